@@ -1,0 +1,22 @@
+from snakemake.utils import min_version
+
+min_version("9.10")
+
+# A `configfile:` is merged under the user's config, so the demo loads only when there is none.
+if not workflow.overwrite_configfiles and not {"datasets", "audits"} & config.keys():
+
+    configfile: f"{workflow.current_basedir}/config/config.yaml"
+
+
+include: "workflow/rules/common.smk"
+include: "workflow/rules/data.smk"
+include: "workflow/rules/models.smk"
+include: "workflow/rules/regions.smk"
+include: "workflow/rules/shift.smk"
+include: "workflow/rules/report.smk"
+
+
+rule all:
+    default_target: True
+    input:
+        [LAYOUT.report(name) for name in AUDITS],

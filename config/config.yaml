@@ -1,0 +1,30 @@
+# The demo: is a handwritten digit even or odd? The model never sees an 8 or a 9.
+# config/README.md explains every key.
+version: 1
+results: results
+seed: 0
+
+models:
+  parity:
+    train: {dataset: train, hidden: [128]}
+    classes: [even, odd]
+    preprocess: {size: [28, 28], channels: grey}
+
+datasets:
+  train: &digits
+    table: "{results}/_demo/digits.csv" # the workflow writes this table and its images
+    columns: {path: path, label: parity, subgroups: [digit]}
+    where: {split: train}
+  reference: {<<: *digits, where: {split: reference}}
+  held_out: {<<: *digits, where: {split: held_out}} # more of the same
+  reweighted: {<<: *digits, where: {split: reweighted}} # 4 to 7 thinned to a fifth
+  unseen_digits: {<<: *digits, where: {split: unseen}} # 8 and 9
+  other_scanner: {<<: *digits, where: {split: scanner}} # scikit-learn's 8 × 8 digits
+
+audits:
+  demo:
+    model: parity
+    reference: reference
+    candidates: [held_out, reweighted, unseen_digits, other_scanner]
+    regions: {triplets: 100}
+    shift: {distances: [energy, local_energy, persistence]}

@@ -1,0 +1,17 @@
+# From the root of a checkout: conda env create -f environment.yml
+name: faultline
+channels:
+  - conda-forge
+  - nodefaults
+dependencies:
+  - python=3.12
+  - numpy>=2
+  - scipy>=1.13
+  - pandas>=2.2
+  - pillow>=11
+  - scikit-learn>=1.5
+  - seaborn>=0.13
+  - pip
+  - pip:
+      - snakemake>=9.10,<10
+      - --editable .

@@ -1,0 +1,52 @@
+"""Checks that span the config's sections: what an audit names must exist and suit it."""
+
+from collections.abc import Iterator, Mapping
+
+from faultline.config.schema import Audit, Config
+from faultline.errors import suggestion
+
+
+def reference_problems(config: Config) -> Iterator[str]:
+    for name, model in config.models.items():
+        if model.train:
+            key, used = f"models.{name}.train.dataset", model.train.dataset
+            yield from _unknown(key, used, config.datasets)
+            dataset = config.datasets.get(used)
+            if dataset and (dataset.embeddings or not dataset.columns.label):
+                yield f"{key}: {used!r} needs a `table` of samples and `columns.label`."
+    for name, audit in config.audits.items():
+        key = f"audits.{name}"
+        unknown = [*_unknown(f"{key}.reference", audit.reference, config.datasets)]
+        for candidate in audit.candidates:
+            unknown += _unknown(f"{key}.candidates", candidate, config.datasets)
+        if audit.model:
+            unknown += _unknown(f"{key}.model", audit.model, config.models)
+        yield from unknown or (f"{key}{problem}" for problem in _unsuited(audit, config))
+
+
+def _unknown(key: str, name: str, known: Mapping[str, object]) -> Iterator[str]:
+    if name not in known:
+        remedy = suggestion(name, known) if known else "Add it to the config."
+        yield f"{key}: {name!r} is not defined. {remedy}"
+
+
+def _unsuited(audit: Audit, config: Config) -> Iterator[str]:
+    reference = config.datasets[audit.reference]
+    model = config.models[audit.model] if audit.model else None
+    needs_labels = f"needs labels. Set datasets.{audit.reference}.columns.label."
+    if not model and not all(config.datasets[name].embeddings for name in audit.datasets):
+        yield ": add `model`. Only stored embeddings can be audited without one."
+    if reference.embeddings and not audit.shift:
+        yield ": stored embeddings serve only the shift tests. Add `shift: {}`."
+    if model and model.multi_label and not audit.target:
+        yield ": the model is multi-label. Set `target` to the one class that this audit is about."
+    if audit.target and not (model and model.multi_label):
+        yield ".target: only for a model with `multi_label: true`. Set that, or remove `target`."
+    if audit.regions and reference.embeddings:
+        yield ".regions: needs images as the reference. Remove `regions`."
+    elif audit.regions and not reference.columns.label:
+        yield f".regions: {needs_labels}"
+    if audit.shift and not audit.candidates:
+        yield ".shift: needs `candidates` to compare with the reference."
+    if audit.shift and audit.shift.criterion == "accuracy" and not reference.columns.label:
+        yield f".shift.criterion: `accuracy` {needs_labels}"

@@ -1,0 +1,40 @@
+"""What every section of the config shares."""
+
+from typing import Annotated, Any, TypeVar
+
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict
+
+Item = TypeVar("Item")
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(
+        extra="forbid",
+        str_strip_whitespace=True,
+        coerce_numbers_to_str=True,
+        allow_inf_nan=False,
+        use_attribute_docstrings=True,
+    )
+
+
+def _spell(value: Any) -> Any:
+    # Only a config that another workflow parsed gets here with Yes and No turned into booleans.
+    return ("Yes" if value else "No") if isinstance(value, bool) else value
+
+
+def _listed(value: Any) -> Any:
+    return [value] if isinstance(value, str | int | float) else value
+
+
+def _distinct(values: list[Item]) -> list[Item]:
+    seen = set()
+    for value in values:
+        if value in seen:
+            raise ValueError(f"{value!r} is listed twice. List it once")
+        seen.add(value)
+    return values
+
+
+Text = Annotated[str, BeforeValidator(_spell)]
+Several = Annotated[list[Item], BeforeValidator(_listed)]
+Distinct = Annotated[list[Item], BeforeValidator(_listed), AfterValidator(_distinct)]

@@ -1,0 +1,43 @@
+"""Which of a table's files are missing or cannot be decoded."""
+
+from pathlib import Path
+
+from faultline.data.images import open_image
+from faultline.data.samples import Samples
+from faultline.errors import FaultlineError
+from faultline.parallel import ordered_map
+
+_NAMED = 5
+
+
+def unavailable(samples: Samples, *, decode: bool, threads: int = 1) -> dict[int, str]:
+    """The reason for each sample that cannot be used, by its position."""
+
+    def reason(source: str) -> str:
+        if not source:
+            return "the cell is blank"
+        try:
+            if not Path(source).is_file():
+                return "there is no such file (paths are relative to the table)"
+            if decode:
+                open_image(Path(source))
+        except (FaultlineError, OSError) as error:
+            return str(error)
+        return ""
+
+    reasons = (
+        ordered_map(reason, samples.sources, threads) if decode else map(reason, samples.sources)
+    )
+    return {index: text for index, text in enumerate(reasons) if text}
+
+
+def refuse(samples: Samples, reasons: dict[int, str]) -> None:
+    """Stop with the first few, if there are any."""
+    if reasons:
+        lines = [
+            f"{samples.place(index)}: {samples.sources[index] or 'no sample'}: {reason}."
+            for index, reason in list(reasons.items())[:_NAMED]
+        ]
+        more = f" So it is for {len(reasons) - _NAMED:,} more rows." * (len(reasons) > _NAMED)
+        skip = ", or set `unreadable: skip` on the dataset" * (len(reasons) < len(samples))
+        raise FaultlineError("\n".join(lines) + f"{more} Correct the table or the files{skip}.")

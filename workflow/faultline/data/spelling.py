@@ -1,0 +1,46 @@
+"""When two spellings in a table mean the same thing."""
+
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Sequence
+
+_NO_NUMBER = {"", "na", "n/a", "#n/a", "nan", "none", "null", "-", "?", "unknown"}
+
+
+def fold(text: str) -> str:
+    """The same for spellings that differ in letter case, spacing or a spreadsheet's `.0`."""
+    text = " ".join(unicodedata.normalize("NFC", text).casefold().split())
+    return re.sub(r"^(-?\d+)[.,]00?$", r"\1", text) if text.endswith("0") else text
+
+
+def fold_header(name: str) -> str:
+    """As `fold`, and `Patient ID` is `patient_id`."""
+    return fold(re.sub("[_-]", " ", name))
+
+
+def unify(values: Sequence[str]) -> list[str]:
+    """Give every spelling of a value its most common one."""
+    common: dict[str, str] = {}
+    spelled = {
+        value: common.setdefault(fold(value), value) for value, _ in Counter(values).most_common()
+    }
+    return [spelled[value] for value in values]
+
+
+def number(text: str) -> float:
+    """A cell's number, NaN if it is missing. Raises ValueError with the remedy."""
+    if text.casefold() in _NO_NUMBER:
+        return float("nan")
+    if re.fullmatch(r"-?[1-9]\d{0,2},\d{3}", text):
+        raise ValueError(f"{text!r} may hold a decimal or a thousands comma. Use a decimal point.")
+    try:
+        return float(text.replace(",", ".").replace("−", "-"))
+    except ValueError:
+        raise ValueError(f"{text!r} is not a number. Correct the cell or leave it blank.") from None
+
+
+def natural(text: str) -> list[tuple[int, str]]:
+    """A sort key that puts `9` before `10`, and `under 40` before `40 to under 60`."""
+    parts = re.split(r"(\d{1,18})", re.sub(r"(^|=)under ", r"\g<1>0 ", fold(text)))
+    return [(int(part), "") if index % 2 else (-1, part) for index, part in enumerate(parts)]

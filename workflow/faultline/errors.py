@@ -1,0 +1,34 @@
+"""The one error that users are meant to read, and the wording its messages share."""
+
+import difflib
+import importlib
+from collections.abc import Iterable
+from types import ModuleType
+
+
+class FaultlineError(ValueError):
+    """Bad input. The message names the cause and the remedy, one problem a line."""
+
+
+def listing(values: Iterable[object], most: int = 8) -> str:
+    """Values for a message, cut short where there are many."""
+    shown = [repr(value) for value in values]
+    rest = f" and {len(shown) - most:,} more" if len(shown) > most else ""
+    return ", ".join(shown[:most]) + rest
+
+
+def suggestion(wrong: str, known: Iterable[str], most: int = 20) -> str:
+    """The remedy for a name that is not among the known ones."""
+    names = list(known)
+    close = difflib.get_close_matches(wrong, names, n=1)
+    return f"Did you mean {close[0]!r}?" if close else f"Choose from {listing(names, most)}."
+
+
+def import_extra(module: str, extra: str) -> ModuleType:
+    """Import an optional dependency, or say how to install it."""
+    try:
+        return importlib.import_module(module)
+    except ImportError as error:
+        raise FaultlineError(
+            f"{module} is not installed. In Faultline's folder, run: pip install '.[{extra}]'"
+        ) from error

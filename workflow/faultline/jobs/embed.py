@@ -1,0 +1,22 @@
+from dataclasses import replace
+from pathlib import Path
+
+from faultline.data.npy import NpyWriter
+from faultline.data.samples import load_samples
+from faultline.models.describe import check_tensor
+from faultline.models.extraction import extract
+from faultline.models.graph import Graph
+from faultline.models.spec import load_spec
+
+
+def embed(
+    tensor: str | None, spec: Path, sources: Path, scores: Path, embeddings: Path, threads: int
+) -> None:
+    model, samples = load_spec(spec), load_samples(sources)
+    if tensor:
+        check_tensor(Graph(Path(model.path)), tensor)
+        model = replace(model, embedding=tensor)
+    writers = [NpyWriter(path, len(samples)) for path in (scores, embeddings)]
+    for outputs in extract(model, samples, threads):
+        for writer, batch in zip(writers, outputs, strict=True):
+            writer.append(batch)

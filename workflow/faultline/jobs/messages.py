@@ -1,0 +1,14 @@
+"""How a job's errors and progress reach the terminal, past Snakemake's own output."""
+
+from pathlib import Path
+
+ERROR = "Faultline error: "
+PROGRESS = "Faultline progress: "
+SHOW_PROGRESS = "FAULTLINE_SHOW_PROGRESS"
+
+
+def failures(logs: Path, since: float) -> str:
+    """The errors that jobs have logged since a time, each once."""
+    recent = [log for log in sorted(logs.rglob("*.log")) if log.stat().st_mtime >= since]
+    lines = [line for log in recent for line in log.read_text("utf-8", "replace").split("\n")]
+    return "\n".join(dict.fromkeys(line for line in lines if line.startswith(ERROR)))

@@ -1,0 +1,49 @@
+import json
+import platform
+from importlib.metadata import distributions
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from faultline.data.results import write_result
+from faultline.data.samples import load_samples
+
+FORMAT_VERSION = 1
+_PACKAGES = (
+    "faultline", "snakemake", "onnx", "numpy", "scipy", "pandas", "pillow", "scikit-learn",
+    "matplotlib", "seaborn", "pydicom", "soundfile", "tokenizers",
+)  # fmt: skip
+
+
+def record_provenance(
+    config: dict[str, Any],
+    hashes: dict[str, Any],
+    datasets: list[str],
+    spec: list[Path],
+    samples: list[Path],
+    provenance: Path,
+    skipped: Path,
+) -> None:
+    described = dict(zip(datasets, map(load_samples, samples), strict=True))
+    installed = {package.name.lower(): package.version for package in distributions()}
+    # onnxruntime's builds go by several names.
+    used = [
+        name for name in sorted(installed) if name in _PACKAGES or name.startswith("onnxruntime")
+    ]
+    record: dict[str, Any] = {
+        "format_version": FORMAT_VERSION,
+        "config": config,
+        "model": None,
+        "samples": {name: len(data) for name, data in described.items()},
+        "hashes": {"model": None, "datasets": hashes},
+        "packages": {"python": platform.python_version()}
+        | {name: installed[name] for name in used},
+    }
+    for path, model in zip(spec, config["models"].values(), strict=False):
+        inferred = json.loads(path.read_bytes())
+        record["hashes"]["model"] = inferred.pop("digest")
+        record["model"] = inferred | {"embedding": model["embedding"] or inferred["embedding"]}
+    provenance.write_text(json.dumps(record, indent=1, ensure_ascii=False) + "\n", "utf-8")
+    rows = [(name, *row) for name, data in described.items() for row in data.skipped]
+    write_result(pd.DataFrame(rows, columns=["dataset", "row", "source", "reason"]), skipped)

@@ -1,0 +1,25 @@
+from dataclasses import replace
+from pathlib import Path
+
+from faultline.config.datasets import Dataset
+from faultline.data.availability import refuse, unavailable
+from faultline.data.datasets import read_samples
+from faultline.data.samples import load_samples
+
+
+def list_sources(dataset: Dataset, digest: str, sources: Path, threads: int) -> None:
+    listed = read_samples(dataset)
+    skip = dataset.unreadable == "skip"
+    reasons = unavailable(listed, decode=skip, threads=threads)
+    if not skip or len(reasons) == len(listed):
+        refuse(listed, reasons)
+    kept = listed.take([index for index in range(len(listed)) if index not in reasons])
+    skipped = [(listed.rows[i], listed.sources[i], reason) for i, reason in reasons.items()]
+    replace(kept, skipped=skipped, digest=digest).save(sources)
+
+
+def read_attributes(dataset: Dataset, sources: Path, samples: Path) -> None:
+    listed, described = load_samples(sources), read_samples(dataset)
+    usable = set(listed.rows)
+    kept = described.take([index for index, row in enumerate(described.rows) if row in usable])
+    replace(kept, skipped=listed.skipped, digest=listed.digest).save(samples)

@@ -1,0 +1,1 @@
+"""Running, describing, fitting and scoring ONNX models."""

@@ -1,0 +1,104 @@
+"""A model in onnxruntime, with any inner tensors exposed."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+import onnx
+import onnxruntime
+
+from faultline.arrays import Array
+from faultline.errors import FaultlineError, listing
+from faultline.models.graph import Graph
+from faultline.models.spec import ModelSpec
+from faultline.parallel import batches
+
+
+class Network:
+    """Each call runs on one thread, and callers spread batches over the rule's threads.
+
+    That keeps every number the same at any core count.
+    """
+
+    def __init__(self, spec: ModelSpec, inner: Sequence[str] = ()) -> None:
+        self.spec = spec
+        self._names = [spec.output, *inner]
+        self._session = _open(Graph(Path(spec.path)), self._names, spec.provider)
+
+    def run(self, feed: dict[str, Array]) -> list[Array]:
+        """The scores, then each inner tensor, all with the samples along the first axis."""
+        count = len(next(iter(feed.values())))
+        size = self.spec.fixed_batch or self.spec.batch
+        parts = [self._call({n: v[part] for n, v in feed.items()}) for part in batches(count, size)]
+        outputs = (
+            parts[0] if len(parts) == 1 else list(map(np.concatenate, zip(*parts, strict=True)))
+        )
+        return [outputs[0].reshape(count, -1), *outputs[1:]]
+
+    def _call(self, feed: dict[str, Array]) -> list[Array]:
+        count = len(next(iter(feed.values())))
+        size = self.spec.fixed_batch or count
+        if size > count:
+            feed = {name: values[np.arange(size) % count] for name, values in feed.items()}
+        unique = list(dict.fromkeys(self._names))
+        try:
+            found = dict(zip(unique, self._session.run(unique, feed), strict=True))
+        except Exception as error:  # onnxruntime's errors share no base class
+            raise FaultlineError(
+                f"{self.spec.path} failed on input of shape "
+                f"{listing(list(values.shape) for values in feed.values())}: {_one_line(error)} "
+                "Check the model's `preprocess` and `batch`."
+            ) from error
+        return [_by_sample(name, np.asarray(found[name]), size)[:count] for name in self._names]
+
+
+def _by_sample(name: str, values: Array, size: int) -> Array:
+    if values.dtype.kind not in "biuf":
+        raise FaultlineError(f"The tensor {name!r} holds no numbers. Choose another.")
+    if values.shape[:1] != (size,):
+        if size > 1:
+            raise FaultlineError(
+                f"The tensor {name!r} has the shape {list(values.shape)} for {size} samples. "
+                "Choose one with a row per sample, or set `batch: 1`."
+            )
+        values = values[None]
+    return values.astype(np.float32, copy=False)
+
+
+def _open(graph: Graph, tensors: Sequence[str], provider: str) -> onnxruntime.InferenceSession:
+    available = onnxruntime.get_available_providers()
+    if provider not in available:
+        raise FaultlineError(
+            f"The provider {provider!r} is not installed; onnxruntime has {listing(available)}. "
+            "Install a build that has it, such as onnxruntime-gpu, or remove `provider`."
+        )
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = 1
+    options.log_severity_level = 4  # failures come back as exceptions
+    # The graph is passed as bytes, so onnxruntime cannot know where its weights lie.
+    options.add_session_config_entry(
+        "session.model_external_initializers_file_folder_path", str(graph.path.parent.absolute())
+    )
+    declared = {port.name for port in graph.outputs}
+    for name in dict.fromkeys(tensors):
+        if name not in declared:
+            graph.model.graph.output.append(onnx.ValueInfoProto(name=name))
+    try:
+        session = onnxruntime.InferenceSession(
+            graph.model.SerializeToString(), options, providers=[provider], enable_fallback=False
+        )
+    except Exception as error:
+        raise FaultlineError(
+            f"onnxruntime cannot load {graph.path}: {_one_line(error)} "
+            "Export the model with an older opset, or upgrade onnxruntime."
+        ) from error
+    if provider not in session.get_providers():
+        raise FaultlineError(
+            f"The provider {provider!r} is installed but did not start. Check its drivers and "
+            "libraries, or remove `provider`."
+        )
+    return session
+
+
+def _one_line(error: Exception) -> str:
+    return " ".join(str(error).split())

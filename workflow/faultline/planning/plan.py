@@ -1,0 +1,171 @@
+"""What the rules ask of a config: which files a job reads, and the settings that it depends on."""
+
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from faultline.config.datasets import Dataset
+from faultline.config.models import Wiring
+from faultline.config.schema import Config
+from faultline.data.datasets import read_samples
+from faultline.data.labels import read_classes
+from faultline.data.samples import Samples
+from faultline.errors import FaultlineError
+from faultline.models.decision import Decision
+from faultline.models.pretrained import WEIGHTS, is_resnet, with_resnet_defaults
+from faultline.planning.file_digests import FileDigests, text_digest
+from faultline.planning.layout import Layout
+
+
+class Plan:
+    def __init__(self, config: Config) -> None:
+        self.config = config
+        self.layout = Layout(config.results)
+        self._samples: dict[str, tuple[int, Samples]] = {}
+        self._onnx_files: dict[str, list[Path]] = {}
+
+    @cached_property
+    def _digests(self) -> FileDigests:
+        return FileDigests(Path(self.layout.cache) / "digests.json")
+
+    # Datasets
+
+    def used(self, audits: list[str]) -> tuple[list[str], list[str]]:
+        """The models and the datasets that these audits need."""
+        chosen = [self.config.audits[name] for name in audits]
+        models = list(dict.fromkeys(audit.model for audit in chosen if audit.model))
+        recipes = filter(None, (self.config.models[name].train for name in models))
+        datasets = [name for audit in chosen for name in audit.datasets]
+        return models, list(dict.fromkeys([*datasets, *(recipe.dataset for recipe in recipes)]))
+
+    def is_generated(self, dataset: str) -> bool:
+        return self.config.datasets[dataset].table == self.layout.demo_table
+
+    def generated_files(self, dataset: str) -> list[str]:
+        """A user's own files are watched through digests, not as inputs."""
+        return [self.layout.demo_table, f"{self.layout.demo}/images"] * self.is_generated(dataset)
+
+    def samples(self, dataset: str) -> Samples:
+        """Read once, unless a rule has written the table since."""
+        settings = self.config.datasets[dataset]
+        table = Path(str(settings.table))
+        written = table.stat().st_mtime_ns if table.exists() else 0
+        if dataset not in self._samples or self._samples[dataset][0] != written:
+            self._samples[dataset] = written, read_samples(settings)
+        return self._samples[dataset][1]
+
+    def table_digest(self, dataset: str, *, attributes: bool) -> str:
+        """Of the samples' content, or else of what the table says about them."""
+        try:
+            samples = self.samples(dataset)
+        except FaultlineError:
+            return "unread"  # not generated yet, or the job will say what is wrong
+        if attributes:
+            return text_digest([samples.labels, samples.ids, samples.subgroups])
+        return text_digest([samples.rows, samples.sources, self._digests.of(samples.sources)])
+
+    def stored_digest(self, dataset: str) -> list[str]:
+        settings = self.config.datasets[dataset]
+        return self._digests.of(filter(None, [settings.embeddings, settings.table]))
+
+    def scored(self, datasets: list[str]) -> list[str]:
+        """Those that the model runs on."""
+        return [name for name in datasets if not self.config.datasets[name].embeddings]
+
+    def samples_file(self, dataset: str) -> str:
+        kind = "stored" if self.config.datasets[dataset].embeddings else "datasets"
+        return f"{self.layout.cache}/{kind}/{dataset}/samples.json"
+
+    def sources_file(self, dataset: str) -> str:
+        return f"{self.layout.cache}/datasets/{dataset}/sources.json"
+
+    def extracted(self, audit: str, dataset: str, what: str) -> str:
+        """The file of a dataset's `scores` or `embeddings`."""
+        if self.config.datasets[dataset].embeddings:
+            return f"{self.layout.cache}/stored/{dataset}/{what}.npy"
+        return (
+            f"{self.layout.cache}/extracted/{self.config.audits[audit].model}/{dataset}/{what}.npy"
+        )
+
+    # Models
+
+    def resnet_source(self, model: str) -> str | None:
+        settings = self.config.models[model]
+        source = settings.train.backbone if settings.train else None
+        return settings.pretrained or (source if source and is_resnet(source) else None)
+
+    def weights_digest(self, model: str) -> list[str]:
+        return self._digests.of([Path(str(self.resnet_source(model))) / WEIGHTS])
+
+    def resnet_file(self, model: str) -> str:
+        return f"{self.layout.results}/_models/resnet18/{model}.onnx"
+
+    def model_file(self, model: str) -> str:
+        settings = self.config.models[model]
+        built = self.layout.built_model(model) if settings.train else self.resnet_file(model)
+        return settings.path or built
+
+    def backbone_files(self, model: str) -> list[str]:
+        recipe = self.config.models[model].train
+        if recipe and self.resnet_source(model):
+            return [self.resnet_file(model)]
+        return [recipe.backbone] if recipe and recipe.backbone else []
+
+    def own_files(self, model: str) -> list[Path]:
+        """The ONNX file that the user brought, as a model or a backbone, and its weights."""
+        settings = self.config.models[model]
+        path = settings.train.backbone if settings.train else settings.path
+        if not path or self.resnet_source(model):
+            return []
+        if path not in self._onnx_files:
+            from faultline.models.graph import Graph  # onnx is slow to import
+
+            self._onnx_files[path] = Graph(Path(path)).files()
+        return self._onnx_files[path]
+
+    def own_digest(self, model: str) -> list[str]:
+        return self._digests.of(self.own_files(model))
+
+    def wiring(self, model: str) -> Wiring:
+        """Without the embedding, which only extraction depends on."""
+        wiring = self.config.models[model].wiring()
+        wiring.embedding = None
+        if self.resnet_source(model):
+            wiring.preprocess = with_resnet_defaults(wiring.preprocess)
+        return wiring
+
+    def classes(self, model: str) -> list[str]:
+        given = self.config.models[model].classes
+        return given if isinstance(given, list) else read_classes(Path(given.file), given.column)
+
+    def spec_file(self, audit: str) -> str:
+        return f"{self.layout.cache}/models/{self.config.audits[audit].model}/spec.json"
+
+    # Audits
+
+    def decision(self, audit: str) -> Decision:
+        settings = self.config.audits[audit]
+        model = self.config.models[str(settings.model)]
+        classes = self.classes(str(settings.model))
+        return Decision(classes, model.threshold, model.multi_label, settings.target)
+
+    def naming(self, audit: str) -> Decision:
+        """The part of the decision that labels depend on."""
+        decision = self.decision(audit)
+        return Decision(decision.outputs, target=decision.target)
+
+    def provenance(self, audit: str) -> dict[str, Any]:
+        """The part of the config that the audit uses, and the hashes of its files."""
+        models, datasets = self.used([audit])
+        parts = {"audits": {audit}, "models": set(models), "datasets": set(datasets)}
+        kept: dict[str, Any] = dict.fromkeys(Config.model_fields, True) | parts
+        hashes = {name: self._dataset_hashes(name, self.config.datasets[name]) for name in datasets}
+        return {"config": self.config.model_dump(mode="json", include=kept), "hashes": hashes}
+
+    def _dataset_hashes(self, name: str, dataset: Dataset) -> dict[str, str]:
+        files = {key: path for key in ("table", "embeddings") if (path := getattr(dataset, key))}
+        files = {key: path for key, path in files.items() if not Path(path).is_dir()}
+        hashes = dict(zip(files, self._digests.of(files.values()), strict=True))
+        if not dataset.embeddings:
+            hashes["samples"] = self.table_digest(name, attributes=False)
+        return hashes

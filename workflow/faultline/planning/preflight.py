@@ -1,0 +1,86 @@
+"""Problems that show before any job runs, all found in one go."""
+
+from collections.abc import Callable, Iterator
+from functools import partial
+from pathlib import Path
+
+from faultline.data.availability import refuse, unavailable
+from faultline.data.labels import class_indices
+from faultline.errors import FaultlineError
+from faultline.models.pretrained import HUB_NAME, WEIGHTS
+from faultline.planning.plan import Plan
+from faultline.regions.budget import most_triplets, virtual_image_count
+from faultline.regions.groups import dataset_groups
+
+Check = Callable[[], object]
+
+
+def problems_of(checks: Iterator[Check]) -> list[str]:
+    """What the checks raise, each message once."""
+    found = []
+    for check in checks:
+        try:
+            check()
+        except FaultlineError as error:
+            found += str(error).split("\n")
+    return list(dict.fromkeys(found))
+
+
+def quick_checks(plan: Plan) -> Iterator[Check]:
+    """Those that need no model call and decode no file."""
+    models, datasets = plan.used(list(plan.config.audits))
+    for name in models:
+        yield partial(_model_files, plan, name)
+        yield partial(plan.classes, name)
+        recipe = plan.config.models[name].train
+        if recipe and not plan.is_generated(recipe.dataset):
+            yield partial(_training_labels, plan, name, recipe.dataset)
+    for name in datasets:
+        if not plan.is_generated(name):
+            yield partial(_dataset_files, plan, name)
+    for name, audit in plan.config.audits.items():
+        for dataset in plan.scored(audit.datasets):
+            if not plan.is_generated(dataset):
+                yield partial(_labels, plan, name, dataset)
+        if audit.regions and not plan.is_generated(audit.reference):
+            yield partial(region_work, plan, name)
+
+
+def _model_files(plan: Plan, name: str) -> None:
+    source = plan.resnet_source(name)
+    if source and source != HUB_NAME and not (Path(source) / WEIGHTS).is_file():
+        raise FaultlineError(
+            f"models.{name}: {source!r} is neither {HUB_NAME} nor a folder with its {WEIGHTS}. "
+            "Export other models to ONNX."
+        )
+    plan.own_files(name)
+
+
+def _dataset_files(plan: Plan, name: str) -> None:
+    dataset = plan.config.datasets[name]
+    if dataset.embeddings:
+        if not Path(dataset.embeddings).is_file():
+            raise FaultlineError(f"{dataset.embeddings} does not exist. Correct `embeddings`.")
+        return
+    samples = plan.samples(name)
+    reasons = unavailable(samples, decode=False)
+    if dataset.unreadable == "stop" or len(reasons) == len(samples):
+        refuse(samples, reasons)
+
+
+def _training_labels(plan: Plan, model: str, dataset: str) -> None:
+    class_indices(plan.samples(dataset), plan.classes(model))
+
+
+def _labels(plan: Plan, audit: str, dataset: str) -> None:
+    plan.decision(audit).truth(plan.samples(dataset))
+
+
+def region_work(plan: Plan, name: str) -> tuple[int, int]:
+    """The audit's triplets and virtual images."""
+    audit, decision = plan.config.audits[name], plan.decision(name)
+    assert audit.regions
+    samples = plan.samples(audit.reference)
+    groups = dataset_groups(samples, decision.truth(samples), decision.classes, audit.regions)
+    triplets = most_triplets(groups, audit.regions.triplets)
+    return triplets, virtual_image_count(triplets, audit.regions)

@@ -1,0 +1,79 @@
+"""The look that all figures share, and saving them as PNG and PDF."""
+
+import textwrap
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import matplotlib.style
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import PercentFormatter
+
+# Okabe and Ito's colours, which colour-blind readers can tell apart.
+BLUE, ORANGE, GREEN, RED, PURPLE, SKY, YELLOW = COLOURS = (
+    "#0072B2", "#E69F00", "#009E73", "#D55E00", "#CC79A7", "#56B4E9", "#F0E442",
+)  # fmt: skip
+GREY, INK = "#BBBBBB", "#222222"
+MOST_ROWS = 45
+
+
+def new_figure(title: str, width: float, height: float) -> Figure:
+    # matplotlib ships seaborn's styles, which spares most jobs seconds of importing.
+    matplotlib.style.use(["seaborn-v0_8-whitegrid", "seaborn-v0_8-paper"])
+    matplotlib.rcParams["font.family"] = "DejaVu Sans"
+    # Without this, a class called $5-$10 would be typeset as mathematics.
+    matplotlib.rcParams.update({"text.parse_math": False, "axes.formatter.use_mathtext": False})
+    figure = Figure(figsize=(width, height), layout="constrained")
+    figure.suptitle(textwrap.fill(title, int(width * 9.5)), fontweight="bold", fontsize=11)
+    return figure
+
+
+def panels(figure: Figure, rows: int, columns: int, **options: Any) -> Any:
+    """A (rows, columns) array of axes."""
+    return figure.subplots(rows, columns, squeeze=False, **options)
+
+
+def short(text: str, most: int = 48) -> str:
+    """One line of a user's text, cut in the middle so that long names still differ."""
+    text = " ".join(text.split())
+    return text if len(text) <= most else f"{text[: most // 2]}…{text[1 - most // 2 :]}"
+
+
+def label_rows(axes: Axes, labels: Sequence[str]) -> None:
+    """Rows from the top down, with a percent scale across."""
+    axes.set_yticks(range(len(labels)), labels)
+    axes.set_ylim(len(labels) - 0.5, -0.5)
+    axes.xaxis.set_major_formatter(PercentFormatter(1))
+    axes.grid(axis="y", visible=False)
+
+
+def log_scale(axes: Axes, axis: str) -> None:
+    """A log axis in plain numbers, since matplotlib's own labels need mathematical type."""
+    axes.set(**{f"{axis}scale": "log"})
+    ticks = axes.xaxis if axis == "x" else axes.yaxis
+    ticks.set_major_formatter("{x:g}")
+    ticks.set_minor_formatter("")
+
+
+def say(axes: Axes, text: str) -> None:
+    """Fill a panel that has nothing to draw with the reason."""
+    axes.set_axis_off()
+    axes.text(0.5, 0.5, textwrap.fill(text, 44), ha="center", va="center", transform=axes.transAxes)
+
+
+def legend_below(figure: Figure, columns: int = 4) -> None:
+    """One legend for all panels."""
+    entries: dict[str, Any] = {}
+    for axes in figure.axes:
+        handles, labels = axes.get_legend_handles_labels()
+        entries.update(zip(labels, handles, strict=True))
+    if entries:
+        where: dict[str, Any] = {"loc": "outside lower center", "ncols": columns, "frameon": False}
+        figure.legend(list(entries.values()), list(entries), **where)
+
+
+def save(figure: Figure, paths: Sequence[Path]) -> None:
+    for path in paths:
+        undated = {"CreationDate": None} if path.suffix == ".pdf" else None
+        figure.savefig(path, dpi=130, metadata=undated)

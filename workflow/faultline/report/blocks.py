@@ -1,0 +1,86 @@
+"""The parts that a report is made of, and how numbers are written in them."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import pandas as pd
+
+MOST_ROWS = 200
+
+Cell = Callable[[pd.Series], str]
+
+
+@dataclass(frozen=True)
+class Table:
+    source: str  # the CSV file, relative to the report
+    header: list[str]
+    rows: list[list[str]]
+    total: int
+
+
+@dataclass(frozen=True)
+class Block:
+    """A result in words, above its figure and table."""
+
+    title: str
+    sentences: list[str]
+    figure: Path | None = None
+    caption: str = ""
+    table: Table | None = None
+
+
+@dataclass(frozen=True)
+class Section:
+    title: str
+    verdicts: list[str]  # repeated on the first screen and in the terminal
+    blocks: list[Block]
+    warnings: list[str] = field(default_factory=list)
+
+
+def table(source: str, frame: pd.DataFrame, columns: Mapping[str, str | Cell]) -> Table:
+    """`columns` maps each heading to a column's name, or to a function of the row."""
+    rows = [
+        [str(row[cell]) if isinstance(cell, str) else cell(row) for cell in columns.values()]
+        for _, row in frame.head(MOST_ROWS).iterrows()
+    ]
+    return Table(source, list(columns), rows, len(frame))
+
+
+def percent(share: float) -> str:
+    return "–" if pd.isna(share) else f"{share:.1%}"
+
+
+def number(value: float) -> str:
+    return "–" if pd.isna(value) else f"{value:,.0f}" if abs(value) >= 100 else f"{value:.3g}"
+
+
+def decimals(value: float, places: int = 2) -> str:
+    return "–" if pd.isna(value) else f"{value:.{places}f}"
+
+
+def points(share: float) -> str:
+    """A difference of shares, in percentage points."""
+    return "–" if pd.isna(share) else f"{100 * share:+.1f}"
+
+
+def yes_no(value: object) -> str:
+    return "–" if pd.isna(value) else "yes" if value else "no"
+
+
+def shown(column: str, style: Callable[[float], str]) -> Cell:
+    return lambda row: style(row[column])
+
+
+def ranged(value: str, low: str, high: str, style: Callable[[float], str] = percent) -> Cell:
+    """Writes `value (low to high)` from three columns."""
+
+    def write(row: pd.Series) -> str:
+        interval = "" if pd.isna(row[low]) else f" ({style(row[low])} to {style(row[high])})"
+        return style(row[value]) + interval
+
+    return write
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"

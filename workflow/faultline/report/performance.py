@@ -1,0 +1,48 @@
+"""The report's section on performance."""
+
+from pathlib import Path
+
+import pandas as pd
+
+from faultline.data.results import read_result
+from faultline.report.blocks import Block, Section, counted, decimals, ranged, table
+
+_ACCURACY = ranged("accuracy", "accuracy_low", "accuracy_high")
+_BALANCED = ranged("balanced_accuracy", "balanced_accuracy_low", "balanced_accuracy_high")
+_AUC = ranged("auc", "auc_low", "auc_high", lambda area: decimals(area, 3))
+
+
+def _overall(row: pd.Series, reference: str) -> str:
+    name = row["dataset"] + " (the reference)" * (row["dataset"] == reference != "reference")
+    if not row["n"]:
+        return f"{name} has no labels, so the accuracy there is not known."
+    auc = "" if pd.isna(row["auc"]) else f", with an AUC of {decimals(row['auc'], 3)}"
+    blank = f" {counted(row['unlabelled'], 'more row')} had no label." * bool(row["unlabelled"])
+    size = counted(row["n"], "sample")
+    return f"On {name} the model is right on {_ACCURACY(row)} of {size}{auc}.{blank}"
+
+
+def performance_section(folder: Path, reference: str) -> Section:
+    rows = read_result(folder / "performance.csv")
+    verdicts, sentences = [], []
+    for _, own in rows.groupby("dataset", sort=False):
+        verdicts.append(_overall(own.iloc[0], reference))
+        sentence = verdicts[-1]
+        if len(subgroups := own.iloc[1:].dropna(subset="accuracy")) > 1:
+            lowest = subgroups.loc[subgroups["accuracy"].idxmin()]
+            sentence += f" The lowest subgroup is {lowest['subgroup']}, at {_ACCURACY(lowest)}."
+        sentences.append(sentence)
+    columns = {"Accuracy": _ACCURACY, "Balanced accuracy": _BALANCED, "AUC": _AUC}
+    block = Block(
+        "How often is the model right?",
+        sentences,
+        folder / "performance.png",
+        "Lines are 95 % intervals, in which the rows of one id count together. Among many "
+        "subgroups, one will be lowest by chance alone.",
+        table(
+            "performance.csv",
+            rows,
+            {"Dataset": "dataset", "Subgroup": "subgroup", "n": "n"} | columns,
+        ),
+    )
+    return Section("Performance", verdicts, [block])

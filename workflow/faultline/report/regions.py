@@ -1,0 +1,160 @@
+"""The report's section on decision regions."""
+
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from faultline.data.results import read_result
+from faultline.errors import listing
+from faultline.report.blocks import (
+    Block,
+    Section,
+    counted,
+    percent,
+    points,
+    ranged,
+    shown,
+    table,
+    yes_no,
+)
+
+_SHARE = ranged("share", "low", "high")
+
+
+def _preference(rows: pd.DataFrame) -> str:
+    top = rows.sort_values(["preferred", "share"], kind="stable").iloc[-1]
+    even = percent(top["even_share"])
+    held = f"{_SHARE(top)} of the space between samples, where {even} would be even"
+    if top["even_share"] == 1:
+        return "No preferred class can be named, because all triplets are of one class."
+    if top["preferred"]:
+        return f"The model prefers “{top['class']}”: that class holds {held}."
+    return f"No class is clearly preferred. The largest, “{top['class']}”, holds {held}."
+
+
+def _over_prediction(candidate: str, rows: pd.DataFrame) -> str:
+    favourite = rows[rows["preferred"]]
+    if rows["true_share"].isna().all():
+        top = (favourite if len(favourite) else rows.nlargest(1, "predicted_share")).iloc[0]
+        return (
+            f"On {candidate} the model predicts “{top['class']}” for "
+            f"{percent(top['predicted_share'])}. Without labels, over-prediction cannot be checked."
+        )
+    over = rows[rows["over_predicted"].astype(bool)].sort_values(
+        ["preferred", "excess"], kind="stable"
+    )
+    if over.empty:
+        return f"On {candidate} no class is clearly over-predicted."
+    top = over.iloc[-1]
+    link = (
+        ""
+        if favourite.empty
+        else f" That is {'' if top['preferred'] else 'not '}the preferred class."
+    )
+    return (
+        f"On {candidate} the model over-predicts “{top['class']}”: "
+        f"{percent(top['predicted_share'])} predicted "
+        f"against {percent(top['true_share'])} true.{link}"
+    )
+
+
+def _groups(folder: Path) -> Block:
+    summary, groups = read_result(folder / "summary.csv"), read_result(folder / "groups.csv")
+    rows = summary[summary["level"] == "group"]
+    own = rows[rows["class"] == rows["true_class"]]
+    used = groups[groups["triplets"] > 0]
+    sentences = [
+        f"{counted(used['triplets'].sum(), 'triplet')} came from {counted(len(used), 'group')}."
+    ]
+    if len(own):
+        rows, weakest = own.sort_values("share", kind="stable"), own.loc[own["share"].idxmin()]
+        sentences[0] += (
+            f" The group “{weakest['group']}” keeps least for its own class: {_SHARE(weakest)}."
+        )
+    if skipped := list(groups["group"][groups["triplets"] == 0]):
+        sentences.append(
+            f"Skipped for having fewer than three ids: {listing(skipped)}. "
+            "regions/groups.csv lists all groups."
+        )
+    columns = {"Group": "group", "Class": "class", "Triplets": "triplets", "Ids": "ids"}
+    return Block(
+        "Which groups lose their space?",
+        sentences,
+        folder / "share_correct.png",
+        "A mixture of three images of one class should keep that class. Below 100 %, the model "
+        "changes its mind between real samples.",
+        table("regions/summary.csv", rows, {**columns, "Share": _SHARE}),
+    )
+
+
+def _candidates(folder: Path) -> Block:
+    rows = read_result(folder / "over_prediction.csv")
+    columns = {
+        "Predicted": shown("predicted_share", percent),
+        "True": shown("true_share", percent),
+        "Excess (points)": ranged("excess", "low", "high", points),
+        "Over-predicted": shown("over_predicted", yes_no),
+        "Preferred": shown("preferred", yes_no),
+    }
+    return Block(
+        "Is the preferred class over-predicted on new data?",
+        [_over_prediction(str(name), own) for name, own in rows.groupby("candidate", sort=False)],
+        table=table(
+            "regions/over_prediction.csv",
+            rows,
+            {"Candidate": "candidate", "Class": "class", **columns},
+        ),
+    )
+
+
+def regions_section(folder: Path, grid: str, has_candidates: bool) -> Section:
+    preferred = read_result(folder / "preferred.csv")
+    columns: dict[str, Any] = {
+        "Class": "class",
+        "Share": _SHARE,
+        "Even": shown("even_share", percent),
+    }
+    worst = read_result(folder / "maps.csv").nsmallest(1, "share").iloc[0]
+    sheet = read_result(folder / "virtual_images.csv")
+    mixtures = sheet[sheet.filter(like="weight_").max(axis=1) < 1]
+    changed = (mixtures["class"] != mixtures["true_class"]).sum()
+    first = Block(
+        "Which class does the model fall back on?",
+        [_preference(preferred)],
+        folder / "composition.png",
+        "Three real images span a triangle of mixtures. Each bar is the share of that triangle "
+        "which the model gives to each class, averaged over a group's triplets.",
+        table(
+            "regions/preferred.csv",
+            preferred.sort_values("share", ascending=False, kind="stable"),
+            columns,
+        ),
+    )
+    candidates = [_candidates(folder)] if has_candidates else []
+    maps = Block(
+        "What do the regions look like?",
+        [
+            f"In the worst triplet shown, from “{worst['group']}”, the true class keeps "
+            f"{percent(worst['share'])} of the triangle."
+        ],
+        folder / "maps.png",
+        "Each point is a weighted mean of the images at the corners. Blue keeps the true class "
+        "(the left image's, where classes are mixed) and red loses it.",
+    )
+    virtual = Block(
+        "What does the model see between the samples?",
+        [f"{changed} of the {len(mixtures)} mixtures below get a class other than the true one."],
+        folder / "virtual_images.png",
+        "The same triplets as in the maps. They lean to the worst cases, so this is no error rate.",
+    )
+    warning = (
+        "`grid: dragen` stretches each virtual image and can count points outside the triangle. "
+        "Use its shares only to compare with DRAGen. The maps show the true mixtures."
+    )
+    return Section(
+        "Decision regions",
+        [sentence for block in (first, *candidates) for sentence in block.sentences],
+        [first, *candidates, _groups(folder), maps, virtual],
+        [warning] * (grid == "dragen"),
+    )

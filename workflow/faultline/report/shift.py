@@ -1,0 +1,117 @@
+"""The report's section on shift."""
+
+from pathlib import Path
+
+import pandas as pd
+
+from faultline.data.results import read_result
+from faultline.report.blocks import (
+    Block,
+    Cell,
+    Section,
+    counted,
+    decimals,
+    number,
+    ranged,
+    shown,
+    table,
+    yes_no,
+)
+
+_EFFECT = ranged("effect_size", "effect_low", "effect_high", decimals)
+
+
+def _verdict(candidate: str, tests: pd.DataFrame, level: float) -> str:
+    """One verdict from all of a candidate's tests, at `level` however many distances were tried."""
+    decided = tests.dropna(subset="shifted")
+    if decided.empty:
+        return f"Whether {candidate} is shifted is undecided. {tests['note'].iloc[0]}"
+    flagged = decided[decided["shifted"].astype(bool)]
+    first = decided.iloc[0]
+    effect = "not known"
+    if pd.notna(first["effect_size"]):
+        effect = f"{_EFFECT(first)} standard deviations"
+    votes = f"{len(flagged)} of {counted(len(decided), 'test')}"
+    if flagged.empty:
+        return f"No shift was found in {candidate} ({votes}). The effect size is {effect}."
+    if (flagged["p_value"] * tests["distance"].nunique() > level).all():
+        return (
+            f"The evidence of shift in {candidate} is weak ({votes}), and chance could explain it "
+            f"with this many distances. The effect size is {effect}."
+        )
+    return f"{candidate} is shifted ({votes}). The effect size is {effect}."
+
+
+def _beyond(candidate: str, tests: pd.DataFrame) -> str:
+    decided = tests.dropna(subset="shifted")
+    notes = " ".join(tests["note"].unique())
+    if decided.empty:
+        return f"For {candidate} this test is undecided. {notes}"
+    beyond = list(decided["distance"][decided["shifted"].astype(bool)])
+    where = f"beyond the boundary by {' and '.join(beyond)}" if beyond else "within the boundary"
+    return f"{candidate} lies {where}. {notes}".strip()
+
+
+def shift_section(folder: Path, level: float) -> Section:
+    tests = read_result(folder / "tests.csv")
+    verdicts = [
+        _verdict(str(name), own, level) for name, own in tests.groupby("candidate", sort=False)
+    ]
+    columns: dict[str, str | Cell] = {
+        "Candidate": "candidate",
+        "Test": "test",
+        "Distance": "distance",
+        "Shifted": shown("shifted", yes_no),
+        "p": shown("p_value", number),
+        "Fit Score (yes:no)": lambda row: (
+            f"{decimals(row['fit_score'])} ({row['yes']}:{row['no']})"
+        ),
+        "D_xx (5–95 %)": ranged("d_xx_median", "d_xx_low", "d_xx_high", number),
+        "D_xy (5–95 %)": ranged("d_xy_median", "d_xy_low", "d_xy_high", number),
+    }
+    blocks = [
+        Block(
+            "Is the new data different?",
+            verdicts,
+            folder / "distances.png",
+            "Each dot is the distance between two subsamples of standardised embeddings. An effect "
+            "size of d is as far as moving every dimension by d standard deviations. Size is not "
+            "harm: a shift of 0.4 can ruin one model and spare another. The Fit Score is the "
+            "share of repeats, on subsamples, that agree with the verdict.",
+            table("shift/tests.csv", tests, columns),
+        )
+    ]
+    if len(noisy := tests[tests["test"] == "perturbation"]):
+        columns = {"Candidate": "candidate", "Distance": "distance"}
+        columns |= {
+            "Boundary": shown("boundary", number),
+            "Median D_xy": shown("d_xy_median", number),
+        }
+        blocks.append(
+            Block(
+                "Is the difference more than harmless noise?",
+                [_beyond(str(name), own) for name, own in noisy.groupby("candidate", sort=False)],
+                folder / "noise.png",
+                "Noise is added to the reference until the criterion falls below its threshold. "
+                "The distance reached by then is the boundary, unless chance alone gives more.",
+                table("shift/tests.csv", noisy, columns),
+            )
+        )
+    points = read_result(folder / "map.csv")
+    seen = points["x_explained"] + points["y_explained"]
+    share = " to ".join(dict.fromkeys(f"{value:.0%}" for value in (seen.min(), seen.max())))
+    blocks.append(
+        Block(
+            "Where does the new data lie?",
+            [f"This view holds {share} of the variance. Sets that overlap here can still differ."],
+            folder / "map.png",
+            "Up to 1,000 samples of each set.",
+        )
+    )
+    warning = (
+        "`calibration: published` often calls identical data shifted. Use its verdicts only to "
+        "reproduce the paper."
+    )
+    return Section(
+        "Shift", verdicts, blocks, [warning] * ("published" in set(tests["calibration"]))
+    )

@@ -1,0 +1,155 @@
+import sys
+import time
+from pathlib import Path
+
+from faultline.config.loading import parse_config, read_yaml, respell
+from faultline.config.regions import Drawing, Grid
+from faultline.errors import FaultlineError
+from faultline.jobs.messages import ERROR, failures
+from faultline.planning.commands import SHELL, job
+from faultline.planning.plan import Plan
+from faultline.planning.preflight import problems_of, quick_checks
+from faultline.seeds import derive_seed
+
+
+def make_plan():
+    """Stop with the problems alone, and no traceback, where the input is bad."""
+    try:
+        given, files = config, workflow.overwrite_configfiles or []
+        for file in files:
+            given = respell(given, read_yaml(Path(file)))
+        plan = Plan(parse_config(given, ", ".join(Path(f).name for f in files) or "config"))
+        problems = problems_of(quick_checks(plan)) if workflow.is_main_process else []
+    except FaultlineError as error:
+        problems = str(error).split("\n")
+    if problems:
+        sys.exit("\n".join(f"{ERROR}{problem}" for problem in problems))
+    return plan
+
+
+STARTED = time.time()
+PLAN = make_plan()
+LAYOUT, SEED = PLAN.layout, PLAN.config.seed
+AUDITS, MODELS, DATASETS = PLAN.config.audits, PLAN.config.models, PLAN.config.datasets
+RESULTS, CACHE, LOGS = LAYOUT.results, LAYOUT.cache, LAYOUT.logs
+# Recorded with each result. Jobs run on the Python that runs Snakemake, so --use-conda is not used.
+ENVIRONMENT = "../../environment.yml"
+MODEL_THREADS = 8
+NAME = r"[^\W_][\w.\-]*"
+
+
+wildcard_constraints:
+    audit=NAME,
+    model=NAME,
+    dataset=NAME,
+    test=r"[a-z]+",
+    distance=r"\w+",
+
+
+onerror:
+    print(failures(Path(LOGS), STARTED), file=sys.stderr)
+
+
+def figure(stem):
+    return [f"{RESULTS}/{{audit}}/{stem}.{suffix}" for suffix in ("png", "pdf")]
+
+
+def audit_of(wildcards):
+    return AUDITS[wildcards.audit]
+
+
+def spec_file(wildcards):
+    return PLAN.spec_file(wildcards.audit)
+
+
+def reference_sources(wildcards):
+    return PLAN.sources_file(audit_of(wildcards).reference)
+
+
+def decision_of(wildcards):
+    return PLAN.decision(wildcards.audit)
+
+
+def scored_datasets(wildcards):
+    return PLAN.scored(audit_of(wildcards).datasets)
+
+
+def scored_candidates(wildcards):
+    return PLAN.scored(audit_of(wildcards).candidates)
+
+
+def compared_pair(wildcards):
+    return [audit_of(wildcards).reference, wildcards.dataset]
+
+
+def compared_all(wildcards):
+    return [audit_of(wildcards).reference, *audit_of(wildcards).candidates]
+
+
+def samples_of(datasets):
+    return lambda w: [PLAN.samples_file(name) for name in datasets(w)]
+
+
+def extracted(what, datasets):
+    return lambda w: [PLAN.extracted(w.audit, name, what) for name in datasets(w)]
+
+
+def users_own(paths):
+    """Digests watch these files' content, so that their dates can be ignored."""
+    return [path if path.startswith(f"{RESULTS}/_models/") else ancient(path) for path in paths]
+
+
+def shift_settings(wildcards):
+    shift = audit_of(wildcards).shift
+    unused = {"criterion", "threshold"} if wildcards.test == "subsample" else {"pairs"}
+    options = shift.model_dump(exclude={"tests", "distances", *unused})
+    # One seed for all of a candidate's tests, so that they agree on its effect size.
+    options.update(distance=wildcards.distance, seed=derive_seed(SEED, "shift", wildcards.dataset))
+    labelled = options.get("criterion") == "accuracy" and audit_of(wildcards).model
+    return dict(
+        candidate=wildcards.dataset,
+        test=wildcards.test,
+        options=options,
+        classes=decision_of(wildcards).outputs if labelled else None,
+        target=audit_of(wildcards).target if labelled else None,
+    )
+
+
+def shift_results(wildcards):
+    audit = audit_of(wildcards)
+    return [
+        f"{CACHE}/audits/{wildcards.audit}/shift/{candidate}/{test}-{distance}.json"
+        for candidate in audit.candidates
+        for test in audit.shift.tests
+        for distance in audit.shift.distances
+    ]
+
+
+def reported_files(wildcards):
+    """The tables and figures of the stages that the audit turns on."""
+    audit, tables, figures = audit_of(wildcards), ["skipped"], []
+    if scored_datasets(wildcards):
+        tables += ["performance"]
+        figures += ["performance"]
+    if audit.regions:
+        names = [
+            "triplets",
+            "groups",
+            "composition",
+            "summary",
+            "preferred",
+            "maps",
+            "virtual_images",
+        ]
+        names += ["over_prediction"] if scored_candidates(wildcards) else []
+        tables += [f"regions/{name}" for name in names]
+        figures += [
+            f"regions/{name}" for name in ("composition", "share_correct", "maps", "virtual_images")
+        ]
+    if audit.shift:
+        tables += [f"shift/{name}" for name in ("tests", "distances", "noise", "map")]
+        figures += ["shift/distances", "shift/map"]
+        figures += ["shift/noise"] if "perturbation" in audit.shift.tests else []
+    files = [f"{name}.csv" for name in tables]
+    files += [f"{name}.{suffix}" for name in figures for suffix in ("png", "pdf")]
+    return [f"{RESULTS}/{wildcards.audit}/{file}" for file in files]
