@@ -7,6 +7,7 @@ from faultline.config.regions import Drawing, Grid
 from faultline.errors import FaultlineError
 from faultline.jobs.messages import ERROR, failures
 from faultline.planning.commands import SHELL, job
+from faultline.planning.launcher import begin
 from faultline.planning.plan import Plan
 from faultline.planning.preflight import problems_of, quick_checks
 from faultline.seeds import derive_seed
@@ -20,6 +21,8 @@ def make_plan():
             given = respell(given, read_yaml(Path(file)))
         plan = Plan(parse_config(given, ", ".join(Path(f).name for f in files) or "config"))
         problems = problems_of(quick_checks(plan)) if workflow.is_main_process else []
+        if workflow.is_main_process and not problems:
+            begin(plan.layout, list(plan.config.audits))
     except FaultlineError as error:
         problems = str(error).split("\n")
     if problems:
@@ -123,6 +126,19 @@ def shift_results(wildcards):
         for test in audit.shift.tests
         for distance in audit.shift.distances
     ]
+
+
+def warning_files(wildcards):
+    """The workflow's own models are fitted on their preprocessing, so only others' is tried."""
+    audit, folder = audit_of(wildcards), f"{CACHE}/audits/{wildcards.audit}"
+    files = [f"{folder}/sanity.json"] if scored_datasets(wildcards) else []
+    if audit.reference in scored_datasets(wildcards) and not MODELS[audit.model].train:
+        files += [f"{folder}/preprocessing.json"] if DATASETS[audit.reference].columns.label else []
+    return files
+
+
+def reference_samples(wildcards):
+    return PLAN.samples_file(audit_of(wildcards).reference)
 
 
 def reported_files(wildcards):

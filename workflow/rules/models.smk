@@ -95,7 +95,7 @@ rule measure_performance:
         scores=extracted("scores", scored_datasets),
     output:
         table=f"{RESULTS}/{{audit}}/performance.csv",
-        warning=f"{CACHE}/audits/{{audit}}/warning.json",
+        warning=f"{CACHE}/audits/{{audit}}/sanity.json",
     log:
         f"{LOGS}/measure_performance/{{audit}}.log",
     conda:
@@ -112,6 +112,25 @@ rule measure_performance:
                 reference=audit_of(w).reference,
             ),
         ),
+    shell:
+        SHELL
+
+
+rule try_preprocessing:
+    input:
+        spec=spec_file,
+        samples=reference_samples,
+    output:
+        warning=f"{CACHE}/audits/{{audit}}/preprocessing.json",
+    log:
+        f"{LOGS}/try_preprocessing/{{audit}}.log",
+    conda:
+        ENVIRONMENT
+    threads: MODEL_THREADS
+    resources:
+        mem_mb=2000,
+    params:
+        **job("preprocessing:try_preprocessing", lambda w: dict(decision=decision_of(w))),
     shell:
         SHELL
 

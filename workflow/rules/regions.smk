@@ -1,6 +1,6 @@
 rule generate_triplets:
     input:
-        samples=lambda w: PLAN.samples_file(audit_of(w).reference),
+        samples=reference_samples,
     output:
         drawn=f"{CACHE}/audits/{{audit}}/triplets.json",
         triplets=f"{RESULTS}/{{audit}}/regions/triplets.csv",

@@ -24,7 +24,7 @@ rule record_provenance:
 rule write_report:
     input:
         provenance=f"{RESULTS}/{{audit}}/provenance.json",
-        warning=lambda w: [f"{CACHE}/audits/{w.audit}/warning.json"] if scored_datasets(w) else [],
+        warning=warning_files,
         after=reported_files,
     output:
         report=LAYOUT.report("{audit}"),

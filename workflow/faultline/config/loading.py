@@ -1,5 +1,6 @@
 """From a YAML file, or Snakemake's reading of one, to a checked config."""
 
+import copy
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, get_args
@@ -80,18 +81,39 @@ def parse_config(raw: Mapping[str, Any], source: str = "config") -> Config:
     return config
 
 
-def without_unknown_keys(raw: dict[str, Any]) -> dict[str, Any]:
-    """Delete the keys that the schema refuses, so that the rest can still be checked."""
-    try:
-        Config.model_validate(raw)
-    except ValidationError as error:
-        for problem in error.errors():
-            if problem["type"] == "extra_forbidden":
-                holder = raw
-                for key in problem["loc"][:-1]:
-                    holder = holder.get(str(key), {})
-                holder.pop(str(problem["loc"][-1]), None)
-    return raw
+def salvage(raw: Mapping[str, Any]) -> tuple[Config | None, list[str]]:
+    """What holds together once the faulty keys and audits are dropped, and the audits' problems.
+
+    With it, `faultline check` can go on to the files that a faulty config names.
+    """
+    rest = copy.deepcopy(dict(raw))
+    for _ in range(4):  # dropping a required key shows as a new fault, one level up
+        try:
+            config = Config.model_validate(rest)
+        except ValidationError as error:
+            for problem in error.errors():
+                _drop(rest, problem["loc"][:-1] if problem["type"] == "missing" else problem["loc"])
+            continue
+        sound = {
+            name: audit
+            for name, audit in config.audits.items()
+            if not any(reference_problems(config.model_copy(update={"audits": {name: audit}})))
+        }
+        # A name that was dropped here is not undefined in the user's file.
+        whole = all(
+            set(raw.get(key) or {}) == set(rest.get(key) or {}) for key in ("models", "datasets")
+        )
+        problems = [p for p in reference_problems(config) if whole and "is not defined" in p]
+        return config.model_copy(update={"audits": sound}), problems
+    return None, []
+
+
+def _drop(holder: Any, place: Sequence[str | int]) -> None:
+    if place and isinstance(holder, dict):
+        if len(place) > 1 and isinstance(inner := holder.get(place[0]), dict) and place[1] in inner:
+            _drop(inner, place[1:])
+        else:
+            holder.pop(place[0], None)
 
 
 def _explain(error: ValidationError) -> Iterator[str]:

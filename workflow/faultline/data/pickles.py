@@ -20,8 +20,6 @@ class _Dtype:
     def __setstate__(self, state: tuple[Any, ...]) -> None:
         if state[1] in ("<", ">"):
             self.dtype = self.dtype.newbyteorder(state[1])
-        if self.dtype.kind in "SU":
-            self.dtype = np.dtype((self.dtype, state[5] // (4 if self.dtype.kind == "U" else 1)))
 
 
 class _Array:

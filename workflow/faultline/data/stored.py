@@ -1,6 +1,6 @@
 """Embeddings that were computed elsewhere, with the ids and labels that come with them."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +15,7 @@ from faultline.data.samples import Samples
 from faultline.data.spelling import fold, fold_header, number
 from faultline.data.tables import Table, locate, open_table, read_table
 from faultline.errors import FaultlineError, import_extra, suggestion
+from faultline.parallel import batches
 
 # Columns that describe a row. Read as a dimension, an id would fake a shift.
 _DESCRIPTIVE = {"", "id", "ids", "index", "label", "labels", "class", "target", "split", "path"}
@@ -49,6 +50,18 @@ def read_stored(dataset: Dataset) -> tuple[Array, Array, Samples]:
             )
     samples = read_samples(dataset, table)
     return matrix, np.searchsorted(table.rows, samples.rows), samples
+
+
+def finite_blocks(dataset: Dataset, matrix: Array, kept: Array) -> Iterator[Array]:
+    """The kept rows as floats, a few at a time."""
+    for part in batches(len(kept), max(1, 2**22 // matrix.shape[1])):
+        block = matrix[kept[part]]
+        if not (finite := np.isfinite(block).all(axis=1)).all():
+            row = kept[part][finite.argmin()] + 1
+            raise FaultlineError(
+                f"{dataset.embeddings}: embedding {row} is blank, NaN or infinite. Remove it."
+            )
+        yield block.astype(np.result_type(block, np.float32))
 
 
 def _read(path: Path, split: str | None, wanted: list[str]) -> tuple[Array, Table]:

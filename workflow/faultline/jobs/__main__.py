@@ -18,7 +18,7 @@ from typing import Any
 
 from faultline import progress
 from faultline.errors import FaultlineError
-from faultline.jobs.messages import ERROR, PROGRESS, SHOW_PROGRESS
+from faultline.jobs.messages import ERROR, LAUNCHED, PROGRESS
 
 
 def run(
@@ -54,7 +54,7 @@ def main() -> int:
     for library in ("OMP", "OPENBLAS", "MKL"):
         os.environ[f"{library}_NUM_THREADS"] = "1"
     os.environ["VECLIB_MAXIMUM_THREADS"] = "1"
-    if os.environ.get(SHOW_PROGRESS):
+    if os.environ.get(LAUNCHED):
         label = "/".join(Path(log).with_suffix("").parts[-2:]).replace("%", "%%")
         handler = logging.StreamHandler(os.fdopen(os.dup(2), "w"))
         handler.setFormatter(logging.Formatter(f"{PROGRESS}%(message)s {label}"))

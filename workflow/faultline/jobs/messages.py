@@ -4,7 +4,9 @@ from pathlib import Path
 
 ERROR = "Faultline error: "
 PROGRESS = "Faultline progress: "
-SHOW_PROGRESS = "FAULTLINE_SHOW_PROGRESS"
+NOTICE = "Faultline notice: "
+REPORTS = "Faultline reports: "
+LAUNCHED = "FAULTLINE_LAUNCHED"  # set in the environment by `faultline run`
 
 
 def failures(logs: Path, since: float) -> str:

@@ -40,6 +40,7 @@ _COLOUR: dict[str, _Scaling] = {
 class Trial:
     name: str
     input: ImageInput
+    chance: float  # the accuracy of always giving the commonest class
     ranks: Array  # of the true class among the scores, from 1, for the samples tried so far
 
     @property
@@ -58,6 +59,21 @@ class Trial:
         """A sign test, strict because the best of many is being tested."""
         wins, losses = int(np.sum(self.ranks < other.ranks)), int(np.sum(self.ranks > other.ranks))
         return wins > losses and binomtest(wins, wins + losses, alternative="greater").pvalue < 0.01
+
+
+def advice(trials: list[Trial]) -> str | None:
+    """A sentence, if another convention clearly does better than the configured one."""
+    best, given = trials[0], next(trial for trial in trials if trial.name == CONFIGURED)
+    # A model whose classes are swapped would "gain" from any input that leaves it guessing.
+    working = best.accuracy > best.chance + 0.2 * (1 - best.chance)
+    if not (working and best.beats(given) and best.accuracy >= given.accuracy + 0.02):
+        return None
+    settings = ", ".join(f"{key}: {value}" for key, value in best.settings().items())
+    return (
+        f"`preprocess` looks wrong. On {len(best.ranks)} reference samples the model gets "
+        f"{given.accuracy:.1%} right as configured, and {best.accuracy:.1%} with {best.name}: "
+        f"`{settings}`."
+    )
 
 
 def _conventions(given: ImageInput) -> dict[str, ImageInput]:
@@ -83,7 +99,8 @@ def rank_conventions(
     truth = decision.truth(samples)
     order = np.random.default_rng(0).permutation(np.flatnonzero(truth >= 0))
     network = Network(spec)
-    trials = [Trial(name, form, np.empty(0)) for name, form in _conventions(given).items()]
+    chance = np.bincount(truth[order]).max() / len(order)
+    trials = [Trial(name, form, chance, np.empty(0)) for name, form in _conventions(given).items()]
 
     def ranks(rows: Array) -> Array:
         pixels = [load_sample(given, samples, row) for row in rows]

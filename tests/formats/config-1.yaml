@@ -1,0 +1,50 @@
+version: 1
+results: out
+data: somewhere
+seed: 3
+models:
+  own:
+    path: "{data}/m.onnx"
+    classes: [No, Yes]
+    threshold: 0.4
+    multi_label: true
+    output: y
+    scores: logits
+    embedding: pool
+    batch: 4
+    provider: CPUExecutionProvider
+    preprocess: {size: [224, 192], crop: 0.9, channels: bgr, layout: channels_last, divide_by: 1, mean: [1, 2, 3], std: 2}
+  fitted:
+    train: {dataset: old, backbone: b.onnx, layer: pool, hidden: [8], epochs: 3, l2: 2}
+    classes: {file: classes.csv, column: name}
+  stock: {pretrained: timm/resnet18.a1_in1k, classes: {file: classes.txt}}
+datasets:
+  old:
+    table: old.xlsx
+    sheet: Data
+    columns: {path: file, label: sick, id: patient, subgroups: [age, sex]}
+    label_is_index: false
+    one_hot: {sex: [F, M]}
+    bins: {age: [40, 60]}
+    where: {age: {min: 18, max: 90}, site: [a, b], view: {any_of: AP, none_of: [PA]}}
+    part: [0, 0.5]
+    unreadable: skip
+  stored: {embeddings: e.pkl, split: test}
+audits:
+  all_keys:
+    model: own
+    target: Yes
+    reference: old
+    candidates: [stored]
+    regions: {triplets: 9, mix_subgroups: true, mix_classes: true, grid: dragen, tolerance: 0.02, steps: 9, shape: rectangle}
+    shift:
+      tests: [perturbation]
+      distances: [persistence]
+      calibration: published
+      level: 0.01
+      subsample: 99
+      pairs: 9
+      repeats: 9
+      permutations: 99
+      criterion: accuracy
+      threshold: 0.9

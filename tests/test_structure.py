@@ -1,0 +1,71 @@
+"""The project's own rules: its layers, its public names, and its examples."""
+
+import ast
+import doctest
+import importlib
+import inspect
+import re
+
+import pytest
+
+import faultline
+from builders import ROOT
+from faultline import regions, shift
+from faultline.config.regions import Grid
+from faultline.config.shift import Shift
+
+PACKAGE = ROOT / "workflow/faultline"
+ANALYSES = {"regions", "shift", "robustness"}
+PUBLIC = [faultline, regions, shift]
+
+
+def imports(folder):
+    nodes = (n for f in folder.rglob("*.py") for n in ast.walk(ast.parse(f.read_bytes())))
+    for node in nodes:
+        if isinstance(node, ast.ImportFrom):
+            assert node.level == 0, "the digest of code follows absolute imports only"
+            yield node.module
+        elif isinstance(node, ast.Import):
+            yield from (alias.name for alias in node.names)
+
+
+def test_layers():
+    assert not [name for name in imports(PACKAGE) if name.startswith("snakemake")]
+    for name in (*ANALYSES, "data", "models"):
+        used = {
+            module.split(".")[1]
+            for module in imports(PACKAGE / name)
+            if module.startswith("faultline.")
+        }
+        assert not used & (ANALYSES - {name} | {"jobs", "report", "planning", "cli"}), name
+
+
+def test_every_rule_has_a_log_threads_and_memory():
+    text = "".join(file.read_text() for file in (ROOT / "workflow/rules").glob("*.smk"))
+    rules = re.split(r"^rule ", text, flags=re.MULTILINE)[1:]
+    assert len(rules) > 20
+    assert not [
+        rule for rule in rules if not all(k in rule for k in ("log:", "threads:", "mem_mb="))
+    ]
+
+
+@pytest.mark.parametrize("package", PUBLIC, ids=lambda package: package.__name__)
+def test_public_names_are_documented_and_their_examples_run(package):
+    page = (ROOT / "docs/python.md").read_text("utf-8")
+    for name in package.__all__:
+        assert f"`{name}" in page
+        assert not doctest.testmod(
+            importlib.import_module(getattr(package, name).__module__)
+        ).failed
+
+
+def test_the_library_and_the_config_have_the_same_defaults():
+    for function, section in (
+        (shift.subsample_test, Shift),
+        (shift.perturbation_test, Shift),
+        (regions.composition, Grid),
+    ):
+        parameters = inspect.signature(function).parameters
+        shared = parameters.keys() & section.model_fields.keys()
+        assert len(shared) > 3
+        assert {k: parameters[k].default for k in shared} == section().model_dump(include=shared)

@@ -1,0 +1,5 @@
+import sys
+
+from faultline.cli.main import main
+
+sys.exit(main())

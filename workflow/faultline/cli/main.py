@@ -1,0 +1,78 @@
+"""The command line: `faultline init`, `check`, `run` and `demo`."""
+
+import argparse
+import sys
+from importlib.metadata import version
+from pathlib import Path
+
+from faultline.errors import FaultlineError
+from faultline.jobs.messages import ERROR
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        "faultline", description="Find out where a classifier will fail, and why."
+    )
+    parser.add_argument("--version", action="version", version=version("faultline"))
+    commands = parser.add_subparsers(dest="command", required=True)
+
+    def command(name: str, about: str) -> argparse.ArgumentParser:
+        # Without allow_abbrev=False, a flag meant for Snakemake could be taken for one of ours.
+        return commands.add_parser(name, help=about, description=about, allow_abbrev=False)
+
+    init = command("init", "Write a commented config for an ONNX model and its images.")
+    init.add_argument("--model", type=Path, required=True, help="the ONNX file")
+    init.add_argument(
+        "--table", type=Path, required=True, help="a table, or a folder with a subfolder per class"
+    )
+    init.add_argument(
+        "--candidate",
+        type=Path,
+        action="append",
+        default=[],
+        help="new data to compare; repeatable",
+    )
+    init.add_argument("--label", metavar="COLUMN", help="the column of true classes")
+    init.add_argument(
+        "--classes", nargs="+", metavar="NAME", help="in output order, or a file with one a line"
+    )
+    init.add_argument(
+        "--set", action="append", default=[], metavar="KEY=VALUE", dest="settings",
+        help="a key of the model, such as output=logits or preprocess.size=299; repeatable",
+    )  # fmt: skip
+    init.add_argument(
+        "-o", "--output", type=Path, default=Path("faultline.yaml"), help="default: faultline.yaml"
+    )
+    check = command("check", "Validate a config, and show what a run would do.")
+    check.add_argument("config", type=Path)
+    run = command("run", "Run a config's audits. Flags after CONFIG go to Snakemake.")
+    run.add_argument("config", type=Path)
+    command("demo", "Run the demo in the current folder. Flags go to Snakemake.")
+    return parser
+
+
+def main(arguments: list[str] | None = None) -> int:
+    parser = _parser()
+    given, flags = parser.parse_known_args(arguments)
+    if flags and given.command in ("init", "check"):
+        parser.error(f"unrecognised arguments: {' '.join(flags)}")
+    try:
+        # Imported here, so that `run` and `--help` do not wait for onnxruntime.
+        if given.command == "init":
+            from faultline.cli.init import init
+
+            del given.command
+            return init(**vars(given))
+        if given.command == "check":
+            from faultline.cli.check import check
+
+            return check(given.config)
+        from faultline.cli.run import run
+
+        return run(getattr(given, "config", None), flags)
+    except FaultlineError as error:
+        print("\n".join(ERROR + line for line in str(error).split("\n")), file=sys.stderr)
+        return 1
+    except KeyboardInterrupt:
+        print("Stopped. Finished stages are kept; run the command again to go on.", file=sys.stderr)
+        return 130
