@@ -67,7 +67,7 @@ def test_unlabelled_rows_are_counted_apart():
     table = performance(
         np.array([0, 1, -1]), np.eye(2)[[0, 0, 0]], np.arange(3), {"s": list("aab")}
     )
-    assert table[["n", "unlabelled"]].to_numpy().tolist() == [[2, 1], [2, 1], [0, 1]]
+    assert table[["n", "unlabelled"]].to_numpy().tolist() == [[2, 1], [2, 0], [0, 1]]
     assert table["accuracy"][0] == 0.5 and np.isnan(table["accuracy"][2])
 
 

@@ -8,7 +8,7 @@ import pytest
 from faultline import FaultlineError
 from faultline.config.datasets import Dataset
 from faultline.data.pickles import read_pickle
-from faultline.data.stored import finite_blocks, read_stored
+from faultline.data.stored import check_dimensions, finite_blocks, read_stored
 
 MATRIX = np.random.default_rng(0).normal(size=(6, 3))
 IDS = list("aabbcc")
@@ -101,3 +101,27 @@ def test_bad_values_are_named():
     Path("e.csv").write_text("a,b\n1,2\n3,oops\n")
     with pytest.raises(FaultlineError, match="row 3, column 'b'"):
         read("e.csv")
+
+
+def csv_embeddings(tmp_path, text, name="e.csv"):
+    (tmp_path / name).write_text(text, "utf-8")
+    return read_stored(Dataset(embeddings=str(tmp_path / name)))
+
+
+def test_an_odd_first_cell_never_drops_a_dimension(tmp_path):
+    matrix = csv_embeddings(tmp_path, "site,a,b,spare\nx,−1,2,\ny,3,4,\n")[0]
+    assert matrix.tolist() == [[-1, 2], [3, 4]]
+    for cell in ("#DIV/0!", "(1)", "about 1"):
+        with pytest.raises(FaultlineError, match="row 2, column 'a'"):
+            csv_embeddings(tmp_path, f"a,b\n{cell},2\n3,4\n")
+
+
+def test_a_total_row_and_reordered_columns_are_refused(tmp_path):
+    with pytest.raises(FaultlineError, match="row 5 is the total"):
+        csv_embeddings(tmp_path, "id,a,b\np,1,2\nq,3,5\nr,1,1\nTotal,5,8\n")
+    first, renamed, turned = (
+        csv_embeddings(tmp_path, f"{header}\n1,2\n3,4\n")[2] for header in ("a,b", "c,d", "B,A")
+    )
+    check_dimensions(first, renamed)
+    with pytest.raises(FaultlineError, match="different orders"):
+        check_dimensions(first, turned)

@@ -3,6 +3,7 @@
 import argparse
 import sys
 from importlib.metadata import version
+from io import TextIOWrapper
 from pathlib import Path
 
 from faultline.errors import FaultlineError
@@ -52,6 +53,8 @@ def _parser() -> argparse.ArgumentParser:
 
 
 def main(arguments: list[str] | None = None) -> int:
+    if isinstance(sys.stdout, TextIOWrapper):  # a class name must not crash an ASCII terminal
+        sys.stdout.reconfigure(errors="backslashreplace")
     parser = _parser()
     given, flags = parser.parse_known_args(arguments)
     if flags and given.command in ("init", "check"):

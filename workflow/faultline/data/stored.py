@@ -1,6 +1,8 @@
 """Embeddings that were computed elsewhere, with the ids and labels that come with them."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
@@ -19,6 +21,9 @@ from faultline.parallel import batches
 
 # Columns that describe a row. Read as a dimension, an id would fake a shift.
 _DESCRIPTIVE = {"", "id", "ids", "index", "label", "labels", "class", "target", "split", "path"}
+_ROWS_TO_TYPE = 100
+
+_Stored = tuple[Array, Table, list[str]]  # the matrix, what describes its rows, its columns' names
 
 
 def read_stored(dataset: Dataset) -> tuple[Array, Array, Samples]:
@@ -27,7 +32,7 @@ def read_stored(dataset: Dataset) -> tuple[Array, Array, Samples]:
     if not path.is_file():
         raise FaultlineError(f"{path} does not exist. Correct `embeddings`.")
     wanted = [] if dataset.table else wanted_columns(dataset)
-    matrix, table = _read(path, dataset.split, wanted)
+    matrix, table, dimensions = _read(path, dataset.split, wanted)
     if matrix.ndim != 2 or matrix.dtype.kind not in "biuf" or not matrix.size:
         raise FaultlineError(
             f"{path} holds {matrix.dtype} of shape {matrix.shape}. Embeddings must be numbers, "
@@ -48,8 +53,18 @@ def read_stored(dataset: Dataset) -> tuple[Array, Array, Samples]:
                 f"{path} has {len(matrix):,} embeddings, but {table.path} describes {count:,}. "
                 "They must match row for row."
             )
-    samples = read_samples(dataset, table)
+    samples = replace(read_samples(dataset, table), dimensions=list(map(fold_header, dimensions)))
     return matrix, np.searchsorted(table.rows, samples.rows), samples
+
+
+def check_dimensions(reference: Samples, candidate: Samples) -> None:
+    """The same columns in another order would look like a shift."""
+    first, second = reference.dimensions, candidate.dimensions
+    if first != second and sorted(first) == sorted(second):
+        raise FaultlineError(
+            f"{reference.table} and {candidate.table} have their columns in different orders. "
+            "Save both in one order."
+        )
 
 
 def finite_blocks(dataset: Dataset, matrix: Array, kept: Array) -> Iterator[Array]:
@@ -64,7 +79,7 @@ def finite_blocks(dataset: Dataset, matrix: Array, kept: Array) -> Iterator[Arra
         yield block.astype(np.result_type(block, np.float32))
 
 
-def _read(path: Path, split: str | None, wanted: list[str]) -> tuple[Array, Table]:
+def _read(path: Path, split: str | None, wanted: list[str]) -> _Stored:
     suffix = path.suffix.lower()
     try:
         if suffix == ".npy":
@@ -86,7 +101,7 @@ def _read(path: Path, split: str | None, wanted: list[str]) -> tuple[Array, Tabl
     raise FaultlineError(f"{path}: unknown format. Use .npy, .npz, .parquet, .csv or .pkl.")
 
 
-def _from_arrays(path: Path, content: Any, split: str | None) -> tuple[Array, Table]:
+def _from_arrays(path: Path, content: Any, split: str | None) -> _Stored:
     if isinstance(content, Mapping) and (split or "embeddings" not in content):
         keys = {str(key): key for key in content}
         content = content[keys[_chosen(path, list(keys), split)]]
@@ -99,7 +114,7 @@ def _from_arrays(path: Path, content: Any, split: str | None) -> tuple[Array, Ta
                 columns[name] = [str(value) for value in content[name]]
         content = content["embeddings"]
     matrix = np.asanyarray(content)
-    return matrix, Table(path, list(range(1, len(np.atleast_1d(matrix)) + 1)), columns)
+    return matrix, Table(path, list(range(1, len(np.atleast_1d(matrix)) + 1)), columns), []
 
 
 def _chosen(path: Path, splits: Sequence[str], split: str | None) -> str:
@@ -129,51 +144,61 @@ def _roles(path: Path, header: list[str], wanted: list[str]) -> tuple[dict[str, 
     return named, rest
 
 
-def _in_split(matrix: Array, table: Table, split: str | None) -> tuple[Array, Table]:
+def _in_split(matrix: Array, table: Table, split: str | None, names: list[str]) -> _Stored:
     if split is None:
-        return matrix, table
+        return matrix, table, names
     if "split" not in table.columns:
         raise FaultlineError(f"{table.path} has no column 'split'. Remove `split`.")
     cells = [fold(cell) for cell in table.columns["split"]]
     _chosen(table.path, sorted(set(cells)), split)
     kept = [index for index, cell in enumerate(cells) if cell == fold(split)]
     columns = {name: [values[i] for i in kept] for name, values in table.columns.items()}
-    return matrix[kept], Table(table.path, [table.rows[i] for i in kept], columns)
+    return matrix[kept], Table(table.path, [table.rows[i] for i in kept], columns), names
 
 
-def _from_parquet(path: Path, split: str | None, wanted: list[str]) -> tuple[Array, Table]:
+def _from_parquet(path: Path, split: str | None, wanted: list[str]) -> _Stored:
     frame = import_extra("pyarrow.parquet", "parquet").read_table(path).to_pandas()
     named, rest = _roles(path, [str(name) for name in frame.columns], wanted)
     values = frame.iloc[:, rest]
     lists = [name for name in values if isinstance(values[name].iloc[0], np.ndarray)]
     if len(lists) > 1:
         raise FaultlineError(f"{path} has several columns of vectors. Keep one of {lists}.")
-    matrix = np.stack(values[lists[0]]) if lists else values.select_dtypes("number").to_numpy()
+    numbers = values.select_dtypes("number")
+    matrix = np.stack(values[lists[0]]) if lists else numbers.to_numpy()
     columns = {n: list(frame.iloc[:, i].astype("string").fillna("")) for n, i in named.items()}
-    return _in_split(matrix, Table(path, list(range(1, len(frame) + 1)), columns), split)
+    table = Table(path, list(range(1, len(frame) + 1)), columns)
+    return _in_split(matrix, table, split, [] if lists else list(map(str, numbers)))
 
 
-def _from_text(path: Path, split: str | None, wanted: list[str]) -> tuple[Array, Table]:
+def _from_text(path: Path, split: str | None, wanted: list[str]) -> _Stored:
     header, records = open_table(path, wanted)
     named, rest = _roles(path, header, wanted)
-    table, vectors = Table(path, [], {name: [] for name in named}), []
     numbered = [header[i] for i in rest] == [str(i) for i in range(len(rest))]  # as pandas saves
-    if not numbered and all(map(_is_number, header)):
-        table.rows.append(0)
-        vectors.append(_vector(path, 1, header, rest, header))
-    for row, cells in records:
-        if not vectors:
-            rest = [i for i in rest if _is_number(cells[i]) or not cells[i]]
+    headless = not numbered and all(map(_is_number, header))
+    top = [(1, header)] * headless + list(islice(records, _ROWS_TO_TYPE))
+    if not top:
+        raise FaultlineError(f"{path} has a header and no rows. Add a row for each sample.")
+    # A column of text describes the rows. One bad cell must not make a dimension look like one.
+    rest = [i for i in rest if any(_is_number(cells[i]) for _, cells in top)]
+    table, vectors = Table(path, [], {name: [] for name in named}), []
+    for row, cells in chain(top, records):
         table.rows.append(row)
         vectors.append(_vector(path, row, cells, rest, header))
         for name, position in named.items():
             table.columns[name].append(cells[position])
-    return _in_split(np.array(vectors), table, split)
+    matrix = np.array(vectors)
+    if len(matrix) > 3 and matrix[-1].any() and np.allclose(matrix[-1], matrix[:-1].sum(axis=0)):
+        raise FaultlineError(f"{path}, row {row} is the total of the rows above. Remove it.")
+    return _in_split(matrix, table, split, [] if headless else [header[i] for i in rest])
+
+
+def _float(cell: str) -> float:
+    return float(cell.replace(",", ".").replace("−", "-"))
 
 
 def _is_number(cell: str) -> bool:
     try:
-        float(cell.replace(",", "."))
+        _float(cell)
     except ValueError:
         return False
     return True
@@ -183,7 +208,7 @@ def _vector(path: Path, row: int, cells: list[str], used: list[int], header: lis
     vector = np.empty(len(used))
     for index, position in enumerate(used):
         try:
-            vector[index] = float(cells[position].replace(",", "."))
+            vector[index] = _float(cells[position])
         except ValueError:
             try:
                 vector[index] = number(cells[position])

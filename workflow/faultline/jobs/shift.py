@@ -7,6 +7,7 @@ import numpy as np
 from faultline.data.labels import class_indices
 from faultline.data.samples import Samples, load_samples
 from faultline.data.spelling import fold
+from faultline.data.stored import check_dimensions
 from faultline.errors import FaultlineError
 from faultline.shift.perturbation import perturbation_test
 from faultline.shift.subsample import subsample_test
@@ -25,6 +26,7 @@ def run_shift_test(
 ) -> None:
     x, y = (np.load(path, mmap_mode="r") for path in embeddings)
     described = [load_samples(path) for path in samples]
+    check_dimensions(*described)
     x_ids, y_ids = (side.id_codes() if side.ids else None for side in described)
     if options.get("criterion") == "accuracy":
         options["labels"] = _labels(described[0], classes, target)
