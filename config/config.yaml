@@ -28,3 +28,7 @@ audits:
     candidates: [held_out, reweighted, unseen_digits, other_scanner]
     regions: {triplets: 100}
     shift: {distances: [energy, local_energy, persistence]}
+    robustness:
+      perturbations: [gaussian_noise, contrast, jpeg, occlusion, rotation, translation]
+      samples: 300
+      search: {samples: 20, budget: 60, guides: [margin, coverage]}

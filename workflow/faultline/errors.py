@@ -10,6 +10,10 @@ class FaultlineError(ValueError):
     """Bad input. The message names the cause and the remedy, one problem a line."""
 
 
+class MissingExtra(FaultlineError):
+    """An optional dependency is not installed."""
+
+
 def listing(values: Iterable[object], most: int = 8) -> str:
     """Values for a message, cut short where there are many."""
     shown = [repr(value) for value in values]
@@ -29,6 +33,6 @@ def import_extra(module: str, extra: str) -> ModuleType:
     try:
         return importlib.import_module(module)
     except ImportError as error:
-        raise FaultlineError(
+        raise MissingExtra(
             f"{module} is not installed. In Faultline's folder, run: pip install '.[{extra}]'"
         ) from error

@@ -10,6 +10,7 @@ from faultline.planning.commands import SHELL, job
 from faultline.planning.launcher import begin
 from faultline.planning.plan import Plan
 from faultline.planning.preflight import problems_of, quick_checks
+from faultline.planning.robustness import RobustnessPlan
 from faultline.seeds import derive_seed
 
 
@@ -45,6 +46,7 @@ wildcard_constraints:
     audit=NAME,
     model=NAME,
     dataset=NAME,
+    perturbation=NAME,
     test=r"[a-z]+",
     distance=r"\w+",
 
@@ -59,6 +61,10 @@ def figure(stem):
 
 def audit_of(wildcards):
     return AUDITS[wildcards.audit]
+
+
+def robust(wildcards):
+    return RobustnessPlan(PLAN, wildcards.audit)
 
 
 def spec_file(wildcards):
@@ -166,6 +172,11 @@ def reported_files(wildcards):
         tables += [f"shift/{name}" for name in ("tests", "distances", "noise", "map")]
         figures += ["shift/distances", "shift/map"]
         figures += ["shift/noise"] if "perturbation" in audit.shift.tests else []
+    if audit.robustness:
+        names = "summary subgroups breaking_points noticed layers search search_summary"
+        tables += [f"robustness/{name}" for name in (*names.split(), "failures", "examples")]
+        figures += [f"robustness/{name}" for name in ("accuracy", "subgroups", "coverage")]
+        figures += ["robustness/examples"] if MODELS[audit.model].kind != "text" else []
     files = [f"{name}.csv" for name in tables]
     files += [f"{name}.{suffix}" for name in figures for suffix in ("png", "pdf")]
     return [f"{RESULTS}/{wildcards.audit}/{file}" for file in files]

@@ -1,3 +1,19 @@
+rule download_file:
+    output:
+        file=f"{LAYOUT.downloads}/{{hub_file}}",
+    log:
+        f"{LOGS}/download_file/{{hub_file}}.log",
+    conda:
+        ENVIRONMENT
+    threads: 1
+    resources:
+        mem_mb=1000,
+    params:
+        **job("download:download_file", lambda w: dict(name=w.hub_file)),
+    shell:
+        SHELL
+
+
 rule build_resnet:
     output:
         model=PLAN.resnet_file("{model}"),
@@ -22,6 +38,7 @@ rule train_model:
     input:
         samples=lambda w: PLAN.samples_file(MODELS[w.model].train.dataset),
         backbone=lambda w: users_own(PLAN.backbone_files(w.model)),
+        after=lambda w: PLAN.downloads(w.model),
     output:
         model=LAYOUT.built_model("{model}"),
     log:
@@ -49,6 +66,7 @@ rule train_model:
 rule describe_model:
     input:
         model=lambda w: users_own([PLAN.model_file(w.model)])[0],
+        after=lambda w: PLAN.downloads(w.model),
     output:
         spec=f"{CACHE}/models/{{model}}/spec.json",
     log:

@@ -23,7 +23,9 @@ from faultline.models.sanity import sanity_warning
 from faultline.models.spec import ModelSpec
 from faultline.planning.plan import Plan
 from faultline.planning.preflight import Check, problems_of, quick_checks, region_work
+from faultline.planning.robustness import RobustnessPlan
 from faultline.regions.groups import dataset_groups
+from faultline.robustness.custom import load_function
 
 THREADS = min(os.cpu_count() or 1, 8)
 _DECODED, _SCORED, _GROUPS_SHOWN = 300, 200, 20
@@ -112,8 +114,8 @@ class _Inspection:
 
     def _model(self, name: str) -> None:
         model = self.plan.config.models[name]
-        if not model.path:
-            print(f"Model {name}: {'fitted' if model.train else 'converted'} by the run")
+        if not model.path or self.plan.downloads(name):
+            print(f"Model {name}: {'fitted' if model.train else 'downloaded'} by the run")
             return
         spec = self._specs[name] = describe(Path(model.path), model.wiring())
         print(f"Model {name}: {model.path}")
@@ -149,6 +151,13 @@ class _Inspection:
                 seconds = self._trial(name, self._specs[audit.model])
         if audit.regions:
             work["virtual images"] = region_work(plan, name)[1]
+        if audit.robustness:
+            stage = RobustnessPlan(plan, name)
+            for own in stage.recipe(stage.perturbations)["custom"].values():
+                if own.function:
+                    load_function(own.function)
+            print(f"  perturbations: {', '.join(stage.perturbations)}")
+            work["model calls for robustness"] = stage.work()
         parts = [f"{count:,} {what}" for what, count in work.items()]
         if audit.shift:
             tests = len(audit.candidates) * len(audit.shift.tests) * len(audit.shift.distances)

@@ -17,6 +17,7 @@ _IDS = ("patient id", "patient", "patientid", "subject id", "subject", "case id"
 _NAMES = ("class name", "label name", "name")
 _NO_SUBGROUP = ("split", "fold", "licence", "license", "")
 _MOST_SUBGROUPS, _MOST_VALUES = 2, 10
+OTHER_KINDS = "For sounds or texts, start from a config in config/examples/."
 
 
 def read_whole(path: Path, label: str | None) -> Table:
@@ -42,7 +43,7 @@ def path_column(table: Table) -> str:
     example = f", such as {folder / table.columns[likely][0]}" if likely else ""
     raise FaultlineError(
         f"{table.path}: no column names files that exist{example}. Give each image's path "
-        "relative to the table."
+        f"relative to the table. {OTHER_KINDS}"
     )
 
 

@@ -20,6 +20,7 @@ from faultline.data.datasets import read_samples
 from faultline.data.images import open_image
 from faultline.data.labels import read_classes
 from faultline.data.samples import Samples
+from faultline.data.sounds import is_sound
 from faultline.data.spelling import fold_header
 from faultline.data.tables import Table
 from faultline.errors import FaultlineError, listing
@@ -56,7 +57,10 @@ def init(
     notes: list[str] = []
     given = _model(keys)
     plain = Dataset(table=str(table), columns=Columns(path=guessing.path_column(whole)))
-    spec = _described(model, given.wiring(), read_samples(plain), notes)
+    listed = read_samples(plain)
+    if given.kind != "image" or all(map(is_sound, listed.sources)):
+        raise FaultlineError(f"`init` writes configs for images. {guessing.OTHER_KINDS}")
+    spec = _described(model, given.wiring(), listed, notes)
     assert isinstance(spec.input, ImageInput)
     columns, spare = guessing.guess_columns(whole, label, max(spec.width, 2))
     named = _classes(classes, Graph(model), whole, columns.label, max(spec.width, 2))

@@ -10,6 +10,8 @@ from faultline.config.section import Distinct, Section, Several, Text
 class Columns(Section):
     path: Text = "path"
     """The column of file paths, which are relative to the table."""
+    text: Text | None = None
+    """In place of `path`: the column of texts."""
     label: Text | None = None
     """The column of true classes. A row whose cell is blank is unlabelled."""
     id: Text | None = None
@@ -17,6 +19,10 @@ class Columns(Section):
     blank stands alone."""
     subgroups: Distinct[Text] = []
     """Columns of subgroup attributes. Blank cells form the subgroup `(missing)`."""
+
+    @property
+    def source(self) -> str:
+        return self.text or self.path
 
 
 class Condition(Section):
@@ -55,7 +61,7 @@ class Dataset(Section):
     part: tuple[float, float] | None = None
     """Keep a fixed pseudo-random part of the ids. `[0, 0.6]` and `[0.6, 1]` share no id."""
     unreadable: Literal["stop", "skip"] = "stop"
-    """Whether a missing or unreadable file stops the run, or is listed in `skipped.csv`."""
+    """Whether a missing, blank or unreadable sample stops the run, or goes in `skipped.csv`."""
     embeddings: str | None = None
     """Stored embeddings in place of files: .npy, .npz, Parquet, CSV or a pickle. A `table` beside
     them gives ids and labels, row for row."""

@@ -4,6 +4,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, PositiveFloat, PositiveInt, model_validator
 
+from faultline.config.inputs import Audio, Kind, Tokens
 from faultline.config.section import Distinct, Section, Several, Text
 
 Channels = Literal["grey", "rgb", "bgr"]
@@ -64,6 +65,10 @@ class Wiring(Section):
 
     preprocess: Preprocess = Preprocess()
     """How an image becomes the model's input."""
+    audio: Audio | None = None
+    """Makes it a model of sounds, and says how one becomes its input."""
+    text: Tokens | None = None
+    """Makes it a model of texts, and says how one becomes its input."""
     output: str | None = None
     """The output that holds the scores. Inferred where only one can."""
     scores: Scores | None = None
@@ -76,10 +81,15 @@ class Wiring(Section):
     provider: str = "CPUExecutionProvider"
     """The onnxruntime provider, such as `CUDAExecutionProvider`. A missing one stops the run."""
 
+    @property
+    def kind(self) -> Kind:
+        return "audio" if self.audio else "text" if self.text else "image"
+
 
 class Model(Wiring):
     path: str | None = None
-    """The ONNX file."""
+    """The ONNX file. Here, in `train.backbone` and in `text.tokenizer`, `hf://OWNER/MODEL/FILE`
+    names a file on Hugging Face."""
     pretrained: str | None = None
     """In place of `path`: `timm/resnet18.a1_in1k` from Hugging Face, or a folder with its
     `model.safetensors`."""
@@ -101,6 +111,15 @@ class Model(Wiring):
             raise ValueError("`classes` needs at least two names, or {file: ...}")
         if self.train and self.multi_label:
             raise ValueError("`train` fits single-label models only. Remove `multi_label`")
+        if sum(map(bool, (self.preprocess != Preprocess(), self.audio, self.text))) > 1:
+            raise ValueError("`preprocess` is for images. Keep one of it, `audio` and `text`")
+        if self.pretrained and self.kind != "image":
+            raise ValueError("`pretrained` gives a model of images. Use `path` or `train`")
+        if self.train and not self.train.backbone:
+            if self.text:
+                raise ValueError("fitting on text needs `train.backbone`")
+            if self.audio and not self.audio.seconds:
+                raise ValueError("fitting a network on sounds needs `audio.seconds`")
         return self
 
     def wiring(self) -> Wiring:

@@ -14,6 +14,8 @@ def reference_problems(config: Config) -> Iterator[str]:
             dataset = config.datasets.get(used)
             if dataset and (dataset.embeddings or not dataset.columns.label):
                 yield f"{key}: {used!r} needs a `table` of samples and `columns.label`."
+            elif dataset:
+                yield from (f"{key}{problem}" for problem in _other_kind(name, [used], config))
     for name, audit in config.audits.items():
         key = f"audits.{name}"
         unknown = [*_unknown(f"{key}.reference", audit.reference, config.datasets)]
@@ -21,6 +23,8 @@ def reference_problems(config: Config) -> Iterator[str]:
             unknown += _unknown(f"{key}.candidates", candidate, config.datasets)
         if audit.model:
             unknown += _unknown(f"{key}.model", audit.model, config.models)
+        if audit.robustness and (bounds := audit.robustness.bounds):
+            unknown += _unknown(f"{key}.robustness.bounds", bounds, config.datasets)
         yield from unknown or (f"{key}{problem}" for problem in _unsuited(audit, config))
 
 
@@ -28,6 +32,16 @@ def _unknown(key: str, name: str, known: Mapping[str, object]) -> Iterator[str]:
     if name not in known:
         remedy = suggestion(name, known) if known else "Add it to the config."
         yield f"{key}: {name!r} is not defined. {remedy}"
+
+
+def _other_kind(model: str, datasets: list[str], config: Config) -> Iterator[str]:
+    reads_text = config.models[model].kind == "text"
+    for name in datasets:
+        dataset = config.datasets[name]
+        if reads_text and not dataset.columns.text and not dataset.embeddings:
+            yield f": the model reads text. Set datasets.{name}.columns.text."
+        if dataset.columns.text and not reads_text and not dataset.embeddings:
+            yield f": {name!r} holds text. Set models.{model}.text.tokenizer."
 
 
 def _unsuited(audit: Audit, config: Config) -> Iterator[str]:
@@ -42,7 +56,9 @@ def _unsuited(audit: Audit, config: Config) -> Iterator[str]:
         yield ": the model is multi-label. Set `target` to the one class that this audit is about."
     if audit.target and not (model and model.multi_label):
         yield ".target: only for a model with `multi_label: true`. Set that, or remove `target`."
-    if audit.regions and reference.embeddings:
+    if audit.model:
+        yield from _other_kind(audit.model, audit.datasets, config)
+    if audit.regions and (reference.embeddings or (model and model.kind != "image")):
         yield ".regions: needs images as the reference. Remove `regions`."
     elif audit.regions and not reference.columns.label:
         yield f".regions: {needs_labels}"
@@ -50,3 +66,13 @@ def _unsuited(audit: Audit, config: Config) -> Iterator[str]:
         yield ".shift: needs `candidates` to compare with the reference."
     if audit.shift and audit.shift.criterion == "accuracy" and not reference.columns.label:
         yield f".shift.criterion: `accuracy` {needs_labels}"
+    if audit.robustness and reference.embeddings:
+        yield ".robustness: needs samples to perturb, not stored embeddings. Remove `robustness`."
+    elif audit.robustness and audit.model and model:
+        if not reference.columns.label:
+            yield f".robustness: {needs_labels}"
+        yield from (f".robustness.{problem}" for problem in audit.robustness.problems(model.kind))
+        if bounds := audit.robustness.bounds:
+            yield from _other_kind(audit.model, [bounds], config)
+            if config.datasets[bounds].embeddings:
+                yield ".robustness.bounds: needs samples, not stored embeddings. Remove it."

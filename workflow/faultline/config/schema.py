@@ -3,27 +3,14 @@
 import re
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, BeforeValidator, Field, model_validator
+from pydantic import BeforeValidator, Field, model_validator
 
 from faultline.config.datasets import Dataset
 from faultline.config.models import ClassFile, Model
 from faultline.config.regions import Regions
-from faultline.config.section import Distinct, Section, Text
+from faultline.config.robustness import Robustness
+from faultline.config.section import DefaultsIfBare, Distinct, Name, Section, Text
 from faultline.config.shift import Shift
-
-
-def _file_name(name: str) -> str:
-    if not re.fullmatch(r"[^\W_][\w.-]{0,79}", name):
-        raise ValueError(
-            "names become file names: use up to 80 letters, digits, '_', '-' or '.', "
-            "and start with a letter or digit"
-        )
-    return name
-
-
-Name = Annotated[Text, AfterValidator(_file_name)]
-# A stage runs if its key is there, even with nothing after the colon.
-DefaultsIfBare = BeforeValidator(lambda value: {} if value is None else value)
 
 
 class Audit(Section):
@@ -39,6 +26,8 @@ class Audit(Section):
     """Runs the decision-region stage; `{}` takes the defaults."""
     shift: Annotated[Shift | None, DefaultsIfBare] = None
     """Runs the shift tests; `{}` takes the defaults."""
+    robustness: Annotated[Robustness | None, DefaultsIfBare] = None
+    """Runs the robustness tests on the reference; `{}` takes the defaults."""
 
     @property
     def datasets(self) -> list[str]:
@@ -71,7 +60,12 @@ class Config(Section):
         for model in self.models.values():
             self._fill(model, "path", "pretrained")
             self._fill(model.train, "backbone")
+            self._fill(model.text, "tokenizer")
             self._fill(model.classes if isinstance(model.classes, ClassFile) else None, "file")
+        for stage in filter(None, (audit.robustness for audit in self.audits.values())):
+            self._fill(stage.recordings, *type(stage.recordings).model_fields)
+            for custom in stage.custom.values():
+                self._fill(custom, "function")
         return self
 
     def _fill(self, section: Any, *keys: str) -> None:

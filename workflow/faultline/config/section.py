@@ -1,5 +1,6 @@
 """What every section of the config shares."""
 
+import re
 from typing import Annotated, Any, TypeVar
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict
@@ -35,6 +36,18 @@ def _distinct(values: list[Item]) -> list[Item]:
     return values
 
 
+def _file_name(name: str) -> str:
+    if not re.fullmatch(r"[^\W_][\w.-]{0,79}", name):
+        raise ValueError(
+            "names become file names: use up to 80 letters, digits, '_', '-' or '.', "
+            "and start with a letter or digit"
+        )
+    return name
+
+
+# A section is on if its key is there, even with nothing after the colon.
+DefaultsIfBare = BeforeValidator(lambda value: {} if value is None else value)
+Name = Annotated[str, BeforeValidator(_spell), AfterValidator(_file_name)]
 Text = Annotated[str, BeforeValidator(_spell)]
 Several = Annotated[list[Item], BeforeValidator(_listed)]
 Distinct = Annotated[list[Item], BeforeValidator(_listed), AfterValidator(_distinct)]

@@ -1,10 +1,11 @@
-"""Which of a table's files are missing or cannot be decoded."""
+"""Which of a table's samples are missing or cannot be decoded."""
 
 from pathlib import Path
 
 from faultline.data.images import open_image
 from faultline.data.samples import Samples
-from faultline.errors import FaultlineError
+from faultline.data.sounds import is_sound, read_sound
+from faultline.errors import FaultlineError, MissingExtra
 from faultline.parallel import ordered_map
 
 _NAMED = 5
@@ -16,11 +17,15 @@ def unavailable(samples: Samples, *, decode: bool, threads: int = 1) -> dict[int
     def reason(source: str) -> str:
         if not source:
             return "the cell is blank"
+        if samples.text:
+            return ""
         try:
             if not Path(source).is_file():
                 return "there is no such file (paths are relative to the table)"
             if decode:
-                open_image(Path(source))
+                (read_sound if is_sound(source) else open_image)(Path(source))
+        except MissingExtra:
+            raise  # no fault of the file, so never a reason to skip it
         except (FaultlineError, OSError) as error:
             return str(error)
         return ""
@@ -34,8 +39,9 @@ def unavailable(samples: Samples, *, decode: bool, threads: int = 1) -> dict[int
 def refuse(samples: Samples, reasons: dict[int, str]) -> None:
     """Stop with the first few, if there are any."""
     if reasons:
+        nothing = "no text" if samples.text else "no sample"
         lines = [
-            f"{samples.place(index)}: {samples.sources[index] or 'no sample'}: {reason}."
+            f"{samples.place(index)}: {samples.sources[index] or nothing}: {reason}."
             for index, reason in list(reasons.items())[:_NAMED]
         ]
         more = f" So it is for {len(reasons) - _NAMED:,} more rows." * (len(reasons) > _NAMED)

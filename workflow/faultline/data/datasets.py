@@ -18,7 +18,7 @@ MISSING = "(missing)"
 def wanted_columns(dataset: Dataset) -> list[str]:
     """The columns that must stand in the table."""
     columns = dataset.columns
-    source = None if dataset.embeddings else columns.path
+    source = None if dataset.embeddings else columns.source
     named = filter(None, [source, columns.label, columns.id, *columns.subgroups, *dataset.where])
     return [part for name in named for part in dataset.one_hot.get(name, [name])]
 
@@ -37,7 +37,8 @@ def read_samples(dataset: Dataset, table: Table | None = None) -> Samples:
     return Samples(
         table=str(table.path),
         rows=table.rows,
-        sources=[""] * len(table.rows) if dataset.embeddings else _paths(table, columns.path),
+        sources=_sources(table, dataset),
+        text=bool(columns.text),
         labels=table.columns[columns.label] if columns.label else None,
         ids=table.columns[columns.id] if columns.id else None,
         subgroups={
@@ -48,9 +49,14 @@ def read_samples(dataset: Dataset, table: Table | None = None) -> Samples:
     )
 
 
-def _paths(table: Table, column: str) -> list[str]:
+def _sources(table: Table, dataset: Dataset) -> list[str]:
+    if dataset.embeddings:
+        return [""] * len(table.rows)
+    cells = table.columns[dataset.columns.source]
+    if dataset.columns.text:
+        return cells
     folder = table.path if table.path.is_dir() else table.path.parent
-    return [cell and str(folder / cell.replace("\\", "/")) for cell in table.columns[column]]
+    return [cell and str(folder / cell.replace("\\", "/")) for cell in cells]
 
 
 def _filtered(table: Table, dataset: Dataset) -> Table:
@@ -69,7 +75,7 @@ def _filtered(table: Table, dataset: Dataset) -> Table:
 
 def _positions(table: Table, dataset: Dataset) -> list[float]:
     """A number in [0, 1) per id, which stays put when rows are added or reordered."""
-    fallback = table.columns.get(dataset.columns.path) or list(map(str, range(len(table.rows))))
+    fallback = table.columns.get(dataset.columns.source) or list(map(str, range(len(table.rows))))
     ids = table.columns[dataset.columns.id] if dataset.columns.id else fallback
     keys = (
         fold(name or other).replace("\\", "/") for name, other in zip(ids, fallback, strict=True)

@@ -9,7 +9,7 @@ import pandas as pd
 _FORMULA = re.compile(r"(?![+-]?\d+(\.\d+)?$)[=+\-@\t\r']")
 _TEXT_COLUMNS = (
     "dataset", "candidate", "subgroup", "group", "class", "true_class", "note", "source", "reason",
-    "perturbation", "predicted_class", "before", "after", "chain",
+    "perturbation", "predicted_class", "before", "after", "chain", "layer",
 )  # fmt: skip
 
 

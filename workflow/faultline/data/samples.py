@@ -20,6 +20,7 @@ class Samples:
     ids: list[str] | None = None
     subgroups: dict[str, list[str]] = field(default_factory=dict)
     label_is_index: bool = False
+    text: bool = False
     dimensions: list[str] = field(default_factory=list)  # the names of stored embeddings' columns
     skipped: list[tuple[int, str, str]] = field(default_factory=list)  # row, source, reason
     # Of the sources' content. It makes this file differ when they do, as Snakemake must see.

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from faultline import limits
+from faultline.data import sounds
 from faultline.data.spelling import fold, fold_header
 from faultline.errors import FaultlineError, listing, suggestion
 
@@ -17,7 +18,7 @@ Record = tuple[int, list[str]]  # the row's number as an editor shows it, and it
 _SEPARATORS = ",;\t|"
 _HEADER_WITHIN = 50
 _END = "\uffff"  # fed in after the last line; it lands inside a cell if a quote is open
-_SAMPLE_SUFFIXES = {".dcm", ".dicom", ".wav", ".flac", ".ogg", ".mp3", ""}
+_SAMPLE_SUFFIXES = {".dcm", ".dicom", "", *sounds.SUFFIXES}
 
 
 @dataclass(frozen=True)

@@ -45,6 +45,7 @@ def train_model(
         loaded = (load_sample(model_input, data, index) for index in range(len(data)))
         tensors = np.concatenate([model_input.feed([sample])["input"] for sample in loaded])
         options = recipe.model_dump(include={"hidden", "epochs", "l2"})
+        options["standardise"] = bool(wiring.audio)
         network = training.fit_network(tensors, truth, seed=seed or 0, **options)
         fitted = training.export_network(network, tensors.shape[1:])
     onnx.save(fitted, model)

@@ -2,19 +2,22 @@
 
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
-from faultline.arrays import Array
 from faultline.config.models import Scores, Wiring
 from faultline.errors import FaultlineError, listing, suggestion
+from faultline.models.audio_input import infer_audio_input
 from faultline.models.graph import LINEAR, Graph
 from faultline.models.image_input import infer_image_input
 from faultline.models.network import Network
 from faultline.models.port import Port
 from faultline.models.spec import Input, ModelSpec
+from faultline.models.text_input import infer_text_input
 
 _VALUES_PER_BATCH = 2**20
+_TEXTS_PER_BATCH = 8  # a larger batch is mostly padding
 _UNBOUNDED = LINEAR | {"Add", "QLinearAdd", "BatchNormalization", "LogSoftmax"}
 
 
@@ -39,6 +42,10 @@ def check_tensor(graph: Graph, name: str) -> None:
 
 
 def infer_input(ports: list[Port], wiring: Wiring) -> Input:
+    if wiring.audio:
+        return infer_audio_input(ports, wiring.audio)
+    if wiring.text:
+        return infer_text_input(ports, wiring.text)
     return infer_image_input(ports, wiring.preprocess)
 
 
@@ -52,19 +59,20 @@ def _from_graph(graph: Graph, wiring: Wiring, backbone: bool) -> ModelSpec:
     check_tensor(graph, embedding)
     fixed = (graph.inputs[0].shape or (None,))[0]
     values = sum(v.size for v in model_input.feed(_examples(model_input, 1)).values())
-    batch = 1 if graph.depends_on_batch() else int(np.clip(_VALUES_PER_BATCH // values, 1, 256))
+    most = 1 if graph.depends_on_batch() else _TEXTS_PER_BATCH if wiring.text else 256
+    batch = wiring.batch or int(np.clip(_VALUES_PER_BATCH // values, 1, most))
     return ModelSpec(
         path=str(graph.path),
         input=model_input,
         output=output,
         embedding=embedding,
-        batch=wiring.batch or batch,
+        batch=1 if model_input.one_at_a_time else batch,
         fixed_batch=fixed,
         provider=wiring.provider,
     )
 
 
-def _examples(model_input: Input, count: int) -> list[Array]:
+def _examples(model_input: Input, count: int) -> list[Any]:
     rng = np.random.default_rng(0)
     return [model_input.example(rng) for _ in range(count)]
 

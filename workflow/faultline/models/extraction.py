@@ -1,20 +1,25 @@
 """The one streaming pass over a dataset that gives its scores and embeddings."""
 
 from collections.abc import Callable, Iterator
+from typing import Any
 
 import numpy as np
 
 from faultline.arrays import Array
 from faultline.data.samples import Samples
-from faultline.errors import FaultlineError
+from faultline.errors import FaultlineError, MissingExtra
 from faultline.models.network import Network
 from faultline.models.spec import Input, ModelSpec
+from faultline.models.text_input import MASK
 from faultline.parallel import batches, ordered_map
 
 
-def load_sample(model_input: Input, samples: Samples, index: int) -> Array:
+def load_sample(model_input: Input, samples: Samples, index: int) -> Any:
+    """Pixels, a Sound or a text, as `model_input.feed` takes them."""
     try:
         return model_input.load(samples.sources[index])
+    except MissingExtra:
+        raise
     except FaultlineError as error:
         raise FaultlineError(
             f"{samples.place(index)}: {samples.sources[index]}: {error}. Mend or remove it, "
@@ -22,11 +27,18 @@ def load_sample(model_input: Input, samples: Samples, index: int) -> Array:
         ) from error
 
 
+def token_mean(tensor: Array, feed: dict[str, Array]) -> Array | None:
+    """The mean over real tokens, or None where the tensor is no padded sequence."""
+    if tensor.ndim != 3 or MASK not in feed or tensor.shape[:2] != feed[MASK].shape:
+        return None
+    mask = feed[MASK][:, None, :].astype(np.float32)
+    return (mask @ tensor)[:, 0] / np.maximum(mask.sum(axis=2), 1)
+
+
 def pooled(tensor: Array, feed: dict[str, Array]) -> Array:
     """One vector a sample: token sequences and channels-first feature maps are averaged."""
-    if tensor.ndim == 3 and "attention_mask" in feed:
-        mask = feed["attention_mask"][:, :, None].astype(np.float32)
-        return (tensor * mask).sum(axis=1) / mask.sum(axis=1)
+    if (mean := token_mean(tensor, feed)) is not None:
+        return mean
     if tensor.ndim == 3 and tensor.shape[2] > 1:
         return tensor.mean(axis=1)
     if tensor.ndim > 3 and tensor.shape[1:3] != (1, 1):

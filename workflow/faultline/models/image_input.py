@@ -29,6 +29,8 @@ class ImageInput:
     std: list[float]
     kind: Literal["image"] = "image"
 
+    one_at_a_time = False
+
     def load(self, source: str) -> Array:
         """Pixels (height, width, 1 or 3) from 0 to 255, in RGB order."""
         return read_image(Path(source), self.size, grey=self.channels == "grey", crop=self.crop)
@@ -65,7 +67,7 @@ def infer_image_input(ports: Sequence[Port], given: Preprocess) -> ImageInput:
     if len(ports) != 1:
         raise FaultlineError(
             f"it has the inputs {listing(port.name for port in ports)}, and an image model must "
-            "have one. Export it with the image as its only input"
+            "have one. Export it with the image as its only input, or set `text` if it reads text"
         )
     port = ports[0]
     if not port.dtype.startswith(("float", "int", "uint")):

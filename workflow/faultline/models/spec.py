@@ -6,9 +6,11 @@ from pathlib import Path
 from pydantic import TypeAdapter
 
 from faultline.config.models import Scores
+from faultline.models.audio_input import AudioInput
 from faultline.models.image_input import ImageInput
+from faultline.models.text_input import TextInput
 
-Input = ImageInput
+Input = ImageInput | AudioInput | TextInput
 
 
 @dataclass(frozen=True)

@@ -4,6 +4,7 @@ import math
 import warnings
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import onnx
@@ -18,6 +19,7 @@ from faultline.models.building import Builder, batch_of
 from faultline.models.graph import Graph
 from faultline.models.network import Network
 from faultline.models.spec import ModelSpec
+from faultline.models.text_input import MASK
 
 
 def on_pixels(wiring: Wiring) -> Wiring:
@@ -28,11 +30,23 @@ def on_pixels(wiring: Wiring) -> Wiring:
 
 
 def fit_network(
-    tensors: Array, truth: Array, *, hidden: Sequence[int], epochs: int, l2: float, seed: int
+    tensors: Array,
+    truth: Array,
+    *,
+    hidden: Sequence[int],
+    epochs: int,
+    l2: float,
+    seed: int,
+    standardise: bool = False,
 ) -> MLPClassifier:
+    """`standardise` fits on rescaled input, and folds that into the first layer."""
+    mean, spread = (tensors.mean(), tensors.std() or 1) if standardise else (0, 1)
     network = MLPClassifier(hidden, alpha=l2 / 1000, max_iter=epochs, random_state=seed % 2**32)
     with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-        return network.fit(tensors.reshape(len(tensors), -1), truth)
+        network.fit((tensors.reshape(len(tensors), -1) - mean) / spread, truth)
+    network.coefs_[0] /= spread
+    network.intercepts_[0] -= mean * network.coefs_[0].sum(axis=0)
+    return network
 
 
 def export_network(network: MLPClassifier, shape: Sequence[int]) -> onnx.ModelProto:
@@ -80,10 +94,11 @@ def export_head(backbone: ModelSpec, weights: Array, bias: Array) -> onnx.ModelP
 
 def _pool(head: Builder, x: str, backbone: ModelSpec) -> str:
     """What `extraction.pooled` does, in operators that are the same in every opset."""
-    feed = backbone.input.feed([backbone.input.example(np.random.default_rng(0))])
+    example: Any = backbone.input.example(np.random.default_rng(0))
+    feed = backbone.input.feed([example])
     shape = Network(backbone, [backbone.embedding]).run(feed)[1].shape
-    if len(shape) == 3 and "attention_mask" in feed:
-        mask = head.add("Cast", "attention_mask", to=onnx.TensorProto.FLOAT)
+    if len(shape) == 3 and MASK in feed and shape[:2] == feed[MASK].shape:
+        mask = head.add("Cast", MASK, to=onnx.TensorProto.FLOAT)
         row = head.add("Reshape", mask, np.array([0, 1, -1]))
         count = head.add("MatMul", row, head.add("Transpose", row, perm=[0, 2, 1]))
         return head.add("Div", head.add("MatMul", row, x), count)

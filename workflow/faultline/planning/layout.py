@@ -23,6 +23,10 @@ class Layout:
     def demo_table(self) -> str:
         return f"{self.demo}/digits.csv"
 
+    @property
+    def downloads(self) -> str:
+        return f"{self.results}/_models/hub"
+
     def built_model(self, model: str) -> str:
         return f"{self.results}/_models/{model}.onnx"
 

@@ -12,6 +12,7 @@ from faultline.data.labels import read_classes
 from faultline.data.samples import Samples
 from faultline.errors import FaultlineError
 from faultline.models.decision import Decision
+from faultline.models.hub import hub_name
 from faultline.models.pretrained import WEIGHTS, is_resnet, with_resnet_defaults
 from faultline.planning.file_digests import FileDigests, text_digest
 from faultline.planning.layout import Layout
@@ -25,7 +26,7 @@ class Plan:
         self._onnx_files: dict[str, list[Path]] = {}
 
     @cached_property
-    def _digests(self) -> FileDigests:
+    def digests(self) -> FileDigests:
         return FileDigests(Path(self.layout.cache) / "digests.json")
 
     # Datasets
@@ -36,6 +37,7 @@ class Plan:
         models = list(dict.fromkeys(audit.model for audit in chosen if audit.model))
         recipes = filter(None, (self.config.models[name].train for name in models))
         datasets = [name for audit in chosen for name in audit.datasets]
+        datasets += [a.robustness.bounds for a in chosen if a.robustness and a.robustness.bounds]
         return models, list(dict.fromkeys([*datasets, *(recipe.dataset for recipe in recipes)]))
 
     def is_generated(self, dataset: str) -> bool:
@@ -62,11 +64,12 @@ class Plan:
             return "unread"  # not generated yet, or the job will say what is wrong
         if attributes:
             return text_digest([samples.labels, samples.ids, samples.subgroups])
-        return text_digest([samples.rows, samples.sources, self._digests.of(samples.sources)])
+        content = [] if samples.text else self.digests.of(samples.sources)
+        return text_digest([samples.rows, samples.sources, content])
 
     def stored_digest(self, dataset: str) -> list[str]:
         settings = self.config.datasets[dataset]
-        return self._digests.of(filter(None, [settings.embeddings, settings.table]))
+        return self.digests.of(filter(None, [settings.embeddings, settings.table]))
 
     def scored(self, datasets: list[str]) -> list[str]:
         """Those that the model runs on."""
@@ -89,13 +92,24 @@ class Plan:
 
     # Models
 
+    def local(self, address: str) -> str:
+        """Where a file lies, or will once it is downloaded."""
+        name = hub_name(address)
+        return f"{self.layout.downloads}/{name}" if name else address
+
+    def downloads(self, model: str) -> list[str]:
+        settings = self.config.models[model]
+        recipe, text = settings.train, settings.text
+        named = [settings.path, recipe and recipe.backbone, text and text.tokenizer]
+        return [self.local(a) for a in named if isinstance(a, str) and hub_name(a)]
+
     def resnet_source(self, model: str) -> str | None:
         settings = self.config.models[model]
         source = settings.train.backbone if settings.train else None
         return settings.pretrained or (source if source and is_resnet(source) else None)
 
     def weights_digest(self, model: str) -> list[str]:
-        return self._digests.of([Path(str(self.resnet_source(model))) / WEIGHTS])
+        return self.digests.of([Path(str(self.resnet_source(model))) / WEIGHTS])
 
     def resnet_file(self, model: str) -> str:
         return f"{self.layout.results}/_models/resnet18/{model}.onnx"
@@ -103,19 +117,19 @@ class Plan:
     def model_file(self, model: str) -> str:
         settings = self.config.models[model]
         built = self.layout.built_model(model) if settings.train else self.resnet_file(model)
-        return settings.path or built
+        return self.local(settings.path or built)
 
     def backbone_files(self, model: str) -> list[str]:
         recipe = self.config.models[model].train
         if recipe and self.resnet_source(model):
             return [self.resnet_file(model)]
-        return [recipe.backbone] if recipe and recipe.backbone else []
+        return [self.local(recipe.backbone)] if recipe and recipe.backbone else []
 
     def own_files(self, model: str) -> list[Path]:
         """The ONNX file that the user brought, as a model or a backbone, and its weights."""
         settings = self.config.models[model]
         path = settings.train.backbone if settings.train else settings.path
-        if not path or self.resnet_source(model):
+        if not path or hub_name(path) or self.resnet_source(model):
             return []
         if path not in self._onnx_files:
             from faultline.models.graph import Graph  # onnx is slow to import
@@ -124,12 +138,18 @@ class Plan:
         return self._onnx_files[path]
 
     def own_digest(self, model: str) -> list[str]:
-        return self._digests.of(self.own_files(model))
+        text = self.config.models[model].text
+        tokenizer = [text.tokenizer] if text and not hub_name(text.tokenizer) else []
+        return self.digests.of([*self.own_files(model), *tokenizer])
 
     def wiring(self, model: str) -> Wiring:
         """Without the embedding, which only extraction depends on."""
         wiring = self.config.models[model].wiring()
         wiring.embedding = None
+        if wiring.text:
+            wiring.text = wiring.text.model_copy(
+                update={"tokenizer": self.local(wiring.text.tokenizer)}
+            )
         if self.resnet_source(model):
             wiring.preprocess = with_resnet_defaults(wiring.preprocess)
         return wiring
@@ -165,7 +185,7 @@ class Plan:
     def _dataset_hashes(self, name: str, dataset: Dataset) -> dict[str, str]:
         files = {key: path for key in ("table", "embeddings") if (path := getattr(dataset, key))}
         files = {key: path for key, path in files.items() if not Path(path).is_dir()}
-        hashes = dict(zip(files, self._digests.of(files.values()), strict=True))
+        hashes = dict(zip(files, self.digests.of(files.values()), strict=True))
         if not dataset.embeddings:
             hashes["samples"] = self.table_digest(name, attributes=False)
         return hashes

@@ -6,9 +6,12 @@ from pathlib import Path
 
 from faultline.data.availability import refuse, unavailable
 from faultline.data.labels import class_indices
+from faultline.data.sounds import is_sound
 from faultline.errors import FaultlineError
+from faultline.models.hub import hub_name
 from faultline.models.pretrained import HUB_NAME, WEIGHTS
 from faultline.planning.plan import Plan
+from faultline.planning.robustness import RobustnessPlan
 from faultline.regions.budget import most_triplets, virtual_image_count
 from faultline.regions.groups import dataset_groups
 
@@ -35,6 +38,7 @@ def quick_checks(plan: Plan) -> Iterator[Check]:
         recipe = plan.config.models[name].train
         if recipe and not plan.is_generated(recipe.dataset):
             yield partial(_training_labels, plan, name, recipe.dataset)
+            yield partial(_suits, plan, name, recipe.dataset)
     for name in datasets:
         if not plan.is_generated(name):
             yield partial(_dataset_files, plan, name)
@@ -42,8 +46,16 @@ def quick_checks(plan: Plan) -> Iterator[Check]:
         for dataset in plan.scored(audit.datasets):
             if not plan.is_generated(dataset):
                 yield partial(_labels, plan, name, dataset)
+                yield partial(_suits, plan, str(audit.model), dataset)
         if audit.regions and not plan.is_generated(audit.reference):
             yield partial(region_work, plan, name)
+        if audit.robustness:
+            stage = RobustnessPlan(plan, name)
+            yield partial(stage.files, stage.perturbations)
+            if not any(
+                map(plan.is_generated, [audit.reference, stage.stage.bounds or audit.reference])
+            ):
+                yield stage.work
 
 
 def _model_files(plan: Plan, name: str) -> None:
@@ -53,7 +65,23 @@ def _model_files(plan: Plan, name: str) -> None:
             f"models.{name}: {source!r} is neither {HUB_NAME} nor a folder with its {WEIGHTS}. "
             "Export other models to ONNX."
         )
+    plan.downloads(name)
     plan.own_files(name)
+    model = plan.config.models[name]
+    if source and model.kind != "image":
+        raise FaultlineError(f"models.{name}: {source} reads images. Give another backbone.")
+    tokenizer = model.text.tokenizer if model.text else None
+    if tokenizer and not hub_name(tokenizer) and not Path(tokenizer).is_file():
+        raise FaultlineError(f"{tokenizer} is not a file. Correct models.{name}.text.tokenizer.")
+
+
+def _suits(plan: Plan, model: str, dataset: str) -> None:
+    samples = plan.samples(dataset)
+    if plan.config.models[model].kind == "image" and all(map(is_sound, samples.sources[:100])):
+        raise FaultlineError(
+            f"{samples.table} lists sound files. Say how the model takes them, as in "
+            f"models.{model}.audio: {{rate: 16000}}."
+        )
 
 
 def _dataset_files(plan: Plan, name: str) -> None:

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Literal
 
 import pandas as pd
 
@@ -20,6 +21,21 @@ class Table:
 
 
 @dataclass(frozen=True)
+class Media:
+    kind: Literal["image", "sound", "text"]
+    content: str  # PNG or WAV in base 64, or the text
+    label: str
+
+
+@dataclass(frozen=True)
+class Card:
+    """Samples side by side."""
+
+    title: str
+    items: list[Media]
+
+
+@dataclass(frozen=True)
 class Block:
     """A result in words, above its figure and table."""
 
@@ -28,6 +44,7 @@ class Block:
     figure: Path | None = None
     caption: str = ""
     table: Table | None = None
+    cards: list[Card] = field(default_factory=list)
 
 
 @dataclass(frozen=True)

@@ -12,6 +12,7 @@ from faultline.data.results import read_result
 from faultline.report.blocks import Block, Section, counted, table
 from faultline.report.performance import performance_section
 from faultline.report.regions import regions_section
+from faultline.report.robustness import robustness_section
 from faultline.report.shift import shift_section
 
 TEMPLATE = "page.html"
@@ -43,6 +44,9 @@ def build_page(name: str, provenance: Path, warnings: list[str]) -> Page:
         )
     if audit["shift"]:
         sections.append(shift_section(folder / "shift", audit["shift"]["level"]))
+    if stage := audit["robustness"]:
+        kind = record["model"]["input"]["kind"]
+        sections.append(robustness_section(folder / "robustness", kind, stage["max_drop"]))
     if len(skipped := read_result(folder / "skipped.csv")):
         sentence = f"Every result leaves out {counted(len(skipped), 'unreadable sample')}."
         columns = {"Dataset": "dataset", "Row": "row", "Sample": "source", "Reason": "reason"}

@@ -1,0 +1,40 @@
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from faultline.config.robustness import Layers
+from faultline.data.results import write_result
+from faultline.data.samples import load_samples
+from faultline.models.graph import Graph
+from faultline.models.spec import load_spec
+from faultline.parallel import batches, ordered_map
+from faultline.robustness.activations import Bounds
+from faultline.robustness.layers import choose_layers
+from faultline.robustness.subject import Subject, load_original
+
+
+def measure_bounds(
+    given: Layers, spec: Path, sources: Path, bounds: Path, table: Path, threads: int
+) -> None:
+    model, samples = load_spec(spec), load_samples(sources)
+    layers = choose_layers(Graph(Path(model.path)), model.output, given.layers)
+    subject = Subject(model, layers, given.unit)
+
+    def run(part: slice) -> Bounds:
+        indices = range(part.start, part.stop)
+        batch = [load_original(model.input, samples, index) for index in indices]
+        places = list(map(samples.place, indices))
+        if not part.start:
+            subject.check_undisturbed(batch, places)
+        active = subject.respond(batch, places).neurons
+        assert active
+        return Bounds().update(active)
+
+    total = Bounds()
+    for part in ordered_map(run, batches(len(samples), model.batch), threads):
+        total.merge(part)
+    found = total.extremes()
+    widths = found.layout.widths
+    np.savez(bounds, extremes=found.values, widths=widths, unit=given.unit, layers=layers)
+    write_result(pd.DataFrame({"layer": layers, "unit": given.unit, "neurons": widths}), table)

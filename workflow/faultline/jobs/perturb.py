@@ -1,0 +1,66 @@
+from pathlib import Path
+
+import numpy as np
+
+from faultline import limits
+from faultline.arrays import Array
+from faultline.config.robustness import Criteria
+from faultline.data.npy import NpyWriter
+from faultline.errors import FaultlineError
+from faultline.jobs.perturbing import Choice, Recipe, load_calculators, load_subject, perturbed
+from faultline.parallel import batches, ordered_map
+from faultline.robustness.outcomes import Outcome, merge_into, save_outcomes, tally_of
+from faultline.robustness.subject import load_original
+
+
+def run_perturbation(
+    choice: Choice,
+    recipe: Recipe,
+    severities: list[int],
+    criteria: Criteria,
+    tensor: str | None,
+    spec: Path,
+    samples: Path,
+    bounds: Path,
+    outcomes: Path,
+    embeddings: Path,
+    threads: int,
+) -> None:
+    """One model call a sample and severity gives its prediction, embedding and all coverage."""
+    subject, chosen = load_subject(spec, bounds, tensor), choice.select(samples)
+    model, count = subject.spec, len(chosen.samples)
+    choice.decision.check(model)
+    ((name, chain),) = recipe.build(model).items()
+    blank, layout = load_calculators(bounds, criteria)
+    groups = chosen.subgroups()
+    cells = sum(layout.widths) * (5 + criteria.kmnc) * len(groups) * 5
+    if cells > limits.COVERAGE_CELLS:
+        raise FaultlineError(
+            f"Coverage of {sum(layout.widths):,} neurons in {len(groups):,} subgroups is over the "
+            "limit. Use `coverage.unit: channel`, or fewer layers, sections or subgroups."
+        )
+    flags = {subgroup: np.isin(np.arange(count), rows) for subgroup, rows in groups.items()}
+
+    def run(part: slice) -> tuple[list[Outcome], Array]:
+        indices = range(part.start, part.stop)
+        originals = {index: load_original(model.input, chosen.samples, index) for index in indices}
+        members = {subgroup: inside[part] for subgroup, inside in flags.items()}
+        found, vectors = [], []
+        for severity in severities:
+            batch = [perturbed(chain, one, severity, chosen, i) for i, one in originals.items()]
+            places = [f"{chosen.samples.place(i)} ({name}, severity {severity})" for i in indices]
+            response = subject.respond(batch, places)
+            assert response.neurons
+            predicted = choice.decision.logits(response.scores, model.scores).argmax(axis=1)
+            tally = tally_of(response.neurons, members, blank)
+            found.append(Outcome(name, severity, predicted.tolist(), tally))
+            vectors.append(response.embeddings)
+        return found, np.stack(vectors, axis=1)
+
+    totals, writer = [Outcome(name, s) for s in severities], NpyWriter(embeddings, count)
+    for parts, vectors in ordered_map(run, batches(count, model.batch), threads):
+        writer.append(vectors)
+        for total, part in zip(totals, parts, strict=True):
+            total.predicted += part.predicted
+            merge_into(total.tally, part.tally)
+    save_outcomes(outcomes, totals)

@@ -1,0 +1,47 @@
+"""Which of the reference's samples are perturbed, and how a shift test sees them."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from faultline.arrays import Array
+from faultline.data.samples import Samples
+from faultline.errors import FaultlineError
+from faultline.models.performance import subgroup_rows
+from faultline.robustness.outcomes import sample_seed
+from faultline.seeds import derive_seed
+
+
+@dataclass(frozen=True)
+class Selection:
+    positions: Array  # in the whole dataset
+    samples: Samples
+    truth: Array
+    ids: Array
+    seeds: list[int]
+
+    def subgroups(self) -> dict[str, Array]:
+        return dict(subgroup_rows(self.samples.subgroups, len(self.samples)))
+
+
+def select(samples: Samples, truth: Array, most: int, seed: int) -> Selection:
+    """Up to `most` labelled samples, at random and in the table's order."""
+    labelled = np.flatnonzero(truth >= 0)
+    if not len(labelled):
+        raise FaultlineError(f"{samples.table}: no row has a label. Robustness tests need some.")
+    rng = np.random.default_rng(derive_seed(seed, "robustness"))
+    chosen = np.sort(rng.permutation(labelled)[:most])
+    seeds = [sample_seed(seed, position) for position in chosen.tolist()]
+    return Selection(
+        chosen, samples.take(chosen.tolist()), truth[chosen], samples.id_codes()[chosen], seeds
+    )
+
+
+def disjoint_sides(ids: Array, positions: Array, rng: np.random.Generator) -> tuple[Array, Array]:
+    """Flags for the clean rows of the dataset, and for the perturbed ones among `positions`.
+
+    New data never holds the reference's own samples. Beside their originals, perturbed copies
+    would look less shifted than they are, so the two sides share no id.
+    """
+    arriving = rng.permutation(np.unique(ids[positions]))[: max(1, len(np.unique(ids)) // 2)]
+    return ~np.isin(ids, arriving), np.isin(ids[positions], arriving)
