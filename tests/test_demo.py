@@ -1,6 +1,8 @@
 """The demo, as a user runs it, and what it must find."""
 
 import json
+import os
+from pathlib import Path
 
 import pandas as pd
 import pytest
@@ -10,7 +12,8 @@ from builders import ROOT, call
 
 @pytest.fixture(scope="module")
 def demo(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("demo")
+    # CI has run it once already, from the wheel. Whatever differs here runs again.
+    folder = Path(os.environ.get("FAULTLINE_DEMO") or tmp_path_factory.mktemp("demo"))
     return folder, call("faultline", "demo", cwd=folder).stdout
 
 
@@ -40,10 +43,21 @@ def test_performance_and_regions(demo):
     assert ((summary["low"] <= summary["share"]) & (summary["share"] <= summary["high"])).all()
 
 
+def test_the_model_breaks_under_a_move_and_not_under_jpeg(demo):
+    points = table(demo, "robustness/breaking_points").query("subgroup == 'all'")
+    points = points.set_index("perturbation")["breaking_point"]
+    assert points["translation"] <= 3 and pd.isna(points["jpeg"])
+    assert set(table(demo, "robustness/search_summary")["guide"]) == {
+        "margin",
+        "coverage",
+        "random",
+    }
+
+
 def test_every_file_and_column_is_documented(demo):
     page = (ROOT / "docs/outputs.md").read_text("utf-8")
     audit = demo[0] / "results/demo"
-    for file in filter(lambda f: f.is_file(), audit.rglob("*")):
+    for file in filter(lambda f: f.is_file() and f.parent.name != "samples", audit.rglob("*")):
         name = file.relative_to(audit)
         if file.suffix == ".pdf":
             name = name.with_suffix(".png")
@@ -58,7 +72,7 @@ def test_every_file_and_column_is_documented(demo):
 def test_the_report_stands_alone_and_the_provenance_is_whole(demo):
     audit = demo[0] / "results/demo"
     report = (audit / "report.html").read_text("utf-8")
-    assert report.count("<img ") == len(list(audit.rglob("*.png"))) and "://" not in report
+    assert report.count("<img alt") == len(list(audit.rglob("*.pdf"))) and "://" not in report
     assert str(audit / "report.html") in demo[1]
     record = json.loads((audit / "provenance.json").read_bytes())
     assert record["format_version"] == 1 and record["model"]["embedding"] == "hidden1"

@@ -10,13 +10,13 @@ import pytest
 
 import faultline
 from builders import ROOT
-from faultline import regions, shift
+from faultline import regions, robustness, shift
 from faultline.config.regions import Grid
 from faultline.config.shift import Shift
 
 PACKAGE = ROOT / "workflow/faultline"
 ANALYSES = {"regions", "shift", "robustness"}
-PUBLIC = [faultline, regions, shift]
+PUBLIC = [faultline, regions, robustness, shift]
 
 
 def imports(folder):

@@ -18,7 +18,18 @@ models:
     train: {dataset: old, backbone: b.onnx, layer: pool, hidden: [8], epochs: 3, l2: 2}
     classes: {file: classes.csv, column: name}
   stock: {pretrained: timm/resnet18.a1_in1k, classes: {file: classes.txt}}
+  ear:
+    path: "hf://owner/name/model.onnx"
+    classes: [a, b]
+    audio:
+      rate: 8000
+      seconds: 1
+      log_mel: {mels: 20, window: 200, hop: 80, scale: slaney, floor: 0.001, time_first: true}
+      mean: 1
+      std: 2
+  reader: {path: r.onnx, classes: [a, b], text: {tokenizer: t.json, max_tokens: 9}}
 datasets:
+  reviews: {table: r.csv, columns: {text: review}}
   old:
     table: old.xlsx
     sheet: Data
@@ -48,3 +59,19 @@ audits:
       permutations: 99
       criterion: accuracy
       threshold: 0.9
+  sounds:
+    model: ear
+    reference: old
+    robustness:
+      perturbations: [echo, own, both]
+      severities: [1, 5]
+      samples: 9
+      max_drop: 0.1
+      saved_failures: 2
+      custom:
+        own: {function: "own.py:f"}
+        both: {chain: [own, mp3], probability: 0.5}
+      recordings: {short_noises: a, background_noise: b, impulse_response: c}
+      bounds: old
+      coverage: {unit: element, layers: [Conv], nc: 0.5, kmnc: 9, tknc: 1, tknp: 2, margin: 0}
+      search: {samples: 3, budget: 9, length: 2, guides: [coverage]}

@@ -58,6 +58,13 @@ class Graph:
         """Dynamic quantisation takes its scale from the whole batch."""
         return any(node.op_type.startswith("DynamicQuantize") for node in self.model.graph.node)
 
+    def multiplies_signed(self) -> bool:
+        """Whether a quantised operator takes int8 activations, not uint8."""
+        graph = self.model.graph
+        signed = {t.name for t in graph.initializer if t.data_type == onnx.TensorProto.INT8}
+        products = (n for n in graph.node if n.op_type in LINEAR and n.op_type.startswith("Q"))
+        return any(node.input[2] in signed for node in products)
+
     def ancestors(self, tensor: str) -> list[onnx.NodeProto]:
         """The nodes that `tensor` is computed by, last first."""
         needed, nodes = {tensor}, []

@@ -75,8 +75,10 @@ def _open(graph: Graph, tensors: Sequence[str], provider: str) -> onnxruntime.In
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = 1
     options.log_severity_level = 4  # failures come back as exceptions
-    # Without this, int8 products overflow on processors that lack VNNI.
-    options.add_session_config_entry("session.x64quantprecision", "1")
+    # Without this, int8 products overflow on processors that lack VNNI. It makes the weights
+    # unsigned, for which signed activations have no kernel.
+    if not graph.multiplies_signed():
+        options.add_session_config_entry("session.x64quantprecision", "1")
     # The graph is passed as bytes, so onnxruntime cannot know where its weights lie.
     options.add_session_config_entry(
         "session.model_external_initializers_file_folder_path", str(graph.path.parent.absolute())

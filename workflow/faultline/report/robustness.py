@@ -209,11 +209,16 @@ def _examples(folder: Path, kind: str) -> Block:
     cards = []
     if kind != "image":
         cards.append(
-            Card("clean", [media(folder / rows["before"].iloc[0], rows["true_class"].iloc[0])])
+            Card(
+                "clean", [media(folder / rows["before"].iloc[0], f"“{rows['true_class'].iloc[0]}”")]
+            )
         )
         for name, own in rows.groupby("perturbation", sort=False):
             picked = own.iloc[sorted({0, len(own) // 2, len(own) - 1})].itertuples()
-            items = [media(folder / r.after, f"{r.severity}: {r.predicted_class}") for r in picked]
+            items = [
+                media(folder / r.after, f"severity {r.severity}: “{r.predicted_class}”")
+                for r in picked
+            ]
             cards.append(Card(str(name), items))
     return Block(
         "What does each perturbation do?",
@@ -234,8 +239,8 @@ def _failures(folder: Path) -> Block:
         Card(
             f"Row {row.row}: {row.perturbation} {row.severity}",
             [
-                media(folder / row.before, f"before: {row.true_class}"),
-                media(folder / row.after, f"after: {row.predicted_class}"),
+                media(folder / row.before, f"before: “{row.true_class}”"),
+                media(folder / row.after, f"after: “{row.predicted_class}”"),
             ],
         )
         for row in picked.itertuples()

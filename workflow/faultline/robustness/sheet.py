@@ -24,7 +24,7 @@ def sheet_figure(examples: pd.DataFrame, samples: Mapping[str, Any]) -> Figure:
     lines = math.ceil(len(groups) / blocks)
     view = " as log-mel spectrograms (time across, pitch up)" * isinstance(original, Sound)
     figure = new_figure(
-        f"Row {first['row']} ({short(first['true_class'], 30)}) at each severity{view}. A red "
+        f"Row {first['row']} ({short(first['true_class'], 30)}) at each severity{view}. A "
         "frame and × mark a wrong prediction",
         9.5,
         0.6 + lines * (0.35 + 9.5 / max(blocks * across, 8)),
