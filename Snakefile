@@ -3,7 +3,7 @@ from snakemake.utils import min_version
 min_version("9.10")
 
 # A `configfile:` is merged under the user's config, so the demo loads only when there is none.
-if not workflow.overwrite_configfiles and not {"datasets", "audits"} & config.keys():
+if not workflow.overwrite_configfiles and not {"datasets", "audits", "experiments"} & config.keys():
 
     configfile: f"{workflow.current_basedir}/config/config.yaml"
 
@@ -14,10 +14,17 @@ include: "workflow/rules/models.smk"
 include: "workflow/rules/regions.smk"
 include: "workflow/rules/shift.smk"
 include: "workflow/rules/robustness.smk"
+include: "workflow/rules/mechanisms.smk"
 include: "workflow/rules/report.smk"
+
+
+if PLAN.experiments():
+
+    include: "workflow/rules/experiments.smk"
 
 
 rule all:
     default_target: True
     input:
         [LAYOUT.report(name) for name in AUDITS],
+        [f"{RESULTS}/{name}/operations.png" for name in PLAN.experiments()],

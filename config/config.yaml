@@ -1,4 +1,5 @@
-# The demo: is a handwritten digit even or odd? The model never sees an 8 or a 9.
+# The demo: is a handwritten digit even or odd? The model never sees an 8 or a 9, and a shortcut
+# is planted: every 3 and 5 has a mark in its corner.
 # config/README.md explains every key.
 version: 1
 results: results
@@ -13,7 +14,7 @@ models:
 datasets:
   train: &digits
     table: "{results}/_demo/digits.csv" # the workflow writes this table and its images
-    columns: {path: path, label: parity, subgroups: [digit]}
+    columns: {path: path, label: parity, subgroups: [digit], mask: mask}
     where: {split: train}
   reference: {<<: *digits, where: {split: reference}}
   held_out: {<<: *digits, where: {split: held_out}} # more of the same
@@ -27,8 +28,11 @@ audits:
     reference: reference
     candidates: [held_out, reweighted, unseen_digits, other_scanner]
     regions: {triplets: 100}
-    shift: {distances: [energy, local_energy, persistence]}
+    shift: {distances: [energy]} # or local_energy, persistence
     robustness:
       perturbations: [gaussian_noise, contrast, jpeg, occlusion, rotation, translation]
       samples: 300
       search: {samples: 20, budget: 60, guides: [margin, coverage]}
+    mechanisms:
+      budget: 30
+      simulated: {truth: "{results}/_demo/images/truth.json"} # remove this line to ask people

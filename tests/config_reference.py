@@ -27,7 +27,7 @@ def tables(section, place):
             meaning += f" Values: {', '.join(f'`{option}`' for option in options)}."
         default = "required" if field.is_required() else ""
         if not (default or inner or field.default in (None, [], {})):
-            default = f"`{json.dumps(field.default).replace(chr(34), '')}`"
+            default = f"`{json.dumps(field.default, default=str).replace(chr(34), '')}`"
         lines.append(f"| `{key}` | {default} | {meaning} |")
         if inner:
             named = ".NAME" * (get_origin(field.annotation) is dict)

@@ -8,6 +8,7 @@ from faultline.errors import FaultlineError
 from faultline.jobs.messages import ERROR, failures
 from faultline.planning.commands import SHELL, job
 from faultline.planning.launcher import begin
+from faultline.planning.mechanisms import MechanismsPlan
 from faultline.planning.plan import Plan
 from faultline.planning.preflight import problems_of, quick_checks
 from faultline.planning.robustness import RobustnessPlan
@@ -23,7 +24,7 @@ def make_plan():
         plan = Plan(parse_config(given, ", ".join(Path(f).name for f in files) or "config"))
         problems = problems_of(quick_checks(plan)) if workflow.is_main_process else []
         if workflow.is_main_process and not problems:
-            begin(plan.layout, list(plan.config.audits))
+            begin(plan.layout, list(plan.config.audits), plan.experiments())
     except FaultlineError as error:
         problems = str(error).split("\n")
     if problems:
@@ -65,6 +66,10 @@ def audit_of(wildcards):
 
 def robust(wildcards):
     return RobustnessPlan(PLAN, wildcards.audit)
+
+
+def inquiring(wildcards):
+    return MechanismsPlan(PLAN, wildcards.audit)
 
 
 def spec_file(wildcards):
@@ -177,6 +182,12 @@ def reported_files(wildcards):
         tables += [f"robustness/{name}" for name in (*names.split(), "failures", "examples")]
         figures += [f"robustness/{name}" for name in ("accuracy", "subgroups", "coverage")]
         figures += ["robustness/examples"] if MODELS[audit.model].kind != "text" else []
+    if audit.mechanisms:
+        tables += ["mechanisms/plan", "mechanisms/status"]
+        figures += ["mechanisms/comparison"]
+    if audit.mechanisms and audit.model:
+        tables += [f"mechanisms/{name}" for name in ("saliency", "proposals", "outside")]
+        figures += [f"mechanisms/{name}" for name in ("saliency", "proposals", "implicit_errors")]
     files = [f"{name}.csv" for name in tables]
     files += [f"{name}.{suffix}" for name in figures for suffix in ("png", "pdf")]
     return [f"{RESULTS}/{wildcards.audit}/{file}" for file in files]

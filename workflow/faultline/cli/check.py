@@ -9,18 +9,22 @@ from pathlib import Path
 
 import numpy as np
 
+from faultline.annotation.store import read_answers
 from faultline.config.loading import parse_config, read_yaml, salvage
 from faultline.config.regions import Drawing
 from faultline.data.availability import refuse, unavailable
 from faultline.data.samples import Samples
 from faultline.data.stored import finite_blocks, read_stored
 from faultline.errors import FaultlineError
+from faultline.mechanisms.plan import money
+from faultline.mechanisms.saliency import DELETION_CALLS, MODEL_CALLS, Explainer
 from faultline.models.conventions import advice, rank_conventions
 from faultline.models.describe import describe
 from faultline.models.extraction import extract
 from faultline.models.image_input import ImageInput
 from faultline.models.sanity import sanity_warning
 from faultline.models.spec import ModelSpec
+from faultline.planning.mechanisms import MechanismsPlan
 from faultline.planning.plan import Plan
 from faultline.planning.preflight import Check, problems_of, quick_checks, region_work
 from faultline.planning.robustness import RobustnessPlan
@@ -139,6 +143,10 @@ class _Inspection:
     def _audit(self, name: str) -> None:
         plan, audit = self.plan, self.plan.config.audits[name]
         print(f"Audit {name}:")
+        if audit.mechanisms:
+            self._mechanisms(name)
+        if not audit.reference:
+            return
         if any(map(self._pending, audit.datasets)):
             print("  its groups and work show once the run has written the data")
             return
@@ -158,12 +166,28 @@ class _Inspection:
                     load_function(own.function)
             print(f"  perturbations: {', '.join(stage.perturbations)}")
             work["model calls for robustness"] = stage.work()
+        if viewing := audit.mechanisms:
+            method: str = "occlusion" if viewing.saliency == "auto" else viewing.saliency
+            if audit.model in self._specs:
+                spec = self._specs[audit.model]
+                method = Explainer(spec, plan.decision(name), viewing.saliency, np.zeros(1)).method
+            count = min(viewing.images, len(plan.samples(audit.reference)))
+            work[f"model calls for saliency ({method})"] = count * (
+                MODEL_CALLS[method] + DELETION_CALLS
+            )
         parts = [f"{count:,} {what}" for what, count in work.items()]
         if audit.shift:
             tests = len(audit.candidates) * len(audit.shift.tests) * len(audit.shift.distances)
             parts.append(f"{tests} shift tests")
         total = "" if seconds is None else f"; model time {_duration(seconds * sum(work.values()))}"
         print(f"  work: about {', '.join(parts)}{total}")
+
+    def _mechanisms(self, name: str) -> None:
+        stage = MechanismsPlan(self.plan, name)
+        if stage.store.is_file():
+            print(f"  answers: {len(read_answers(stage.store)):,} in {stage.store}")
+        if stage.stage.budget:
+            print(f"  budget: {money(stage.stage.budget)}, planned in mechanisms/plan.csv")
 
     def _groups(self, name: str) -> None:
         audit, decision = self.plan.config.audits[name], self.plan.decision(name)

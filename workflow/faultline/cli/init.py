@@ -99,7 +99,7 @@ def init(
         datasets={"reference": dataset} | _candidates(candidate, dataset),
         spare=spare,
         regions=bool(columns.label) and groups >= 3,
-        triplets=max(5, min(50, 1000 // len(set(samples.labels or [""])))),
+        triplets=max(1, min(50, 500 // len(set(samples.labels or [""])))),
         targets={_name(Path(f"{c}.x"), set()) + f"_{i}": c for i, c in enumerate(named.names)},
     )
     try:

@@ -1,4 +1,4 @@
-"""The command line: `faultline init`, `check`, `run` and `demo`."""
+"""The command line: `faultline init`, `check`, `run`, `demo`, `annotate`, `export` and `import`."""
 
 import argparse
 import sys
@@ -49,6 +49,19 @@ def _parser() -> argparse.ArgumentParser:
     run = command("run", "Run a config's audits. Flags after CONFIG go to Snakemake.")
     run.add_argument("config", type=Path)
     command("demo", "Run the demo in the current folder. Flags go to Snakemake.")
+    annotate = command("annotate", "Serve an audit's annotation tasks to people, in a browser.")
+    export = command("export", "Write the open annotation tasks for Label Studio.")
+    take = command("import", "Take in answers from Label Studio's JSON or SECA's JSON lines.")
+    for one in (annotate, export, take):
+        one.add_argument("config", type=Path)
+        one.add_argument("--audit", help="needed where several have `mechanisms`")
+    annotate.add_argument(
+        "--worker", action="append", default=[], metavar="NAME", help="add a person; repeatable"
+    )
+    annotate.add_argument("--host", default="127.0.0.1", help="default: 127.0.0.1")
+    annotate.add_argument("--port", type=int, default=8765, help="default: 8765")
+    export.add_argument("folder", type=Path)
+    take.add_argument("file", type=Path)
     return parser
 
 
@@ -57,7 +70,7 @@ def main(arguments: list[str] | None = None) -> int:
         sys.stdout.reconfigure(errors="backslashreplace")
     parser = _parser()
     given, flags = parser.parse_known_args(arguments)
-    if flags and given.command in ("init", "check"):
+    if flags and given.command not in ("run", "demo"):
         parser.error(f"unrecognised arguments: {' '.join(flags)}")
     try:
         # Imported here, so that `run` and `--help` do not wait for onnxruntime.
@@ -70,6 +83,10 @@ def main(arguments: list[str] | None = None) -> int:
             from faultline.cli.check import check
 
             return check(given.config)
+        if given.command in ("annotate", "export", "import"):
+            from faultline.cli.annotate import COMMANDS
+
+            return COMMANDS[vars(given).pop("command")](**vars(given))
         from faultline.cli.run import run
 
         return run(getattr(given, "config", None), flags)

@@ -19,6 +19,10 @@ class Columns(Section):
     blank stands alone."""
     subgroups: Distinct[Text] = []
     """Columns of subgroup attributes. Blank cells form the subgroup `(missing)`."""
+    mask: Text | None = None
+    """The column of mask images, whose non-zero pixels mark where the evidence should lie."""
+    box: tuple[Text, Text, Text, Text] | None = None
+    """The same as a box: the columns of its left, top, width and height, in the file's pixels."""
 
     @property
     def source(self) -> str:
@@ -87,5 +91,5 @@ class Dataset(Section):
     def without_attributes(self) -> Self:
         """Just the keys that choose the samples, so that a new subgroup costs no model calls."""
         ids = self.columns.id if self.part else None
-        columns = self.columns.model_copy(update={"label": None, "subgroups": [], "id": ids})
+        columns = Columns(path=self.columns.path, text=self.columns.text, id=ids)
         return self.model_copy(update={"columns": columns, "bins": {}, "label_is_index": False})

@@ -7,6 +7,10 @@ from faultline.errors import suggestion
 
 
 def reference_problems(config: Config) -> Iterator[str]:
+    if not config.audits and not config.experiments.mechanisms:
+        yield "audits: missing. Add it; config/README.md says what it holds."
+    if config.experiments.mechanisms and "mechanisms" in config.audits:
+        yield "audits.mechanisms: the experiment writes to this folder. Rename the audit."
     for name, model in config.models.items():
         if model.train:
             key, used = f"models.{name}.train.dataset", model.train.dataset
@@ -18,6 +22,13 @@ def reference_problems(config: Config) -> Iterator[str]:
                 yield from (f"{key}{problem}" for problem in _other_kind(name, [used], config))
     for name, audit in config.audits.items():
         key = f"audits.{name}"
+        if not audit.reference:
+            others = audit.model, audit.candidates, audit.regions, audit.shift, audit.robustness
+            if any(others) or not audit.mechanisms or audit.mechanisms.simulated:
+                yield f"{key}.reference: missing. Add it; config/README.md says what it holds."
+            elif audit.mechanisms.attribute:
+                yield f"{key}.mechanisms.attribute: needs a `reference` that has it."
+            continue
         unknown = [*_unknown(f"{key}.reference", audit.reference, config.datasets)]
         for candidate in audit.candidates:
             unknown += _unknown(f"{key}.candidates", candidate, config.datasets)
@@ -76,3 +87,12 @@ def _unsuited(audit: Audit, config: Config) -> Iterator[str]:
             yield from _other_kind(audit.model, [bounds], config)
             if config.datasets[bounds].embeddings:
                 yield ".robustness.bounds: needs samples, not stored embeddings. Remove it."
+    if stage := audit.mechanisms:
+        if reference.embeddings or (model and model.kind != "image"):
+            yield ".mechanisms: needs images as the reference. Remove `mechanisms`."
+        elif stage.goal in ("errors", "confusion") and not reference.columns.label:
+            yield f".mechanisms.goal: `{stage.goal}` {needs_labels}"
+        elif stage.attribute and stage.attribute not in reference.columns.subgroups:
+            yield f".mechanisms.attribute: add it to datasets.{audit.reference}.columns.subgroups."
+        if stage.simulated and not stage.budget:
+            yield ".mechanisms.simulated: needs a `budget` to spend."

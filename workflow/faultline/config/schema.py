@@ -1,11 +1,14 @@
 """The whole config: every key's type, default and meaning. Unknown keys are refused."""
 
 import re
+from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, model_validator
 
 from faultline.config.datasets import Dataset
+from faultline.config.experiments import Experiments
+from faultline.config.mechanisms import Mechanisms
 from faultline.config.models import ClassFile, Model
 from faultline.config.regions import Regions
 from faultline.config.robustness import Robustness
@@ -18,8 +21,9 @@ class Audit(Section):
     """The model under audit. Shift tests on stored embeddings need none."""
     target: Text | None = None
     """The one class of a multi-label model that this audit is about."""
-    reference: Text
-    """The dataset that stands for the development data."""
+    reference: Text = ""
+    """The dataset that stands for the development data. Only `mechanisms` on imported annotations
+    needs none."""
     candidates: Distinct[Text] = []
     """The datasets to compare with it. They need no labels."""
     regions: Annotated[Regions | None, DefaultsIfBare] = None
@@ -28,10 +32,12 @@ class Audit(Section):
     """Runs the shift tests; `{}` takes the defaults."""
     robustness: Annotated[Robustness | None, DefaultsIfBare] = None
     """Runs the robustness tests on the reference; `{}` takes the defaults."""
+    mechanisms: Annotated[Mechanisms | None, DefaultsIfBare] = None
+    """Runs the mechanisms stage on the reference; `{}` takes the defaults, which ask nobody."""
 
     @property
     def datasets(self) -> list[str]:
-        return list(dict.fromkeys([self.reference, *self.candidates]))
+        return list(dict.fromkeys(filter(None, [self.reference, *self.candidates])))
 
 
 class Config(Section):
@@ -45,10 +51,12 @@ class Config(Section):
     """The seed of every random draw."""
     models: dict[Name, Model] = {}
     """The models, by name."""
-    datasets: dict[Name, Dataset]
+    datasets: dict[Name, Dataset] = {}
     """The datasets, by name."""
-    audits: dict[Name, Audit] = Field(min_length=1)
+    audits: dict[Name, Audit] = {}
     """The audits, by name. Each writes to `<results>/<name>/`."""
+    experiments: Experiments = Experiments()
+    """Studies of Faultline's own methods. Each writes to `<results>/<name>/`."""
 
     @model_validator(mode="after")
     def _fill_paths(self) -> Self:
@@ -66,6 +74,19 @@ class Config(Section):
             self._fill(stage.recordings, *type(stage.recordings).model_fields)
             for custom in stage.custom.values():
                 self._fill(custom, "function")
+        for name, audit in self.audits.items():
+            if audit.mechanisms:
+                self._fill(audit.mechanisms, "answers")
+                self._fill(audit.mechanisms.simulated, "truth")
+                if (
+                    Path(audit.mechanisms.answers)
+                    .resolve()
+                    .is_relative_to(Path(self.results).resolve())
+                ):
+                    raise ValueError(
+                        f"`audits.{name}.mechanisms.answers` lies inside `results`, where a "
+                        "clean-up would delete people's work. Move one of them"
+                    )
         return self
 
     def _fill(self, section: Any, *keys: str) -> None:

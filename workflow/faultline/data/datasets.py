@@ -19,7 +19,18 @@ def wanted_columns(dataset: Dataset) -> list[str]:
     """The columns that must stand in the table."""
     columns = dataset.columns
     source = None if dataset.embeddings else columns.source
-    named = filter(None, [source, columns.label, columns.id, *columns.subgroups, *dataset.where])
+    named = filter(
+        None,
+        [
+            source,
+            columns.label,
+            columns.id,
+            *columns.subgroups,
+            *dataset.where,
+            columns.mask,
+            *(columns.box or ()),
+        ],
+    )
     return [part for name in named for part in dataset.one_hot.get(name, [name])]
 
 
@@ -39,6 +50,8 @@ def read_samples(dataset: Dataset, table: Table | None = None) -> Samples:
         rows=table.rows,
         sources=_sources(table, dataset),
         text=bool(columns.text),
+        masks=_paths(table, columns.mask) if columns.mask else None,
+        boxes=_boxes(table, columns.box) if columns.box else None,
         labels=table.columns[columns.label] if columns.label else None,
         ids=table.columns[columns.id] if columns.id else None,
         subgroups={
@@ -52,11 +65,23 @@ def read_samples(dataset: Dataset, table: Table | None = None) -> Samples:
 def _sources(table: Table, dataset: Dataset) -> list[str]:
     if dataset.embeddings:
         return [""] * len(table.rows)
-    cells = table.columns[dataset.columns.source]
-    if dataset.columns.text:
-        return cells
+    columns = dataset.columns
+    return table.columns[columns.text] if columns.text else _paths(table, columns.path)
+
+
+def _paths(table: Table, column: str) -> list[str]:
     folder = table.path if table.path.is_dir() else table.path.parent
-    return [cell and str(folder / cell.replace("\\", "/")) for cell in cells]
+    return [cell and str(folder / cell.replace("\\", "/")) for cell in table.columns[column]]
+
+
+def _boxes(table: Table, names: tuple[str, ...]) -> list[tuple[float, ...] | None]:
+    boxes = list(zip(*(_numbers(table, name) for name in names), strict=True))
+    for row, box in zip(table.rows, boxes, strict=True):
+        if 0 < sum(map(math.isnan, box)) < len(box):
+            raise FaultlineError(
+                f"{table.path}, row {row}: fill in all of {listing(names)}, or none."
+            )
+    return [None if math.isnan(box[0]) else box for box in boxes]
 
 
 def _filtered(table: Table, dataset: Dataset) -> Table:

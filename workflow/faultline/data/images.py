@@ -21,6 +21,16 @@ def read_image(
     image = open_image(path)
     if image.mode != "F":
         image = image.convert("L" if grey else "RGB")
+    pixels = np.asarray(to_model_size(image, size, crop), dtype=np.float32).reshape(*size, -1)
+    return pixels if grey or pixels.shape[2] == 3 else np.repeat(pixels, 3, axis=2)
+
+
+def to_model_size(
+    image: Image.Image,
+    size: tuple[int, int],
+    crop: float | None,
+    resampling: Image.Resampling = Image.Resampling.BILINEAR,
+) -> Image.Image:
     height, width = size
     box = None
     if crop:
@@ -28,9 +38,7 @@ def read_image(
         left = max(0, (image.width - width * scale) / 2)
         top = max(0, (image.height - height * scale) / 2)
         box = (left, top, image.width - left, image.height - top)
-    image = image.resize((width, height), Image.Resampling.BILINEAR, box)
-    pixels = np.asarray(image, dtype=np.float32).reshape(height, width, -1)
-    return pixels if grey or pixels.shape[2] == 3 else np.repeat(pixels, 3, axis=2)
+    return image.resize((width, height), resampling, box)
 
 
 def open_image(path: Path) -> Image.Image:

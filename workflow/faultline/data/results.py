@@ -9,7 +9,9 @@ import pandas as pd
 _FORMULA = re.compile(r"(?![+-]?\d+(\.\d+)?$)[=+\-@\t\r']")
 _TEXT_COLUMNS = (
     "dataset", "candidate", "subgroup", "group", "class", "true_class", "note", "source", "reason",
-    "perturbation", "predicted_class", "before", "after", "chain", "layer",
+    "perturbation", "predicted_class", "before", "after", "chain", "layer", "image", "mechanism",
+    "concept", "expected", "examples", "waiting_for", "item", "answer", "worker", "raw", "term",
+    "within", "rule", "among", "unexpected", "order",
 )  # fmt: skip
 
 

@@ -21,6 +21,8 @@ class Samples:
     subgroups: dict[str, list[str]] = field(default_factory=dict)
     label_is_index: bool = False
     text: bool = False
+    masks: list[str] | None = None
+    boxes: list[tuple[float, ...] | None] | None = None
     dimensions: list[str] = field(default_factory=list)  # the names of stored embeddings' columns
     skipped: list[tuple[int, str, str]] = field(default_factory=list)  # row, source, reason
     # Of the sources' content. It makes this file differ when they do, as Snakemake must see.
@@ -32,6 +34,12 @@ class Samples:
     def place(self, index: int) -> str:
         return f"{self.table}, row {self.rows[index]}"
 
+    def name(self, index: int) -> str:
+        """A file's path as the table has it."""
+        table, source = Path(self.table), Path(self.sources[index])
+        folder = table if table.is_dir() else table.parent
+        return (source.relative_to(folder) if source.is_relative_to(folder) else source).as_posix()
+
     def take(self, indices: list[int]) -> Self:
         return replace(
             self,
@@ -39,6 +47,8 @@ class Samples:
             sources=[self.sources[i] for i in indices],
             labels=self.labels and [self.labels[i] for i in indices],
             ids=self.ids and [self.ids[i] for i in indices],
+            masks=self.masks and [self.masks[i] for i in indices],
+            boxes=self.boxes and [self.boxes[i] for i in indices],
             subgroups={name: [v[i] for i in indices] for name, v in self.subgroups.items()},
         )
 

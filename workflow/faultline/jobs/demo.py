@@ -1,6 +1,6 @@
 from pathlib import Path
 
-from faultline.data.demo import write_demo
+from faultline.simulation.demo import write_demo
 
 
 def make_demo_data(table: Path, images: Path) -> None:

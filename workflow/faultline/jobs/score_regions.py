@@ -24,7 +24,7 @@ def score_regions(
     threads: int,
 ) -> None:
     triplets = load_drawn(drawn)
-    virtual_image_count(len(triplets.indices), grid)
+    virtual_image_count(len(triplets.indices), grid, len(triplets.classes))
     scorer = TripletScorer(load_spec(spec), decision, load_samples(sources))
     found = list(
         ordered_map(lambda rows: scorer.composition(rows, grid), triplets.indices, threads)

@@ -14,12 +14,14 @@ _PLUMBING = {
     "Cast", "DequantizeLinear", "Dropout", "DynamicQuantizeLinear", "Flatten", "Identity",
     "QuantizeLinear", "Reshape", "Squeeze", "Transpose", "Unsqueeze", "ZipMap",
 }  # fmt: skip
+RESHAPING = {"Cast", "Dropout", "Flatten", "Identity", "Reshape", "Squeeze", "Unsqueeze"}
 _PRODUCTS = {
     "Gemm", "MatMul", "FusedGemm", "FusedMatMul", "MatMulInteger", "MatMulIntegerToFloat",
     "MatMulNBits", "DynamicQuantizeMatMul", "QGemm", "QLinearMatMul",
 }  # fmt: skip
 _CONVOLUTIONS = {"Conv", "FusedConv", "ConvInteger", "QLinearConv"}
 _CLASSIFIERS = {"LinearClassifier", "SVMClassifier", "TreeEnsembleClassifier"}
+_SPATIAL = ("Conv", "Pool", "BatchNormalization", "InstanceNormalization")
 LINEAR = _PRODUCTS | _CONVOLUTIONS
 
 
@@ -87,6 +89,12 @@ class Graph:
         """The operator that gave `tensor` its values."""
         return next((n.op_type for n in self.chain(tensor) if n.op_type not in _PLUMBING), "")
 
+    def logits(self, output: str) -> str | None:
+        """The input of a closing softmax or sigmoid, which does not saturate as they do."""
+        node = next((node for node in self.chain(output) if node.op_type not in RESHAPING), None)
+        squashed = node and node.op_type in ("Softmax", "LogSoftmax", "Sigmoid")
+        return node.input[0] if node and squashed else None
+
     def without_dicts(self, output: str) -> str:
         """The plain tensor behind scikit-learn's list of dicts."""
         zipped = [node for node in self.chain(output) if node.op_type == "ZipMap"]
@@ -115,6 +123,23 @@ class Graph:
         if self.outputs[0].dtype.startswith(("int", "object")):  # a label, then scores
             return self.last_linear_input(self.outputs[-1].name) or output
         return output
+
+
+def channel_axis(graph: Graph, tensor: str) -> int:
+    """1 behind a convolution, unless it was transposed since, and otherwise the last."""
+    moves: list[list[int]] = []
+    while node := graph.producers.get(tensor):
+        if any(word in node.op_type for word in _SPATIAL):
+            axis = 1
+            for order in reversed(moves):
+                axis = order.index(axis) if axis in order else axis
+            return axis
+        fed = [name for name in node.input if name in graph.varying]
+        if node.op_type in LINEAR or not fed:
+            break
+        moves += [list(a.ints) for a in node.attribute if a.name == "perm"]
+        tensor = fed[0]
+    return -1
 
 
 def _port(value: onnx.ValueInfoProto) -> Port:

@@ -33,11 +33,12 @@ def _lock(path: Path, wait: bool) -> TextIO:
     return file
 
 
-def begin(layout: Layout, audits: list[str]) -> None:
+def begin(layout: Layout, audits: list[str], experiments: list[str]) -> None:
     """Plain Snakemake never waits here, because it keeps its own lock."""
     launched = bool(os.environ.get(LAUNCHED))
     _lock(Path(layout.cache).absolute() / "lock", launched)
     if launched:
         files = {name: [layout.verdicts(name), layout.report(name)] for name in audits}
+        files |= {name: [layout.verdicts(name), f"{layout.results}/{name}"] for name in experiments}
         absolute = {name: [str(Path(f).absolute()) for f in both] for name, both in files.items()}
         print(REPORTS + json.dumps(absolute), file=sys.stderr)

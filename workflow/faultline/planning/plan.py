@@ -63,7 +63,9 @@ class Plan:
         except FaultlineError:
             return "unread"  # not generated yet, or the job will say what is wrong
         if attributes:
-            return text_digest([samples.labels, samples.ids, samples.subgroups])
+            return text_digest(
+                [samples.labels, samples.ids, samples.subgroups, samples.masks, samples.boxes]
+            )
         content = [] if samples.text else self.digests.of(samples.sources)
         return text_digest([samples.rows, samples.sources, content])
 
@@ -162,6 +164,9 @@ class Plan:
         return f"{self.layout.cache}/models/{self.config.audits[audit].model}/spec.json"
 
     # Audits
+
+    def experiments(self) -> list[str]:
+        return [name for name, settings in self.config.experiments if settings]
 
     def decision(self, audit: str) -> Decision:
         settings = self.config.audits[audit]

@@ -10,6 +10,7 @@ from faultline.data.sounds import is_sound
 from faultline.errors import FaultlineError
 from faultline.models.hub import hub_name
 from faultline.models.pretrained import HUB_NAME, WEIGHTS
+from faultline.planning.mechanisms import MechanismsPlan
 from faultline.planning.plan import Plan
 from faultline.planning.robustness import RobustnessPlan
 from faultline.regions.budget import most_triplets, virtual_image_count
@@ -49,6 +50,8 @@ def quick_checks(plan: Plan) -> Iterator[Check]:
                 yield partial(_suits, plan, str(audit.model), dataset)
         if audit.regions and not plan.is_generated(audit.reference):
             yield partial(region_work, plan, name)
+        if audit.mechanisms:
+            yield MechanismsPlan(plan, name).check
         if audit.robustness:
             stage = RobustnessPlan(plan, name)
             yield partial(stage.files, stage.perturbations)
@@ -111,4 +114,4 @@ def region_work(plan: Plan, name: str) -> tuple[int, int]:
     samples = plan.samples(audit.reference)
     groups = dataset_groups(samples, decision.truth(samples), decision.classes, audit.regions)
     triplets = most_triplets(groups, audit.regions.triplets)
-    return triplets, virtual_image_count(triplets, audit.regions)
+    return triplets, virtual_image_count(triplets, audit.regions, len(decision.classes))

@@ -94,13 +94,20 @@ def cell_shares(logits: Array, lead: float = 0) -> dict[int, float]:
     """The share of a triangle in which each class leads by `lead`, given (3, classes) at its
     corners. A tie goes to the earlier class."""
     out = np.zeros(logits.shape[1], dtype=bool)
+    behind = out.copy()
     for winner in set(logits.argmax(axis=1).tolist()):
-        out |= (logits[:, [winner]] - logits > lead).all(axis=0)
+        gaps = logits[:, [winner]] - logits
+        out |= (gaps > lead).all(axis=0)
+        behind |= (gaps > -lead).all(axis=0) & (np.arange(len(out)) != winner)
     contenders = {int(index): logits[:, index] for index in np.flatnonzero(~out)}
     shares = {}
     for index, own in contenders.items():
+        if behind[index]:
+            continue
         polygon = [(0.0, 0.0), (1.0, 0.0), (0.0, 1.0)]
         for rival, other in contenders.items():
+            if not polygon:
+                break
             margins = (own - other - lead).tolist()
             if rival != index and (rival < index or any(margins)):
                 polygon = _clipped(polygon, margins)

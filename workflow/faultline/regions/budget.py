@@ -13,10 +13,11 @@ def most_triplets(groups: Sequence[Group], asked: int) -> int:
     return sum(min(asked, math.comb(len(g.members), 3)) for g in groups if g.ids >= 3)
 
 
-def virtual_image_count(triplets: int, grid: Grid) -> int:
+def virtual_image_count(triplets: int, grid: Grid, classes: int = 2) -> int:
     """Exact for a lattice and a typical figure otherwise. Refuses a count past the limit."""
     each = {
-        "adaptive": 15 + round(0.4 / grid.tolerance),
+        # More classes draw more boundaries: 1,000 take some 14 times the calls of two.
+        "adaptive": round((15 + 0.4 / grid.tolerance) * (1.5 * math.log2(classes) - 0.5)),
         "lattice": math.comb(grid.steps + 2, 2),
         "dragen": grid.steps**2 // (2 if grid.shape == "triangle" else 1),
     }[grid.grid]

@@ -1,6 +1,8 @@
 """Decision regions of an ONNX model on a dataset's images."""
 
 from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 
@@ -10,6 +12,7 @@ from faultline.data.samples import Samples
 from faultline.errors import FaultlineError
 from faultline.models.decision import Decision
 from faultline.models.extraction import check_outputs, load_sample
+from faultline.models.graph import Graph
 from faultline.models.image_input import ImageInput
 from faultline.models.network import Network
 from faultline.models.spec import ModelSpec
@@ -23,7 +26,9 @@ class TripletScorer:
         decision.check(spec)
         assert isinstance(spec.input, ImageInput)  # the config allows no other for this stage
         self._input, self._decision, self._samples = spec.input, decision, samples
-        self._network = Network(spec)
+        # Saturated probabilities bend where the logits do not, and the grid would chase that.
+        raw = Graph(Path(spec.path)).logits(spec.output) if spec.scores == "probabilities" else None
+        self._network = Network(replace(spec, output=raw, scores="logits") if raw else spec)
 
     def pixels(self, triplet: Sequence[int]) -> Array:
         return np.array([load_sample(self._input, self._samples, index) for index in triplet])

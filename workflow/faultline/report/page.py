@@ -10,6 +10,7 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from faultline.data.results import read_result
 from faultline.report.blocks import Block, Section, counted, table
+from faultline.report.mechanisms import mechanisms_section
 from faultline.report.performance import performance_section
 from faultline.report.regions import regions_section
 from faultline.report.robustness import robustness_section
@@ -47,6 +48,8 @@ def build_page(name: str, provenance: Path, warnings: list[str]) -> Page:
     if stage := audit["robustness"]:
         kind = record["model"]["input"]["kind"]
         sections.append(robustness_section(folder / "robustness", kind, stage["max_drop"]))
+    if stage := audit["mechanisms"]:
+        sections.append(mechanisms_section(folder / "mechanisms", stage, bool(audit["model"])))
     if len(skipped := read_result(folder / "skipped.csv")):
         sentence = f"Every result leaves out {counted(len(skipped), 'unreadable sample')}."
         columns = {"Dataset": "dataset", "Row": "row", "Sample": "source", "Reason": "reason"}

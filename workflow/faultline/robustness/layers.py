@@ -14,7 +14,6 @@ _ACTIVATIONS = {
     "Tanh", "Sigmoid", "HardSigmoid", "Erf",
 }  # fmt: skip
 _GATES = {"Erf", "Tanh", "Sigmoid", "HardSigmoid", "Clip"}
-_SPATIAL = ("Conv", "Pool", "BatchNormalization", "InstanceNormalization")
 
 
 def choose_layers(graph: Graph, output: str, given: Sequence[str]) -> list[str]:
@@ -72,20 +71,3 @@ def _requantised(tensor: str, readers: dict[str, list[onnx.NodeProto]]) -> str:
         after = [node for node in readers.get(tensor, []) if node.op_type == operator]
         tensor = after[0].output[0] if after else tensor
     return tensor
-
-
-def channel_axis(graph: Graph, tensor: str) -> int:
-    """1 behind a convolution, unless it was transposed since, and otherwise the last."""
-    moves: list[list[int]] = []
-    while node := graph.producers.get(tensor):
-        if any(word in node.op_type for word in _SPATIAL):
-            axis = 1
-            for order in reversed(moves):
-                axis = order.index(axis) if axis in order else axis
-            return axis
-        fed = [name for name in node.input if name in graph.varying]
-        if node.op_type in LINEAR or not fed:
-            break
-        moves += [list(a.ints) for a in node.attribute if a.name == "perm"]
-        tensor = fed[0]
-    return -1

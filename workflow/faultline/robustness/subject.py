@@ -11,12 +11,11 @@ from faultline.arrays import Array
 from faultline.data.samples import Samples
 from faultline.errors import FaultlineError
 from faultline.models.extraction import check_outputs, load_sample, pooled, token_mean
-from faultline.models.graph import Graph
+from faultline.models.graph import Graph, channel_axis
 from faultline.models.image_input import ImageInput
 from faultline.models.network import Network
 from faultline.models.spec import Input, ModelSpec
 from faultline.robustness.activations import Neurons, Unit, channel_means, neurons
-from faultline.robustness.layers import channel_axis
 
 
 def load_original(model_input: Input, samples: Samples, index: int) -> Any:

@@ -11,7 +11,10 @@ from mlxtend.data import mnist_data
 from PIL import Image
 from sklearn.datasets import load_digits
 
-_UNSEEN = (8, 9)
+from faultline.simulation.planting import CLASSES, DIGIT_TRUTH, plant
+from faultline.simulation.truth import Scene
+
+_UNSEEN, _MARKED = (8, 9), (3, 5)
 _SPLITS = {"train": 2000, "reference": 800, "held_out": 500, "reweighted": 700}
 
 
@@ -34,10 +37,21 @@ def write_demo(table: Path, images: Path) -> None:
         samples.append(("scanner", index, other.images[index] * 255 / 16, other.target[index]))
 
     images.mkdir(parents=True, exist_ok=True)
+    scenes = {}
     with table.open("w", newline="", encoding="utf-8") as file:
         writer = csv.writer(file)
-        writer.writerow(["path", "parity", "digit", "split"])
+        writer.writerow(["path", "parity", "digit", "split", "mask"])
         for split, index, image, digit in samples:
-            name = f"{split}_{index:04}.png"
-            Image.fromarray(image.round().astype(np.uint8)).save(images / name)
-            writer.writerow([f"images/{name}", "odd" if digit % 2 else "even", digit, split])
+            name, own, image = f"{split}_{index:04}", "", image.round().astype(np.uint8)
+            if split != "scanner":
+                marked, mask, regions = plant(image, digit, "mark", digit in _MARKED)
+                image = marked[..., 0]
+            if split == "reference":
+                Image.fromarray(mask == 1).save(images / f"{name}_digit.png")
+                Image.fromarray(mask).save(images / f"{name}_regions.png")
+                scenes[f"images/{name}.png"] = Scene(mask=f"{name}_regions.png", regions=regions)
+                own = f"images/{name}_digit.png"
+            Image.fromarray(image).save(images / f"{name}.png")
+            writer.writerow([f"images/{name}.png", CLASSES[digit % 2], digit, split, own])
+    truth = DIGIT_TRUTH.model_copy(update={"images": scenes})
+    (images / "truth.json").write_text(truth.model_dump_json())

@@ -1,0 +1,29 @@
+import json
+import tempfile
+from pathlib import Path
+
+import pandas as pd
+
+from faultline.config.experiments import MechanismsExperiment
+from faultline.data.results import write_result
+from faultline.parallel import ordered_map
+from faultline.simulation.evaluation import CONDITIONS, evaluate
+from faultline.simulation.scores import bias_summary, operations_summary, verdicts_of
+
+
+def evaluate_mechanisms(experiment: MechanismsExperiment, seed: int, runs: Path) -> None:
+    with tempfile.TemporaryDirectory() as scratch:
+        each = ordered_map(
+            lambda c: list(evaluate(c, experiment, seed, Path(scratch))), CONDITIONS, 1
+        )
+        runs.write_text(json.dumps([row for rows in each for row in rows]))
+
+
+def score_evaluation(
+    runs: list[Path], table: Path, biases: Path, operations: Path, verdicts: Path
+) -> None:
+    rows = pd.DataFrame([row for path in runs for row in json.loads(path.read_text())])
+    found = bias_summary(rows), operations_summary(rows)
+    for frame, path in zip((rows, *found), (table, biases, operations), strict=True):
+        write_result(frame, path)
+    verdicts.write_text(json.dumps({"warnings": [], "verdicts": verdicts_of(*found)}))

@@ -1,0 +1,74 @@
+import hashlib
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from faultline.arrays import Array
+from faultline.config.mechanisms import Viewing
+from faultline.data.npy import NpyWriter
+from faultline.data.results import write_result
+from faultline.errors import FaultlineError
+from faultline.jobs.predictions import load_predictions
+from faultline.mechanisms.cases import Case, Casebook, choose
+from faultline.mechanisms.saliency import Explainer, Saliency
+from faultline.models.decision import Decision
+from faultline.models.extraction import load_sample
+from faultline.models.spec import load_spec
+from faultline.parallel import ordered_map
+from faultline.seeds import derive_seed
+
+_FOR_THE_FILL = 50
+
+
+def map_saliency(
+    viewing: Viewing,
+    decision: Decision,
+    seed: int,
+    spec: Path,
+    samples: Path,
+    scores: Path,
+    cases: Path,
+    pictures: Path,
+    maps: Path,
+    table: Path,
+    threads: int,
+) -> None:
+    model, found = load_spec(spec), load_predictions(decision, spec, samples, scores)
+    data, said = found.samples, found.logits.argmax(axis=1)
+    truth, predicted = ([[*decision.classes, ""][i] for i in side] for side in (found.truth, said))
+    subgroups = data.subgroups[viewing.attribute] if viewing.attribute else [""] * len(data)
+    chosen, classes = choose(
+        truth, predicted, subgroups, found.ids, viewing, derive_seed(seed, "cases")
+    )
+    # The median colour, unlike the mean, is the background's where there is a plain one.
+    spread = np.unique(np.linspace(0, len(data) - 1, _FOR_THE_FILL).astype(int))
+    fill = np.median([load_sample(model.input, data, i)[::4, ::4] for i in spread], axis=(0, 1, 2))
+    explainer = Explainer(model, decision, viewing.saliency, fill)
+
+    def explain(index: int) -> tuple[Array, Saliency]:
+        image = load_sample(model.input, data, index)
+        try:
+            return image, explainer.explain(image, said[index], derive_seed(seed, data.name(index)))
+        except FaultlineError as error:
+            raise FaultlineError(f"{data.place(index)}: {error}") from error
+
+    writers = [NpyWriter(path, len(chosen)) for path in (pictures, maps)]
+    book, rows = list[Case](), []
+    for i, (image, saliency) in zip(chosen, ordered_map(explain, chosen, threads), strict=True):
+        writers[0].append(image.round().astype(np.uint8)[None])
+        writers[1].append(saliency.heat.astype(np.float16)[None])
+        with Path(data.sources[i]).open("rb") as file:
+            content = hashlib.file_digest(file, "sha256").hexdigest()
+        # Users' stores hold these keys, so what goes into one must never change.
+        view = derive_seed(0, content, model.digest, explainer.method, predicted[i])
+        name, row = data.name(i), data.rows[i]
+        key = f"{name}#{view:016x}"
+        book.append(
+            Case(key, name, truth[i], predicted[i], subgroups[i], row, len(book), saliency.flat)
+        )
+        checks = saliency.flat, saliency.deletion, saliency.random_deletion
+        rows.append((name, row, truth[i], predicted[i], explainer.method, *checks))
+    Casebook(list({case.key: case for case in book}.values()), classes).save(cases)
+    columns = ["image", "row", "true_class", "predicted_class", "method", "flat", "deletion"]
+    write_result(pd.DataFrame(rows, columns=[*columns, "random_deletion"]), table)

@@ -1,0 +1,228 @@
+"""The report's section on mechanisms."""
+
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from faultline.data.results import read_result
+from faultline.mechanisms.plan import money
+from faultline.report.blocks import (
+    Block,
+    Cell,
+    Section,
+    counted,
+    percent,
+    ranged,
+    shown,
+    table,
+    yes_no,
+)
+from faultline.report.saliency import TYPICALITY, outside_blocks, proposals_block, saliency_block
+
+_NAMED = 3
+
+
+def _listed(rows: pd.DataFrame) -> str:
+    parts = [
+        f"“{row['mechanism']}” at {TYPICALITY(row)}" for _, row in rows.head(_NAMED).iterrows()
+    ]
+    return ", ".join(parts) + f", and {len(rows) - _NAMED} more" * (len(rows) > _NAMED)
+
+
+def _findings(rows: pd.DataFrame, status: pd.Series) -> list[str]:
+    by = " Simulated workers gave the answers." * bool(status["simulated"])
+    sentences = []
+    for verdict, phrase in (
+        ("unexpected", "rests on what nobody expected"),
+        ("missing", "does not use what was expected"),
+    ):
+        for name, own in rows[rows["verdict"] == verdict].groupby("class", sort=False):
+            sentences.append(
+                f"For “{name}”, the model {phrase}. By typicality: {_listed(own)}.{by}"
+            )
+    if not (rows["verdict"] == "unexpected").any():
+        so_far = (
+            ""
+            if status["decided"] and status["goal"] == "shortcuts"
+            else ", which does not rule one out"
+        )
+        images = counted(status["annotated"], "annotated image")
+        sentences.append(f"No unexpected mechanism was found in {images}{so_far}.{by}")
+    return sentences
+
+
+def _progress(
+    folder: Path, status: pd.Series, rows: pd.DataFrame, stage: dict[str, Any], has_model: bool
+) -> Block:
+    waiting, ledger = read_result(folder / "waiting.csv"), read_result(folder / "ledger.csv")
+    left = status["budget"] - status["spent"]
+    payable = waiting[
+        [float(stage["prices"][name]) <= left + 1e-9 for name in waiting["operation"]]
+    ]
+    counts = payable.groupby("operation", sort=False)["answers"].sum()
+    spent = f"{money(status['spent'])} of the budget of {money(status['budget'])} is spent"
+    undecided = rows[rows["verdict"] == "undecided"]
+    names = ", ".join(
+        f"“{m}” for “{c}”" for m, c in undecided[["mechanism", "class"]][:_NAMED].to_numpy()
+    )
+    names += f", and {len(undecided) - _NAMED} more" * (len(undecided) > _NAMED)
+    still = f"Still undecided: {names}." if names else "A rarer mechanism may have been missed."
+    if not has_model and not status["annotated"]:
+        sentence = "Waiting for annotations. Add them with “faultline import”."
+    elif len(payable) and not status["simulated"]:
+        tasks = ", ".join(f"{count} to {name}" for name, count in counts.items())
+        sentence = f"Waiting for people's answers: {tasks}. Start “faultline annotate”. {spent}."
+    elif not status["budget"] and not status["annotated"]:
+        sentence = "Nobody has named what the model looks at. To ask people, set a budget."
+    elif status["decided"]:
+        sentence = f"The goal “{status['goal']}” is decided." + f" {spent}." * bool(
+            status["budget"]
+        )
+    elif status["budget"]:
+        sentence = (
+            f"{spent}, and nothing more can be bought. {still} Raise the budget or the images."
+        )
+    else:
+        sentence = f"{still} More annotations would decide it."
+    sentences = [sentence]
+    if unused := int((~ledger["used"].astype(bool)).sum()):
+        sentences.append(
+            f"{counted(unused, 'stored answer')} went unused: since corrected, or about an image "
+            "or a model that this run does not have."
+        )
+    plan = read_result(folder / "plan.csv")
+    costs = pd.concat(
+        {
+            "planned": plan.groupby("operation", sort=False)["cost"].sum(),
+            "answers": ledger.groupby("operation", sort=False).size(),
+            "spent": ledger.groupby("operation", sort=False)["price"].sum(),
+        },
+        axis=1,
+    ).reset_index(names="operation")
+    amount = {
+        heading: shown(key, lambda v, style=style: "–" if pd.isna(v) else style(v))  # type: ignore[misc]
+        for heading, key, style in (
+            ("Planned at most", "planned", money), ("Answers", "answers", "{:.0f}".format), ("Spent", "spent", money),
+        )
+    }  # fmt: skip
+    listed = table(
+        "mechanisms/plan.csv and ledger.csv", costs, {"Operation": "operation", **amount}
+    )
+    return Block(
+        "What was bought, and what is open?", sentences, table=listed if len(costs) else None
+    )
+
+
+def _comparison(folder: Path, rows: pd.DataFrame, sentences: list[str]) -> Block:
+    columns: dict[str, str | Cell] = {
+        "Class": "class",
+        "Mechanism": "mechanism",
+        "Verdict": "verdict",
+    }
+    columns |= {"Typicality": TYPICALITY, "Share of the class": shown("coverage", percent)}
+    columns["Note"] = lambda row: "; ".join(
+        filter(None, [
+            row["expected"] != row["mechanism"] and row["expected"] and f"expected: {row['expected']}",
+            row["waiting_for"] and f"needs: {row['waiting_for']}",
+            row["note"],
+        ])
+    )  # fmt: skip
+    return Block(
+        "Is it right for the right reasons?",
+        sentences,
+        folder / "comparison.png",
+        "Typicality is how strongly a concept, in a hot area, goes with the predicted class. An "
+        "attribute such as a colour can go with a class without the model using it.",
+        table("mechanisms/comparison.csv", rows, columns),
+    )
+
+
+def _implicit_errors(folder: Path, has_model: bool) -> list[Block]:
+    rows = read_result(folder / "implicit_errors.csv")
+    if rows.empty:
+        return []
+    sentence = (
+        f"An unexpected mechanism is hot in {counted(len(rows), 'rightly classified image')}. In "
+        f"{(~rows['also_expected']).sum()} of them, nothing expected is."
+    )
+    columns: dict[str, str | Cell] = {"Image": "image", "Class": "class", "Mechanism": "mechanism"}
+    columns["Something expected too"] = shown("also_expected", yes_no)
+    figure = folder / "implicit_errors.png" if has_model else None
+    listed = table("mechanisms/implicit_errors.csv", rows, columns)
+    return [
+        Block(
+            "Which images are right for a wrong reason?",
+            [sentence],
+            figure,
+            "Implicit errors.",
+            listed,
+        )
+    ]
+
+
+def _contrasts(folder: Path, simulated: bool) -> Block:
+    rows = read_result(folder / "contrasts.csv")
+    found = rows[rows["learned"].astype(bool)]
+    by = " Simulated workers gave the answers." * simulated
+    sentences = [
+        f"Among the images {row['among']}, “{row['concept']}” goes with “{row['group']}”, at a "
+        f"typicality of {TYPICALITY(row)}.{by}"
+        for _, row in found.head(_NAMED).iterrows()
+    ]
+    columns: dict[str, str | Cell] = {"Among": "among", "Group": "group", "Concept": "concept"}
+    columns |= {"Typicality": TYPICALITY, "Found": shown("learned", yes_no)}
+    return Block(
+        "What tells the groups apart?",
+        sentences or [f"No concept clearly tells the goal's groups apart.{by}"],
+        table=table("mechanisms/contrasts.csv", rows, columns),
+    )
+
+
+def _tree(folder: Path) -> list[Block]:
+    rows, rules = read_result(folder / "tree.csv"), read_result(folder / "rules.csv")
+    blocks = []
+    if len(rows):
+        agreement = ranged("agreement", "agreement_low", "agreement_high")(rows.iloc[0])
+        sentence = (
+            f"A tree of three levels agrees with the model on {agreement} of held-out images. "
+            f"Always naming the commonest class agrees on {percent(rows['baseline'].iloc[0])}."
+        )
+        columns: dict[str, str | Cell] = {"If": "rule", "Then": "class", "Images": "images"}
+        leaves = table(
+            "mechanisms/tree.csv", rows, columns | {"Agrees": shown("confidence", percent)}
+        )
+        blocks.append(
+            Block("How well do the concepts explain the model?", [sentence], table=leaves)
+        )
+    if len(rules):
+        sentence = f"In {counted(len(rules), 'rule')}, each concept adds to the others."
+        columns = {"Class": "class", "Rule": "mechanism", "Typicality": TYPICALITY}
+        listed = table(
+            "mechanisms/rules.csv", rules, columns | {"Confidence": shown("confidence", percent)}
+        )
+        blocks.append(Block("Which concepts work together?", [sentence], table=listed))
+    return blocks
+
+
+def mechanisms_section(folder: Path, stage: dict[str, Any], has_model: bool) -> Section:
+    status, rows = (
+        read_result(folder / "status.csv").iloc[0],
+        read_result(folder / "comparison.csv"),
+    )
+    progress = _progress(folder, status, rows, stage, has_model)
+    blocks, verdicts, warnings = list[Block](), list[str](), list[str]()
+    if status["annotated"]:
+        if stage["goal"] not in ("shortcuts", "missing"):
+            blocks.append(_contrasts(folder, bool(status["simulated"])))
+        blocks.append(_comparison(folder, rows, _findings(rows, status)))
+        verdicts = [sentence for block in blocks for sentence in block.sentences]
+        blocks += _implicit_errors(folder, has_model) + _tree(folder)
+    blocks.append(progress)
+    if has_model:
+        saliency, warnings = saliency_block(folder)
+        outside = outside_blocks(folder)
+        blocks += [saliency, *outside, proposals_block(folder, stage["level"])]
+        verdicts += [] if status["annotated"] else [s for block in outside for s in block.sentences]
+    title = "Mechanisms" + " (simulated workers)" * bool(status["simulated"])
+    return Section(title, verdicts + progress.sentences, blocks, warnings)

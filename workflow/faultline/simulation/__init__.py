@@ -1,0 +1,1 @@
+"""Planted biases and simulated workers. No analysis may import this package."""

@@ -1,0 +1,44 @@
+"""Digits with a planted feature, and the regions that simulated workers see in them."""
+
+import numpy as np
+import scipy
+
+from faultline.arrays import Array
+from faultline.config.mechanisms import Terms
+from faultline.simulation.truth import Truth
+
+CLASSES = ["even", "odd"]
+_DIGITS = ("zero", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine")
+_MARK = np.s_[:4, :4]
+# The word by which a report has named each.
+FEATURES = {"mark": "corner mark", "background": "background", "colour": "(red)"}
+
+DIGIT_TRUTH = Truth(
+    version=1,
+    expected={name: [f"{name} digit"] for name in CLASSES},
+    terms=Terms(
+        kind_of={name: [f"{CLASSES[i % 2]} digit"] for i, name in enumerate(_DIGITS)}
+        | {"even digit": ["digit"], "odd digit": ["digit"], "corner mark": ["blot"]},
+        part_of={f"stroke of {name}": [name] for name in _DIGITS}
+        | {"edge of corner mark": ["corner mark"], "patch of background": ["background"]},
+    ),
+)
+
+
+def plant(
+    pixels: Array, digit: int, feature: str | None, on: bool
+) -> tuple[Array, Array, list[str]]:
+    """The image (28, 28, 1 or 3), its mask, and the concept of each value in the mask."""
+    image = pixels.astype(np.uint8)[..., None]
+    mask = scipy.ndimage.binary_dilation(pixels > 0, iterations=2).astype(np.uint8)
+    regions = ["background", _DIGITS[digit], "corner mark"]
+    if feature == "mark" and on:
+        image[_MARK], mask[:6, :6] = 255, 2
+    elif feature == "background":
+        stripes = (np.arange(28) % 2 == 0)[:, None, None] * np.uint8(160 * on)
+        image = np.where(mask[..., None] == 0, stripes, image)
+        regions[0] += " (striped)" if on else " (plain)"
+    elif feature == "colour":
+        image = image * np.array([1, 0, 0] if on else [0, 1, 0], dtype=np.uint8)
+        regions[1] += " (red)" if on else " (green)"
+    return image, mask, regions

@@ -1,0 +1,66 @@
+rule evaluate_mechanisms:
+    output:
+        runs=f"{CACHE}/experiments/mechanisms/{{seed}}.json",
+    log:
+        f"{LOGS}/evaluate_mechanisms/{{seed}}.log",
+    conda:
+        ENVIRONMENT
+    threads: 1
+    resources:
+        mem_mb=2000,
+    params:
+        **job(
+            "evaluate_mechanisms:evaluate_mechanisms",
+            lambda w: dict(
+                experiment=PLAN.config.experiments.mechanisms.model_dump(exclude={"seeds"}),
+                seed=w.seed,
+            ),
+        ),
+    shell:
+        SHELL
+
+
+rule score_evaluation:
+    input:
+        runs=[
+            f"{CACHE}/experiments/mechanisms/{SEED + index}.json"
+            for index in range(PLAN.config.experiments.mechanisms.seeds)
+        ],
+    output:
+        table=f"{RESULTS}/mechanisms/runs.csv",
+        biases=f"{RESULTS}/mechanisms/biases.csv",
+        operations=f"{RESULTS}/mechanisms/operations.csv",
+        verdicts=LAYOUT.verdicts("mechanisms"),
+    log:
+        f"{LOGS}/score_evaluation/mechanisms.log",
+    conda:
+        ENVIRONMENT
+    threads: 1
+    resources:
+        mem_mb=1000,
+    params:
+        **job(
+            "evaluate_mechanisms:score_evaluation",
+            watch=lambda w: [SEED, PLAN.config.experiments.mechanisms.seeds],
+        ),
+    shell:
+        SHELL
+
+
+rule plot_evaluation:
+    input:
+        tables=[f"{RESULTS}/mechanisms/{name}.csv" for name in ("biases", "operations")],
+    output:
+        biases=[f"{RESULTS}/mechanisms/biases.{suffix}" for suffix in ("png", "pdf")],
+        operations=[f"{RESULTS}/mechanisms/operations.{suffix}" for suffix in ("png", "pdf")],
+    log:
+        f"{LOGS}/plot_evaluation/mechanisms.log",
+    conda:
+        ENVIRONMENT
+    threads: 1
+    resources:
+        mem_mb=1000,
+    params:
+        **job("plot_evaluation:plot_evaluation"),
+    shell:
+        SHELL
