@@ -69,7 +69,7 @@ def typicality_table(
         "class": np.repeat(np.array(classes, dtype=object), len(names)),
         "concept": list(names) * len(classes),
     }
-    columns |= {key: np.concatenate([one[key] for one in each] or [[]]) for key in SCORES}
+    columns |= {key: np.concatenate([one[key] for one in each] or [np.empty(0)]) for key in SCORES}
     return with_q_values(pd.DataFrame(columns))
 
 

@@ -10,7 +10,7 @@ import pandas as pd
 from faultline.config.mechanisms import Inquiry, Operation
 from faultline.mechanisms.answers import Task
 from faultline.mechanisms.association import scores
-from faultline.mechanisms.concepts import ANYTHING, Mechanism, written
+from faultline.mechanisms.concepts import ANYTHING, Concept, Mechanism, written
 from faultline.mechanisms.consensus import Vote
 from faultline.mechanisms.evidence import Evidence
 from faultline.mechanisms.hierarchy import Hierarchy
@@ -35,6 +35,7 @@ class Comparer:
     hierarchy: Hierarchy
     votes: dict[Task, Vote]
     inquiry: Inquiry
+    level: float
 
     def _open(self, tasks: list[Task]) -> list[Task]:
         """Nothing waits for an operation that is never bought."""
@@ -97,6 +98,9 @@ class Comparer:
         needs = needs or self._verify(mechanism) + self._open([judge])
         if needs:
             return _undecided(needs[0].operation, needs)
+        # A lobster's orange and a planted tint look alike in the counts. Only a person can tell.
+        if not said and all(one.element == ANYTHING for one in mechanism):
+            return _undecided("judge", [])
         return {"verdict": "unexpected", "note": "judged no valid reason" if said else ""}
 
     def _expected_rows(self, singles: pd.DataFrame, learned: set[Mechanism]) -> Iterator[Row]:
@@ -125,15 +129,15 @@ class Comparer:
         rules = rules.assign(learned=True, certain=True, ruled_out=False)
         candidates = [row for t in (singles, rules) for row in t.to_dict("records")]
         learned = {row["concept"] for row in candidates if row["learned"]}
-        found = list(self._expected_rows(singles, learned))
+        real = singles[(singles["q_value"] <= self.level) & (singles["typicality"] > 0)]
+        found = list(self._expected_rows(singles, learned | set(real["concept"])))
         strange = {m[0] for m in learned if len(m) == 1 and not self._relation(m)}
         for row in candidates:
             mechanism = row["concept"]
-            if (
-                mechanism in self.expected
-                or row["ruled_out"]
-                or (len(mechanism) > 1 and strange & {*mechanism})
-            ):
+            # Once "water" is named, "water (blue)" and "water & sky" add nothing to the verdict.
+            parts = {*mechanism, *(Concept(one.element) for one in mechanism)}
+            repeats = strange & (parts - {*mechanism} if len(mechanism) == 1 else parts)
+            if mechanism in self.expected or row["ruled_out"] or repeats:
                 continue
             if relation := self._relation(mechanism):
                 if row["learned"]:

@@ -2,6 +2,7 @@
 
 import math
 from itertools import combinations
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -48,7 +49,9 @@ def single_concepts(
     table["certain"] = table["p_value"] * len(table) <= level
 
     # An attribute must tell more than what carries it, or "white" would follow "digit".
-    described = evidence.present([(one,) for one in evidence.rows if one.attributes]).any(axis=1)
+    described: Any = evidence.present([(one,) for one in evidence.rows if one.attributes]).any(
+        axis=1
+    )
     columns = [i for i, (one,) in enumerate(mechanisms) if one.attributes]
     elements = [mechanisms[i][0].element for i in columns]
     alone = np.array([element == ANYTHING for element in elements], dtype=bool)
@@ -82,8 +85,10 @@ def rules(evidence: Evidence, classes: list[str], inquiry: Inquiry, level: float
             sets = sets[present[inside][:, sets].all(axis=2).sum(axis=0) >= inquiry.min_count]
             if not len(sets):
                 continue
-            whole = present[:, sets].all(axis=2)
-            rests = (present[:, np.delete(sets, left, axis=1)].all(axis=2) for left in range(size))
+            whole: Any = present[:, sets].all(axis=2)
+            rests: Any = (
+                present[:, np.delete(sets, left, axis=1)].all(axis=2) for left in range(size)
+            )
             worst = np.max([_adds(whole, rest, inside) for rest in rests], axis=0)
             if (kept := worst * possible <= level).any():
                 named = [tuple(elements[i][0] for i in members) for members in sets[kept]]

@@ -32,16 +32,15 @@ class Study:
         ]
         self.hierarchy = Hierarchy(self.relations)
         self.expected = {
-            name: expectations(name, self._answers("expect", name), self.hierarchy, inquiry)
+            name: expectations(
+                name, self.answered.get(Task("expect", (name,)), []), self.hierarchy, inquiry
+            )
             for name in book.classes
         }
         wanted = [one for own, _ in self.expected.values() for m in own for one in m]
         self.evidence = Evidence(book.cases, self.answered, self.votes, self.hierarchy, wanted)
         # Looking after every wave gives chance more tries, so the level is divided among them.
         self.level = inquiry.level / max(len(self.plan.waves), 1)
-
-    def _answers(self, operation: str, item: str) -> list[Answer]:
-        return self.answered.get((operation, (item,)), [])  # type: ignore[arg-type]
 
     @cached_property
     def singles(self) -> pd.DataFrame:
@@ -58,8 +57,8 @@ class Study:
     @cached_property
     def comparison(self) -> list[Row]:
         """Worst first."""
-        shared = self.evidence, self.hierarchy, self.votes, self.inquiry
-        comparers = (Comparer(name, *own, *shared) for name, own in self.expected.items())
+        shared = self.evidence, self.hierarchy, self.votes, self.inquiry, self.level
+        comparers = (Comparer(name, own[0], own[1], *shared) for name, own in self.expected.items())
         rows = [row for one in comparers for row in one.rows(self.singles, self.rules)]
         return sorted(rows, key=lambda r: (VERDICTS.index(r["verdict"]), -r["typicality_low"]))
 

@@ -46,7 +46,7 @@ def implicit_errors(study: Study) -> pd.DataFrame:
         own = [row for row in study.comparison if row["class"] == name]
         wrong = [row["concept"] for row in own if row["verdict"] == "unexpected"]
         sound = [row["concept"] for row in own if row["verdict"] in ("matched", "coarser", "finer")]
-        excused = evidence.present(expected + sound).any(axis=1)
+        excused = evidence.present(expected + sound).sum(axis=1)
         for case, hot, also in zip(evidence.cases, evidence.present(wrong), excused, strict=True):
             if case.truth == case.predicted == name and hot.any():
                 shown = " | ".join(written(wrong[i]) for i in hot.nonzero()[0])

@@ -23,6 +23,14 @@ from faultline.report.saliency import TYPICALITY, outside_blocks, proposals_bloc
 _NAMED = 3
 
 
+def _money(amount: float) -> str:
+    return "–" if pd.isna(amount) else money(amount)
+
+
+def _count(count: float) -> str:
+    return "–" if pd.isna(count) else f"{count:,.0f}"
+
+
 def _listed(rows: pd.DataFrame) -> str:
     parts = [
         f"“{row['mechanism']}” at {TYPICALITY(row)}" for _, row in rows.head(_NAMED).iterrows()
@@ -57,9 +65,7 @@ def _progress(
 ) -> Block:
     waiting, ledger = read_result(folder / "waiting.csv"), read_result(folder / "ledger.csv")
     left = status["budget"] - status["spent"]
-    payable = waiting[
-        [float(stage["prices"][name]) <= left + 1e-9 for name in waiting["operation"]]
-    ]
+    payable = waiting[waiting["operation"].map(stage["prices"]).astype(float) <= left + 1e-9]
     counts = payable.groupby("operation", sort=False)["answers"].sum()
     spent = f"{money(status['spent'])} of the budget of {money(status['budget'])} is spent"
     undecided = rows[rows["verdict"] == "undecided"]
@@ -100,12 +106,8 @@ def _progress(
         },
         axis=1,
     ).reset_index(names="operation")
-    amount = {
-        heading: shown(key, lambda v, style=style: "–" if pd.isna(v) else style(v))  # type: ignore[misc]
-        for heading, key, style in (
-            ("Planned at most", "planned", money), ("Answers", "answers", "{:.0f}".format), ("Spent", "spent", money),
-        )
-    }  # fmt: skip
+    amount = {"Planned at most": shown("planned", _money), "Answers": shown("answers", _count)}
+    amount["Spent"] = shown("spent", _money)
     listed = table(
         "mechanisms/plan.csv and ledger.csv", costs, {"Operation": "operation", **amount}
     )
@@ -123,7 +125,7 @@ def _comparison(folder: Path, rows: pd.DataFrame, sentences: list[str]) -> Block
     columns |= {"Typicality": TYPICALITY, "Share of the class": shown("coverage", percent)}
     columns["Note"] = lambda row: "; ".join(
         filter(None, [
-            row["expected"] != row["mechanism"] and row["expected"] and f"expected: {row['expected']}",
+            f"expected: {row['expected']}" * (row["expected"] not in ("", row["mechanism"])),
             row["waiting_for"] and f"needs: {row['waiting_for']}",
             row["note"],
         ])

@@ -33,8 +33,8 @@ def saliency_block(folder: Path) -> tuple[Block, list[str]]:
     gain, low, high = _mean(rows["random_deletion"] - rows["deletion"])
     flat = f" {rows['flat'].sum()} are flat, and count as no evidence." * bool(rows["flat"].any())
     sentence = (
-        f"{counted(len(rows), 'image')} got a saliency map by {rows['method'].iloc[0]}.{flat} As the "
-        f"hottest pixels are removed, the predicted class keeps a mean probability of "
+        f"{counted(len(rows), 'image')} got a saliency map by {rows['method'].iloc[0]}.{flat} "
+        f"As the hottest pixels are removed, the predicted class keeps a mean probability of "
         f"{rows['deletion'].mean():.2f}, against {rows['random_deletion'].mean():.2f} for a random "
         f"map: a gain of {gain:.2f} ({low:.2f} to {high:.2f})."
     )
@@ -57,8 +57,9 @@ def outside_blocks(folder: Path) -> list[Block]:
     for name, own in rows.groupby("predicted_class"):
         share, low, high = _mean(own["saliency_outside"])
         sentences.append(
-            f"For “{name}”, {percent(share)} ({percent(max(low, 0))} to {percent(high)}) of the saliency "
-            f"lies outside the marked regions, in {percent(own['area_outside'].mean())} of the area."
+            f"For “{name}”, {percent(share)} ({percent(max(low, 0))} to {percent(high)}) "
+            "of the saliency lies outside the marked regions, in "
+            f"{percent(own['area_outside'].mean())} of the area."
         )
     columns: dict[str, str | Cell] = {"Image": "image", "Predicted": "predicted_class"}
     columns["Saliency outside"] = shown("saliency_outside", percent)
@@ -80,7 +81,8 @@ def proposals_block(folder: Path, level: float) -> Block:
     return Block(
         "What might it be using?",
         [
-            f"{typical['concept'].nunique()} of {counted(rows['concept'].nunique(), 'proposed concept')} "
+            f"{typical['concept'].nunique()} of "
+            f"{counted(rows['concept'].nunique(), 'proposed concept')} "
             "go with a predicted class. They come from the model's own features, so that is to be "
             "expected: what matters is whether the patches show a valid reason."
         ],

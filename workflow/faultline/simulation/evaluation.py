@@ -60,8 +60,8 @@ def prepare(
     chance = np.where(np.arange(len(odd)) < _TRAINING, condition.in_training, condition.in_audit)
     on = odd == (rng.random(len(odd)) < chance)
     planted = [
-        plant(*both, condition.feature, flag)
-        for *both, flag in zip(pixels, digits, on, strict=True)
+        plant(image, digit, condition.feature, flag)
+        for image, digit, flag in zip(pixels, digits, on, strict=True)
     ]
     images = np.array([image for image, _, _ in planted], dtype=np.float32)
     tensors = images[:_TRAINING].transpose(0, 3, 1, 2) / 255

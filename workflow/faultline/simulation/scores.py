@@ -45,7 +45,8 @@ def verdicts_of(biases: pd.DataFrame, operations: pd.DataFrame) -> list[str]:
         .sum(numeric_only=True)
     )
     sentences = [
-        f"With simulated workers, {totals['correct'][kind]} of {totals['runs'][kind]} {kind} biases are named."
+        f"With simulated workers, {totals['correct'][kind]} of {totals['runs'][kind]} {kind} "
+        "biases are named."
         for kind in ("strong", "weak")
     ]
     sentences.append(
