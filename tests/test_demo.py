@@ -23,7 +23,7 @@ def table(demo, name):
 
 def test_the_held_out_sample_is_not_shifted_and_the_others_are(demo):
     tests = table(demo, "shift/tests")
-    assert len(tests) == 4 * 2 * 3 and set(tests["calibration"]) == {"permutation"}
+    assert len(tests) == 4 * 2 and set(tests["calibration"]) == {"permutation"}
     assert not tests.query("candidate == 'held_out'")["shifted"].any()
     assert tests.query("candidate != 'held_out' and distance == 'energy'")["shifted"].all()
     effects = tests.groupby("candidate", sort=False)["effect_size"].first()
@@ -52,6 +52,30 @@ def test_the_model_breaks_under_a_move_and_not_under_jpeg(demo):
         "coverage",
         "random",
     }
+
+
+def test_the_planted_mark_is_the_one_shortcut_and_the_ledger_adds_up(demo):
+    accused = table(demo, "mechanisms/comparison").query("verdict == 'unexpected'")
+    assert accused[["class", "mechanism"]].to_numpy().tolist() == [["odd", "corner mark"]]
+    digits = pd.read_csv(demo[0] / "results/_demo/digits.csv").set_index("path")["digit"]
+    assert digits[table(demo, "mechanisms/implicit_errors")["image"]].isin([3, 5]).mean() > 0.8
+    outside = table(demo, "mechanisms/outside")
+    marked = digits[outside["image"]].isin([3, 5]).to_numpy()
+    assert (
+        outside["saliency_outside"][marked].mean()
+        > 0.5
+        > 0.1
+        > outside["saliency_outside"][~marked].mean()
+    )
+    ledger = table(demo, "mechanisms/ledger")
+    assert (
+        ledger["spent"].iloc[-1] == pytest.approx(ledger["price"].sum())
+        and ledger["simulated"].all()
+    )
+    assert (
+        ledger["price"].sum() <= table(demo, "mechanisms/plan")["cost"].sum() == pytest.approx(30)
+    )
+    assert "Simulated workers" in demo[1] and not (demo[0] / "annotations").exists()
 
 
 def test_every_file_and_column_is_documented(demo):

@@ -10,13 +10,15 @@ import pytest
 
 import faultline
 from builders import ROOT
-from faultline import regions, robustness, shift
+from faultline import mechanisms, regions, robustness, shift
+from faultline.config.mechanisms import Inquiry
 from faultline.config.regions import Grid
 from faultline.config.shift import Shift
+from faultline.jobs.study import compare_mechanisms
 
 PACKAGE = ROOT / "workflow/faultline"
-ANALYSES = {"regions", "shift", "robustness"}
-PUBLIC = [faultline, regions, robustness, shift]
+ANALYSES = {"regions", "shift", "robustness", "mechanisms"}
+PUBLIC = [faultline, mechanisms, regions, robustness, shift]
 
 
 def imports(folder):
@@ -38,6 +40,13 @@ def test_layers():
             if module.startswith("faultline.")
         }
         assert not used & (ANALYSES - {name} | {"jobs", "report", "planning", "cli"}), name
+
+
+def test_no_analysis_can_read_what_was_planted():
+    for name in (*ANALYSES, "data", "models", "annotation", "report"):
+        assert not [m for m in imports(PACKAGE / name) if m.startswith("faultline.simulation")]
+    assert "simulated" not in Inquiry.model_fields
+    assert inspect.get_annotations(compare_mechanisms)["inquiry"] is Inquiry
 
 
 def test_every_rule_has_a_log_threads_and_memory():

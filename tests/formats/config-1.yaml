@@ -33,7 +33,7 @@ datasets:
   old:
     table: old.xlsx
     sheet: Data
-    columns: {path: file, label: sick, id: patient, subgroups: [age, sex]}
+    columns: {path: file, label: sick, id: patient, subgroups: [age, sex], mask: m, box: [x, y, w, h]}
     label_is_index: false
     one_hot: {sex: [F, M]}
     bins: {age: [40, 60]}
@@ -59,6 +59,25 @@ audits:
       permutations: 99
       criterion: accuracy
       threshold: 0.9
+    mechanisms:
+      images: 9
+      saliency: rise
+      goal: subgroups
+      classes: [Yes]
+      attribute: sex
+      expected: {Yes: ["claw (red) & tail"]}
+      terms: {synonyms: {a: b}, kind_of: {b: c}, part_of: {d: [b]}}
+      level: 0.01
+      min_count: 3
+      min_typicality: 0.3
+      budget: 12.50
+      prices: {expect: 1, annotate: 1, verify: 1, relate: 1, judge: 0.5}
+      order: [annotate, judge]
+      workers: {start: 2, most: 3, certainty: 0.9, gold: 1, minutes: 5}
+      gold: [{operation: judge, about: [Yes, ruler], answer: no}]
+      proposals: 2
+      answers: kept
+      simulated: {truth: t.json, workers: 3, error: 0.2, vague: 0, precise: 0}
   sounds:
     model: ear
     reference: old
@@ -75,3 +94,5 @@ audits:
       bounds: old
       coverage: {unit: element, layers: [Conv], nc: 0.5, kmnc: 9, tknc: 1, tknp: 2, margin: 0}
       search: {samples: 3, budget: 9, length: 2, guides: [coverage]}
+experiments:
+  mechanisms: {seeds: 2, fallible: {error: 0.3}, orders: {short: [expect, annotate]}, starts: [2]}

@@ -65,7 +65,7 @@ def _embedded(asked: Question, pictures: list[tuple[int, bool]], gallery: Galler
     if asked.box:
         x, y, across, down = asked.box
         corners = x * width, y * height, (x + across) * width, (y + down) * height
-        ImageDraw.Draw(strip).rectangle(corners, outline="#56B4E9", width=3)
+        ImageDraw.Draw(strip).rectangle(corners, outline="#F0E442", width=3)
     return "data:image/png;base64," + base64.b64encode(encoded(strip)).decode()
 
 

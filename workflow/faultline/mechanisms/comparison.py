@@ -43,7 +43,7 @@ class Comparer:
         unsettled = (t for t in tasks if t not in self.votes or not self.votes[t].settled)
         return [task for task in dict.fromkeys(unsettled) if task.operation in bought]
 
-    def _relate(self, elements: list[str]) -> list[Task]:
+    def relate(self, elements: list[str]) -> list[Task]:
         targets = sorted({one.element for m in self.expected for one in m} - {ANYTHING})
         asked = {
             frozenset(map(self.hierarchy.name, t.item)): t
@@ -92,7 +92,7 @@ class Comparer:
             return {"verdict": "matched", "note": "judged a valid reason"}
         if not self.expected or (not self.settled and self._open([Task("expect", ())])):
             return _undecided("expect", [])
-        needs = self._relate([one.element for one in mechanism])
+        needs = self.relate([one.element for one in mechanism])
         if not needs and not row["certain"]:
             return _undecided("annotate", [])
         needs = needs or self._verify(mechanism) + self._open([judge])
@@ -113,7 +113,7 @@ class Comparer:
         for mechanism, row in zip(self.expected, table.to_dict("records"), strict=True):
             if mechanism in learned or row["coverage_low"] > _USED:
                 row["verdict"] = "matched"
-            elif needs := self._relate(others):
+            elif needs := self.relate(others):
                 row |= _undecided("relate", needs)
             elif row["ruled_out"] and row["coverage_high"] < _UNUSED:
                 row["verdict"] = "missing"
@@ -145,7 +145,7 @@ class Comparer:
             elif row["learned"]:
                 found.append(row | self._unexpected(row))
             elif row["typicality"] > 0:
-                needs = self._relate([mechanism[0].element]) if self.settled else []
+                needs = self.relate([mechanism[0].element]) if self.settled else []
                 found.append(row | _undecided("relate" if needs else "annotate", needs))
         blank = {"class": self.name, "expected": "", "note": "", "waiting_for": "", "needs": []}
         return [blank | row for row in found]

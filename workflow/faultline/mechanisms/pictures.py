@@ -38,7 +38,7 @@ def shown(picture: Array, heat: Array | None = None, side: int = 448) -> Image.I
     share = 0.55 * warmth.clip(0, 1)[..., None]
     pixels = np.asarray(image) * (1 - share) + share * np.array([230, 120, 0])
     hot = warmth >= HOT
-    pixels[hot & ~scipy.ndimage.binary_erosion(hot, iterations=1 + side // 300)] = 240, 228, 66
+    pixels[hot & ~scipy.ndimage.binary_erosion(hot, iterations=2 + side // 400)] = 86, 180, 233
     return Image.fromarray(pixels.round().astype(np.uint8))
 
 

@@ -22,7 +22,7 @@ class Purchase:
     inquiry: Inquiry
 
     def table(self) -> pd.DataFrame:
-        """The costs add up to the budget at most. Less is spent if all is decided early."""
+        """The costs add up to the budget at most. Further answers come out of the checks' part."""
         prices, start = self.inquiry.prices, self.inquiry.workers.start
         rows = [("expect", name, 1, _experts(self.inquiry), prices.expect) for name in self.classes]
         for index, case in enumerate(self.cases):

@@ -55,11 +55,14 @@ class Study:
         return contrasts(self.evidence, self.book.classes, self.inquiry, self.level)
 
     @cached_property
+    def _comparers(self) -> list[Comparer]:
+        shared = self.evidence, self.hierarchy, self.votes, self.inquiry, self.level
+        return [Comparer(name, own[0], own[1], *shared) for name, own in self.expected.items()]
+
+    @cached_property
     def comparison(self) -> list[Row]:
         """Worst first."""
-        shared = self.evidence, self.hierarchy, self.votes, self.inquiry, self.level
-        comparers = (Comparer(name, own[0], own[1], *shared) for name, own in self.expected.items())
-        rows = [row for one in comparers for row in one.rows(self.singles, self.rules)]
+        rows = [row for one in self._comparers for row in one.rows(self.singles, self.rules)]
         return sorted(rows, key=lambda r: (VERDICTS.index(r["verdict"]), -r["typicality_low"]))
 
     def open_rows(self) -> list[Row]:
@@ -125,6 +128,9 @@ class Study:
         if not begun:  # checks wait for the end of a wave, since half of one can mislead
             asked += [task for row in self.comparison for task in row["needs"]]
             asked += self._misspellings()
+            # A broad term looks typical of one class until it is known to cover the others too.
+            broad = [r["concept"][0].element for r in self.comparison if r["verdict"] == "coarser"]
+            asked += [task for one in self._comparers for task in one.relate(broad)]
             images = images if images and self.wants_images() else {}
         start = self.inquiry.workers.start
         counts = images | {t: max(1, start - len(self.answered.get(t, []))) for t in asked}

@@ -90,7 +90,7 @@ def _progress(
             f"{spent}, and nothing more can be bought. {still} Raise the budget or the images."
         )
     else:
-        sentence = f"{still} More annotations would decide it."
+        sentence = f"{still} To ask people, set a budget."
     sentences = [sentence]
     if unused := int((~ledger["used"].astype(bool)).sum()):
         sentences.append(
@@ -106,7 +106,7 @@ def _progress(
         },
         axis=1,
     ).reset_index(names="operation")
-    amount = {"Planned at most": shown("planned", _money), "Answers": shown("answers", _count)}
+    amount = {"Planned": shown("planned", _money), "Answers": shown("answers", _count)}
     amount["Spent"] = shown("spent", _money)
     listed = table(
         "mechanisms/plan.csv and ledger.csv", costs, {"Operation": "operation", **amount}
@@ -157,7 +157,7 @@ def _implicit_errors(folder: Path, has_model: bool) -> list[Block]:
             "Which images are right for a wrong reason?",
             [sentence],
             figure,
-            "Implicit errors.",
+            "Implicit errors, with their hot areas outlined.",
             listed,
         )
     ]

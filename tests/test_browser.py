@@ -1,0 +1,114 @@
+"""A scripted worker does every operation in Chromium, across a killed server."""
+
+import os
+import re
+import shutil
+import subprocess
+import sys
+from contextlib import contextmanager
+from pathlib import Path
+
+import pandas as pd
+import pytest
+from playwright.sync_api import expect, sync_playwright
+
+from builders import call, save_parity_model, write_config
+
+CHROMIUM = os.environ.get("CHROMIUM") or shutil.which("chromium")
+HOSTILE = "<script>document.title = 'ran'</script>"
+
+
+@contextmanager
+def served(port):
+    command = [sys.executable, "-m", "faultline", "annotate", "faultline.yaml", "--port", str(port)]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
+        try:
+            yield next(m[0] for line in server.stdout if (m := re.search(r"http://\S+", line)))
+        finally:
+            server.kill()
+
+
+def answer(page, predicted):
+    """Does the task on the page, and returns its operation."""
+    body, keys = page.locator("body"), page.keyboard
+    operation, task = (body.get_attribute(f"data-{key}") for key in ("operation", "task"))
+    question = page.locator("h1").inner_text()
+    if folder := os.environ.get("SCREENSHOTS"):
+        page.wait_for_timeout(300)
+        page.screenshot(path=f"{folder}/{operation}.png")
+    if operation == "expect":
+        keys.type("Stroke")
+        keys.press("Enter")
+    elif operation == "annotate":
+        picture = page.locator("img").first
+        if predicted[int(re.search(r"\d+", picture.get_attribute("src"))[0])] == "Yes":
+            expect(picture).to_have_js_property("complete", True)
+            x, y, width, height = picture.bounding_box().values()
+            page.mouse.move(x + width * 0.75, y + height * 0.5)
+            page.mouse.down()
+            page.mouse.move(x + width * 0.25, y + height * 0.25)
+            page.mouse.up()
+            keys.insert_text(HOSTILE)
+        else:
+            keys.press("Alt+KeyN")
+            keys.type("line")
+        keys.press("Enter")
+    elif operation == "relate":
+        page.locator(f"button[value={'unrelated' if HOSTILE in question else 'kind_of'}]").click()
+    else:
+        assert HOSTILE in question
+        keys.press("Alt+KeyC")
+        keys.press("1" if operation == "verify" else "2")
+    expect(body).not_to_have_attribute("data-task", task)
+    return operation
+
+
+@pytest.mark.skipif(not CHROMIUM, reason="install Chromium, or set CHROMIUM to its path")
+def test_every_operation_through_the_page_reaches_the_next_report(project):
+    stage = {"images": 20, "budget": 5, "workers": {"most": 1, "gold": 0}}
+    project["audits"] = {"a": {"model": "parity", "reference": "old", "mechanisms": stage}}
+    said = call("faultline", "run", write_config(project)).stdout
+    assert "Waiting for people's answers: 2 to expect, 20 to annotate" in said
+    predicted = pd.read_csv("results/a/mechanisms/saliency.csv")["predicted_class"]
+
+    with sync_playwright() as playwright:
+        page, errors = playwright.chromium.launch(executable_path=CHROMIUM).new_page(), []
+        page.on("pageerror", lambda error: errors.append(error))
+        with served(0) as link:
+            assert link.startswith("http://127.0.0.1:")
+            page.goto(link)
+            expect(page.locator("form")).to_be_visible()
+            done = [answer(page, predicted) for _ in range(8)]
+        page.locator("#unsure").click()
+        expect(page.locator("#message")).to_contain_text("Not saved")
+        with served(link.split(":")[2].split("/")[0]) as again:
+            assert again == link
+            assert HOSTILE in page.eval_on_selector_all(
+                "#elements *", "all => all.map(o => o.value)"
+            )
+            while page.locator("form").is_visible():
+                done.append(answer(page, predicted))
+            expect(page.locator("#count")).to_have_text(
+                f"{len(done)} answered by you, 0 open for all"
+            )
+        assert set(done) == {"expect", "annotate", "relate", "verify", "judge"}
+        assert not errors and page.title() == "Faultline annotation"
+
+        shutil.rmtree("results")
+        call("faultline", "run", "faultline.yaml")
+        page.goto(Path("results/a/report.html").absolute().as_uri())
+        expect(page.locator(".summary")).to_contain_text(
+            f"nobody expected. By typicality: “{HOSTILE}”"
+        )
+        assert page.title() == "Faultline: a"
+    ledger = pd.read_csv("results/a/mechanisms/ledger.csv")
+    assert list(ledger["operation"]) == done and ledger["used"].all()
+    assert ledger.query("operation == 'judge'")["confidence"].tolist() == [0.7]
+    box = ledger.query("operation == 'verify'")["item"].iloc[0].split(" | ")[-1]
+    assert list(map(float, box.split(","))) == pytest.approx([0.25, 0.25, 0.5, 0.25], abs=0.01)
+
+    save_parity_model("model.onnx", sign=-1)  # the answers were about the old model's maps
+    call("faultline", "run", "faultline.yaml", path := "results/a/mechanisms/ledger.csv")
+    ledger = pd.read_csv(path)
+    assert set(ledger.query("not used")["operation"]) == {"annotate", "verify"}
+    assert len(ledger) == len(done) and not ledger.query("operation == 'annotate'")["used"].any()
