@@ -12,7 +12,7 @@ from faultline import FaultlineError
 from faultline.config.mechanisms import Viewing
 from faultline.config.models import Wiring
 from faultline.data.samples import Samples
-from faultline.mechanisms.cases import choose
+from faultline.mechanisms.cases import case_key, choose
 from faultline.mechanisms.outside import outside, region
 from faultline.mechanisms.proposals import hot_spots, propose
 from faultline.mechanisms.saliency import Explainer
@@ -153,6 +153,11 @@ def test_masks_and_boxes_follow_the_image_to_the_models_size(tmp_path):
     for index, message in ((3, "row 5.*in pixels"), (4, "covers none"), (5, "row 7.*gone.png")):
         with pytest.raises(FaultlineError, match=message):
             region(samples, index, form)
+
+
+def test_the_key_by_which_stored_answers_find_their_map_never_changes(tmp_path):
+    spec = linear(tmp_path / "m.onnx", np.ones(784))
+    assert case_key("i/a.png", "abc", spec, "cam", "cat") == "i/a.png#585dfab89d9d5058"
 
 
 def test_a_goal_chooses_balanced_images_and_one_per_id():

@@ -9,6 +9,7 @@ from faultline.config.section import Distinct, Section, Several, Text
 
 Operation = Literal["expect", "annotate", "verify", "relate", "judge"]
 Price = Annotated[Decimal, Field(gt=0, le=10**6, decimal_places=6)]
+MOST_CLASSES = 10
 CHOICES = {
     "verify": ("yes", "no"),
     "relate": ("same", "kind_of", "has_kind", "part_of", "has_part", "unrelated"),
@@ -99,7 +100,8 @@ class Viewing(Section):
     goal: Literal["shortcuts", "missing", "errors", "confusion", "subgroups"] = "shortcuts"
     """What to find out. It chooses the images, and what is worth more answers."""
     classes: Distinct[Text] = []
-    """The classes to study; for `confusion`, the two. Inferred: the ten predicted most often."""
+    """The classes to study; for `confusion`, the two. Inferred: all, or of more than ten, those in
+    `expected`, or else the ten predicted most often."""
     attribute: Text | None = None
     """For `subgroups`: the attribute to compare by."""
 

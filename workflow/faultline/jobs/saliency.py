@@ -10,7 +10,7 @@ from faultline.data.npy import NpyWriter
 from faultline.data.results import write_result
 from faultline.errors import FaultlineError
 from faultline.jobs.predictions import load_predictions
-from faultline.mechanisms.cases import Case, Casebook, choose
+from faultline.mechanisms.cases import Case, Casebook, case_key, choose
 from faultline.mechanisms.saliency import Explainer, Saliency
 from faultline.models.decision import Decision
 from faultline.models.extraction import load_sample
@@ -60,10 +60,8 @@ def map_saliency(
         writers[1].append(saliency.heat.astype(np.float16)[None])
         with Path(data.sources[i]).open("rb") as file:
             content = hashlib.file_digest(file, "sha256").hexdigest()
-        # Users' stores hold these keys, so what goes into one must never change.
-        view = derive_seed(0, content, model.digest, explainer.method, predicted[i])
         name, row = data.name(i), data.rows[i]
-        key = f"{name}#{view:016x}"
+        key = case_key(name, content, model, explainer.method, predicted[i])
         book.append(
             Case(key, name, truth[i], predicted[i], subgroups[i], row, len(book), saliency.flat)
         )

@@ -9,16 +9,16 @@ import numpy as np
 from pydantic import TypeAdapter
 
 from faultline.arrays import Array
-from faultline.config.mechanisms import Viewing
+from faultline.config.mechanisms import MOST_CLASSES, Viewing
 from faultline.errors import FaultlineError
 from faultline.mechanisms.answers import Answer
-
-_MOST_CLASSES = 10
+from faultline.models.image_input import ImageInput
+from faultline.models.spec import ModelSpec
+from faultline.seeds import derive_seed
 
 
 @dataclass(frozen=True)
 class Case:
-    # The name and a digest of the image and model. An answer on another model's map is no evidence.
     key: str
     name: str  # as in the table
     truth: str  # blank if unlabelled
@@ -45,6 +45,15 @@ def load_casebook(path: Path) -> Casebook:
     return _FORMAT.validate_json(path.read_bytes())
 
 
+def case_key(name: str, content: str, spec: ModelSpec, method: str, predicted: str) -> str:
+    """It stands for one map. Users' stores hold these keys, so the recipe must never change."""
+    form = spec.input
+    assert isinstance(form, ImageInput)
+    numbers = (*form.size, form.crop or 0, form.divide_by, *form.mean, *form.std)
+    seen = form.channels, *(f"{number:g}" for number in numbers)
+    return f"{name}#{derive_seed(0, content, spec.digest, method, predicted, *seen):016x}"
+
+
 def from_answers(answers: list[Answer], viewing: Viewing) -> Casebook:
     """Where there is no model, the cases are those that imported answers describe."""
     labels = {a.task.item[0]: a.labels for a in answers if a.labels}
@@ -65,7 +74,7 @@ def choose(
     The goal's groups take turns, so that any first part of the list is balanced. Each id gives
     one image, since the tests take images as independent.
     """
-    common = [name for name, _ in Counter(predicted).most_common(_MOST_CLASSES)]
+    common = [name for name, _ in Counter(predicted).most_common(MOST_CLASSES)]
     classes = viewing.classes or sorted(common)
     groups: dict[tuple[object, ...], list[int]] = {}
     for i in np.random.default_rng(seed).permutation(len(predicted)).tolist():

@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Any
 
-from faultline.config.mechanisms import Viewing
+from faultline.config.mechanisms import MOST_CLASSES, Viewing
 from faultline.errors import FaultlineError, suggestion
 from faultline.planning.plan import Plan
 
@@ -24,7 +24,11 @@ class MechanismsPlan:
         return [f"{self.folder}/simulated.json"] if self.stage.simulated else []
 
     def viewing(self) -> dict[str, Any]:
-        return self.stage.model_dump(include=set(Viewing.model_fields))
+        settings = self.stage.model_dump(include=set(Viewing.model_fields))
+        # With few classes all are studied, so that a new expectation costs no model calls.
+        if len(self._plan.decision(self._name).classes) > MOST_CLASSES:
+            settings["classes"] = self.stage.classes or list(self.stage.expected)
+        return settings
 
     def study(self) -> dict[str, Any]:
         """Simulated answers never mix with people's. What the simulation knows is left out."""

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from decimal import Decimal
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -46,6 +47,7 @@ CONDITIONS = [
 ]
 COSTED = [CONDITIONS[0], CONDITIONS[6]]  # the mark, strong and as a control
 _TRAINING = 3000
+_mnist = cache(mnist_data)
 
 
 def prepare(
@@ -53,7 +55,7 @@ def prepare(
 ) -> tuple[Casebook, dict[str, View], float]:
     """Fit a model and map its saliency. Last comes its accuracy where the feature misleads."""
     rng = np.random.default_rng(seed)
-    pixels, digits = mnist_data()
+    pixels, digits = _mnist()
     order = rng.permutation(len(digits))
     pixels, digits = pixels[order].reshape(-1, 28, 28), digits[order]
     odd = digits % 2 == 1
