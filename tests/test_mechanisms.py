@@ -176,10 +176,21 @@ def test_what_every_class_shows_is_not_missing_and_a_colour_waits_for_a_judge():
         Answer(Task("judge", pair), "w", said)
         for pair, said in ((("cat", "anything (red)"), "no"), (("fish", "anything (blue)"), "yes"))
     ]
-    verdicts = annotated(images, votes, expected=expected)["comparison"].set_index("mechanism")[
-        "verdict"
-    ]
+    verdicts = annotated(images, votes, expected=expected, workers={"most": 1})[
+        "comparison"
+    ].set_index("mechanism")["verdict"]
     assert list(verdicts[["anything (red)", "anything (blue)"]]) == ["unexpected", "matched"]
+
+
+@pytest.mark.parametrize(
+    ("said", "verdict"), [("yyy", "matched"), ("yy", "unexpected"), ("yynyn", "unexpected")]
+)
+def test_only_a_clear_judgement_clears_a_shortcut(said, verdict):
+    task, words = Task("judge", ("cat", "sofa")), {"y": "yes", "n": "no"}
+    votes = [Answer(task, f"w{i}", words[one]) for i, one in enumerate(said)]
+    images = [("cat", "cat", "sofa"), ("fish", "fish", "fin")] * 30
+    found = annotated(images, votes, expected={"cat": "fur"}, workers={"certainty": 0.9})
+    assert found["comparison"].set_index("mechanism")["verdict"]["sofa"] == verdict
 
 
 def test_a_rule_is_found_where_no_single_concept_would_do():

@@ -195,3 +195,12 @@ def test_results_keep_text_as_text():
     assert list(raw) == ["class", "'=site", "share"] and set(raw["share"]) == {"-0.5"}
     assert raw["'=site"].tolist() == [f"'{name}" for name in names[:5]] + names[5:]
     assert read_result(Path("r.csv"))["class"].tolist() == names
+
+
+def test_a_thousands_point_beside_decimal_commas_is_not_read_as_a_fraction(tmp_path):
+    (path := tmp_path / "t.csv").write_text("path;x;y;w;h\na.png;10,5;2;1.200;4\n")
+    dataset = Dataset(table=str(path), columns={"box": list("xywh")})
+    with pytest.raises(FaultlineError, match="row 2, column 'w'.*thousands point"):
+        read_samples(dataset)
+    path.write_text("path;x;y;w;h\na.png;10,5;2;1200;4\n")
+    assert read_samples(dataset).boxes == [(10.5, 2, 1200, 4)]

@@ -8,7 +8,7 @@ seed: 0
 
 experiments:
   mechanisms:
-    seeds: 5
+    seeds: 10
     fallible: {error: 0.15, vague: 0.1, precise: 0.1}
     orders:
       expect_first: [expect, relate, verify, judge, annotate]

@@ -175,7 +175,8 @@ def read_label_studio(path: Path, content: Any, book: Casebook) -> list[Record]:
     def parse(place: str, part: tuple[Any, Any]) -> Record:
         if not isinstance(part[1], dict):
             raise FaultlineError(
-                "it has no `annotations`. Export from Label Studio as JSON, not JSON-MIN"
+                "it has no `annotations`. Export from Label Studio as JSON, not JSON-MIN, "
+                "or give SECA's answers one to a line"
             )
         one = _Annotation.model_validate(part[1] | {"data": part[0].get("data")})
         operation, name = one.data.operation, one.data.item_id

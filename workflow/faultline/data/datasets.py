@@ -1,6 +1,7 @@
 """From a dataset's config and table to its samples: filters, bins and one-hot columns."""
 
 import math
+import re
 from bisect import bisect_right
 from itertools import pairwise
 from pathlib import Path
@@ -126,9 +127,14 @@ def _meets(table: Table, name: str, condition: Condition) -> list[bool]:
 
 
 def _numbers(table: Table, name: str) -> list[float]:
-    values = []
+    values, cells = [], (cell for column in table.columns.values() for cell in column)
+    commas = any(re.fullmatch(r"-?\d+,\d+", cell) for cell in cells)
     for row, cell in zip(table.rows, table.columns[name], strict=True):
         try:
+            if commas and re.fullmatch(r"-?[1-9]\d{0,2}\.\d{3}", cell):
+                raise ValueError(
+                    f"beside decimal commas, {cell!r} may hold a thousands point. Write it without."
+                )
             values.append(number(cell))
         except ValueError as error:
             raise FaultlineError(f"{table.path}, row {row}, column {name!r}: {error}") from error

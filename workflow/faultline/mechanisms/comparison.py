@@ -20,6 +20,10 @@ VERDICTS = ("unexpected", "missing", "undecided", "coarser", "finer", "matched")
 # An expected concept that is hot for every class, as lungs are, is used though not typical.
 _USED, _UNUSED = 0.2, 0.3
 _BOXES_AHEAD = 2
+_JUDGED: dict[str | None, str] = {
+    "no": "judged no valid reason",
+    "yes": "judged valid, but not clearly",
+}
 
 Row = dict[str, Any]
 
@@ -88,7 +92,7 @@ class Comparer:
         judge = Task("judge", (self.name, written(mechanism)))
         vote = self.votes.get(judge)
         said = vote.answer if vote and not self._open([judge]) else None
-        if said == "yes":
+        if said == "yes" and vote and vote.clear:
             return {"verdict": "matched", "note": "judged a valid reason"}
         if not self.expected or (not self.settled and self._open([Task("expect", ())])):
             return _undecided("expect", [])
@@ -99,9 +103,9 @@ class Comparer:
         if needs:
             return _undecided(needs[0].operation, needs)
         # A lobster's orange and a planted tint look alike in the counts. Only a person can tell.
-        if not said and all(one.element == ANYTHING for one in mechanism):
+        if said != "no" and all(one.element == ANYTHING for one in mechanism):
             return _undecided("judge", [])
-        return {"verdict": "unexpected", "note": "judged no valid reason" if said else ""}
+        return {"verdict": "unexpected", "note": _JUDGED.get(said, "")}
 
     def _expected_rows(self, singles: pd.DataFrame, learned: set[Mechanism]) -> Iterator[Row]:
         inside = self.evidence.predicted == self.name

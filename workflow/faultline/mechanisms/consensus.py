@@ -27,6 +27,7 @@ class Vote(NamedTuple):
     confidence: float
     answers: int
     settled: bool
+    clear: bool  # by its lead, and not just because no more may be bought
 
 
 def needed_lead(answered: dict[Task, list[Answer]], inquiry: Inquiry) -> int:
@@ -69,6 +70,10 @@ def consensus(answered: dict[Task, list[Answer]], inquiry: Inquiry) -> dict[Task
                 len(answered[task]),
                 weights.pop(said, 0) - max(weights.values(), default=0),
             )
-            settled = count >= workers.most or (count >= workers.start and ahead >= lead - 1e-9)
-            found[task] = Vote(None if pd.isna(said) else said, confidence, count, settled)
+            # A judge's yes overturns what other operations found, so it must lead by one more.
+            overturns = operation == "judge" and said == "yes"
+            clear = ahead >= min(lead + overturns, workers.most) - 1e-9
+            clear |= count >= workers.most and not any(weights.values())
+            settled = count >= workers.most or (count >= workers.start and clear)
+            found[task] = Vote(None if pd.isna(said) else said, confidence, count, settled, clear)
     return {task: vote for task, vote in found.items() if task not in gold}

@@ -49,7 +49,13 @@ def _findings(rows: pd.DataFrame, status: pd.Series) -> list[str]:
             sentences.append(
                 f"For “{name}”, the model {phrase}. By typicality: {_listed(own)}.{by}"
             )
-    if not (rows["verdict"] == "unexpected").any():
+    accused = rows["mechanism"][rows["verdict"] == "unexpected"]
+    if accused.str.endswith(")").any():
+        sentences.append(
+            "An attribute can go with a class without the model using it. Change it in a few "
+            "images, and see whether the predictions follow."
+        )
+    if accused.empty:
         so_far = (
             ""
             if status["decided"] and status["goal"] == "shortcuts"

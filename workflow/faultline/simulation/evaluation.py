@@ -44,6 +44,8 @@ CONDITIONS = [
     *(Condition(feature, "control", 0.5, 0.5) for feature in (*FEATURES, None)),
     # The audited data has the bias but the model does not, which only saliency can tell.
     Condition("mark", "unused", 0.5, 1),
+    # The same with a colour, which no map can tell from the stroke that has it. A known limit.
+    Condition("colour", "confounded", 0.5, 1),
 ]
 COSTED = [CONDITIONS[0], CONDITIONS[6]]  # the mark, strong and as a control
 _TRAINING = 3000

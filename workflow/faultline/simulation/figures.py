@@ -33,7 +33,9 @@ def biases_figure(table: pd.DataFrame) -> Figure:
             label=f"{name} workers",
         )
         left.bar_label(bars, [f" {row.correct}/{row.runs}" for row in own.itertuples()], fontsize=8)
-    right.barh(places, own["misled_accuracy"], 0.6, color=GREY)
+    right.bar_label(
+        right.barh(places, own["misled_accuracy"], 0.6, color=GREY), fmt=" {:.0%}", fontsize=8
+    )
     for axes in (left, right):
         label_rows(axes, list(own["strength"] + ": " + own["feature"]))
         axes.set(xlim=(0, 1.1), xticks=np.linspace(0, 1, 5))

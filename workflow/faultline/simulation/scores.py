@@ -52,6 +52,10 @@ def verdicts_of(biases: pd.DataFrame, operations: pd.DataFrame) -> list[str]:
     sentences.append(
         f"{totals['accused']['control']} of {totals['runs']['control']} controls are accused."
     )
+    sentences.append(
+        f"{totals['accused']['confounded']} of {totals['runs']['confounded']} sound models are "
+        "accused where a colour goes with the class in the audited data."
+    )
     for workers, own in operations.groupby("simulated_workers", sort=False):
         first, fixed = own.iloc[0], own[own["start"] == FIXED].iloc[0]
         sentences.append(
