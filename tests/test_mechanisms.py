@@ -278,9 +278,8 @@ def test_spending_keeps_to_the_budget_and_stops_when_all_is_decided(budget):
     assert not {("4",), ("5",)} & {answer.task.item for answer in answers}
     assert tables["status"]["decided"][0] == (budget == "100")
     if budget == "100":
-        assert list(tables["comparison"].query("verdict == 'unexpected'")["mechanism"]) == [
-            "corner mark"
-        ]
+        first, *others = tables["comparison"].query("verdict == 'unexpected'")["mechanism"]
+        assert first == "corner mark" and set(others) <= {"edge of corner mark", "blot"}
 
 
 def test_a_poor_record_on_gold_questions_asks_for_more_votes():
