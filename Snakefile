@@ -15,6 +15,7 @@ include: "workflow/rules/regions.smk"
 include: "workflow/rules/shift.smk"
 include: "workflow/rules/robustness.smk"
 include: "workflow/rules/mechanisms.smk"
+include: "workflow/rules/findings.smk"
 include: "workflow/rules/report.smk"
 
 

@@ -122,9 +122,15 @@ def snakemake(config, *flags, root=ROOT, **options):
 
 
 def rules_to_run(config, **options):
-    """What a dry run would do, bar the report and its provenance."""
+    """What a dry run would do, bar the report, its findings and its provenance."""
     listed = re.findall(r"^rule (\w+):", snakemake(config, "-n", **options).stdout, re.MULTILINE)
-    return set(listed) - {"all", "write_report", "record_provenance"}
+    return set(listed) - {
+        "all",
+        "write_report",
+        "record_provenance",
+        "diagnose",
+        "collect_findings",
+    }
 
 
 def tables_under(folder):

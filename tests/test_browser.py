@@ -1,6 +1,5 @@
 """A scripted worker does every operation in Chromium, across a killed server."""
 
-import os
 import re
 import shutil
 import subprocess
@@ -12,9 +11,9 @@ import pandas as pd
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
+from browsing import CHROMIUM, needs_chromium
 from builders import call, save_parity_model, write_config
 
-CHROMIUM = os.environ.get("CHROMIUM") or shutil.which("chromium")
 HOSTILE = "<script>document.title = 'ran'</script>"
 
 
@@ -33,9 +32,6 @@ def answer(page, predicted):
     body, keys = page.locator("body"), page.keyboard
     operation, task = (body.get_attribute(f"data-{key}") for key in ("operation", "task"))
     question = page.locator("h1").inner_text()
-    if folder := os.environ.get("SCREENSHOTS"):
-        page.wait_for_timeout(300)
-        page.screenshot(path=f"{folder}/{operation}.png")
     if operation == "expect":
         keys.type("Stroke")
         keys.press("Enter")
@@ -63,7 +59,7 @@ def answer(page, predicted):
     return operation
 
 
-@pytest.mark.skipif(not CHROMIUM, reason="install Chromium, or set CHROMIUM to its path")
+@needs_chromium
 def test_every_operation_through_the_page_reaches_the_next_report(project):
     stage = {"images": 20, "budget": 5, "workers": {"most": 1, "gold": 0}}
     project["audits"] = {"a": {"model": "parity", "reference": "old", "mechanisms": stage}}

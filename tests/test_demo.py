@@ -4,9 +4,13 @@ import json
 import os
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import pytest
+from PIL import Image
+from playwright.sync_api import expect
 
+from browsing import cells, go, needs_chromium, opened, views
 from builders import ROOT, call
 
 
@@ -111,3 +115,137 @@ def test_the_report_stands_alone_and_the_provenance_is_whole(demo):
 def test_a_second_run_does_nothing(demo):
     again = call("snakemake", "-s", ROOT / "Snakefile", "--cores", "all", cwd=demo[0])
     assert "Nothing to be done" in again.stderr
+
+
+@pytest.fixture(scope="module")
+def explorer(demo):
+    with opened(demo[0] / "results/demo/report.html") as page:
+        yield page
+
+
+@pytest.fixture
+def page(explorer):
+    explorer.goto(explorer.url.split("#")[0])
+    return explorer
+
+
+def test_the_findings_name_the_faults_and_spare_the_held_out_sample(demo):
+    found = json.loads((demo[0] / "results/demo/findings.json").read_bytes())
+    assert {one["kind"] for one in found} == {"shortcut", "shift", "weak_subgroup", "fragile"}
+    assert "held_out" not in {one["dataset"] for one in found}
+    estimates = table(demo, "estimates").set_index("candidate")
+    assert list(estimates["trusted"]) == [True, True, False, False]
+    assert abs(estimates.eval("estimate - accuracy")["held_out"]) < 0.02
+
+
+@needs_chromium
+def test_the_planted_shortcut_is_one_click_from_the_first_screen(demo, page):
+    page.locator(".finding", has_text="corner mark").get_by_text("See the images").click()
+    row = table(demo, "mechanisms/comparison").iloc[0]
+    expect(page.locator("#guide")).to_contain_text("corner mark")
+    expect(page.locator("#view img.sample").first).to_be_visible()
+    assert cells(page)[0][:3] == ["odd", str(row["both"]), f"{row['typicality']:.2f}"]
+    page.locator("#view .tile").first.click()
+    expect(page.locator("#view .large img")).to_have_count(2)
+    expect(page.locator("#view table")).to_contain_text("corner mark")
+
+
+@needs_chromium
+def test_the_explorers_numbers_are_the_tables_and_filters_hold(demo, page):
+    expected = table(demo, "performance").set_index(["dataset", "subgroup"])
+    go(page, "Overview")
+    for name, size, accuracy, _ in cells(page):
+        assert (int(size), accuracy) == (
+            expected["n"][name, "all"],
+            f"{expected['accuracy'][name, 'all']:.1%}",
+        )
+    page.select_option("#choose-dataset", "other_scanner")
+    expect(page.locator("#view table").first.locator("tbody tr")).to_have_count(1)
+    for name, size, accuracy, _ in cells(page, 1):
+        own = expected.loc["other_scanner", name]
+        assert int(size) == own["n"] and float(accuracy[:-1]) == pytest.approx(
+            100 * own["accuracy"], abs=0.051
+        )
+    go(page, "Confusion")
+    page.reload()
+    counts = np.array([row[1:] for row in cells(page)], int)
+    over = table(demo, "regions/over_prediction").query("candidate == 'other_scanner'")
+    assert list(counts.sum(axis=0) / 500) == pytest.approx(list(over["predicted_share"]))
+    assert list(counts.sum(axis=1) / 500) == pytest.approx(list(over["true_share"]))
+    page.locator(".matrix a").nth(1).click()
+    expect(page.locator("#view section")).to_have_count(4)
+    expect(page.locator("#view section").nth(1)).to_contain_text(f"of {counts[0, 1]} samples")
+    page.go_back()
+    page.select_option("#choose-mode", "row")
+    expect(page.locator(".matrix a").first).to_have_text(f"{counts[0, 0] / counts[0].sum():.1%}")
+    page.get_by_label("Hide odd").click()
+    expect(page.locator(".matrix thead")).to_contain_text("other")
+    page.locator(".matrix a").last.click()
+    expect(page.locator("#view")).to_contain_text(f"of {counts[1, 1]} samples")
+
+
+@needs_chromium
+def test_concepts_and_queries_match_the_tables(demo, page):
+    typical = table(demo, "mechanisms/typicality").set_index(["concept", "class"])
+    go(page, "Concepts")
+    shared = [row for row in cells(page) if tuple(row[:2]) in typical.index]
+    assert len(shared) > 5
+    for name, predicted, _, images, _, typicality, *_ in shared:
+        own = typical.loc[name, predicted]
+        assert (int(images), float(typicality)) == pytest.approx(
+            (own["images"], own["typicality"]), abs=0.006
+        )
+    shown = table(demo, "mechanisms/concepts").groupby("image")["concept"].agg(set)
+    count = sum(
+        "corner mark" in own or ("digit" in own and not own & {"two", "one"}) for own in shown
+    )
+    go(page, "Query")
+    page.fill("#query", 'Corner mark OR digit and NOT (two OR "one")')
+    page.keyboard.press("Enter")
+    expect(page.locator("#matches")).to_have_text(
+        f"{count} of {len(shown)} annotated images match."
+    )
+    page.fill("#query", "(digit")
+    page.keyboard.press("Enter")
+    expect(page.locator("#view .warning")).to_contain_text("not closed")
+
+
+@needs_chromium
+def test_pointing_at_a_region_blends_its_corners_and_the_map_can_be_brushed(demo, page):
+    go(page, "Regions")
+    first = table(demo, "regions/maps").iloc[0]["triplet"]
+    sources = table(demo, "regions/triplets").query("triplet == @first")["source"]
+    greys = [np.asarray(Image.open(demo[0] / source)).mean() for source in sources]
+    region, mixture = page.locator(".region").first, page.locator(".mixture").first
+    mean = "c => c.getContext('2d').getImageData(0, 0, 128, 128).data.reduce((s, v, i) => i % 4 ? s : s + v, 0) / 128 ** 2"
+    for (x, y), weights in (((14, 226), [1, 0, 0]), ((203, 120), [0, 0.5, 0.5])):
+        region.hover(position={"x": x, "y": y})
+        assert mixture.evaluate(mean) == pytest.approx(np.dot(greys, weights), abs=1.5)
+    region.press("ArrowLeft")
+    expect(page.locator(".said").first).to_contain_text("0.06, 0.44, 0.50")
+
+    go(page, "Shift")
+    page.locator("#map").scroll_into_view_if_needed()
+    x, y, width, height = page.locator("#map").bounding_box().values()
+    page.mouse.move(x + 2, y + 2)
+    page.mouse.down()
+    page.mouse.move(x + width / 2, y + height - 2)
+    page.mouse.up()
+    points = table(demo, "shift/map").query("candidate == 'held_out'")
+    left = points[points["x"] <= (points["x"].min() + points["x"].max()) / 2]["set"].value_counts()
+    expect(page.locator("#brushed h3")).to_have_text(
+        [f"{left[s]} of the {s}" for s in ("reference", "candidate")]
+    )
+
+
+@needs_chromium
+def test_every_view_fits_a_phone_and_print_has_the_findings_and_stages(page):
+    page.set_viewport_size({"width": 375, "height": 700})
+    for name in views(page):
+        go(page, name)
+        assert page.evaluate("document.documentElement.scrollWidth") <= 375, name
+    go(page, "Compare")
+    expect(page.locator("#view pre")).to_contain_text("compare:")
+    page.emulate_media(media="print")
+    expect(page.locator(".finding").first).to_be_visible()
+    expect(page.locator("#section-shift")).to_be_visible()

@@ -59,6 +59,7 @@ audits:
       permutations: 99
       criterion: accuracy
       threshold: 0.9
+    report: {images: 9, anonymous: true, compare: own}
     mechanisms:
       images: 9
       saliency: rise
@@ -77,6 +78,7 @@ audits:
       gold: [{operation: judge, about: [Yes, ruler], answer: no}]
       proposals: 2
       answers: kept
+      knowledge: notes.json
       simulated: {truth: t.json, workers: 3, error: 0.2, vague: 0, precise: 0}
   sounds:
     model: ear

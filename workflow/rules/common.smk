@@ -40,6 +40,7 @@ RESULTS, CACHE, LOGS = LAYOUT.results, LAYOUT.cache, LAYOUT.logs
 # Recorded with each result. Jobs run on the Python that runs Snakemake, so --use-conda is not used.
 ENVIRONMENT = "../../environment.yml"
 MODEL_THREADS = 8
+DIAGNOSED = ["gaps", "estimates", "shift_subgroups", "shift_samples", "leakage"]
 NAME = r"[^\W_][\w.\-]*"
 
 
@@ -86,6 +87,30 @@ def decision_of(wildcards):
 
 def scored_datasets(wildcards):
     return PLAN.scored(audit_of(wildcards).datasets)
+
+
+def scoring_spec(wildcards):
+    return [spec_file(wildcards)] if scored_datasets(wildcards) else []
+
+
+def scoring_decision(wildcards):
+    return decision_of(wildcards) if scored_datasets(wildcards) else None
+
+
+def diagnosed_datasets(wildcards):
+    return audit_of(wildcards).datasets + PLAN.training(wildcards.audit)
+
+
+def rivals(wildcards):
+    return list(filter(None, [audit_of(wildcards).report.compare]))
+
+
+def pictured_files(wildcards):
+    """The arrays that the explorer takes its pictures from."""
+    audit, names = audit_of(wildcards), []
+    names += ["virtual_images"] if audit.regions else []
+    names += ["mechanisms/pictures", "mechanisms/maps"] if audit.mechanisms and audit.model else []
+    return [f"{CACHE}/audits/{wildcards.audit}/{name}.npy" for name in names]
 
 
 def scored_candidates(wildcards):
@@ -155,6 +180,7 @@ def reference_samples(wildcards):
 def reported_files(wildcards):
     """The tables and figures of the stages that the audit turns on."""
     audit, tables, figures = audit_of(wildcards), ["skipped"], []
+    tables += DIAGNOSED if audit.reference else []
     if scored_datasets(wildcards):
         tables += ["performance"]
         figures += ["performance"]
@@ -183,7 +209,7 @@ def reported_files(wildcards):
         figures += [f"robustness/{name}" for name in ("accuracy", "subgroups", "coverage")]
         figures += ["robustness/examples"] if MODELS[audit.model].kind != "text" else []
     if audit.mechanisms:
-        tables += ["mechanisms/plan", "mechanisms/status"]
+        tables += [f"mechanisms/{name}" for name in ("plan", *STUDY_TABLES)]
         figures += ["mechanisms/comparison"]
     if audit.mechanisms and audit.model:
         tables += [f"mechanisms/{name}" for name in ("saliency", "proposals", "outside")]

@@ -1,5 +1,5 @@
 STUDY_TABLES = (
-    "comparison typicality rules contrasts tree implicit_errors terms waiting ledger status"
+    "comparison typicality rules contrasts tree implicit_errors concepts terms waiting ledger status"
 ).split()
 
 

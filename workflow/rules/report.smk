@@ -1,6 +1,6 @@
 rule record_provenance:
     input:
-        spec=lambda w: [spec_file(w)] if scored_datasets(w) else [],
+        spec=scoring_spec,
         samples=samples_of(lambda w: audit_of(w).datasets),
     output:
         provenance=f"{RESULTS}/{{audit}}/provenance.json",
@@ -24,8 +24,21 @@ rule record_provenance:
 rule write_report:
     input:
         provenance=f"{RESULTS}/{{audit}}/provenance.json",
-        warning=warning_files,
-        after=reported_files,
+        left_out=f"{CACHE}/audits/{{audit}}/unchecked.json",
+        spec=scoring_spec,
+        samples=samples_of(scored_datasets),
+        scores=extracted("scores", scored_datasets),
+        rival_spec=lambda w: [f"{CACHE}/models/{name}/spec.json" for name in rivals(w)],
+        rival_scores=lambda w: [
+            f"{CACHE}/extracted/{model}/{name}/scores.npy"
+            for model in rivals(w)
+            for name in scored_datasets(w)
+        ],
+        after=lambda w: [
+            f"{RESULTS}/{w.audit}/findings.json",
+            *reported_files(w),
+            *pictured_files(w),
+        ],
     output:
         report=LAYOUT.report("{audit}"),
         verdicts=LAYOUT.verdicts("{audit}"),
@@ -35,8 +48,15 @@ rule write_report:
         ENVIRONMENT
     threads: 1
     resources:
-        mem_mb=1000,
+        mem_mb=2000,
     params:
-        **job("report:write_report", lambda w: dict(audit=w.audit)),
+        **job(
+            "report:write_report",
+            lambda w: dict(
+                audit=w.audit,
+                decision=scoring_decision(w),
+                rival=next((PLAN.decision(w.audit, name) for name in rivals(w)), None),
+            ),
+        ),
     shell:
         SHELL

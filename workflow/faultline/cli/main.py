@@ -48,7 +48,13 @@ def _parser() -> argparse.ArgumentParser:
     check.add_argument("config", type=Path)
     run = command("run", "Run a config's audits. Flags after CONFIG go to Snakemake.")
     run.add_argument("config", type=Path)
-    command("demo", "Run the demo in the current folder. Flags go to Snakemake.")
+    demo = command("demo", "Run the demo in the current folder. Flags go to Snakemake.")
+    for one in (run, demo):
+        one.add_argument(
+            "--fail-on",
+            choices=("high", "medium", "low"),
+            help="exit with 3 if a finding is this severe or worse",
+        )
     annotate = command("annotate", "Serve an audit's annotation tasks to people, in a browser.")
     export = command("export", "Write the open annotation tasks for Label Studio.")
     take = command("import", "Take in answers from Label Studio's JSON or SECA's JSON lines.")
@@ -89,7 +95,7 @@ def main(arguments: list[str] | None = None) -> int:
             return COMMANDS[vars(given).pop("command")](**vars(given))
         from faultline.cli.run import run
 
-        return run(getattr(given, "config", None), flags)
+        return run(getattr(given, "config", None), flags, given.fail_on)
     except FaultlineError as error:
         print("\n".join(ERROR + line for line in str(error).split("\n")), file=sys.stderr)
         return 1

@@ -21,9 +21,15 @@ from rich.progress import (
 )
 
 from faultline.config.loading import read_yaml
+from faultline.errors import FaultlineError
 from faultline.jobs.messages import ERROR, LAUNCHED, NOTICE, PROGRESS, REPORTS
 
 _PACKAGE = Path(__file__).parents[1]
+_SEVERITIES, _GATE_FAILED = ("high", "medium", "low"), 3
+# With these, "nothing to be done" would not mean that the findings are current.
+_PARTIAL_FLAGS = re.compile(
+    r"--(until|omit-from|touch|allowed-rules|batch)(=.*)?|-[UOt]|[^-=][^=]*\.(csv|png|pdf|json|html|npy|onnx)"
+)
 _CORE_FLAGS = re.compile(r"--(cores|jobs|profile)(=.*)?|-[cj].*")
 
 
@@ -41,7 +47,7 @@ class _Outcome:
     other: deque[str] = field(default_factory=lambda: deque(maxlen=40))
 
 
-def run(config: Path | None, flags: list[str]) -> int:
+def run(config: Path | None, flags: list[str], fail_on: str | None = None) -> int:
     """With no config, the demo."""
     command = [sys.executable, "-P", "-m", "snakemake"]
     if config:
@@ -62,12 +68,22 @@ def run(config: Path | None, flags: list[str]) -> int:
     if process.returncode:
         print("\n".join(dict.fromkeys(outcome.errors) or outcome.other), file=sys.stderr)
         return process.returncode if process.returncode > 0 else 1
+    found: list[str] = []
     if outcome.complete:
         for audit, (verdicts, report) in outcome.reports.items():
-            _conclude(audit, Path(verdicts), Path(report))
+            found += _conclude(audit, Path(verdicts), Path(report))
     elif outcome.other:  # a dry run, a single target, or a question to Snakemake
         print("\n".join(outcome.other), file=sys.stderr)
-    return 0
+    if not fail_on:
+        return 0
+    whole = outcome.complete and all(Path(files[0]).is_file() for files in outcome.reports.values())
+    if not whole or any(map(_PARTIAL_FLAGS.fullmatch, flags)):
+        raise FaultlineError(
+            "--fail-on needs a whole run. Remove the targets and flags that limit it."
+        )
+    failing = sum(_SEVERITIES.index(one) <= _SEVERITIES.index(fail_on) for one in found)
+    print(f"\n{'Failed' if failing else 'Passed'}: {failing} finding(s) at {fail_on} or worse.")
+    return _GATE_FAILED if failing else 0
 
 
 def _follow(lines: Iterable[str]) -> _Outcome:
@@ -109,9 +125,10 @@ def _follow(lines: Iterable[str]) -> _Outcome:
     return outcome
 
 
-def _conclude(audit: str, verdicts: Path, report: Path) -> None:
+def _conclude(audit: str, verdicts: Path, report: Path) -> list[str]:
+    """Returns the severity of each finding."""
     if not verdicts.is_file():
-        return
+        return []
     said = json.loads(verdicts.read_bytes())
     console = Console(markup=False, highlight=False, emoji=False, soft_wrap=True)
     console.print(f"\nAudit: {audit}", style="bold")
@@ -119,4 +136,9 @@ def _conclude(audit: str, verdicts: Path, report: Path) -> None:
         console.print(f"  Warning: {warning}", style="bold red")
     for verdict in said["verdicts"]:
         console.print(f"  {verdict}")
+    for severity, summary in (findings := said.get("findings", [])):
+        console.print(
+            f"  {severity.capitalize()}: {summary}", style="red" if severity == "high" else "yellow"
+        )
     console.print(f"Report: {report}", style="bold")
+    return [severity for severity, _ in findings]

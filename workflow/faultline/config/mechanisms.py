@@ -145,6 +145,8 @@ class Mechanisms(Inquiry):
     """Concepts to propose from the feature maps."""
     answers: str = Field(default="annotations", min_length=1)
     """The folder that keeps people's answers, as `<audit>.sqlite`. Never inside `results`."""
+    knowledge: str | None = None
+    """Notes exported from the report. Their expected concepts are added to `expected`."""
     simulated: Simulated | None = None
     """Spend the budget on simulated workers, in place of people."""
 

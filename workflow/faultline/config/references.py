@@ -23,7 +23,14 @@ def reference_problems(config: Config) -> Iterator[str]:
     for name, audit in config.audits.items():
         key = f"audits.{name}"
         if not audit.reference:
-            others = audit.model, audit.candidates, audit.regions, audit.shift, audit.robustness
+            others = (
+                audit.model,
+                audit.candidates,
+                audit.regions,
+                audit.shift,
+                audit.robustness,
+                audit.report.compare,
+            )
             if any(others) or not audit.mechanisms or audit.mechanisms.simulated:
                 yield f"{key}.reference: missing. Add it; config/README.md says what it holds."
             elif audit.mechanisms.attribute:
@@ -34,6 +41,8 @@ def reference_problems(config: Config) -> Iterator[str]:
             unknown += _unknown(f"{key}.candidates", candidate, config.datasets)
         if audit.model:
             unknown += _unknown(f"{key}.model", audit.model, config.models)
+        if audit.report.compare:
+            unknown += _unknown(f"{key}.report.compare", audit.report.compare, config.models)
         if audit.robustness and (bounds := audit.robustness.bounds):
             unknown += _unknown(f"{key}.robustness.bounds", bounds, config.datasets)
         yield from unknown or (f"{key}{problem}" for problem in _unsuited(audit, config))
@@ -87,6 +96,18 @@ def _unsuited(audit: Audit, config: Config) -> Iterator[str]:
             yield from _other_kind(audit.model, [bounds], config)
             if config.datasets[bounds].embeddings:
                 yield ".robustness.bounds: needs samples, not stored embeddings. Remove it."
+    if rival := audit.report.compare:
+        other = config.models[rival]
+        if (
+            not model
+            or reference.embeddings
+            or (other.classes, other.kind) != (model.classes, model.kind)
+        ):
+            yield ".report.compare: both models must have the same `classes` and kind of input."
+    for name in audit.datasets if audit.report.anonymous else ():
+        columns = config.datasets[name].columns
+        if {columns.id, columns.source} & set(columns.subgroups):
+            yield f".report.anonymous: the subgroups of {name} would show its ids. Remove that one."
     if stage := audit.mechanisms:
         if reference.embeddings or (model and model.kind != "image"):
             yield ".mechanisms: needs images as the reference. Remove `mechanisms`."

@@ -11,6 +11,7 @@ from faultline.config.experiments import Experiments
 from faultline.config.mechanisms import Mechanisms
 from faultline.config.models import ClassFile, Model
 from faultline.config.regions import Regions
+from faultline.config.report import Report
 from faultline.config.robustness import Robustness
 from faultline.config.section import DefaultsIfBare, Distinct, Name, Section, Text
 from faultline.config.shift import Shift
@@ -34,6 +35,8 @@ class Audit(Section):
     """Runs the robustness tests on the reference; `{}` takes the defaults."""
     mechanisms: Annotated[Mechanisms | None, DefaultsIfBare] = None
     """Runs the mechanisms stage on the reference; `{}` takes the defaults, which ask nobody."""
+    report: Report = Report()
+    """What report.html holds."""
 
     @property
     def datasets(self) -> list[str]:
@@ -76,7 +79,7 @@ class Config(Section):
                 self._fill(custom, "function")
         for name, audit in self.audits.items():
             if audit.mechanisms:
-                self._fill(audit.mechanisms, "answers")
+                self._fill(audit.mechanisms, "answers", "knowledge")
                 self._fill(audit.mechanisms.simulated, "truth")
                 if (
                     Path(audit.mechanisms.answers)

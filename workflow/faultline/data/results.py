@@ -11,7 +11,7 @@ _TEXT_COLUMNS = (
     "dataset", "candidate", "subgroup", "group", "class", "true_class", "note", "source", "reason",
     "perturbation", "predicted_class", "before", "after", "chain", "layer", "image", "mechanism",
     "concept", "expected", "examples", "waiting_for", "item", "answer", "worker", "raw", "term",
-    "within", "rule", "among", "unexpected", "order",
+    "within", "rule", "among", "unexpected", "order", "other",
 )  # fmt: skip
 
 

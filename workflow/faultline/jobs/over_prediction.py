@@ -3,8 +3,8 @@ from pathlib import Path
 import pandas as pd
 
 from faultline.data.results import read_result, write_result
-from faultline.jobs.predictions import load_predictions
 from faultline.models.decision import Decision
+from faultline.models.predictions import load_predictions
 from faultline.regions.prediction import over_prediction
 
 

@@ -4,9 +4,9 @@ from pathlib import Path
 import pandas as pd
 
 from faultline.data.results import write_result
-from faultline.jobs.predictions import load_predictions
 from faultline.models.decision import Decision
 from faultline.models.performance import performance
+from faultline.models.predictions import load_predictions
 from faultline.models.sanity import sanity_warning
 
 

@@ -40,7 +40,9 @@ def record_provenance(
         "packages": {"python": platform.python_version()}
         | {name: installed[name] for name in used},
     }
-    for path, model in zip(spec, config["models"].values(), strict=False):
+    (audit,) = config["audits"].values()
+    for path in spec:
+        model = config["models"][audit["model"]]
         inferred = json.loads(path.read_bytes())
         record["hashes"]["model"] = inferred.pop("digest")
         record["model"] = inferred | {"embedding": model["embedding"] or inferred["embedding"]}

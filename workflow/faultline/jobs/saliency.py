@@ -9,11 +9,11 @@ from faultline.config.mechanisms import Viewing
 from faultline.data.npy import NpyWriter
 from faultline.data.results import write_result
 from faultline.errors import FaultlineError
-from faultline.jobs.predictions import load_predictions
 from faultline.mechanisms.cases import Case, Casebook, case_key, choose
 from faultline.mechanisms.saliency import Explainer, Saliency
 from faultline.models.decision import Decision
 from faultline.models.extraction import load_sample
+from faultline.models.predictions import load_predictions
 from faultline.models.spec import load_spec
 from faultline.parallel import ordered_map
 from faultline.seeds import derive_seed

@@ -76,6 +76,22 @@ def ledger(study: Study, answers: list[Answer]) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=[*columns, "used", "price", "spent"])
 
 
+def concepts_table(study: Study) -> pd.DataFrame:
+    """An annotated image that is left with no concept gets one blank row."""
+    shown: dict[int, list[str]] = {}
+    for one, rows in study.evidence.rows.items():
+        for row in rows:
+            shown.setdefault(row, []).append(str(one))
+    listed = [
+        (case.name, case.row, case.truth, case.predicted, name)
+        for index, case in enumerate(study.evidence.cases)
+        for name in shown.get(index, [""])
+    ]
+    return pd.DataFrame(
+        listed, columns=["image", "row", "true_class", "predicted_class", "concept"]
+    )
+
+
 def terms_table(study: Study, answers: list[Answer]) -> pd.DataFrame:
     raw = pd.Series([m.element for a in answers if not isinstance(a.value, str) for m in a.value])
     rows = []
@@ -106,6 +122,7 @@ def study_tables(study: Study, answers: list[Answer]) -> dict[str, pd.DataFrame]
         "contrasts": _named(study.contrasts, "concept", ["q_value", "learned", "ruled_out"]),
         "tree": imitating_tree(*tree, inquiry.min_count),
         "implicit_errors": implicit_errors(study),
+        "concepts": concepts_table(study),
         "terms": terms_table(study, answers),
         "waiting": pd.DataFrame(waiting, columns=["operation", "item", "answers"]),
         "ledger": ledger(study, answers),

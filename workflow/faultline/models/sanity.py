@@ -10,6 +10,7 @@ from faultline.intervals import paired_difference
 from faultline.models.performance import auc, balanced_accuracy
 
 _NEAR_CHANCE = 0.15  # of the way from chance to perfect
+_DOUBTS = ("rows to check them.", "`classes` are right.")
 _FIX = "`faultline check` tries the common kinds of preprocessing."
 
 
@@ -51,6 +52,11 @@ def sanity_warning(truth: Array, logits: Array, ids: Array, classes: Sequence[st
         "`preprocess` or the order of `classes` is probably wrong, so do not act on the results "
         f"yet. {_FIX}"
     )
+
+
+def is_doubt(warning: str) -> bool:
+    """Whether a warning says only that the wiring could not be checked."""
+    return warning.endswith(_DOUBTS)
 
 
 def _better_order(truth: Array, predicted: Array, ids: Array, count: int) -> dict[int, int]:

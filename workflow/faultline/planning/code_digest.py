@@ -6,6 +6,7 @@ from functools import cache
 from pathlib import Path
 
 PACKAGE = Path(__file__).parents[1]
+_TEMPLATES = (".html", ".css", ".js")
 
 
 def _file(module: str) -> Path | None:
@@ -30,8 +31,8 @@ def _read(file: Path) -> tuple[bytes, frozenset[Path]]:
             }
         elif isinstance(node, ast.Import):
             used |= {_file(a.name) for a in node.names if a.name.split(".")[0] == "faultline"}
-        elif isinstance(node, ast.Constant) and str(node.value).endswith(".html"):
-            used |= {f for f in file.parent.glob("*.html") if f.name == node.value}
+        elif isinstance(node, ast.Constant) and str(node.value).endswith(_TEMPLATES):
+            used |= {f for f in [file.parent / str(node.value).lstrip("/")] if f.is_file()}
     return hashlib.sha256(ast.dump(tree).encode()).digest(), frozenset(filter(None, used))
 
 

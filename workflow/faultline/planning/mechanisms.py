@@ -3,16 +3,24 @@
 from pathlib import Path
 from typing import Any
 
-from faultline.config.mechanisms import MOST_CLASSES, Viewing
+from faultline.config.mechanisms import MOST_CLASSES, Mechanisms, Viewing
+from faultline.data.notes import read_expected
 from faultline.errors import FaultlineError, suggestion
 from faultline.planning.plan import Plan
+
+
+def _with_knowledge(stage: Mechanisms) -> Mechanisms:
+    expected = dict(stage.expected)
+    for name, more in read_expected(Path(stage.knowledge)).items() if stage.knowledge else ():
+        expected[name] = list(dict.fromkeys([*expected.get(name, []), *more]))
+    return stage.model_copy(update={"expected": expected})
 
 
 class MechanismsPlan:
     def __init__(self, plan: Plan, name: str) -> None:
         self._plan, self._name, self.audit = plan, name, plan.config.audits[name]
         assert self.audit.mechanisms
-        self.stage = self.audit.mechanisms
+        self.stage = _with_knowledge(self.audit.mechanisms)
         self.folder = f"{plan.layout.cache}/audits/{name}/mechanisms"
         self.store = Path(self.stage.answers) / f"{name}.sqlite"
 

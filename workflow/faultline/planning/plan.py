@@ -34,7 +34,9 @@ class Plan:
     def used(self, audits: list[str]) -> tuple[list[str], list[str]]:
         """The models and the datasets that these audits need."""
         chosen = [self.config.audits[name] for name in audits]
-        models = list(dict.fromkeys(audit.model for audit in chosen if audit.model))
+        models = list(
+            dict.fromkeys(filter(None, (m for a in chosen for m in (a.model, a.report.compare))))
+        )
         recipes = filter(None, (self.config.models[name].train for name in models))
         datasets = [name for audit in chosen for name in audit.datasets]
         datasets += [a.robustness.bounds for a in chosen if a.robustness and a.robustness.bounds]
@@ -168,11 +170,20 @@ class Plan:
     def experiments(self) -> list[str]:
         return [name for name, settings in self.config.experiments if settings]
 
-    def decision(self, audit: str) -> Decision:
+    def decision(self, audit: str, name: str | None = None) -> Decision:
+        """Of the audit's model, or of the one named."""
         settings = self.config.audits[audit]
-        model = self.config.models[str(settings.model)]
-        classes = self.classes(str(settings.model))
+        model = self.config.models[name := str(name or settings.model)]
+        classes = self.classes(name)
         return Decision(classes, model.threshold, model.multi_label, settings.target)
+
+    def training(self, audit: str) -> list[str]:
+        """The dataset that the audit's model is fitted on, if the workflow fits it."""
+        settings = self.config.audits[audit]
+        model = (
+            self.config.models.get(str(settings.model)) if self.scored(settings.datasets) else None
+        )
+        return [model.train.dataset] if model and model.train else []
 
     def naming(self, audit: str) -> Decision:
         """The part of the decision that labels depend on."""

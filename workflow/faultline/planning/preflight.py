@@ -51,7 +51,7 @@ def quick_checks(plan: Plan) -> Iterator[Check]:
         if audit.regions and not plan.is_generated(audit.reference):
             yield partial(region_work, plan, name)
         if audit.mechanisms:
-            yield MechanismsPlan(plan, name).check
+            yield partial(_mechanisms, plan, name)
         if audit.robustness:
             stage = RobustnessPlan(plan, name)
             yield partial(stage.files, stage.perturbations)
@@ -105,6 +105,10 @@ def _training_labels(plan: Plan, model: str, dataset: str) -> None:
 
 def _labels(plan: Plan, audit: str, dataset: str) -> None:
     plan.decision(audit).truth(plan.samples(dataset))
+
+
+def _mechanisms(plan: Plan, audit: str) -> None:
+    MechanismsPlan(plan, audit).check()
 
 
 def region_work(plan: Plan, name: str) -> tuple[int, int]:

@@ -1,9 +1,10 @@
 """The parts that a report is made of, and how numbers are written in them."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Literal
+from urllib.parse import urlencode
 
 import pandas as pd
 
@@ -18,6 +19,8 @@ class Table:
     header: list[str]
     rows: list[list[str]]
     total: int
+    links: list[str] = field(default_factory=list)  # per row, to its samples in the explorer
+    plain: int = 0  # leading cells that carry no link
 
 
 @dataclass(frozen=True)
@@ -50,9 +53,13 @@ class Block:
 @dataclass(frozen=True)
 class Section:
     title: str
-    verdicts: list[str]  # repeated on the first screen and in the terminal
+    verdicts: list[str]  # repeated above the sections and in the terminal
     blocks: list[Block]
     warnings: list[str] = field(default_factory=list)
+
+    @property
+    def key(self) -> str:
+        return self.title.split()[0].lower()
 
 
 def table(source: str, frame: pd.DataFrame, columns: Mapping[str, str | Cell]) -> Table:
@@ -62,6 +69,14 @@ def table(source: str, frame: pd.DataFrame, columns: Mapping[str, str | Cell]) -
         for _, row in frame.head(MOST_ROWS).iterrows()
     ]
     return Table(source, list(columns), rows, len(frame))
+
+
+def linked(
+    plain: Table, frame: pd.DataFrame, after: int, view: Callable[[pd.Series], dict[str, str]]
+) -> Table:
+    """With each row's cells, but for the first `after`, leading to a view of the explorer."""
+    links = ["#" + urlencode(view(row)) for _, row in frame.head(MOST_ROWS).iterrows()]
+    return replace(plain, links=links, plain=after)
 
 
 def percent(share: float) -> str:

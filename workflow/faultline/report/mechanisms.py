@@ -6,12 +6,14 @@ from typing import Any
 import pandas as pd
 
 from faultline.data.results import read_result
+from faultline.findings.finding import as_query
 from faultline.mechanisms.plan import money
 from faultline.report.blocks import (
     Block,
     Cell,
     Section,
     counted,
+    linked,
     percent,
     ranged,
     shown,
@@ -142,7 +144,16 @@ def _comparison(folder: Path, rows: pd.DataFrame, sentences: list[str]) -> Block
         folder / "comparison.png",
         "Typicality is how strongly a concept, in a hot area, goes with the predicted class. An "
         "attribute such as a colour can go with a class without the model using it.",
-        table("mechanisms/comparison.csv", rows, columns),
+        linked(
+            table("mechanisms/comparison.csv", rows, columns),
+            rows,
+            3,
+            lambda row: {
+                "view": "query",
+                "query": as_query(row["mechanism"]),
+                "predicted": row["class"],
+            },
+        ),
     )
 
 

@@ -3,6 +3,7 @@
 import base64
 import io
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import scipy
@@ -16,7 +17,11 @@ _SIDE, _SECONDS, _CHARACTERS = 224, 5, 600
 
 
 def media(path: Path, label: str) -> Media:
-    sample, file = load_saved(path), io.BytesIO()
+    return as_media(load_saved(path), label)
+
+
+def as_media(sample: Any, label: str) -> Media:
+    file = io.BytesIO()
     if isinstance(sample, str):
         return Media("text", sample[:_CHARACTERS] + "…" * (len(sample) > _CHARACTERS), label)
     if isinstance(sample, Sound):

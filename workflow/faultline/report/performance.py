@@ -5,7 +5,8 @@ from pathlib import Path
 import pandas as pd
 
 from faultline.data.results import read_result
-from faultline.report.blocks import Block, Section, counted, decimals, ranged, table
+from faultline.report.blocks import Block, Section, counted, decimals, linked, ranged, table
+from faultline.report.estimates import estimate_blocks
 
 _ACCURACY = ranged("accuracy", "accuracy_low", "accuracy_high")
 _BALANCED = ranged("balanced_accuracy", "balanced_accuracy_low", "balanced_accuracy_high")
@@ -33,16 +34,18 @@ def performance_section(folder: Path, reference: str) -> Section:
             sentence += f" The lowest subgroup is {lowest['subgroup']}, at {_ACCURACY(lowest)}."
         sentences.append(sentence)
     columns = {"Accuracy": _ACCURACY, "Balanced accuracy": _BALANCED, "AUC": _AUC}
+    keys = {"Dataset": "dataset", "Subgroup": "subgroup", "n": "n"}
     block = Block(
         "How often is the model right?",
         sentences,
         folder / "performance.png",
         "Lines are 95 % intervals, in which the rows of one id count together. Among many "
         "subgroups, one will be lowest by chance alone.",
-        table(
-            "performance.csv",
-            rows,
-            {"Dataset": "dataset", "Subgroup": "subgroup", "n": "n"} | columns,
-        ),
+        linked(table("performance.csv", rows, keys | columns), rows, 2, _samples),
     )
-    return Section("Performance", verdicts, [block])
+    return Section("Performance", verdicts, [block, *estimate_blocks(folder)])
+
+
+def _samples(row: pd.Series) -> dict[str, str]:
+    subgroup = "" if row["subgroup"] == "all" else row["subgroup"]
+    return {"view": "images", "dataset": row["dataset"], "subgroup": subgroup}

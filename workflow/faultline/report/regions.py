@@ -11,6 +11,7 @@ from faultline.report.blocks import (
     Block,
     Section,
     counted,
+    linked,
     percent,
     points,
     ranged,
@@ -100,10 +101,15 @@ def _candidates(folder: Path) -> Block:
     return Block(
         "Is the preferred class over-predicted on new data?",
         [_over_prediction(str(name), own) for name, own in rows.groupby("candidate", sort=False)],
-        table=table(
-            "regions/over_prediction.csv",
+        table=linked(
+            table(
+                "regions/over_prediction.csv",
+                rows,
+                {"Candidate": "candidate", "Class": "class", **columns},
+            ),
             rows,
-            {"Candidate": "candidate", "Class": "class", **columns},
+            2,
+            lambda row: {"view": "images", "dataset": row["candidate"], "predicted": row["class"]},
         ),
     )
 

@@ -222,7 +222,7 @@ def _examples(folder: Path, kind: str) -> Block:
             cards.append(Card(str(name), items))
     return Block(
         "What does each perturbation do?",
-        [f"Row {rows['row'].iloc[0]} of the reference, by severity and with the model's answer."],
+        ["One sample of the reference, by severity and with the model's answer."],
         None if kind == "text" else folder / "examples.png",
         "Samples are perturbed at the model's own size or rate.",
         cards=cards,

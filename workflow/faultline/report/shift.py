@@ -11,6 +11,7 @@ from faultline.report.blocks import (
     Section,
     counted,
     decimals,
+    linked,
     number,
     ranged,
     shown,
@@ -78,7 +79,12 @@ def shift_section(folder: Path, level: float) -> Section:
             "size of d is as far as moving every dimension by d standard deviations. Size is not "
             "harm: a shift of 0.4 can ruin one model and spare another. The Fit Score is the "
             "share of repeats, on subsamples, that agree with the verdict.",
-            table("shift/tests.csv", tests, columns),
+            linked(
+                table("shift/tests.csv", tests, columns),
+                tests,
+                3,
+                lambda row: {"view": "shift", "candidate": row["candidate"]},
+            ),
         )
     ]
     if len(noisy := tests[tests["test"] == "perturbation"]):

@@ -1,0 +1,149 @@
+"""Findings: planted faults are found, sound data is left alone, and the gate follows them."""
+
+import io
+import json
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from PIL import Image
+from scipy.special import expit
+from scipy.stats import false_discovery_control
+
+from builders import call, save_parity_model, write_config, write_table
+from faultline.data.samples import Samples
+from faultline.findings.estimates import thresholded_confidence
+from faultline.findings.finding import discoveries
+from faultline.findings.gaps import gaps
+from faultline.findings.leakage import near_duplicates, shared_ids
+from faultline.findings.sources import subgroup_parts, witness
+from faultline.models.image_input import ImageInput
+from faultline.models.predictions import Predictions
+from faultline.shift import energy_distance
+
+
+def test_discoveries_match_scipy():
+    for seed in range(20):
+        p_values = np.random.default_rng(seed).random(30) ** 4
+        assert list(discoveries(p_values)) == list(false_discovery_control(p_values) <= 0.05)
+    assert not len(discoveries([]))
+
+
+@pytest.mark.parametrize("rows_an_id", [1, 6])
+def test_a_weak_subgroup_is_found_and_equal_ones_are_not(rows_an_id):
+    def flagged(seed, weakness):
+        rng, ids = np.random.default_rng(seed), np.arange(150 * rows_an_id) // rows_an_id
+        site = rng.choice(list("abcde"), 150, p=[0.3, 0.3, 0.3, 0.07, 0.03])
+        wrong = (rng.random(150) < 0.1 + weakness * (site == "a"))[ids]  # an id's rows err together
+        samples = Samples("t", list(ids), [""] * len(ids), subgroups={"site": list(site[ids])})
+        table = gaps({"d": Predictions(samples, 0 * ids, np.eye(2)[wrong.astype(int)], ids)}, "d")
+        return set(table["subgroup"][discoveries(table["p_value"])])
+
+    assert np.mean([bool(flagged(seed, 0)) for seed in range(200)]) <= 0.05
+    assert np.mean([flagged(seed, 0.35) == {"site=a"} for seed in range(40)]) > 0.85
+
+
+def test_confidence_gives_the_accuracy_where_only_the_mix_of_hard_samples_changes():
+    def drawn(rng, count, scale):  # wrong exactly where the confidence is low
+        odds = rng.exponential(scale, count)
+        return odds, odds > 0.5, np.arange(count)
+
+    covered = []
+    for seed in range(100):
+        rng = np.random.default_rng(seed)
+        new, _, ids = drawn(rng, 400, 1.5)
+        found = thresholded_confidence(*drawn(rng, 400, 4), new, ids)
+        covered.append(found.low <= np.exp(-0.5 / 1.5) <= found.high)
+    assert np.mean(covered) >= 0.95 and abs(found.value - 0.717) < 0.07 < expit(4) - 0.717
+    tied = thresholded_confidence(
+        np.ones(10), np.arange(10) < 8, np.arange(10), np.ones(5), np.arange(5)
+    )
+    assert tied.value == pytest.approx(0.8)
+
+
+def test_the_samples_parts_add_up_to_the_energy_distance_and_point_at_the_strangers():
+    rng = np.random.default_rng(0)
+    x, y = rng.normal(size=(2, 300, 5))
+    y[:40] += 4
+    rows, parts = witness(x, y, rng)
+    both = np.vstack([x, y])
+    assert parts.mean() == pytest.approx(
+        energy_distance(x / both.std(0), y / both.std(0)), rel=1e-4
+    )
+    assert set(rows[np.argsort(-parts)[:40]]) == set(range(40))
+    old, new = (
+        Samples("t", [0] * 300, [], subgroups={"s": ["new"] * n + ["old"] * (300 - n)})
+        for n in (0, 40)
+    )
+    name, usual, share, of_shift = next(subgroup_parts(old, new, rows, parts))
+    assert (name, usual, share) == ("s=new", 0, 40 / 300) and of_shift > 0.7
+
+
+def test_recompressed_copies_are_near_duplicates_and_other_digits_are_not(tmp_path, mnist):
+    images = list(mnist[0][:900])
+    for index in range(10):
+        Image.fromarray(images[index]).save(file := io.BytesIO(), "JPEG", quality=85)
+        images[600 + index] = np.asarray(Image.open(file))
+    for index, image in enumerate(images):
+        Image.fromarray(image).save(tmp_path / f"{index}.png")
+    old, new = (
+        Samples("t", list(r), [str(tmp_path / f"{i}.png") for i in r])
+        for r in (range(600), range(600, 900))
+    )
+    form = ImageInput(
+        "x", "float32", (784,), (28, 28), None, "grey", "channels_last", 255, [0], [1]
+    )
+    vectors = np.reshape(images, (900, -1)) @ np.random.default_rng(0).normal(size=(784, 32))
+    found = near_duplicates(form, new, old, vectors[600:], vectors[:600])
+    assert [pair[:2] for pair in found] == [(i, i) for i in range(10)]
+
+
+def test_sites_that_number_their_patients_alike_are_told_from_shared_ids():
+    def kinds(table):
+        old, new = (
+            Samples("a", [], [], ids=["7", "P1", ""]),
+            Samples(table, [], [], ids=["7", "p1", "", "8"]),
+        )
+        return [found[2] for found in shared_ids(new, old)]
+
+    assert kinds("a") == ["id", "id"] and kinds("b") == ["id number", "id"]
+
+
+def findings():
+    return json.loads(Path("results/audit/findings.json").read_bytes())
+
+
+def test_a_sound_audit_passes_the_gate_and_planted_faults_fail_it(project):
+    del project["audits"]["audit"]["regions"]
+    command = "faultline", "run", write_config(project), "--fail-on"
+    assert "Passed" in call(*command, "medium").stdout and not findings()
+    report = Path("results/audit/report.html").read_text("utf-8")
+    assert "Nothing was found" in report and "add <code>robustness: {}</code>" in report
+    assert "needs a whole run" in call(*command, "low", "-n", check=False).stderr
+
+    rows = pd.read_csv("new.csv").drop(columns="odd")
+    for path in rows["path"][10:]:
+        Image.fromarray(np.asarray(Image.open(path)).T).save(path)
+    for index in range(10):
+        shutil.copy(f"images/{index}.png", rows["path"][index])
+    write_table("new.csv", [list(rows), *rows.to_numpy()])
+    del project["datasets"]["new"]["columns"]["label"]
+    save_parity_model("model.onnx", sign=-1)
+    write_config(project)
+    assert call(*command, "high", check=False).returncode == 3
+    found = findings()
+    assert [(one["kind"], one["severity"]) for one in found] == [
+        ("preprocessing", "high"), ("shift", "high"), ("leakage", "medium"),
+    ]  # fmt: skip
+    assert (
+        "too far off to trust" in found[1]["summary"]
+        and "10 are near-duplicates" in found[2]["summary"]
+    )
+    for one in found:
+        assert (
+            one["effect"]["low"] <= one["effect"]["value"] <= one["effect"]["high"]
+            and one["next_step"]
+        )
+        assert all(Path("results/audit", link["file"]).is_file() for link in one["evidence"])

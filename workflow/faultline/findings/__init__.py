@@ -1,0 +1,1 @@
+"""Findings: the stages joined into what is wrong, worst first."""
