@@ -27,7 +27,8 @@ SAMPLES, CLASSES, ANNOTATED = 50_000, 1000, 5000
 # Until the frame after the view is drawn.
 TIMED = """async (hash) => {
   const start = performance.now();
-  await new Promise((done) => { addEventListener("hashchange", done, { once: true }); location.hash = hash; });
+  location.hash = hash;
+  await new Promise((done) => addEventListener("hashchange", done, { once: true }));
   await new Promise((done) => requestAnimationFrame(() => setTimeout(done)));
   return performance.now() - start;
 }"""

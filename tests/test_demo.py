@@ -213,11 +213,12 @@ def test_concepts_and_queries_match_the_tables(demo, page):
 @needs_chromium
 def test_pointing_at_a_region_blends_its_corners_and_the_map_can_be_brushed(demo, page):
     go(page, "Regions")
-    first = table(demo, "regions/maps").iloc[0]["triplet"]
-    sources = table(demo, "regions/triplets").query("triplet == @first")["source"]
+    corners = table(demo, "regions/triplets").set_index("triplet")
+    sources = corners["source"][table(demo, "regions/maps")["triplet"][0]]
     greys = [np.asarray(Image.open(demo[0] / source)).mean() for source in sources]
     region, mixture = page.locator(".region").first, page.locator(".mixture").first
-    mean = "c => c.getContext('2d').getImageData(0, 0, 128, 128).data.reduce((s, v, i) => i % 4 ? s : s + v, 0) / 128 ** 2"
+    mean = """c => c.getContext('2d').getImageData(0, 0, 128, 128).data
+        .reduce((sum, value, i) => i % 4 ? sum : sum + value, 0) / 128 ** 2"""
     for (x, y), weights in (((14, 226), [1, 0, 0]), ((203, 120), [0, 0.5, 0.5])):
         region.hover(position={"x": x, "y": y})
         assert mixture.evaluate(mean) == pytest.approx(np.dot(greys, weights), abs=1.5)

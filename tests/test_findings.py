@@ -104,7 +104,7 @@ def test_sites_that_number_their_patients_alike_are_told_from_shared_ids():
     def kinds(table):
         old, new = (
             Samples("a", [], [], ids=["7", "P1", ""]),
-            Samples(table, [], [], ids=["7", "p1", "", "8"]),
+            Samples(table, [], ["a.png"], ids=["7", "p1", "", "8"]),
         )
         return [found[2] for found in shared_ids(new, old)]
 
@@ -117,6 +117,10 @@ def findings():
 
 def test_a_sound_audit_passes_the_gate_and_planted_faults_fail_it(project):
     del project["audits"]["audit"]["regions"]
+    # The digits come writer by writer, so a like sample has to be dealt from all over them.
+    both = pd.concat(map(pd.read_csv, ("old.csv", "new.csv")), ignore_index=True)
+    for name, own in both.groupby(np.where(both.index // 2 % 3 == 2, "new.csv", "old.csv")):
+        own.to_csv(name, index=False)
     command = "faultline", "run", write_config(project), "--fail-on"
     assert "Passed" in call(*command, "medium").stdout and not findings()
     report = Path("results/audit/report.html").read_text("utf-8")
@@ -127,7 +131,7 @@ def test_a_sound_audit_passes_the_gate_and_planted_faults_fail_it(project):
     for path in rows["path"][10:]:
         Image.fromarray(np.asarray(Image.open(path)).T).save(path)
     for index in range(10):
-        shutil.copy(f"images/{index}.png", rows["path"][index])
+        shutil.copy(pd.read_csv("old.csv")["path"][index], rows["path"][index])
     write_table("new.csv", [list(rows), *rows.to_numpy()])
     del project["datasets"]["new"]["columns"]["label"]
     save_parity_model("model.onnx", sign=-1)

@@ -36,6 +36,8 @@ def read_result(path: Path) -> pd.DataFrame:
         na_values=[""],
         low_memory=False,
     )
+    if frame.empty:  # pandas takes a column with no cells for text
+        frame = frame.astype(dict.fromkeys(frame.columns.difference(_TEXT_COLUMNS), float))
     for name in frame.columns.intersection(_TEXT_COLUMNS):
         frame[name] = frame[name].fillna("").str.removeprefix("'")
     return frame

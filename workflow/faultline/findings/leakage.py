@@ -24,7 +24,8 @@ _SUSPECT = 0.5  # of the usual distance to a nearest neighbour
 def shared_ids(new: Samples, old: Samples) -> Iterator[tuple[int, int, str, float]]:
     """Positions in both. Two sites can each number their patients from 1, so that is told apart."""
     first = {fold(name): index for index, name in reversed(list(enumerate(old.ids or []))) if name}
-    same_table = Path(new.table).resolve() == Path(old.table).resolve()
+    # A file of stored embeddings may number each split from 0.
+    same_table = Path(new.table).resolve() == Path(old.table).resolve() and any(new.sources)
     for index, name in enumerate(new.ids or []):
         if name and fold(name) in first:
             yield (
