@@ -9,6 +9,7 @@ from faultline.findings.finding import (
     Effect,
     Finding,
     Results,
+    Severity,
     discoveries,
     evidence,
     graded,
@@ -42,10 +43,10 @@ def _harmed(results: Results) -> dict[str, pd.Series]:
 
 
 def _favourite(results: Results) -> pd.Series | None:
-    rows = (
-        results.table("regions/preferred").query("preferred") if "regions" in results.stages else []
-    )
-    return rows.nlargest(1, "share").iloc[0] if len(rows) else None  # type: ignore[union-attr]
+    if "regions" not in results.stages:
+        return None
+    rows = results.table("regions/preferred").query("preferred")
+    return rows.nlargest(1, "share").iloc[0] if len(rows) else None
 
 
 def _direction(results: Results, name: str) -> str:
@@ -94,50 +95,58 @@ def _source(results: Results, name: str) -> str:
     return ""
 
 
+_LABEL = "Label a sample of it, since accuracy on the reference may not carry over."
+_Verdict = tuple[Severity, str, str]  # with a sentence, and what to do next
+
+
+def _with_labels(row: pd.Series) -> _Verdict:
+    size = row["gap"], row["gap_low"], row["gap_high"]
+    both = f"{row['others_accuracy']:.1%} to {row['accuracy']:.1%}"
+    if row["clear"]:
+        return (
+            graded(size[0] >= 0.1 and size[1] >= 0.05, size[0] >= 0.03),
+            f" Accuracy falls from {both}, by {in_points(*size)}.",
+            "Before you use it there, match the preprocessing or train on such data.",
+        )
+    unsure = size[2] >= 0.15
+    step = "Label more of it." if unsure else "Nothing for now. Test again as new data arrives."
+    return graded(False, unsure), f" Accuracy goes from {both}, which is no clear fall.", step
+
+
+def _without_labels(effect: Effect, estimates: pd.DataFrame) -> _Verdict:
+    said = ""
+    for guess in estimates.dropna(subset="estimate").itertuples():
+        doubt = "" if guess.trusted else ", but it lies too far off to trust that"
+        said = f" Its confidence suggests an accuracy of {guess.estimate:.0%}{doubt}."
+    return graded(effect.low >= 0.3, effect.low >= 0.1), said, _LABEL
+
+
 def shifts(results: Results) -> Iterator[Finding]:
     shifted, measured = _shifted(results), _harmed(results)
-    estimates = (
-        results.table("estimates").set_index("candidate")
-        if measured or "model" in results.stages
-        else pd.DataFrame()
-    )
-    for name in shifted | {name: row for name, row in measured.items() if row["clear"]}:
-        effect, row = shifted.get(name), measured.get(name)
-        said = f"{name} is harder than the reference."
-        if effect:
-            said = f"{name} is shifted, by an effect size of {in_decimals(*astuple(effect)[1:])}."
-        step = "Label a sample of it, since accuracy on the reference may not carry over."
-        if row is not None:
-            size = row["gap"], row["gap_low"], row["gap_high"]
-            both = f"{row['others_accuracy']:.1%} to {row['accuracy']:.1%}"
-            if row["clear"]:
-                said += f" Accuracy falls from {both}, by {in_points(*size)}."
-                effect = Effect("fall in accuracy", *size)
-                severity = graded(size[0] >= 0.1 and size[1] >= 0.05, size[0] >= 0.03)
-                step = "Before you use it there, match the preprocessing or train on such data."
-            else:
-                said += f" Accuracy goes from {both}, which is no clear fall."
-                severity = graded(False, size[2] >= 0.15)
-                step = (
-                    step if size[2] >= 0.15 else "Nothing for now. Test again as new data arrives."
-                )
-        else:
-            assert effect
-            severity = graded(effect.low >= 0.3, effect.low >= 0.1)
-            if name in estimates.index and pd.notna((guess := estimates.loc[name])["estimate"]):
-                doubt = "" if guess["trusted"] else ", but it lies too far off to trust that"
-                said += f" Its confidence suggests an accuracy of {guess['estimate']:.0%}{doubt}."
-        assert effect
-        links = []
+    falls = {
+        name: Effect("fall in accuracy", row["gap"], row["gap_low"], row["gap_high"])
+        for name, row in measured.items()
+        if row["clear"]
+    }
+    for name, effect in (shifted | falls).items():
+        estimates = results.table("estimates").query("candidate == @name")
+        severity, said, step = (
+            _with_labels(measured[name]) if name in measured else _without_labels(effect, estimates)
+        )
+        start, links = f"{name} is harder than the reference.", []
         if name in shifted:
-            said += _source(results, name)
+            size = in_decimals(*astuple(shifted[name])[1:])
+            start, said = (
+                f"{name} is shifted, by an effect size of {size}.",
+                said + _source(results, name),
+            )
             links.append(
                 evidence("See what accounts for it", "shift_samples.csv", "shift", dataset=name)
             )
-        if name in estimates.index:
+        if len(estimates):
             links.append(evidence("See its predictions", "performance.csv", "matrix", dataset=name))
         yield Finding(
-            "shift", severity, said + _direction(results, name), effect, links, step, name
+            "shift", severity, start + said + _direction(results, name), effect, links, step, name
         )
 
 

@@ -14,12 +14,13 @@ from faultline.data.results import read_result
 from faultline.findings.finding import FORMAT, Finding
 from faultline.report.anonymous import anonymous
 from faultline.report.blocks import Block, Section, counted, table
-from faultline.report.bundle import bundle, script
+from faultline.report.bundle import Bundle
 from faultline.report.mechanisms import mechanisms_section
 from faultline.report.performance import performance_section
 from faultline.report.population import Population
 from faultline.report.regions import regions_section
 from faultline.report.robustness import robustness_section
+from faultline.report.script import script
 from faultline.report.shift import shift_section
 
 TEMPLATES = ("page.html", "page.css")
@@ -90,7 +91,7 @@ def render(page: Page, population: Population, cache: Path) -> str:
         page=page,
         audit=record["config"]["audits"][page.name],
         record=record,
-        data=bundle(population, record, page.name, page.folder, cache),
+        data=Bundle(population, record, page.name, page.folder, cache).data(),
         script=code,
         digest=base64.b64encode(hashlib.sha256(code.encode()).digest()).decode(),
     )

@@ -45,7 +45,7 @@ def chosen(population: Population, evidence: Iterable[list[int]], most: int) -> 
     return list(dict.fromkeys([*kept, *turn.nsmallest(most).index.tolist()]))[:most]
 
 
-def previews(population: Population, indices: list[int]) -> dict[int, str]:
+def previews(population: Population, indices: Iterable[int]) -> dict[int, str]:
     """A picture or sound as a data address, or a text."""
     form, starts, found, spent = population.form, population.starts(), {}, 0
     for index in indices if form else ():
