@@ -78,10 +78,10 @@ def main(folder):
     with sync_playwright() as playwright:
         page = playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page()
         loads = []
-        for name in ("peer", "report"):
+        for name in ("peer", "peer", "report"):  # the first warms the browser up
             page.goto((folder / f"{name}.html").as_uri())
             loads.append(page.evaluate("performance.getEntriesByType('navigation')[0].duration"))
-        print(f"Usable after {loads[1]:.0f} ms, {loads[1] / loads[0]:.1f} times the peer")
+        print(f"Usable after {loads[2]:.0f} ms, {loads[2] / loads[1]:.1f} times the peer")
         views = ("overview", "matrix", "images", "concepts", "cell&truth=class 1&predicted=class 1")
         for view in (*views, "query&query=1 AND NOT (2 OR 3)"):
             times = [page.evaluate(TIMED, f"view={view}&try={attempt}") for attempt in range(5)]

@@ -89,7 +89,8 @@ def test_an_older_model(config):
     assert rules_to_run(config) == MODEL
     snakemake(config)
     assert (
-        "The classes look swapped" in Path("results/audit/report.html").read_text().split("<h2")[0]
+        "The classes look swapped"
+        in Path("results/audit/report.html").read_text().split("</article>")[0]
     )
 
 

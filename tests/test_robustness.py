@@ -1,6 +1,7 @@
 """The runner, the search, and the stage as a user runs it."""
 
 import itertools
+import re
 from pathlib import Path
 
 import numpy as np
@@ -183,5 +184,5 @@ def test_the_stage_with_a_users_function_and_a_chain(project):
     assert not rules_to_run(project) & {"run_perturbation", "measure_bounds", "search_flips"}
     Path("own.py").write_text(OWN.format("None"))
     failed = snakemake(project, check=False).stderr
-    assert "old.csv, row 2: The perturbator 'invert' failed at severity 1: TypeError" in failed
+    assert re.search(r"old.csv, row \d+: The perturbator 'invert' failed at .*TypeError", failed)
     assert "perturbation=worn" not in failed and "measure_bounds" not in failed

@@ -82,7 +82,7 @@ def test_hostile_text_skipped_files_and_an_awkward_folder(project, tmp_path, mon
     assert set(shares["class"]) == {classes[0], "'" + classes[1]}
     assert shares["class_attribute"][0].startswith("'@{{ 7*7 }}")
     report = (audit / "report.html").read_text("utf-8")
-    assert "<script" not in report and "&lt;script&gt;" in report and "{{ 7*7 }}" in report
+    assert report.count("<script") == 2 and "&lt;script&gt;" in report and "{{ 7*7 }}" in report
     assert not Path("ran").exists()
 
 

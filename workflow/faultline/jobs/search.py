@@ -6,6 +6,7 @@ import pandas as pd
 
 from faultline.config.robustness import Criteria, Search
 from faultline.data.results import write_result
+from faultline.errors import FaultlineError
 from faultline.jobs.perturbing import Choice, Recipe, load_calculators, load_subject
 from faultline.parallel import batches, ordered_map
 from faultline.robustness.activations import Neurons
@@ -68,6 +69,13 @@ def search_flips(
             )
         return rows
 
-    found = [row for rows in ordered_map(run, starts, threads) for row in rows]
+    def placed(index: int) -> list[tuple[Any, ...]]:
+        try:
+            return run(index)
+        except FaultlineError as error:
+            named = data.place(index) in str(error)
+            raise FaultlineError(error if named else f"{data.place(index)}: {error}") from error
+
+    found = [row for rows in ordered_map(placed, starts, threads) for row in rows]
     write_result(frame := pd.DataFrame(found, columns=_COLUMNS), table)
     write_result(contest(frame, chosen.ids[starts]), summary)
