@@ -11,7 +11,7 @@ from faultline.data.samples import Samples
 from faultline.data.spelling import fold
 from faultline.findings.finding import Effect, Finding, Results, evidence, graded
 from faultline.intervals import share_interval
-from faultline.models.extraction import load_sample
+from faultline.models.loading import load_sample
 from faultline.models.spec import Input
 from faultline.parallel import batches
 

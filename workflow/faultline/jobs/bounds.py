@@ -1,3 +1,4 @@
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -11,7 +12,8 @@ from faultline.models.spec import load_spec
 from faultline.parallel import batches, ordered_map
 from faultline.robustness.activations import Bounds
 from faultline.robustness.layers import choose_layers
-from faultline.robustness.subject import Subject, load_original
+from faultline.robustness.selection import load_original
+from faultline.robustness.subject import Subject
 
 
 def measure_bounds(
@@ -38,3 +40,10 @@ def measure_bounds(
     widths = found.layout.widths
     np.savez(bounds, extremes=found.values, widths=widths, unit=given.unit, layers=layers)
     write_result(pd.DataFrame({"layer": layers, "unit": given.unit, "neurons": widths}), table)
+
+
+def load_subject(spec: Path, bounds: Path, tensor: str | None = None) -> Subject:
+    model = load_spec(spec)
+    with np.load(bounds) as file:
+        layers, unit = file["layers"].tolist(), file["unit"].item()
+    return Subject(replace(model, embedding=tensor or model.embedding), layers, unit)

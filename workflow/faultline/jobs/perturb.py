@@ -7,10 +7,11 @@ from faultline.arrays import Array
 from faultline.config.robustness import Criteria
 from faultline.data.npy import NpyWriter
 from faultline.errors import FaultlineError
-from faultline.jobs.perturbing import Choice, Recipe, load_calculators, load_subject, perturbed
+from faultline.jobs.bounds import load_subject
+from faultline.jobs.perturbing import Choice, Recipe, load_calculators, perturbed
 from faultline.parallel import batches, ordered_map
 from faultline.robustness.outcomes import Outcome, merge_into, save_outcomes, tally_of
-from faultline.robustness.subject import load_original
+from faultline.robustness.selection import load_original
 
 
 def run_perturbation(

@@ -1,6 +1,6 @@
 """What the robustness jobs share: the chosen samples, their perturbations, and the bounds."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -10,14 +10,13 @@ from faultline.config.robustness import Criteria, Custom
 from faultline.data.samples import load_samples
 from faultline.errors import FaultlineError
 from faultline.models.decision import Decision
-from faultline.models.spec import ModelSpec, load_spec
+from faultline.models.spec import ModelSpec
 from faultline.robustness.activations import Bounds, Layout, Neurons
 from faultline.robustness.calculators import CALCULATORS, Calculator, calculator
 from faultline.robustness.custom import configured
 from faultline.robustness.outcomes import CLEAN
 from faultline.robustness.perturbation import Perturbation
 from faultline.robustness.selection import Selection, select
-from faultline.robustness.subject import Subject
 
 
 @dataclass(frozen=True)
@@ -49,13 +48,6 @@ def perturbed(
         return chain(original, severity, chosen.seeds[index])
     except FaultlineError as error:
         raise FaultlineError(f"{chosen.samples.place(index)}: {error}") from error
-
-
-def load_subject(spec: Path, bounds: Path, tensor: str | None = None) -> Subject:
-    model = load_spec(spec)
-    with np.load(bounds) as file:
-        layers, unit = file["layers"].tolist(), file["unit"].item()
-    return Subject(replace(model, embedding=tensor or model.embedding), layers, unit)
 
 
 def load_calculators(bounds: Path, criteria: Criteria) -> tuple[dict[str, Calculator], Layout]:

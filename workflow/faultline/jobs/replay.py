@@ -12,7 +12,7 @@ from faultline.jobs.perturbing import Choice, Recipe, perturbed
 from faultline.models.spec import load_spec
 from faultline.robustness.outcomes import load_outcomes
 from faultline.robustness.saving import save_sample
-from faultline.robustness.subject import load_original
+from faultline.robustness.selection import load_original
 from faultline.seeds import derive_seed
 
 _COLUMNS = [

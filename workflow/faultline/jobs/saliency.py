@@ -12,7 +12,7 @@ from faultline.errors import FaultlineError
 from faultline.mechanisms.cases import Case, Casebook, case_key, choose
 from faultline.mechanisms.saliency import Explainer, Saliency
 from faultline.models.decision import Decision
-from faultline.models.extraction import load_sample
+from faultline.models.loading import load_sample
 from faultline.models.predictions import load_predictions
 from faultline.models.spec import load_spec
 from faultline.parallel import ordered_map

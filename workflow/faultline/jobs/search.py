@@ -7,14 +7,15 @@ import pandas as pd
 from faultline.config.robustness import Criteria, Search
 from faultline.data.results import write_result
 from faultline.errors import FaultlineError
-from faultline.jobs.perturbing import Choice, Recipe, load_calculators, load_subject
+from faultline.jobs.bounds import load_subject
+from faultline.jobs.perturbing import Choice, Recipe, load_calculators
 from faultline.parallel import batches, ordered_map
 from faultline.robustness.activations import Neurons
 from faultline.robustness.contest import contest
 from faultline.robustness.outcomes import load_outcomes
 from faultline.robustness.perturbation import Perturbation
 from faultline.robustness.search import Guide, mildest_flip
-from faultline.robustness.subject import load_original
+from faultline.robustness.selection import load_original
 from faultline.seeds import derive_seed
 
 _COLUMNS = [

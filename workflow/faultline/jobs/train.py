@@ -9,7 +9,8 @@ from faultline.data.samples import load_samples
 from faultline.errors import FaultlineError, listing
 from faultline.models import training
 from faultline.models.describe import describe, infer_input
-from faultline.models.extraction import extract, load_sample
+from faultline.models.extraction import extract
+from faultline.models.loading import load_sample
 from faultline.models.port import Port
 
 

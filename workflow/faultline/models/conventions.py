@@ -9,8 +9,8 @@ from scipy.stats import binomtest
 from faultline.arrays import Array
 from faultline.data.samples import Samples
 from faultline.models.decision import Decision
-from faultline.models.extraction import load_sample
 from faultline.models.image_input import ImageInput
+from faultline.models.loading import load_sample
 from faultline.models.network import Network
 from faultline.models.spec import ModelSpec
 from faultline.parallel import batches, ordered_map

@@ -1,30 +1,17 @@
 """The one streaming pass over a dataset that gives its scores and embeddings."""
 
 from collections.abc import Callable, Iterator
-from typing import Any
 
 import numpy as np
 
 from faultline.arrays import Array
 from faultline.data.samples import Samples
-from faultline.errors import FaultlineError, MissingExtra
+from faultline.errors import FaultlineError
+from faultline.models.loading import load_sample
 from faultline.models.network import Network
-from faultline.models.spec import Input, ModelSpec
+from faultline.models.spec import ModelSpec
 from faultline.models.text_input import MASK
 from faultline.parallel import batches, ordered_map
-
-
-def load_sample(model_input: Input, samples: Samples, index: int) -> Any:
-    """Pixels, a Sound or a text, as `model_input.feed` takes them."""
-    try:
-        return model_input.load(samples.sources[index])
-    except MissingExtra:
-        raise
-    except FaultlineError as error:
-        raise FaultlineError(
-            f"{samples.place(index)}: {samples.sources[index]}: {error}. Mend or remove it, "
-            "or set `unreadable: skip` on the dataset."
-        ) from error
 
 
 def token_mean(tensor: Array, feed: dict[str, Array]) -> Array | None:

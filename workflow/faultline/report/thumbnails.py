@@ -11,8 +11,8 @@ from PIL import Image
 
 from faultline.arrays import Array
 from faultline.mechanisms.pictures import shown
-from faultline.models.extraction import load_sample
 from faultline.models.image_input import ImageInput
+from faultline.models.loading import load_sample
 from faultline.report.media import as_media
 from faultline.report.population import Population
 

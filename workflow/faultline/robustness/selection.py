@@ -1,13 +1,17 @@
 """Which of the reference's samples are perturbed, and how a shift test sees them."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
 from faultline.arrays import Array
 from faultline.data.samples import Samples
 from faultline.errors import FaultlineError
+from faultline.models.image_input import ImageInput
+from faultline.models.loading import load_sample
 from faultline.models.performance import subgroup_rows
+from faultline.models.spec import Input
 from faultline.robustness.outcomes import sample_seed
 from faultline.seeds import derive_seed
 
@@ -35,6 +39,17 @@ def select(samples: Samples, truth: Array, most: int, seed: int) -> Selection:
     return Selection(
         chosen, samples.take(chosen.tolist()), truth[chosen], samples.id_codes()[chosen], seeds
     )
+
+
+def load_original(model_input: Input, samples: Samples, index: int) -> Any:
+    """A sample as it is perturbed: at the model's size or rate, and a grey image still grey."""
+    sample = load_sample(model_input, samples, index)
+    if not isinstance(model_input, ImageInput):
+        return sample
+    if (sample == sample[..., :1]).all():
+        sample = sample[..., 0]
+    whole = sample.astype(np.uint8)
+    return whole if (whole == sample).all() else np.clip(sample / np.float32(255), 0, 1)
 
 
 def disjoint_sides(ids: Array, positions: Array, rng: np.random.Generator) -> tuple[Array, Array]:

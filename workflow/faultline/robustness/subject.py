@@ -8,25 +8,13 @@ from typing import Any
 import numpy as np
 
 from faultline.arrays import Array
-from faultline.data.samples import Samples
 from faultline.errors import FaultlineError
-from faultline.models.extraction import check_outputs, load_sample, pooled, token_mean
+from faultline.models.extraction import check_outputs, pooled, token_mean
 from faultline.models.graph import Graph, channel_axis
 from faultline.models.image_input import ImageInput
 from faultline.models.network import Network
-from faultline.models.spec import Input, ModelSpec
+from faultline.models.spec import ModelSpec
 from faultline.robustness.activations import Neurons, Unit, channel_means, neurons
-
-
-def load_original(model_input: Input, samples: Samples, index: int) -> Any:
-    """A sample as it is perturbed: at the model's size or rate, and a grey image still grey."""
-    sample = load_sample(model_input, samples, index)
-    if not isinstance(model_input, ImageInput):
-        return sample
-    if (sample == sample[..., :1]).all():
-        sample = sample[..., 0]
-    whole = sample.astype(np.uint8)
-    return whole if (whole == sample).all() else np.clip(sample / np.float32(255), 0, 1)
 
 
 @dataclass(frozen=True)

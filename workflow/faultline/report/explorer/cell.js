@@ -1,4 +1,4 @@
-import { ANNOTATED, DATA, select } from "./data.js";
+import { ANNOTATED, DATA, groupBy, select } from "./data.js";
 import { count, decimal, h, note, percent, table } from "./dom.js";
 import { gallery } from "./gallery.js";
 import { selectCell } from "./matrix.js";
@@ -6,7 +6,7 @@ import { annotatedAmong, bySimulation, quoted, ranked } from "./scores.js";
 import { choice, controls, link } from "./state.js";
 
 function confidenceOf(indices) {
-  const known = indices.map((i) => DATA.confidence[i]).filter((value) => value >= 0).sort((a, b) => a - b);
+  const known = Int8Array.from(indices, (i) => DATA.confidence[i]).filter((value) => value >= 0).sort();
   return known.length ? `Median confidence ${known[known.length >> 1]}%, from ${known[0]}% to ${known.at(-1)}%.` : "";
 }
 
@@ -42,7 +42,7 @@ export const classChoice = (label, key) => choice(label, key, [["", "any"], ...D
 export const outcomeChoice = () => choice("Predictions", "outcome", [["", "all"], "right", "wrong", "unlabelled"]);
 
 export function imagesView(state) {
-  const found = selectCell(state).sort((a, b) => DATA.confidence[b] - DATA.confidence[a]);
+  const found = [...groupBy(selectCell(state), (i) => DATA.confidence[i])].sort(([a], [b]) => b - a).flatMap(([, own]) => own);
   return [
     controls(classChoice("True class", "truth"), classChoice("Predicted", "predicted"), outcomeChoice()),
     note(`${confidenceOf(found)} Those with a saliency map come first, then the most confident.`), gallery(found),

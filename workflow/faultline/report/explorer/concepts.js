@@ -10,11 +10,11 @@ export function conceptsView({ dataset, subgroup, outcome, predicted, rank }) {
   if (noConcepts()) return noConcepts();
   rank = Object.hasOwn(SCORES, rank) ? rank : "typicality";
   const images = annotatedAmong(select({ dataset, subgroup, outcome }));
-  const sizes = groupBy(images, (i) => DATA.predicted[i]), wanted = CLASS.get(predicted);
+  const sizes = groupBy(images, (i) => DATA.predicted[i]), wanted = CLASS.get(predicted), chosen = new Set(images);
   const verdicts = new Map(DATA.mechanisms.verdicts.map((row) => [`${row.class}\n${row.mechanism}`, row.verdict]));
   const mechanisms = [...[...CONCEPTS.keys()].map((name) => [name]), ...DATA.mechanisms.rules.map((rule) => rule.split(" & "))];
   const rows = mechanisms.flatMap((parts) => {
-    const showing = images.filter((i) => parts.every((part) => CONCEPTS.get(part)?.has(i)));
+    const showing = [...(CONCEPTS.get(parts[0]) ?? [])].filter((i) => chosen.has(i) && parts.every((part) => CONCEPTS.get(part)?.has(i)));
     return showing.length < LEAST_IMAGES ? [] : [...groupBy(showing, (i) => DATA.predicted[i])]
       .filter(([code]) => !predicted || code === wanted)
       .map(([code, own]) => ({ parts, name: className(code), ...scored(images.length, showing.length, own.length, sizes.get(code).length) }));
