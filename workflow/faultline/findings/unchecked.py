@@ -19,9 +19,17 @@ def unchecked(
     results: Results, record: dict[str, Any], audit: dict[str, Any], warnings: list[str]
 ) -> Iterator[str]:
     config, names = record["config"], list(record["samples"])
+    kind = record["model"] and record["model"]["input"]["kind"]
     for stage, topic in _STAGES.items():
-        if stage not in results.stages:
-            yield f"{topic}: add `{stage}: {{}}` to the audit."
+        if stage in results.stages:
+            continue
+        if stage in ("regions", "mechanisms") and kind != "image":
+            yield f"{topic}: this needs a model of images."
+        elif not (kind if stage == "robustness" else results.reference):
+            yield f"{topic}: this needs a model and its samples."
+        else:
+            more = ", and `candidates`" * (stage == "shift" and not audit["candidates"])
+            yield f"{topic}: add `{stage}: {{}}` to the audit{more}."
     yield from filter(is_doubt, warnings)
     if "shift" in results.stages:
         tests = results.table("shift/tests")

@@ -56,7 +56,7 @@ def shortcuts(results: Results) -> Iterator[Finding]:
             "shortcut",
             graded(size[0] >= 0.3 and size[1] >= 0.2 and not attribute, True),
             f"For “{name}”, the model's evidence lies on “{top['mechanism']}”, which nobody "
-            f"expected, in {top['coverage']:.0%} of the annotated images. Its typicality is "
+            f"expected, in {top['coverage']:.0%} of its annotated images. Its typicality is "
             f"{in_decimals(*size)}."
             + " An attribute can go with a class without the model using it." * attribute
             + f" Also unexpected: {_and_more(others)}." * bool(others)

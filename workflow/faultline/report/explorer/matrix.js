@@ -9,7 +9,10 @@ export function shownClasses(indices, named) {
   if (named) return named.split("\n").map((name) => CLASS.get(name)).filter((code) => code >= 0);
   if (DATA.classes.length <= CLASSES_SHOWN) return DATA.classes.map((_, code) => code);
   const weight = DATA.classes.map(() => 0);
-  for (const i of indices) weight[isWrong(i) ? DATA.truth[i] : DATA.predicted[i]] += isWrong(i) ? 1 : 0.001;
+  for (const i of indices) {
+    weight[DATA.predicted[i]] += isWrong(i) ? 1 : 0.001;
+    if (isWrong(i)) weight[DATA.truth[i]] += 1;
+  }
   return weight.map((_, code) => code).filter((code) => weight[code]).sort((a, b) => weight[b] - weight[a]).slice(0, CLASSES_SHOWN);
 }
 

@@ -42,6 +42,7 @@ function regionMap({ group, example, share, points, corners }) {
 }
 
 export function regionsView() {
+  if (DATA.kind !== "image") return note("Decision regions need a model of images.");
   if (!DATA.regions) return off("Decision regions were not measured.", "regions: {}");
   return [
     note("Each triangle spans three reference images. Blue keeps their class and orange loses it. Point at one, or use the arrow keys, to see the virtual image there. These examples do not follow the filters."),

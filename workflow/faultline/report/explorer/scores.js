@@ -25,5 +25,5 @@ export function ranked(inside, outside) {
 
 export const quoted = (name) => `"${name.replaceAll('"', '""')}"`;
 export const bySimulation = () => DATA.mechanisms?.simulated && note("Simulated workers named these concepts.");
-export const noConcepts = () => !ANNOTATED.size && off(
-  "No image has been annotated, so there are no concepts.", "mechanisms: {budget: 30}\n# then: faultline annotate CONFIG");
+export const noConcepts = () => !ANNOTATED.size && (["audio", "text"].includes(DATA.kind) ? note("Concepts need a model of images.") : off(
+  "No image has been annotated, so there are no concepts.", "mechanisms: {budget: 30}\n# then: faultline annotate CONFIG"));
