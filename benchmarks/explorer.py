@@ -24,6 +24,7 @@ from faultline.report.page import Page, render
 from faultline.report.population import Population
 
 SAMPLES, CLASSES, ANNOTATED = 50_000, 1000, 5000
+PARSE = "JSON.parse(data.textContent)"
 # Until the frame after the view is drawn.
 TIMED = """async (hash) => {
   const start = performance.now();
@@ -73,7 +74,7 @@ def main(folder):
     text = write_report(folder)
     data = text[text.index('<script id="data"') : text.index('<script type="module">')]
     (folder / "report.html").write_text(text, "utf-8")
-    (folder / "peer.html").write_text(data + "<script>JSON.parse(data.textContent)</script>")
+    (folder / "peer.html").write_text(f"<meta charset=utf-8>{data}<script>{PARSE}</script>")
     print(f"Size: {len(text.encode()) / 1e6:.1f} MB")
     with sync_playwright() as playwright:
         page = playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page()

@@ -27,12 +27,12 @@ audits:
     model: parity
     reference: reference
     candidates: [held_out, reweighted, unseen_digits, other_scanner]
-    regions: {triplets: 100}
+    regions: {triplets: 60}
     shift: {distances: [energy]} # or local_energy, persistence
     robustness:
-      perturbations: [gaussian_noise, contrast, jpeg, occlusion, rotation, translation]
+      perturbations: [gaussian_noise, contrast, jpeg, translation]
       samples: 300
-      search: {samples: 20, budget: 60, guides: [margin, coverage]}
+      search: {samples: 12, budget: 40, guides: [margin, coverage]}
     mechanisms:
       budget: 30
       simulated: {truth: "{results}/_demo/images/truth.json"} # remove this line to ask people

@@ -16,6 +16,11 @@ from faultline.models.spec import Input
 from faultline.parallel import batches
 
 COLUMNS = ["dataset", "row", "other", "other_row", "shared", "similarity"]
+_SHARED = {
+    "sample": "a near-duplicate there",
+    "id": "an id from there",
+    "id number": "an id number from there, which two sites may both use",
+}
 MOST_PAIRS = 10**10
 _ALIKE = 0.995  # correlation. A copy that was resized or saved as JPEG stays above it
 _SUSPECT = 0.5  # of the usual distance to a nearest neighbour
@@ -87,9 +92,7 @@ def leaks(results: Results, sizes: dict[str, int], training: str | None) -> Iter
         effect = Effect(
             "share of the dataset", *share_interval(share, share * (1 - share) / size, size)
         )
-        what = {"sample": "are near-duplicates of samples", "id": "have an id that is also"}
-        what["id number"] = "have an id number, which two sites may both use, that is also"
-        parts = " and ".join(f"{count:,} {what[kind]} in {other}" for kind, count in counts.items())
+        parts = "; ".join(f"{count:,} with {_SHARED[kind]}" for kind, count in counts.items())
         fitted = other == training
         outcome = (
             "The model was fitted on that, so its accuracy here is too good."
@@ -99,7 +102,8 @@ def leaks(results: Results, sizes: dict[str, int], training: str | None) -> Iter
         yield Finding(
             "leakage",
             graded(len(sure) and fitted and share >= 0.05, share >= (0.01 if len(sure) else 0.05)),
-            f"Of {size:,} samples in {dataset}, {parts}. {outcome if len(sure) else ''}".strip(),
+            f"{dataset} overlaps {other}. Of its {size:,} samples: {parts}."
+            + f" {outcome}" * (len(sure) > 0 and share >= 0.01),
             effect,
             [evidence("See the shared samples", "leakage.csv", "leakage", dataset=dataset)],
             "Split the data by id, remove the duplicates, and run again. If the sites only number "

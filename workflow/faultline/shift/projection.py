@@ -15,7 +15,8 @@ def project(x: Array, y: Array, seed: int) -> pd.DataFrame:
     rng = np.random.default_rng(seed)
     standardise = standardiser(x, y)
     rows = [np.sort(rng.permutation(len(points))[:_POINTS_A_SIDE]) for points in (x, y)]
-    points = standardise(np.vstack([x[rows[0]], y[rows[1]]]))
+    # A unit that fires for a few samples only would otherwise give them a whole axis.
+    points = standardise(np.vstack([x[rows[0]], y[rows[1]]])).clip(-4, 4)
     points = np.pad(points - points.mean(axis=0), ((0, 0), (0, 1)))  # at least two columns
     left, spread, _ = np.linalg.svd(points, full_matrices=False)
     explained = spread**2 / max(np.sum(spread**2), 1e-30)

@@ -11,7 +11,7 @@ export function preview(i, withMap = true) {
 }
 
 export function tile(i) {
-  const sure = DATA.confidence[i] < 0 ? "" : ` ${DATA.confidence[i]}%`;
+  const sure = DATA.confidence[i] < 0 ? "" : ` (${DATA.confidence[i]}%)`;
   const said = `${isWrong(i) ? `✗ ${className(DATA.truth[i])} → ` : ""}${className(DATA.predicted[i])}${sure}`;
   const shown = preview(i) ?? h("span", {}, DATA.names[i] ?? `Row ${DATA.rows[i]}`);
   const open = { href: to("sample", { sample: i }) };
