@@ -84,6 +84,7 @@ def test_a_changed_setting(config, key, value, expected):
     assert rules_to_run(config) == expected
 
 
+@pytest.mark.slow
 def test_an_older_model(config):
     backdate(save_parity_model("model.onnx", sign=-1))
     assert rules_to_run(config) == MODEL
@@ -114,6 +115,7 @@ def test_a_changed_module(config, tmp_path):
     assert after("regions/adaptive.py", "X = 1\n") == {"plot_shift"} | REGIONS
 
 
+@pytest.mark.slow
 def test_kills_in_each_stage_and_one_core_give_the_same_tables(finished, project):
     command = ["faultline", "run", write_config(project), "--cores", "1"]
     logs, seen = Path("results/_logs"), set()

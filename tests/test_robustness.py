@@ -142,6 +142,7 @@ def test_unchanged_sets_are_noticed_at_the_level_and_unnoticed_harm_comes_first(
 OWN = "def invert(image, severity, rng):\n    return 1 - image if severity > {} else image\n"
 
 
+@pytest.mark.slow
 def test_the_stage_with_a_users_function_and_a_chain(project):
     Path("own.py").write_text(OWN.format(2))
     custom = {"negative": {"function": "own.py:invert"}, "worn": {"chain": ["rotation", "jpeg"]}}
