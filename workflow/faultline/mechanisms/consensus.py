@@ -24,8 +24,6 @@ def gold_questions(inquiry: Inquiry) -> dict[Task, str]:
 
 class Vote(NamedTuple):
     answer: str | None
-    confidence: float
-    answers: int
     settled: bool
     clear: bool  # by its lead, and not just because no more may be bought
 
@@ -61,7 +59,7 @@ def consensus(answered: dict[Task, list[Answer]], inquiry: Inquiry) -> dict[Task
         votes = pd.DataFrame(rows, columns=["item", "worker", "answer", "confidence"])
         known = {index: gold[task] for index, task in enumerate(tasks) if task in gold}
         best = aggregate_votes(votes, gold=known)
-        for task, said, confidence in zip(tasks, best["answer"], best["confidence"], strict=True):
+        for task, said in zip(tasks, best["answer"], strict=True):
             weights: Counter[object] = Counter()
             for answer in answered[task]:
                 weights[answer.value] += answer.confidence  # type: ignore[assignment]
@@ -75,5 +73,5 @@ def consensus(answered: dict[Task, list[Answer]], inquiry: Inquiry) -> dict[Task
             clear = ahead >= min(lead + overturns, workers.most) - 1e-9
             clear |= count >= workers.most and not any(weights.values())
             settled = count >= workers.most or (count >= workers.start and clear)
-            found[task] = Vote(None if pd.isna(said) else said, confidence, count, settled, clear)
+            found[task] = Vote(None if pd.isna(said) else said, settled, clear)
     return {task: vote for task, vote in found.items() if task not in gold}

@@ -25,12 +25,12 @@ class Study:
         self.book, self.inquiry, self.plan = book, inquiry, purchase(book, inquiry)
         self.answered = by_task(answers)
         self.votes = consensus(self.answered, inquiry)
-        self.relations = relations_of(inquiry.terms) + [
+        relations = relations_of(inquiry.terms) + [
             (task.item[0], vote.answer, task.item[1])
             for task, vote in self.votes.items()
             if task.operation == "relate" and vote.answer and vote.settled
         ]
-        self.hierarchy = Hierarchy(self.relations)
+        self.hierarchy = Hierarchy(relations)
         self.expected = {
             name: expectations(
                 name, self.answered.get(Task("expect", (name,)), []), self.hierarchy, inquiry
