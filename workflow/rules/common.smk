@@ -12,6 +12,7 @@ from faultline.planning.mechanisms import MechanismsPlan
 from faultline.planning.plan import Plan
 from faultline.planning.preflight import problems_of, quick_checks
 from faultline.planning.robustness import RobustnessPlan
+from faultline.planning.warming import keep_warm
 from faultline.seeds import derive_seed
 
 
@@ -51,6 +52,11 @@ wildcard_constraints:
     perturbation=NAME,
     test=r"[a-z]+",
     distance=r"\w+",
+
+
+onstart:
+    if workflow.local_exec:
+        keep_warm()
 
 
 onerror:

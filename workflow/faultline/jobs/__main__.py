@@ -1,81 +1,30 @@
-"""Run one job: `python -m faultline.jobs MODULE:FUNCTION FILES LOG THREADS`, settings on stdin.
+"""Start one job: `python -m faultline.jobs MODULE:FUNCTION FILES LOG THREADS`, settings on stdin.
 
-Outputs are written to a scratch folder and moved into place only when the job has succeeded.
+Where the run keeps a warm process, the job is forked from that, and this one only waits.
 """
 
-import glob
-import importlib
-import inspect
 import json
-import logging
 import os
-import shutil
+import socket
 import sys
-import tempfile
-import traceback
 from pathlib import Path
-from typing import Any
 
-from faultline import progress
-from faultline.errors import FaultlineError
-from faultline.jobs.messages import ERROR, LAUNCHED, PROGRESS
-
-
-def run(
-    name: str, files: dict[str, Any], settings: dict[str, Any], log: Path, threads: int
-) -> None:
-    from pydantic import validate_call
-
-    module, function = name.split(":")
-    job = getattr(importlib.import_module(f"faultline.jobs.{module}"), function)
-    for stale in log.parent.glob(f"{glob.escape(log.name)}.*.tmp"):  # left by a killed run
-        shutil.rmtree(stale, ignore_errors=True)
-    with tempfile.TemporaryDirectory(".tmp", f"{log.name}.", log.parent) as scratch:
-        moves: dict[Path, str] = {}
-
-        def staged(path: str | list[str]) -> Any:
-            if isinstance(path, list):
-                return [staged(one) for one in path]
-            temporary = Path(scratch) / f"{len(moves)}-{Path(path).name}"
-            moves[temporary] = path
-            return temporary
-
-        arguments = settings | files["input"] | {k: staged(v) for k, v in files["output"].items()}
-        if "threads" in inspect.signature(job).parameters:
-            arguments["threads"] = threads
-        validate_call(job)(**arguments)
-        for temporary, path in moves.items():
-            shutil.move(temporary, path)
+from faultline.jobs.messages import ERROR, WARM
 
 
 def main() -> int:
-    name, files, log, threads = sys.argv[1:]
-    # Jobs bring their own threads. BLAS on several would make sums depend on the core count.
-    for library in ("OMP", "OPENBLAS", "MKL"):
-        os.environ[f"{library}_NUM_THREADS"] = "1"
-    os.environ["VECLIB_MAXIMUM_THREADS"] = "1"
-    if os.environ.get(LAUNCHED):
-        label = "/".join(Path(log).with_suffix("").parts[-2:]).replace("%", "%%")
-        handler = logging.StreamHandler(os.fdopen(os.dup(2), "w"))
-        handler.setFormatter(logging.Formatter(f"{PROGRESS}%(message)s {label}"))
-        progress.LOGGER.addHandler(handler)
-        progress.LOGGER.setLevel(logging.INFO)
-    with Path(log).open("w", encoding="utf-8", buffering=1) as file:
-        os.dup2(file.fileno(), 1)
-        os.dup2(file.fileno(), 2)
-        print(f"Running {name} on {threads} thread(s).", file=file)
-        try:
-            run(name, json.loads(files), json.load(sys.stdin), Path(log), int(threads))
-        except FaultlineError as error:
-            message = str(error)
-        except Exception as error:
-            traceback.print_exc(file=file)
-            message = f"{type(error).__name__}: {error}. The traceback is in {log}."
-        else:
-            print("Done.", file=file)
-            return 0
-        file.writelines(f"{ERROR}{line}\n" for line in message.split("\n"))
-        return 1
+    job = [*sys.argv[1:], sys.stdin.read()]
+    with socket.socket(socket.AF_UNIX) as warm:
+        if not os.environ.get(WARM) or warm.connect_ex(os.environ[WARM]):
+            from faultline.jobs.running import run_logged
+
+            return run_logged(*job)
+        warm.sendall(json.dumps([job, dict(os.environ)]).encode() + b"\n")
+        if code := warm.recv(1):
+            return code[0]
+    with Path(job[2]).open("a", encoding="utf-8") as log:
+        print(f"{ERROR}{job[2]}: the job was killed. Check that it has enough memory.", file=log)
+    return 1
 
 
 if __name__ == "__main__":

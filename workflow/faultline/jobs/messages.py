@@ -7,6 +7,7 @@ PROGRESS = "Faultline progress: "
 NOTICE = "Faultline notice: "
 REPORTS = "Faultline reports: "
 LAUNCHED = "FAULTLINE_LAUNCHED"  # set in the environment by `faultline run`
+WARM = "FAULTLINE_WARM"  # the socket of the run's warm process. Set it to nothing to do without
 
 
 def failures(logs: Path, since: float) -> str:

@@ -5,7 +5,6 @@ that one matrix serves every subsample and relabelling. To add one, list it in D
 """
 
 from collections.abc import Callable
-from functools import partial
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -13,7 +12,7 @@ from numpy.typing import ArrayLike
 from faultline.arrays import Array
 from faultline.errors import FaultlineError, suggestion
 from faultline.parallel import batches
-from faultline.shift.points import as_sets, pairwise
+from faultline.shift.points import as_sets, check_count, pairwise, squared_blocks
 
 Distance = Callable[[Array, Array, Array], Array]  # (n, n), (pairs, a), (pairs, b) -> (pairs,)
 
@@ -21,31 +20,48 @@ _DIRECTIONS = np.pi * (0.5 + np.arange(50) / 50)
 
 
 def energy(matrix: Array, first: Array, second: Array) -> Array:
-    """With weights 1/a on one set and −1/b on the other, the distance is −w'Dw."""
+    """With weights 1/a on one set and −1/b on the other, the distance is −w'Dw. The sets of a pair
+    share no index."""
     values = np.zeros(len(first))
+    a, b = first.shape[1], second.shape[1]
+    # The weights sum to 0, so a constant can come off D. What is left adds up well in float32.
+    usual = matrix[:: max(1, len(matrix) // 16)].mean()
     for pairs in batches(len(first), 1024):
-        weights = np.zeros((pairs.stop - pairs.start, len(matrix)))
-        rows = np.arange(len(weights))[:, None]
-        np.add.at(weights, (rows, first[pairs]), 1 / first.shape[1])
-        np.add.at(weights, (rows, second[pairs]), -1 / second.shape[1])
-        for block in batches(len(matrix), 512):
-            values[pairs] -= np.einsum("ij,ij->i", weights @ matrix[block].T, weights[:, block])
-    return np.maximum(values, 0)
+        weights = np.zeros((pairs.stop - pairs.start, len(matrix)), dtype=np.float32)
+        np.put_along_axis(weights, first[pairs], b, axis=1)
+        np.put_along_axis(weights, second[pairs], -a, axis=1)
+        for block in batches(len(matrix), 256):
+            # D is symmetric: what lies right of the diagonal's block counts twice.
+            upper = matrix[block, block.start :] - usual
+            upper[:, : len(upper)] /= 2
+            pull = weights[:, block.start :] @ upper.T
+            values[pairs] -= 2 * np.einsum("ij,ij->i", pull, weights[:, block], dtype=np.float64)
+    return np.maximum(values / (a * b) ** 2, 0)
 
 
 def local_energy(matrix: Array, first: Array, second: Array, k: int = 5) -> Array:
     k = max(1, min(k, first.shape[1] - 1, second.shape[1] - 1))
 
     def nearest(rows: Array, columns: Array) -> float:
-        block = rows.take(columns, axis=1)
-        block.partition(min(k, len(columns) - 1), axis=1)
-        return block[:, : k + 1].sum(dtype=np.float64)
+        return _smallest(rows.take(columns, axis=1), k + 1).sum(dtype=np.float64)
 
     def excess(own: Array, other: Array) -> float:
         blocks = (matrix[own[part]] for part in batches(len(own), 128))  # these stay in the cache
         return sum(nearest(rows, other) - nearest(rows, own) for rows in blocks) / (k * len(own))
 
     return np.array([excess(a, b) + excess(b, a) for a, b in zip(first, second, strict=True)])
+
+
+def _smallest(block: Array, count: int) -> Array:
+    """Each row's `count` least values. The block is spoiled."""
+    if count > 12 or block.shape[1] < 200:
+        block.partition(min(count, block.shape[1]) - 1, axis=1)
+        return block[:, :count]
+    rows, found = np.arange(len(block)), np.empty((len(block), count), block.dtype)
+    for place in range(count):  # a few passes are quicker than a partition
+        least = block.argmin(axis=1)
+        found[:, place], block[rows, least] = block[rows, least], np.inf
+    return found
 
 
 def persistence(matrix: Array, first: Array, second: Array) -> Array:
@@ -88,6 +104,61 @@ DISTANCES: dict[str, Distance] = {
 }
 
 
+def _whole_energy(x: Array, y: Array) -> float:
+    """Each block of distances is summed while it is in the cache, and no matrix is kept."""
+    weights = np.repeat([1 / len(x), -1 / len(y)], [len(x), len(y)])
+    total = 0.0
+    for rows, squared in squared_blocks(np.vstack([x, y])):
+        block = np.sqrt(squared, out=squared)
+        block[:, : len(block)] /= 2
+        sides = np.split(block, [max(len(x) - rows.start, 0)], axis=1)
+        to_x, to_y = (side.sum(axis=1).astype(np.float64) for side in sides)
+        total -= 2 * weights[rows] @ (to_x / len(x) - to_y / len(y))
+    return max(float(total), 0.0)
+
+
+def _whole_local_energy(x: Array, y: Array, k: int = 5) -> float:
+    k = max(1, min(k, len(x) - 1, len(y) - 1))
+    matrix, total = pairwise(np.vstack([x, y])), 0.0
+    for rows, sign in zip(np.split(matrix, [len(x)]), (1, -1), strict=True):
+        for part in batches(len(rows), 128):
+            sides = np.split(rows[part], [len(x)], axis=1)
+            to_x, to_y = (_smallest(side.copy(), k + 1).sum(dtype=np.float64) for side in sides)
+            total += sign * (to_y - to_x) / (k * len(rows))
+    return float(total)
+
+
+def _whole_persistence(x: Array, y: Array) -> float:
+    """No distance between the sets is needed."""
+    return _sliced_wasserstein(*(_spanning_tree(pairwise(points)) for points in (x, y)))
+
+
+def _spanning_tree(matrix: Array) -> Array:
+    """The edge lengths of one tree, by Borůvka's method, which needs only a few passes."""
+    edges = []
+    while len(matrix) > 1:
+        np.fill_diagonal(matrix, np.inf)
+        own, nearest = np.arange(len(matrix)), matrix.argmin(axis=1)
+        # Each point joins its nearest. Ties go to the first, so only pairs choose each other.
+        root = (nearest[nearest] == own) & (own < nearest)
+        edges.append(matrix[own, nearest][~root])
+        parent = np.where(root, own, nearest)
+        for _ in range(len(matrix).bit_length()):
+            parent = parent[parent]
+        members = [np.flatnonzero(parent == one) for one in np.flatnonzero(root)]
+        for _ in range(2):
+            matrix = np.array([matrix[rows].min(axis=0) for rows in members]).T.copy()
+    return np.concatenate([np.empty(0), *edges])
+
+
+# Quicker ways to the same value, where one pair of sets is all that is asked for.
+_WHOLE: dict[Distance, Callable[[Array, Array], float]] = {
+    energy: _whole_energy,
+    local_energy: _whole_local_energy,
+    persistence: _whole_persistence,
+}
+
+
 def distance_named(name: str) -> Distance:
     if name not in DISTANCES:
         raise FaultlineError(f"There is no distance {name!r}. {suggestion(name, DISTANCES)}")
@@ -96,6 +167,9 @@ def distance_named(name: str) -> Distance:
 
 def between(distance: Distance, x: Array, y: Array) -> float:
     """One distance between two whole sets."""
+    if distance in _WHOLE:
+        check_count(len(x) + len(y))
+        return _WHOLE[distance](x, y)
     indices = np.arange(len(x) + len(y))[None]
     matrix = pairwise(np.vstack([x, y]))
     return float(distance(matrix, indices[:, : len(x)], indices[:, len(x) :])[0])
@@ -120,7 +194,7 @@ def local_energy_distance(x: ArrayLike, y: ArrayLike, *, k: int = 5) -> float:
     """
     if k < 1:
         raise FaultlineError(f"k is {k}. It must be at least 1.")
-    return between(partial(local_energy, k=k), *as_sets(x, y))
+    return _whole_local_energy(*as_sets(x, y), k)
 
 
 def persistence_distance(x: ArrayLike, y: ArrayLike) -> float:

@@ -1,6 +1,6 @@
 """Sets of embeddings: checking, standardising, and the distances between their points."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -11,6 +11,8 @@ from faultline.errors import FaultlineError
 from faultline.parallel import batches
 
 _VALUES_AT_ONCE = 2**21
+_ROWS_AT_ONCE = 240
+_DOUBTFUL = 0.05  # of a squared norm. Above it, float32 keeps a distance to about 1e-5
 
 
 def as_sets(x: ArrayLike, y: ArrayLike) -> tuple[Array, Array]:
@@ -52,27 +54,59 @@ def standardiser(x: Array, y: Array) -> Callable[[Array], Array]:
     return lambda points: (points[:, varies] - mean[varies]) / spread[varies]
 
 
-def pairwise(points: Array) -> Array:
-    """All Euclidean distances, by matrix products.
-
-    The products are taken in float64 about the mean: float32 would lose near-equal points far
-    from the origin. Only the finished distances are rounded to float32.
-    """
-    if len(points) > limits.POOLED_POINTS:
+def check_count(count: int) -> None:
+    if count > limits.POOLED_POINTS:
         raise FaultlineError(
-            f"{len(points):,} points are more than the {limits.POOLED_POINTS:,} that one distance "
+            f"{count:,} points are more than the {limits.POOLED_POINTS:,} that one distance "
             "can take. Pass a sample, or use subsample_test, which draws its own."
         )
-    centred = points - points.mean(axis=0, dtype=np.float64)
-    norms = np.einsum("ij,ij->i", centred, centred)
+
+
+def squared_blocks(points: Array) -> Iterator[tuple[slice, Array]]:
+    """Squared distances from each block of rows to all rows from that block on.
+
+    They come from float32 products about the mean. Those lose near-equal points far from it, so
+    such pairs are measured again, by their differences.
+    """
+    points = points.astype(np.result_type(points, np.float32), copy=False)
+    centred = points - points.mean(axis=0)
+    reach = max(centred.max(), -centred.min())
+    # Squares of very large or small values leave float32's range.
+    quick = np.ones((len(points), points.shape[1] + 2), "f4" if 1e-12 < reach < 1e12 else "f8")
+    quick[:, :-2] = centred
+    norms = quick[:, -2] = np.einsum("ij,ij->i", quick[:, :-2], quick[:, :-2])
+    for rows in batches(len(points), _ROWS_AT_ONCE):
+        rest = slice(rows.start, None)
+        left = -2 * quick[rows]
+        left[:, -2], left[:, -1] = 1, norms[rows]  # so that the product adds both norms
+        squared = left @ quick[rest].T
+        np.fill_diagonal(squared, np.inf)
+        # Close points have like norms, so the row's own norm is the scale of the error.
+        floor = _DOUBTFUL * norms[rows]
+        if len(unsure := np.flatnonzero(squared.min(axis=1) <= floor)):
+            within, other = np.nonzero(squared[unsure] <= floor[unsure, None])
+            _measure_again(squared, unsure[within], other, points[rest])
+        np.fill_diagonal(squared, 0)
+        yield rows, squared
+
+
+def _measure_again(squared: Array, first: Array, second: Array, points: Array) -> None:
+    if len(first) * 100 < squared.size or points.shape[1] <= 8:
+        gaps = points[first] - points[second].astype(np.float64)
+        squared[first, second] = np.einsum("ij,ij->i", gaps, gaps)
+    else:  # tight clusters: products in float64 are cheaper than so many differences
+        exact = points - points.mean(axis=0, dtype=np.float64)
+        norms = np.einsum("ij,ij->i", exact, exact)
+        products = (exact[: len(squared)] @ exact.T)[first, second]
+        squared[first, second] = np.maximum(norms[first] + norms[second] - 2 * products, 0)
+
+
+def pairwise(points: Array) -> Array:
+    """All Euclidean distances, as float32."""
+    check_count(len(points))
     matrix = np.empty((len(points), len(points)), dtype=np.float32)
-    for rows in batches(len(points), 256):
-        rest = slice(rows.start, None)  # the matrix is symmetric
-        squared = (-2 * centred[rows]) @ centred[rest].T
-        squared += norms[rows, None]
-        squared += norms[rest]
-        block = np.sqrt(np.maximum(squared, 0, out=squared), out=squared).astype(np.float32)
-        matrix[rows, rest] = block
-        matrix[rest, rows] = block.T
-    np.fill_diagonal(matrix, 0)
+    for rows, squared in squared_blocks(points):
+        block = np.sqrt(squared, out=squared)
+        matrix[rows, rows.start :] = block
+        matrix[rows.stop :, rows] = block[:, len(block) :].T
     return matrix
