@@ -19,13 +19,23 @@ include: "workflow/rules/findings.smk"
 include: "workflow/rules/report.smk"
 
 
-if PLAN.experiments():
+if PLAN.config.download:
 
-    include: "workflow/rules/experiments.smk"
+    include: "workflow/rules/public.smk"
+
+
+if EXPERIMENTS.chosen():
+
+    include: "workflow/rules/cases.smk"
+
+
+for experiment in EXPERIMENTS.chosen():
+
+    include: f"workflow/rules/{experiment}_experiment.smk"
 
 
 rule all:
     default_target: True
     input:
-        [LAYOUT.report(name) for name in AUDITS],
-        [f"{RESULTS}/{name}/operations.png" for name in PLAN.experiments()],
+        [LAYOUT.report(name) for name in PLAN.reported],
+        [PLAN.last_figure(name) for name in EXPERIMENTS.chosen()],

@@ -48,6 +48,14 @@ def label_rows(axes: Axes, labels: Sequence[str]) -> None:
     axes.grid(axis="y", visible=False)
 
 
+def dots_with_intervals(axes: Axes, rows: Any, offset: float, colour: str, label: str) -> None:
+    """`rows` is a table of value, low and high, drawn for `label_rows`."""
+    value, low, high = rows.to_numpy(float).T
+    places = [row + offset for row in range(len(value))]
+    axes.hlines(places, low, high, colour, linewidth=1.2)
+    axes.plot(value, places, "o", color=colour, markersize=4.5, label=label)
+
+
 def log_scale(axes: Axes, axis: str) -> None:
     """A log axis in plain numbers, since matplotlib's own labels need mathematical type."""
     axes.set(**{f"{axis}scale": "log"})

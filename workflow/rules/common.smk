@@ -23,9 +23,13 @@ def make_plan():
         for file in files:
             given = respell(given, read_yaml(Path(file)))
         plan = Plan(parse_config(given, ", ".join(Path(f).name for f in files) or "config"))
+        if plan.config.experiments.chosen():
+            from faultline.planning.experiments import ExperimentsPlan
+
+            plan = ExperimentsPlan(plan.config)
         problems = problems_of(quick_checks(plan)) if workflow.is_main_process else []
         if workflow.is_main_process and not problems:
-            begin(plan.layout, list(plan.config.audits), plan.experiments())
+            begin(plan.layout, plan.reported, plan.config.experiments.chosen())
     except FaultlineError as error:
         problems = str(error).split("\n")
     if problems:
@@ -41,6 +45,7 @@ RESULTS, CACHE, LOGS = LAYOUT.results, LAYOUT.cache, LAYOUT.logs
 # Recorded with each result. Jobs run on the Python that runs Snakemake, so --use-conda is not used.
 ENVIRONMENT = "../../environment.yml"
 MODEL_THREADS = 8
+EXPERIMENTS = PLAN.config.experiments
 DIAGNOSED = ["gaps", "estimates", "shift_subgroups", "shift_samples", "leakage"]
 NAME = r"[^\W_][\w.\-]*"
 
@@ -50,6 +55,7 @@ wildcard_constraints:
     model=NAME,
     dataset=NAME,
     perturbation=NAME,
+    case=NAME,
     test=r"[a-z]+",
     distance=r"\w+",
 
@@ -65,6 +71,10 @@ onerror:
 
 def figure(stem):
     return [f"{RESULTS}/{{audit}}/{stem}.{suffix}" for suffix in ("png", "pdf")]
+
+
+def experiment_files(name, stem, *suffixes):
+    return [f"{RESULTS}/{name}/{stem}.{suffix}" for suffix in suffixes]
 
 
 def audit_of(wildcards):

@@ -2,6 +2,9 @@ rule record_provenance:
     input:
         spec=scoring_spec,
         samples=samples_of(lambda w: audit_of(w).datasets),
+        generated=lambda w: [
+            PLAN.sources_file(name) for name in PLAN.used([w.audit])[1] if PLAN.is_generated(name)
+        ],
     output:
         provenance=f"{RESULTS}/{{audit}}/provenance.json",
         skipped=f"{RESULTS}/{{audit}}/skipped.csv",

@@ -79,7 +79,9 @@ class _Inspection:
             yield partial(self._audit, name)
 
     def _pending(self, dataset: str) -> bool:
-        return self.plan.is_generated(dataset) and not Path(self.plan.layout.demo_table).exists()
+        return self.plan.is_generated(dataset) and not all(
+            Path(file).exists() for file in self.plan.generated_files(dataset)
+        )
 
     def _usable(self, samples: Samples) -> Samples:
         broken = unavailable(samples, decode=True, threads=THREADS)
@@ -118,8 +120,9 @@ class _Inspection:
 
     def _model(self, name: str) -> None:
         model = self.plan.config.models[name]
-        if not model.path or self.plan.downloads(name):
-            print(f"Model {name}: {'fitted' if model.train else 'downloaded'} by the run")
+        fitted = model.train or self.plan.is_built(model.path or "")
+        if fitted or not model.path or self.plan.downloads(name):
+            print(f"Model {name}: {'fitted' if fitted else 'downloaded'} by the run")
             return
         spec = self._specs[name] = describe(Path(model.path), model.wiring())
         print(f"Model {name}: {model.path}")

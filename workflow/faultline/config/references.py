@@ -7,10 +7,11 @@ from faultline.errors import suggestion
 
 
 def reference_problems(config: Config) -> Iterator[str]:
-    if not config.audits and not config.experiments.mechanisms:
+    if not config.audits and not config.experiments.chosen():
         yield "audits: missing. Add it; config/README.md says what it holds."
-    if config.experiments.mechanisms and "mechanisms" in config.audits:
-        yield "audits.mechanisms: the experiment writes to this folder. Rename the audit."
+    for name in config.audits.keys() & config.experiments.chosen():
+        yield f"audits.{name}: the experiment writes to this folder. Rename the audit."
+    yield from _shift_experiment(config)
     for name, model in config.models.items():
         if model.train:
             key, used = f"models.{name}.train.dataset", model.train.dataset
@@ -46,6 +47,21 @@ def reference_problems(config: Config) -> Iterator[str]:
         if audit.robustness and (bounds := audit.robustness.bounds):
             unknown += _unknown(f"{key}.robustness.bounds", bounds, config.datasets)
         yield from unknown or (f"{key}{problem}" for problem in _unsuited(audit, config))
+
+
+def _shift_experiment(config: Config) -> Iterator[str]:
+    if not (experiment := config.experiments.shift):
+        return
+    if not config.audits and not experiment.folder:
+        yield "experiments.shift: needs `audits` to test, or a `folder` of embeddings."
+    for name in (name for name, audit in config.audits.items() if not audit.candidates):
+        yield f"audits.{name}: the shift experiment needs `candidates` in every audit."
+    if experiment.ablation:
+        yield from _unknown("experiments.shift.ablation", experiment.ablation, config.audits)
+        audit = config.audits.get(experiment.ablation)
+        first = config.datasets.get(audit.candidates[0]) if audit and audit.candidates else None
+        if first and not first.columns.label:
+            yield "experiments.shift.ablation: the audit's first candidate needs `columns.label`."
 
 
 def _unknown(key: str, name: str, known: Mapping[str, object]) -> Iterator[str]:

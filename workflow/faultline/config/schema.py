@@ -16,6 +16,17 @@ from faultline.config.robustness import Robustness
 from faultline.config.section import DefaultsIfBare, Distinct, Name, Section, Text
 from faultline.config.shift import Shift
 
+PUBLIC_SETS = ("mnist", "fashion_mnist", "cxr_nih", "cxr_hannover", "spoken_digits", "sentences")
+_YES = ("1", "on", "t", "true", "y", "yes")  # as pydantic reads a boolean
+
+
+def _overlaid(base: Any, over: Any) -> Any:
+    if not isinstance(over, dict):
+        return over
+    base = base if isinstance(base, dict) else {}
+    merged = base | {key: _overlaid(base.get(key), value) for key, value in over.items()}
+    return {key: value for key, value in merged.items() if over.get(key, key) is not None}
+
 
 class Audit(Section):
     model: Text | None = None
@@ -50,6 +61,10 @@ class Config(Section):
     """The folder to write to. `{results}` in a path stands for it."""
     data: str = "data"
     """A folder that `{data}` stands for in paths."""
+    download: str | None = Field(default=None, min_length=1)
+    """A public set that `data` lacks is downloaded into `_public/` in this folder."""
+    mirror: str | None = Field(default=None, pattern="^https?://")
+    """Downloads come from `<mirror>/<host>/<path>` in place of `https://<host>/<path>`."""
     seed: int = Field(default=0, ge=0)
     """The seed of every random draw."""
     models: dict[Name, Model] = {}
@@ -60,11 +75,34 @@ class Config(Section):
     """The audits, by name. Each writes to `<results>/<name>/`."""
     experiments: Experiments = Experiments()
     """Studies of Faultline's own methods. Each writes to `<results>/<name>/`."""
+    quick: bool = False
+    """Whether `if_quick` applies."""
+    if_quick: dict[str, Any] = {}
+    """Keys laid over this config's for a quick trial. One with no value is removed."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _quickened(cls, raw: Any) -> Any:
+        if isinstance(raw, dict) and str(raw.get("quick")).lower() in _YES:
+            if not raw.get("if_quick"):
+                raise ValueError("`quick` is set, but this config has no `if_quick`. Remove it")
+            return _overlaid(raw, raw["if_quick"]) if isinstance(raw["if_quick"], dict) else raw
+        return raw
+
+    def public(self, name: str) -> str:
+        """The folder of a public set: the user's own copy, or else where it is downloaded to."""
+        own = f"{self.data}/{name}"
+        return (
+            f"{self.download}/_public/{name}" if self.download and not Path(own).is_dir() else own
+        )
 
     @model_validator(mode="after")
     def _fill_paths(self) -> Self:
-        if re.search("[{}]", self.results):
-            raise ValueError("`results` cannot hold braces, which Snakemake reads as wildcards")
+        for key in ("results", "download"):
+            if re.search("[{}]", getattr(self, key) or ""):
+                raise ValueError(f"`{key}` cannot hold braces, which Snakemake reads as wildcards")
+        self.download = self.download and (self.download.rstrip("/") or "/")
+        self._fill(self.experiments.shift, "folder")
         self.results = self.results.rstrip("/") or "/"
         for dataset in self.datasets.values():
             self._fill(dataset, "table", "embeddings")
@@ -95,5 +133,7 @@ class Config(Section):
     def _fill(self, section: Any, *keys: str) -> None:
         for key in keys:
             if path := getattr(section, key, None):
+                for name in PUBLIC_SETS:
+                    path = path.replace(f"{{data}}/{name}/", f"{self.public(name)}/")
                 filled = path.replace("{data}", self.data).replace("{results}", self.results)
                 setattr(section, key, filled.replace("\\", "/"))

@@ -6,6 +6,7 @@ import pandas as pd
 
 from faultline.config.experiments import MechanismsExperiment
 from faultline.data.results import write_result
+from faultline.experiments.tables import write_both
 from faultline.parallel import ordered_map
 from faultline.simulation.evaluation import CONDITIONS, evaluate
 from faultline.simulation.scores import bias_summary, operations_summary, verdicts_of
@@ -20,10 +21,11 @@ def evaluate_mechanisms(experiment: MechanismsExperiment, seed: int, runs: Path)
 
 
 def score_evaluation(
-    runs: list[Path], table: Path, biases: Path, operations: Path, verdicts: Path
+    runs: list[Path], table: Path, biases: list[Path], operations: list[Path], verdicts: Path
 ) -> None:
     rows = pd.DataFrame([row for path in runs for row in json.loads(path.read_text())])
     found = bias_summary(rows), operations_summary(rows)
-    for frame, path in zip((rows, *found), (table, biases, operations), strict=True):
-        write_result(frame, path)
+    write_result(rows, table)
+    write_both(found[0], biases)
+    write_both(found[1], operations)
     verdicts.write_text(json.dumps({"warnings": [], "verdicts": verdicts_of(*found)}))

@@ -8,6 +8,7 @@ import pandas as pd
 
 from faultline.data.results import write_result
 from faultline.data.samples import load_samples
+from faultline.planning.file_digests import file_digest
 
 FORMAT_VERSION = 1
 _PACKAGES = (
@@ -22,10 +23,14 @@ def record_provenance(
     datasets: list[str],
     spec: list[Path],
     samples: list[Path],
+    generated: list[Path],
     provenance: Path,
     skipped: Path,
 ) -> None:
     described = dict(zip(datasets, map(load_samples, samples), strict=True))
+    waiting = [own for own in hashes.values() if not own]
+    for own, data in zip(waiting, map(load_samples, generated), strict=True):
+        own.update(table=file_digest(Path(data.table)), samples=data.digest)
     installed = {package.name.lower(): package.version for package in distributions()}
     # onnxruntime's builds go by several names.
     used = [

@@ -5,9 +5,10 @@ from faultline.config.datasets import Dataset
 from faultline.data.availability import refuse, unavailable
 from faultline.data.datasets import read_samples
 from faultline.data.samples import load_samples
+from faultline.planning.file_digests import file_digest, text_digest
 
 
-def list_sources(dataset: Dataset, digest: str, sources: Path, threads: int) -> None:
+def list_sources(dataset: Dataset, digest: str | None, sources: Path, threads: int) -> None:
     listed = read_samples(dataset)
     skip = dataset.unreadable == "skip"
     reasons = unavailable(listed, decode=skip, threads=threads)
@@ -15,6 +16,9 @@ def list_sources(dataset: Dataset, digest: str, sources: Path, threads: int) -> 
         refuse(listed, reasons)
     kept = listed.take([index for index in range(len(listed)) if index not in reasons])
     skipped = [(listed.rows[i], listed.sources[i], reason) for i, reason in reasons.items()]
+    if digest is None:
+        content = [] if kept.text else [file_digest(Path(source)) for source in kept.sources]
+        digest = text_digest([kept.rows, kept.sources, content])
     replace(kept, skipped=skipped, digest=digest).save(sources)
 
 

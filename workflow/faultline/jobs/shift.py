@@ -1,4 +1,5 @@
 import json
+import time
 from pathlib import Path
 from typing import Any
 
@@ -31,6 +32,7 @@ def run_shift_test(
     if options.get("criterion") == "accuracy":
         options["labels"] = _labels(described[0], classes, target)
     run = subsample_test if test == "subsample" else perturbation_test
+    started = time.perf_counter()
     try:
         found = run(x, y, x_ids=x_ids, y_ids=y_ids, **options)
     except FaultlineError as error:
@@ -38,7 +40,7 @@ def run_shift_test(
     about = {"candidate": candidate, "test": test, "distance": options["distance"]}
     about["calibration"] = options["calibration"]
     tables = {name: [about | row for row in rows] for name, rows in result_rows(found).items()}
-    result.write_text(json.dumps(tables))
+    result.write_text(json.dumps(tables | {"seconds": time.perf_counter() - started}))
 
 
 def _labels(reference: Samples, classes: list[str] | None, target: str | None) -> Any:

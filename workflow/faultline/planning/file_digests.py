@@ -11,6 +11,11 @@ def text_digest(parts: Iterable[object]) -> str:
     return hashlib.sha256(json.dumps(list(parts), default=str).encode()).hexdigest()
 
 
+def file_digest(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
 class FileDigests:
     """A file is read again only when its size or times have changed.
 
@@ -40,8 +45,7 @@ class FileDigests:
             stamp = f"{stat.st_size} {stat.st_mtime_ns} {stat.st_ctime_ns}"
             known_stamp, digest = self._known.get(str(path), ("", ""))
             if known_stamp != stamp:
-                with path.open("rb") as file:
-                    digest = hashlib.file_digest(file, "sha256").hexdigest()
+                digest = file_digest(path)
                 self._known[str(path)], self._changed = (stamp, digest), True
         except OSError:
             return "missing"

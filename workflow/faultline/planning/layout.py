@@ -24,6 +24,10 @@ class Layout:
         return f"{self.demo}/digits.csv"
 
     @property
+    def cases(self) -> str:
+        return f"{self.results}/_data"
+
+    @property
     def downloads(self) -> str:
         return f"{self.results}/_models/hub"
 

@@ -17,12 +17,16 @@ from faultline.models.pretrained import WEIGHTS, is_resnet, with_resnet_defaults
 from faultline.planning.file_digests import FileDigests, text_digest
 from faultline.planning.layout import Layout
 
+_RECORDED = ("version", "results", "data", "seed", "experiments")
+
 
 class Plan:
     def __init__(self, config: Config) -> None:
         self.config = config
         self.layout = Layout(config.results)
-        self._samples: dict[str, tuple[int, Samples]] = {}
+        # The user's own audits. Those that experiments add get a report only on request.
+        self.reported = [] if config.experiments.shift else list(config.audits)
+        self._samples: dict[str, Samples] = {}
         self._onnx_files: dict[str, list[Path]] = {}
 
     @cached_property
@@ -43,27 +47,38 @@ class Plan:
         return models, list(dict.fromkeys([*datasets, *(recipe.dataset for recipe in recipes)]))
 
     def is_generated(self, dataset: str) -> bool:
-        return self.config.datasets[dataset].table == self.layout.demo_table
+        return bool(self.generated_files(dataset))
 
     def generated_files(self, dataset: str) -> list[str]:
         """A user's own files are watched through digests, not as inputs."""
-        return [self.layout.demo_table, f"{self.layout.demo}/images"] * self.is_generated(dataset)
+        table = self.config.datasets[dataset].table or ""
+        if table == self.layout.demo_table:
+            return [table, f"{self.layout.demo}/images"]
+        folder = table.rpartition("/")[0]
+        return [folder] if self.is_written(folder) else []
+
+    def is_written(self, folder: str) -> bool:
+        """Whether a rule writes this folder of data."""
+        download = self.config.download
+        parents = [self.layout.cases, *([f"{download}/_public"] if download else [])]
+        return folder.rpartition("/")[0] in parents
 
     def samples(self, dataset: str) -> Samples:
-        """Read once, unless a rule has written the table since."""
-        settings = self.config.datasets[dataset]
-        table = Path(str(settings.table))
-        written = table.stat().st_mtime_ns if table.exists() else 0
-        if dataset not in self._samples or self._samples[dataset][0] != written:
-            self._samples[dataset] = written, read_samples(settings)
-        return self._samples[dataset][1]
+        if dataset not in self._samples:
+            self._samples[dataset] = read_samples(self.config.datasets[dataset])
+        return self._samples[dataset]
 
-    def table_digest(self, dataset: str, *, attributes: bool) -> str:
-        """Of the samples' content, or else of what the table says about them."""
+    def table_digest(self, dataset: str, *, attributes: bool) -> str | None:
+        """Of the samples' content, or else of what the table says about them.
+
+        Snakemake knows when a rule has written a table, so that needs no digest here.
+        """
+        if self.is_generated(dataset):
+            return None
         try:
             samples = self.samples(dataset)
         except FaultlineError:
-            return "unread"  # not generated yet, or the job will say what is wrong
+            return "unread"  # the job will say what is wrong
         if attributes:
             return text_digest(
                 [samples.labels, samples.ids, samples.subgroups, samples.masks, samples.boxes]
@@ -129,11 +144,16 @@ class Plan:
             return [self.resnet_file(model)]
         return [self.local(recipe.backbone)] if recipe and recipe.backbone else []
 
+    def is_built(self, path: str) -> bool:
+        """Whether the file is that of a model which the config fits."""
+        settings = self.config.models.get(name := Path(path).stem)
+        return bool(settings and settings.train and path == self.layout.built_model(name))
+
     def own_files(self, model: str) -> list[Path]:
         """The ONNX file that the user brought, as a model or a backbone, and its weights."""
         settings = self.config.models[model]
         path = settings.train.backbone if settings.train else settings.path
-        if not path or hub_name(path) or self.resnet_source(model):
+        if not path or hub_name(path) or self.resnet_source(model) or self.is_built(path):
             return []
         if path not in self._onnx_files:
             from faultline.models.graph import Graph  # onnx is slow to import
@@ -167,9 +187,6 @@ class Plan:
 
     # Audits
 
-    def experiments(self) -> list[str]:
-        return [name for name, settings in self.config.experiments if settings]
-
     def decision(self, audit: str, name: str | None = None) -> Decision:
         """Of the audit's model, or of the one named."""
         settings = self.config.audits[audit]
@@ -194,14 +211,17 @@ class Plan:
         """The part of the config that the audit uses, and the hashes of its files."""
         models, datasets = self.used([audit])
         parts = {"audits": {audit}, "models": set(models), "datasets": set(datasets)}
-        kept: dict[str, Any] = dict.fromkeys(Config.model_fields, True) | parts
+        kept: dict[str, Any] = dict.fromkeys(_RECORDED, True) | parts
         hashes = {name: self._dataset_hashes(name, self.config.datasets[name]) for name in datasets}
         return {"config": self.config.model_dump(mode="json", include=kept), "hashes": hashes}
 
-    def _dataset_hashes(self, name: str, dataset: Dataset) -> dict[str, str]:
+    def _dataset_hashes(self, name: str, dataset: Dataset) -> dict[str, str | None]:
+        if self.is_generated(name):
+            return {}  # the job takes them, once the files are there
         files = {key: path for key in ("table", "embeddings") if (path := getattr(dataset, key))}
         files = {key: path for key, path in files.items() if not Path(path).is_dir()}
-        hashes = dict(zip(files, self.digests.of(files.values()), strict=True))
+        hashes: dict[str, str | None] = {}
+        hashes.update(zip(files, self.digests.of(files.values()), strict=True))
         if not dataset.embeddings:
             hashes["samples"] = self.table_digest(name, attributes=False)
         return hashes

@@ -16,16 +16,25 @@ _MARK = np.s_[:4, :4]
 # The word by which a report has named each.
 FEATURES = {"mark": "corner mark", "background": "background", "colour": "(red)"}
 
-DIGIT_TRUTH = Truth(
-    version=1,
-    expected={name: [f"{name} digit"] for name in CLASSES},
-    terms=Terms(
-        kind_of={name: [f"{CLASSES[i % 2]} digit"] for i, name in enumerate(_DIGITS)}
-        | {"even digit": ["digit"], "odd digit": ["digit"], "corner mark": ["blot"]},
-        part_of={f"stroke of {name}": [name] for name in _DIGITS}
-        | {"edge of corner mark": ["corner mark"], "patch of background": ["background"]},
-    ),
-)
+
+def truth_about(class_of: dict[str, str], noun: str) -> Truth:
+    """What simulated workers know of images that each show one of these things."""
+    classes = dict.fromkeys(class_of.values())
+    return Truth(
+        version=1,
+        expected={name: [f"{name} {noun}"] for name in classes},
+        terms=Terms(
+            kind_of={thing: [f"{name} {noun}"] for thing, name in class_of.items()}
+            | {f"{name} {noun}": [noun] for name in classes}
+            | {"corner mark": ["blot"]},
+            part_of={f"stroke of {thing}": [thing] for thing in class_of}
+            | {"edge of corner mark": ["corner mark"], "patch of background": ["background"]},
+        ),
+    )
+
+
+PARITY = {name: CLASSES[digit % 2] for digit, name in enumerate(_DIGITS)}
+DIGIT_TRUTH = truth_about(PARITY, "digit")
 
 
 @cache

@@ -28,8 +28,8 @@ rule score_evaluation:
         ],
     output:
         table=f"{RESULTS}/mechanisms/runs.csv",
-        biases=f"{RESULTS}/mechanisms/biases.csv",
-        operations=f"{RESULTS}/mechanisms/operations.csv",
+        biases=experiment_files("mechanisms", "biases", "csv", "tex"),
+        operations=experiment_files("mechanisms", "operations", "csv", "tex"),
         verdicts=LAYOUT.verdicts("mechanisms"),
     log:
         f"{LOGS}/score_evaluation/mechanisms.log",

@@ -1,0 +1,1 @@
+"""The papers' experiments and the planted-fault benchmark, as ordinary audits and their scores."""
