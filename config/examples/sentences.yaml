@@ -5,6 +5,7 @@
 version: 1
 results: results/examples
 data: ../shared/data # holds sentences/
+download: results # where it goes if it does not
 
 models:
   sentiment:

@@ -4,6 +4,7 @@
 version: 1
 results: results/examples
 data: ../shared/data # holds spoken_digits/
+download: results # where it goes if it does not
 
 models:
   spoken:

@@ -5,6 +5,7 @@
 version: 1
 results: results/chest-xray
 data: ../shared/data # holds cxr_nih/ and cxr_hannover/
+download: results # where they go if it does not
 seed: 0
 
 models:

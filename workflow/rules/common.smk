@@ -1,17 +1,20 @@
 import sys
 import time
+from functools import partial
 from pathlib import Path
 
 from faultline.config.loading import parse_config, read_yaml, respell
 from faultline.config.regions import Drawing, Grid
 from faultline.errors import FaultlineError
 from faultline.jobs.messages import ERROR, failures
-from faultline.planning.commands import SHELL, job
+from faultline.planning.commands import SHELL
+from faultline.planning.commands import job as any_job
 from faultline.planning.launcher import begin
 from faultline.planning.mechanisms import MechanismsPlan
 from faultline.planning.plan import Plan
 from faultline.planning.preflight import problems_of, quick_checks
 from faultline.planning.robustness import RobustnessPlan
+from faultline.planning.sharding import Shards
 from faultline.planning.warming import keep_warm
 from faultline.seeds import derive_seed
 
@@ -37,6 +40,7 @@ def make_plan():
     return plan
 
 
+job = partial(any_job, watching=workflow.is_main_process)
 STARTED = time.time()
 PLAN = make_plan()
 LAYOUT, SEED = PLAN.layout, PLAN.config.seed
@@ -44,10 +48,17 @@ AUDITS, MODELS, DATASETS = PLAN.config.audits, PLAN.config.models, PLAN.config.d
 RESULTS, CACHE, LOGS = LAYOUT.results, LAYOUT.cache, LAYOUT.logs
 # Recorded with each result. Jobs run on the Python that runs Snakemake, so --use-conda is not used.
 ENVIRONMENT = "../../environment.yml"
-MODEL_THREADS = 8
+# An experiment has many jobs, which use the cores better side by side than threads would.
+MODEL_THREADS = 1 if PLAN.config.experiments.chosen() else 8
 EXPERIMENTS = PLAN.config.experiments
 DIAGNOSED = ["gaps", "estimates", "shift_subgroups", "shift_samples", "leakage"]
 NAME = r"[^\W_][\w.\-]*"
+
+# Under a rate limit, Snakemake 9 starts a timer with each job and renews it for ever, until the
+# timers take a whole core. So its default limit is lifted, and one that the user set is kept.
+LIMIT = workflow.scheduling_settings and workflow.scheduling_settings.max_jobs_per_timespan
+if LIMIT and (LIMIT.max_jobs, LIMIT.timespan) == (100, 1):
+    workflow.scheduling_settings.max_jobs_per_timespan = None
 
 
 wildcard_constraints:
@@ -56,6 +67,7 @@ wildcard_constraints:
     dataset=NAME,
     perturbation=NAME,
     case=NAME,
+    shard=r"\d+",
     test=r"[a-z]+",
     distance=r"\w+",
 
@@ -139,6 +151,26 @@ def compared_pair(wildcards):
 
 def compared_all(wildcards):
     return [audit_of(wildcards).reference, *audit_of(wildcards).candidates]
+
+
+def rows_of(dataset):
+    return Shards(PLAN, "rows", dataset)
+
+
+def shard_sources(dataset):
+    """A shard's own digest says when its rows have changed, so the list's date must not."""
+    return (str if PLAN.is_generated(dataset) else ancient)(PLAN.sources_file(dataset))
+
+
+def shard_files(stage, folder, file):
+    """Of an audit's stage. `folder` may hold wildcards."""
+    return lambda w: Shards(PLAN, stage, w.audit).files(
+        f"{CACHE}/audits/{w.audit}/{folder.format(**w)}", file
+    )
+
+
+def span_of(stage, wildcards):
+    return Shards(PLAN, stage, wildcards.audit).span(wildcards.shard)
 
 
 def samples_of(datasets):

@@ -1,3 +1,10 @@
+CONCLUDED_FROM = tuple(
+    f"/{name}.csv"
+    for name in DIAGNOSED
+    + "performance preferred over_prediction tests noticed comparison status outside".split()
+)
+
+
 rule diagnose:
     input:
         spec=scoring_spec,
@@ -32,7 +39,7 @@ rule collect_findings:
     input:
         provenance=f"{RESULTS}/{{audit}}/provenance.json",
         warning=warning_files,
-        after=lambda w: [file for file in reported_files(w) if file.endswith(".csv")],
+        after=lambda w: [file for file in reported_files(w) if file.endswith(CONCLUDED_FROM)],
     output:
         findings=f"{RESULTS}/{{audit}}/findings.json",
         left_out=f"{CACHE}/audits/{{audit}}/unchecked.json",

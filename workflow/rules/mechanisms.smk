@@ -9,12 +9,12 @@ rule map_saliency:
         samples=reference_samples,
         scores=lambda w: PLAN.extracted(w.audit, audit_of(w).reference, "scores"),
     output:
-        cases=f"{CACHE}/audits/{{audit}}/mechanisms/cases.json",
-        pictures=f"{CACHE}/audits/{{audit}}/mechanisms/pictures.npy",
-        maps=f"{CACHE}/audits/{{audit}}/mechanisms/maps.npy",
-        table=f"{RESULTS}/{{audit}}/mechanisms/saliency.csv",
+        cases=f"{CACHE}/audits/{{audit}}/mechanisms/shards/{{shard}}/cases.json",
+        pictures=f"{CACHE}/audits/{{audit}}/mechanisms/shards/{{shard}}/pictures.npy",
+        maps=f"{CACHE}/audits/{{audit}}/mechanisms/shards/{{shard}}/maps.npy",
+        table=f"{CACHE}/audits/{{audit}}/mechanisms/shards/{{shard}}/rows.json",
     log:
-        f"{LOGS}/map_saliency/{{audit}}.log",
+        f"{LOGS}/map_saliency/{{audit}}@{{shard}}.log",
     conda:
         ENVIRONMENT
     threads: MODEL_THREADS
@@ -23,8 +23,37 @@ rule map_saliency:
     params:
         **job(
             "saliency:map_saliency",
-            lambda w: dict(viewing=inquiring(w).viewing(), decision=decision_of(w), seed=SEED),
+            lambda w: dict(
+                viewing=inquiring(w).viewing(),
+                decision=decision_of(w),
+                seed=SEED,
+                span=span_of("saliency", w),
+            ),
         ),
+    shell:
+        SHELL
+
+
+rule join_saliency:
+    input:
+        case_parts=shard_files("saliency", "mechanisms", "cases.json"),
+        picture_parts=shard_files("saliency", "mechanisms", "pictures.npy"),
+        map_parts=shard_files("saliency", "mechanisms", "maps.npy"),
+        table_parts=shard_files("saliency", "mechanisms", "rows.json"),
+    output:
+        cases=f"{CACHE}/audits/{{audit}}/mechanisms/cases.json",
+        pictures=f"{CACHE}/audits/{{audit}}/mechanisms/pictures.npy",
+        maps=f"{CACHE}/audits/{{audit}}/mechanisms/maps.npy",
+        table=f"{RESULTS}/{{audit}}/mechanisms/saliency.csv",
+    log:
+        f"{LOGS}/join_saliency/{{audit}}.log",
+    conda:
+        ENVIRONMENT
+    threads: 1
+    resources:
+        mem_mb=1000,
+    params:
+        **job("saliency:join_saliency"),
     shell:
         SHELL
 

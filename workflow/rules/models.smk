@@ -89,19 +89,49 @@ rule describe_model:
 rule embed:
     input:
         spec=f"{CACHE}/models/{{model}}/spec.json",
-        sources=PLAN.sources_file("{dataset}"),
+        sources=lambda w: shard_sources(w.dataset),
     output:
-        scores=f"{CACHE}/extracted/{{model}}/{{dataset}}/scores.npy",
-        embeddings=f"{CACHE}/extracted/{{model}}/{{dataset}}/embeddings.npy",
+        scores=f"{CACHE}/extracted/{{model}}/{{dataset}}/shards/{{shard}}/scores.npy",
+        embeddings=f"{CACHE}/extracted/{{model}}/{{dataset}}/shards/{{shard}}/embeddings.npy",
     log:
-        f"{LOGS}/embed/{{model}}@{{dataset}}.log",
+        f"{LOGS}/embed/{{model}}@{{dataset}}@{{shard}}.log",
     conda:
         ENVIRONMENT
     threads: MODEL_THREADS
     resources:
         mem_mb=2000,
     params:
-        **job("embed:embed", lambda w: dict(tensor=MODELS[w.model].embedding)),
+        **job(
+            "embed:embed",
+            lambda w: dict(
+                tensor=MODELS[w.model].embedding, span=rows_of(w.dataset).span(w.shard)
+            ),
+            watch=lambda w: rows_of(w.dataset).digest(w.shard),
+        ),
+    shell:
+        SHELL
+
+
+rule join_embeddings:
+    input:
+        score_parts=lambda w: rows_of(w.dataset).files(
+            f"{CACHE}/extracted/{w.model}/{w.dataset}", "scores.npy"
+        ),
+        embedding_parts=lambda w: rows_of(w.dataset).files(
+            f"{CACHE}/extracted/{w.model}/{w.dataset}", "embeddings.npy"
+        ),
+    output:
+        scores=f"{CACHE}/extracted/{{model}}/{{dataset}}/scores.npy",
+        embeddings=f"{CACHE}/extracted/{{model}}/{{dataset}}/embeddings.npy",
+    log:
+        f"{LOGS}/join_embeddings/{{model}}@{{dataset}}.log",
+    conda:
+        ENVIRONMENT
+    threads: 1
+    resources:
+        mem_mb=1000,
+    params:
+        **job("join:join_embeddings"),
     shell:
         SHELL
 

@@ -31,10 +31,9 @@ rule score_regions:
         sources=reference_sources,
         drawn=f"{CACHE}/audits/{{audit}}/triplets.json",
     output:
-        shares=f"{CACHE}/audits/{{audit}}/shares.npy",
-        table=f"{RESULTS}/{{audit}}/regions/composition.csv",
+        scored=f"{CACHE}/audits/{{audit}}/regions/shards/{{shard}}/scored.npy",
     log:
-        f"{LOGS}/score_regions/{{audit}}.log",
+        f"{LOGS}/score_regions/{{audit}}@{{shard}}.log",
     conda:
         ENVIRONMENT
     threads: MODEL_THREADS
@@ -45,9 +44,30 @@ rule score_regions:
             "score_regions:score_regions",
             lambda w: dict(
                 grid=audit_of(w).regions.model_dump(include=set(Grid.model_fields)),
+                span=span_of("regions", w),
                 decision=decision_of(w),
             ),
         ),
+    shell:
+        SHELL
+
+
+rule join_regions:
+    input:
+        drawn=f"{CACHE}/audits/{{audit}}/triplets.json",
+        parts=shard_files("regions", "regions", "scored.npy"),
+    output:
+        shares=f"{CACHE}/audits/{{audit}}/shares.npy",
+        table=f"{RESULTS}/{{audit}}/regions/composition.csv",
+    log:
+        f"{LOGS}/join_regions/{{audit}}.log",
+    conda:
+        ENVIRONMENT
+    threads: 1
+    resources:
+        mem_mb=1000,
+    params:
+        **job("score_regions:join_regions"),
     shell:
         SHELL
 

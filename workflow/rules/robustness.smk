@@ -1,12 +1,11 @@
 rule measure_bounds:
     input:
         spec=spec_file,
-        sources=lambda w: PLAN.sources_file(robust(w).stage.bounds or audit_of(w).reference),
+        sources=lambda w: shard_sources(robust(w).bounded),
     output:
-        bounds=f"{CACHE}/audits/{{audit}}/robustness/bounds.npz",
-        table=f"{RESULTS}/{{audit}}/robustness/layers.csv",
+        bounds=f"{CACHE}/audits/{{audit}}/robustness/shards/{{shard}}/bounds.npz",
     log:
-        f"{LOGS}/measure_bounds/{{audit}}.log",
+        f"{LOGS}/measure_bounds/{{audit}}@{{shard}}.log",
     conda:
         ENVIRONMENT
     threads: MODEL_THREADS
@@ -15,8 +14,31 @@ rule measure_bounds:
     params:
         **job(
             "bounds:measure_bounds",
-            lambda w: dict(given=robust(w).stage.coverage.model_dump(include={"unit", "layers"})),
+            lambda w: dict(
+                given=robust(w).stage.coverage.model_dump(include={"unit", "layers"}),
+                span=rows_of(robust(w).bounded).span(w.shard),
+            ),
+            watch=lambda w: rows_of(robust(w).bounded).digest(w.shard),
         ),
+    shell:
+        SHELL
+
+
+rule join_bounds:
+    input:
+        parts=lambda w: rows_of(robust(w).bounded).files(robust(w).folder, "bounds.npz"),
+    output:
+        bounds=f"{CACHE}/audits/{{audit}}/robustness/bounds.npz",
+        table=f"{RESULTS}/{{audit}}/robustness/layers.csv",
+    log:
+        f"{LOGS}/join_bounds/{{audit}}.log",
+    conda:
+        ENVIRONMENT
+    threads: 1
+    resources:
+        mem_mb=1000,
+    params:
+        **job("bounds:join_bounds"),
     shell:
         SHELL
 
@@ -27,10 +49,10 @@ rule run_perturbation:
         samples=reference_samples,
         bounds=f"{CACHE}/audits/{{audit}}/robustness/bounds.npz",
     output:
-        outcomes=f"{CACHE}/audits/{{audit}}/robustness/sets/{{perturbation}}/outcomes.npz",
-        embeddings=f"{CACHE}/audits/{{audit}}/robustness/sets/{{perturbation}}/embeddings.npy",
+        outcomes=f"{CACHE}/audits/{{audit}}/robustness/sets/{{perturbation}}/shards/{{shard}}/outcomes.npz",
+        embeddings=f"{CACHE}/audits/{{audit}}/robustness/sets/{{perturbation}}/shards/{{shard}}/embeddings.npy",
     log:
-        f"{LOGS}/run_perturbation/{{audit}}@{{perturbation}}.log",
+        f"{LOGS}/run_perturbation/{{audit}}@{{perturbation}}@{{shard}}.log",
     conda:
         ENVIRONMENT
     threads: lambda w: robust(w).threads(workflow.cores)
@@ -47,9 +69,33 @@ rule run_perturbation:
                 ),
                 criteria=robust(w).criteria(),
                 tensor=robust(w).model.embedding,
+                span=span_of("perturbation", w),
             ),
             watch=lambda w: robust(w).digest([w.perturbation]),
         ),
+    shell:
+        SHELL
+
+
+rule join_perturbation:
+    input:
+        bounds=f"{CACHE}/audits/{{audit}}/robustness/bounds.npz",
+        outcome_parts=shard_files("perturbation", "robustness/sets/{perturbation}", "outcomes.npz"),
+        embedding_parts=shard_files(
+            "perturbation", "robustness/sets/{perturbation}", "embeddings.npy"
+        ),
+    output:
+        outcomes=f"{CACHE}/audits/{{audit}}/robustness/sets/{{perturbation}}/outcomes.npz",
+        embeddings=f"{CACHE}/audits/{{audit}}/robustness/sets/{{perturbation}}/embeddings.npy",
+    log:
+        f"{LOGS}/join_perturbation/{{audit}}@{{perturbation}}.log",
+    conda:
+        ENVIRONMENT
+    threads: 1
+    resources:
+        mem_mb=2000,
+    params:
+        **job("perturb:join_perturbation", lambda w: dict(criteria=robust(w).criteria())),
     shell:
         SHELL
 

@@ -55,6 +55,7 @@ def run(config: Path | None, flags: list[str], fail_on: str | None = None) -> in
         command += ["--configfile", str(config)]
     if not any(map(_CORE_FLAGS.fullmatch, flags)):
         command += ["--cores", "all"]
+    command += ["--scheduler", "greedy"]  # the default starts a solver after every job
     # Snakemake's lock outlives a killed run. The workflow holds one that does not.
     command += ["--rerun-incomplete", "--nolock", "--snakefile", str(snakefile()), *flags]
     with subprocess.Popen(

@@ -15,8 +15,9 @@ from faultline.config.report import Report
 from faultline.config.robustness import Robustness
 from faultline.config.section import DefaultsIfBare, Distinct, Name, Section, Text
 from faultline.config.shift import Shift
+from faultline.limits import SHARD_BLOCK
+from faultline.public.catalogue import MAIN_FILES
 
-PUBLIC_SETS = ("mnist", "fashion_mnist", "cxr_nih", "cxr_hannover", "spoken_digits", "sentences")
 _YES = ("1", "on", "t", "true", "y", "yes")  # as pydantic reads a boolean
 
 
@@ -67,6 +68,9 @@ class Config(Section):
     """Downloads come from `<mirror>/<host>/<path>` in place of `https://<host>/<path>`."""
     seed: int = Field(default=0, ge=0)
     """The seed of every random draw."""
+    shard_size: int = Field(default=16384, ge=SHARD_BLOCK, multiple_of=SHARD_BLOCK)
+    """Rows that one job embeds: a multiple of 1024. A job perturbs a quarter as many, and takes
+    1/64 as many triplets or saliency maps. It changes no result."""
     models: dict[Name, Model] = {}
     """The models, by name."""
     datasets: dict[Name, Dataset] = {}
@@ -133,7 +137,7 @@ class Config(Section):
     def _fill(self, section: Any, *keys: str) -> None:
         for key in keys:
             if path := getattr(section, key, None):
-                for name in PUBLIC_SETS:
+                for name in MAIN_FILES:
                     path = path.replace(f"{{data}}/{name}/", f"{self.public(name)}/")
                 filled = path.replace("{data}", self.data).replace("{results}", self.results)
                 setattr(section, key, filled.replace("\\", "/"))

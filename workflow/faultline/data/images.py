@@ -19,9 +19,11 @@ def read_image(
 ) -> Array:
     """Upright float32 pixels of shape (height, width, 1 or 3), the colours in RGB order."""
     image = open_image(path)
-    if image.mode != "F":
-        image = image.convert("L" if grey else "RGB")
-    pixels = np.asarray(to_model_size(image, size, crop), dtype=np.float32).reshape(*size, -1)
+    if image.mode not in ("F", "L") and image.mode != (mode := "L" if grey else "RGB"):
+        image = image.convert(mode)
+    if crop or image.size != size[::-1]:
+        image = to_model_size(image, size, crop)
+    pixels = np.asarray(image, dtype=np.float32).reshape(*size, -1)
     return pixels if grey or pixels.shape[2] == 3 else np.repeat(pixels, 3, axis=2)
 
 
@@ -49,7 +51,8 @@ def open_image(path: Path) -> Image.Image:
         with warnings.catch_warnings(action="ignore"), Image.open(path) as file:
             if file.width * file.height > limits.PIXELS:
                 raise FaultlineError(_TOO_LARGE)
-            return _plain(ImageOps.exif_transpose(file))
+            ImageOps.exif_transpose(file, in_place=True)  # this also decodes it
+            return _plain(file)
     except Image.DecompressionBombError as error:
         raise FaultlineError(_TOO_LARGE) from error
     except FaultlineError:

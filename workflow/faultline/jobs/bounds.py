@@ -1,4 +1,5 @@
 from dataclasses import replace
+from functools import reduce
 from pathlib import Path
 
 import numpy as np
@@ -9,15 +10,16 @@ from faultline.data.results import write_result
 from faultline.data.samples import load_samples
 from faultline.models.graph import Graph
 from faultline.models.spec import load_spec
-from faultline.parallel import batches, ordered_map
-from faultline.robustness.activations import Bounds
+from faultline.parallel import ordered_map
+from faultline.robustness.activations import Bounds, Layout, Neurons
 from faultline.robustness.layers import choose_layers
 from faultline.robustness.selection import load_original
 from faultline.robustness.subject import Subject
+from faultline.shards import Span, filled, table_batches
 
 
 def measure_bounds(
-    given: Layers, spec: Path, sources: Path, bounds: Path, table: Path, threads: int
+    given: Layers, span: Span, spec: Path, sources: Path, bounds: Path, threads: int
 ) -> None:
     model, samples = load_spec(spec), load_samples(sources)
     layers = choose_layers(Graph(Path(model.path)), model.output, given.layers)
@@ -33,13 +35,21 @@ def measure_bounds(
         assert active
         return Bounds().update(active)
 
+    bounds.touch()
+    if parts := table_batches(samples, span, model.batch):
+        found = reduce(Bounds.merge, ordered_map(run, parts, threads)).extremes()
+        widths = found.layout.widths
+        np.savez(bounds, extremes=found.values, widths=widths, unit=given.unit, layers=layers)
+
+
+def join_bounds(parts: list[Path], bounds: Path, table: Path) -> None:
     total = Bounds()
-    for part in ordered_map(run, batches(len(samples), model.batch), threads):
-        total.merge(part)
-    found = total.extremes()
-    widths = found.layout.widths
-    np.savez(bounds, extremes=found.values, widths=widths, unit=given.unit, layers=layers)
-    write_result(pd.DataFrame({"layer": layers, "unit": given.unit, "neurons": widths}), table)
+    for path in filled(parts):
+        with np.load(path) as file:
+            about = {key: file[key].tolist() for key in ("layers", "unit", "widths")}
+            total.update(Neurons(file["extremes"], Layout(about["unit"], tuple(about["widths"]))))
+    np.savez(bounds, extremes=total.extremes().values, **about)
+    write_result(pd.DataFrame(about).set_axis(["layer", "unit", "neurons"], axis=1), table)
 
 
 def load_subject(spec: Path, bounds: Path, tensor: str | None = None) -> Subject:

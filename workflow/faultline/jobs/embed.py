@@ -7,16 +7,25 @@ from faultline.models.describe import check_tensor
 from faultline.models.extraction import extract
 from faultline.models.graph import Graph
 from faultline.models.spec import load_spec
+from faultline.shards import Span, table_batches
 
 
 def embed(
-    tensor: str | None, spec: Path, sources: Path, scores: Path, embeddings: Path, threads: int
+    tensor: str | None,
+    span: Span,
+    spec: Path,
+    sources: Path,
+    scores: Path,
+    embeddings: Path,
+    threads: int,
 ) -> None:
     model, samples = load_spec(spec), load_samples(sources)
     if tensor:
         check_tensor(Graph(Path(model.path)), tensor)
         model = replace(model, embedding=tensor)
-    writers = [NpyWriter(path, len(samples)) for path in (scores, embeddings)]
-    for outputs in extract(model, samples, threads):
+    parts = table_batches(samples, span, model.batch)
+    count = sum(part.stop - part.start for part in parts)
+    writers = [NpyWriter(path, count) for path in (scores, embeddings)]
+    for outputs in extract(model, samples, threads, parts):
         for writer, batch in zip(writers, outputs, strict=True):
             writer.append(batch)

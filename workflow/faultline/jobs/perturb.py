@@ -1,3 +1,4 @@
+from collections.abc import Iterable
 from pathlib import Path
 
 import numpy as np
@@ -10,8 +11,15 @@ from faultline.errors import FaultlineError
 from faultline.jobs.bounds import load_subject
 from faultline.jobs.perturbing import Choice, Recipe, load_calculators, perturbed
 from faultline.parallel import batches, ordered_map
-from faultline.robustness.outcomes import Outcome, merge_into, save_outcomes, tally_of
+from faultline.robustness.outcomes import (
+    Outcome,
+    load_outcomes,
+    merge_into,
+    save_outcomes,
+    tally_of,
+)
 from faultline.robustness.selection import load_original
+from faultline.shards import Span, filled, join_arrays
 
 
 def run_perturbation(
@@ -20,6 +28,7 @@ def run_perturbation(
     severities: list[int],
     criteria: Criteria,
     tensor: str | None,
+    span: Span,
     spec: Path,
     samples: Path,
     bounds: Path,
@@ -58,10 +67,33 @@ def run_perturbation(
             vectors.append(response.embeddings)
         return found, np.stack(vectors, axis=1)
 
-    totals, writer = [Outcome(name, s) for s in severities], NpyWriter(embeddings, count)
-    for parts, vectors in ordered_map(run, batches(count, model.batch), threads):
+    own = [part for part in batches(count, model.batch) if part.start in range(*span)]
+    writer = NpyWriter(embeddings, sum(part.stop - part.start for part in own))
+    totals: dict[int, Outcome] = {}
+    for parts, vectors in ordered_map(run, own, threads):
         writer.append(vectors)
-        for total, part in zip(totals, parts, strict=True):
-            total.predicted += part.predicted
-            merge_into(total.tally, part.tally)
-    save_outcomes(outcomes, totals)
+        _add(totals, parts)
+    outcomes.touch()
+    if own:
+        save_outcomes(outcomes, list(totals.values()))
+
+
+def _add(totals: dict[int, Outcome], parts: Iterable[Outcome]) -> None:
+    for part in parts:
+        total = totals.setdefault(part.severity, Outcome(part.perturbation, part.severity))
+        total.predicted += part.predicted
+        merge_into(total.tally, part.tally)
+
+
+def join_perturbation(
+    criteria: Criteria,
+    bounds: Path,
+    outcome_parts: list[Path],
+    embedding_parts: list[Path],
+    outcomes: Path,
+    embeddings: Path,
+) -> None:
+    totals: dict[int, Outcome] = {}
+    _add(totals, load_outcomes(filled(outcome_parts), *load_calculators(bounds, criteria)))
+    save_outcomes(outcomes, list(totals.values()))
+    join_arrays(embedding_parts, embeddings)

@@ -1,4 +1,5 @@
 import hashlib
+import json
 from pathlib import Path
 
 import numpy as np
@@ -9,7 +10,7 @@ from faultline.config.mechanisms import Viewing
 from faultline.data.npy import NpyWriter
 from faultline.data.results import write_result
 from faultline.errors import FaultlineError
-from faultline.mechanisms.cases import Case, Casebook, case_key, choose
+from faultline.mechanisms.cases import Case, Casebook, case_key, choose, load_casebook
 from faultline.mechanisms.saliency import Explainer, Saliency
 from faultline.models.decision import Decision
 from faultline.models.loading import load_sample
@@ -17,6 +18,7 @@ from faultline.models.predictions import load_predictions
 from faultline.models.spec import load_spec
 from faultline.parallel import ordered_map
 from faultline.seeds import derive_seed
+from faultline.shards import Span, join_arrays
 
 _FOR_THE_FILL = 50
 
@@ -25,6 +27,7 @@ def map_saliency(
     viewing: Viewing,
     decision: Decision,
     seed: int,
+    span: Span,
     spec: Path,
     samples: Path,
     scores: Path,
@@ -53,6 +56,7 @@ def map_saliency(
         except FaultlineError as error:
             raise FaultlineError(f"{data.place(index)}: {error}") from error
 
+    chosen = chosen[slice(*span)]
     writers = [NpyWriter(path, len(chosen)) for path in (pictures, maps)]
     book, rows = list[Case](), []
     for i, (image, saliency) in zip(chosen, ordered_map(explain, chosen, threads), strict=True):
@@ -62,11 +66,29 @@ def map_saliency(
             content = hashlib.file_digest(file, "sha256").hexdigest()
         name, row = data.name(i), data.rows[i]
         key = case_key(name, content, model, explainer.method, predicted[i])
-        book.append(
-            Case(key, name, truth[i], predicted[i], subgroups[i], row, len(book), saliency.flat)
-        )
+        about = truth[i], predicted[i], subgroups[i], row, span[0] + len(book)
+        book.append(Case(key, name, *about, saliency.flat))
         checks = saliency.flat, saliency.deletion, saliency.random_deletion
         rows.append((name, row, truth[i], predicted[i], explainer.method, *checks))
-    Casebook(list({case.key: case for case in book}.values()), classes).save(cases)
+    Casebook(book, classes).save(cases)
+    table.write_text(json.dumps(rows))
+
+
+def join_saliency(
+    case_parts: list[Path],
+    picture_parts: list[Path],
+    map_parts: list[Path],
+    table_parts: list[Path],
+    cases: Path,
+    pictures: Path,
+    maps: Path,
+    table: Path,
+) -> None:
+    books = [load_casebook(path) for path in case_parts]
+    distinct = {case.key: case for book in books for case in book.cases}
+    Casebook(list(distinct.values()), books[0].classes).save(cases)
+    join_arrays(picture_parts, pictures)
+    join_arrays(map_parts, maps)
+    rows = [row for path in table_parts for row in json.loads(path.read_bytes())]
     columns = ["image", "row", "true_class", "predicted_class", "method", "flat", "deletion"]
     write_result(pd.DataFrame(rows, columns=[*columns, "random_deletion"]), table)

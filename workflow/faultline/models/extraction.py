@@ -50,8 +50,10 @@ def check_outputs(spec: ModelSpec, outputs: list[Array], place: Callable[[int], 
         )
 
 
-def extract(spec: ModelSpec, samples: Samples, threads: int) -> Iterator[tuple[Array, Array]]:
-    """Scores and embeddings, a batch at a time and in the table's order."""
+def extract(
+    spec: ModelSpec, samples: Samples, threads: int, parts: list[slice] | None = None
+) -> Iterator[tuple[Array, Array]]:
+    """Scores and embeddings, a batch at a time and in the table's order. `parts` picks them."""
     network = Network(spec, [spec.embedding])
 
     def run(part: slice) -> tuple[Array, Array]:
@@ -62,4 +64,4 @@ def extract(spec: ModelSpec, samples: Samples, threads: int) -> Iterator[tuple[A
         check_outputs(spec, [scores, embeddings], lambda i: samples.place(indices[i]))
         return scores, embeddings
 
-    return ordered_map(run, batches(len(samples), spec.batch), threads)
+    return ordered_map(run, batches(len(samples), spec.batch) if parts is None else parts, threads)

@@ -1,7 +1,9 @@
 """A model in onnxruntime, with any inner tensors exposed."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import onnx
@@ -9,6 +11,7 @@ import onnxruntime
 
 from faultline.arrays import Array
 from faultline.errors import FaultlineError, listing
+from faultline.models.free_batch import free_batch
 from faultline.models.graph import Graph
 from faultline.models.spec import ModelSpec
 from faultline.parallel import batches
@@ -24,11 +27,27 @@ class Network:
         self.spec = spec
         self._names = [spec.output, *inner]
         self._session = _open(Graph(Path(spec.path)), self._names, spec.provider)
+        self.fixed_batch = spec.fixed_batch
+        if spec.fixed_batch and spec.batch > spec.fixed_batch:
+            self._try_free_batch(spec.fixed_batch)
+
+    def _try_free_batch(self, fixed: int) -> None:
+        """Keep the rewritten graph only if every tensor equals the original's on some examples."""
+        spec, original, rng = self.spec, self._session, np.random.default_rng(0)
+        examples: list[Any] = [spec.input.example(rng) for _ in range(min(spec.batch, fixed + 4))]
+        graph, feed = Graph(Path(spec.path)), spec.input.feed(examples)
+        with suppress(FaultlineError):
+            expected = self.run(feed)
+            free_batch(graph, fixed)
+            self._session, self.fixed_batch = _open(graph, self._names, spec.provider), None
+            if all(map(_equal, expected, self.run(feed))):
+                return
+        self._session, self.fixed_batch = original, fixed
 
     def run(self, feed: dict[str, Array]) -> list[Array]:
         """The scores, then each inner tensor, all with the samples along the first axis."""
         count = len(next(iter(feed.values())))
-        size = self.spec.fixed_batch or self.spec.batch
+        size = self.fixed_batch or self.spec.batch
         parts = [self._call({n: v[part] for n, v in feed.items()}) for part in batches(count, size)]
         outputs = (
             parts[0] if len(parts) == 1 else list(map(np.concatenate, zip(*parts, strict=True)))
@@ -37,7 +56,7 @@ class Network:
 
     def _call(self, feed: dict[str, Array]) -> list[Array]:
         count = len(next(iter(feed.values())))
-        size = self.spec.fixed_batch or count
+        size = self.fixed_batch or count
         if size > count:
             feed = {name: values[np.arange(size) % count] for name, values in feed.items()}
         unique = list(dict.fromkeys(self._names))
@@ -50,6 +69,13 @@ class Network:
                 "Check the model's `preprocess` and `batch`."
             ) from error
         return [_by_sample(name, np.asarray(found[name]), size)[:count] for name in self._names]
+
+
+def _equal(expected: Array, found: Array) -> bool:
+    """To within rounding. Examples that all give one output would show nothing."""
+    if expected.shape != found.shape or not np.isfinite(expected).all():
+        return False
+    return bool(np.abs(expected - found).max() < 1e-4 * np.ptp(expected, axis=0).max())
 
 
 def _by_sample(name: str, values: Array, size: int) -> Array:

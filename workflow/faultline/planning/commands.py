@@ -16,14 +16,29 @@ SHELL = "{params.command} {log:q} {threads} <<< {params.settings:q}"
 _ORDER_ONLY = "after"  # an input of this name is waited for, and not passed to the job
 
 
+def _once(function: Callable[[Any], object]) -> Callable[[Any], str]:
+    """Its result as JSON. Snakemake asks again for every waiting job whenever one finishes."""
+    known: dict[tuple[str, ...], str] = {}
+
+    def remembered(wildcards: Any) -> str:
+        if (key := tuple(wildcards)) not in known:
+            known[key] = json.dumps(function(wildcards))
+        return known[key]
+
+    return remembered
+
+
 def job(
     name: str,
     settings: Callable[[Any], dict[str, Any]] = lambda _: {},
     watch: Callable[[Any], object] = lambda _: None,
+    *,
+    watching: bool = True,
 ) -> dict[str, Any]:
     """`name` is `module:function` in faultline.jobs. Both functions take the wildcards.
 
     The job gets its settings and named files as arguments. A change of `watch` only reruns it.
+    A cluster job is told to run, so it need not be `watching`, which can mean reading every file.
     """
 
     # Snakemake does not track a param that takes `input`, so a moved Python reruns nothing.
@@ -34,7 +49,7 @@ def job(
 
     return {
         "command": command,
-        "settings": lambda wildcards: json.dumps(to_jsonable_python(settings(wildcards))),
-        "watch": lambda wildcards: json.dumps(watch(wildcards)),
-        "code": lambda wildcards: code_digest(f"faultline.jobs.{name.split(':')[0]}"),
+        "settings": _once(lambda wildcards: to_jsonable_python(settings(wildcards))),
+        "watch": _once(lambda wildcards: watching and watch(wildcards)),
+        "code": _once(lambda _: watching and code_digest(f"faultline.jobs.{name.split(':')[0]}")),
     }

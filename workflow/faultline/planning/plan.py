@@ -27,6 +27,7 @@ class Plan:
         # The user's own audits. Those that experiments add get a report only on request.
         self.reported = [] if config.experiments.shift else list(config.audits)
         self._samples: dict[str, Samples] = {}
+        self._content: dict[str, list[str]] = {}
         self._onnx_files: dict[str, list[Path]] = {}
 
     @cached_property
@@ -83,8 +84,14 @@ class Plan:
             return text_digest(
                 [samples.labels, samples.ids, samples.subgroups, samples.masks, samples.boxes]
             )
-        content = [] if samples.text else self.digests.of(samples.sources)
-        return text_digest([samples.rows, samples.sources, content])
+        return text_digest([samples.rows, samples.sources, self.content(dataset)])
+
+    def content(self, dataset: str) -> list[str]:
+        """The digest of each of its files."""
+        if dataset not in self._content:
+            samples = self.samples(dataset)
+            self._content[dataset] = [] if samples.text else self.digests.of(samples.sources)
+        return self._content[dataset]
 
     def stored_digest(self, dataset: str) -> list[str]:
         settings = self.config.datasets[dataset]

@@ -55,9 +55,7 @@ def quick_checks(plan: Plan) -> Iterator[Check]:
         if audit.robustness:
             stage = RobustnessPlan(plan, name)
             yield partial(stage.files, stage.perturbations)
-            if not any(
-                map(plan.is_generated, [audit.reference, stage.stage.bounds or audit.reference])
-            ):
+            if not any(map(plan.is_generated, [audit.reference, stage.bounded])):
                 yield stage.work
 
 

@@ -18,6 +18,7 @@ class RobustnessPlan:
         assert self.audit.robustness and self.audit.model
         self.stage, self.model = self.audit.robustness, plan.config.models[self.audit.model]
         self.perturbations = self.stage.chosen(self.model.kind)
+        self.bounded = self.stage.bounds or self.audit.reference
         self.folder = f"{plan.layout.cache}/audits/{name}/robustness"
 
     def sets(self, file: str) -> list[str]:
@@ -65,4 +66,4 @@ class RobustnessPlan:
                 f"audits.{self._name}.robustness: {calls:,} perturbed samples are over the limit "
                 f"of {limits.PERTURBED_SAMPLES:,}. Lower `samples` or `search.budget`."
             )
-        return calls + len(self._plan.samples(stage.bounds or self.audit.reference))
+        return calls + len(self._plan.samples(self.bounded))
