@@ -24,6 +24,7 @@ from builders import (
 
 REGIONS = {
     "score_regions",
+    "join_regions",
     "summarise_regions",
     "check_over_prediction",
     "map_regions",
@@ -31,7 +32,11 @@ REGIONS = {
 }
 TESTS = {"run_shift_test", "collect_shift_tests", "plot_shift"}
 PERFORMANCE = {"measure_performance", "plot_performance"}
-EMBEDDED = {"embed", "project_embeddings", "check_over_prediction"} | TESTS | PERFORMANCE
+EMBEDDED = (
+    {"embed", "join_embeddings", "project_embeddings", "check_over_prediction"}
+    | TESTS
+    | PERFORMANCE
+)
 MODEL = {"describe_model", "try_preprocessing"} | EMBEDDED | REGIONS
 
 
@@ -72,7 +77,11 @@ def test_dates_and_spelling_rerun_nothing(config):
         ("audits.audit.shift.threshold", 0.5, set()),
         ("models.parity.embedding", "pixels", EMBEDDED),
         ("models.parity.threshold", 0.6, REGIONS | PERFORMANCE | {"try_preprocessing"}),
-        ("datasets.new.columns.subgroups", [], EMBEDDED - {"embed"} | {"read_attributes"}),
+        (
+            "datasets.new.columns.subgroups",
+            [],
+            EMBEDDED - {"embed", "join_embeddings"} | {"read_attributes"},
+        ),
     ],
 )
 def test_a_changed_setting(config, key, value, expected):

@@ -17,11 +17,11 @@ from faultline.parallel import batches
 Span = tuple[int, int]  # a shard's first position, and the one after its last
 
 
-def table_batches(samples: Samples, span: Span, size: int) -> list[slice]:
-    """For a span of the table's rows, skipped ones included. Batches restart with each block."""
+def table_batches(samples: Samples, size: int) -> list[slice]:
+    """Batches restart with each block of the table's rows, skipped ones included."""
     skipped = sorted(row for row, _, _ in samples.skipped)
     positions = np.arange(len(samples)) + np.searchsorted(skipped, samples.rows)
-    blocks = range(span[0], min(span[1], positions[-1] + 1) + SHARD_BLOCK, SHARD_BLOCK)
+    blocks = range(0, len(samples) + len(skipped) + SHARD_BLOCK, SHARD_BLOCK)
     return [
         slice(start + part.start, start + part.stop)
         for start, stop in pairwise(np.searchsorted(positions, blocks).tolist())

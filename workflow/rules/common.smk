@@ -33,6 +33,8 @@ def make_plan():
         problems = problems_of(quick_checks(plan)) if workflow.is_main_process else []
         if workflow.is_main_process and not problems:
             begin(plan.layout, plan.reported, plan.config.experiments.chosen())
+            for name in plan.scored(plan.used(list(plan.config.audits))[1]):
+                Shards(plan, "rows", name).write_sources()
     except FaultlineError as error:
         problems = str(error).split("\n")
     if problems:
@@ -157,9 +159,13 @@ def rows_of(dataset):
     return Shards(PLAN, "rows", dataset)
 
 
-def shard_sources(dataset):
-    """A shard's own digest says when its rows have changed, so the list's date must not."""
-    return (str if PLAN.is_generated(dataset) else ancient)(PLAN.sources_file(dataset))
+def shard_sources(dataset, shard):
+    """A shard's digest says when its rows have changed, so the list's date must not."""
+    return (str if PLAN.is_generated(dataset) else ancient)(rows_of(dataset).sources_file(shard))
+
+
+def skips(dataset):
+    return DATASETS[dataset].unreadable == "skip"
 
 
 def shard_files(stage, folder, file):

@@ -24,7 +24,7 @@ rule list_sources:
         f"{LOGS}/list_sources/{{dataset}}.log",
     conda:
         ENVIRONMENT
-    threads: lambda w: MODEL_THREADS if DATASETS[w.dataset].unreadable == "skip" else 1
+    threads: lambda w: MODEL_THREADS if skips(w.dataset) else 1
     resources:
         mem_mb=1000,
     params:

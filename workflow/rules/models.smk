@@ -89,7 +89,7 @@ rule describe_model:
 rule embed:
     input:
         spec=f"{CACHE}/models/{{model}}/spec.json",
-        sources=lambda w: shard_sources(w.dataset),
+        sources=lambda w: shard_sources(w.dataset, w.shard),
     output:
         scores=f"{CACHE}/extracted/{{model}}/{{dataset}}/shards/{{shard}}/scores.npy",
         embeddings=f"{CACHE}/extracted/{{model}}/{{dataset}}/shards/{{shard}}/embeddings.npy",
@@ -103,9 +103,7 @@ rule embed:
     params:
         **job(
             "embed:embed",
-            lambda w: dict(
-                tensor=MODELS[w.model].embedding, span=rows_of(w.dataset).span(w.shard)
-            ),
+            lambda w: dict(tensor=MODELS[w.model].embedding, skip=skips(w.dataset)),
             watch=lambda w: rows_of(w.dataset).digest(w.shard),
         ),
     shell:

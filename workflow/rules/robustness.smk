@@ -1,7 +1,7 @@
 rule measure_bounds:
     input:
         spec=spec_file,
-        sources=lambda w: shard_sources(robust(w).bounded),
+        sources=lambda w: shard_sources(robust(w).bounded, w.shard),
     output:
         bounds=f"{CACHE}/audits/{{audit}}/robustness/shards/{{shard}}/bounds.npz",
     log:
@@ -16,7 +16,7 @@ rule measure_bounds:
             "bounds:measure_bounds",
             lambda w: dict(
                 given=robust(w).stage.coverage.model_dump(include={"unit", "layers"}),
-                span=rows_of(robust(w).bounded).span(w.shard),
+                skip=skips(robust(w).bounded),
             ),
             watch=lambda w: rows_of(robust(w).bounded).digest(w.shard),
         ),

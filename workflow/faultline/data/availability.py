@@ -1,9 +1,10 @@
 """Which of a table's samples are missing or cannot be decoded."""
 
+from dataclasses import replace
 from pathlib import Path
 
 from faultline.data.images import open_image
-from faultline.data.samples import Samples
+from faultline.data.samples import Samples, load_samples
 from faultline.data.sounds import is_sound, read_sound
 from faultline.errors import FaultlineError, MissingExtra
 from faultline.parallel import ordered_map
@@ -34,6 +35,18 @@ def unavailable(samples: Samples, *, decode: bool, threads: int = 1) -> dict[int
         ordered_map(reason, samples.sources, threads) if decode else map(reason, samples.sources)
     )
     return {index: text for index, text in enumerate(reasons) if text}
+
+
+def without(samples: Samples, reasons: dict[int, str]) -> Samples:
+    """The rest, with a record of those that are skipped."""
+    kept = samples.take([index for index in range(len(samples)) if index not in reasons])
+    skipped = [(samples.rows[i], samples.sources[i], reason) for i, reason in reasons.items()]
+    return replace(kept, skipped=samples.skipped + skipped)
+
+
+def load_shard(path: Path, skip: bool, threads: int) -> Samples:
+    samples = load_samples(path)
+    return without(samples, unavailable(samples, decode=True, threads=threads)) if skip else samples
 
 
 def refuse(samples: Samples, reasons: dict[int, str]) -> None:

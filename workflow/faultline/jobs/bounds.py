@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 
 from faultline.config.robustness import Layers
+from faultline.data.availability import load_shard
 from faultline.data.results import write_result
-from faultline.data.samples import load_samples
 from faultline.models.graph import Graph
 from faultline.models.spec import load_spec
 from faultline.parallel import ordered_map
@@ -15,13 +15,13 @@ from faultline.robustness.activations import Bounds, Layout, Neurons
 from faultline.robustness.layers import choose_layers
 from faultline.robustness.selection import load_original
 from faultline.robustness.subject import Subject
-from faultline.shards import Span, filled, table_batches
+from faultline.shards import filled, table_batches
 
 
 def measure_bounds(
-    given: Layers, span: Span, spec: Path, sources: Path, bounds: Path, threads: int
+    given: Layers, skip: bool, spec: Path, sources: Path, bounds: Path, threads: int
 ) -> None:
-    model, samples = load_spec(spec), load_samples(sources)
+    model, samples = load_spec(spec), load_shard(sources, skip, threads)
     layers = choose_layers(Graph(Path(model.path)), model.output, given.layers)
     subject = Subject(model, layers, given.unit)
 
@@ -36,7 +36,7 @@ def measure_bounds(
         return Bounds().update(active)
 
     bounds.touch()
-    if parts := table_batches(samples, span, model.batch):
+    if parts := table_batches(samples, model.batch):
         found = reduce(Bounds.merge, ordered_map(run, parts, threads)).extremes()
         widths = found.layout.widths
         np.savez(bounds, extremes=found.values, widths=widths, unit=given.unit, layers=layers)

@@ -1,29 +1,29 @@
 from dataclasses import replace
 from pathlib import Path
 
+from faultline.data.availability import load_shard
 from faultline.data.npy import NpyWriter
-from faultline.data.samples import load_samples
 from faultline.models.describe import check_tensor
 from faultline.models.extraction import extract
 from faultline.models.graph import Graph
 from faultline.models.spec import load_spec
-from faultline.shards import Span, table_batches
+from faultline.shards import table_batches
 
 
 def embed(
     tensor: str | None,
-    span: Span,
+    skip: bool,
     spec: Path,
     sources: Path,
     scores: Path,
     embeddings: Path,
     threads: int,
 ) -> None:
-    model, samples = load_spec(spec), load_samples(sources)
+    model, samples = load_spec(spec), load_shard(sources, skip, threads)
     if tensor:
         check_tensor(Graph(Path(model.path)), tensor)
         model = replace(model, embedding=tensor)
-    parts = table_batches(samples, span, model.batch)
+    parts = table_batches(samples, model.batch)
     count = sum(part.stop - part.start for part in parts)
     writers = [NpyWriter(path, count) for path in (scores, embeddings)]
     for outputs in extract(model, samples, threads, parts):

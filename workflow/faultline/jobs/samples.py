@@ -2,7 +2,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from faultline.config.datasets import Dataset
-from faultline.data.availability import refuse, unavailable
+from faultline.data.availability import refuse, unavailable, without
 from faultline.data.datasets import read_samples
 from faultline.data.samples import load_samples
 from faultline.planning.file_digests import file_digest, text_digest
@@ -14,12 +14,11 @@ def list_sources(dataset: Dataset, digest: str | None, sources: Path, threads: i
     reasons = unavailable(listed, decode=skip, threads=threads)
     if not skip or len(reasons) == len(listed):
         refuse(listed, reasons)
-    kept = listed.take([index for index in range(len(listed)) if index not in reasons])
-    skipped = [(listed.rows[i], listed.sources[i], reason) for i, reason in reasons.items()]
+    kept = without(listed, reasons)
     if digest is None:
         content = [] if kept.text else [file_digest(Path(source)) for source in kept.sources]
         digest = text_digest([kept.rows, kept.sources, content])
-    replace(kept, skipped=skipped, digest=digest).save(sources)
+    replace(kept, digest=digest).save(sources)
 
 
 def read_attributes(dataset: Dataset, sources: Path, samples: Path) -> None:

@@ -1,9 +1,12 @@
 """How many shards each stage has, and which samples each one takes."""
 
 import math
+import os
 from dataclasses import dataclass
+from pathlib import Path
 
 from faultline import limits
+from faultline.data.samples import Samples
 from faultline.planning.file_digests import text_digest
 from faultline.planning.plan import Plan
 from faultline.planning.preflight import region_work
@@ -43,9 +46,29 @@ class Shards:
             return min(count, audit.mechanisms.images)
         return count
 
-    def files(self, folder: str, file: str) -> list[str]:
+    def _numbers(self) -> list[str]:
         count = 1 if self._whole else max(1, math.ceil(self._most() / self._size))
-        return [f"{folder}/shards/{shard}/{file}" for shard in range(count)]
+        return list(map(str, range(count)))
+
+    def files(self, folder: str, file: str) -> list[str]:
+        return [f"{folder}/shards/{shard}/{file}" for shard in self._numbers()]
+
+    def sources_file(self, shard: str) -> str:
+        whole = self.plan.sources_file(self.name)
+        return whole if self._whole else f"{Path(whole).parent}/shards/{shard}.json"
+
+    def write_sources(self) -> None:
+        """No rule writes these. Snakemake would rerun every shard after it, or with `ancient`
+        overlook the shards that have changed."""
+        for shard in () if self._whole else self._numbers():
+            samples, own = self.plan.samples(self.name), slice(*self.span(shard))
+            path = Path(self.sources_file(shard))
+            path.parent.mkdir(parents=True, exist_ok=True)
+            listed = Samples(
+                samples.table, samples.rows[own], samples.sources[own], text=samples.text
+            )
+            listed.save(scratch := path.with_suffix(f".{os.getpid()}.tmp"))
+            scratch.replace(path)
 
     def span(self, shard: str) -> tuple[int, int]:
         start = int(shard) * self._size

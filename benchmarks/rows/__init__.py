@@ -1,0 +1,1 @@
+"""The rows of peers.py. Each returns our cost, the peer's, and their ratio."""

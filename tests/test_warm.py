@@ -1,0 +1,69 @@
+"""Jobs forked from the warm process, and those started without it."""
+
+import json
+import os
+import signal
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import pytest
+
+from faultline.jobs.messages import WARM
+from faultline.planning.warming import keep_warm
+
+pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="only Linux forks its jobs")
+
+
+@pytest.fixture
+def warm(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv(WARM, "not yet")
+    process = keep_warm.__wrapped__()
+    yield process
+    process.stdin.close()
+    assert process.wait(30) == 0 and not Path(os.environ[WARM]).parent.exists()
+
+
+def start(source, **environment):
+    files = json.dumps({"input": {"parts": [source]}, "output": {"table": "out.csv"}})
+    command = [sys.executable, "-m", "faultline.jobs", "score_shift:join_ablation", files]
+    job = subprocess.Popen(
+        [*command, "job.log", "1"], stdin=subprocess.PIPE, env=os.environ | environment
+    )
+    job.stdin.write(b"{}")
+    job.stdin.close()
+    return job
+
+
+def children(process):
+    return Path(f"/proc/{process.pid}/task/{process.pid}/children").read_text().split()
+
+
+def until(condition):
+    deadline = time.time() + 60
+    while not (found := condition()):
+        assert time.time() < deadline
+        time.sleep(0.02)
+    return found
+
+
+@pytest.mark.parametrize("environment", [{}, {WARM: ""}, {WARM: "gone"}], ids=str)
+def test_results_and_errors_are_the_same_without_it(warm, environment):
+    assert start("in.csv", **environment).wait() == 1 and not Path("out.csv").exists()
+    assert "Faultline error: FileNotFoundError" in Path("job.log").read_text()
+    Path("in.csv").write_text("a\n1\n")
+    assert start("in.csv", **environment).wait() == 0 and Path("out.csv").read_text() == "a\n1\n"
+
+
+def test_a_job_and_its_command_end_together(warm):
+    os.mkfifo("in.csv")  # reading it waits for ever
+    job = start("in.csv")
+    os.kill(int(until(lambda: children(warm))[0]), signal.SIGKILL)
+    assert job.wait(30) == 1 and "the job was killed" in Path("job.log").read_text()
+    until(lambda: not children(warm))
+    job = start("in.csv")
+    until(lambda: children(warm))
+    job.kill()
+    until(lambda: not children(warm))

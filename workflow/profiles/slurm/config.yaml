@@ -1,0 +1,48 @@
+# faultline run CONFIG --profile workflow/profiles/slurm
+# Needs the extra `slurm`, and the project and its environment on a file system that all nodes share.
+executor: slurm
+jobs: 100
+cores: 8 # the most that one job asks for
+retries: 2
+rerun-incomplete: true
+keep-going: true
+latency-wait: 60
+
+# Minutes and megabytes, for ResNet-18 at 224 px and the default `shard_size`. A retry gets more.
+# A rule that is not listed asks for the memory that it states itself.
+default-resources:
+  runtime: 10 * attempt
+  # slurm_partition: NAME
+  # slurm_account: NAME
+set-resources:
+  list_sources: &long {runtime: 60 * attempt, mem_mb: 2000 * attempt}
+  embed: &shard {runtime: 30 * attempt, mem_mb: 2000 * attempt}
+  measure_bounds: *shard
+  score_regions: *shard
+  run_perturbation: *shard
+  map_saliency: *long
+  search_flips: *long
+  notice_perturbations: *shard
+  run_shift_test: *shard
+  train_model: &large {runtime: 60 * attempt, mem_mb: 4000 * attempt}
+  diagnose: *large
+  write_report: *shard
+
+# Small rules that follow each other share one place in the queue.
+groups:
+  list_sources: table
+  read_attributes: table
+  join_regions: regions
+  summarise_regions: regions
+  collect_shift_tests: shift
+  plot_shift: shift
+  plot_noise: shift
+  measure_performance: performance
+  plot_performance: performance
+  join_perturbation: robustness
+  summarise_robustness: robustness
+  compare_mechanisms: mechanisms
+  plot_comparison: mechanisms
+  record_provenance: report
+  collect_findings: report
+  write_report: report
