@@ -2,7 +2,7 @@
 
 import difflib
 import importlib
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from types import ModuleType
 
 
@@ -16,9 +16,12 @@ class MissingExtra(FaultlineError):
 
 def listing(values: Iterable[object], most: int = 8) -> str:
     """Values for a message, cut short where there are many."""
-    shown = [repr(value) for value in values]
-    rest = f" and {len(shown) - most:,} more" if len(shown) > most else ""
-    return ", ".join(shown[:most]) + rest
+    return joined([repr(value) for value in values], most)
+
+
+def joined(names: Sequence[str], most: int) -> str:
+    rest = f" and {len(names) - most:,} more" if len(names) > most else ""
+    return ", ".join(names[:most]) + rest
 
 
 def suggestion(wrong: str, known: Iterable[str], most: int = 20) -> str:

@@ -8,10 +8,13 @@ import pandas as pd
 import scipy
 
 from faultline.arrays import Array
+from faultline.errors import joined
 from faultline.findings.finding import (
+    LEVEL,
     Effect,
     Finding,
     Results,
+    Severity,
     discoveries,
     evidence,
     graded,
@@ -69,21 +72,29 @@ def gaps(datasets: Mapping[str, Predictions], reference: str) -> pd.DataFrame:
     return pd.DataFrame(rows(), columns=COLUMNS)
 
 
+def _severity(gap: float, low: float, subgroups: int) -> Severity:
+    """Of many subgroups one is always the worst, and looks worse than it is. So its interval is
+    widened for their number, and must clear the bar."""
+    sure = gap - (gap - low) * scipy.special.ndtri(1 - LEVEL / max(subgroups, 2)) / 1.96
+    clear = sure >= 0.05 if subgroups > 2 else gap >= 0.05 and low > 0
+    return graded(gap >= 0.15 and sure >= 0.05, clear)
+
+
 def weak_subgroups(results: Results) -> Iterator[Finding]:
     """One finding a dataset and attribute, since an attribute's values are not separate faults."""
     rows = results.table("gaps").query("subgroup != 'all'")
-    rows = rows[discoveries(rows["p_value"])].sort_values("gap_low", ascending=False)
     attributes = rows["subgroup"].map(lambda name: name.partition("=")[0])
-    for (dataset, _), own in rows.groupby(["dataset", attributes], sort=False):
+    rows = rows.assign(attribute=attributes)
+    counts = rows.groupby(["dataset", "attribute"]).size()
+    rows = rows[discoveries(rows["p_value"])].sort_values("gap_low", ascending=False)
+    for (dataset, attribute), own in rows.groupby(["dataset", "attribute"], sort=False):
         worst, others = own.iloc[0], list(own["subgroup"][1:])
         size = worst["gap"], worst["gap_low"], worst["gap_high"]
-        more = ", ".join(others[:_NAMED]) + f" and {len(others) - _NAMED} more" * (
-            len(others) > _NAMED
-        )
+        more = joined(others, _NAMED)
         where = {"dataset": dataset, "subgroup": worst["subgroup"]}
         yield Finding(
             "weak_subgroup",
-            graded(size[0] >= 0.15 and size[1] >= 0.05, size[0] >= 0.05 and size[1] > 0),
+            _severity(size[0], size[1], counts[dataset, attribute]),
             f"On {dataset}, the model is right on {worst['accuracy']:.1%} of {worst['subgroup']} "
             f"and on {worst['others_accuracy']:.1%} of the rest: a gap of "
             f"{in_points(*size)}." + f" It is also weak on {more}." * bool(others),

@@ -80,7 +80,8 @@ def _direction(results: Results, name: str) -> str:
     )
 
 
-def _source(results: Results, name: str) -> str:
+def _source(results: Results, name: str) -> tuple[str, float]:
+    """A sentence, and the share of the candidate that has moved."""
     rows = results.table("shift_subgroups").query("candidate == @name")
     rows = rows.assign(excess=rows["shift_share"] - rows["candidate_share"])
     if len(rows := rows.query("excess >= 0.2 and shift_share >= 0.5")):
@@ -91,8 +92,11 @@ def _source(results: Results, name: str) -> str:
             else f" and {top['reference_share']:.0%} of the reference"
         )
         share = f"{top['candidate_share']:.0%} of it{usual}"
-        return f" Most of the shift comes from {top['subgroup']}, which is {share}."
-    return ""
+        # A subgroup that has only grown has not moved.
+        moved = not top["candidate_share"] > 1.5 * top["reference_share"] > 0
+        said = f" Most of the shift comes from {top['subgroup']}, which is {share}."
+        return said, top["candidate_share"] if moved else 1
+    return "", 1
 
 
 _LABEL = "Label a sample of it, since accuracy on the reference may not carry over."
@@ -113,12 +117,13 @@ def _with_labels(row: pd.Series) -> _Verdict:
     return graded(False, unsure), f" Accuracy goes from {both}, which is no clear fall.", step
 
 
-def _without_labels(effect: Effect, estimates: pd.DataFrame) -> _Verdict:
+def _without_labels(effect: Effect, moved: float, estimates: pd.DataFrame) -> _Verdict:
+    """The rest of a candidate dilutes the shift of the share that has `moved`."""
     said = ""
     for guess in estimates.dropna(subset="estimate").itertuples():
         doubt = "" if guess.trusted else ", but it lies too far off to trust that"
         said = f" Its confidence suggests an accuracy of {guess.estimate:.0%}{doubt}."
-    return graded(effect.low >= 0.3, effect.low >= 0.1), said, _LABEL
+    return graded(effect.low >= 0.3, effect.low >= 0.1 * moved), said, _LABEL
 
 
 def shifts(results: Results) -> Iterator[Finding]:
@@ -130,15 +135,18 @@ def shifts(results: Results) -> Iterator[Finding]:
     }
     for name, effect in (shifted | falls).items():
         estimates = results.table("estimates").query("candidate == @name")
+        source, moved = _source(results, name)
         severity, said, step = (
-            _with_labels(measured[name]) if name in measured else _without_labels(effect, estimates)
+            _with_labels(measured[name])
+            if name in measured
+            else _without_labels(effect, moved, estimates)
         )
         start, links = f"{name} is harder than the reference.", []
         if name in shifted:
             size = in_decimals(*astuple(shifted[name])[1:])
             start, said = (
                 f"{name} is shifted, by an effect size of {size}.",
-                said + _source(results, name),
+                said + source,
             )
             links.append(
                 evidence("See what accounts for it", "shift_samples.csv", "shift", dataset=name)
@@ -155,7 +163,7 @@ def preferred_class(results: Results) -> Iterator[Finding]:
         size = [top[key] - top["even_share"] for key in ("share", "low", "high")]
         yield Finding(
             "preferred_class",
-            graded(size[1] >= 0.15, size[0] >= 0.05),
+            graded(size[1] >= 0.15, size[0] >= 0.02),
             f"Between samples, the model falls back on “{top['class']}”. That class holds "
             f"{top['share']:.1%} of the space, which is {in_points(*size)} over an even share.",
             Effect("share over an even split", *size),

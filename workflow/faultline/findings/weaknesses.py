@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import pandas as pd
 from scipy.special import ndtr
 
+from faultline.errors import joined
 from faultline.findings.finding import (
     Effect,
     Finding,
@@ -42,10 +43,6 @@ def preprocessing(results: Results, warnings: list[str]) -> Iterator[Finding]:
         )
 
 
-def _and_more(names: list[str]) -> str:
-    return ", ".join(names[:_NAMED]) + f" and {len(names) - _NAMED} more" * (len(names) > _NAMED)
-
-
 def shortcuts(results: Results) -> Iterator[Finding]:
     rows = results.table("mechanisms/comparison").query("verdict == 'unexpected'")
     for name, own in rows.groupby("class", sort=False):
@@ -59,7 +56,7 @@ def shortcuts(results: Results) -> Iterator[Finding]:
             f"expected, in {top['coverage']:.0%} of its annotated images. Its typicality is "
             f"{in_decimals(*size)}."
             + " An attribute can go with a class without the model using it." * attribute
-            + f" Also unexpected: {_and_more(others)}." * bool(others)
+            + f" Also unexpected: {joined(others, _NAMED)}." * bool(others)
             + " Simulated workers gave the answers." * bool(top["simulated"]),
             Effect("typicality", *size),
             [
@@ -126,7 +123,7 @@ def _fragile(results: Results, top: pd.Series, others: list[str], silent: bool) 
         graded(size[1] >= (0.1 if silent else 0.25), silent or size[1] >= 0.05),
         f"At severity {top['severity']:g} of 5, {top['perturbation']} costs {in_points(*size)}"
         + (" of accuracy, and the shift tests would not notice." if silent else " of accuracy.")
-        + f" So it is with {_and_more(others)}." * bool(others),
+        + f" So it is with {joined(others, _NAMED)}." * bool(others),
         Effect("fall in accuracy", *size),
         [
             evidence(

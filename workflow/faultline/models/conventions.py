@@ -16,7 +16,8 @@ from faultline.models.spec import ModelSpec
 from faultline.parallel import batches, ordered_map
 
 CONFIGURED = "as configured"
-_ROUNDS = ((24, 6), (72, 3), (200, 3))  # samples seen by the end of a round, and conventions kept
+# Samples seen by the end of a round, and conventions kept. The last only settles a close race.
+_ROUNDS = ((24, 6), (72, 3), (200, 3), (1000, 3))
 
 # divide_by, then mean and std in RGB order.
 _Scaling = tuple[float, list[float], list[float]]
@@ -42,6 +43,7 @@ class Trial:
     input: ImageInput
     chance: float  # the accuracy of always giving the commonest class
     ranks: Array  # of the true class among the scores, from 1, for the samples tried so far
+    loss: float = 0  # their summed log loss
 
     @property
     def accuracy(self) -> float:
@@ -66,7 +68,8 @@ def advice(trials: list[Trial]) -> str | None:
     best, given = trials[0], next(trial for trial in trials if trial.name == CONFIGURED)
     # A model whose classes are swapped would "gain" from any input that leaves it guessing.
     working = best.accuracy > best.chance + 0.2 * (1 - best.chance)
-    if not (working and best.beats(given) and best.accuracy >= given.accuracy + 0.02):
+    worthwhile = best.accuracy - given.accuracy >= min(0.02, (1 - given.accuracy) / 4)
+    if not (working and worthwhile and best.beats(given)):
         return None
     settings = ", ".join(f"{key}: {value}" for key, value in best.settings().items())
     return (
@@ -108,17 +111,30 @@ def rank_conventions(
         for trial in trials:
             logits = decision.logits(network.run(trial.input.feed(pixels))[0], spec.scores)
             own = logits[np.arange(len(rows)), truth[rows]][:, None]
-            found.append(np.sum(~(logits < own), axis=1))  # ties and NaN count against it
+            with np.errstate(invalid="ignore"):
+                loss = np.nan_to_num(np.logaddexp.reduce(logits - own, axis=1), nan=np.inf)
+            # Ties and NaN count against it.
+            found.append([np.sum(~(logits < own), axis=1), loss.clip(max=10)])
         return np.array(found)
 
     done = 0
     for until, kept in _ROUNDS:
         rows, done = order[done:until], until
+        if until == _ROUNDS[-1][0] and not _close(trials):
+            break
         if len(rows):
             parts = [rows[part] for part in batches(len(rows), 6)]
-            found = np.hstack(list(ordered_map(ranks, parts, threads)))
-            for trial, new in zip(trials, found, strict=True):
-                trial.ranks = np.append(trial.ranks, new)
-            trials.sort(key=lambda trial: -trial.merit)
-            trials = [t for place, t in enumerate(trials) if place < kept or t.name == CONFIGURED]
+            found = np.dstack(list(ordered_map(ranks, parts, threads)))
+            for trial, (new, loss) in zip(trials, found, strict=True):
+                trial.ranks, trial.loss = np.append(trial.ranks, new), trial.loss + loss.sum()
+            # With few classes, ranks are too coarse to drop a convention by them alone.
+            safe = min(trials, key=lambda trial: trial.loss).name, CONFIGURED
+            trials.sort(key=lambda trial: (-trial.merit, trial.loss))
+            trials = [t for place, t in enumerate(trials) if place < kept or t.name in safe]
     return trials
+
+
+def _close(trials: list[Trial]) -> bool:
+    """Whether another convention leads in either measure, but not yet clearly."""
+    leaders = trials[0].name, min(trials, key=lambda trial: trial.loss).name
+    return set(leaders) != {CONFIGURED} and not advice(trials)
