@@ -69,7 +69,9 @@ def cost(model, unit):
 def peak_memory(folder):
     choice = Choice(Decision(list(map(str, range(1000)))), 10**6, 0)
     files = (folder / name for name in ("spec.json", "samples.json", "b.npz", "o.npz", "e.npy"))
-    run_perturbation(choice, Recipe(["shot_noise"], {}, {}), [3], Criteria(), None, *files, 2)
+    run_perturbation(
+        choice, Recipe(["shot_noise"], {}, {}), [3], Criteria(), None, (0, 10**6), *files, 2
+    )
     return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
 
 
@@ -83,8 +85,8 @@ def memory(model, folder):
         # A forkserver's child does not inherit this process's peak.
         with ProcessPoolExecutor(1, get_context("forkserver")) as pool:
             if count == 1000:
-                files = ("spec.json", "samples.json", "b.npz", "layers.csv")
-                measure_bounds(Layers(), *(folder / name for name in files), 2)
+                files = ("spec.json", "samples.json", "b.npz")
+                measure_bounds(Layers(), False, *(folder / name for name in files), 2)
             print(f"{count:,} samples: {pool.submit(peak_memory, folder).result():.0f} MB")
 
 

@@ -82,3 +82,37 @@ def test_a_batch_equals_its_pairs(distance):
 def test_bad_sets_are_refused(y, cause):
     with pytest.raises(FaultlineError, match=cause):
         shift.energy_distance(X, y)
+
+
+@pytest.mark.parametrize("width", [3, 64])
+@pytest.mark.parametrize("clusters", [2, 150])
+def test_tight_clusters_far_from_each_other_keep_their_small_distances(width, clusters):
+    """Centring cannot help here, and float32 products alone would give noise."""
+    own = np.random.default_rng(clusters)
+    centres = own.normal(0, 300, (clusters, width))
+    points = (centres[own.integers(clusters, size=600)] + own.normal(0, 0.01, (600, width))).astype(
+        "f"
+    )
+    points[1] = points[0]
+    np.testing.assert_allclose(pairwise(points), cdist(points, points), rtol=1e-4, atol=1e-4)
+    assert (pairwise(points) == pairwise(points).T).all()
+
+
+@every_distance
+@pytest.mark.parametrize("seed", range(6))
+def test_one_pair_equals_the_pooled_way_with_ties_and_at_any_scale(distance, seed):
+    own = np.random.default_rng(seed)
+    x, y = (own.integers(0, 4 + side, (own.integers(1, 520), 4)) for side in (0, 1))
+    rows = np.split(np.arange(len(x) + len(y))[None], [len(x)], axis=1)
+    expected = distance(cdist(*[np.vstack([x, y])] * 2).astype("f"), *rows)[0]
+    for scale in (1, 1e-25, 1e25):
+        assert between(distance, x * scale, y * scale) / scale == pytest.approx(expected, rel=1e-4)
+
+
+def test_many_relabellings_of_like_sets_against_float64():
+    own = np.random.default_rng(0)
+    points = own.normal(size=(700, 40))
+    draws, exact = np.array([own.permutation(700) for _ in range(20)]), cdist(points, points)
+    weights = np.where(np.argsort(draws) < 300, 1 / 300, -1 / 400)
+    found = DISTANCES["energy"](pairwise(points), draws[:, :300], draws[:, 300:])
+    np.testing.assert_allclose(found, -np.einsum("ij,ij->i", weights @ exact, weights), rtol=1e-5)

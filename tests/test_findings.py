@@ -15,9 +15,10 @@ from scipy.stats import false_discovery_control
 from builders import call, save_parity_model, write_config, write_table
 from faultline.data.samples import Samples
 from faultline.findings.estimates import thresholded_confidence
-from faultline.findings.finding import discoveries
-from faultline.findings.gaps import gaps
+from faultline.findings.finding import Results, discoveries
+from faultline.findings.gaps import gaps, weak_subgroups
 from faultline.findings.leakage import near_duplicates, shared_ids
+from faultline.findings.shifts import shifts
 from faultline.findings.sources import subgroup_parts, witness
 from faultline.models.image_input import ImageInput
 from faultline.models.predictions import Predictions
@@ -152,3 +153,48 @@ def test_a_sound_audit_passes_the_gate_and_planted_faults_fail_it(project):
             and one["next_step"]
         )
         assert all(Path("results/audit", link["file"]).is_file() for link in one["evidence"])
+
+
+def results_of(folder, stages=(), **tables):
+    for name, rows in tables.items():
+        (path := folder / f"{name.replace('__', '/')}.csv").parent.mkdir(exist_ok=True)
+        pd.DataFrame(rows).to_csv(path, index=False)
+    return Results(folder, "old", frozenset(stages))
+
+
+@pytest.mark.parametrize(
+    ("count", "gap", "low", "severity"),
+    [
+        (2, 0.1, 0.03, "medium"),
+        (10, 0.1, 0.03, "low"),
+        (10, 0.14, 0.1, "medium"),
+        (10, 0.3, 0.2, "high"),
+    ],
+)
+def test_the_worst_of_many_subgroups_must_be_surer(tmp_path, count, gap, low, severity):
+    even = {
+        "dataset": "d",
+        "accuracy": 1,
+        "others_accuracy": 1,
+        "gap": 0,
+        "gap_low": -1,
+        "gap_high": 1,
+    }
+    rows = [even | {"subgroup": f"site={index}", "p_value": 0.5} for index in range(count)]
+    rows[0] |= {"gap": gap, "gap_low": low, "p_value": 1e-4}
+    assert [one.severity for one in weak_subgroups(results_of(tmp_path, gaps=rows))] == [severity]
+
+
+@pytest.mark.parametrize(("before", "severity"), [(0.3, "medium"), (0, "medium"), (0.1, "low")])
+def test_a_shift_in_one_site_is_not_diluted_by_the_others(tmp_path, before, severity):
+    about = {"candidate": "new"}
+    test = dict(about, calibration="permutation", distance="energy", shifted=True, p_value=0.005)
+    source = dict(about, subgroup="site=B", reference_share=before, candidate_share=0.3)
+    results = results_of(
+        tmp_path,
+        ["shift"],
+        shift__tests=[dict(test, effect_size=0.09, effect_low=0.06, effect_high=0.12)],
+        shift_subgroups=[dict(source, shift_share=0.9)],
+        estimates={"candidate": [], "estimate": []},
+    )
+    assert [one.severity for one in shifts(results)] == [severity]

@@ -20,6 +20,7 @@ from faultline.models.conventions import advice, rank_conventions
 from faultline.models.decision import Decision
 from faultline.models.describe import describe
 from faultline.models.extraction import extract
+from faultline.models.training import export_network, fit_network
 
 IMAGES, DIGITS, W, B = small_digits()
 PIXELS = IMAGES[:20].reshape(20, 64) / 255
@@ -243,3 +244,22 @@ def test_the_squeezenets_convention_is_found():
     expected = {"channels": "bgr", "divide_by": 1, "mean": [104, 117, 123], "std": [1]}
     assert trials[0].settings() == expected and trials[0].accuracy == pytest.approx(0.565, abs=0.07)
     assert "BGR" in advice(trials)
+
+
+def test_a_scaling_that_costs_a_few_points_is_named_and_right_ones_are_not(tmp_path, mnist):
+    pixels, odd = mnist[0][:, None], mnist[1] % 2
+    paths = [str(tmp_path / f"{index}.png") for index in range(1000)]
+    for path, image in zip(paths, mnist[0], strict=False):
+        Image.fromarray(image).save(path)
+    data = Samples("t", list(range(1000)), paths, [str(value) for value in odd[:1000]])
+    for mean, std in ((0, 1), (0.1307, 0.3081), (0.5, 0.5)):
+        tensors = ((pixels[1000:] / 255 - mean) / std).astype("f")
+        network = fit_network(tensors, odd[1000:], hidden=[32], epochs=15, l2=1, seed=0)
+        onnx.save(export_network(network, (1, 28, 28)), tmp_path / "m.onnx")
+
+        def advised(**preprocess):
+            spec = describe(tmp_path / "m.onnx", Wiring(preprocess=preprocess))
+            return advice(rank_conventions(spec, spec.input, Decision(["0", "1"]), data, 1))
+
+        assert advised(mean=mean, std=std) is None
+        assert mean != 0.5 or "with -1 to 1" in advised()

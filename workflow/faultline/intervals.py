@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import betaincinv, ndtri, stdtrit
+import scipy  # its parts load on first use, which the Snakefile never makes
 
 from faultline.arrays import Array
 
@@ -28,12 +28,16 @@ def share_interval(share: float, variance: float, units: float, tail: float = 0.
         return Estimate(share, 0.0, 1.0)
     spread = share * (1 - share)
     if variance > 1e-15 and spread > 1e-12:
-        size = spread / variance * (ndtri(tail) / stdtrit(units - 1, tail)) ** 2
+        size = (
+            spread
+            / variance
+            * (scipy.special.ndtri(tail) / scipy.special.stdtrit(units - 1, tail)) ** 2
+        )
     else:
         size = units
     hits, misses = share * size, (1 - share) * size
-    low = betaincinv(hits, misses + 1, tail) if hits > 1e-9 else 0.0
-    high = betaincinv(hits + 1, misses, 1 - tail) if misses > 1e-9 else 1.0
+    low = scipy.special.betaincinv(hits, misses + 1, tail) if hits > 1e-9 else 0.0
+    high = scipy.special.betaincinv(hits + 1, misses, 1 - tail) if misses > 1e-9 else 1.0
     return Estimate(share, float(low), float(high))
 
 

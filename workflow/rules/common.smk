@@ -7,6 +7,7 @@ from faultline.config.loading import parse_config, read_yaml, respell
 from faultline.config.regions import Drawing, Grid
 from faultline.errors import FaultlineError
 from faultline.jobs.messages import ERROR, failures
+from faultline.planning.code_digest import CodeDigests
 from faultline.planning.commands import SHELL
 from faultline.planning.commands import job as any_job
 from faultline.planning.launcher import begin
@@ -42,12 +43,14 @@ def make_plan():
     return plan
 
 
-job = partial(any_job, watching=workflow.is_main_process)
 STARTED = time.time()
 PLAN = make_plan()
 LAYOUT, SEED = PLAN.layout, PLAN.config.seed
 AUDITS, MODELS, DATASETS = PLAN.config.audits, PLAN.config.models, PLAN.config.datasets
 RESULTS, CACHE, LOGS = LAYOUT.results, LAYOUT.cache, LAYOUT.logs
+job = partial(
+    any_job, code=CodeDigests(Path(CACHE, "code.json")) if workflow.is_main_process else None
+)
 # Recorded with each result. Jobs run on the Python that runs Snakemake, so --use-conda is not used.
 ENVIRONMENT = "../../environment.yml"
 # An experiment has many jobs, which use the cores better side by side than threads would.

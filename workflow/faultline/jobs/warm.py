@@ -22,7 +22,7 @@ from faultline.jobs.running import run_logged, use_one_thread
 _LAZY = {
     "matplotlib": ["matplotlib.backends.backend_agg", "matplotlib.backends.backend_pdf"],
     "pandas": ["pandas.io.formats.csvs", "scipy.stats", "scipy.ndimage"],
-    "pydantic": ["pydantic.validate_call_decorator"],
+    "scipy": ["scipy.special"],
 }
 
 
@@ -45,6 +45,7 @@ def _forked(client: socket.socket, job: list[str], environment: dict[str, Any]) 
 
 def serve(listener: socket.socket) -> None:
     use_one_thread()
+    importlib.import_module("pydantic.validate_call_decorator")
     signal.signal(signal.SIGCHLD, signal.SIG_IGN)  # clients report how their jobs end
     while sys.stdin not in select.select([listener, sys.stdin], [], [])[0]:
         with listener.accept()[0] as client, client.makefile("rb") as lines:

@@ -2,8 +2,12 @@
 
 import ast
 import hashlib
-from functools import cache
+import json
+import sys
+from functools import cache, cached_property
 from pathlib import Path
+
+from faultline.planning.file_digests import remember
 
 PACKAGE = Path(__file__).parents[1]
 _TEMPLATES = (".html", ".css", ".js")
@@ -52,3 +56,24 @@ def code_digest(module: str) -> str:
         found |= new
         waiting += new
     return hashlib.sha256(b"".join(_read(file)[0] for file in sorted(found))).hexdigest()[:16]
+
+
+class CodeDigests:
+    """Parsing would take much of an idle run, so digests are kept until the package changes."""
+
+    def __init__(self, memo: Path) -> None:
+        self._memo = memo
+
+    @cached_property
+    def _known(self) -> dict[str, str]:
+        package = hashlib.sha256(sys.version.encode())
+        for file in sorted(f for f in PACKAGE.rglob("*") if f.suffix in (".py", *_TEMPLATES)):
+            package.update(file.name.encode() + file.read_bytes())
+        known = json.loads(self._memo.read_bytes()) if self._memo.is_file() else {}
+        return known if known.get("") == package.hexdigest() else {"": package.hexdigest()}
+
+    def of(self, module: str) -> str:
+        if module not in self._known:
+            self._known[module] = code_digest(module)
+            remember(self._known, self._memo)
+        return self._known[module]

@@ -8,7 +8,7 @@ from typing import Any
 
 from pydantic_core import to_jsonable_python
 
-from faultline.planning.code_digest import code_digest
+from faultline.planning.code_digest import CodeDigests
 
 # Settings go through stdin, which has no limit on length.
 SHELL = "{params.command} {log:q} {threads} <<< {params.settings:q}"
@@ -33,12 +33,13 @@ def job(
     settings: Callable[[Any], dict[str, Any]] = lambda _: {},
     watch: Callable[[Any], object] = lambda _: None,
     *,
-    watching: bool = True,
+    code: CodeDigests | None,
 ) -> dict[str, Any]:
     """`name` is `module:function` in faultline.jobs. Both functions take the wildcards.
 
     The job gets its settings and named files as arguments. A change of `watch` only reruns it.
-    A cluster job is told to run, so it need not be `watching`, which can mean reading every file.
+    A cluster job is told to run, so it gets no `code` and watches nothing, which spares it reading
+    every file.
     """
 
     # Snakemake does not track a param that takes `input`, so a moved Python reruns nothing.
@@ -50,6 +51,6 @@ def job(
     return {
         "command": command,
         "settings": _once(lambda wildcards: to_jsonable_python(settings(wildcards))),
-        "watch": _once(lambda wildcards: watching and watch(wildcards)),
-        "code": _once(lambda _: watching and code_digest(f"faultline.jobs.{name.split(':')[0]}")),
+        "watch": _once(lambda wildcards: code and watch(wildcards)),
+        "code": _once(lambda _: code and code.of(f"faultline.jobs.{name.split(':')[0]}")),
     }

@@ -9,7 +9,7 @@ from faultline.experiments.design import Case, Design
 from faultline.experiments.fault_design import design_faults
 from faultline.experiments.region_design import design_regions
 from faultline.experiments.shift_design import PUBLISHED, design_shift, splits_of
-from faultline.planning.file_digests import text_digest
+from faultline.planning.file_digests import remember, text_digest
 from faultline.planning.plan import Plan
 from faultline.public.catalogue import MAIN_FILES
 
@@ -52,9 +52,7 @@ class ExperimentsPlan(Plan):
         """Remembered by content, since a pickle can only be read whole."""
         memo = Path(self.layout.cache) / "splits" / f"{self.digests.of([path])[0]}.json"
         if not memo.is_file():
-            found = splits_of(path)
-            memo.parent.mkdir(parents=True, exist_ok=True)
-            memo.write_text(json.dumps(found))
+            remember(splits_of(path), memo)
         return json.loads(memo.read_text())
 
     def last_figure(self, experiment: str) -> str:

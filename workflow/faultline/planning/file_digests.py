@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-import os
+import uuid
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -14,6 +14,14 @@ def text_digest(parts: Iterable[object]) -> str:
 def file_digest(path: Path) -> str:
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def remember(content: object, memo: Path) -> None:
+    """As JSON, in one step, since another run may be reading it."""
+    memo.parent.mkdir(parents=True, exist_ok=True)
+    scratch = memo.with_suffix(f".{uuid.uuid4().hex}.tmp")
+    scratch.write_text(json.dumps(content))
+    scratch.replace(memo)
 
 
 class FileDigests:
@@ -33,10 +41,7 @@ class FileDigests:
         self._changed = False
         digests = [self._one(Path(path)) for path in paths]
         if self._changed:
-            self._memo.parent.mkdir(parents=True, exist_ok=True)
-            scratch = self._memo.with_suffix(f".{os.getpid()}.tmp")
-            scratch.write_text(json.dumps(self._known))
-            scratch.replace(self._memo)
+            remember(self._known, self._memo)
         return digests
 
     def _one(self, path: Path) -> str:

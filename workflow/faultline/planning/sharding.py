@@ -1,13 +1,12 @@
 """How many shards each stage has, and which samples each one takes."""
 
 import math
-import os
 from dataclasses import dataclass
 from pathlib import Path
 
 from faultline import limits
 from faultline.data.samples import Samples
-from faultline.planning.file_digests import text_digest
+from faultline.planning.file_digests import remember, text_digest
 from faultline.planning.plan import Plan
 from faultline.planning.preflight import region_work
 
@@ -62,13 +61,10 @@ class Shards:
         overlook the shards that have changed."""
         for shard in () if self._whole else self._numbers():
             samples, own = self.plan.samples(self.name), slice(*self.span(shard))
-            path = Path(self.sources_file(shard))
-            path.parent.mkdir(parents=True, exist_ok=True)
             listed = Samples(
                 samples.table, samples.rows[own], samples.sources[own], text=samples.text
             )
-            listed.save(scratch := path.with_suffix(f".{os.getpid()}.tmp"))
-            scratch.replace(path)
+            remember(vars(listed), Path(self.sources_file(shard)))
 
     def span(self, shard: str) -> tuple[int, int]:
         start = int(shard) * self._size

@@ -71,5 +71,5 @@ class Comparison:
 
 def p_values(observed: Array, null: Array) -> Array:
     """Permutation p-values. A distance that ties within rounding counts as reached."""
-    slack = 1e-6 * np.abs(null).max() + 1e-9
+    slack = 1e-5 * np.abs(null).max() + 1e-9
     return (1 + (null >= np.reshape(observed, (-1, 1)) - slack).sum(axis=1)) / (1 + len(null))

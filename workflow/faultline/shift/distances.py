@@ -145,7 +145,8 @@ def _spanning_tree(matrix: Array) -> Array:
         parent = np.where(root, own, nearest)
         for _ in range(len(matrix).bit_length()):
             parent = parent[parent]
-        members = [np.flatnonzero(parent == one) for one in np.flatnonzero(root)]
+        order = np.argsort(parent, kind="stable")
+        members = np.split(order, np.flatnonzero(np.diff(parent[order])) + 1)
         for _ in range(2):
             matrix = np.array([matrix[rows].min(axis=0) for rows in members]).T.copy()
     return np.concatenate([np.empty(0), *edges])

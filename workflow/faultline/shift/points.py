@@ -102,11 +102,12 @@ def _measure_again(squared: Array, first: Array, second: Array, points: Array) -
 
 
 def pairwise(points: Array) -> Array:
-    """All Euclidean distances, as float32."""
+    """All Euclidean distances, as float32. Exactly symmetric, as the spanning tree needs."""
     check_count(len(points))
     matrix = np.empty((len(points), len(points)), dtype=np.float32)
     for rows, squared in squared_blocks(points):
         block = np.sqrt(squared, out=squared)
         matrix[rows, rows.start :] = block
+        matrix[rows, rows] = np.minimum(block[:, : len(block)], block[:, : len(block)].T)
         matrix[rows.stop :, rows] = block[:, len(block) :].T
     return matrix

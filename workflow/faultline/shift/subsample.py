@@ -3,8 +3,8 @@
 from typing import Literal
 
 import numpy as np
+import scipy
 from numpy.typing import ArrayLike
-from scipy.special import stdtr
 
 from faultline.arrays import Array
 from faultline.errors import FaultlineError
@@ -92,4 +92,4 @@ def welch(first: Array, second: Array) -> Array:
     count = first.shape[1]
     a, b = (values.var(axis=1, ddof=1) / count + 1e-30 for values in (first, second))
     t = np.abs(first.mean(axis=1) - second.mean(axis=1)) / np.sqrt(a + b)
-    return 2 * stdtr((count - 1) * (a + b) ** 2 / (a**2 + b**2), -t)
+    return 2 * scipy.special.stdtr((count - 1) * (a + b) ** 2 / (a**2 + b**2), -t)
