@@ -24,6 +24,7 @@ from faultline.models.extraction import extract
 from faultline.models.image_input import ImageInput
 from faultline.models.sanity import sanity_warning
 from faultline.models.spec import ModelSpec
+from faultline.planning.experiments import ExperimentsPlan
 from faultline.planning.mechanisms import MechanismsPlan
 from faultline.planning.plan import Plan
 from faultline.planning.preflight import Check, problems_of, quick_checks, region_work
@@ -43,6 +44,8 @@ def check(path: Path) -> int:
     if config is None:
         raise FaultlineError("\n".join(problems))
     inspection = _Inspection(Plan(config))
+    if config.experiments.shift and not problems:  # it reads a folder of its own
+        problems += problems_of(iter([partial(ExperimentsPlan, config)]))
     problems += problems_of(quick_checks(inspection.plan)) + problems_of(inspection.steps())
     print()
     for warning in inspection.warnings:
