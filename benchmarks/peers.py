@@ -41,7 +41,7 @@ def main() -> int:
         for name in given.rows or ROWS:
             measure, target = ROWS[name]
             ours, peer, ratio = measure(given.data.absolute(), Path(scratch))
-            missed += (short := ratio < target)
+            missed += (short := bool(ratio < target))
             print(f"{name:16}{ours:9.4g}{peer:9.4g}{ratio:8.2f}{target:8g}{'  missed' * short}")
             sys.stdout.flush()
     return int(missed > 0)

@@ -7,7 +7,8 @@ from scipy.spatial.distance import cdist
 
 from builders import SHARED, needs_shared
 from faultline import FaultlineError, shift
-from faultline.shift.distances import DISTANCES, _tree_edges, between
+from faultline.shift.distances import DISTANCES, between
+from faultline.shift.persistence import _tree_edges
 from faultline.shift.points import pairwise
 
 rng = np.random.default_rng(0)
@@ -80,8 +81,9 @@ def test_a_batch_equals_its_pairs(distance):
     ],
 )
 def test_bad_sets_are_refused(y, cause):
-    with pytest.raises(FaultlineError, match=cause):
-        shift.energy_distance(X, y)
+    for name in DISTANCES:
+        with pytest.raises(FaultlineError, match=cause):
+            getattr(shift, f"{name}_distance")(X, y)
 
 
 @pytest.mark.parametrize("width", [3, 64])

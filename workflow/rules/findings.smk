@@ -1,5 +1,5 @@
 CONCLUDED_FROM = tuple(
-    f"/{name}.csv"
+    f"{name}.csv"
     for name in DIAGNOSED
     + "performance preferred over_prediction tests noticed comparison status outside".split()
 )
