@@ -31,7 +31,7 @@ def whole_energy(x: Array, y: Array) -> float:
     """Each block of distances is summed while it is in the cache, and no matrix is kept."""
     weights = np.repeat([1 / len(x), -1 / len(y)], [len(x), len(y)])
     total = 0.0
-    for rows, squared in squared_blocks(np.vstack([x, y])):
+    for rows, squared in squared_blocks(x, y):
         block = np.sqrt(squared, out=squared)
         block[:, : len(block)] /= 2
         sides = np.split(block, [max(len(x) - rows.start, 0)], axis=1)

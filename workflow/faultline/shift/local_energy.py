@@ -34,7 +34,7 @@ def whole_local_energy(x: Array, y: Array, k: int = 5) -> float:
                 found = np.hstack([kept[rows], _smallest(side.copy(), k + 1)])
                 kept[rows] = np.sort(found, axis=1)[:, : k + 1]
 
-    for rows, squared in squared_blocks(np.vstack([x, y])):
+    for rows, squared in squared_blocks(x, y):
         offer(squared, rows.start, rows.start)
         offer(squared[:, len(squared) :].T, rows.stop, rows.start)
     to_x, to_y = np.sqrt(nearest).sum(axis=2, where=np.isfinite(nearest)) / k

@@ -1,6 +1,7 @@
 """Sets of embeddings: checking, standardising, and the distances between their points."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
+from functools import cache
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -62,30 +63,43 @@ def check_count(count: int) -> None:
         )
 
 
-def squared_blocks(points: Array) -> Iterator[tuple[slice, Array]]:
-    """Squared distances from each block of rows to all rows from that block on.
+def _about_mean(sets: Sequence[Array], dtype: type) -> Array:
+    """The sets' rows about their mean, each followed by its squared norm and a 1."""
+    ends = np.cumsum([len(points) for points in sets])
+    centre = np.mean(
+        [points.mean(axis=0, dtype=np.result_type(points, dtype)) for points in sets], axis=0
+    )
+    rows = np.empty((ends[-1], len(centre) + 2), dtype)
+    with np.errstate(over="ignore"):
+        for points, place in zip(sets, np.split(rows, ends[:-1]), strict=True):
+            np.subtract(points, centre, out=place[:, :-2])
+        rows[:, -2], rows[:, -1] = np.einsum("ij,ij->i", rows[:, :-2], rows[:, :-2]), 1
+    return rows
+
+
+def squared_blocks(*sets: Array) -> Iterator[tuple[slice, Array]]:
+    """Squared distances from each block of the sets' joined rows to all rows from that block on.
+    Each block overwrites the last, since fresh memory costs as much as the arithmetic.
 
     They come from float32 products about the mean. Those lose near-equal points far from it, so
-    such pairs are measured again, by their differences.
+    such pairs are measured again.
     """
-    points = points.astype(np.result_type(points, np.float32), copy=False)
-    centred = points - points.mean(axis=0)
-    reach = max(centred.max(), -centred.min())
-    # Squares of very large or small values leave float32's range.
-    quick = np.ones((len(points), points.shape[1] + 2), "f4" if 1e-12 < reach < 1e12 else "f8")
-    quick[:, :-2] = centred
-    norms = quick[:, -2] = np.einsum("ij,ij->i", quick[:, :-2], quick[:, :-2])
-    for rows in batches(len(points), _ROWS_AT_ONCE):
-        rest = slice(rows.start, None)
-        left = -2 * quick[rows]
+    quick = _about_mean(sets, np.float32)
+    if not 1e-24 < quick[:, -2].max() < 1e24:  # too near the ends of float32's range
+        quick = _about_mean(sets, np.float64)
+    norms, room = quick[:, -2], np.empty(min(_ROWS_AT_ONCE, len(quick)) * len(quick), quick.dtype)
+    joined = cache(lambda: np.vstack(sets))
+    for rows in batches(len(quick), _ROWS_AT_ONCE):
+        left, right = -2 * quick[rows], quick[rows.start :]
         left[:, -2], left[:, -1] = 1, norms[rows]  # so that the product adds both norms
-        squared = left @ quick[rest].T
+        squared = room[: len(left) * len(right)].reshape(len(left), -1)
+        np.matmul(left, right.T, out=squared)
         np.fill_diagonal(squared, np.inf)
         # Close points have like norms, so the row's own norm is the scale of the error.
         floor = _DOUBTFUL * norms[rows]
         if len(unsure := np.flatnonzero(squared.min(axis=1) <= floor)):
             within, other = np.nonzero(squared[unsure] <= floor[unsure, None])
-            _measure_again(squared, unsure[within], other, points[rest])
+            _measure_again(squared, unsure[within], other, joined()[rows.start :])
         np.fill_diagonal(squared, 0)
         yield rows, squared
 
