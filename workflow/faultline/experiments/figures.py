@@ -70,8 +70,8 @@ def cases_figure(cases: pd.DataFrame) -> Figure:
             label = name.replace("_", " ")
             axes.scatter(own["share"], own["predicted_share"], 16, colours[name], label=label)
         axes.set(title=data, xlabel="Share of the decision space", ylim=(-0.03, 1.03))
-        axes.yaxis.set_major_formatter(PercentFormatter(1))
-        axes.xaxis.set_major_formatter(PercentFormatter(1))
+        axes.locator_params(axis="x", steps=[1, 2, 5, 10])
+        _in_percent(axes)
     grid[0].set_ylabel("Share of predictions, true classes weighed equally")
     legend_below(figure, 5)
     return figure

@@ -28,7 +28,7 @@ def model_rows(
     classes, reference = list(preferred["class"]), found["reference"]
 
     def favoured(share: float) -> str:
-        return "" if abs(share - 0.5) < 1e-9 else classes[share > 0.5]
+        return "" if abs(share - 0.5) < 1e-9 else classes[int(share > 0.5)]
 
     share, old = preferred["share"].iloc[1], lean(reference)
     for role in (role for role in found if role in CANDIDATES):

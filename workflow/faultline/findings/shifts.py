@@ -67,7 +67,7 @@ def _direction(results: Results, name: str) -> str:
         ending = (
             ", but does not clearly over-predict it there."
             if labelled
-            else ". Expect it to over-predict that class there."
+            else ". It is more likely than not to over-predict that class there."
         )
         return falls and falls + ending
     top = over.iloc[-1]
@@ -168,5 +168,6 @@ def preferred_class(results: Results) -> Iterator[Finding]:
             f"{top['share']:.1%} of the space, which is {in_points(*size)} over an even share.",
             Effect("share over an even split", *size),
             [evidence("See the regions", "regions/preferred.csv", "regions")],
-            "Expect this class to be over-predicted on unfamiliar data. Check the threshold there.",
+            "This class is more likely than not to be over-predicted on unfamiliar data. Check the "
+            "threshold there.",
         )

@@ -31,8 +31,8 @@ def whole_local_energy(x: Array, y: Array, k: int = 5) -> float:
             nearest, np.split(block, [max(len(x) - first_column, 0)], 1), strict=True
         ):
             if side.size:
-                found = np.hstack([kept[rows], _smallest(side.copy(), k + 1)])
-                kept[rows] = np.sort(found, axis=1)[:, : k + 1]
+                both = np.empty((len(side), side.shape[1] + k + 1), side.dtype)
+                kept[rows] = _smallest(np.concatenate([side, kept[rows]], 1, out=both), k + 1)
 
     for rows, squared in squared_blocks(x, y):
         offer(squared, rows.start, rows.start)
@@ -42,12 +42,15 @@ def whole_local_energy(x: Array, y: Array, k: int = 5) -> float:
 
 
 def _smallest(block: Array, count: int) -> Array:
-    """Each row's `count` least values. The block is spoiled."""
-    if count > 12 or block.shape[1] < 200:
+    """Each row's `count` least values. The block must be contiguous, and is spoiled."""
+    if count > 12 or block.shape[1] < 128:
         block.partition(min(count, block.shape[1]) - 1, axis=1)
         return block[:, :count]
-    rows, found = np.arange(len(block)), np.empty((len(block), count), block.dtype)
-    for place in range(count):  # a few passes are quicker than a partition
-        least = block.argmin(axis=1)
-        found[:, place], block[rows, least] = block[rows, least], np.inf
-    return found
+    flat, found = block.ravel(), np.empty((count, len(block)), block.dtype)
+    starts = np.arange(0, block.size, block.shape[1])
+    # A few passes are quicker than a partition. Distances are never negative, so their bits rank
+    # as they do, and integers compare faster.
+    for place in range(count):
+        least = block.view(f"i{block.itemsize}").argmin(axis=1) + starts
+        found[place], flat[least] = flat[least], np.inf
+    return found.T

@@ -12,7 +12,7 @@ from faultline.errors import FaultlineError
 from faultline.parallel import batches
 
 _VALUES_AT_ONCE = 2**21
-_ROWS_AT_ONCE = 240
+_ROWS_AT_ONCE = 200
 _DOUBTFUL = 0.05  # of a squared norm. Above it, float32 keeps a distance to about 1e-5
 
 
