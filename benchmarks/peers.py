@@ -1,6 +1,6 @@
 """Faultline beside its peers, in one run and on the same threads. Needs the extra `peers`.
 
-    python benchmarks/peers.py --data FOLDER [ROW ...]
+    python benchmarks/peers.py --data FOLDER [--threads N] [ROW ...]
 
 FOLDER holds cxr_nih/, mnist/ and models/winml_mnist.onnx. A row stops the run if the two sides
 disagree, and the exit code is 1 if a ratio misses its target.
@@ -31,13 +31,13 @@ ROWS = {  # with the least ratio wanted, of the peer's cost to ours
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__.split("\n")[0])
     parser.add_argument("--data", type=Path, default=Path("data"))
+    parser.add_argument("--threads", type=int, default=1, help="of BLAS and faiss. A job has 1")
     parser.add_argument("rows", nargs="*", metavar="ROW", help=", ".join(ROWS))
     given, missed = parser.parse_args(), 0
     if unknown := set(given.rows) - set(ROWS):
         parser.error(f"there is no row {unknown.pop()!r}. Choose from {', '.join(ROWS)}")
     print(f"{'row':16}{'ours':>9}{'peer':>9}{'ratio':>8}{'target':>8}")
-    # BLAS has one thread, as in a job. The rows with a model bring two of their own.
-    with tempfile.TemporaryDirectory() as scratch, threadpool_limits(1):
+    with tempfile.TemporaryDirectory() as scratch, threadpool_limits(given.threads):
         for name in given.rows or ROWS:
             measure, target = ROWS[name]
             ours, peer, ratio = measure(given.data.absolute(), Path(scratch))

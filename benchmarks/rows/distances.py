@@ -1,7 +1,8 @@
-"""The distances and the permutation test, on 1,000 × 512 a side and one thread."""
+"""The distances and the permutation test, on 1,000 × 512 a side."""
 
 import warnings
 
+import faiss  # loaded first, so that the limit on threads reaches it
 import numpy as np
 from scipy.spatial.distance import cdist, pdist
 
@@ -24,10 +25,6 @@ def energy(*_):
 
 
 def local_energy(*_):
-    import faiss
-
-    faiss.omp_set_num_threads(1)
-
     def peer():
         total = 0
         for own, other in ((X, Y), (Y, X)):
@@ -67,6 +64,6 @@ def permutation(*_):
 
     # The statistics must be equal. The p-values come from different relabellings.
     theirs = []
-    timed = in_turns(lambda: ours()[0], lambda: theirs.append(peer()) or theirs[0][0], 2, rtol=1e-3)
+    timed = in_turns(lambda: ours()[0], lambda: theirs.append(peer()) or theirs[0][0], 5, rtol=1e-3)
     np.testing.assert_allclose(ours()[1], theirs[0][1], atol=0.15)
     return timed

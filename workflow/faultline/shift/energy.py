@@ -16,14 +16,14 @@ def energy(matrix: Array, first: Array, second: Array) -> Array:
     usual = matrix[:: max(1, len(matrix) // 16)].mean()
     for pairs in batches(len(first), 1024):
         weights = np.zeros((pairs.stop - pairs.start, len(matrix)), dtype=np.float32)
-        np.put_along_axis(weights, first[pairs], b, axis=1)
-        np.put_along_axis(weights, second[pairs], -a, axis=1)
-        for block in batches(len(matrix), 256):
+        for row, one, other in zip(weights, first[pairs], second[pairs], strict=True):
+            row[one], row[other] = b, -a
+        for block in batches(len(matrix), 200):
             # D is symmetric: what lies right of the diagonal's block counts twice.
             upper = matrix[block, block.start :] - usual
             upper[:, : len(upper)] /= 2
             pull = weights[:, block.start :] @ upper.T
-            values[pairs] -= 2 * np.einsum("ij,ij->i", pull, weights[:, block], dtype=np.float64)
+            values[pairs] -= 2 * np.einsum("ij,ij->i", pull, weights[:, block])
     return np.maximum(values / (a * b) ** 2, 0)
 
 

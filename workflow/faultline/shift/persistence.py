@@ -6,7 +6,10 @@ from faultline.arrays import Array
 from faultline.parallel import batches
 from faultline.shift.points import pairwise
 
-_DIRECTIONS = np.pi * (0.5 + np.arange(50) / 50)
+_DIRECTIONS = np.pi * (0.5 + np.arange(50)[:, None] / 50)
+# In each direction, how far a bar of length 1 projects, and its image on the diagonal.
+_BAR = np.sin(_DIRECTIONS).astype(np.float32)
+_DIAGONAL = ((np.sin(_DIRECTIONS) + np.cos(_DIRECTIONS)) / 2).astype(np.float32)
 
 
 def persistence(matrix: Array, first: Array, second: Array) -> Array:
@@ -59,8 +62,9 @@ def _spanning_tree(matrix: Array) -> Array:
 
 def _sliced_wasserstein(first: Array, second: Array) -> float:
     """Between the diagrams of the bars (0, length), after Carrière, Cuturi and Oudot (2017)."""
-    bar = np.sin(_DIRECTIONS)[:, None]
-    diagonal = (bar + np.cos(_DIRECTIONS)[:, None]) / 2
-    one = np.sort(np.hstack([bar * first, diagonal * second]), axis=1)
-    other = np.sort(np.hstack([bar * second, diagonal * first]), axis=1)
-    return float(np.abs(one - other).sum(axis=1).mean())
+    first, second = first.astype(np.float32), second.astype(np.float32)
+    one = np.hstack([_BAR * first, _DIAGONAL * second])
+    other = np.hstack([_BAR * second, _DIAGONAL * first])
+    one.sort(axis=1)
+    other.sort(axis=1)
+    return float(np.abs(one - other).sum(dtype=np.float64) / len(_DIRECTIONS))

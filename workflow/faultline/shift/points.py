@@ -120,8 +120,7 @@ def pairwise(points: Array) -> Array:
     check_count(len(points))
     matrix = np.empty((len(points), len(points)), dtype=np.float32)
     for rows, squared in squared_blocks(points):
-        block = np.sqrt(squared, out=squared)
-        matrix[rows, rows.start :] = block
+        block = np.sqrt(squared, out=matrix[rows, rows.start :])
         matrix[rows, rows] = np.minimum(block[:, : len(block)], block[:, : len(block)].T)
         matrix[rows.stop :, rows] = block[:, len(block) :].T
     return matrix
