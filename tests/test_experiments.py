@@ -15,6 +15,7 @@ from faultline.data.samples import Samples
 from faultline.experiments import fault_scores, region_scores, shift_scores
 from faultline.experiments.fault_cases import write_fault
 from faultline.experiments.fault_design import Planted
+from faultline.experiments.region_cases import _xrays
 from faultline.experiments.shift_trials import trial
 from faultline.experiments.tables import write_both
 from faultline.findings.finding import Effect, Finding
@@ -127,3 +128,13 @@ def test_names_stay_text_in_latex(tmp_path):
     lines = (tmp_path / "t.tex").read_text().split("\n")
     assert lines[2] == r"a\_b & n & p & q \\"
     assert lines[4] == r"50\% \& \textbackslash input\{x\} & 1200 &  & 0.123 \\"
+
+
+def test_an_xray_table_is_read_in_any_case_and_a_stray_row_is_named(tmp_path):
+    path = tmp_path / "metadata.csv"
+    path.write_text("Path;Patient ID;Sex;View;Age\na.png;7;f;pa;61,5\nb.png;;M;AP;\n")
+    table = _xrays({"cxr_nih": tmp_path}, "cxr_nih", "age")
+    assert table.iloc[0].tolist() == [tmp_path / "a.png", "7", "F", "PA", 61.5]
+    path.write_text(path.read_text() + "Total;;;;456\n")
+    with pytest.raises(FaultlineError, match="row 4, column 'sex': '' is not F or M"):
+        _xrays({"cxr_nih": tmp_path}, "cxr_nih", "age")

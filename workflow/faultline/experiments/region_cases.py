@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from faultline.data.spelling import number
+from faultline.data.spelling import fold, number
 from faultline.data.tables import read_table
 from faultline.errors import FaultlineError
 from faultline.experiments.design import TABLE
@@ -25,18 +25,30 @@ def _clothes(
     return pd.DataFrame({"path": save_pictures(folder, pixels, "clothes"), "role": "clothes"})
 
 
+def _value(column: str, cell: str) -> str | float:
+    if column == "age":
+        return number(cell)
+    if (name := fold(cell).upper()) not in XRAY_TASKS[column]:
+        raise ValueError(
+            f"{cell!r} is not {' or '.join(XRAY_TASKS[column])}. Correct or remove it."
+        )
+    return name
+
+
 def _xrays(folders: dict[str, Path], name: str, *more: str) -> pd.DataFrame:
-    path, wanted = folders[name] / MAIN_FILES[name], ["path", "patient_id", "sex", "view", *more]
-    read = read_table(path, wanted)
-    table = pd.DataFrame({column: read.columns[column] for column in wanted})
-    table["path"] = [folders[name].absolute() / one.replace("\\", "/") for one in table["path"]]
-    table[["sex", "view"]] = table[["sex", "view"]].map(str.upper)
-    for column in more:
-        try:
-            table[column] = table[column].map(number)
-        except ValueError as error:
-            raise FaultlineError(f"{path}, column {column!r}: {error}") from error
-    return table.rename(columns={"patient_id": "id"})
+    path, attributes = folders[name] / MAIN_FILES[name], ["sex", "view", *more]
+    read, records = read_table(path, ["path", "patient_id", *attributes]), []
+    for index, row in enumerate(read.rows):
+        file = read.columns["path"][index].replace("\\", "/")
+        record: dict[str, object] = {"path": folders[name].absolute() / file}
+        record["id"] = fold(read.columns["patient_id"][index] or file)
+        for column in attributes:
+            try:
+                record[column] = _value(column, read.columns[column][index])
+            except ValueError as error:
+                raise FaultlineError(f"{path}, row {row}, column {column!r}: {error}") from error
+        records.append(record)
+    return pd.DataFrame(records)
 
 
 def write_xray_task(folders: dict[str, Path], folder: Path, task: str, seed: int) -> None:
