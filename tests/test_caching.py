@@ -23,8 +23,8 @@ from builders import (
 )
 
 REGIONS = {
+    "score_regions_shard",
     "score_regions",
-    "join_regions",
     "summarise_regions",
     "check_over_prediction",
     "map_regions",
@@ -33,9 +33,7 @@ REGIONS = {
 TESTS = {"run_shift_test", "collect_shift_tests", "plot_shift"}
 PERFORMANCE = {"measure_performance", "plot_performance"}
 EMBEDDED = (
-    {"embed", "join_embeddings", "project_embeddings", "check_over_prediction"}
-    | TESTS
-    | PERFORMANCE
+    {"embed_shard", "embed", "project_embeddings", "check_over_prediction"} | TESTS | PERFORMANCE
 )
 MODEL = {"describe_model", "try_preprocessing"} | EMBEDDED | REGIONS
 
@@ -80,7 +78,7 @@ def test_dates_and_spelling_rerun_nothing(config):
         (
             "datasets.new.columns.subgroups",
             [],
-            EMBEDDED - {"embed", "join_embeddings"} | {"read_attributes"},
+            EMBEDDED - {"embed_shard", "embed"} | {"read_attributes"},
         ),
     ],
 )
@@ -128,7 +126,7 @@ def test_a_changed_module(config, tmp_path):
 def test_kills_in_each_stage_and_one_core_give_the_same_tables(finished, project):
     command = ["faultline", "run", write_config(project), "--cores", "1"]
     logs, seen = Path("results/_logs"), set()
-    waiting = {"embed", "score_regions", "run_shift_test", "write_report"}
+    waiting = {"embed_shard", "score_regions_shard", "run_shift_test", "write_report"}
     while waiting:
         started = time.time()
         run = subprocess.Popen([sys.executable, "-m", *command], start_new_session=True)

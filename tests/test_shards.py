@@ -14,7 +14,13 @@ from faultline.data.samples import Samples
 from faultline.parallel import batches
 from faultline.shards import join_arrays, table_batches
 
-SHARDED = ("embed", "measure_bounds", "score_regions", "run_perturbation", "map_saliency")
+SHARDED = (
+    "embed_shard",
+    "measure_bounds_shard",
+    "score_regions_shard",
+    "run_perturbation_shard",
+    "map_saliency_shard",
+)
 
 
 @pytest.mark.parametrize("seed", range(10))
@@ -96,9 +102,9 @@ def test_shards_change_no_table_and_new_rows_cost_only_their_own(tmp_path, monke
     assert len(arrays) >= 8
 
     write_table("new.csv", rows[:1] + rows[601:1701])
-    assert run("many", 1024) == {("embed", "m@new@0"), ("embed", "m@new@1")}
+    assert run("many", 1024) == {("embed_shard", "m@new@0"), ("embed_shard", "m@new@1")}
     write_table("new.csv", rows[:1] + rows[601:])
-    assert run("many", 1024) == {("embed", "m@new@1")}
+    assert run("many", 1024) == {("embed_shard", "m@new@1")}
     embeddings = "_cache/extracted/m/{}/embeddings.npy".format
     shared = np.load(Path("many", embeddings("new")))
     assert len(shared) == len(rows) - 601

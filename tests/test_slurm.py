@@ -28,7 +28,9 @@ def cluster(monkeypatch):
         subprocess.run([script, "start", folder], check=True)
         monkeypatch.setenv("SLURM_CONF", f"{folder}/slurm.conf")
         monkeypatch.setenv("PATH", f"{folder}/bin:{os.environ['PATH']}")
-        yield
+        # Snakemake does not quote its interpreter in a job's script, so a space would break it.
+        Path(folder, "env").symlink_to(sys.prefix)
+        yield Path(folder, "env", Path(sys.executable).relative_to(sys.prefix))
         subprocess.run([script, "stop", folder], check=True)
 
 
@@ -41,23 +43,23 @@ def test_a_cancelled_job_is_retried_and_the_tables_equal_the_local_run(project, 
     snakemake(project | {"results": "local"})
     flags = "--cores 2 --slurm-status-command squeue --slurm-no-account"
     flags += " --slurm-init-seconds-before-status-checks 2 --seconds-between-status-checks 1"
-    command = [sys.executable, "-m", "faultline", "run", write_config(project), *flags.split()]
+    command = [cluster, "-m", "faultline", "run", write_config(project), *flags.split()]
     command += ["--profile", ROOT / "workflow/profiles/slurm"]
     with Path("said").open("w") as said:
         run = subprocess.Popen(command, stdout=said, stderr=said)
     try:
-        started = Path("results/_logs/score_regions/audit@0.log")
+        started = Path("results/_logs/score_regions_shard/audit@0.log")
         while not started.exists():
             assert run.poll() is None, Path("said").read_text()
             time.sleep(0.02)
-        (victim,) = [job for job, comment in jobs("RUNNING") if "score_regions" in comment]
+        (victim,) = [job for job, comment in jobs("RUNNING") if "score_regions_shard" in comment]
         subprocess.run(["scancel", victim], check=True)
         assert run.wait(900) == 0, Path("said").read_text()
     finally:
         run.kill()
     assert [job for job, _ in jobs("CANCELLED")] == [victim]
     finished = [comment for _, comment in jobs("COMPLETED")]
-    assert any("score_regions" in comment for comment in finished)
+    assert any("score_regions_shard" in comment for comment in finished)
     assert len(finished) < len(list(Path("results/_logs").glob("*/*.log"))), "nothing was grouped"
     local = tables_under("local/audit")
     assert len(local) > 15 and tables_under("results/audit") == local

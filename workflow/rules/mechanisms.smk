@@ -3,7 +3,7 @@ STUDY_TABLES = (
 ).split()
 
 
-rule map_saliency:
+rule map_saliency_shard:
     input:
         spec=spec_file,
         samples=reference_samples,
@@ -14,7 +14,7 @@ rule map_saliency:
         maps=f"{CACHE}/audits/{{audit}}/mechanisms/shards/{{shard}}/maps.npy",
         table=f"{CACHE}/audits/{{audit}}/mechanisms/shards/{{shard}}/rows.json",
     log:
-        f"{LOGS}/map_saliency/{{audit}}@{{shard}}.log",
+        f"{LOGS}/map_saliency_shard/{{audit}}@{{shard}}.log",
     conda:
         ENVIRONMENT
     threads: MODEL_THREADS
@@ -34,7 +34,7 @@ rule map_saliency:
         SHELL
 
 
-rule join_saliency:
+rule map_saliency:
     input:
         case_parts=shard_files("saliency", "mechanisms", "cases.json"),
         picture_parts=shard_files("saliency", "mechanisms", "pictures.npy"),
@@ -46,7 +46,7 @@ rule join_saliency:
         maps=f"{CACHE}/audits/{{audit}}/mechanisms/maps.npy",
         table=f"{RESULTS}/{{audit}}/mechanisms/saliency.csv",
     log:
-        f"{LOGS}/join_saliency/{{audit}}.log",
+        f"{LOGS}/map_saliency/{{audit}}.log",
     conda:
         ENVIRONMENT
     threads: 1

@@ -86,7 +86,7 @@ rule describe_model:
         SHELL
 
 
-rule embed:
+rule embed_shard:
     input:
         spec=f"{CACHE}/models/{{model}}/spec.json",
         sources=lambda w: shard_sources(w.dataset, w.shard),
@@ -94,7 +94,7 @@ rule embed:
         scores=f"{CACHE}/extracted/{{model}}/{{dataset}}/shards/{{shard}}/scores.npy",
         embeddings=f"{CACHE}/extracted/{{model}}/{{dataset}}/shards/{{shard}}/embeddings.npy",
     log:
-        f"{LOGS}/embed/{{model}}@{{dataset}}@{{shard}}.log",
+        f"{LOGS}/embed_shard/{{model}}@{{dataset}}@{{shard}}.log",
     conda:
         ENVIRONMENT
     threads: MODEL_THREADS
@@ -110,7 +110,7 @@ rule embed:
         SHELL
 
 
-rule join_embeddings:
+rule embed:
     input:
         score_parts=lambda w: rows_of(w.dataset).files(
             f"{CACHE}/extracted/{w.model}/{w.dataset}", "scores.npy"
@@ -122,7 +122,7 @@ rule join_embeddings:
         scores=f"{CACHE}/extracted/{{model}}/{{dataset}}/scores.npy",
         embeddings=f"{CACHE}/extracted/{{model}}/{{dataset}}/embeddings.npy",
     log:
-        f"{LOGS}/join_embeddings/{{model}}@{{dataset}}.log",
+        f"{LOGS}/embed/{{model}}@{{dataset}}.log",
     conda:
         ENVIRONMENT
     threads: 1

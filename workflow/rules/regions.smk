@@ -25,7 +25,7 @@ rule generate_triplets:
         SHELL
 
 
-rule score_regions:
+rule score_regions_shard:
     input:
         spec=spec_file,
         sources=reference_sources,
@@ -33,7 +33,7 @@ rule score_regions:
     output:
         scored=f"{CACHE}/audits/{{audit}}/regions/shards/{{shard}}/scored.npy",
     log:
-        f"{LOGS}/score_regions/{{audit}}@{{shard}}.log",
+        f"{LOGS}/score_regions_shard/{{audit}}@{{shard}}.log",
     conda:
         ENVIRONMENT
     threads: MODEL_THREADS
@@ -52,7 +52,7 @@ rule score_regions:
         SHELL
 
 
-rule join_regions:
+rule score_regions:
     input:
         drawn=f"{CACHE}/audits/{{audit}}/triplets.json",
         parts=shard_files("regions", "regions", "scored.npy"),
@@ -60,7 +60,7 @@ rule join_regions:
         shares=f"{CACHE}/audits/{{audit}}/shares.npy",
         table=f"{RESULTS}/{{audit}}/regions/composition.csv",
     log:
-        f"{LOGS}/join_regions/{{audit}}.log",
+        f"{LOGS}/score_regions/{{audit}}.log",
     conda:
         ENVIRONMENT
     threads: 1

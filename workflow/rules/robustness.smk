@@ -1,11 +1,11 @@
-rule measure_bounds:
+rule measure_bounds_shard:
     input:
         spec=spec_file,
         sources=lambda w: shard_sources(robust(w).bounded, w.shard),
     output:
         bounds=f"{CACHE}/audits/{{audit}}/robustness/shards/{{shard}}/bounds.npz",
     log:
-        f"{LOGS}/measure_bounds/{{audit}}@{{shard}}.log",
+        f"{LOGS}/measure_bounds_shard/{{audit}}@{{shard}}.log",
     conda:
         ENVIRONMENT
     threads: MODEL_THREADS
@@ -24,14 +24,14 @@ rule measure_bounds:
         SHELL
 
 
-rule join_bounds:
+rule measure_bounds:
     input:
         parts=lambda w: rows_of(robust(w).bounded).files(robust(w).folder, "bounds.npz"),
     output:
         bounds=f"{CACHE}/audits/{{audit}}/robustness/bounds.npz",
         table=f"{RESULTS}/{{audit}}/robustness/layers.csv",
     log:
-        f"{LOGS}/join_bounds/{{audit}}.log",
+        f"{LOGS}/measure_bounds/{{audit}}.log",
     conda:
         ENVIRONMENT
     threads: 1
@@ -43,7 +43,7 @@ rule join_bounds:
         SHELL
 
 
-rule run_perturbation:
+rule run_perturbation_shard:
     input:
         spec=spec_file,
         samples=reference_samples,
@@ -52,7 +52,7 @@ rule run_perturbation:
         outcomes=f"{CACHE}/audits/{{audit}}/robustness/sets/{{perturbation}}/shards/{{shard}}/outcomes.npz",
         embeddings=f"{CACHE}/audits/{{audit}}/robustness/sets/{{perturbation}}/shards/{{shard}}/embeddings.npy",
     log:
-        f"{LOGS}/run_perturbation/{{audit}}@{{perturbation}}@{{shard}}.log",
+        f"{LOGS}/run_perturbation_shard/{{audit}}@{{perturbation}}@{{shard}}.log",
     conda:
         ENVIRONMENT
     threads: lambda w: robust(w).threads(workflow.cores)
@@ -77,7 +77,7 @@ rule run_perturbation:
         SHELL
 
 
-rule join_perturbation:
+rule run_perturbation:
     input:
         bounds=f"{CACHE}/audits/{{audit}}/robustness/bounds.npz",
         outcome_parts=shard_files("perturbation", "robustness/sets/{perturbation}", "outcomes.npz"),
@@ -88,7 +88,7 @@ rule join_perturbation:
         outcomes=f"{CACHE}/audits/{{audit}}/robustness/sets/{{perturbation}}/outcomes.npz",
         embeddings=f"{CACHE}/audits/{{audit}}/robustness/sets/{{perturbation}}/embeddings.npy",
     log:
-        f"{LOGS}/join_perturbation/{{audit}}@{{perturbation}}.log",
+        f"{LOGS}/run_perturbation/{{audit}}@{{perturbation}}.log",
     conda:
         ENVIRONMENT
     threads: 1

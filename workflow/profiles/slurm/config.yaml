@@ -16,11 +16,11 @@ default-resources:
   # slurm_account: NAME
 set-resources:
   list_sources: &long {runtime: 60 * attempt, mem_mb: 2000 * attempt}
-  embed: &shard {runtime: 30 * attempt, mem_mb: 2000 * attempt}
-  measure_bounds: *shard
-  score_regions: *shard
-  run_perturbation: *shard
-  map_saliency: *long
+  embed_shard: &shard {runtime: 30 * attempt, mem_mb: 2000 * attempt}
+  measure_bounds_shard: *shard
+  score_regions_shard: *shard
+  run_perturbation_shard: *shard
+  map_saliency_shard: *long
   search_flips: *long
   notice_perturbations: *shard
   run_shift_test: *shard
@@ -32,14 +32,14 @@ set-resources:
 groups:
   list_sources: table
   read_attributes: table
-  join_regions: regions
+  score_regions: regions
   summarise_regions: regions
   collect_shift_tests: shift
   plot_shift: shift
   plot_noise: shift
   measure_performance: performance
   plot_performance: performance
-  join_perturbation: robustness
+  run_perturbation: robustness
   summarise_robustness: robustness
   compare_mechanisms: mechanisms
   plot_comparison: mechanisms
