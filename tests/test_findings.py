@@ -116,7 +116,6 @@ def findings():
     return json.loads(Path("results/audit/findings.json").read_bytes())
 
 
-@pytest.mark.slow
 def test_a_sound_audit_passes_the_gate_and_planted_faults_fail_it(project):
     del project["audits"]["audit"]["regions"]
     # The digits come writer by writer, so a like sample has to be dealt from all over them.
