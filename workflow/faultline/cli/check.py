@@ -82,9 +82,7 @@ class _Inspection:
             yield partial(self._audit, name)
 
     def _pending(self, dataset: str) -> bool:
-        return self.plan.is_generated(dataset) and not all(
-            Path(file).exists() for file in self.plan.generated_files(dataset)
-        )
+        return not all(Path(file).exists() for file in self.plan.generated_files(dataset))
 
     def _usable(self, samples: Samples) -> Samples:
         broken = unavailable(samples, decode=True, threads=THREADS)

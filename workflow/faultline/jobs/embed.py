@@ -23,9 +23,7 @@ def embed(
     if tensor:
         check_tensor(Graph(Path(model.path)), tensor)
         model = replace(model, embedding=tensor)
-    parts = table_batches(samples, model.batch)
-    count = sum(part.stop - part.start for part in parts)
-    writers = [NpyWriter(path, count) for path in (scores, embeddings)]
-    for outputs in extract(model, samples, threads, parts):
+    writers = [NpyWriter(path, len(samples)) for path in (scores, embeddings)]
+    for outputs in extract(model, samples, threads, table_batches(samples, model.batch)):
         for writer, batch in zip(writers, outputs, strict=True):
             writer.append(batch)

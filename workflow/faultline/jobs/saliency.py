@@ -1,4 +1,3 @@
-import hashlib
 import json
 from pathlib import Path
 
@@ -17,6 +16,7 @@ from faultline.models.loading import load_sample
 from faultline.models.predictions import load_predictions
 from faultline.models.spec import load_spec
 from faultline.parallel import ordered_map
+from faultline.planning.file_digests import file_digest
 from faultline.seeds import derive_seed
 from faultline.shards import Span, join_arrays
 
@@ -62,8 +62,7 @@ def map_saliency(
     for i, (image, saliency) in zip(chosen, ordered_map(explain, chosen, threads), strict=True):
         writers[0].append(image.round().astype(np.uint8)[None])
         writers[1].append(saliency.heat.astype(np.float16)[None])
-        with Path(data.sources[i]).open("rb") as file:
-            content = hashlib.file_digest(file, "sha256").hexdigest()
+        content = file_digest(Path(data.sources[i]))
         name, row = data.name(i), data.rows[i]
         key = case_key(name, content, model, explainer.method, predicted[i])
         about = truth[i], predicted[i], subgroups[i], row, span[0] + len(book)

@@ -61,9 +61,8 @@ def _from_graph(graph: Graph, wiring: Wiring, backbone: bool) -> ModelSpec:
     values = sum(v.size for v in model_input.feed(_examples(model_input, 1)).values())
     most = 1 if graph.depends_on_batch() else _TEXTS_PER_BATCH if wiring.text else 256
     batch = wiring.batch or int(np.clip(_VALUES_PER_BATCH // values, 1, most))
-    if (
-        backbone and fixed
-    ):  # freed, it would round otherwise, and stored answers name a model's bytes
+    # A freed batch rounds differently, and stored answers are tied to a fitted model's bytes.
+    if backbone and fixed:
         batch = fixed
     return ModelSpec(
         path=str(graph.path),

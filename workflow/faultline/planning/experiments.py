@@ -42,9 +42,9 @@ class ExperimentsPlan(Plan):
         added = Config.model_validate({"results": self.config.results, **sections})
         for key, names in sections.items():
             own = getattr(self.config, key)
-            taken = [n for n in names if n in own and (not replacing or n.endswith(PUBLISHED))]
-            for name in taken if key == "audits" else own.keys() & names:
-                raise FaultlineError(f"{key}.{name}: an experiment uses this name. Rename it.")
+            for name in (name for name in names if name in own):
+                if not (replacing and key == "audits") or name.endswith(PUBLISHED):
+                    raise FaultlineError(f"{key}.{name}: an experiment uses this name. Rename it.")
             own.update(getattr(added, key))
         self.cases |= design.cases
 

@@ -12,6 +12,10 @@ from faultline.errors import FaultlineError
 _TRIES, _SECONDS = 3, 60
 
 
+class TransferFailed(FaultlineError):
+    """The file did not arrive whole. What did arrive is kept."""
+
+
 def fetch(address: str, target: Path) -> Path:
     """`target` appears only when it is whole. Until then its start lies beside it."""
     target.parent.mkdir(parents=True, exist_ok=True)
@@ -26,7 +30,7 @@ def fetch(address: str, target: Path) -> Path:
             problem = error
             if isinstance(error, HTTPError) and error.code == 416:  # longer than the server's file
                 partial.unlink(missing_ok=True)
-    raise FaultlineError(f"{address} could not be downloaded ({problem})") from problem
+    raise TransferFailed(f"{address} could not be downloaded ({problem})") from problem
 
 
 def _append(address: str, partial: Path) -> None:
