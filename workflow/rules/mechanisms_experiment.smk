@@ -51,8 +51,8 @@ rule plot_evaluation:
     input:
         tables=[f"{RESULTS}/mechanisms/{name}.csv" for name in ("biases", "operations")],
     output:
-        biases=[f"{RESULTS}/mechanisms/biases.{suffix}" for suffix in ("png", "pdf")],
-        operations=[f"{RESULTS}/mechanisms/operations.{suffix}" for suffix in ("png", "pdf")],
+        biases=experiment_files("mechanisms", "biases", "png", "pdf"),
+        operations=experiment_files("mechanisms", "operations", "png", "pdf"),
     log:
         f"{LOGS}/plot_evaluation/mechanisms.log",
     conda:

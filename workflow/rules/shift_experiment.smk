@@ -1,3 +1,5 @@
+from faultline.experiments.shift_design import PUBLISHED
+
 PAPER, TESTED = EXPERIMENTS.shift, PLAN.tested()
 SCORED = [name for name in dict(TESTED) if PLAN.scored(AUDITS[name].datasets)]
 VERDICTS = {
@@ -5,7 +7,7 @@ VERDICTS = {
     for name, candidate in TESTED
     for test in PAPER.options.tests
     for distance in PAPER.options.distances
-    for twin in ("", ".published")
+    for twin in ("", PUBLISHED)
 }
 ABLATED = AUDITS[PAPER.ablation].datasets[:2] if PAPER.ablation else []
 

@@ -1,9 +1,9 @@
 """The planted-fault benchmark: which audits it runs. Each has one fault, or none."""
 
 from dataclasses import asdict, dataclass
-from typing import Any
+from typing import Any, get_args
 
-from faultline.config.experiments import FaultsExperiment
+from faultline.config.experiments import FaultsExperiment, Strength
 from faultline.experiments.design import Case, Design
 from faultline.seeds import derive_seed
 
@@ -19,7 +19,6 @@ LEVELS: dict[str, tuple[Any, Any, Any]] = {
     "leakage": (0.02, 0.1, 0.3),  # the share of the reference that is copied from training
     "preprocessing": ((_STANDARD, _PLAIN), (_SIGNED, _PLAIN), (_PLAIN, _SIGNED)),  # fitted, fed
 }
-_STRENGTHS = ("weak", "moderate", "strong")
 CLASSES = {"mnist": ["even", "odd"], "fashion_mnist": ["top", "other"]}
 # Trousers, dresses and bags. The other clothes have look-alikes that would stand in for them.
 _DISTINCT = {"mnist": range(10), "fashion_mnist": (1, 3, 8)}
@@ -44,7 +43,7 @@ class Planted:
 
     @property
     def level(self) -> Any:
-        return LEVELS[self.fault][_STRENGTHS.index(self.strength)]
+        return LEVELS[self.fault][get_args(Strength).index(self.strength)]
 
     @property
     def kind(self) -> int:
