@@ -1,6 +1,6 @@
 from snakemake.utils import min_version
 
-min_version("9.10")
+min_version("9.17")
 
 # A `configfile:` is merged under the user's config, so the demo loads only when there is none.
 if not workflow.overwrite_configfiles and not {"datasets", "audits", "experiments"} & config.keys():
@@ -9,14 +9,16 @@ if not workflow.overwrite_configfiles and not {"datasets", "audits", "experiment
 
 
 include: "workflow/rules/common.smk"
-include: "workflow/rules/shards.smk"
 include: "workflow/rules/data.smk"
 include: "workflow/rules/models.smk"
-include: "workflow/rules/regions.smk"
-include: "workflow/rules/shift.smk"
-include: "workflow/rules/robustness.smk"
-include: "workflow/rules/mechanisms.smk"
-include: "workflow/rules/findings.smk"
+
+
+for stage in STAGES:
+
+    include: f"workflow/rules/{stage.name}.smk"
+
+
+include: "workflow/rules/simulation.smk"
 include: "workflow/rules/report.smk"
 
 
@@ -27,7 +29,7 @@ if PLAN.config.download:
 
 if EXPERIMENTS.chosen():
 
-    include: "workflow/rules/cases.smk"
+    include: "workflow/rules/experiments.smk"
 
 
 for experiment in EXPERIMENTS.chosen():

@@ -19,21 +19,21 @@ import onnxruntime
 from PIL import Image
 from sklearn.datasets import load_sample_image
 
-from faultline.config.models import Preprocess, Wiring
-from faultline.config.robustness import Criteria, Layers
-from faultline.data.samples import Samples
-from faultline.jobs.bounds import measure_bounds
-from faultline.jobs.perturb import run_perturbation
-from faultline.jobs.perturbing import Choice, Recipe
-from faultline.models.decision import Decision
-from faultline.models.describe import describe
-from faultline.models.graph import Graph
-from faultline.models.pretrained import HUB_NAME, with_resnet_defaults
-from faultline.models.resnet import resnet18
+from faultline.core.config.models import Preprocess, Wiring
+from faultline.core.data.samples import Samples
+from faultline.core.models.decision import Decision
+from faultline.core.models.describe import describe
+from faultline.core.models.graph import Graph
+from faultline.core.models.pretrained import HUB_NAME, with_resnet_defaults
+from faultline.core.models.resnet import resnet18
 from faultline.robustness import Bounds, calculator
-from faultline.robustness.calculators import CALCULATORS
-from faultline.robustness.layers import choose_layers
-from faultline.robustness.subject import Subject
+from faultline.stages.robustness.calculators import CALCULATORS
+from faultline.stages.robustness.config import Criteria, Layers
+from faultline.stages.robustness.jobs.bounds import measure_bounds
+from faultline.stages.robustness.jobs.perturb import run_perturbation
+from faultline.stages.robustness.jobs.perturbing import Choice, Recipe
+from faultline.stages.robustness.layers import choose_layers
+from faultline.stages.robustness.subject import Subject
 
 
 def crops(count, side):

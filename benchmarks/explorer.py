@@ -16,12 +16,12 @@ from PIL import Image
 from playwright.sync_api import sync_playwright
 from sklearn.datasets import load_sample_image
 
-from faultline.config.loading import parse_config
-from faultline.data.samples import Samples
-from faultline.findings.leakage import COLUMNS
-from faultline.models.image_input import ImageInput
+from faultline.core.data.samples import Samples
+from faultline.core.models.image_input import ImageInput
+from faultline.core.report.population import Population
 from faultline.report.page import Page, render
-from faultline.report.population import Population
+from faultline.runner.config.loading import parse_config
+from faultline.stages.leakage.matches import COLUMNS
 
 SAMPLES, CLASSES, ANNOTATED = 50_000, 1000, 5000
 PARSE = "JSON.parse(data.textContent)"

@@ -20,11 +20,11 @@ import pandas as pd
 import psutil
 import yaml
 
-from faultline.data.npy import NpyWriter
-from faultline.experiments.pictures import save_pictures
-from faultline.models.training import export_network, fit_network
+from faultline.core.data.npy import NpyWriter
+from faultline.core.models.training import export_network, fit_network
 from faultline.regions import draw_triplets
-from faultline.simulation.planting import mnist
+from faultline.studies.experiments.pictures import save_pictures
+from faultline.studies.simulation.planting import mnist
 
 
 def audit(folder: Path, config: dict) -> str:

@@ -4,8 +4,8 @@ import json
 from pathlib import Path
 from typing import Literal, get_args, get_origin
 
-from faultline.config.loading import section_in
-from faultline.config.schema import Config
+from faultline.core.config.schema import Config
+from faultline.runner.config.loading import section_in
 
 START = "## Top level\n"
 

@@ -13,16 +13,16 @@ import pytest
 
 from builders import ROOT, SHARED, needs_shared
 from faultline import FaultlineError
-from faultline.annotation.desk import Desk, Expired
-from faultline.annotation.label_studio import read_label_studio, write_tasks
-from faultline.annotation.questions import Gallery
-from faultline.annotation.server import create_app
-from faultline.annotation.store import read_answers, transaction
 from faultline.cli.main import main
-from faultline.config.loading import parse_config
-from faultline.config.mechanisms import Inquiry
-from faultline.mechanisms.answers import Mention, Task
-from faultline.mechanisms.cases import Case, Casebook
+from faultline.runner.config.loading import parse_config
+from faultline.stages.mechanisms.annotation.desk import Desk, Expired
+from faultline.stages.mechanisms.annotation.label_studio import read_label_studio, write_tasks
+from faultline.stages.mechanisms.annotation.questions import Gallery
+from faultline.stages.mechanisms.annotation.server import create_app
+from faultline.stages.mechanisms.annotation.store import read_answers, transaction
+from faultline.stages.mechanisms.answers import Mention, Task
+from faultline.stages.mechanisms.cases import Case, Casebook
+from faultline.stages.mechanisms.config import Inquiry
 
 NAMES = "abcdefgh"
 BOOK = Casebook(

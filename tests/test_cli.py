@@ -12,7 +12,7 @@ from builders import (
     write_config,
 )
 from faultline.cli.main import main
-from faultline.config.loading import parse_config, read_yaml
+from faultline.runner.config.loading import parse_config, read_yaml
 
 INIT = ["init", "--model", "model.onnx", "--table", "old.csv"]
 

@@ -7,7 +7,7 @@ import yaml
 from builders import ROOT
 from config_reference import reference
 from faultline import FaultlineError
-from faultline.config.loading import parse_config, read_yaml, respell
+from faultline.runner.config.loading import parse_config, read_yaml, respell
 
 TEXT = """
 models:

@@ -7,14 +7,14 @@ from onnxruntime import quantization
 
 from builders import SHARED, needs_shared, save_model
 from faultline import FaultlineError
-from faultline.config.models import Wiring
-from faultline.models.describe import describe
-from faultline.models.graph import Graph, channel_axis
-from faultline.models.network import Network
+from faultline.core.config.models import Wiring
+from faultline.core.models.describe import describe
+from faultline.core.models.graph import Graph, channel_axis
+from faultline.core.models.network import Network
 from faultline.robustness import Bounds, calculator, neurons
-from faultline.robustness.calculators import CALCULATORS
-from faultline.robustness.layers import choose_layers
-from faultline.robustness.subject import Subject
+from faultline.stages.robustness.calculators import CALCULATORS
+from faultline.stages.robustness.layers import choose_layers
+from faultline.stages.robustness.subject import Subject
 
 RNG = np.random.default_rng(0)
 

@@ -7,9 +7,9 @@ from scipy.spatial.distance import cdist
 
 from builders import SHARED, needs_shared
 from faultline import FaultlineError, shift
-from faultline.shift.distances import DISTANCES, between
-from faultline.shift.persistence import _tree_edges
-from faultline.shift.points import pairwise
+from faultline.stages.shift.distances import DISTANCES, between
+from faultline.stages.shift.persistence import _tree_edges
+from faultline.stages.shift.points import pairwise
 
 rng = np.random.default_rng(0)
 X, Y = rng.normal(size=(40, 6)), rng.normal(0.5, 1.5, size=(31, 6))

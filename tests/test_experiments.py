@@ -6,21 +6,21 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+from faultline.runner.experiments import ExperimentsPlan
 from scipy.stats import binomtest
 
 from faultline import FaultlineError
-from faultline.config.loading import parse_config, read_yaml
-from faultline.config.shift import Shift
-from faultline.data.samples import Samples
-from faultline.experiments import fault_scores, region_scores, shift_scores
-from faultline.experiments.fault_cases import write_fault
-from faultline.experiments.fault_design import Planted
-from faultline.experiments.region_cases import _xrays
-from faultline.experiments.shift_trials import trial
-from faultline.experiments.tables import write_both
-from faultline.findings.finding import Effect, Finding
-from faultline.models.predictions import Predictions
-from faultline.planning.experiments import ExperimentsPlan
+from faultline.core.data.samples import Samples
+from faultline.core.findings import Effect, Finding
+from faultline.core.models.predictions import Predictions
+from faultline.runner.config.loading import parse_config, read_yaml
+from faultline.stages.shift.config import Shift
+from faultline.studies.experiments import fault_scores, region_scores, shift_scores
+from faultline.studies.experiments.fault_cases import write_fault
+from faultline.studies.experiments.fault_design import Planted
+from faultline.studies.experiments.region_cases import _xrays
+from faultline.studies.experiments.shift_trials import trial
+from faultline.studies.experiments.tables import write_both
 
 
 def test_quick_lays_keys_over_the_config():

@@ -10,9 +10,9 @@ from playwright.sync_api import expect
 from browsing import cells, go, needs_chromium, opened, views
 from builders import ROOT, save_parity_model, snakemake, write_config
 from faultline.cli.main import main
-from faultline.config.loading import parse_config
-from faultline.planning.mechanisms import MechanismsPlan
-from faultline.planning.plan import Plan
+from faultline.core.plan import Plan
+from faultline.runner.config.loading import parse_config
+from faultline.stages.mechanisms.planning import MechanismsPlan
 
 HOSTILE = "<img src=x onerror=alert(1)>&#</script>"
 REPORT = "results/a/report.html"

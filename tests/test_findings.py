@@ -13,16 +13,16 @@ from scipy.special import expit
 from scipy.stats import false_discovery_control
 
 from builders import call, save_parity_model, write_config, write_table
-from faultline.data.samples import Samples
-from faultline.findings.estimates import thresholded_confidence
-from faultline.findings.finding import Results, discoveries
-from faultline.findings.gaps import gaps, weak_subgroups
-from faultline.findings.leakage import near_duplicates, shared_ids
-from faultline.findings.shifts import shifts
-from faultline.findings.sources import subgroup_parts, witness
-from faultline.models.image_input import ImageInput
-from faultline.models.predictions import Predictions
+from faultline.core.data.samples import Samples
+from faultline.core.findings import Results, discoveries
+from faultline.core.models.image_input import ImageInput
+from faultline.core.models.predictions import Predictions
 from faultline.shift import energy_distance
+from faultline.stages.estimate.confidence import thresholded_confidence
+from faultline.stages.leakage.matches import near_duplicates, shared_ids
+from faultline.stages.performance.gaps import gaps, weak_subgroups
+from faultline.stages.shift.findings import shifts
+from faultline.stages.shift.sources import subgroup_parts, witness
 
 
 def test_discoveries_match_scipy():

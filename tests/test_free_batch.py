@@ -6,9 +6,9 @@ import numpy as np
 import pytest
 
 from builders import SHARED, needs_shared, save_model, small_digits
-from faultline.config.models import Wiring
-from faultline.models.describe import describe
-from faultline.models.network import Network
+from faultline.core.config.models import Wiring
+from faultline.core.models.describe import describe
+from faultline.core.models.network import Network
 
 IMAGES, _, W, B = small_digits()
 HEAD = ("Gemm", "f w b", "y")

@@ -6,7 +6,7 @@ from pydicom.pixels import apply_voi_lut
 from pydicom.uid import ExplicitVRLittleEndian, SecondaryCaptureImageStorage, generate_uid
 
 from faultline import FaultlineError
-from faultline.data.images import read_image
+from faultline.core.data.images import read_image
 
 GREY = np.linspace(0, 255, 24).round().astype(np.uint8).reshape(4, 6)
 COLOUR = np.dstack([GREY, GREY[::-1], 255 - GREY])

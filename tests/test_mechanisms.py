@@ -9,19 +9,19 @@ import pytest
 from scipy.stats import fisher_exact
 
 from builders import ROOT, SHARED, call, needs_shared
-from faultline.config.experiments import MechanismsExperiment
-from faultline.config.mechanisms import Fallibility, Inquiry
 from faultline.mechanisms import aggregate_votes, typicality
-from faultline.mechanisms.answers import Answer, Mention, Task
-from faultline.mechanisms.association import scores
-from faultline.mechanisms.cases import Case, Casebook
-from faultline.mechanisms.concepts import parse_mechanism
-from faultline.mechanisms.consensus import gold_questions
-from faultline.mechanisms.study import Study
-from faultline.mechanisms.tables import study_tables
-from faultline.simulation.evaluation import CONDITIONS, evaluate
-from faultline.simulation.planting import DIGIT_TRUTH
-from faultline.simulation.workers import Crowd, simulate
+from faultline.stages.mechanisms.answers import Answer, Mention, Task
+from faultline.stages.mechanisms.association import scores
+from faultline.stages.mechanisms.cases import Case, Casebook
+from faultline.stages.mechanisms.concepts import parse_mechanism
+from faultline.stages.mechanisms.config import Fallibility, Inquiry
+from faultline.stages.mechanisms.consensus import gold_questions
+from faultline.stages.mechanisms.rows import study_tables
+from faultline.stages.mechanisms.study import Study
+from faultline.studies.config import MechanismsExperiment
+from faultline.studies.simulation.evaluation import CONDITIONS, evaluate
+from faultline.studies.simulation.planting import DIGIT_TRUTH
+from faultline.studies.simulation.workers import Crowd, simulate
 
 FISH = SHARED / "data/fish_annotations"
 

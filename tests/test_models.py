@@ -12,15 +12,15 @@ from scipy.special import expit
 
 from builders import SHARED, needs_shared, save_model, save_parity_model, small_digits
 from faultline import FaultlineError
-from faultline.config.datasets import Dataset
-from faultline.config.models import Wiring
-from faultline.data.datasets import read_samples
-from faultline.data.samples import Samples
-from faultline.models.conventions import advice, rank_conventions
-from faultline.models.decision import Decision
-from faultline.models.describe import describe
-from faultline.models.extraction import extract
-from faultline.models.training import export_network, fit_network
+from faultline.core.config.datasets import Dataset
+from faultline.core.config.models import Wiring
+from faultline.core.data.datasets import read_samples
+from faultline.core.data.samples import Samples
+from faultline.core.models.decision import Decision
+from faultline.core.models.describe import describe
+from faultline.core.models.extraction import extract
+from faultline.core.models.training import export_network, fit_network
+from faultline.stages.performance.conventions import advice, rank_conventions
 
 IMAGES, DIGITS, W, B = small_digits()
 PIXELS = IMAGES[:20].reshape(20, 64) / 255

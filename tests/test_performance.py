@@ -3,9 +3,9 @@ import pytest
 from scipy import special, stats
 from sklearn import metrics
 
-from faultline.intervals import mean_share, paired_difference
-from faultline.models.performance import performance
-from faultline.models.sanity import sanity_warning
+from faultline.core.statistics.intervals import mean_share, paired_difference
+from faultline.core.statistics.measures import performance
+from faultline.stages.performance.sanity import sanity_warning
 
 
 def scored(rng, count, classes, skill):

@@ -12,7 +12,7 @@ from sklearn.datasets import load_sample_image
 from builders import ROOT
 from faultline import FaultlineError
 from faultline.robustness import Sound, perturb
-from faultline.robustness.perturbators import PERTURBATORS, recorded
+from faultline.stages.robustness.perturbators import PERTURBATORS, recorded
 
 RATE = 8000
 TIME = np.arange(RATE) / RATE

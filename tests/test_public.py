@@ -17,12 +17,12 @@ from PIL import Image
 
 from builders import SHARED, needs_shared, snakemake
 from faultline import FaultlineError
-from faultline.config.loading import parse_config
-from faultline.jobs.public import download_set
-from faultline.public import sources
-from faultline.public.catalogue import MAIN_FILES
-from faultline.public.sources import ADDRESSES
-from faultline.public.transfer import fetch
+from faultline.runner.config.loading import parse_config
+from faultline.studies.jobs.download import download_set
+from faultline.studies.public import sources
+from faultline.studies.public.catalogue import MAIN_FILES
+from faultline.studies.public.sources import ADDRESSES
+from faultline.studies.public.transfer import fetch
 
 DATA = SHARED / "data"
 

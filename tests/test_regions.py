@@ -6,19 +6,19 @@ import pytest
 
 from builders import SHARED, needs_shared
 from faultline import FaultlineError
-from faultline.config.datasets import Dataset
-from faultline.config.models import Wiring
-from faultline.config.regions import Drawing, Grid
-from faultline.data.datasets import read_samples
-from faultline.data.samples import Samples
-from faultline.models.decision import Decision
-from faultline.models.describe import describe
+from faultline.core.config.datasets import Dataset
+from faultline.core.config.models import Wiring
+from faultline.core.data.datasets import read_samples
+from faultline.core.data.samples import Samples
+from faultline.core.models.decision import Decision
+from faultline.core.models.describe import describe
 from faultline.regions import composition, draw_triplets
-from faultline.regions.groups import dataset_groups, group_triplets
-from faultline.regions.prediction import over_prediction
-from faultline.regions.scoring import TripletScorer
-from faultline.regions.stored import Scored
-from faultline.regions.summary import mean_over_triplets, preference, summarise
+from faultline.stages.regions.config import Drawing, Grid
+from faultline.stages.regions.groups import dataset_groups, group_triplets
+from faultline.stages.regions.prediction import over_prediction
+from faultline.stages.regions.scoring import TripletScorer
+from faultline.stages.regions.stored import Scored
+from faultline.stages.regions.summary import mean_over_triplets, preference, summarise
 
 CORNERS = np.eye(3)  # so a virtual image is its own weights
 

@@ -10,16 +10,16 @@ import pytest
 from sklearn.metrics import precision_recall_fscore_support
 
 from builders import call, rules_to_run, small_digits, snakemake, write_config
-from faultline.config.shift import Shift
-from faultline.data.results import write_result
-from faultline.data.samples import Samples
-from faultline.jobs.notice import notice_perturbations
-from faultline.jobs.perturbing import Choice
-from faultline.models.decision import Decision
+from faultline.core.data.samples import Samples
+from faultline.core.data.saving import load_saved
+from faultline.core.models.decision import Decision
+from faultline.core.tables import write_result
 from faultline.robustness import Bounds, calculator, mildest_flip, neurons, perturb, robustness_test
-from faultline.robustness.contest import contest
-from faultline.robustness.saving import load_saved
-from faultline.robustness.summary import breaking_points, class_scores
+from faultline.stages.robustness.contest import contest
+from faultline.stages.robustness.jobs.perturbing import Choice
+from faultline.stages.robustness.summary import breaking_points, class_scores
+from faultline.stages.shift.config import Shift
+from faultline.stages.shift.jobs.perturbed import notice_perturbations
 
 IMAGES, DIGITS, WEIGHTS, BIAS = small_digits()
 

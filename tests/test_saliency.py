@@ -9,15 +9,15 @@ from PIL import Image
 
 from builders import rules_to_run, save_model, snakemake, write_table
 from faultline import FaultlineError
-from faultline.config.mechanisms import Viewing
-from faultline.config.models import Wiring
-from faultline.data.samples import Samples
-from faultline.mechanisms.cases import case_key, choose
-from faultline.mechanisms.outside import outside, region
-from faultline.mechanisms.proposals import hot_spots, propose
-from faultline.mechanisms.saliency import Explainer
-from faultline.models.decision import Decision
-from faultline.models.describe import describe
+from faultline.core.config.models import Wiring
+from faultline.core.data.samples import Samples
+from faultline.core.models.decision import Decision
+from faultline.core.models.describe import describe
+from faultline.stages.mechanisms.cases import case_key, choose
+from faultline.stages.mechanisms.config import Viewing
+from faultline.stages.mechanisms.outside import outside, region
+from faultline.stages.mechanisms.proposals import hot_spots, propose
+from faultline.stages.mechanisms.saliency import Explainer
 
 RNG = np.random.default_rng(0)
 TWO, BLACK = Decision(["a", "b"]), np.zeros(1)

@@ -9,10 +9,10 @@ from PIL import Image
 from sklearn.datasets import load_digits
 
 from builders import save_model, snakemake, tables_under, write_table
-from faultline.data.availability import without
-from faultline.data.samples import Samples
-from faultline.parallel import batches
-from faultline.shards import join_arrays, table_batches
+from faultline.core.data.availability import without
+from faultline.core.data.samples import Samples
+from faultline.core.parallel import batches
+from faultline.core.shards import join_arrays, table_batches
 
 SHARDED = (
     "embed_shard",

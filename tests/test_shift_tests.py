@@ -7,10 +7,10 @@ from sklearn.decomposition import PCA
 
 from faultline import FaultlineError
 from faultline.shift import perturbation_test, subsample_test
-from faultline.shift.criteria import knn_recall
-from faultline.shift.distances import DISTANCES
-from faultline.shift.pool import make_pool
-from faultline.shift.subsample import welch
+from faultline.stages.shift.criteria import knn_recall
+from faultline.stages.shift.distances import DISTANCES
+from faultline.stages.shift.pool import make_pool
+from faultline.stages.shift.subsample import welch
 
 # Fewer draws for the descriptive ranges. The verdicts are made as by default.
 TESTS = {

@@ -11,16 +11,16 @@ from tokenizers import Tokenizer, models, pre_tokenizers
 
 from builders import call, save_model, snakemake, write_config, write_table
 from faultline import FaultlineError
-from faultline.config.inputs import Audio, Tokens
-from faultline.config.loading import parse_config
-from faultline.config.models import Wiring
-from faultline.data.samples import Samples
-from faultline.data.sounds import Sound, read_sound
-from faultline.models.audio_input import infer_audio_input
-from faultline.models.describe import describe
-from faultline.models.extraction import extract
-from faultline.models.log_mel import log_mel, mel_filters
-from faultline.models.port import Port
+from faultline.core.config.inputs import Audio, Tokens
+from faultline.core.config.models import Wiring
+from faultline.core.data.samples import Samples
+from faultline.core.data.sounds import Sound, read_sound
+from faultline.core.models.audio_input import infer_audio_input
+from faultline.core.models.describe import describe
+from faultline.core.models.extraction import extract
+from faultline.core.models.log_mel import log_mel, mel_filters
+from faultline.core.models.port import Port
+from faultline.runner.config.loading import parse_config
 
 
 def tone(hertz, rate, seconds=0.25):

@@ -6,9 +6,9 @@ import pandas as pd
 import pytest
 
 from faultline import FaultlineError
-from faultline.config.datasets import Dataset
-from faultline.data.pickles import read_pickle
-from faultline.data.stored import check_dimensions, finite_blocks, read_stored
+from faultline.core.config.datasets import Dataset
+from faultline.core.data.pickles import read_pickle
+from faultline.core.data.stored import check_dimensions, finite_blocks, read_stored
 
 MATRIX = np.random.default_rng(0).normal(size=(6, 3))
 IDS = list("aabbcc")

@@ -11,10 +11,10 @@ import pytest
 import faultline
 from builders import ROOT
 from faultline import mechanisms, regions, robustness, shift
-from faultline.config.mechanisms import Inquiry
-from faultline.config.regions import Grid
-from faultline.config.shift import Shift
-from faultline.jobs.study import compare_mechanisms
+from faultline.stages.mechanisms.config import Inquiry
+from faultline.stages.mechanisms.jobs.study import compare_mechanisms
+from faultline.stages.regions.config import Grid
+from faultline.stages.shift.config import Shift
 
 PACKAGE = ROOT / "workflow/faultline"
 ANALYSES = {"regions", "shift", "robustness", "mechanisms"}

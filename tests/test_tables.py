@@ -4,12 +4,13 @@ import openpyxl
 import pandas as pd
 import pytest
 
-from faultline import FaultlineError, limits
-from faultline.config.datasets import Dataset
-from faultline.data.datasets import read_samples
-from faultline.data.labels import class_indices, read_classes
-from faultline.data.results import read_result, write_result
-from faultline.data.samples import Samples
+from faultline import FaultlineError
+from faultline.core import limits
+from faultline.core.config.datasets import Dataset
+from faultline.core.data.datasets import read_samples
+from faultline.core.data.labels import class_indices, read_classes
+from faultline.core.data.samples import Samples
+from faultline.core.tables import read_result, write_result
 
 CLEAN = """path,label,patient_id,site,age
 a/1.png,Yes,007,NA,61.5

@@ -10,8 +10,8 @@ from pathlib import Path
 
 import pytest
 
-from faultline.jobs.messages import WARM
-from faultline.planning.warming import keep_warm
+from faultline.runner.messages import WARM
+from faultline.runner.warming import keep_warm
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="only Linux forks its jobs")
 

@@ -20,7 +20,7 @@ from builders import (
     write_config,
     write_table,
 )
-from faultline.data.results import read_result
+from faultline.core.tables import read_result
 
 
 def edit(path, old, new):

@@ -8,10 +8,10 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from faultline.parallel import ordered_map
-from faultline.regions.adaptive import adaptive_shares, cell_shares
-from faultline.regions.grids import lattice
-from faultline.regions.scoring import TripletScorer
+from faultline.core.parallel import ordered_map
+from faultline.stages.regions.adaptive import adaptive_shares, cell_shares
+from faultline.stages.regions.grids import lattice
+from faultline.stages.regions.scoring import TripletScorer
 from rows import xrays
 
 STEPS, ERROR = 64, 0.5

@@ -7,9 +7,9 @@ import numpy as np
 from scipy.spatial.distance import cdist, pdist
 
 from faultline import shift
-from faultline.shift import distances
-from faultline.shift.comparison import p_values
-from faultline.shift.points import pairwise
+from faultline.stages.shift import distances
+from faultline.stages.shift.comparison import p_values
+from faultline.stages.shift.points import pairwise
 from rows.timing import in_turns
 
 SIZE, K = 1000, 5

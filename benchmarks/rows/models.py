@@ -5,14 +5,14 @@ from pathlib import Path
 import numpy as np
 import onnxruntime
 
-from faultline.config.models import Wiring
-from faultline.config.regions import Grid
-from faultline.models.describe import describe
-from faultline.models.extraction import extract
-from faultline.models.network import Network
-from faultline.parallel import batches, ordered_map
+from faultline.core.config.models import Wiring
+from faultline.core.models.describe import describe
+from faultline.core.models.extraction import extract
+from faultline.core.models.network import Network
+from faultline.core.parallel import batches, ordered_map
 from faultline.regions import composition
-from faultline.regions.scoring import TripletScorer
+from faultline.stages.regions.config import Grid
+from faultline.stages.regions.scoring import TripletScorer
 from rows import xrays
 from rows.timing import in_turns
 from rows.xrays import DECISION, THREADS

@@ -6,15 +6,15 @@ from pathlib import Path
 import numpy as np
 import onnx
 
-from faultline.config.datasets import Dataset
-from faultline.config.models import Preprocess, Wiring
-from faultline.data.datasets import read_samples
-from faultline.models import training
-from faultline.models.decision import Decision
-from faultline.models.describe import describe
-from faultline.models.extraction import extract
-from faultline.models.pretrained import HUB_NAME, with_resnet_defaults
-from faultline.models.resnet import resnet18
+from faultline.core.config.datasets import Dataset
+from faultline.core.config.models import Preprocess, Wiring
+from faultline.core.data.datasets import read_samples
+from faultline.core.models import training
+from faultline.core.models.decision import Decision
+from faultline.core.models.describe import describe
+from faultline.core.models.extraction import extract
+from faultline.core.models.pretrained import HUB_NAME, with_resnet_defaults
+from faultline.core.models.resnet import resnet18
 from faultline.regions import draw_triplets
 
 THREADS, DECISION = 2, Decision(["F", "M"])

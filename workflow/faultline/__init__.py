@@ -3,6 +3,29 @@
 The public names are those that docs/python.md lists. Every other module is internal.
 """
 
-from faultline.errors import FaultlineError
+from typing import TYPE_CHECKING, Any
 
-__all__ = ["FaultlineError"]
+from faultline.core.errors import FaultlineError
+
+if TYPE_CHECKING:
+    from faultline.runner.api import audit
+    from faultline.runner.finished import load
+
+__all__ = ["FaultlineError", "audit", "load"]
+
+
+def __getattr__(name: str) -> Any:
+    # Every job imports this module, so the rest waits until it is asked for.
+    if name == "__version__":
+        from importlib.metadata import version
+
+        return version("faultline")
+    if name in __all__:
+        from faultline.runner import api, finished
+
+        return {"audit": api.audit, "load": finished.load}[name]
+    raise AttributeError(f"module 'faultline' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return [*globals(), *__all__, "__version__"]

@@ -1,18 +1,4 @@
-rule make_demo_data:
-    output:
-        table=LAYOUT.demo_table,
-        images=directory(f"{LAYOUT.demo}/images"),
-    log:
-        f"{LOGS}/make_demo_data/demo.log",
-    conda:
-        ENVIRONMENT
-    threads: 1
-    resources:
-        mem_mb=1000,
-    params:
-        **job("demo:make_demo_data"),
-    shell:
-        SHELL
+
 
 
 rule list_sources:
@@ -28,12 +14,11 @@ rule list_sources:
     resources:
         mem_mb=1000,
     params:
-        **job(
-            "samples:list_sources",
-            lambda w: dict(
-                dataset=DATASETS[w.dataset].without_attributes(),
-                digest=PLAN.table_digest(w.dataset, attributes=False),
-            ),
+        job=job(
+            "core.data.jobs:list_sources",
+            lambda w: dict(dataset=DATASETS[w.dataset].without_attributes()),
+            given=lambda w: dict(planned=(own := PLAN.planned(w.dataset)) and own.listing()),
+            watch=lambda w: (own := PLAN.planned(w.dataset)) and own.digest,
         ),
     shell:
         SHELL
@@ -49,14 +34,14 @@ rule read_attributes:
         f"{LOGS}/read_attributes/{{dataset}}.log",
     conda:
         ENVIRONMENT
-    threads: 1
     resources:
         mem_mb=1000,
     params:
-        **job(
-            "samples:read_attributes",
+        job=job(
+            "core.data.jobs:read_attributes",
             lambda w: dict(dataset=DATASETS[w.dataset]),
-            watch=lambda w: PLAN.table_digest(w.dataset, attributes=True),
+            given=lambda w: dict(planned=PLAN.planned(w.dataset)),
+            watch=lambda w: (own := PLAN.planned(w.dataset)) and own.attributes(),
         ),
     shell:
         SHELL
@@ -70,14 +55,13 @@ rule import_embeddings:
         f"{LOGS}/import_embeddings/{{dataset}}.log",
     conda:
         ENVIRONMENT
-    threads: 1
     resources:
         mem_mb=2000,
     params:
-        **job(
-            "stored:import_embeddings",
+        job=job(
+            "core.data.jobs:import_embeddings",
             lambda w: dict(dataset=DATASETS[w.dataset]),
-            watch=lambda w: PLAN.stored_digest(w.dataset),
+            reads=lambda w: PLAN.tables(w.dataset),
         ),
     shell:
         SHELL

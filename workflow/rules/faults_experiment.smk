@@ -6,6 +6,7 @@ rule score_faults:
         findings=[f"{RESULTS}/{name}/findings.json" for name in PLANTED],
         cases=[f"{LAYOUT.cases}/{name}" for name in PLANTED],
         scores=[PLAN.extracted(name, f"{name}.candidate", "scores") for name in PLANTED],
+        guesses=[f"{RESULTS}/{name}/estimates.csv" for name in PLANTED],
     output:
         audits=f"{RESULTS}/faults/audits.csv",
         recall=experiment_files("faults", "recall", "csv", "tex"),
@@ -15,11 +16,13 @@ rule score_faults:
         f"{LOGS}/score_faults/faults.log",
     conda:
         ENVIRONMENT
-    threads: 1
     resources:
         mem_mb=1000,
     params:
-        **job("score_faults:score_faults", lambda w: dict(experiment=EXPERIMENTS.faults, seed=SEED)),
+        job=job(
+            "studies.jobs.score_faults:score_faults",
+            lambda w: dict(experiment=EXPERIMENTS.faults, seed=SEED),
+        ),
     shell:
         SHELL
 
@@ -34,10 +37,9 @@ rule plot_faults:
         f"{LOGS}/plot_faults/faults.log",
     conda:
         ENVIRONMENT
-    threads: 1
     resources:
         mem_mb=1000,
     params:
-        **job("plot_experiments:plot_faults"),
+        job=job("studies.jobs.plot:plot_faults"),
     shell:
         SHELL

@@ -1,6 +1,13 @@
-STUDY_TABLES = (
-    "comparison typicality rules contrasts tree implicit_errors concepts terms waiting ledger status"
-).split()
+from faultline.stages.mechanisms.planning import MechanismsPlan
+from faultline.stages.mechanisms.stage import STUDY_TABLES
+
+
+def inquiring(wildcards):
+    return MechanismsPlan(PLAN, scope_of(wildcards))
+
+
+def saliency_parts(file):
+    return lambda w: inquiring(w).shards.files(inquiring(w).folder, file)
 
 
 rule map_saliency_shard:
@@ -9,25 +16,28 @@ rule map_saliency_shard:
         samples=reference_samples,
         scores=lambda w: PLAN.extracted(w.audit, audit_of(w).reference, "scores"),
     output:
-        cases=f"{CACHE}/audits/{{audit}}/mechanisms/shards/{{shard}}/cases.json",
-        pictures=f"{CACHE}/audits/{{audit}}/mechanisms/shards/{{shard}}/pictures.npy",
-        maps=f"{CACHE}/audits/{{audit}}/mechanisms/shards/{{shard}}/maps.npy",
-        table=f"{CACHE}/audits/{{audit}}/mechanisms/shards/{{shard}}/rows.json",
+        cases=f"{WORK}/mechanisms/shards/{{shard}}/cases.json",
+        pictures=f"{WORK}/mechanisms/shards/{{shard}}/pictures.npy",
+        maps=f"{WORK}/mechanisms/shards/{{shard}}/maps.npy",
+        rows_file=f"{WORK}/mechanisms/shards/{{shard}}/rows.json",
     log:
         f"{LOGS}/map_saliency_shard/{{audit}}@{{shard}}.log",
+    benchmark:
+        f"{LOGS}/map_saliency_shard/{{audit}}@{{shard}}.tsv"
     conda:
         ENVIRONMENT
     threads: MODEL_THREADS
     resources:
         mem_mb=2000,
+        gpu=gpus,
     params:
-        **job(
-            "saliency:map_saliency",
+        job=job(
+            "stages.mechanisms.jobs.saliency:map_saliency",
             lambda w: dict(
                 viewing=inquiring(w).viewing(),
                 decision=decision_of(w),
                 seed=SEED,
-                span=span_of("saliency", w),
+                span=inquiring(w).shards.span(w.shard),
             ),
         ),
     shell:
@@ -36,24 +46,23 @@ rule map_saliency_shard:
 
 rule map_saliency:
     input:
-        case_parts=shard_files("saliency", "mechanisms", "cases.json"),
-        picture_parts=shard_files("saliency", "mechanisms", "pictures.npy"),
-        map_parts=shard_files("saliency", "mechanisms", "maps.npy"),
-        table_parts=shard_files("saliency", "mechanisms", "rows.json"),
+        case_parts=saliency_parts("cases.json"),
+        picture_parts=saliency_parts("pictures.npy"),
+        map_parts=saliency_parts("maps.npy"),
+        table_parts=saliency_parts("rows.json"),
     output:
-        cases=f"{CACHE}/audits/{{audit}}/mechanisms/cases.json",
-        pictures=f"{CACHE}/audits/{{audit}}/mechanisms/pictures.npy",
-        maps=f"{CACHE}/audits/{{audit}}/mechanisms/maps.npy",
-        table=f"{RESULTS}/{{audit}}/mechanisms/saliency.csv",
+        cases=f"{WORK}/mechanisms/cases.json",
+        pictures=f"{WORK}/mechanisms/pictures.npy",
+        maps=f"{WORK}/mechanisms/maps.npy",
+        table=table("mechanisms/saliency"),
     log:
         f"{LOGS}/map_saliency/{{audit}}.log",
     conda:
         ENVIRONMENT
-    threads: 1
     resources:
         mem_mb=1000,
     params:
-        **job("saliency:join_saliency"),
+        job=job("stages.mechanisms.jobs.saliency:join_saliency"),
     shell:
         SHELL
 
@@ -61,21 +70,26 @@ rule map_saliency:
 rule propose_concepts:
     input:
         spec=spec_file,
-        cases=f"{CACHE}/audits/{{audit}}/mechanisms/cases.json",
-        pictures=f"{CACHE}/audits/{{audit}}/mechanisms/pictures.npy",
-        maps=f"{CACHE}/audits/{{audit}}/mechanisms/maps.npy",
+        cases=f"{WORK}/mechanisms/cases.json",
+        pictures=f"{WORK}/mechanisms/pictures.npy",
+        maps=f"{WORK}/mechanisms/maps.npy",
     output:
-        table=f"{RESULTS}/{{audit}}/mechanisms/proposals.csv",
-        patches=f"{RESULTS}/{{audit}}/mechanisms/patches.csv",
+        table=table("mechanisms/proposals"),
+        patches=table("mechanisms/patches"),
     log:
         f"{LOGS}/propose_concepts/{{audit}}.log",
+    benchmark:
+        f"{LOGS}/propose_concepts/{{audit}}.tsv"
     conda:
         ENVIRONMENT
-    threads: 1
     resources:
         mem_mb=2000,
+        gpu=gpus,
     params:
-        **job("propose:propose_concepts", lambda w: dict(count=inquiring(w).stage.proposals)),
+        job=job(
+            "stages.mechanisms.jobs.propose:propose_concepts",
+            lambda w: dict(count=inquiring(w).stage.proposals),
+        ),
     shell:
         SHELL
 
@@ -84,19 +98,20 @@ rule measure_outside:
     input:
         spec=spec_file,
         samples=reference_samples,
-        cases=f"{CACHE}/audits/{{audit}}/mechanisms/cases.json",
-        maps=f"{CACHE}/audits/{{audit}}/mechanisms/maps.npy",
+        cases=f"{WORK}/mechanisms/cases.json",
+        maps=f"{WORK}/mechanisms/maps.npy",
     output:
-        table=f"{RESULTS}/{{audit}}/mechanisms/outside.csv",
+        table=table("mechanisms/outside"),
     log:
         f"{LOGS}/measure_outside/{{audit}}.log",
     conda:
         ENVIRONMENT
-    threads: 1
     resources:
         mem_mb=1000,
     params:
-        **job("outside:measure_outside", watch=lambda w: inquiring(w).masks_digest()),
+        job=job(
+            "stages.mechanisms.jobs.outside:measure_outside", reads=lambda w: inquiring(w).masks()
+        ),
     shell:
         SHELL
 
@@ -105,51 +120,18 @@ rule plan_purchase:
     input:
         cases=lambda w: inquiring(w).casebook(),
     output:
-        plan=f"{RESULTS}/{{audit}}/mechanisms/plan.csv",
+        plan=table("mechanisms/plan"),
     log:
         f"{LOGS}/plan_purchase/{{audit}}.log",
     conda:
         ENVIRONMENT
-    threads: 1
     resources:
         mem_mb=1000,
     params:
-        **job(
-            "study:plan_purchase",
+        job=job(
+            "stages.mechanisms.jobs.study:plan_purchase",
             lambda w: inquiring(w).study(),
             watch=lambda w: audit_of(w).model or inquiring(w).answers_digest(),
-        ),
-    shell:
-        SHELL
-
-
-rule simulate_workers:
-    input:
-        spec=spec_file,
-        cases=f"{CACHE}/audits/{{audit}}/mechanisms/cases.json",
-        maps=f"{CACHE}/audits/{{audit}}/mechanisms/maps.npy",
-        after=lambda w: [
-            f"{RESULTS}/{w.audit}/mechanisms/plan.csv",
-            *PLAN.generated_files(audit_of(w).reference),
-        ],
-    output:
-        answers=f"{CACHE}/audits/{{audit}}/mechanisms/simulated.json",
-    log:
-        f"{LOGS}/simulate_workers/{{audit}}.log",
-    conda:
-        ENVIRONMENT
-    threads: 1
-    resources:
-        mem_mb=2000,
-    params:
-        **job(
-            "simulate:simulate_workers",
-            lambda w: dict(
-                inquiry=inquiring(w).stage.inquiry(),
-                simulated=inquiring(w).stage.simulated,
-                seed=SEED,
-            ),
-            watch=lambda w: inquiring(w).truth_digest(),
         ),
     shell:
         SHELL
@@ -160,18 +142,17 @@ rule compare_mechanisms:
         cases=lambda w: inquiring(w).casebook(),
         simulated=lambda w: inquiring(w).simulated_answers(),
     output:
-        tables=[f"{RESULTS}/{{audit}}/mechanisms/{name}.csv" for name in STUDY_TABLES],
+        tables=[table(f"mechanisms/{name}") for name in STUDY_TABLES],
     log:
         f"{LOGS}/compare_mechanisms/{{audit}}.log",
     conda:
         ENVIRONMENT
-    threads: 1
     resources:
         mem_mb=2000,
     params:
-        **job(
-            "study:compare_mechanisms",
-            lambda w: inquiring(w).study() | dict(names=STUDY_TABLES),
+        job=job(
+            "stages.mechanisms.jobs.study:compare_mechanisms",
+            lambda w: inquiring(w).study(),
             watch=lambda w: inquiring(w).answers_digest(),
         ),
     shell:
@@ -180,28 +161,27 @@ rule compare_mechanisms:
 
 rule plot_comparison:
     input:
-        table=f"{RESULTS}/{{audit}}/mechanisms/comparison.csv",
+        table=result("mechanisms/comparison.csv"),
     output:
         figure=figure("mechanisms/comparison"),
     log:
         f"{LOGS}/plot_comparison/{{audit}}.log",
     conda:
         ENVIRONMENT
-    threads: 1
     resources:
         mem_mb=1000,
     params:
-        **job("plot_mechanisms:plot_comparison"),
+        job=job("stages.mechanisms.jobs.plot:plot_comparison"),
     shell:
         SHELL
 
 
 rule plot_saliency:
     input:
-        pictures=f"{CACHE}/audits/{{audit}}/mechanisms/pictures.npy",
-        maps=f"{CACHE}/audits/{{audit}}/mechanisms/maps.npy",
+        pictures=f"{WORK}/mechanisms/pictures.npy",
+        maps=f"{WORK}/mechanisms/maps.npy",
         tables=[
-            f"{RESULTS}/{{audit}}/mechanisms/{name}.csv"
+            result(f"mechanisms/{name}.csv")
             for name in ("saliency", "proposals", "patches", "implicit_errors")
         ],
     output:
@@ -212,10 +192,9 @@ rule plot_saliency:
         f"{LOGS}/plot_saliency/{{audit}}.log",
     conda:
         ENVIRONMENT
-    threads: 1
     resources:
         mem_mb=1000,
     params:
-        **job("plot_mechanisms:plot_saliency"),
+        job=job("stages.mechanisms.jobs.plot:plot_saliency"),
     shell:
         SHELL

@@ -3,14 +3,15 @@ rule evaluate_mechanisms:
         runs=f"{CACHE}/experiments/mechanisms/{{seed}}.json",
     log:
         f"{LOGS}/evaluate_mechanisms/{{seed}}.log",
+    benchmark:
+        f"{LOGS}/evaluate_mechanisms/{{seed}}.tsv"
     conda:
         ENVIRONMENT
-    threads: 1
     resources:
         mem_mb=2000,
     params:
-        **job(
-            "evaluate_mechanisms:evaluate_mechanisms",
+        job=job(
+            "studies.jobs.evaluate_mechanisms:evaluate_mechanisms",
             lambda w: dict(
                 experiment=PLAN.config.experiments.mechanisms.model_dump(exclude={"seeds"}),
                 seed=w.seed,
@@ -35,14 +36,10 @@ rule score_evaluation:
         f"{LOGS}/score_evaluation/mechanisms.log",
     conda:
         ENVIRONMENT
-    threads: 1
     resources:
         mem_mb=1000,
     params:
-        **job(
-            "evaluate_mechanisms:score_evaluation",
-            watch=lambda w: [SEED, PLAN.config.experiments.mechanisms.seeds],
-        ),
+        job=job("studies.jobs.evaluate_mechanisms:score_evaluation"),
     shell:
         SHELL
 
@@ -57,10 +54,9 @@ rule plot_evaluation:
         f"{LOGS}/plot_evaluation/mechanisms.log",
     conda:
         ENVIRONMENT
-    threads: 1
     resources:
         mem_mb=1000,
     params:
-        **job("plot_evaluation:plot_evaluation"),
+        job=job("studies.jobs.plot:plot_evaluation"),
     shell:
         SHELL

@@ -1,15 +1,28 @@
+def users_own(paths):
+    """These files are judged by their content, so that their dates can be ignored."""
+    return [path if path.startswith(f"{RESULTS}/_models/") else ancient(path) for path in paths]
+
+
+def extracted_parts(file):
+    return lambda w: Shards(PLAN, w.dataset).files(f"{CACHE}/extracted/{w.model}/{w.dataset}", file)
+
+
 rule download_file:
     output:
         file=f"{LAYOUT.downloads}/{{hub_file}}",
     log:
         f"{LOGS}/download_file/{{hub_file}}.log",
+    localrule: True  # a cluster's nodes may have no network
     conda:
         ENVIRONMENT
-    threads: 1
     resources:
         mem_mb=1000,
     params:
-        **job("download:download_file", lambda w: dict(name=w.hub_file)),
+        job=job(
+            "core.models.jobs.download:download_file",
+            lambda w: dict(name=w.hub_file),
+            download=True,
+        ),
     shell:
         SHELL
 
@@ -19,16 +32,16 @@ rule build_resnet:
         model=PLAN.resnet_file("{model}"),
     log:
         f"{LOGS}/build_resnet/{{model}}.log",
+    localrule: True  # a cluster's nodes may have no network
     conda:
         ENVIRONMENT
-    threads: 1
     resources:
         mem_mb=1000,
     params:
-        **job(
-            "resnet:build_resnet",
+        job=job(
+            "core.models.jobs.download:build_resnet",
             lambda w: dict(source=PLAN.resnet_source(w.model)),
-            watch=lambda w: PLAN.weights_digest(w.model),
+            reads=lambda w: [PLAN.weights_file(w.model)],
         ),
     shell:
         SHELL
@@ -43,21 +56,24 @@ rule train_model:
         model=LAYOUT.built_model("{model}"),
     log:
         f"{LOGS}/train_model/{{model}}.log",
+    benchmark:
+        f"{LOGS}/train_model/{{model}}.tsv"
     conda:
         ENVIRONMENT
     threads: lambda w: MODEL_THREADS if MODELS[w.model].train.backbone else 1
     resources:
         mem_mb=4000,
+        gpu=gpus,
     params:
-        **job(
-            "train:train_model",
+        job=job(
+            "core.models.jobs.train:train_model",
             lambda w: dict(
                 recipe=MODELS[w.model].train,
                 wiring=PLAN.wiring(w.model),
                 classes=PLAN.classes(w.model),
                 seed=None if MODELS[w.model].train.backbone else SEED,
             ),
-            watch=lambda w: PLAN.own_digest(w.model),
+            reads=lambda w: PLAN.own_files(w.model),
         ),
     shell:
         SHELL
@@ -73,14 +89,14 @@ rule describe_model:
         f"{LOGS}/describe_model/{{model}}.log",
     conda:
         ENVIRONMENT
-    threads: 1
     resources:
         mem_mb=2000,
+        gpu=gpus,
     params:
-        **job(
-            "describe:describe_model",
+        job=job(
+            "core.models.jobs.describe:describe_model",
             lambda w: dict(wiring=PLAN.wiring(w.model)),
-            watch=lambda w: PLAN.own_digest(w.model),
+            reads=lambda w: PLAN.own_files(w.model),
         ),
     shell:
         SHELL
@@ -89,22 +105,26 @@ rule describe_model:
 rule embed_shard:
     input:
         spec=f"{CACHE}/models/{{model}}/spec.json",
-        sources=lambda w: shard_sources(w.dataset, w.shard),
+        sources=lambda w: Shards(PLAN, w.dataset).sources_file(),
     output:
         scores=f"{CACHE}/extracted/{{model}}/{{dataset}}/shards/{{shard}}/scores.npy",
         embeddings=f"{CACHE}/extracted/{{model}}/{{dataset}}/shards/{{shard}}/embeddings.npy",
     log:
         f"{LOGS}/embed_shard/{{model}}@{{dataset}}@{{shard}}.log",
+    benchmark:
+        f"{LOGS}/embed_shard/{{model}}@{{dataset}}@{{shard}}.tsv"
     conda:
         ENVIRONMENT
     threads: MODEL_THREADS
     resources:
         mem_mb=2000,
+        gpu=gpus,
     params:
-        **job(
-            "embed:embed",
+        job=job(
+            "core.models.jobs.embed:embed",
             lambda w: dict(tensor=MODELS[w.model].embedding, skip=skips(w.dataset)),
-            watch=lambda w: rows_of(w.dataset).digest(w.shard),
+            given=lambda w: Shards(PLAN, w.dataset).rows(w.shard),
+            watch=lambda w: Shards(PLAN, w.dataset).content(w.shard),
         ),
     shell:
         SHELL
@@ -112,12 +132,8 @@ rule embed_shard:
 
 rule embed:
     input:
-        score_parts=lambda w: rows_of(w.dataset).files(
-            f"{CACHE}/extracted/{w.model}/{w.dataset}", "scores.npy"
-        ),
-        embedding_parts=lambda w: rows_of(w.dataset).files(
-            f"{CACHE}/extracted/{w.model}/{w.dataset}", "embeddings.npy"
-        ),
+        score_parts=extracted_parts("scores.npy"),
+        embedding_parts=extracted_parts("embeddings.npy"),
     output:
         scores=f"{CACHE}/extracted/{{model}}/{{dataset}}/scores.npy",
         embeddings=f"{CACHE}/extracted/{{model}}/{{dataset}}/embeddings.npy",
@@ -125,75 +141,9 @@ rule embed:
         f"{LOGS}/embed/{{model}}@{{dataset}}.log",
     conda:
         ENVIRONMENT
-    threads: 1
     resources:
         mem_mb=1000,
     params:
-        **job("join:join_embeddings"),
-    shell:
-        SHELL
-
-
-rule measure_performance:
-    input:
-        spec=spec_file,
-        samples=samples_of(scored_datasets),
-        scores=extracted("scores", scored_datasets),
-    output:
-        table=f"{RESULTS}/{{audit}}/performance.csv",
-        warning=f"{CACHE}/audits/{{audit}}/sanity.json",
-    log:
-        f"{LOGS}/measure_performance/{{audit}}.log",
-    conda:
-        ENVIRONMENT
-    threads: 1
-    resources:
-        mem_mb=2000,
-    params:
-        **job(
-            "performance:measure_performance",
-            lambda w: dict(
-                decision=decision_of(w),
-                datasets=scored_datasets(w),
-                reference=audit_of(w).reference,
-            ),
-        ),
-    shell:
-        SHELL
-
-
-rule try_preprocessing:
-    input:
-        spec=spec_file,
-        samples=reference_samples,
-    output:
-        warning=f"{CACHE}/audits/{{audit}}/preprocessing.json",
-    log:
-        f"{LOGS}/try_preprocessing/{{audit}}.log",
-    conda:
-        ENVIRONMENT
-    threads: MODEL_THREADS
-    resources:
-        mem_mb=2000,
-    params:
-        **job("preprocessing:try_preprocessing", lambda w: dict(decision=decision_of(w))),
-    shell:
-        SHELL
-
-
-rule plot_performance:
-    input:
-        table=f"{RESULTS}/{{audit}}/performance.csv",
-    output:
-        figure=figure("performance"),
-    log:
-        f"{LOGS}/plot_performance/{{audit}}.log",
-    conda:
-        ENVIRONMENT
-    threads: 1
-    resources:
-        mem_mb=1000,
-    params:
-        **job("plot_performance:plot_performance"),
+        job=job("core.models.jobs.join:join_embeddings"),
     shell:
         SHELL

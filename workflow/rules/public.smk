@@ -3,19 +3,20 @@ rule download_set:
         folder=directory(f"{PLAN.config.download}/_public/{{dataset}}"),
     log:
         f"{LOGS}/download_set/{{dataset}}.log",
+    localrule: True  # a cluster's nodes may have no network
     conda:
         ENVIRONMENT
-    threads: 1
     resources:
         mem_mb=1000,
     params:
-        **job(
-            "public:download_set",
+        job=job(
+            "studies.jobs.download:download_set",
             lambda w: dict(
                 name=w.dataset,
                 parts=f"{PLAN.config.download}/_public/_parts/{w.dataset}",
                 mirror=PLAN.config.mirror,
             ),
+            download=True,
         ),
     shell:
         SHELL

@@ -1,20 +1,31 @@
+from faultline.stages.regions.config import Drawing, Grid
+from faultline.stages.regions.planning import triplet_shards
+
+
+def reference_sources(wildcards):
+    return PLAN.sources_file(audit_of(wildcards).reference)
+
+
+def evaluated_candidates(wildcards):
+    return PLAN.evaluated(wildcards.audit, scope_of(wildcards).scored_candidates)
+
+
 rule generate_triplets:
     input:
         samples=reference_samples,
     output:
-        drawn=f"{CACHE}/audits/{{audit}}/triplets.json",
-        triplets=f"{RESULTS}/{{audit}}/regions/triplets.csv",
-        groups=f"{RESULTS}/{{audit}}/regions/groups.csv",
+        drawn=f"{WORK}/triplets.json",
+        triplets=table("regions/triplets"),
+        groups=table("regions/groups"),
     log:
         f"{LOGS}/generate_triplets/{{audit}}.log",
     conda:
         ENVIRONMENT
-    threads: 1
     resources:
         mem_mb=1000,
     params:
-        **job(
-            "triplets:generate_triplets",
+        job=job(
+            "stages.regions.jobs.triplets:generate_triplets",
             lambda w: dict(
                 drawing=audit_of(w).regions.model_dump(include=set(Drawing.model_fields)),
                 decision=PLAN.naming(w.audit),
@@ -29,22 +40,25 @@ rule score_regions_shard:
     input:
         spec=spec_file,
         sources=reference_sources,
-        drawn=f"{CACHE}/audits/{{audit}}/triplets.json",
+        drawn=f"{WORK}/triplets.json",
     output:
-        scored=f"{CACHE}/audits/{{audit}}/regions/shards/{{shard}}/scored.npy",
+        scored=f"{WORK}/regions/shards/{{shard}}/scored.npy",
     log:
         f"{LOGS}/score_regions_shard/{{audit}}@{{shard}}.log",
+    benchmark:
+        f"{LOGS}/score_regions_shard/{{audit}}@{{shard}}.tsv"
     conda:
         ENVIRONMENT
     threads: MODEL_THREADS
     resources:
         mem_mb=2000,
+        gpu=gpus,
     params:
-        **job(
-            "score_regions:score_regions",
+        job=job(
+            "stages.regions.jobs.score:score_regions",
             lambda w: dict(
                 grid=audit_of(w).regions.model_dump(include=set(Grid.model_fields)),
-                span=span_of("regions", w),
+                span=triplet_shards(PLAN, scope_of(w)).span(w.shard),
                 decision=decision_of(w),
             ),
         ),
@@ -54,63 +68,60 @@ rule score_regions_shard:
 
 rule score_regions:
     input:
-        drawn=f"{CACHE}/audits/{{audit}}/triplets.json",
-        parts=shard_files("regions", "regions", "scored.npy"),
+        drawn=f"{WORK}/triplets.json",
+        parts=lambda w: triplet_shards(PLAN, scope_of(w)).files(
+            f"{LAYOUT.work(w.audit)}/regions", "scored.npy"
+        ),
     output:
-        shares=f"{CACHE}/audits/{{audit}}/shares.npy",
-        table=f"{RESULTS}/{{audit}}/regions/composition.csv",
+        shares=f"{WORK}/shares.npy",
+        table=table("regions/composition"),
     log:
         f"{LOGS}/score_regions/{{audit}}.log",
     conda:
         ENVIRONMENT
-    threads: 1
     resources:
         mem_mb=1000,
     params:
-        **job("score_regions:join_regions"),
+        job=job("stages.regions.jobs.score:join_regions"),
     shell:
         SHELL
 
 
 rule summarise_regions:
     input:
-        drawn=f"{CACHE}/audits/{{audit}}/triplets.json",
-        shares=f"{CACHE}/audits/{{audit}}/shares.npy",
+        drawn=f"{WORK}/triplets.json",
+        shares=f"{WORK}/shares.npy",
     output:
-        summary=f"{RESULTS}/{{audit}}/regions/summary.csv",
-        preferred=f"{RESULTS}/{{audit}}/regions/preferred.csv",
+        summary=table("regions/summary"),
+        preferred=table("regions/preferred"),
     log:
         f"{LOGS}/summarise_regions/{{audit}}.log",
     conda:
         ENVIRONMENT
-    threads: 1
     resources:
         mem_mb=1000,
     params:
-        **job("summarise_regions:summarise_regions"),
+        job=job("stages.regions.jobs.summarise:summarise_regions"),
     shell:
         SHELL
 
 
 rule check_over_prediction:
     input:
-        spec=spec_file,
-        samples=samples_of(scored_candidates),
-        scores=extracted("scores", scored_candidates),
-        preferred=f"{RESULTS}/{{audit}}/regions/preferred.csv",
+        after=lambda w: evaluated_candidates(w).paths(),
+        preferred=result("regions/preferred.csv"),
     output:
-        table=f"{RESULTS}/{{audit}}/regions/over_prediction.csv",
+        table=table("regions/over_prediction"),
     log:
         f"{LOGS}/check_over_prediction/{{audit}}.log",
     conda:
         ENVIRONMENT
-    threads: 1
     resources:
         mem_mb=2000,
     params:
-        **job(
-            "over_prediction:check_over_prediction",
-            lambda w: dict(decision=decision_of(w), candidates=scored_candidates(w)),
+        job=job(
+            "stages.regions.jobs.summarise:check_over_prediction",
+            lambda w: dict(evaluated=evaluated_candidates(w)),
         ),
     shell:
         SHELL
@@ -120,31 +131,34 @@ rule map_regions:
     input:
         spec=spec_file,
         sources=reference_sources,
-        drawn=f"{CACHE}/audits/{{audit}}/triplets.json",
-        shares=f"{CACHE}/audits/{{audit}}/shares.npy",
+        drawn=f"{WORK}/triplets.json",
+        shares=f"{WORK}/shares.npy",
     output:
-        maps=f"{RESULTS}/{{audit}}/regions/maps.csv",
-        sheet=f"{RESULTS}/{{audit}}/regions/virtual_images.csv",
-        pictures=f"{CACHE}/audits/{{audit}}/virtual_images.npy",
+        maps=table("regions/maps"),
+        sheet=table("regions/virtual_images"),
+        pictures=f"{WORK}/virtual_images.npy",
     log:
         f"{LOGS}/map_regions/{{audit}}.log",
+    benchmark:
+        f"{LOGS}/map_regions/{{audit}}.tsv"
     conda:
         ENVIRONMENT
     threads: MODEL_THREADS
     resources:
         mem_mb=2000,
+        gpu=gpus,
     params:
-        **job("map_regions:map_regions", lambda w: dict(decision=decision_of(w))),
+        job=job("stages.regions.jobs.maps:map_regions", lambda w: dict(decision=decision_of(w))),
     shell:
         SHELL
 
 
 rule plot_regions:
     input:
-        summary=f"{RESULTS}/{{audit}}/regions/summary.csv",
-        maps=f"{RESULTS}/{{audit}}/regions/maps.csv",
-        sheet=f"{RESULTS}/{{audit}}/regions/virtual_images.csv",
-        pictures=f"{CACHE}/audits/{{audit}}/virtual_images.npy",
+        summary=result("regions/summary.csv"),
+        maps=result("regions/maps.csv"),
+        sheet=result("regions/virtual_images.csv"),
+        pictures=f"{WORK}/virtual_images.npy",
     output:
         composition=figure("regions/composition"),
         share_correct=figure("regions/share_correct"),
@@ -154,10 +168,9 @@ rule plot_regions:
         f"{LOGS}/plot_regions/{{audit}}.log",
     conda:
         ENVIRONMENT
-    threads: 1
     resources:
         mem_mb=1000,
     params:
-        **job("plot_regions:plot_regions"),
+        job=job("stages.regions.jobs.plot:plot_regions"),
     shell:
         SHELL

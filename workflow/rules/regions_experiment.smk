@@ -15,11 +15,10 @@ rule score_preference:
         f"{LOGS}/score_preference/regions.log",
     conda:
         ENVIRONMENT
-    threads: 1
     resources:
         mem_mb=1000,
     params:
-        **job("score_preference:score_preference", lambda w: dict(audits=FITTED)),
+        job=job("studies.jobs.score_preference:score_preference", lambda w: dict(audits=FITTED)),
     shell:
         SHELL
 
@@ -34,10 +33,9 @@ rule plot_preference:
         f"{LOGS}/plot_preference/regions.log",
     conda:
         ENVIRONMENT
-    threads: 1
     resources:
         mem_mb=1000,
     params:
-        **job("plot_experiments:plot_preference"),
+        job=job("studies.jobs.plot:plot_preference"),
     shell:
         SHELL

@@ -1,3 +1,32 @@
+from faultline.core.stage import Figure, Handover, Table
+from faultline.runner.outputs import made, omitted
+
+
+def running(wildcards):
+    return [stage for stage in STAGES if stage.runs(scope_of(wildcards))]
+
+
+def gathered(wildcards):
+    return dict(
+        running=[stage.name for stage in running(wildcards)], cache=LAYOUT.work(wildcards.audit)
+    )
+
+
+def stage_modules(*parts):
+    """Every stage's declaration, and these parts of those that run."""
+    return lambda w: [stage.module("stage") for stage in STAGES] + [
+        stage.module(name)
+        for stage in running(w)
+        for part in parts
+        if (name := getattr(stage, part))
+    ]
+
+
+def rival(wildcards):
+    other = audit_of(wildcards).report.compare
+    return PLAN.evaluated(wildcards.audit, scope_of(wildcards).scored if other else [], other)
+
+
 rule record_provenance:
     input:
         spec=scoring_spec,
@@ -6,19 +35,62 @@ rule record_provenance:
             PLAN.sources_file(name) for name in PLAN.used([w.audit])[1] if PLAN.is_generated(name)
         ],
     output:
-        provenance=f"{RESULTS}/{{audit}}/provenance.json",
-        skipped=f"{RESULTS}/{{audit}}/skipped.csv",
+        provenance=result("provenance.json"),
+        skipped=table("skipped"),
     log:
         f"{LOGS}/record_provenance/{{audit}}.log",
     conda:
         ENVIRONMENT
-    threads: 1
     resources:
         mem_mb=1000,
     params:
-        **job(
-            "provenance:record_provenance",
+        job=job(
+            "report.provenance:record_provenance",
             lambda w: dict(PLAN.provenance(w.audit), datasets=audit_of(w).datasets),
+        ),
+    shell:
+        SHELL
+
+
+# Kept for those who name it, as in `--until diagnose`. Each of its tables has a rule of its own.
+rule diagnose:
+    input:
+        after=[result(f"{name}.csv") for name in ("gaps", "estimates", "shift_samples", "leakage")],
+    output:
+        marker=f"{WORK}/diagnosed",
+    log:
+        f"{LOGS}/diagnose/{{audit}}.log",
+    localrule: True
+    conda:
+        ENVIRONMENT
+    resources:
+        mem_mb=100,
+    params:
+        job=job("runner.umbrella:mark_done", umbrella=True),
+    shell:
+        SHELL
+
+
+rule collect_findings:
+    input:
+        provenance=result("provenance.json"),
+        tables=lambda w: made(scope_of(w), Table),
+        files=lambda w: made(scope_of(w), Handover),
+        after=lambda w: [f"{LAYOUT.work(w.audit)}/diagnosed"] if audit_of(w).reference else [],
+    output:
+        findings=result("findings.json"),
+        left_out=f"{WORK}/unchecked.json",
+    log:
+        f"{LOGS}/collect_findings/{{audit}}.log",
+    conda:
+        ENVIRONMENT
+    resources:
+        mem_mb=1000,
+    params:
+        job=job(
+            "report.findings:collect_findings",
+            lambda w: gathered(w) | dict(omitted=list(omitted(scope_of(w)))),
+            imports=stage_modules("findings"),
         ),
     shell:
         SHELL
@@ -26,40 +98,34 @@ rule record_provenance:
 
 rule write_report:
     input:
-        provenance=f"{RESULTS}/{{audit}}/provenance.json",
-        left_out=f"{CACHE}/audits/{{audit}}/unchecked.json",
-        spec=scoring_spec,
-        samples=samples_of(scored_datasets),
-        scores=extracted("scores", scored_datasets),
-        rival_spec=lambda w: [f"{CACHE}/models/{name}/spec.json" for name in rivals(w)],
-        rival_scores=lambda w: [
-            f"{CACHE}/extracted/{model}/{name}/scores.npy"
-            for model in rivals(w)
-            for name in scored_datasets(w)
-        ],
-        after=lambda w: [
-            f"{RESULTS}/{w.audit}/findings.json",
-            *reported_files(w),
-            *pictured_files(w),
-        ],
+        provenance=result("provenance.json"),
+        tables=lambda w: made(scope_of(w), Table),
+        files=lambda w: made(scope_of(w), Figure, Handover),
+        findings=result("findings.json"),
+        left_out=f"{WORK}/unchecked.json",
+        after=lambda w: evaluated_files(w) + rival(w).paths(),
     output:
-        report=LAYOUT.report("{audit}"),
+        report=report(
+            LAYOUT.report("{audit}"),
+            category="{audit}",
+            subcategory="Report",
+            labels={"page": "report"},
+        ),
         verdicts=LAYOUT.verdicts("{audit}"),
+        manifest=result("manifest.json"),
     log:
         f"{LOGS}/write_report/{{audit}}.log",
+    benchmark:
+        f"{LOGS}/write_report/{{audit}}.tsv"
     conda:
         ENVIRONMENT
-    threads: 1
     resources:
         mem_mb=2000,
     params:
-        **job(
-            "report:write_report",
-            lambda w: dict(
-                audit=w.audit,
-                decision=scoring_decision(w),
-                rival=next((PLAN.decision(w.audit, name) for name in rivals(w)), None),
-            ),
+        job=job(
+            "report.jobs:write_report",
+            lambda w: gathered(w) | dict(evaluated=evaluated(w), rival=rival(w)),
+            imports=stage_modules("section", "view"),
         ),
     shell:
         SHELL

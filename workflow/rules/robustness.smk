@@ -1,24 +1,47 @@
+from faultline.stages.robustness.planning import RobustnessPlan
+
+
+wildcard_constraints:
+    perturbation=NAME,
+
+
+def robust(wildcards):
+    return RobustnessPlan(PLAN, scope_of(wildcards))
+
+
+def bounded(wildcards):
+    return Shards(PLAN, robust(wildcards).bounded)
+
+
+def perturbed_parts(file):
+    return lambda w: robust(w).shards.files(f"{robust(w).folder}/sets/{w.perturbation}", file)
+
+
 rule measure_bounds_shard:
     input:
         spec=spec_file,
-        sources=lambda w: shard_sources(robust(w).bounded, w.shard),
+        sources=lambda w: bounded(w).sources_file(),
     output:
-        bounds=f"{CACHE}/audits/{{audit}}/robustness/shards/{{shard}}/bounds.npz",
+        bounds=f"{WORK}/robustness/shards/{{shard}}/bounds.npz",
     log:
         f"{LOGS}/measure_bounds_shard/{{audit}}@{{shard}}.log",
+    benchmark:
+        f"{LOGS}/measure_bounds_shard/{{audit}}@{{shard}}.tsv"
     conda:
         ENVIRONMENT
     threads: MODEL_THREADS
     resources:
         mem_mb=2000,
+        gpu=gpus,
     params:
-        **job(
-            "bounds:measure_bounds",
+        job=job(
+            "stages.robustness.jobs.bounds:measure_bounds",
             lambda w: dict(
                 given=robust(w).stage.coverage.model_dump(include={"unit", "layers"}),
                 skip=skips(robust(w).bounded),
             ),
-            watch=lambda w: rows_of(robust(w).bounded).digest(w.shard),
+            given=lambda w: bounded(w).rows(w.shard),
+            watch=lambda w: bounded(w).content(w.shard),
         ),
     shell:
         SHELL
@@ -26,19 +49,18 @@ rule measure_bounds_shard:
 
 rule measure_bounds:
     input:
-        parts=lambda w: rows_of(robust(w).bounded).files(robust(w).folder, "bounds.npz"),
+        parts=lambda w: bounded(w).files(robust(w).folder, "bounds.npz"),
     output:
-        bounds=f"{CACHE}/audits/{{audit}}/robustness/bounds.npz",
-        table=f"{RESULTS}/{{audit}}/robustness/layers.csv",
+        bounds=f"{WORK}/robustness/bounds.npz",
+        table=table("robustness/layers"),
     log:
         f"{LOGS}/measure_bounds/{{audit}}.log",
     conda:
         ENVIRONMENT
-    threads: 1
     resources:
         mem_mb=1000,
     params:
-        **job("bounds:join_bounds"),
+        job=job("stages.robustness.jobs.bounds:join_bounds"),
     shell:
         SHELL
 
@@ -47,20 +69,23 @@ rule run_perturbation_shard:
     input:
         spec=spec_file,
         samples=reference_samples,
-        bounds=f"{CACHE}/audits/{{audit}}/robustness/bounds.npz",
+        bounds=f"{WORK}/robustness/bounds.npz",
     output:
-        outcomes=f"{CACHE}/audits/{{audit}}/robustness/sets/{{perturbation}}/shards/{{shard}}/outcomes.npz",
-        embeddings=f"{CACHE}/audits/{{audit}}/robustness/sets/{{perturbation}}/shards/{{shard}}/embeddings.npy",
+        outcomes=f"{WORK}/robustness/sets/{{perturbation}}/shards/{{shard}}/outcomes.npz",
+        embeddings=f"{WORK}/robustness/sets/{{perturbation}}/shards/{{shard}}/embeddings.npy",
     log:
         f"{LOGS}/run_perturbation_shard/{{audit}}@{{perturbation}}@{{shard}}.log",
+    benchmark:
+        f"{LOGS}/run_perturbation_shard/{{audit}}@{{perturbation}}@{{shard}}.tsv"
     conda:
         ENVIRONMENT
     threads: lambda w: robust(w).threads(workflow.cores)
     resources:
         mem_mb=2000,
+        gpu=gpus,
     params:
-        **job(
-            "perturb:run_perturbation",
+        job=job(
+            "stages.robustness.jobs.perturb:run_perturbation",
             lambda w: dict(
                 choice=robust(w).choice(),
                 recipe=robust(w).recipe([w.perturbation]),
@@ -69,9 +94,9 @@ rule run_perturbation_shard:
                 ),
                 criteria=robust(w).criteria(),
                 tensor=robust(w).model.embedding,
-                span=span_of("perturbation", w),
+                span=robust(w).shards.span(w.shard),
             ),
-            watch=lambda w: robust(w).digest([w.perturbation]),
+            reads=lambda w: robust(w).files([w.perturbation]),
         ),
     shell:
         SHELL
@@ -79,23 +104,23 @@ rule run_perturbation_shard:
 
 rule run_perturbation:
     input:
-        bounds=f"{CACHE}/audits/{{audit}}/robustness/bounds.npz",
-        outcome_parts=shard_files("perturbation", "robustness/sets/{perturbation}", "outcomes.npz"),
-        embedding_parts=shard_files(
-            "perturbation", "robustness/sets/{perturbation}", "embeddings.npy"
-        ),
+        bounds=f"{WORK}/robustness/bounds.npz",
+        outcome_parts=perturbed_parts("outcomes.npz"),
+        embedding_parts=perturbed_parts("embeddings.npy"),
     output:
-        outcomes=f"{CACHE}/audits/{{audit}}/robustness/sets/{{perturbation}}/outcomes.npz",
-        embeddings=f"{CACHE}/audits/{{audit}}/robustness/sets/{{perturbation}}/embeddings.npy",
+        outcomes=f"{WORK}/robustness/sets/{{perturbation}}/outcomes.npz",
+        embeddings=f"{WORK}/robustness/sets/{{perturbation}}/embeddings.npy",
     log:
         f"{LOGS}/run_perturbation/{{audit}}@{{perturbation}}.log",
     conda:
         ENVIRONMENT
-    threads: 1
     resources:
         mem_mb=2000,
     params:
-        **job("perturb:join_perturbation", lambda w: dict(criteria=robust(w).criteria())),
+        job=job(
+            "stages.robustness.jobs.perturb:join_perturbation",
+            lambda w: dict(criteria=robust(w).criteria()),
+        ),
     shell:
         SHELL
 
@@ -103,28 +128,27 @@ rule run_perturbation:
 rule summarise_robustness:
     input:
         samples=reference_samples,
-        bounds=f"{CACHE}/audits/{{audit}}/robustness/bounds.npz",
+        bounds=f"{WORK}/robustness/bounds.npz",
         outcomes=lambda w: robust(w).sets("outcomes.npz"),
     output:
-        summary=f"{RESULTS}/{{audit}}/robustness/summary.csv",
-        subgroups=f"{RESULTS}/{{audit}}/robustness/subgroups.csv",
-        breaking=f"{RESULTS}/{{audit}}/robustness/breaking_points.csv",
+        summary=table("robustness/summary"),
+        subgroups=table("robustness/subgroups"),
+        breaking=table("robustness/breaking_points"),
+        positions=f"{WORK}/robustness/chosen.npy",
     log:
         f"{LOGS}/summarise_robustness/{{audit}}.log",
     conda:
         ENVIRONMENT
-    threads: 1
     resources:
         mem_mb=2000,
     params:
-        **job(
-            "summarise_robustness:summarise_robustness",
+        job=job(
+            "stages.robustness.jobs.summarise:summarise_robustness",
             lambda w: dict(
                 choice=robust(w).choice(),
                 criteria=robust(w).criteria(),
                 max_drop=robust(w).stage.max_drop,
             ),
-            watch=lambda w: robust(w).perturbations,
         ),
     shell:
         SHELL
@@ -132,27 +156,20 @@ rule summarise_robustness:
 
 rule notice_perturbations:
     input:
-        samples=reference_samples,
-        reference=lambda w: PLAN.extracted(w.audit, audit_of(w).reference, "embeddings"),
-        embeddings=lambda w: robust(w).sets("embeddings.npy")[1:],
-        summary=f"{RESULTS}/{{audit}}/robustness/summary.csv",
+        summary=result("robustness/summary.csv"),
+        verdicts=f"{WORK}/robustness/noticed.json",
     output:
-        table=f"{RESULTS}/{{audit}}/robustness/noticed.csv",
+        table=table("robustness/noticed"),
     log:
         f"{LOGS}/notice_perturbations/{{audit}}.log",
     conda:
         ENVIRONMENT
-    threads: MODEL_THREADS
     resources:
-        mem_mb=2000,
+        mem_mb=1000,
     params:
-        **job(
-            "notice:notice_perturbations",
-            lambda w: dict(
-                choice=robust(w).choice(),
-                shift=audit_of(w).shift or {},
-                max_drop=robust(w).stage.max_drop,
-            ),
+        job=job(
+            "stages.robustness.jobs.summarise:notice_perturbations",
+            lambda w: dict(max_drop=robust(w).stage.max_drop),
         ),
     shell:
         SHELL
@@ -162,28 +179,31 @@ rule search_flips:
     input:
         spec=spec_file,
         samples=reference_samples,
-        bounds=f"{CACHE}/audits/{{audit}}/robustness/bounds.npz",
-        clean=f"{CACHE}/audits/{{audit}}/robustness/sets/clean/outcomes.npz",
+        bounds=f"{WORK}/robustness/bounds.npz",
+        clean=f"{WORK}/robustness/sets/clean/outcomes.npz",
     output:
-        table=f"{RESULTS}/{{audit}}/robustness/search.csv",
-        summary=f"{RESULTS}/{{audit}}/robustness/search_summary.csv",
+        table=table("robustness/search"),
+        summary=table("robustness/search_summary"),
     log:
         f"{LOGS}/search_flips/{{audit}}.log",
+    benchmark:
+        f"{LOGS}/search_flips/{{audit}}.tsv"
     conda:
         ENVIRONMENT
     threads: MODEL_THREADS
     resources:
         mem_mb=2000,
+        gpu=gpus,
     params:
-        **job(
-            "search:search_flips",
+        job=job(
+            "stages.robustness.jobs.search:search_flips",
             lambda w: dict(
                 choice=robust(w).choice(),
                 recipe=robust(w).recipe(robust(w).perturbations),
                 search=robust(w).stage.search,
                 criteria=robust(w).criteria(),
             ),
-            watch=lambda w: robust(w).digest(robust(w).perturbations),
+            reads=lambda w: robust(w).files(robust(w).perturbations),
         ),
     shell:
         SHELL
@@ -195,25 +215,24 @@ rule replay_samples:
         samples=reference_samples,
         outcomes=lambda w: robust(w).sets("outcomes.npz"),
     output:
-        failures=f"{RESULTS}/{{audit}}/robustness/failures.csv",
-        examples=f"{RESULTS}/{{audit}}/robustness/examples.csv",
-        folder=directory(f"{RESULTS}/{{audit}}/robustness/samples"),
+        failures=table("robustness/failures"),
+        examples=table("robustness/examples"),
+        folder=directory(result("robustness/samples")),
     log:
         f"{LOGS}/replay_samples/{{audit}}.log",
     conda:
         ENVIRONMENT
-    threads: 1
     resources:
         mem_mb=2000,
     params:
-        **job(
-            "replay:replay_samples",
+        job=job(
+            "stages.robustness.jobs.replay:replay_samples",
             lambda w: dict(
                 choice=robust(w).choice(),
                 recipe=robust(w).recipe(robust(w).perturbations),
                 most=robust(w).stage.saved_failures,
             ),
-            watch=lambda w: robust(w).digest(robust(w).perturbations),
+            reads=lambda w: robust(w).files(robust(w).perturbations),
         ),
     shell:
         SHELL
@@ -221,9 +240,9 @@ rule replay_samples:
 
 rule plot_robustness:
     input:
-        summary=f"{RESULTS}/{{audit}}/robustness/summary.csv",
-        subgroups=f"{RESULTS}/{{audit}}/robustness/subgroups.csv",
-        noticed=f"{RESULTS}/{{audit}}/robustness/noticed.csv",
+        summary=result("robustness/summary.csv"),
+        subgroups=result("robustness/subgroups.csv"),
+        noticed=result("robustness/noticed.csv"),
     output:
         accuracy=figure("robustness/accuracy"),
         heat_map=figure("robustness/subgroups"),
@@ -232,29 +251,30 @@ rule plot_robustness:
         f"{LOGS}/plot_robustness/{{audit}}.log",
     conda:
         ENVIRONMENT
-    threads: 1
     resources:
         mem_mb=1000,
     params:
-        **job("plot_robustness:plot_robustness", lambda w: dict(max_drop=robust(w).stage.max_drop)),
+        job=job(
+            "stages.robustness.jobs.plot:plot_robustness",
+            lambda w: dict(max_drop=robust(w).stage.max_drop),
+        ),
     shell:
         SHELL
 
 
 rule plot_examples:
     input:
-        examples=f"{RESULTS}/{{audit}}/robustness/examples.csv",
-        after=f"{RESULTS}/{{audit}}/robustness/samples",
+        examples=result("robustness/examples.csv"),
+        after=result("robustness/samples"),
     output:
         figure=figure("robustness/examples"),
     log:
         f"{LOGS}/plot_examples/{{audit}}.log",
     conda:
         ENVIRONMENT
-    threads: 1
     resources:
         mem_mb=1000,
     params:
-        **job("plot_robustness:plot_examples"),
+        job=job("stages.robustness.jobs.plot:plot_examples"),
     shell:
         SHELL

@@ -1,58 +1,81 @@
+from faultline.stages.shift.config import Shift
+from faultline.stages.shift.planning import result_files, settings_of_test
+
+
+wildcard_constraints:
+    test=r"[a-z]+",
+    distance=r"\w+",
+
+
+def compared_pair(wildcards):
+    return [audit_of(wildcards).reference, wildcards.dataset]
+
+
+def compared_all(wildcards):
+    return [audit_of(wildcards).reference, *audit_of(wildcards).candidates]
+
+
 rule run_shift_test:
     input:
-        embeddings=extracted("embeddings", compared_pair),
+        embeddings=embeddings_of(compared_pair),
         samples=samples_of(compared_pair),
     output:
-        result=f"{CACHE}/audits/{{audit}}/shift/{{dataset}}/{{test}}-{{distance}}.json",
+        result=f"{WORK}/shift/{{dataset}}/{{test}}-{{distance}}.json",
     log:
         f"{LOGS}/run_shift_test/{{audit}}@{{dataset}}@{{test}}@{{distance}}.log",
+    benchmark:
+        f"{LOGS}/run_shift_test/{{audit}}@{{dataset}}@{{test}}@{{distance}}.tsv"
     conda:
         ENVIRONMENT
-    threads: 1
     resources:
         mem_mb=2000,
     params:
-        **job("shift:run_shift_test", shift_settings),
+        job=job(
+            "stages.shift.jobs.test:run_shift_test",
+            lambda w: settings_of_test(PLAN, scope_of(w), w.dataset, w.test, w.distance),
+        ),
     shell:
         SHELL
 
 
 rule collect_shift_tests:
     input:
-        results=shift_results,
+        results=lambda w: result_files(PLAN, scope_of(w)),
     output:
-        tests=f"{RESULTS}/{{audit}}/shift/tests.csv",
-        distances=f"{RESULTS}/{{audit}}/shift/distances.csv",
-        noise=f"{RESULTS}/{{audit}}/shift/noise.csv",
+        tests=table("shift/tests"),
+        distances=table("shift/distances"),
+        noise=table("shift/noise"),
+        verdicts=table("shift/verdicts"),
     log:
         f"{LOGS}/collect_shift_tests/{{audit}}.log",
     conda:
         ENVIRONMENT
-    threads: 1
     resources:
         mem_mb=1000,
     params:
-        **job("collect_shift:collect_shift_tests", watch=shift_results),
+        job=job(
+            "stages.shift.jobs.collect:collect_shift_tests",
+            lambda w: dict(level=audit_of(w).shift.level),
+        ),
     shell:
         SHELL
 
 
 rule project_embeddings:
     input:
-        embeddings=extracted("embeddings", compared_all),
+        embeddings=embeddings_of(compared_all),
         samples=samples_of(compared_all),
     output:
-        table=f"{RESULTS}/{{audit}}/shift/map.csv",
+        table=table("shift/map"),
     log:
         f"{LOGS}/project_embeddings/{{audit}}.log",
     conda:
         ENVIRONMENT
-    threads: 1
     resources:
         mem_mb=2000,
     params:
-        **job(
-            "project:project_embeddings",
+        job=job(
+            "stages.shift.jobs.project:project_embeddings",
             lambda w: dict(candidates=audit_of(w).candidates, seed=SEED),
         ),
     shell:
@@ -61,9 +84,9 @@ rule project_embeddings:
 
 rule plot_shift:
     input:
-        tests=f"{RESULTS}/{{audit}}/shift/tests.csv",
-        distances=f"{RESULTS}/{{audit}}/shift/distances.csv",
-        points=f"{RESULTS}/{{audit}}/shift/map.csv",
+        tests=result("shift/tests.csv"),
+        distances=result("shift/distances.csv"),
+        points=result("shift/map.csv"),
     output:
         strips=figure("shift/distances"),
         embedding_map=figure("shift/map"),
@@ -71,29 +94,85 @@ rule plot_shift:
         f"{LOGS}/plot_shift/{{audit}}.log",
     conda:
         ENVIRONMENT
-    threads: 1
     resources:
         mem_mb=1000,
     params:
-        **job("plot_shift:plot_shift"),
+        job=job("stages.shift.jobs.plot:plot_shift"),
     shell:
         SHELL
 
 
 rule plot_noise:
     input:
-        tests=f"{RESULTS}/{{audit}}/shift/tests.csv",
-        noise=f"{RESULTS}/{{audit}}/shift/noise.csv",
+        tests=result("shift/tests.csv"),
+        noise=result("shift/noise.csv"),
     output:
         figure=figure("shift/noise"),
     log:
         f"{LOGS}/plot_noise/{{audit}}.log",
     conda:
         ENVIRONMENT
-    threads: 1
     resources:
         mem_mb=1000,
     params:
-        **job("plot_shift:plot_noise", lambda w: dict(criterion=audit_of(w).shift.criterion)),
+        job=job(
+            "stages.shift.jobs.plot:plot_noise",
+            lambda w: dict(criterion=audit_of(w).shift.criterion),
+        ),
+    shell:
+        SHELL
+
+
+rule trace_shift:
+    input:
+        samples=samples_of(lambda w: audit_of(w).datasets),
+        embeddings=embeddings_of(lambda w: audit_of(w).datasets),
+    output:
+        subgroups=table("shift_subgroups"),
+        strangest=table("shift_samples"),
+        sizes=f"{WORK}/shift_sizes.json",
+    log:
+        f"{LOGS}/trace_shift/{{audit}}.log",
+    conda:
+        ENVIRONMENT
+    resources:
+        mem_mb=4000,
+    params:
+        job=job(
+            "stages.shift.jobs.trace:trace_shift",
+            lambda w: dict(candidates=audit_of(w).datasets[1:], seed=SEED),
+        ),
+    shell:
+        SHELL
+
+
+rule test_perturbed_sets:
+    input:
+        samples=reference_samples,
+        reference=lambda w: PLAN.extracted(w.audit, audit_of(w).reference, "embeddings"),
+        chosen=f"{WORK}/robustness/chosen.npy",
+        embeddings=lambda w: robust(w).sets("embeddings.npy")[1:],
+    output:
+        verdicts=f"{WORK}/robustness/noticed.json",
+    log:
+        f"{LOGS}/test_perturbed_sets/{{audit}}.log",
+    benchmark:
+        f"{LOGS}/test_perturbed_sets/{{audit}}.tsv"
+    conda:
+        ENVIRONMENT
+    threads: MODEL_THREADS
+    resources:
+        mem_mb=2000,
+    params:
+        job=job(
+            "stages.shift.jobs.perturbed:run_on_perturbed",
+            lambda w: dict(
+                shift=scope_of(w).settings(Shift),
+                decision=PLAN.naming(w.audit),
+                perturbations=robust(w).perturbations,
+                severities=sorted(robust(w).stage.severities),
+                seed=SEED,
+            ),
+        ),
     shell:
         SHELL

@@ -1,4 +1,4 @@
-from faultline.experiments.shift_design import PUBLISHED
+from faultline.studies.experiments.shift_design import PUBLISHED
 
 PAPER, TESTED = EXPERIMENTS.shift, PLAN.tested()
 SCORED = [name for name in dict(TESTED) if PLAN.scored(AUDITS[name].datasets)]
@@ -14,20 +14,21 @@ ABLATED = AUDITS[PAPER.ablation].datasets[:2] if PAPER.ablation else []
 
 rule run_trials:
     input:
-        embeddings=extracted("embeddings", compared_pair),
+        embeddings=embeddings_of(compared_pair),
         samples=samples_of(compared_pair),
     output:
-        rows=f"{CACHE}/audits/{{audit}}/trials/{{dataset}}.json",
+        rows=f"{WORK}/trials/{{dataset}}.json",
     log:
         f"{LOGS}/run_trials/{{audit}}@{{dataset}}.log",
+    benchmark:
+        f"{LOGS}/run_trials/{{audit}}@{{dataset}}.tsv"
     conda:
         ENVIRONMENT
-    threads: 1
     resources:
         mem_mb=2000,
     params:
-        **job(
-            "shift_trials:run_trials",
+        job=job(
+            "studies.jobs.shift_trials:run_trials",
             lambda w: dict(
                 PAPER.model_dump(include={"options", "trials", "points"}),
                 about=dict(data=w.audit, reference=audit_of(w).reference, candidate=w.dataset),
@@ -48,12 +49,11 @@ rule run_ablation:
         f"{LOGS}/run_ablation/{{distance}}.log",
     conda:
         ENVIRONMENT
-    threads: 1
     resources:
         mem_mb=2000,
     params:
-        **job(
-            "shift_trials:run_ablation",
+        job=job(
+            "studies.jobs.shift_trials:run_ablation",
             lambda w: dict(distance=w.distance, concentrations=PAPER.concentrations, seed=SEED),
         ),
     shell:
@@ -71,11 +71,10 @@ rule join_ablation:
         f"{LOGS}/join_ablation/shift.log",
     conda:
         ENVIRONMENT
-    threads: 1
     resources:
         mem_mb=1000,
     params:
-        **job("score_shift:join_ablation"),
+        job=job("studies.jobs.score_shift:join_ablation"),
     shell:
         SHELL
 
@@ -89,11 +88,10 @@ rule plot_ablation:
         f"{LOGS}/plot_ablation/shift.log",
     conda:
         ENVIRONMENT
-    threads: 1
     resources:
         mem_mb=1000,
     params:
-        **job("plot_experiments:plot_ablation"),
+        job=job("studies.jobs.plot:plot_ablation"),
     shell:
         SHELL
 
@@ -112,12 +110,11 @@ rule score_shift:
         f"{LOGS}/score_shift/shift.log",
     conda:
         ENVIRONMENT
-    threads: 1
     resources:
         mem_mb=1000,
     params:
-        **job(
-            "score_shift:score_shift",
+        job=job(
+            "studies.jobs.score_shift:score_shift",
             lambda w: dict(
                 tested=[(name, AUDITS[name].reference) for name in VERDICTS.values()],
                 scored=SCORED,
@@ -138,10 +135,9 @@ rule plot_shift_paper:
         f"{LOGS}/plot_shift_paper/shift.log",
     conda:
         ENVIRONMENT
-    threads: 1
     resources:
         mem_mb=1000,
     params:
-        **job("plot_experiments:plot_shift_paper"),
+        job=job("studies.jobs.plot:plot_shift_paper"),
     shell:
         SHELL

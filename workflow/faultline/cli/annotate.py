@@ -8,30 +8,33 @@ from pathlib import Path
 import numpy as np
 import waitress
 
-from faultline.annotation.desk import LABEL_STUDIO, Desk
-from faultline.annotation.label_studio import read_label_studio, write_tasks
-from faultline.annotation.questions import Gallery
-from faultline.annotation.records import read_text
-from faultline.annotation.seca import read_seca
-from faultline.annotation.server import create_app
-from faultline.annotation.store import transaction
-from faultline.config.loading import parse_config, read_yaml
-from faultline.errors import FaultlineError, listing
-from faultline.mechanisms.cases import load_casebook
-from faultline.mechanisms.plan import money
-from faultline.mechanisms.study import Study
-from faultline.planning.mechanisms import MechanismsPlan
-from faultline.planning.plan import Plan
+from faultline.core.config.scope import Scope
+from faultline.core.errors import FaultlineError, listing
+from faultline.core.plan import Plan
+from faultline.runner.config.loading import parse_config
+from faultline.runner.config.reading import read_yaml
+from faultline.stages.mechanisms.annotation.desk import LABEL_STUDIO, Desk
+from faultline.stages.mechanisms.annotation.label_studio import read_label_studio, write_tasks
+from faultline.stages.mechanisms.annotation.questions import Gallery
+from faultline.stages.mechanisms.annotation.records import read_text
+from faultline.stages.mechanisms.annotation.seca import read_seca
+from faultline.stages.mechanisms.annotation.server import create_app
+from faultline.stages.mechanisms.annotation.store import transaction
+from faultline.stages.mechanisms.cases import load_casebook
+from faultline.stages.mechanisms.config import Mechanisms
+from faultline.stages.mechanisms.planning import MechanismsPlan
+from faultline.stages.mechanisms.purchase import money
+from faultline.stages.mechanisms.study import Study
 
 
 def _open(config: Path, audit: str | None) -> tuple[Desk, Gallery | None]:
     plan = Plan(parse_config(read_yaml(config), str(config)))
-    names = [name for name, one in plan.config.audits.items() if one.mechanisms]
+    names = [name for name in plan.config.audits if Scope(plan.config, name).has(Mechanisms)]
     if not names:
         raise FaultlineError(f"{config}: no audit has `mechanisms`. Add it, with a `budget`.")
     if audit not in names and (audit or len(names) > 1):
         raise FaultlineError(f"{config}: choose one of {listing(names)} with --audit.")
-    stage = MechanismsPlan(plan, audit or names[0])
+    stage = MechanismsPlan(plan, Scope(plan.config, audit or names[0]))
     if stage.stage.simulated:
         raise FaultlineError(
             f"{config}: its workers are simulated. Remove `simulated` to ask people."

@@ -9,31 +9,26 @@ from pathlib import Path
 
 import numpy as np
 
-from faultline.annotation.store import read_answers
-from faultline.config.loading import parse_config, read_yaml, salvage
-from faultline.config.regions import Drawing
-from faultline.data.availability import refuse, unavailable
-from faultline.data.samples import Samples
-from faultline.data.stored import finite_blocks, read_stored
-from faultline.errors import FaultlineError
-from faultline.mechanisms.plan import money
-from faultline.mechanisms.saliency import DELETION_CALLS, MODEL_CALLS, Explainer
-from faultline.models.conventions import advice, rank_conventions
-from faultline.models.describe import describe
-from faultline.models.extraction import extract
-from faultline.models.image_input import ImageInput
-from faultline.models.sanity import sanity_warning
-from faultline.models.spec import ModelSpec
-from faultline.planning.experiments import ExperimentsPlan
-from faultline.planning.mechanisms import MechanismsPlan
-from faultline.planning.plan import Plan
-from faultline.planning.preflight import Check, problems_of, quick_checks, region_work
-from faultline.planning.robustness import RobustnessPlan
-from faultline.regions.groups import dataset_groups
-from faultline.robustness.custom import load_function
+from faultline.core.config.scope import Scope
+from faultline.core.data.availability import refuse, unavailable
+from faultline.core.data.samples import Samples
+from faultline.core.data.stored import finite_blocks, read_stored
+from faultline.core.errors import FaultlineError
+from faultline.core.models.describe import describe
+from faultline.core.models.extraction import extract
+from faultline.core.models.image_input import ImageInput
+from faultline.core.models.spec import ModelSpec
+from faultline.core.plan import Plan
+from faultline.runner.config.loading import parse_config, salvage
+from faultline.runner.config.reading import read_yaml
+from faultline.runner.outputs import STAGES
+from faultline.runner.planning import RunPlan
+from faultline.runner.preflight import Check, problems_of, quick_checks
+from faultline.stages.performance.conventions import advice, rank_conventions
+from faultline.stages.performance.sanity import sanity_warning
 
 THREADS = min(os.cpu_count() or 1, 8)
-_DECODED, _SCORED, _GROUPS_SHOWN = 300, 200, 20
+_DECODED, _SCORED = 300, 200
 
 
 def check(path: Path) -> int:
@@ -43,9 +38,9 @@ def check(path: Path) -> int:
     problems += [f"{path}: {problem}" for problem in undefined]
     if config is None:
         raise FaultlineError("\n".join(problems))
-    inspection = _Inspection(Plan(config))
+    inspection = _Inspection(Plan(config, inspecting=True))
     if config.experiments.shift and not problems:  # it reads a folder of its own
-        problems += problems_of(iter([partial(ExperimentsPlan, config)]))
+        problems += problems_of(iter([partial(RunPlan, config)]))
     problems += problems_of(quick_checks(inspection.plan)) + problems_of(inspection.steps())
     print()
     for warning in inspection.warnings:
@@ -81,16 +76,13 @@ class _Inspection:
             yield partial(self._fits, name)
             yield partial(self._audit, name)
 
-    def _pending(self, dataset: str) -> bool:
-        return not all(Path(file).exists() for file in self.plan.generated_files(dataset))
-
     def _usable(self, samples: Samples) -> Samples:
         broken = unavailable(samples, decode=True, threads=THREADS)
         return samples.take([index for index in range(len(samples)) if index not in broken])
 
     def _dataset(self, name: str) -> None:
         dataset = self.plan.config.datasets[name]
-        if self._pending(name):
+        if self.plan.is_pending(name):
             print(f"Dataset {name}: written by the run")
             return
         if dataset.embeddings:
@@ -145,67 +137,21 @@ class _Inspection:
             )
 
     def _audit(self, name: str) -> None:
-        plan, audit = self.plan, self.plan.config.audits[name]
+        plan, scope = self.plan, Scope(self.plan.config, name)
+        spec, stages = self._specs.get(str(scope.audit.model)), (s for s in STAGES if s.runs(scope))
         print(f"Audit {name}:")
-        if audit.mechanisms:
-            self._mechanisms(name)
-        if not audit.reference:
-            return
-        if any(map(self._pending, audit.datasets)):
+        previews = [one.load(one.preview)(plan, scope, spec) for one in stages if one.preview]
+        for line in (line for preview in previews for line in preview.lines):
+            print(f"  {line}")
+        if any(map(plan.is_pending, scope.audit.datasets)):
             print("  its groups and work show once the run has written the data")
-            return
-        work = {"samples": sum(len(plan.samples(d)) for d in plan.scored(audit.datasets))}
-        seconds = None
-        if plan.scored([audit.reference]):
-            if plan.config.datasets[audit.reference].columns.label:
-                self._groups(name)
-            if audit.model in self._specs:
-                seconds = self._trial(name, self._specs[audit.model])
-        if audit.regions:
-            work["virtual images"] = region_work(plan, name)[1]
-        if audit.robustness:
-            stage = RobustnessPlan(plan, name)
-            for own in stage.recipe(stage.perturbations)["custom"].values():
-                if own.function:
-                    load_function(own.function)
-            print(f"  perturbations: {', '.join(stage.perturbations)}")
-            work["model calls for robustness"] = stage.work()
-        if viewing := audit.mechanisms:
-            method: str = "occlusion" if viewing.saliency == "auto" else viewing.saliency
-            if audit.model in self._specs:
-                spec = self._specs[audit.model]
-                method = Explainer(spec, plan.decision(name), viewing.saliency, np.zeros(1)).method
-            count = min(viewing.images, len(plan.samples(audit.reference)))
-            work[f"model calls for saliency ({method})"] = count * (
-                MODEL_CALLS[method] + DELETION_CALLS
-            )
-        parts = [f"{count:,} {what}" for what, count in work.items()]
-        if audit.shift:
-            tests = len(audit.candidates) * len(audit.shift.tests) * len(audit.shift.distances)
-            parts.append(f"{tests} shift tests")
-        total = "" if seconds is None else f"; model time {_duration(seconds * sum(work.values()))}"
-        print(f"  work: about {', '.join(parts)}{total}")
-
-    def _mechanisms(self, name: str) -> None:
-        stage = MechanismsPlan(self.plan, name)
-        if stage.store.is_file():
-            print(f"  answers: {len(read_answers(stage.store)):,} in {stage.store}")
-        if stage.stage.budget:
-            print(f"  budget: {money(stage.stage.budget)}, planned in mechanisms/plan.csv")
-
-    def _groups(self, name: str) -> None:
-        audit, decision = self.plan.config.audits[name], self.plan.decision(name)
-        samples = self.plan.samples(audit.reference)
-        drawing = audit.regions or Drawing()
-        groups = dataset_groups(samples, decision.truth(samples), decision.classes, drawing)
-        for group in groups[:_GROUPS_SHOWN]:
-            skipped = " (too few ids for a triplet)" * bool(audit.regions and group.ids < 3)
-            print(
-                f"  group {group.name}: {len(group.members):,} samples, {group.ids:,} ids{skipped}"
-            )
-        if len(groups) > _GROUPS_SHOWN:
-            few = sum(group.ids < 3 for group in groups)
-            print(f"  and more: {len(groups):,} groups in all, {few:,} with fewer than three ids")
+        elif scope.audit.reference:
+            samples = sum(len(plan.samples(dataset)) for dataset in scope.scored)
+            seconds = self._trial(name, spec) if spec and scope.kind else None
+            calls = samples + sum(preview.model_calls for preview in previews)
+            work = ", ".join([f"{samples:,} samples", *(one.work for one in previews if one.work)])
+            total = "" if seconds is None else f"; model time {_duration(seconds * calls)}"
+            print(f"  work: about {work}{total}")
 
     def _trial(self, name: str, spec: ModelSpec) -> float | None:
         """Run the model on some of the reference. Returns the seconds that one sample takes."""
@@ -220,7 +166,8 @@ class _Inspection:
         logits = decision.logits(np.vstack([scores for scores, _ in batches]), spec.scores)
         seconds = (time.perf_counter() - started) / len(tried)
         truth = decision.truth(tried)
-        found = [sanity_warning(truth, logits, tried.id_codes(), decision.classes)]
+        note = sanity_warning(truth, logits, tried.id_codes(), decision.classes)
+        found = [note.text if note else None]
         if labelled.any():
             print(
                 f"  accuracy: {np.mean(logits.argmax(axis=1) == truth):.1%} on {len(tried)} samples"

@@ -5,11 +5,11 @@ from collections import Counter
 from contextlib import suppress
 from pathlib import Path
 
-from faultline.config.datasets import Columns
-from faultline.data.spelling import fold, fold_header, unify
-from faultline.data.tables import Table, locate, read_table
-from faultline.errors import FaultlineError, listing
-from faultline.models.graph import Graph
+from faultline.core.config.datasets import Columns
+from faultline.core.data.spelling import fold, fold_header, unify
+from faultline.core.data.tables import Table, locate, read_table
+from faultline.core.errors import FaultlineError, listing
+from faultline.core.models.graph import Graph
 
 _PATHS = ("path", "file", "filename", "file name", "filepath", "file path", "image", "image path")
 _LABELS = ("label", "class", "target", "true class", "truth", "ground truth", "category", "y")

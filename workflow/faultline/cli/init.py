@@ -12,24 +12,24 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from faultline.cli import guessing
 from faultline.cli.check import THREADS
-from faultline.config.datasets import Columns, Dataset
-from faultline.config.loading import parse_config
-from faultline.config.models import Model, Wiring
-from faultline.data.availability import unavailable
-from faultline.data.datasets import read_samples
-from faultline.data.images import open_image
-from faultline.data.labels import read_classes
-from faultline.data.samples import Samples
-from faultline.data.sounds import is_sound
-from faultline.data.spelling import fold_header
-from faultline.data.tables import Table
-from faultline.errors import FaultlineError, listing
-from faultline.models.conventions import CONFIGURED, Trial, rank_conventions
-from faultline.models.decision import Decision
-from faultline.models.describe import describe
-from faultline.models.graph import Graph
-from faultline.models.image_input import ImageInput
-from faultline.models.spec import ModelSpec
+from faultline.core.config.datasets import Columns, Dataset
+from faultline.core.config.models import Model, Wiring
+from faultline.core.data.availability import unavailable
+from faultline.core.data.datasets import read_samples
+from faultline.core.data.images import open_image
+from faultline.core.data.labels import read_classes
+from faultline.core.data.samples import Samples
+from faultline.core.data.sounds import is_sound
+from faultline.core.data.spelling import fold_header
+from faultline.core.data.tables import Table
+from faultline.core.errors import FaultlineError, listing
+from faultline.core.models.decision import Decision
+from faultline.core.models.describe import describe
+from faultline.core.models.graph import Graph
+from faultline.core.models.image_input import ImageInput
+from faultline.core.models.spec import ModelSpec
+from faultline.runner.config.loading import parse_config
+from faultline.stages.performance.conventions import CONFIGURED, Trial, rank_conventions
 
 _TRIED, _USUAL_SIDE = 200, 224
 
@@ -155,10 +155,7 @@ def _described(model: Path, wiring: Wiring, samples: Samples, notes: list[str]) 
     try:
         return describe(model, wiring)
     except FaultlineError as error:
-        settable = re.search("[Ss]et `", str(error))
-        raise FaultlineError(
-            f"{error} Here, use --set KEY=VALUE." if settable else error
-        ) from error
+        raise FaultlineError(f"{error} Here, use --set KEY=VALUE for any key.") from error
 
 
 def _readable(samples: Samples, most: int) -> Samples:

@@ -6,8 +6,8 @@ from importlib.metadata import version
 from io import TextIOWrapper
 from pathlib import Path
 
-from faultline.errors import FaultlineError
-from faultline.jobs.messages import ERROR
+from faultline.core.errors import FaultlineError
+from faultline.runner.messages import error_lines
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -97,7 +97,7 @@ def main(arguments: list[str] | None = None) -> int:
 
         return run(getattr(given, "config", None), flags, given.fail_on)
     except FaultlineError as error:
-        print("\n".join(ERROR + line for line in str(error).split("\n")), file=sys.stderr)
+        print(error_lines(error), file=sys.stderr)
         return 1
     except KeyboardInterrupt:
         print("Stopped. Finished stages are kept; run the command again to go on.", file=sys.stderr)

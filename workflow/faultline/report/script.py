@@ -1,19 +1,22 @@
-"""The explorer's script, from its modules."""
+"""The explorer's script, from its modules and those of every stage."""
 
 import re
 from pathlib import Path
 
+from faultline import stages
+
 # Each may use only those before it while it loads.
-_MODULES = (
+_SHELL = (
     "explorer/dom.js", "explorer/data.js", "explorer/state.js", "explorer/gallery.js",
-    "explorer/scores.js", "explorer/notebook.js", "explorer/overview.js", "explorer/matrix.js",
-    "explorer/cell.js", "explorer/sample.js", "explorer/concepts.js", "explorer/query.js",
-    "explorer/regions.js", "explorer/shift.js", "explorer/leakage.js", "explorer/compare.js",
-    "explorer/knowledge.js", "explorer/notes.js", "explorer/main.js",
+    "explorer/notebook.js", "explorer/overview.js", "explorer/matrix.js", "explorer/cell.js",
+    "explorer/sample.js", "explorer/compare.js", "explorer/notes.js",
 )  # fmt: skip
 
 
 def script() -> str:
     """Modules in a file from disk cannot import each other, so they are joined into one."""
-    text = "\n".join((Path(__file__).parent / name).read_text("utf-8") for name in _MODULES)
+    here, folder = Path(__file__).parent, Path(stages.__file__).parent
+    own = [folder / stage.name / name for stage in stages.all_stages() for name in stage.scripts]
+    files = [*(here / name for name in _SHELL), *own, here / "explorer/main.js"]
+    text = "\n".join(file.read_text("utf-8") for file in files)
     return re.sub(r"^(import .*;\n|export )", "", text, flags=re.MULTILINE)

@@ -14,6 +14,7 @@ default-resources:
   runtime: 10 * attempt
   # slurm_partition: NAME
   # slurm_account: NAME
+# A rule that calls a model asks for `gpu: 1` where the model's `provider` is a GPU's.
 set-resources:
   list_sources: &long {runtime: 60 * attempt, mem_mb: 2000 * attempt}
   embed_shard: &shard {runtime: 30 * attempt, mem_mb: 2000 * attempt}
@@ -22,10 +23,11 @@ set-resources:
   run_perturbation_shard: *shard
   map_saliency_shard: *long
   search_flips: *long
-  notice_perturbations: *shard
+  test_perturbed_sets: *shard
   run_shift_test: *shard
   train_model: &large {runtime: 60 * attempt, mem_mb: 4000 * attempt}
-  diagnose: *large
+  find_leaks: *large
+  trace_shift: *large
   write_report: *shard
 
 # Small rules that follow each other share one place in the queue.

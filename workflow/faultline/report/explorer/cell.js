@@ -2,7 +2,7 @@ import { ANNOTATED, DATA, groupBy, select } from "./data.js";
 import { count, decimal, h, note, percent, table } from "./dom.js";
 import { gallery } from "./gallery.js";
 import { selectCell } from "./matrix.js";
-import { annotatedAmong, bySimulation, quoted, ranked } from "./scores.js";
+import { annotatedAmong, bySimulation, quoted, ranked } from "../../stages/mechanisms/views/scores.js";
 import { choice, controls, link } from "./state.js";
 
 function confidenceOf(indices) {

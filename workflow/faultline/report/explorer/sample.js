@@ -1,7 +1,7 @@
 import { ANNOTATED, DATA, className, conceptsOf, datasetOf } from "./data.js";
 import { h, note } from "./dom.js";
 import { preview } from "./gallery.js";
-import { bySimulation, quoted } from "./scores.js";
+import { bySimulation, quoted } from "../../stages/mechanisms/views/scores.js";
 import { link } from "./state.js";
 
 export function sampleView({ sample }) {

@@ -24,3 +24,7 @@ export function choice(label, key, options, fallback = "") {
 }
 
 export const controls = (...items) => h("div", { className: "controls" }, items);
+
+// A stage's views, by name: a title, how it is drawn, and whether the filters apply.
+export const STAGE_VIEWS = {};
+export const addView = (name, title, draw, { filtered = true, needsScores = false } = {}) => (STAGE_VIEWS[name] = [title, draw, filtered, needsScores]);

@@ -1,1 +1,0 @@
-"""The config's schema, one module a section, so that a job depends only on its own."""

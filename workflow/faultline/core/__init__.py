@@ -1,0 +1,1 @@
+"""Samples, models, statistics, and the types that all stages share."""

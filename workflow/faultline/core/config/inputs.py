@@ -1,0 +1,48 @@
+"""A model's `audio` and `text` sections."""
+
+from typing import Literal
+
+from pydantic import Field, PositiveFloat
+
+from faultline.core import limits
+from faultline.core.config.section import Section
+
+Kind = Literal["image", "audio", "text"]
+
+
+class LogMel(Section):
+    mels: int = Field(default=64, ge=2, le=1024)
+    """Mel bands, from 0 Hz to half the rate."""
+    window: int = Field(default=400, ge=16, le=65_536)
+    """Samples in a frame's Hann window and Fourier transform."""
+    hop: int = Field(default=160, ge=1, le=65_536)
+    """Samples from one frame to the next."""
+    scale: Literal["htk", "slaney"] = "htk"
+    """`htk` is torchaudio's default, and `slaney`, with bands of equal area, is librosa's."""
+    floor: PositiveFloat = 1e-6
+    """Added to the power before its natural logarithm is taken."""
+    time_first: bool | None = None
+    """Whether the model takes frames × mels, not mels × frames. Inferred from the graph."""
+
+
+class Audio(Section):
+    rate: int = Field(ge=1000, le=384_000)
+    """The model's samples a second. Files are resampled to it."""
+    seconds: float | None = Field(default=None, gt=0, le=limits.SOUND_SECONDS)
+    """Sounds are cut, or filled with silence, at the end. Inferred where the graph fixes it.
+    Otherwise each goes in whole, one a call."""
+    log_mel: LogMel | None = None
+    """Feed a log-mel spectrogram in place of the waveform; `{}` takes the defaults."""
+    mean: float = 0.0
+    """Subtracted from the input."""
+    std: PositiveFloat = 1.0
+    """Divided by last. 0.230259 turns the natural logarithm into decibels."""
+
+
+class Tokens(Section):
+    path_keys = ("tokenizer",)
+
+    tokenizer: str
+    """The model's Hugging Face `tokenizer.json`."""
+    max_tokens: int | None = Field(default=None, ge=4, le=32_768)
+    """Longer texts are cut. Inferred from the graph, then the tokenizer, and otherwise 512."""

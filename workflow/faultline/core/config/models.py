@@ -1,0 +1,143 @@
+"""The `models` section."""
+
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import BeforeValidator, Field, PositiveFloat, PositiveInt, model_validator
+
+from faultline.core.config.inputs import Audio, Kind, Tokens
+from faultline.core.config.section import Distinct, Section, Several, Text
+
+Channels = Literal["grey", "rgb", "bgr"]
+Layout = Literal["channels_first", "channels_last"]
+Scores = Literal["logits", "probabilities"]
+_GPU_PROVIDERS = ("cuda", "tensorrt", "rocm", "migraphx")
+Side = Annotated[int, Field(ge=1, le=8192)]
+
+
+def _square(value: Any) -> Any:
+    return (value, value) if isinstance(value, int | str) else value
+
+
+class Preprocess(Section):
+    size: Annotated[tuple[Side, Side], BeforeValidator(_square)] | None = None
+    """[height, width] in pixels. Inferred where the graph fixes it."""
+    crop: float | None = Field(default=None, gt=0, le=1)
+    """Keep the aspect ratio and cut out this share of the centre (0.875 is ImageNet's 224 of
+    256). Without it, the whole image is stretched to `size`."""
+    channels: Channels | None = None
+    """The colours that the model takes. Inferred: `grey` for one channel, `rgb` for three."""
+    layout: Layout | None = None
+    """Where the channel axis is. Inferred where the graph shows it."""
+    divide_by: PositiveFloat | None = None
+    """Pixels run from 0 to 255 and are divided by this. Inferred: 255, or 1 for an integer
+    input."""
+    mean: Several[float] = [0.0]
+    """Subtracted next: one value, or one per channel in the order of `channels`."""
+    std: Several[PositiveFloat] = [1.0]
+    """Divided by last: one value, or one per channel."""
+
+
+class Train(Section):
+    path_keys = ("backbone",)
+    dataset_keys = ("dataset",)
+
+    dataset: Text
+    """The labelled dataset to fit on."""
+    backbone: str | None = None
+    """Fit a logistic head on this: an .onnx file, `timm/resnet18.a1_in1k`, or a folder with that
+    model's `model.safetensors`. Without it, a scikit-learn network is fitted on the input."""
+    layer: str | None = None
+    """The backbone's tensor that the head reads. Inferred: the input of its last linear layer,
+    or its output if it has no classifier."""
+    hidden: Several[PositiveInt] = Field(default=[128], min_length=1)
+    """The widths of the network's hidden layers."""
+    epochs: PositiveInt = 50
+    """The most passes of the network over the data."""
+    l2: PositiveFloat = 1.0
+    """The weight penalty: 1 / C for a head, and 1000 times scikit-learn's alpha for a network."""
+
+
+class ClassFile(Section):
+    path_keys = ("file",)
+
+    file: str
+    """A text file with one class a line, or a table. Names that repeat get their position added."""
+    column: Text | None = None
+    """The table's column of names."""
+
+
+class Wiring(Section):
+    """How to feed a graph and read it: all that embedding extraction depends on."""
+
+    preprocess: Preprocess = Preprocess()
+    """How an image becomes the model's input."""
+    audio: Audio | None = None
+    """Makes it a model of sounds, and says how one becomes its input."""
+    text: Tokens | None = None
+    """Makes it a model of texts, and says how one becomes its input."""
+    output: str | None = None
+    """The output that holds the scores. Inferred where only one can."""
+    scores: Scores | None = None
+    """What that output holds. Inferred from the graph's last operators and a trial run."""
+    embedding: str | None = None
+    """The tensor to use as the embedding. Inferred: the input of the last linear layer, or the
+    scores if there is none. Feature maps and token sequences are averaged."""
+    batch: PositiveInt | None = None
+    """Samples per model call. Inferred from the graph and the input's size."""
+    provider: str = "CPUExecutionProvider"
+    """The onnxruntime provider, such as `CUDAExecutionProvider`. A missing one stops the run."""
+    device: int | None = Field(default=None, ge=0)
+    """Which of that provider's devices to use, counted from 0. Inferred: the first."""
+
+    @property
+    def gpus(self) -> int:
+        """How many a job that calls the model asks for."""
+        return int(any(name in self.provider.lower() for name in _GPU_PROVIDERS))
+
+    @property
+    def kind(self) -> Kind:
+        return "audio" if self.audio else "text" if self.text else "image"
+
+
+class Model(Wiring):
+    path_keys = ("path", "pretrained")
+
+    path: str | None = None
+    """The ONNX file. Here, in `train.backbone` and in `text.tokenizer`, `hf://OWNER/MODEL/FILE`
+    names a file on Hugging Face."""
+    pretrained: str | None = None
+    """In place of `path`: `timm/resnet18.a1_in1k` from Hugging Face, or a folder with its
+    `model.safetensors`."""
+    train: Train | None = None
+    """In place of `path`: a recipe that the workflow fits and exports."""
+    classes: Distinct[Text] | ClassFile
+    """The classes in output order, or a file of them. With one output, the second is the
+    positive class."""
+    threshold: float = Field(default=0.5, gt=0, lt=1)
+    """The probability above which a binary or multi-label model predicts the positive class."""
+    multi_label: bool | None = None
+    """Whether each output is its own yes-or-no question. An audit then names one as `target`."""
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        if sum(map(bool, (self.path, self.pretrained, self.train))) != 1:
+            raise ValueError("a model needs exactly one of `path`, `pretrained` and `train`")
+        if isinstance(self.classes, list) and len(self.classes) < 2:
+            raise ValueError("`classes` needs at least two names, or {file: ...}")
+        if self.device is not None and not self.gpus:
+            raise ValueError("`device` goes with a GPU's `provider`. Set that, or remove `device`")
+        if self.train and self.multi_label:
+            raise ValueError("`train` fits single-label models only. Remove `multi_label`")
+        if sum(map(bool, (self.preprocess != Preprocess(), self.audio, self.text))) > 1:
+            raise ValueError("`preprocess` is for images. Keep one of it, `audio` and `text`")
+        if self.pretrained and self.kind != "image":
+            raise ValueError("`pretrained` gives a model of images. Use `path` or `train`")
+        if self.train and not self.train.backbone:
+            if self.text:
+                raise ValueError("fitting on text needs `train.backbone`")
+            if self.audio and not self.audio.seconds:
+                raise ValueError("fitting a network on sounds needs `audio.seconds`")
+        return self
+
+    def wiring(self) -> Wiring:
+        return Wiring(**{key: getattr(self, key) for key in Wiring.model_fields})

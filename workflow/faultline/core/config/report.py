@@ -1,0 +1,14 @@
+"""An audit's `report` section."""
+
+from pydantic import Field
+
+from faultline.core.config.section import Section, Text
+
+
+class Report(Section):
+    images: int = Field(default=1000, ge=0, le=2000)
+    """The most samples whose content the explorer holds. Its counts always cover all."""
+    anonymous: bool = False
+    """Leave every image, text, sound, file name and row number of a sample out of report.html."""
+    compare: Text | None = None
+    """Another model with the same `classes`, to set beside this one in the explorer."""

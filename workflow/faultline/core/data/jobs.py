@@ -1,0 +1,44 @@
+"""The jobs that list a dataset's samples. A user's table comes as the plan read it."""
+
+from dataclasses import replace
+from pathlib import Path
+
+from faultline.core.config.datasets import Dataset
+from faultline.core.data.availability import refuse, unavailable, without
+from faultline.core.data.datasets import read_samples
+from faultline.core.data.npy import NpyWriter
+from faultline.core.data.samples import Samples, load_samples
+from faultline.core.data.stored import finite_blocks, read_stored
+from faultline.core.digests import file_digest
+
+
+def list_sources(
+    dataset: Dataset, sources: Path, threads: int, planned: Samples | None = None
+) -> None:
+    listed, skip = planned or read_samples(dataset), dataset.unreadable == "skip"
+    reasons = unavailable(listed, decode=skip, threads=threads)
+    if not skip or len(reasons) == len(listed):
+        refuse(listed, reasons)
+    kept = without(listed, reasons)
+    if not planned:
+        kept = kept.with_contents([] if kept.text else list(map(file_digest, kept.sources)))
+    kept.save(sources)
+
+
+def read_attributes(
+    dataset: Dataset, sources: Path, samples: Path, planned: Samples | None = None
+) -> None:
+    listed, described = load_samples(sources), planned or read_samples(dataset)
+    usable = set(listed.rows)
+    kept = described.take([index for index, row in enumerate(described.rows) if row in usable])
+    replace(kept, skipped=listed.skipped, contents=listed.contents, digest=listed.digest).save(
+        samples
+    )
+
+
+def import_embeddings(dataset: Dataset, embeddings: Path, samples: Path) -> None:
+    matrix, kept, described = read_stored(dataset)
+    writer = NpyWriter(embeddings, len(kept))
+    for block in finite_blocks(dataset, matrix, kept):
+        writer.append(block)
+    described.save(samples)

@@ -1,0 +1,97 @@
+"""A dataset's samples and their attributes, as the stages pass them on."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+from pydantic import TypeAdapter
+
+from faultline.core.arrays import Array
+from faultline.core.data.spelling import fold
+from faultline.core.digests import check_content, text_digest
+from faultline.core.relocation import after_loading, for_saving
+
+
+@dataclass(frozen=True)
+class Samples:
+    table: str
+    rows: list[int]
+    sources: list[str]  # a file's path or a text, or empty beside stored embeddings
+    labels: list[str] | None = None
+    ids: list[str] | None = None
+    subgroups: dict[str, list[str]] = field(default_factory=dict)
+    label_is_index: bool = False
+    text: bool = False
+    masks: list[str] | None = None
+    boxes: list[tuple[float, ...] | None] | None = None
+    dimensions: list[str] = field(default_factory=list)  # the names of stored embeddings' columns
+    skipped: list[tuple[int, str, str]] = field(default_factory=list)  # row, source, reason
+    root: str = ""  # the folder that the table's paths are relative to
+    contents: list[str] | None = None  # the start of each file's hash, when the run was planned
+    digest: str = ""  # of all rows and their content, for the provenance
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    def place(self, index: int) -> str:
+        return f"{self.table}, row {self.rows[index]}"
+
+    def name(self, index: int) -> str:
+        """A file's path as the table has it."""
+        folder, source = Path(self.root), Path(self.sources[index])
+        return (source.relative_to(folder) if source.is_relative_to(folder) else source).as_posix()
+
+    def check_unchanged(self, index: int) -> None:
+        if self.contents:
+            check_content(self.contents[index], self.sources[index])
+
+    def with_contents(self, digests: list[str]) -> Self:
+        whole = text_digest([self.rows, self.sources, digests])
+        return replace(self, contents=[digest[:16] for digest in digests], digest=whole)
+
+    def attributes(self) -> list[object]:
+        return [self.labels, self.ids, self.subgroups, self.masks, self.boxes]
+
+    def listing(self) -> "Samples":
+        """Without what the table says about them."""
+        kept = ("table", "rows", "sources", "text", "root", "contents", "digest")
+        return Samples(**{key: getattr(self, key) for key in kept})
+
+    def take(self, indices: Sequence[int]) -> Self:
+        return replace(
+            self,
+            rows=[self.rows[i] for i in indices],
+            sources=[self.sources[i] for i in indices],
+            labels=self.labels and [self.labels[i] for i in indices],
+            ids=self.ids and [self.ids[i] for i in indices],
+            contents=self.contents and [self.contents[i] for i in indices],
+            masks=self.masks and [self.masks[i] for i in indices],
+            boxes=self.boxes and [self.boxes[i] for i in indices],
+            subgroups={name: [v[i] for i in indices] for name, v in self.subgroups.items()},
+        )
+
+    def id_codes(self) -> Array:
+        """A number per row that is equal for rows of one id. A row with no id stands alone."""
+        codes: dict[str | int, int] = {}
+        ids = self.ids or [""] * len(self)
+        keys = (fold(name) if name else index for index, name in enumerate(ids))
+        return np.array([codes.setdefault(key, len(codes)) for key in keys])
+
+    def save(self, path: Path) -> None:
+        path.write_bytes(_FORMAT.dump_json(self.relocated(for_saving(path))))
+
+    def relocated(self, move: Callable[[str], str]) -> Self:
+        sources = self.sources if self.text else list(map(move, self.sources))
+        paths: dict[str, Any] = {"table": move(self.table), "root": move(self.root)}
+        return replace(
+            self, sources=sources, masks=self.masks and [*map(move, self.masks)], **paths
+        )
+
+
+_FORMAT = TypeAdapter(Samples)
+
+
+def load_samples(path: Path) -> Samples:
+    return _FORMAT.validate_json(path.read_bytes()).relocated(after_loading(path))

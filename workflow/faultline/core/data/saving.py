@@ -1,0 +1,31 @@
+"""Samples as files, without loss."""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import scipy
+from PIL import Image
+
+from faultline.core.data.sounds import Sound
+
+
+def save_sample(sample: Any, folder: Path, stem: str) -> str:
+    """PNG, TIFF of floats for a deep image, WAV of floats, or UTF-8. Returns the file's name."""
+    if isinstance(sample, str):
+        (path := folder / f"{stem}.txt").write_bytes(sample.encode())
+    elif isinstance(sample, Sound):
+        scipy.io.wavfile.write(path := folder / f"{stem}.wav", sample.rate, sample.waveform)
+    else:
+        path = folder / f"{stem}.{'png' if sample.dtype == np.uint8 else 'tiff'}"
+        Image.fromarray(sample).save(path)
+    return path.name
+
+
+def load_saved(path: Path) -> Any:
+    if path.suffix == ".txt":
+        return path.read_bytes().decode()
+    if path.suffix == ".wav":
+        return Sound(*scipy.io.wavfile.read(path)[::-1])
+    with Image.open(path) as image:
+        return np.asarray(image)

@@ -1,0 +1,64 @@
+"""Sound files of any rate and channel count, as mono waveforms."""
+
+import math
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+import scipy
+
+from faultline.core import limits
+from faultline.core.arrays import Array
+from faultline.core.errors import FaultlineError, import_extra
+
+SUFFIXES = {".wav", ".flac", ".ogg", ".oga", ".opus", ".mp3", ".aif", ".aiff", ".au", ".caf"}
+
+
+class Sound(NamedTuple):
+    """A mono waveform of floats from −1 to 1, and its samples a second."""
+
+    waveform: Array
+    rate: int
+
+
+def is_sound(source: str | Path) -> bool:
+    return Path(source).suffix.lower() in SUFFIXES
+
+
+def read_sound(path: Path, rate: int | None = None, seconds: float | None = None) -> Sound:
+    """At most the first `seconds`, with the channels averaged."""
+    soundfile = import_extra("soundfile", "audio")
+    try:
+        with soundfile.SoundFile(path) as file:
+            own = file.samplerate
+            if file.frames > limits.SOUND_SECONDS * own:
+                raise FaultlineError(f"it lasts over {limits.SOUND_SECONDS} s. Cut it into clips")
+            frames = min(math.ceil(seconds * own), file.frames) if seconds else file.frames
+            waveform = file.read(frames, dtype="float32", always_2d=True).mean(axis=1)
+    except soundfile.LibsndfileError as error:
+        cause = error.error_string.rstrip(".")
+        raise FaultlineError(f"it cannot be read as sound ({cause})") from error
+    if not len(waveform):
+        raise FaultlineError("it holds no sound")
+    if not np.isfinite(waveform).all():
+        raise FaultlineError("it holds NaN or infinite samples")
+    # Lossy decoders overshoot a little. Far more means whole numbers were saved as floats.
+    if (peak := np.abs(waveform).max()) > 8:
+        raise FaultlineError(f"its samples reach {peak:g}, and should lie between −1 and 1")
+    return Sound(np.clip(resampled(waveform, own, rate or own), -1, 1), rate or own)
+
+
+def resampled(waveform: Array, rate: int, new_rate: int) -> Array:
+    return waveform if rate == new_rate else scipy.signal.resample_poly(waveform, new_rate, rate)
+
+
+def fitted(waveform: Array, length: int) -> Array:
+    """Cut, or filled with silence, at the end."""
+    return np.pad(waveform[:length], (0, max(0, length - len(waveform))))
+
+
+def sound_files(folder: Path) -> list[Path]:
+    found = sorted(f for f in folder.rglob("*") if is_sound(f) and not f.name.startswith("."))
+    if not found:
+        raise FaultlineError(f"{folder} is not a folder with sound files. Correct the path.")
+    return found

@@ -1,0 +1,58 @@
+"""The one error that users are meant to read, and the wording its messages share."""
+
+import difflib
+import errno
+import importlib
+from collections.abc import Iterable, Sequence
+from types import ModuleType
+
+NO_ROOM = (errno.ENOSPC, errno.EFBIG, errno.EDQUOT, errno.EROFS)
+
+
+class FaultlineError(ValueError):
+    """Bad input. The message names the cause and the remedy, one problem a line."""
+
+
+class MissingExtra(FaultlineError):
+    """An optional dependency is not installed."""
+
+
+class InputChanged(FaultlineError):
+    """A file no longer holds what the run was planned on."""
+
+    def __init__(self, path: object) -> None:
+        super().__init__(f"{path} has changed since the run started. Run again.")
+
+
+def unwritable(error: OSError, folder: object) -> FaultlineError:
+    return FaultlineError(
+        f"{folder} cannot be written to ({error.strerror}). Free some space, or set `results` to "
+        "another folder. Then run again."
+    )
+
+
+def listing(values: Iterable[object], most: int = 8) -> str:
+    """Values for a message, cut short where there are many."""
+    return joined([repr(value) for value in values], most)
+
+
+def joined(names: Sequence[str], most: int) -> str:
+    rest = f" and {len(names) - most:,} more" if len(names) > most else ""
+    return ", ".join(names[:most]) + rest
+
+
+def suggestion(wrong: str, known: Iterable[str], most: int = 20) -> str:
+    """The remedy for a name that is not among the known ones."""
+    names = list(known)
+    close = difflib.get_close_matches(wrong, names, n=1)
+    return f"Did you mean {close[0]!r}?" if close else f"Choose from {listing(names, most)}."
+
+
+def import_extra(module: str, extra: str) -> ModuleType:
+    """Import an optional dependency, or say how to install it."""
+    try:
+        return importlib.import_module(module)
+    except ImportError as error:
+        raise MissingExtra(
+            f"{module} is not installed. In Faultline's folder, run: pip install '.[{extra}]'"
+        ) from error

@@ -1,0 +1,1 @@
+"""The jobs that fetch, fit, describe and run models."""

@@ -1,0 +1,22 @@
+"""A sample as a model's input reads it. Apart from onnx, which takes a second to import."""
+
+from typing import Any
+
+from faultline.core.data.samples import Samples
+from faultline.core.errors import FaultlineError, MissingExtra
+from faultline.core.models.spec import Input
+
+
+def load_sample(model_input: Input, samples: Samples, index: int) -> Any:
+    """Pixels, a Sound or a text, as `model_input.feed` takes them."""
+    try:
+        return model_input.load(samples.sources[index])
+    except MissingExtra:
+        raise
+    except FaultlineError as error:
+        raise FaultlineError(
+            f"{samples.place(index)}: {samples.sources[index]}: {error}. Mend or remove it, "
+            "or set `unreadable: skip` on the dataset."
+        ) from error
+    finally:
+        samples.check_unchanged(index)

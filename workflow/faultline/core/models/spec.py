@@ -1,0 +1,48 @@
+"""Everything needed to run a model, whether the user gave it or the graph did."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Self
+
+from pydantic import TypeAdapter
+
+from faultline.core.config.models import Scores
+from faultline.core.models.audio_input import AudioInput
+from faultline.core.models.image_input import ImageInput
+from faultline.core.models.text_input import TextInput
+from faultline.core.relocation import after_loading, for_saving
+
+Input = ImageInput | AudioInput | TextInput
+
+
+@dataclass(frozen=True)
+class ModelSpec:
+    path: str
+    input: Input
+    output: str
+    embedding: str
+    batch: int
+    fixed_batch: int | None
+    provider: str
+    scores: Scores = "logits"
+    width: int = 0  # scores per sample
+    independent: bool = False  # probabilities that do not sum to 1
+    digest: str = ""  # of the model's files, when the run was planned
+    device: int | None = None
+
+    def save(self, path: Path) -> None:
+        path.write_bytes(_FORMAT.dump_json(self.relocated(for_saving(path)), indent=1))
+
+    def relocated(self, move: Callable[[str], str]) -> Self:
+        form = self.input
+        if isinstance(form, TextInput):
+            form = replace(form, tokenizer=move(str(Path(form.tokenizer))))
+        return replace(self, path=move(self.path), input=form)
+
+
+_FORMAT = TypeAdapter(ModelSpec)
+
+
+def load_spec(path: Path) -> ModelSpec:
+    return _FORMAT.validate_json(path.read_bytes()).relocated(after_loading(path))

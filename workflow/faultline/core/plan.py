@@ -1,0 +1,242 @@
+"""What the rules ask of a config: which files a job reads, and the settings that it depends on."""
+
+from collections.abc import Callable, Hashable
+from functools import cached_property
+from pathlib import Path
+from typing import Any, TypeVar
+
+from faultline.core.config.models import Wiring
+from faultline.core.config.schema import Config
+from faultline.core.data.datasets import read_samples
+from faultline.core.data.labels import read_classes
+from faultline.core.data.samples import Samples
+from faultline.core.errors import FaultlineError
+from faultline.core.layout import Layout
+from faultline.core.models.decision import Decision
+from faultline.core.models.hub import hub_name
+from faultline.core.models.predictions import Evaluated
+from faultline.core.models.pretrained import WEIGHTS, is_resnet, with_resnet_defaults
+from faultline.core.snapshot import Memo, Snapshot, check_stamps
+
+Value = TypeVar("Value")
+_RECORDED = ("version", "results", "data", "seed", "experiments")
+
+
+class Plan:
+    """Reads each input once, so that all jobs of a run see the same state of it."""
+
+    def __init__(self, config: Config, *, inspecting: bool = False) -> None:
+        self.config = config
+        self.inspecting = inspecting  # `faultline check` may take longer than a run's start
+        self.layout = Layout(config.results)
+        self.memos: list[Memo] = []
+        self._known: dict[Hashable, Any] = {}
+
+    def once(self, key: Hashable, work: Callable[[], Value]) -> Value:
+        """Its first result, or its first error again."""
+        if key not in self._known:
+            try:
+                self._known[key] = work()
+            except FaultlineError as error:
+                self._known[key] = error
+        if isinstance(self._known[key], FaultlineError):
+            raise self._known[key]
+        return self._known[key]
+
+    def memo(self, name: str) -> Memo:
+        self.memos.append(Memo(Path(self.layout.cache, f"{name}.json")))
+        return self.memos[-1]
+
+    @cached_property
+    def snapshot(self) -> Snapshot:
+        return Snapshot(self.memo("digests"))
+
+    # Datasets
+
+    def used(self, audits: list[str]) -> tuple[list[str], list[str]]:
+        """The models and the datasets that these audits need."""
+        chosen = [self.config.audits[name] for name in audits]
+        named = (name for audit in chosen for name in (audit.model, audit.report.compare))
+        models = list(dict.fromkeys(filter(None, named)))
+        datasets = [name for audit in chosen for name in audit.datasets]
+        for section in (*chosen, *(self.config.models[name] for name in models)):
+            datasets += section.named_datasets().values()
+        return models, list(dict.fromkeys(datasets))
+
+    def is_generated(self, dataset: str) -> bool:
+        return bool(self.generated_files(dataset))
+
+    def is_pending(self, dataset: str) -> bool:
+        """Whether its samples cannot be looked at yet, because the run may write them anew."""
+        files = self.generated_files(dataset)
+        return not all(self.inspecting and Path(file).exists() for file in files)
+
+    def generated_files(self, dataset: str) -> list[str]:
+        """A user's own files are watched through digests, not as inputs."""
+        table = self.config.datasets[dataset].table or ""
+        if table == self.layout.demo_table:
+            return [table, f"{self.layout.demo}/images"]
+        folder = table.rpartition("/")[0]
+        return [folder] if self.is_written(folder) else []
+
+    def is_written(self, folder: str) -> bool:
+        """Whether a rule writes this folder of data."""
+        download = self.config.download
+        parents = [self.layout.cases, *([f"{download}/_public"] if download else [])]
+        return folder.rpartition("/")[0] in parents
+
+    def samples(self, dataset: str) -> Samples:
+        def read() -> Samples:
+            stamps = self.snapshot.stamps(self.tables(dataset))
+            try:
+                return read_samples(self.config.datasets[dataset])
+            finally:
+                check_stamps(stamps)
+
+        return self.once(("samples", dataset), read)
+
+    def planned(self, dataset: str) -> Samples | None:
+        """With the digest of each file. Data that a rule writes is read by the jobs instead."""
+
+        def hashed() -> Samples:
+            found = self.samples(dataset)
+            return found.with_contents([] if found.text else self.snapshot.digests(found.sources))
+
+        return None if self.is_generated(dataset) else self.once(("planned", dataset), hashed)
+
+    def tables(self, dataset: str) -> list[str]:
+        """The files that describe its samples."""
+        own = self.config.datasets[dataset]
+        return [path for path in (own.table, own.embeddings) if path and not Path(path).is_dir()]
+
+    def samples_file(self, dataset: str) -> str:
+        kind = "stored" if self.config.datasets[dataset].embeddings else "datasets"
+        return f"{self.layout.cache}/{kind}/{dataset}/samples.json"
+
+    def sources_file(self, dataset: str) -> str:
+        return f"{self.layout.cache}/datasets/{dataset}/sources.json"
+
+    def extracted(self, audit: str, dataset: str, what: str) -> str:
+        """The file of a dataset's `scores` or `embeddings`."""
+        if self.config.datasets[dataset].embeddings:
+            return f"{self.layout.cache}/stored/{dataset}/{what}.npy"
+        return (
+            f"{self.layout.cache}/extracted/{self.config.audits[audit].model}/{dataset}/{what}.npy"
+        )
+
+    # Models
+
+    def local(self, address: str) -> str:
+        """Where a file lies, or will once it is downloaded."""
+        name = hub_name(address)
+        return f"{self.layout.downloads}/{name}" if name else address
+
+    def downloads(self, model: str) -> list[str]:
+        settings = self.config.models[model]
+        recipe, text = settings.train, settings.text
+        named = [settings.path, recipe and recipe.backbone, text and text.tokenizer]
+        return [self.local(a) for a in named if isinstance(a, str) and hub_name(a)]
+
+    def resnet_source(self, model: str) -> str | None:
+        settings = self.config.models[model]
+        source = settings.train.backbone if settings.train else None
+        return settings.pretrained or (source if source and is_resnet(source) else None)
+
+    def weights_file(self, model: str) -> Path:
+        return Path(str(self.resnet_source(model)), WEIGHTS)
+
+    def resnet_file(self, model: str) -> str:
+        return f"{self.layout.results}/_models/resnet18/{model}.onnx"
+
+    def model_file(self, model: str) -> str:
+        settings = self.config.models[model]
+        built = self.layout.built_model(model) if settings.train else self.resnet_file(model)
+        return self.local(settings.path or built)
+
+    def backbone_files(self, model: str) -> list[str]:
+        recipe = self.config.models[model].train
+        if recipe and self.resnet_source(model):
+            return [self.resnet_file(model)]
+        return [self.local(recipe.backbone)] if recipe and recipe.backbone else []
+
+    def is_built(self, path: str) -> bool:
+        """Whether the file is that of a model which the config fits."""
+        settings = self.config.models.get(name := Path(path).stem)
+        return bool(settings and settings.train and path == self.layout.built_model(name))
+
+    def own_files(self, model: str) -> list[Path]:
+        """What the user brought: the ONNX model or backbone, its weights, and its tokenizer."""
+        settings = self.config.models[model]
+        path = settings.train.backbone if settings.train else settings.path
+        text = settings.text
+        tokenizer = [Path(text.tokenizer)] if text and not hub_name(text.tokenizer) else []
+        if not path or hub_name(path) or self.resnet_source(model) or self.is_built(path):
+            return tokenizer
+        from faultline.core.models.graph import Graph  # onnx is slow to import
+
+        return self.once(("onnx", path), lambda: Graph(Path(path)).files()) + tokenizer
+
+    def wiring(self, model: str) -> Wiring:
+        """Without the embedding, which only extraction depends on."""
+        wiring = self.config.models[model].wiring()
+        wiring.embedding = None
+        if wiring.text:
+            wiring.text = wiring.text.model_copy(
+                update={"tokenizer": self.local(wiring.text.tokenizer)}
+            )
+        if self.resnet_source(model):
+            wiring.preprocess = with_resnet_defaults(wiring.preprocess)
+        return wiring
+
+    def classes(self, model: str) -> list[str]:
+        given = self.config.models[model].classes
+        if isinstance(given, list):
+            return given
+        return self.once(("classes", model), lambda: read_classes(Path(given.file), given.column))
+
+    def spec_file(self, audit: str) -> str:
+        return f"{self.layout.cache}/models/{self.config.audits[audit].model}/spec.json"
+
+    # Audits
+
+    def decision(self, audit: str, name: str | None = None) -> Decision:
+        """Of the audit's model, or of the one named."""
+        settings = self.config.audits[audit]
+        model = self.config.models[name := str(name or settings.model)]
+        classes = self.classes(name)
+        return Decision(classes, model.threshold, model.multi_label, settings.target)
+
+    def evaluated(self, audit: str, datasets: list[str], model: str | None = None) -> Evaluated:
+        """The predictions of the audit's model, or of the one named."""
+        cache, model = self.layout.cache, model or self.config.audits[audit].model
+        files = {
+            name: (
+                Path(self.samples_file(name)),
+                Path(f"{cache}/extracted/{model}/{name}/scores.npy"),
+            )
+            for name in datasets
+        }
+        decision = self.decision(audit, model) if datasets else None
+        return Evaluated(decision, Path(f"{cache}/models/{model}/spec.json"), files)
+
+    def naming(self, audit: str) -> Decision:
+        """The part of the decision that labels depend on."""
+        decision = self.decision(audit)
+        return Decision(decision.outputs, target=decision.target)
+
+    def provenance(self, audit: str) -> dict[str, Any]:
+        """The part of the config that the audit uses, and the hashes of its files."""
+        models, datasets = self.used([audit])
+        parts = {"audits": {audit}, "models": set(models), "datasets": set(datasets)}
+        kept: dict[str, Any] = dict.fromkeys(_RECORDED, True) | parts
+        hashes = {name: self._dataset_hashes(name) for name in datasets}
+        return {"config": self.config.model_dump(mode="json", include=kept), "hashes": hashes}
+
+    def _dataset_hashes(self, name: str) -> dict[str, str]:
+        if self.is_generated(name):
+            return {}  # the job takes them, once the files are there
+        own, files = self.config.datasets[name], self.tables(name)
+        keys = [key for key in ("table", "embeddings") if getattr(own, key) in files]
+        hashes = dict(zip(keys, self.snapshot.digests(files), strict=True))
+        planned = None if own.embeddings else self.planned(name)
+        return hashes | ({"samples": planned.digest} if planned else {})

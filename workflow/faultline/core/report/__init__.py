@@ -1,0 +1,1 @@
+"""What a stage's part of the report is made of."""

@@ -1,0 +1,36 @@
+"""Saved samples in a form that a browser shows or plays, and of bounded size."""
+
+import base64
+import io
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import scipy
+from PIL import Image
+
+from faultline.core.data.saving import load_saved
+from faultline.core.data.sounds import Sound
+from faultline.core.report.blocks import Media
+
+_SIDE, _SECONDS, _CHARACTERS = 224, 5, 600
+
+
+def media(path: Path, label: str) -> Media:
+    return as_media(load_saved(path), label)
+
+
+def as_media(sample: Any, label: str) -> Media:
+    file = io.BytesIO()
+    if isinstance(sample, str):
+        return Media("text", sample[:_CHARACTERS] + "…" * (len(sample) > _CHARACTERS), label)
+    if isinstance(sample, Sound):
+        waveform = sample.waveform[: _SECONDS * sample.rate]
+        scipy.io.wavfile.write(file, sample.rate, np.rint(waveform * 32767).astype(np.int16))
+        return Media("sound", base64.b64encode(file.getvalue()).decode(), label)
+    image = Image.fromarray(
+        sample if sample.dtype == np.uint8 else np.rint(sample * 255).astype(np.uint8)
+    )
+    image.thumbnail((_SIDE, _SIDE))
+    image.save(file, "PNG")
+    return Media("image", base64.b64encode(file.getvalue()).decode(), label)

@@ -1,0 +1,58 @@
+"""Every scored sample of an audit, in one list, as the explorer counts them."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+import pandas as pd
+
+from faultline.core.arrays import Array
+from faultline.core.data.samples import Samples
+from faultline.core.models.predictions import Evaluated
+from faultline.core.models.spec import Input, load_spec
+
+
+def _none() -> Array:
+    return np.empty(0, dtype=int)
+
+
+@dataclass
+class Population:
+    classes: list[str] = field(default_factory=list)
+    form: Input | None = None
+    datasets: dict[str, Samples] = field(default_factory=dict)
+    truth: Array = field(default_factory=_none)
+    predicted: Array = field(default_factory=_none)
+    confidence: Array = field(default_factory=_none)
+    rival: Array | None = None  # another model's predictions
+
+    def starts(self) -> list[int]:
+        return np.cumsum([0, *map(len, self.datasets.values())]).tolist()
+
+    def subgroups(self) -> dict[str, tuple[list[str], Array]]:
+        """Per attribute, its values and each sample's position among them, or −1."""
+        found = {}
+        for name in dict.fromkeys(
+            name for data in self.datasets.values() for name in data.subgroups
+        ):
+            cells = [
+                v
+                for data in self.datasets.values()
+                for v in data.subgroups.get(name, [None] * len(data))
+            ]
+            codes, values = pd.factorize(pd.Series(cells, dtype=object), sort=True)
+            found[name] = list(values), codes
+        return found
+
+
+def load_population(evaluated: Evaluated) -> Population:
+    if not evaluated.decision:
+        return Population()
+    datasets, columns = {}, []
+    for name, found in evaluated.items():
+        confidence = np.exp(found.logits.max(axis=1) - np.logaddexp.reduce(found.logits, axis=1))
+        datasets[name] = found.samples
+        columns.append((found.truth, found.logits.argmax(axis=1), confidence))
+    form = load_spec(evaluated.spec).input
+    return Population(
+        evaluated.decision.classes, form, datasets, *map(np.concatenate, zip(*columns, strict=True))
+    )

@@ -1,0 +1,63 @@
+"""Which samples the report shows, and their small pictures, texts or sounds."""
+
+import base64
+import io
+from collections.abc import Iterable
+from itertools import chain, zip_longest
+
+import numpy as np
+import pandas as pd
+from PIL import Image
+
+from faultline.core.arrays import Array
+from faultline.core.data.overlay import shown
+from faultline.core.models.image_input import ImageInput
+from faultline.core.models.loading import load_sample
+from faultline.core.report.media import as_media
+from faultline.core.report.population import Population
+
+_SIDE = 128
+_SOUND_BYTES = 8_000_000
+
+
+def picture(pixels: Array, heat: Array | None = None) -> str:
+    """A data address. A small image keeps its own pixels."""
+    side = _SIDE if heat is not None else min(_SIDE, max(pixels.shape[:2]))
+    image: Image.Image = shown(pixels.round().astype(np.uint8), heat, side)
+    kind, file = "png" if side < 64 else "jpeg", io.BytesIO()
+    image.save(file, kind, quality=80)
+    return f"data:image/{kind};base64,{base64.b64encode(file.getvalue()).decode()}"
+
+
+def chosen(population: Population, evidence: Iterable[list[int]], most: int) -> list[int]:
+    """The samples that are evidence of something, then each kind of sample in turn."""
+    starts, order = population.starts(), np.random.default_rng(0).permutation(len(population.truth))
+    kinds = {name: codes for name, (_, codes) in population.subgroups().items()}
+    frame = pd.DataFrame(list(kinds.values())).T if kinds else pd.DataFrame(index=range(len(order)))
+    frame = frame.assign(
+        dataset=np.repeat(range(len(starts) - 1), np.diff(starts)),
+        truth=population.truth,
+        said=population.predicted,
+    ).iloc[order]
+    turn = frame.groupby(list(frame.columns)).cumcount()
+    first = (i for i in chain.from_iterable(zip_longest(*evidence)) if i is not None)
+    kept = list(dict.fromkeys(first))[: most * 2 // 3]
+    return list(dict.fromkeys([*kept, *turn.nsmallest(most).index.tolist()]))[:most]
+
+
+def previews(population: Population, indices: Iterable[int]) -> dict[int, str]:
+    """A picture or sound as a data address, or a text."""
+    form, starts, found, spent = population.form, population.starts(), {}, 0
+    datasets = list(population.datasets.values())
+    for index in indices if form else ():
+        assert form
+        dataset = int(np.searchsorted(starts, index, "right")) - 1
+        sample = load_sample(form, datasets[dataset], index - starts[dataset])
+        if isinstance(form, ImageInput):
+            found[index] = picture(sample)
+        elif isinstance(sample, str):
+            found[index] = as_media(sample, "").content
+        elif spent < _SOUND_BYTES:
+            found[index] = "data:audio/wav;base64," + as_media(sample, "").content
+            spent += len(found[index])
+    return found

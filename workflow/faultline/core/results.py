@@ -1,0 +1,44 @@
+"""An audit's finished results, as its findings and its report see them."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from faultline.core.tables import TableFile
+
+
+@dataclass(frozen=True)
+class Results:
+    """Only what a rule has declared as an input can be read, so nothing here is stale."""
+
+    name: str
+    record: dict[str, Any]  # provenance.json
+    tables: dict[str, TableFile | pd.DataFrame]
+    folder: Path = Path()
+    cache: Path = Path()
+    files: Collection[Path] = ()
+
+    @property
+    def audit(self) -> dict[str, Any]:
+        return self.record["config"]["audits"][self.name]
+
+    @property
+    def reference(self) -> str:
+        return self.audit["reference"]
+
+    def has(self, table: str) -> bool:
+        return table in self.tables
+
+    def table(self, name: str) -> pd.DataFrame:
+        if isinstance(own := self.tables[name], TableFile):
+            self.tables[name] = own = own.read()
+        return own.copy()
+
+    def figure(self, name: str) -> Path | None:
+        return path if (path := self.folder / f"{name}.png") in self.files else None
+
+    def handover(self, name: str) -> Path | None:
+        return path if (path := self.cache / name) in self.files else None

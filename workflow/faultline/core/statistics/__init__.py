@@ -1,0 +1,1 @@
+"""Intervals, measures and tests that several stages use."""

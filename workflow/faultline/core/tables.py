@@ -1,0 +1,70 @@
+"""Result tables as CSV, in which users' text stays text when a spreadsheet opens them."""
+
+import re
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+# What a spreadsheet would run as a formula, or take as its own escape. Numbers are safe.
+_FORMULA = re.compile(r"(?![+-]?\d+(\.\d+)?$)[=+\-@\t\r']")
+
+
+def _escaped(cell: object) -> object:
+    return f"'{cell}" if isinstance(cell, str) and _FORMULA.match(cell) else cell
+
+
+def write_result(frame: pd.DataFrame, path: Path) -> None:
+    safe = frame.copy()
+    for name in frame.columns:
+        if not pd.api.types.is_numeric_dtype(frame[name]):
+            safe[name] = frame[name].map(_escaped)
+    safe.rename(columns=_escaped).to_csv(path, index=False, float_format="%.6g")
+
+
+def stacked(frames: Mapping[str, pd.DataFrame], column: str) -> pd.DataFrame:
+    """One table, with each frame's key in a first column."""
+    return pd.concat(frames, names=[column]).reset_index(level=0)
+
+
+def read_result(path: Path, text: Iterable[str] = ()) -> pd.DataFrame:
+    """A table from `write_result`. In the columns `text`, `NA` and `007` are still text."""
+    types = dict.fromkeys(text, str)
+    frame = pd.read_csv(path, dtype=types, keep_default_na=False, na_values=[""], low_memory=False)
+    if frame.empty:  # pandas takes a column with no cells for text
+        frame = frame.astype(dict.fromkeys(frame.columns.difference([*types]), float))
+    for name in frame.columns.intersection([*types]):
+        frame[name] = frame[name].fillna("").str.removeprefix("'")
+    return frame
+
+
+@dataclass(frozen=True)
+class TableFile:
+    """A stage's declared table, as a job gets it. Only such jobs depend on its declaration."""
+
+    path: Path
+    name: str
+    columns: str
+
+    @property
+    def names(self) -> list[str]:
+        return [one.removesuffix(":text") for one in self.columns.split() if one != "*"]
+
+    def read(self) -> pd.DataFrame:
+        text = [name for name in self.names if f"{name}:text" in self.columns.split()]
+        if "*" in self.columns:
+            text += list(pd.read_csv(self.path, nrows=0).columns.difference(self.names))
+        return read_result(self.path, text)
+
+    def write(self, rows: pd.DataFrame | Iterable[Any]) -> None:
+        """Rows may be dicts, or tuples in the order of the columns."""
+        frame = (
+            rows if isinstance(rows, pd.DataFrame) else pd.DataFrame(list(rows), columns=self.names)
+        )
+        frame = frame if len(frame.columns) else pd.DataFrame(columns=self.names)
+        known = [name for name in frame.columns if name in self.names or "*" not in self.columns]
+        if known != self.names:
+            raise TypeError(f"{self.name} is declared with {self.names}, and was given {known}")
+        write_result(frame, self.path)

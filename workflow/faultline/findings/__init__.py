@@ -1,1 +1,0 @@
-"""Findings: the stages joined into what is wrong, worst first."""

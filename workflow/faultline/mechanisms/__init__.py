@@ -1,6 +1,0 @@
-"""Mechanisms: what a model looks at, and what it should."""
-
-from faultline.mechanisms.association import typicality
-from faultline.mechanisms.votes import aggregate_votes
-
-__all__ = ["aggregate_votes", "typicality"]

@@ -1,1 +1,0 @@
-"""What the Snakefile works out before any job runs."""

@@ -1,0 +1,58 @@
+"""The job that records what an audit was made from."""
+
+import json
+import platform
+from importlib.metadata import distributions
+from pathlib import Path
+from typing import Any
+
+from pydantic_core import to_jsonable_python
+
+from faultline.core.data.samples import load_samples
+from faultline.core.digests import file_digest
+from faultline.core.models.spec import load_spec
+from faultline.core.tables import TableFile
+
+FORMAT_VERSION = 1
+_PACKAGES = (
+    "faultline", "snakemake", "onnx", "numpy", "scipy", "pandas", "pillow", "scikit-learn",
+    "matplotlib", "seaborn", "pydicom", "soundfile", "tokenizers",
+)  # fmt: skip
+
+
+def record_provenance(
+    config: dict[str, Any],
+    hashes: dict[str, Any],
+    datasets: list[str],
+    spec: list[Path],
+    samples: list[Path],
+    generated: list[Path],
+    provenance: Path,
+    skipped: TableFile,
+) -> None:
+    described = dict(zip(datasets, map(load_samples, samples), strict=True))
+    waiting = [own for own in hashes.values() if not own]
+    for own, data in zip(waiting, map(load_samples, generated), strict=True):
+        own.update(table=file_digest(data.table), samples=data.digest)
+    installed = {package.name.lower(): package.version for package in distributions()}
+    # onnxruntime's builds go by several names.
+    used = [
+        name for name in sorted(installed) if name in _PACKAGES or name.startswith("onnxruntime")
+    ]
+    record: dict[str, Any] = {
+        "format_version": FORMAT_VERSION,
+        "config": config,
+        "model": None,
+        "samples": {name: len(data) for name, data in described.items()},
+        "hashes": {"model": None, "datasets": hashes},
+        "packages": {"python": platform.python_version()}
+        | {name: installed[name] for name in used},
+    }
+    (audit,) = config["audits"].values()
+    for path in spec:
+        model = config["models"][audit["model"]]
+        inferred = to_jsonable_python(load_spec(path))
+        record["hashes"]["model"] = inferred.pop("digest")
+        record["model"] = inferred | {"embedding": model["embedding"] or inferred["embedding"]}
+    provenance.write_text(json.dumps(record, indent=1, ensure_ascii=False) + "\n", "utf-8")
+    skipped.write((name, *row) for name, data in described.items() for row in data.skipped)

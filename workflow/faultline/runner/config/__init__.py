@@ -1,0 +1,1 @@
+"""The whole config: the shared keys, joined with each stage's."""

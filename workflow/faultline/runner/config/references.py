@@ -1,0 +1,110 @@
+"""Checks that span the config's sections: what an audit names must exist and suit it."""
+
+from collections.abc import Iterator, Mapping
+
+from faultline.core.config.scope import Scope
+from faultline.core.errors import suggestion
+from faultline.runner.config.schema import Config
+from faultline.stages import all_stages
+
+
+def reference_problems(config: Config) -> Iterator[str]:
+    if not config.audits and not config.experiments.chosen():
+        yield "audits: missing. Add it; config/README.md says what it holds."
+    for name in config.audits.keys() & config.experiments.chosen():
+        yield f"audits.{name}: the experiment writes to this folder. Rename the audit."
+    yield from _shift_experiment(config)
+    yield from undefined_names(config)
+    for name, model in config.models.items():
+        if model.train and (dataset := config.datasets.get(used := model.train.dataset)):
+            key = f"models.{name}.train.dataset"
+            if dataset.embeddings or not dataset.columns.label:
+                yield f"{key}: {used!r} needs a `table` of samples and `columns.label`."
+            elif mismatch := config.mismatch(name, used):
+                yield f"{key}: {mismatch}"
+    for scope in (Scope(config, name) for name in config.audits):
+        if not any(_undefined_in(scope)):
+            yield from (f"audits.{scope.name}{problem}" for problem in _unsuited(scope))
+
+
+def undefined_names(config: Config) -> Iterator[str]:
+    for name, model in config.models.items():
+        for key, used in model.named_datasets().items():
+            yield from _unknown(f"models.{name}.{key}", used, config.datasets)
+    for name in config.audits:
+        yield from _undefined_in(Scope(config, name))
+
+
+def _undefined_in(scope: Scope) -> Iterator[str]:
+    audit, config = scope.audit, scope.config
+    datasets = [("reference", audit.reference), *(("candidates", one) for one in audit.candidates)]
+    models = [("model", audit.model), ("report.compare", audit.report.compare)]
+    datasets += audit.named_datasets().items()
+    for named, known in ((datasets, config.datasets), (models, config.models)):
+        for key, name in named:
+            yield from _unknown(f"audits.{scope.name}.{key}", name, known) if name else ()
+
+
+def _shift_experiment(config: Config) -> Iterator[str]:
+    if not (experiment := config.experiments.shift):
+        return
+    if not config.audits and not experiment.folder:
+        yield "experiments.shift: needs `audits` to test, or a `folder` of embeddings."
+    for name in (name for name, audit in config.audits.items() if not audit.candidates):
+        yield f"audits.{name}: the shift experiment needs `candidates` in every audit."
+    if experiment.ablation:
+        yield from _unknown("experiments.shift.ablation", experiment.ablation, config.audits)
+        audit = config.audits.get(experiment.ablation)
+        first = config.datasets.get(audit.candidates[0]) if audit and audit.candidates else None
+        if first and not first.columns.label:
+            yield "experiments.shift.ablation: the audit's first candidate needs `columns.label`."
+
+
+def _unknown(key: str, name: str, known: Mapping[str, object]) -> Iterator[str]:
+    if name not in known:
+        remedy = suggestion(name, known) if known else "Add it to the config."
+        yield f"{key}: {name!r} is not defined. {remedy}"
+
+
+def _unsuited(scope: Scope) -> Iterator[str]:
+    audit = scope.audit
+    chosen = [stage for stage in all_stages() if stage.settings and stage.is_chosen(scope)]
+    if audit.reference:
+        yield from _unsuited_data(scope, any(not stage.needs(scope) for stage in chosen))
+    elif not chosen or any(
+        [
+            audit.model,
+            audit.candidates,
+            audit.report.compare,
+            *(stage.needs(scope) for stage in chosen),
+        ]
+    ):
+        yield ".reference: missing. Add it; config/README.md says what it holds."
+        return
+    for stage in chosen if audit.model or not scope.scored else ():
+        if lacking := stage.needs(scope):
+            yield f".{stage.name}: needs {lacking}. Remove `{stage.name}`."
+        else:
+            yield from (f".{problem}" for problem in stage.problems(scope))
+
+
+def _unsuited_data(scope: Scope, has_work: bool) -> Iterator[str]:
+    audit, config = scope.audit, scope.config
+    model = scope.model if audit.model else None
+    if not model and scope.scored:
+        yield ": add `model`. Only stored embeddings can be audited without one."
+    if scope.reference.embeddings and not has_work:
+        yield ": stored embeddings serve only the shift tests. Add `shift: {}`."
+    if model and model.multi_label and not audit.target:
+        yield ": the model is multi-label. Set `target` to the one class that this audit is about."
+    if audit.target and not (model and model.multi_label):
+        yield ".target: only for a model with `multi_label: true`. Set that, or remove `target`."
+    yield from (f": {one}" for one in map(scope.unreadable, audit.datasets if model else ()) if one)
+    if rival := audit.report.compare:
+        other = config.models[rival]
+        if not model or (other.classes, other.kind) != (model.classes, scope.kind):
+            yield ".report.compare: both models must have the same `classes` and kind of input."
+    for name in audit.datasets if audit.report.anonymous else ():
+        columns = config.datasets[name].columns
+        if {columns.id, columns.source} & set(columns.subgroups):
+            yield f".report.anonymous: the subgroups of {name} would show its ids. Remove that one."

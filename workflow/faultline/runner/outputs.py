@@ -1,0 +1,58 @@
+"""The files that an audit's stages declare."""
+
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+from faultline.core.config.scope import Scope
+from faultline.core.layout import Layout
+from faultline.core.plan import Plan
+from faultline.core.stage import Figure, Handover, Output, Table
+from faultline.stages import all_stages
+
+STAGES = all_stages()
+_SKIPPED = Table("skipped", "dataset:text row source:text reason:text")
+TABLES = {
+    one.name: one
+    for one in (_SKIPPED, *(one for stage in STAGES for one in stage.outputs))
+    if isinstance(one, Table)
+}
+
+
+def declared(plan: Plan, path: str) -> dict[str, str] | None:
+    """As a TableFile, if the path is that of a declared table."""
+    audit, _, file = path.removeprefix(f"{plan.layout.results}/").partition("/")
+    table = TABLES.get(file.removesuffix(".csv")) if file.endswith(".csv") else None
+    if table and audit in plan.config.audits:
+        return {"path": path, "name": table.name, "columns": table.columns}
+    return None
+
+
+def _paths(scope: Scope, outputs: Iterable[Output]) -> Iterator[str]:
+    layout = Layout(scope.config.results)
+    for one in outputs:
+        if isinstance(one, Handover):
+            yield f"{layout.work(scope.name)}/{one.name}"
+        else:
+            suffixes = ("png", "pdf") if isinstance(one, Figure) else ("csv",)
+            yield from (f"{layout.results}/{scope.name}/{one.name}.{end}" for end in suffixes)
+
+
+def made(scope: Scope, *kinds: type[Output]) -> list[str]:
+    outputs = [_SKIPPED, *(one for stage in STAGES for one in stage.made(scope))]
+    return list(_paths(scope, (one for one in outputs if isinstance(one, kinds))))
+
+
+def remove_leftovers(scope: Scope) -> None:
+    """What a stage that is on no longer makes. One that is turned off keeps its files."""
+    for stage in (stage for stage in STAGES if stage.is_chosen(scope)):
+        for path in _paths(scope, (one for one in stage.outputs if one not in stage.made(scope))):
+            Path(path).unlink(missing_ok=True)
+
+
+def omitted(scope: Scope) -> Iterator[str]:
+    """A line of "Not checked" for each stage whose key the audit lacks."""
+    for stage in (stage for stage in STAGES if not stage.is_chosen(scope)):
+        if lacking := stage.needs(scope):
+            yield f"{stage.topic}: this needs {lacking}."
+        else:
+            yield f"{stage.topic}: add `{stage.name}: {{}}` to the audit{stage.also_add(scope)}."

@@ -1,0 +1,99 @@
+"""Problems that show before any job runs, all found in one go."""
+
+from collections.abc import Callable, Iterator
+from functools import partial
+from pathlib import Path
+
+from faultline.core.config.scope import Scope
+from faultline.core.data.availability import refuse, unavailable
+from faultline.core.data.labels import class_indices
+from faultline.core.data.sounds import is_sound
+from faultline.core.errors import FaultlineError
+from faultline.core.models.hub import hub_name
+from faultline.core.models.pretrained import HUB_NAME, WEIGHTS
+from faultline.core.plan import Plan
+from faultline.runner.outputs import STAGES
+from faultline.studies.simulation.planning import truth_files
+
+Check = Callable[[], object]
+
+
+def problems_of(checks: Iterator[Check]) -> list[str]:
+    """What the checks raise, each message once."""
+    found = []
+    for check in checks:
+        try:
+            check()
+        except FaultlineError as error:
+            found += str(error).split("\n")
+    return list(dict.fromkeys(found))
+
+
+def quick_checks(plan: Plan) -> Iterator[Check]:
+    """Those that need no model call and decode no file."""
+    models, datasets = plan.used(list(plan.config.audits))
+    for name in models:
+        yield partial(_model_files, plan, name)
+        yield partial(plan.classes, name)
+        recipe = plan.config.models[name].train
+        if recipe and not plan.is_generated(recipe.dataset):
+            yield partial(_training_labels, plan, name, recipe.dataset)
+            yield partial(_suits, plan, name, recipe.dataset)
+    for name in datasets:
+        if not plan.is_generated(name):
+            yield partial(_dataset_files, plan, name)
+    for name, audit in plan.config.audits.items():
+        scope = Scope(plan.config, name)
+        for dataset in scope.scored:
+            if not plan.is_generated(dataset):
+                yield partial(_labels, plan, name, dataset)
+                yield partial(_suits, plan, str(audit.model), dataset)
+        for stage in (stage for stage in STAGES if stage.preview and stage.runs(scope)):
+            yield partial(stage.load(stage.preview), plan, scope, None)
+        yield partial(truth_files, plan, scope)
+
+
+def _model_files(plan: Plan, name: str) -> None:
+    source = plan.resnet_source(name)
+    if source and source != HUB_NAME and not plan.weights_file(name).is_file():
+        raise FaultlineError(
+            f"models.{name}: {source!r} is neither {HUB_NAME} nor a folder with its {WEIGHTS}. "
+            "Export other models to ONNX."
+        )
+    plan.downloads(name)
+    plan.own_files(name)
+    model = plan.config.models[name]
+    if source and model.kind != "image":
+        raise FaultlineError(f"models.{name}: {source} reads images. Give another backbone.")
+    tokenizer = model.text.tokenizer if model.text else None
+    if tokenizer and not hub_name(tokenizer) and not Path(tokenizer).is_file():
+        raise FaultlineError(f"{tokenizer} is not a file. Correct models.{name}.text.tokenizer.")
+
+
+def _suits(plan: Plan, model: str, dataset: str) -> None:
+    samples = plan.samples(dataset)
+    if plan.config.models[model].kind == "image" and all(map(is_sound, samples.sources[:100])):
+        raise FaultlineError(
+            f"{samples.table} lists sound files. Say how the model takes them, as in "
+            f"models.{model}.audio: {{rate: 16000}}."
+        )
+
+
+def _dataset_files(plan: Plan, name: str) -> None:
+    dataset = plan.config.datasets[name]
+    if dataset.embeddings:
+        if not Path(dataset.embeddings).is_file():
+            raise FaultlineError(f"{dataset.embeddings} does not exist. Correct `embeddings`.")
+        return
+    samples = plan.samples(name)
+    reasons = unavailable(samples, decode=False)
+    if dataset.unreadable == "stop" or len(reasons) == len(samples):
+        refuse(samples, reasons)
+
+
+def _training_labels(plan: Plan, model: str, dataset: str) -> None:
+    class_indices(plan.samples(dataset), plan.classes(model))
+
+
+def _labels(plan: Plan, audit: str, dataset: str) -> None:
+    plan.decision(audit).truth(plan.samples(dataset))

@@ -1,0 +1,21 @@
+"""The stages, in the report's order. docs/development.md shows how to add one."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from faultline.core.stage import Stage
+
+NAMES = [
+    "performance",
+    "estimate",
+    "leakage",
+    "regions",
+    "shift",
+    "robustness",
+    "mechanisms",
+]
+
+
+def all_stages() -> "list[Stage]":
+    return [import_module(f"faultline.stages.{name}.stage").STAGE for name in NAMES]

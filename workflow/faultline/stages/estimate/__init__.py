@@ -1,0 +1,1 @@
+"""Accuracy on new data, judged without labels."""

@@ -1,0 +1,48 @@
+"""Accuracy without labels: average thresholded confidence (Garg et al., arXiv 2201.04234)."""
+
+import numpy as np
+from scipy.special import expit
+
+from faultline.core.arrays import Array
+from faultline.core.models.predictions import Predictions
+from faultline.core.statistics.intervals import UNKNOWN, Estimate, mean_share
+
+
+def log_odds(logits: Array) -> Array:
+    """Of the predicted class. They rank samples as its probability does, and do not saturate."""
+    others = logits.copy()
+    others[np.arange(len(logits)), logits.argmax(axis=1)] = -np.inf
+    return logits.max(axis=1) - np.logaddexp.reduce(others, axis=1)
+
+
+def thresholded_confidence(
+    old: Array, hits: Array, old_ids: Array, new: Array, new_ids: Array
+) -> Estimate:
+    """The share of `new` confidences above the bar that as many `old` ones pass as are right.
+
+    The interval covers the sampling of both sets, and not the method's own bias.
+    """
+    if not len(old):
+        return UNKNOWN
+    ordered = np.sort(old)
+    # Each new sample's rank among the old. A tie spans the ranks of all that share it.
+    below, up_to = (np.searchsorted(ordered, new, side) / len(old) for side in ("left", "right"))
+
+    def passing(accuracy: float) -> Array:
+        tied = np.clip((up_to - (1 - accuracy)) / np.maximum(up_to - below, 1e-12), 0, 1)
+        return np.where(up_to > below, tied, below >= 1 - accuracy - 1e-12)
+
+    known = mean_share(hits, old_ids)
+    found = mean_share(passing(known.value), new_ids)
+    low = np.hypot(found.value - passing(known.low).mean(), found.value - found.low)
+    high = np.hypot(passing(known.high).mean() - found.value, found.high - found.value)
+    return Estimate(found.value, max(found.value - low, 0), min(found.value + high, 1))
+
+
+def estimate_accuracy(old: Predictions, new: Predictions) -> tuple[float, ...]:
+    """On `new`: the estimate with its interval, the mean confidence, and the true accuracy."""
+    known, odds = old.truth >= 0, log_odds(new.logits)
+    hits = (old.truth == old.logits.argmax(axis=1))[known]
+    guess = thresholded_confidence(log_odds(old.logits)[known], hits, old.ids[known], odds, new.ids)
+    right = (new.truth == new.logits.argmax(axis=1))[new.truth >= 0]
+    return *guess, expit(odds).mean(), right.mean() if len(right) else np.nan

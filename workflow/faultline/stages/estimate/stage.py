@@ -1,0 +1,13 @@
+from faultline.core.stage import Stage, Table, with_interval
+
+_COLUMNS = (
+    f"candidate:text {with_interval('estimate')} mean_confidence accuracy effect_size trusted"
+)
+
+STAGE = Stage(
+    name="estimate",
+    topic="Accuracy without labels",
+    needs=lambda scope: "" if scope.audit.reference else "a model and its samples",
+    outputs=[Table("estimates", _COLUMNS, shareable=True)],
+    section="section:section",
+)

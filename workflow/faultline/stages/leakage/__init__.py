@@ -1,0 +1,1 @@
+"""Ids and samples that two datasets share."""

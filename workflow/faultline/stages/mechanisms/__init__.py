@@ -1,0 +1,1 @@
+"""What the model looks at, set against what people expect."""

@@ -1,0 +1,90 @@
+"""Findings on evidence that lies where nobody expected it."""
+
+from collections.abc import Iterator
+
+from scipy.special import ndtr
+
+from faultline.core import grading
+from faultline.core.errors import joined
+from faultline.core.findings import Effect, Finding, NotChecked, evidence
+from faultline.core.results import Results
+from faultline.core.statistics.discoveries import discoveries
+from faultline.stages.mechanisms.concepts import as_query, has_attribute
+
+_NAMED = 3
+
+
+def findings(results: Results) -> Iterator[Finding | NotChecked]:
+    yield from _unexpected(results)
+    if results.has("mechanisms/outside"):
+        yield from _stray_saliency(results)
+    status = results.table("mechanisms/status").iloc[0]
+    if not (status["decided"] and status["goal"] == "shortcuts"):
+        yield NotChecked(
+            "Shortcuts are not ruled out: annotation is incomplete, or has another goal."
+        )
+
+
+def _unexpected(results: Results) -> Iterator[Finding]:
+    rows = results.table("mechanisms/comparison").query("verdict == 'unexpected'")
+    for name, own in rows.groupby("class", sort=False):
+        top, others = own.iloc[0], [f"“{other}”" for other in own["mechanism"][1:]]
+        mechanism, size = top["mechanism"], Effect("typicality", *top.filter(like="typicality"))
+        attribute, query = has_attribute(mechanism), as_query(mechanism)
+        yield Finding(
+            kind="shortcut",
+            severity=grading.unexpected_mechanism(size, attribute=attribute),
+            title=f"The model looks at “{mechanism}” when it predicts “{name}”",
+            subject=mechanism,
+            summary=f"For “{name}”, the model's evidence lies on “{mechanism}”, which nobody "
+            f"expected, in {top['coverage']:.0%} of its annotated images. Its typicality is "
+            f"{size.in_decimals()}."
+            + " An attribute can go with a class without the model using it." * attribute
+            + f" Also unexpected: {joined(others, _NAMED)}." * bool(others)
+            + " Simulated workers gave the answers." * bool(top["simulated"]),
+            effect=size,
+            evidence=[
+                evidence(
+                    "See the images",
+                    "mechanisms/implicit_errors.csv",
+                    "query",
+                    query=query,
+                    predicted=name,
+                ),
+                evidence(
+                    "See all that goes with the class",
+                    "mechanisms/comparison.csv",
+                    "concepts",
+                    predicted=name,
+                ),
+            ],
+            next_step="Test the model on images that lack it, or that show it with another class. "
+            "Then remove it from the training data, or balance it.",
+            dataset=results.reference,
+        )
+
+
+def _stray_saliency(results: Results) -> Iterator[Finding]:
+    """Only where the marked regions get less saliency than an even map would give them."""
+    rows = results.table("mechanisms/outside")
+    excess = (rows["saliency_outside"] - rows["area_outside"]).groupby(rows["predicted_class"])
+    table = excess.agg(["mean", "sem", "size"]).query("size >= 10")
+    clear = discoveries(ndtr(-table["mean"] / (table["sem"] + 1e-12)), grading.LEVEL)
+    for name, (mean, error, _) in table[clear].iterrows():
+        size = Effect("excess saliency outside", mean, mean - 2 * error, mean + 2 * error)
+        yield Finding(
+            kind="shortcut",
+            severity=grading.stray_saliency(size),
+            title=f"The model looks outside the marked regions when it predicts “{name}”",
+            subject=name,
+            summary=f"For “{name}”, the model looks away from the marked regions: the saliency "
+            f"outside them is {size.in_points()} more than an even map would put there.",
+            effect=size,
+            evidence=[
+                evidence(
+                    "See the maps", "mechanisms/outside.csv", "images", predicted=name, mapped=1
+                )
+            ],
+            next_step="Look at what lies under the hot areas, or ask people to name it.",
+            dataset=results.reference,
+        )

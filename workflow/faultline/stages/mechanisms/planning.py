@@ -1,0 +1,99 @@
+"""The settings of each mechanisms job, and the files that they depend on."""
+
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from faultline.core.config.scope import Scope
+from faultline.core.errors import FaultlineError, suggestion
+from faultline.core.models.spec import ModelSpec
+from faultline.core.plan import Plan
+from faultline.core.sharding import Shards
+from faultline.core.stage import Preview
+from faultline.stages.mechanisms.annotation.store import read_answers
+from faultline.stages.mechanisms.config import MOST_CLASSES, Mechanisms, Viewing
+from faultline.stages.mechanisms.notes import read_expected
+
+
+def _with_knowledge(stage: Mechanisms) -> Mechanisms:
+    expected = dict(stage.expected)
+    for name, more in read_expected(Path(stage.knowledge)).items() if stage.knowledge else ():
+        expected[name] = list(dict.fromkeys([*expected.get(name, []), *more]))
+    return stage.model_copy(update={"expected": expected})
+
+
+class MechanismsPlan:
+    def __init__(self, plan: Plan, scope: Scope) -> None:
+        self._plan, self._name, self.audit = plan, scope.name, scope.audit
+        self.stage = plan.once(
+            ("knowledge", scope.name), lambda: _with_knowledge(scope.settings(Mechanisms))
+        )
+        self.folder = f"{plan.layout.work(scope.name)}/mechanisms"
+        self.store = Path(self.stage.answers) / f"{scope.name}.sqlite"
+        self.shards = Shards(plan, self.audit.reference, 64, partial(min, self.stage.images))
+
+    def casebook(self) -> list[str]:
+        """With no model, the cases come with the imported answers."""
+        return [f"{self.folder}/cases.json"] if self.audit.model else []
+
+    def simulated_answers(self) -> list[str]:
+        return [f"{self.folder}/simulated.json"] if self.stage.simulated else []
+
+    def viewing(self) -> dict[str, Any]:
+        settings = self.stage.model_dump(include=set(Viewing.model_fields))
+        # With few classes all are studied, so that a new expectation costs no model calls.
+        if len(self._plan.decision(self._name).classes) > MOST_CLASSES:
+            settings["classes"] = self.stage.classes or list(self.stage.expected)
+        return settings
+
+    def study(self) -> dict[str, Any]:
+        """Simulated answers never mix with people's. What the simulation knows is left out."""
+        return {
+            "inquiry": self.stage.inquiry(),
+            "store": None if self.stage.simulated else self.store,
+        }
+
+    def answers_digest(self) -> list[str]:
+        """People may answer during a run. The store only grows, so the next run notices."""
+        return [] if self.stage.simulated else self._plan.snapshot.digests([self.store])
+
+    def masks(self) -> list[str]:
+        planned = self._plan.planned(self.audit.reference)
+        return list(filter(None, planned.masks or [])) if planned else []
+
+    def check(self) -> None:
+        if not self.audit.model:
+            return
+        known = self._plan.decision(self._name).classes
+        for key, names in (("classes", self.stage.classes), ("expected", self.stage.expected)):
+            for name in (name for name in names if name not in known):
+                raise FaultlineError(
+                    f"audits.{self._name}.mechanisms.{key}: {name!r} is not one of the model's "
+                    f"classes. {suggestion(name, known)}"
+                )
+
+
+def preview(plan: Plan, scope: Scope, spec: ModelSpec | None) -> Preview:
+    own = MechanismsPlan(plan, scope)
+    own.check()
+    if not plan.inspecting:
+        return Preview()
+    from faultline.stages.mechanisms import purchase, saliency  # these are slow to import
+
+    lines = (
+        [f"answers: {len(read_answers(own.store)):,} in {own.store}"] if own.store.is_file() else []
+    )
+    if own.stage.budget:
+        lines.append(f"budget: {purchase.money(own.stage.budget)}, planned in mechanisms/plan.csv")
+    if not scope.kind or plan.is_pending(scope.audit.reference):
+        return Preview(lines)
+    method: str = "occlusion" if own.stage.saliency == "auto" else own.stage.saliency
+    if spec:
+        method = saliency.Explainer(
+            spec, plan.decision(scope.name), own.stage.saliency, np.zeros(1)
+        ).method
+    images = min(own.stage.images, len(plan.samples(scope.audit.reference)))
+    calls = images * (saliency.MODEL_CALLS[method] + saliency.DELETION_CALLS)
+    return Preview(lines, f"{calls:,} model calls for saliency ({method})", calls)

@@ -1,0 +1,98 @@
+from collections.abc import Iterator
+from pathlib import Path
+
+from faultline.core.config.scope import Scope
+from faultline.core.stage import Figure, Handover, Stage, Table, with_interval
+from faultline.stages.mechanisms.association import SCORES
+from faultline.stages.mechanisms.config import Mechanisms
+
+
+def _needs(scope: Scope) -> str:
+    """With no reference, it works on imported annotations."""
+    imported = scope.has(Mechanisms) and not scope.audit.reference
+    return "" if imported or scope.kind == "image" else "a model of images"
+
+
+def _problems(scope: Scope) -> Iterator[str]:
+    settings, reference = scope.settings(Mechanisms), scope.audit.reference
+    if Path(settings.answers).resolve().is_relative_to(Path(scope.config.results).resolve()):
+        yield (
+            "mechanisms.answers: lies inside `results`, where a clean-up would delete people's "
+            "work. Move one of them."
+        )
+    if settings.simulated and not settings.budget:
+        yield "mechanisms.simulated: needs a `budget` to spend."
+    if not reference:
+        needy = (key for key in ("simulated", "attribute") if getattr(settings, key))
+        yield from (f"mechanisms.{key}: needs a `reference`. Add one." for key in needy)
+    elif settings.goal in ("errors", "confusion") and (unlabelled := scope.unlabelled()):
+        yield f"mechanisms.goal: `{settings.goal}` {unlabelled}"
+    elif settings.attribute and settings.attribute not in scope.reference.columns.subgroups:
+        yield f"mechanisms.attribute: add it to datasets.{reference}.columns.subgroups."
+
+
+def _has_model(scope: Scope) -> bool:
+    return bool(scope.audit.model)
+
+
+_SCORES, _IMAGE, _TASK = " ".join(SCORES), "image:text row", "operation item:text"
+_CLASSES = "true_class:text predicted_class:text"
+_SHAREABLE = ("comparison", "contrasts", "tree", "rules")
+# The tables that rest on people's answers.
+STUDY_TABLES = {
+    "comparison": "class:text mechanism:text verdict expected:text waiting_for:text note:text "
+    f"{_SCORES} examples:text",
+    "typicality": f"class:text concept:text {_SCORES} q_value learned",
+    "rules": f"class:text mechanism:text {_SCORES}",
+    "contrasts": f"among:text group:text concept:text {_SCORES} q_value learned ruled_out",
+    "tree": f"rule:text class:text images confidence {with_interval('agreement')} baseline",
+    "implicit_errors": f"{_IMAGE} class:text mechanism:text also_expected",
+    "concepts": f"{_IMAGE} {_CLASSES} concept:text",
+    "terms": "raw:text term:text mentions within:text",
+    "waiting": f"{_TASK} answers",
+    "ledger": f"time source:text worker:text {_TASK} answer:text confidence gold used price spent",
+    "status": "goal decided annotated budget spent",
+}
+
+STAGE = Stage(
+    name="mechanisms",
+    topic="Shortcuts",
+    settings=Mechanisms,
+    needs=_needs,
+    problems=_problems,
+    outputs=[
+        *(
+            Table(f"mechanisms/{name}", f"{columns} simulated", shareable=name in _SHAREABLE)
+            for name, columns in STUDY_TABLES.items()
+        ),
+        Table("mechanisms/plan", f"{_TASK} wave answers price cost", shareable=True),
+        Table(
+            "mechanisms/saliency",
+            f"{_IMAGE} {_CLASSES} method flat deletion random_deletion",
+            when=_has_model,
+        ),
+        Table(
+            "mechanisms/outside",
+            f"{_IMAGE} predicted_class:text saliency_outside area_outside",
+            when=_has_model,
+        ),
+        Table(
+            "mechanisms/proposals",
+            f"class:text concept:text {_SCORES} q_value",
+            when=_has_model,
+            shareable=True,
+        ),
+        Table("mechanisms/patches", f"concept:text {_IMAGE} x y", when=_has_model),
+        Figure("mechanisms/comparison", shareable=True),
+        Figure("mechanisms/saliency", when=_has_model),
+        Figure("mechanisms/proposals", when=_has_model),
+        Figure("mechanisms/implicit_errors", when=_has_model),
+        Handover("mechanisms/pictures.npy", when=_has_model),
+        Handover("mechanisms/maps.npy", when=_has_model),
+    ],
+    scripts=["views/scores.js", "views/concepts.js", "views/query.js", "views/knowledge.js"],
+    preview="planning:preview",
+    findings="findings:findings",
+    section="section:section",
+    view="view:view",
+)

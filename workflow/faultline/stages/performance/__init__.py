@@ -1,0 +1,1 @@
+"""How often the model is right, for whom, and whether it is fed rightly."""

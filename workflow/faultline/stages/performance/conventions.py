@@ -1,0 +1,140 @@
+"""Try the common kinds of image preprocessing on labelled samples, and rank them."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from scipy.stats import binomtest
+
+from faultline.core.arrays import Array
+from faultline.core.data.samples import Samples
+from faultline.core.models.decision import Decision
+from faultline.core.models.image_input import ImageInput
+from faultline.core.models.loading import load_sample
+from faultline.core.models.network import Network
+from faultline.core.models.spec import ModelSpec
+from faultline.core.parallel import batches, ordered_map
+
+CONFIGURED = "as configured"
+# Samples seen by the end of a round, and conventions kept. The last only settles a close race.
+_ROUNDS = ((24, 6), (72, 3), (200, 3), (1000, 3))
+
+# divide_by, then mean and std in RGB order.
+_Scaling = tuple[float, list[float], list[float]]
+_ANY: dict[str, _Scaling] = {
+    "0 to 1": (255, [0], [1]),
+    "0 to 255": (1, [0], [1]),
+    "-1 to 1": (255, [0.5], [0.5]),
+}
+_GREY: dict[str, _Scaling] = {
+    "MNIST mean and std": (255, [0.1307], [0.3081]),
+    "-1024 to 1024": (255, [0.5], [1 / 2048]),
+}
+_COLOUR: dict[str, _Scaling] = {
+    "ImageNet mean and std": (255, [0.485, 0.456, 0.406], [0.229, 0.224, 0.225]),
+    "0 to 255 less the ImageNet mean": (1, [123, 117, 104], [1]),
+    "CIFAR mean and std": (255, [0.4914, 0.4822, 0.4465], [0.247, 0.243, 0.261]),
+}
+
+
+@dataclass
+class Trial:
+    name: str
+    input: ImageInput
+    chance: float  # the accuracy of always giving the commonest class
+    ranks: Array  # of the true class among the scores, from 1, for the samples tried so far
+    loss: float = 0  # their summed log loss
+
+    @property
+    def accuracy(self) -> float:
+        return float(np.mean(self.ranks == 1))
+
+    @property
+    def merit(self) -> float:
+        """The mean reciprocal rank, which tells close conventions apart sooner than accuracy."""
+        return float(np.mean(1 / self.ranks))
+
+    def settings(self) -> dict[str, Any]:
+        return {key: getattr(self.input, key) for key in ("channels", "divide_by", "mean", "std")}
+
+    def beats(self, other: "Trial") -> bool:
+        """A sign test, strict because the best of many is being tested."""
+        wins, losses = int(np.sum(self.ranks < other.ranks)), int(np.sum(self.ranks > other.ranks))
+        return wins > losses and binomtest(wins, wins + losses, alternative="greater").pvalue < 0.01
+
+
+def advice(trials: list[Trial]) -> str | None:
+    """A sentence, if another convention clearly does better than the configured one."""
+    best, given = trials[0], next(trial for trial in trials if trial.name == CONFIGURED)
+    # A model whose classes are swapped would "gain" from any input that leaves it guessing.
+    working = best.accuracy > best.chance + 0.2 * (1 - best.chance)
+    worthwhile = best.accuracy - given.accuracy >= min(0.02, (1 - given.accuracy) / 4)
+    if not (working and worthwhile and best.beats(given)):
+        return None
+    settings = ", ".join(f"{key}: {value}" for key, value in best.settings().items())
+    return (
+        f"`preprocess` looks wrong. On {len(best.ranks)} reference samples the model gets "
+        f"{given.accuracy:.1%} right as configured, and {best.accuracy:.1%} with {best.name}: "
+        f"`{settings}`."
+    )
+
+
+def _conventions(given: ImageInput) -> dict[str, ImageInput]:
+    grey = given.channels == "grey"
+    scalings = _ANY | (_GREY if grey else _COLOUR)
+    if "int" in given.dtype:
+        scalings = {"0 to 255": _ANY["0 to 255"], "-128 to 127": (1, [128], [1])}
+    found = {CONFIGURED: given}
+    for channels in ("grey",) if grey else ("rgb", "bgr"):
+        step = -1 if channels == "bgr" else 1
+        for name, (divide_by, mean, std) in scalings.items():
+            scaling = {"divide_by": divide_by, "mean": mean[::step], "std": std[::step]}
+            changes: dict[str, Any] = {"channels": channels, **scaling}
+            if (convention := replace(given, **changes)) != given:
+                found[name if grey else f"{channels.upper()}, {name}"] = convention
+    return found
+
+
+def rank_conventions(
+    spec: ModelSpec, given: ImageInput, decision: Decision, samples: Samples, threads: int
+) -> list[Trial]:
+    """The finalists, best first, with the configured one among them. Poor ones drop out early."""
+    truth = decision.truth(samples)
+    order = np.random.default_rng(0).permutation(np.flatnonzero(truth >= 0))
+    network = Network(spec)
+    chance = np.bincount(truth[order]).max() / len(order)
+    trials = [Trial(name, form, chance, np.empty(0)) for name, form in _conventions(given).items()]
+
+    def ranks(rows: Array) -> Array:
+        pixels = [load_sample(given, samples, row) for row in rows]
+        found = []
+        for trial in trials:
+            logits = decision.logits(network.run(trial.input.feed(pixels))[0], spec.scores)
+            own = logits[np.arange(len(rows)), truth[rows]][:, None]
+            with np.errstate(invalid="ignore"):
+                loss = np.nan_to_num(np.logaddexp.reduce(logits - own, axis=1), nan=np.inf)
+            # Ties and NaN count against it.
+            found.append([np.sum(~(logits < own), axis=1), loss.clip(max=10)])
+        return np.array(found)
+
+    done = 0
+    for until, kept in _ROUNDS:
+        rows, done = order[done:until], until
+        if until == _ROUNDS[-1][0] and not _close(trials):
+            break
+        if len(rows):
+            parts = [rows[part] for part in batches(len(rows), 6)]
+            found = np.dstack(list(ordered_map(ranks, parts, threads)))
+            for trial, (new, loss) in zip(trials, found, strict=True):
+                trial.ranks, trial.loss = np.append(trial.ranks, new), trial.loss + loss.sum()
+            # With few classes, ranks are too coarse to drop a convention by them alone.
+            safe = min(trials, key=lambda trial: trial.loss).name, CONFIGURED
+            trials.sort(key=lambda trial: (-trial.merit, trial.loss))
+            trials = [t for place, t in enumerate(trials) if place < kept or t.name in safe]
+    return trials
+
+
+def _close(trials: list[Trial]) -> bool:
+    """Whether another convention leads in either measure, but not yet clearly."""
+    leaders = trials[0].name, min(trials, key=lambda trial: trial.loss).name
+    return set(leaders) != {CONFIGURED} and not advice(trials)

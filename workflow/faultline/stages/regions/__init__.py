@@ -1,0 +1,1 @@
+"""Decision regions from image triplets."""

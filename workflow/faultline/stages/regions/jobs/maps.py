@@ -1,0 +1,52 @@
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from faultline.core.arrays import Array
+from faultline.core.data.samples import load_samples
+from faultline.core.models.decision import Decision
+from faultline.core.models.spec import load_spec
+from faultline.core.parallel import ordered_map
+from faultline.core.tables import TableFile
+from faultline.stages.regions.composition import virtual_images
+from faultline.stages.regions.examples import MAP_STEPS, SHEET_WEIGHTS, choose_examples, point_table
+from faultline.stages.regions.grids import lattice
+from faultline.stages.regions.scoring import TripletScorer
+from faultline.stages.regions.stored import load_drawn
+
+
+def map_regions(
+    decision: Decision,
+    spec: Path,
+    sources: Path,
+    drawn: Path,
+    shares: Path,
+    maps: TableFile,
+    sheet: TableFile,
+    pictures: Path,
+    threads: int,
+) -> None:
+    triplets = load_drawn(drawn)
+    scored = triplets.scored(np.load(shares))
+    scorer = TripletScorer(load_spec(spec), decision, load_samples(sources))
+    examples = choose_examples(scored)
+
+    def points(triplet: int, weights: Array) -> pd.DataFrame:
+        own = scored.truth[triplet, 0]
+        logits = scorer.logits(triplets.indices[triplet], weights)
+        about = {
+            "triplet": triplet,
+            "group": scored.groups[triplet],
+            "true_class": triplets.classes[own],
+            "example": examples[triplet],
+            "share": scored.shares[triplet, own],
+        }
+        table = point_table(weights, logits, own, triplets.classes)
+        return pd.DataFrame(about, index=table.index).join(table)
+
+    grid = lattice(MAP_STEPS)
+    maps.write(pd.concat(ordered_map(lambda t: points(t, grid), list(examples), threads)))
+    sheet.write(pd.concat(points(triplet, SHEET_WEIGHTS) for triplet in examples))
+    mixed = [virtual_images(scorer.pixels(triplets.indices[t]), SHEET_WEIGHTS) for t in examples]
+    np.save(pictures, np.round(mixed).astype(np.uint8))

@@ -1,0 +1,46 @@
+"""The work that the regions stage has before it."""
+
+from faultline.core.config.scope import Scope
+from faultline.core.models.spec import ModelSpec
+from faultline.core.plan import Plan
+from faultline.core.sharding import Shards
+from faultline.core.stage import Preview
+from faultline.stages.regions.budget import most_triplets, virtual_image_count
+from faultline.stages.regions.config import Regions
+from faultline.stages.regions.groups import Group, dataset_groups
+
+_GROUPS_SHOWN = 20
+
+
+def _groups(plan: Plan, scope: Scope) -> list[Group]:
+    def grouped() -> list[Group]:
+        decision, samples = plan.decision(scope.name), plan.samples(scope.audit.reference)
+        return dataset_groups(
+            samples, decision.truth(samples), decision.classes, scope.settings(Regions)
+        )
+
+    return plan.once(("groups", scope.name), grouped)
+
+
+def triplet_shards(plan: Plan, scope: Scope) -> Shards:
+    asked = scope.settings(Regions).triplets
+    return Shards(
+        plan, scope.audit.reference, 64, lambda _: most_triplets(_groups(plan, scope), asked)
+    )
+
+
+def preview(plan: Plan, scope: Scope, _: ModelSpec | None) -> Preview:
+    if plan.is_pending(scope.audit.reference):
+        return Preview()
+    groups, settings = _groups(plan, scope), scope.settings(Regions)
+    lines = [
+        f"group {group.name}: {len(group.members):,} samples, {group.ids:,} ids"
+        + " (too few ids for a triplet)" * (group.ids < 3)
+        for group in groups[:_GROUPS_SHOWN]
+    ]
+    if len(groups) > _GROUPS_SHOWN:
+        few = sum(group.ids < 3 for group in groups)
+        lines.append(f"and more: {len(groups):,} groups in all, {few:,} with fewer than three ids")
+    classes = len(plan.decision(scope.name).classes)
+    calls = virtual_image_count(most_triplets(groups, settings.triplets), settings, classes)
+    return Preview(lines, f"{calls:,} virtual images", calls)

@@ -1,0 +1,22 @@
+"""The data of the view of region maps."""
+
+from typing import Any
+
+import numpy as np
+
+from faultline.core.report.explorer import Explorer, records
+from faultline.core.report.thumbnails import picture
+from faultline.core.results import Results
+
+
+def view(results: Results, explorer: Explorer) -> list[dict[str, Any]]:
+    sheet, found = results.table("regions/virtual_images"), []
+    pictures = np.load(str(results.handover("virtual_images.npy")))
+    mixtures = dict(zip(sheet["triplet"].unique(), pictures, strict=True))
+    corners = sheet.filter(like="weight_").to_numpy()[: pictures.shape[1]].argmax(axis=0)
+    for triplet, own in results.table("regions/maps").groupby("triplet", sort=False):
+        about = records(own[["group", "example", "share"]].head(1))[0]
+        points = own[["weight_1", "weight_2", "weight_3", "score", "class"]]
+        shown = [] if explorer.anonymous else list(map(picture, mixtures[triplet][corners]))
+        found.append(about | {"points": points.to_numpy().tolist(), "corners": shown})
+    return found

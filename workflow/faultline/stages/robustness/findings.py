@@ -1,0 +1,52 @@
+"""Findings on changes to the input that cost accuracy soon, or unnoticed."""
+
+from collections.abc import Iterator
+
+import pandas as pd
+from scipy.special import ndtr
+
+from faultline.core import grading
+from faultline.core.errors import joined
+from faultline.core.findings import Effect, Finding, evidence
+from faultline.core.results import Results
+from faultline.core.statistics.discoveries import discoveries
+
+_NAMED = 3
+
+
+def findings(results: Results) -> Iterator[Finding]:
+    rows = results.table("robustness/noticed")
+    spread = (rows["drop"] - rows["drop_low"]) / 1.96 + 1e-12
+    rows = rows[discoveries(ndtr(-rows["drop"] / spread), grading.LEVEL) & rows["harmful"]]
+    unnoticed = rows[~rows["noticed"].isin([True])].sort_values("drop_low", ascending=False)
+    early = rows[rows["severity"] <= grading.MILD].sort_values(
+        ["severity", "drop"], ascending=[True, False]
+    )
+    for own, silent in ((unnoticed, True), (early.drop(unnoticed.index, errors="ignore"), False)):
+        if len(own := own.drop_duplicates("perturbation")):
+            yield _fragile(results, own.iloc[0], list(own["perturbation"][1:]), silent)
+
+
+def _fragile(results: Results, top: pd.Series, others: list[str], silent: bool) -> Finding:
+    name, fall = top["perturbation"], Effect("fall in accuracy", *top.filter(like="drop"))
+    return Finding(
+        kind="fragile",
+        severity=grading.fragile(fall, unnoticed=silent),
+        title=f"The model loses accuracy under {name.replace('_', ' ')}"
+        + ", with no warning" * silent,
+        subject=name,
+        summary=f"At severity {top['severity']:g} of 5, {name} costs {fall.in_points()}"
+        + (" of accuracy, and the shift tests would not notice." if silent else " of accuracy.")
+        + f" So it is with {joined(others, _NAMED)}." * bool(others),
+        effect=fall,
+        evidence=[
+            evidence(
+                "See the curves and the failures",
+                "robustness/noticed.csv",
+                "stages",
+                to="robustness",
+            )
+        ],
+        next_step="If this can happen in use, check the input for it, or train with it.",
+        dataset=results.reference,
+    )

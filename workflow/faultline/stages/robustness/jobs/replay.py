@@ -1,0 +1,68 @@
+"""Failures and examples, replayed from their seeds with no model call, and saved."""
+
+from functools import lru_cache
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from faultline.core.data.saving import save_sample
+from faultline.core.models.spec import load_spec
+from faultline.core.seeds import derive_seed
+from faultline.core.tables import TableFile
+from faultline.stages.robustness.jobs.perturbing import Choice, Recipe, perturbed
+from faultline.stages.robustness.outcomes import load_outcomes
+from faultline.stages.robustness.selection import load_original
+
+
+def replay_samples(
+    choice: Choice,
+    recipe: Recipe,
+    most: int,
+    spec: Path,
+    samples: Path,
+    outcomes: list[Path],
+    failures: TableFile,
+    examples: TableFile,
+    folder: Path,
+) -> None:
+    model, chosen = load_spec(spec), choice.select(samples)
+    chains, data, classes = recipe.build(model), chosen.samples, choice.decision.classes
+    clean, *sets = load_outcomes(outcomes, {})
+    right = chosen.truth == clean.predicted
+    folder.mkdir()
+
+    @lru_cache(maxsize=256)
+    def original(index: int) -> tuple[Any, str]:
+        sample = load_original(model.input, data, index)
+        return sample, f"samples/{save_sample(sample, folder, f'row{data.rows[index]}')}"
+
+    def record(name: str, severity: int, index: int, said: int, saved: bool) -> tuple[Any, ...]:
+        before = after = ""
+        if saved:
+            sample, before = original(index)
+            changed = perturbed(chains[name], sample, severity, chosen, index)
+            stem = f"row{data.rows[index]}-{name}-{severity}"
+            after = f"samples/{save_sample(changed, folder, stem)}"
+        about = data.rows[index], data.sources[index], classes[chosen.truth[index]], classes[said]
+        return name, severity, *about, chosen.seeds[index], before, after
+
+    # A text or sound must be long enough to show a change.
+    first = np.flatnonzero(right if right.any() else ~right)[:20].tolist()
+    shown = max(first, key=lambda index: _extent(load_original(model.input, data, index)))
+    failed, sheet = [], []
+    for one in sets:
+        name, severity = one.perturbation, one.severity
+        wrong = np.flatnonzero(right & (one.predicted != chosen.truth))
+        kept = np.random.default_rng(derive_seed(choice.seed, name, severity)).permutation(wrong)
+        saved = set(kept[:most].tolist())
+        failed += [record(name, severity, i, one.predicted[i], i in saved) for i in wrong.tolist()]
+        sheet.append(record(name, severity, shown, one.predicted[shown], True))
+    failures.write(failed)
+    examples.write(sheet)
+
+
+def _extent(sample: Any) -> int:
+    if isinstance(sample, str):
+        return -abs(len(sample) - 100)
+    return 0 if isinstance(sample, np.ndarray) else -abs(len(sample.waveform) - sample.rate)

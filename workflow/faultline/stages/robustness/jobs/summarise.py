@@ -1,0 +1,48 @@
+import json
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from faultline.core.tables import TableFile
+from faultline.stages.robustness.config import Criteria
+from faultline.stages.robustness.jobs.perturbing import Choice, load_calculators
+from faultline.stages.robustness.outcomes import ALL, load_outcomes
+from faultline.stages.robustness.summary import (
+    breaking_points,
+    is_harmful,
+    perturbed_rows,
+    summarise,
+)
+
+
+def summarise_robustness(
+    choice: Choice,
+    criteria: Criteria,
+    max_drop: float,
+    samples: Path,
+    bounds: Path,
+    outcomes: list[Path],
+    summary: TableFile,
+    subgroups: TableFile,
+    breaking: TableFile,
+    positions: Path,
+) -> None:
+    chosen = choice.select(samples)
+    found = load_outcomes(outcomes, *load_calculators(bounds, criteria))
+    table = summarise(found, chosen.truth, chosen.ids, chosen.subgroups())
+    summary.write(table[table["subgroup"] == ALL].drop(columns="subgroup"))
+    subgroups.write(table)
+    breaking.write(breaking_points(table, max_drop))
+    np.save(positions, chosen.positions)
+
+
+def notice_perturbations(
+    max_drop: float, summary: TableFile, verdicts: Path, table: TableFile
+) -> None:
+    """`verdicts` has what the shift tests said of each set, in the summary's order."""
+    rows = perturbed_rows(summary.read()).reset_index(drop=True)
+    rows = rows.assign(harmful=is_harmful(rows["drop"], max_drop))
+    rows = rows.join(pd.DataFrame(json.loads(verdicts.read_bytes()))).reindex(columns=table.names)
+    unnoticed = rows["harmful"] & ~rows["noticed"].isin([True])
+    table.write(rows.iloc[np.lexsort([-rows["drop"], ~unnoticed])])

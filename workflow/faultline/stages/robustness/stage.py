@@ -1,0 +1,68 @@
+from collections.abc import Iterator
+
+from faultline.core.config.scope import Scope
+from faultline.core.stage import Figure, Stage, Table, with_interval
+from faultline.stages.robustness.calculators import CALCULATORS
+from faultline.stages.robustness.config import Robustness
+
+
+def _problems(scope: Scope) -> Iterator[str]:
+    settings = scope.settings(Robustness)
+    if unlabelled := scope.unlabelled():
+        yield f"robustness: {unlabelled}"
+    yield from (f"robustness.{problem}" for problem in settings.problems(scope.model.kind))
+    if settings.bounds and scope.config.datasets[settings.bounds].embeddings:
+        yield "robustness.bounds: needs samples, not stored embeddings. Remove it."
+    elif settings.bounds and (mismatch := scope.unreadable(settings.bounds)):
+        yield f"robustness.bounds: {mismatch}"
+
+
+_SET, _DROP = "perturbation:text severity", with_interval("drop")
+_SCORES = (
+    f"n {with_interval('accuracy')} {_DROP} flip_rate robustness_score macro_precision "
+    "macro_recall macro_f1 weighted_precision weighted_recall weighted_f1 unit "
+) + " ".join(f"{name} {name}_joined" for name in CALCULATORS)
+_SAMPLE = "row source:text true_class:text"
+_REPLAYED = f"{_SET} {_SAMPLE} predicted_class:text seed before:text after:text"
+
+STAGE = Stage(
+    name="robustness",
+    topic="Robustness to everyday changes",
+    settings=Robustness,
+    needs=lambda scope: "" if scope.kind else "a model and its samples",
+    problems=_problems,
+    outputs=[
+        Table("robustness/summary", f"{_SET} {_SCORES}", shareable=True),
+        Table("robustness/subgroups", f"{_SET} subgroup:text {_SCORES}", shareable=True),
+        Table(
+            "robustness/breaking_points",
+            f"perturbation:text subgroup:text breaking_point severity n accuracy {_DROP}",
+            shareable=True,
+        ),
+        Table(
+            "robustness/noticed",
+            f"{_SET} {_DROP} harmful noticed test distance effect_size compared",
+            shareable=True,
+        ),
+        Table("robustness/layers", "layer:text unit neurons"),
+        Table(
+            "robustness/search",
+            f"{_SAMPLE} guide chain:text cost predicted_class:text model_calls seed",
+        ),
+        Table(
+            "robustness/search_summary",
+            f"guide samples {with_interval('flipped')} mean_cost model_calls wins ties losses "
+            "p_value",
+            shareable=True,
+        ),
+        Table("robustness/failures", _REPLAYED),
+        Table("robustness/examples", _REPLAYED),
+        Figure("robustness/accuracy", shareable=True),
+        Figure("robustness/subgroups", shareable=True),
+        Figure("robustness/coverage", shareable=True),
+        Figure("robustness/examples", when=lambda scope: scope.kind != "text"),
+    ],
+    preview="planning:preview",
+    findings="findings:findings",
+    section="section:section",
+)

@@ -1,0 +1,95 @@
+"""The runner's tables: each set beside the clean one, and where each perturbation breaks."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from sklearn.metrics import precision_recall_fscore_support
+
+from faultline.core.arrays import Array
+from faultline.core.statistics.intervals import mean_share, paired_difference
+from faultline.stages.robustness.outcomes import ALL, CLEAN, Outcome, Tally, merge_into
+
+
+def class_scores(truth: Array, predicted: Array) -> dict[str, float]:
+    """Precision, recall and F1, averaged over the classes that occur in `truth`."""
+    *each, support = precision_recall_fscore_support(
+        truth, predicted, labels=np.unique(truth), zero_division=0
+    )
+    return {
+        f"{mean}_{name}": float(np.average(values, weights=weights))
+        for mean, weights in (("macro", None), ("weighted", support))
+        for name, values in zip(("precision", "recall", "f1"), each, strict=True)
+    }
+
+
+def summarise(
+    outcomes: Iterable[Outcome], truth: Array, ids: Array, subgroups: Mapping[str, Array]
+) -> pd.DataFrame:
+    """A row per set and subgroup. The clean outcome comes first; `subgroups` hold row numbers."""
+    remaining = iter(outcomes)
+    clean = next(remaining)
+    before = np.array(clean.predicted)
+
+    def rows(name: str, severity: int | None, after: Array, tally: Tally) -> Iterator[Any]:
+        for subgroup, members in subgroups.items():
+            record: dict[str, Any] = {
+                "perturbation": name,
+                "severity": severity,
+                "subgroup": subgroup,
+            }
+            record |= _scores(truth[members], before[members], after[:, members], ids[members])
+            for criterion, one in tally.get(subgroup, {}).items():
+                joined = one.copy().merge(clean.tally[subgroup][criterion]).get_coverage()
+                record |= {"unit": joined.unit, criterion: one.get_coverage().value}
+                record[f"{criterion}_joined"] = joined.value
+            yield record
+
+    records = list(rows(CLEAN, 0, before[None], clean.tally))
+    predictions: list[Array] = []
+    together: Tally = {}
+    for outcome in remaining:
+        predictions.append(np.array(outcome.predicted))
+        records += rows(
+            outcome.perturbation, outcome.severity, predictions[-1][None], outcome.tally
+        )
+        merge_into(together, outcome.tally)
+    records += rows(ALL, None, np.array(predictions), together)
+    return pd.DataFrame(records).astype({"severity": "Int64"})
+
+
+def _scores(truth: Array, before: Array, after: Array, ids: Array) -> dict[str, Any]:
+    """`after` is (sets, samples). A sample's copies share its id, so they count once."""
+    count, after = len(truth), after.ravel()
+    truth, before, ids = (np.tile(v, len(after) // count) for v in (truth, before, ids))
+    accuracy = mean_share(after == truth, ids)
+    drop = paired_difference(before == truth, after == truth, ids)
+    return {
+        "n": count,
+        **dict(zip(("accuracy", "accuracy_low", "accuracy_high"), accuracy, strict=True)),
+        **dict(zip(("drop", "drop_low", "drop_high"), drop, strict=True)),
+        "flip_rate": float(np.mean(after != before)),
+        "robustness_score": 1 - drop.value,
+        **class_scores(truth, after),
+    }
+
+
+def perturbed_rows(summary: pd.DataFrame) -> pd.DataFrame:
+    return summary[~summary["perturbation"].isin([CLEAN, ALL])]
+
+
+def is_harmful(drop: pd.Series, max_drop: float) -> pd.Series:
+    return drop > max_drop + 1e-6  # a drop of exactly that much can round either way
+
+
+def breaking_points(summary: pd.DataFrame, max_drop: float) -> pd.DataFrame:
+    """A row per perturbation and subgroup, soonest first. One that holds shows its worst drop."""
+    rows = perturbed_rows(summary)
+    harmful = is_harmful(rows["drop"], max_drop)
+    rows = rows.assign(breaking_point=rows["severity"].where(harmful))
+    rows = rows.sort_values(["breaking_point", "drop"], ascending=[True, False], kind="stable")
+    rows = rows.drop_duplicates(["perturbation", "subgroup"])
+    rows = rows.sort_values("subgroup", key=lambda names: names != ALL, kind="stable")
+    columns = ["perturbation", "subgroup", "breaking_point", "severity", "n", "accuracy"]
+    return rows[[*columns, "drop", "drop_low", "drop_high"]]

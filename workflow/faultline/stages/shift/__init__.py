@@ -1,0 +1,1 @@
+"""Shift tests on embeddings."""

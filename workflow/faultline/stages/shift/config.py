@@ -1,0 +1,50 @@
+"""An audit's `shift` section."""
+
+from typing import Any, Literal
+
+from pydantic import Field, field_validator
+
+from faultline.core.config.section import Distinct, Section
+from faultline.core.errors import suggestion
+from faultline.stages.shift.distances import DISTANCES
+
+Test = Literal["subsample", "perturbation"]
+
+
+class Shift(Section):
+    """Runs the shift tests; `{}` takes the defaults."""
+
+    tests: Distinct[Test] = Field(default=["subsample", "perturbation"], min_length=1)
+    """The tests to run on each candidate."""
+    distances: Distinct[str] = Field(default=["energy"], min_length=1)
+    """Any of `energy`, `local_energy` and `persistence`."""
+    calibration: Literal["permutation", "published"] = "permutation"
+    """`published` reproduces the paper, and raises far more false alarms than `level`."""
+    level: float = Field(default=0.05, ge=0.001, le=0.5)
+    """The accepted rate of false alarms, for each test."""
+    subsample: int = Field(default=1000, ge=2, le=4000)
+    """Points in a subsample. With `permutation` it shrinks to fit the data."""
+    pairs: int = Field(default=15, ge=2, le=1000)
+    """Subsample test: pairs of subsamples in one repeat."""
+    repeats: int = Field(default=20, ge=1, le=1000)
+    """Repeats behind the Fit Score."""
+    permutations: int = Field(default=199, ge=19, le=100_000)
+    """Relabellings behind a p-value. Raised where `level` needs more."""
+    criterion: Literal["knn_recall", "accuracy"] = "knn_recall"
+    """Perturbation test: what the noise must preserve. `accuracy` needs a labelled reference."""
+    threshold: float | None = Field(default=None, gt=0, le=1)
+    """Perturbation test: the criterion's bar. Inferred: 0.8 for `knn_recall`, 0.95 for
+    `accuracy`."""
+
+    @field_validator("distances")
+    @classmethod
+    def _registered(cls, names: list[str]) -> list[str]:
+        for name in names:
+            if name not in DISTANCES:
+                raise ValueError(f"there is no distance {name!r}. {suggestion(name, DISTANCES)}")
+        return names
+
+    def options(self, test: str) -> dict[str, Any]:
+        """The keyword arguments of one of the tests, bar its distance."""
+        unused = {"criterion", "threshold"} if test == "subsample" else {"pairs"}
+        return self.model_dump(exclude={"tests", "distances", *unused})

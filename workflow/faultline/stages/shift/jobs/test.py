@@ -1,0 +1,50 @@
+import json
+import time
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from faultline.core.data.labels import class_indices
+from faultline.core.data.samples import Samples, load_samples
+from faultline.core.data.spelling import fold
+from faultline.core.data.stored import check_dimensions
+from faultline.core.errors import FaultlineError
+from faultline.stages.shift.perturbation import perturbation_test
+from faultline.stages.shift.rows import result_rows
+from faultline.stages.shift.subsample import subsample_test
+
+
+def run_shift_test(
+    candidate: str,
+    test: str,
+    options: dict[str, Any],
+    classes: list[str] | None,
+    target: str | None,
+    embeddings: tuple[Path, Path],
+    samples: tuple[Path, Path],
+    result: Path,
+) -> None:
+    x, y = (np.load(path, mmap_mode="r") for path in embeddings)
+    described = [load_samples(path) for path in samples]
+    check_dimensions(*described)
+    x_ids, y_ids = (side.id_codes() if side.ids else None for side in described)
+    if options.get("criterion") == "accuracy":
+        options["labels"] = _labels(described[0], classes, target)
+    run = subsample_test if test == "subsample" else perturbation_test
+    started = time.perf_counter()
+    try:
+        found = run(x, y, x_ids=x_ids, y_ids=y_ids, **options)
+    except FaultlineError as error:
+        raise FaultlineError(f"The shift test on {candidate!r}: {error}") from error
+    about = {"candidate": candidate, "test": test, "distance": options["distance"]}
+    about["calibration"] = options["calibration"]
+    tables = {name: [about | row for row in rows] for name, rows in result_rows(found).items()}
+    result.write_text(json.dumps(tables | {"seconds": time.perf_counter() - started}))
+
+
+def _labels(reference: Samples, classes: list[str] | None, target: str | None) -> Any:
+    """Without a model, the classes are whatever the labels hold."""
+    return class_indices(
+        reference, classes or sorted(set(map(fold, reference.labels or []))), target
+    )

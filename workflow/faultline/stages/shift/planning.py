@@ -1,0 +1,49 @@
+"""The settings of each shift test."""
+
+import math
+from typing import Any
+
+from faultline.core.config.scope import Scope
+from faultline.core.models.spec import ModelSpec
+from faultline.core.plan import Plan
+from faultline.core.seeds import derive_seed
+from faultline.core.stage import Preview
+from faultline.stages.shift.config import Shift
+
+
+def settings_of_test(
+    plan: Plan, scope: Scope, candidate: str, test: str, distance: str
+) -> dict[str, Any]:
+    shift, audit = scope.settings(Shift), scope.audit
+    # One seed for all of a candidate's tests, so that they agree on its effect size.
+    options = shift.options(test) | {
+        "distance": distance,
+        "seed": derive_seed(plan.config.seed, "shift", candidate),
+    }
+    # Enough that one shift can stand out among all the candidates and distances.
+    needed = math.ceil(len(audit.candidates) * len(shift.distances) / shift.level) * 2 - 1
+    options["permutations"] = max(shift.permutations, needed)
+    labelled = options.get("criterion") == "accuracy" and audit.model
+    classes = plan.decision(scope.name).outputs if labelled else None
+    target = audit.target if labelled else None
+    return {
+        "candidate": candidate,
+        "test": test,
+        "options": options,
+        "classes": classes,
+        "target": target,
+    }
+
+
+def result_files(plan: Plan, scope: Scope) -> list[str]:
+    shift = scope.settings(Shift)
+    return [
+        f"{plan.layout.work(scope.name)}/shift/{candidate}/{test}-{distance}.json"
+        for candidate in scope.audit.candidates
+        for test in shift.tests
+        for distance in shift.distances
+    ]
+
+
+def preview(plan: Plan, scope: Scope, _: ModelSpec | None) -> Preview:
+    return Preview(work=f"{len(result_files(plan, scope))} shift tests" * scope.has(Shift))

@@ -1,0 +1,62 @@
+from collections.abc import Iterator
+
+from faultline.core.config.scope import Scope
+from faultline.core.stage import Figure, Handover, Stage, Table
+from faultline.stages.shift.config import Shift
+
+
+def _tested(scope: Scope) -> bool:
+    return scope.has(Shift)
+
+
+def _noisy(scope: Scope) -> bool:
+    return _tested(scope) and "perturbation" in scope.settings(Shift).tests
+
+
+def _problems(scope: Scope) -> Iterator[str]:
+    if not scope.audit.candidates:
+        yield "shift: needs `candidates` to compare with the reference."
+    if scope.settings(Shift).criterion == "accuracy" and (unlabelled := scope.unlabelled()):
+        yield f"shift.criterion: `accuracy` {unlabelled}"
+
+
+_TEST = "candidate:text test distance calibration"
+_SIZE = "effect_size effect_low effect_high"
+_RANGES = " ".join(f"{name}_low {name}_median {name}_high" for name in ("d_xx", "d_xy", "p"))
+
+STAGE = Stage(
+    name="shift",
+    topic="Shift on new data",
+    settings=Shift,
+    always=True,
+    needs=lambda scope: "" if scope.audit.reference else "a model and its samples",
+    problems=_problems,
+    also_add=lambda scope: ", and `candidates`" * (not scope.audit.candidates),
+    outputs=[
+        Table("shift/verdicts", f"candidate:text verdict p_value {_SIZE}", when=_tested),
+        Table(
+            "shift/tests",
+            f"{_TEST} shifted p_value fit_score yes no {_SIZE} subsample {_RANGES} "
+            "boundary note:text",
+            when=_tested,
+            shareable=True,
+        ),
+        Table("shift/distances", f"{_TEST} pair value", when=_tested),
+        Table("shift/noise", f"{_TEST} noise draw criterion_value threshold value", when=_tested),
+        Table("shift/map", "candidate:text set row x y x_explained y_explained", when=_tested),
+        Table(
+            "shift_subgroups",
+            "candidate:text subgroup:text reference_share candidate_share shift_share",
+        ),
+        Table("shift_samples", "candidate:text row contribution"),
+        Figure("shift/distances", when=_tested, shareable=True),
+        Figure("shift/map", when=_tested, shareable=True),
+        Figure("shift/noise", when=_noisy, shareable=True),
+        Handover("shift_sizes.json"),
+    ],
+    scripts=["view.js"],
+    preview="planning:preview",
+    findings="findings:findings",
+    section="section:section",
+    view="view:view",
+)

@@ -1,0 +1,70 @@
+import { DATA, SUBGROUPS } from "../../report/explorer/data.js";
+import { count, h, note, off, percent, table } from "../../report/explorer/dom.js";
+import { gallery } from "../../report/explorer/gallery.js";
+import { addView, changed, choice, controls, link } from "../../report/explorer/state.js";
+
+const SIDES = ["left", "top", "right", "bottom"];
+
+// The brush is four percentages of the map.
+function embeddingMap(all, subgroup, brush) {
+  const [codes, code] = SUBGROUPS.get(subgroup) ?? [];
+  const scale = [0, 1].map((axis) => {
+    const values = all.map((point) => point[axis]), low = Math.min(...values), span = Math.max(...values) - low || 1;
+    return (point) => 3 + 94 * (axis ? 1 - (point[axis] - low) / span : (point[axis] - low) / span);
+  });
+  const points = all.filter((point) => !codes || codes[point[3]] === code).map((point) => [scale[0](point), scale[1](point), point[2], point[3]]);
+  const canvas = h("canvas", { id: "map", width: 900, height: 500, "aria-label": "The embeddings on two principal components" });
+  const pen = canvas.getContext("2d");
+  function draw([left, top, right, bottom] = []) {
+    pen.clearRect(0, 0, 900, 500);
+    for (const [x, y, isNew] of points) {
+      pen.fillStyle = isNew ? "rgb(230 159 0 / .8)" : "rgb(0 114 178 / .55)";
+      pen.beginPath();
+      isNew ? pen.rect(9 * x - 3, 5 * y - 3, 6, 6) : pen.arc(9 * x, 5 * y, 3.2, 0, 7);
+      pen.fill();
+    }
+    Object.assign(pen, { lineWidth: 2 }).strokeRect(9 * left, 5 * top, 9 * (right - left), 5 * (bottom - top));
+  }
+  const at = (event) => [event.offsetX / canvas.clientWidth, event.offsetY / canvas.clientHeight].map((v) => Math.round(100 * v));
+  canvas.onpointerdown = (down) => {
+    canvas.setPointerCapture(down.pointerId);
+    const start = at(down), boxTo = (event) => [Math.min, Math.max].flatMap((pick) => at(event).map((v, axis) => pick(v, start[axis])));
+    canvas.onpointermove = (move) => draw(boxTo(move));
+    canvas.onpointerup = (up) => {
+      canvas.onpointermove = null;
+      location.hash = changed({ brush: boxTo(up)[0] < boxTo(up)[2] && boxTo(up).join(",") });
+    };
+  };
+  const box = brush?.split(",").map(Number), edges = box ?? [0, 0, 100, 100];
+  draw(box);
+  const fields = SIDES.map((side, k) => h("label", {}, side, " ", h("input", {
+    id: `brush-${side}`, type: "number", min: 0, max: 100, step: 5, value: edges[k],
+    onchange: (event) => (location.hash = changed({ brush: edges.with(k, Number(event.target.value)).join(",") })),
+  })));
+  const inside = box ? points.filter(([x, y]) => x >= box[0] && y >= box[1] && x <= box[2] && y <= box[3]) : [];
+  const halves = [false, true].map((isNew) => {
+    const own = inside.filter((point) => point[2] === isNew);
+    return h("section", {}, h("h3", {}, `${count(own.length)} of the ${isNew ? "candidate" : "reference"}`), gallery(own.map((point) => point[3]).filter((i) => i >= 0), 12));
+  });
+  return [
+    note("Blue dots are the reference and orange squares the candidate, up to 1,000 of each. Drag over some to see them."),
+    canvas, controls("Brush, in %:", fields), box && h("div", { className: "halves", id: "brushed" }, halves),
+  ];
+}
+
+function shiftView({ dataset, subgroup, candidate, brush }) {
+  if (!DATA.shift) return off("No shift test was run.", "candidates: [your_new_dataset]\nshift: {}");
+  const names = Object.keys(DATA.shift), name = [candidate, dataset].find((one) => names.includes(one)) ?? names[0];
+  const { points, samples, subgroups } = DATA.shift[name], [codes, code] = SUBGROUPS.get(subgroup) ?? [];
+  const rows = subgroups.toSorted((a, b) => b.shift_share - a.shift_share).map((row) => () => [
+    row.subgroup, percent(row.reference_share), link(percent(row.candidate_share), "images", { dataset: name, subgroup: row.subgroup }), percent(row.shift_share),
+  ]);
+  return [
+    controls(choice("Candidate", "candidate", names, name)), embeddingMap(points, subgroup, brush),
+    h("h3", {}, "The samples that add most to the distance"), gallery(samples.filter((i) => i >= 0 && (!codes || codes[i] === code))),
+    rows.length > 0 && [h("h3", {}, "By subgroup"), table(["Subgroup", "Share of the reference", `Share of ${name}`, "Share of the shift"], rows)],
+    note("These shares mean something only where a shift was found. One below zero pulls the sets together."),
+  ];
+}
+
+addView("shift", "Shift", shiftView);

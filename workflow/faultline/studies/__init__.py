@@ -1,0 +1,1 @@
+"""Studies of Faultline's own methods: experiments, simulation and public data."""

@@ -1,0 +1,84 @@
+"""How right the findings of the planted-fault benchmark are."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from faultline.core.findings import SEVERITIES, Finding
+from faultline.core.statistics.intervals import mean_share
+from faultline.studies.experiments.fault_cases import CLASS_OF
+from faultline.studies.experiments.fault_design import CONTROL, Planted
+
+
+def names_the_fault(finding: Finding, planted: Planted) -> bool:
+    """The finding must be of the right kind, and point at the right thing."""
+    wanted = {
+        "starved_subgroup": {"weak_subgroup": f"kind={list(CLASS_OF[planted.data])[planted.kind]}"},
+        "class_prior": {"preferred_class": planted.favoured},
+        "shortcut": {"shortcut": "corner mark"},
+        "corrupted_site": {"shift": f"{planted.name}.candidate", "weak_subgroup": "site=B"},
+        "leakage": {"leakage": f"{planted.name}.reference"},
+        "preprocessing": {"preprocessing": f"{planted.name}.reference"},
+        CONTROL: {},
+    }[planted.fault]
+    return wanted.get(finding.kind) in finding.subject.split(" & ")
+
+
+def audit_row(planted: Planted, findings: list[Finding]) -> dict[str, Any]:
+    serious = [finding for finding in findings if finding.severity != "low"]
+    named = [finding.severity for finding in findings if names_the_fault(finding, planted)]
+    return {
+        "audit": planted.name,
+        "data": planted.data,
+        "fault": planted.fault,
+        "strength": "" if planted.fault == CONTROL else planted.strength,
+        "seed": planted.seed,
+        "labelled": planted.labelled,
+        "severity": min(named, key=SEVERITIES.index, default=""),
+        "found": any(severity != "low" for severity in named),
+        "accused": bool(serious),
+        "findings": " | ".join(dict.fromkeys(finding.kind for finding in serious)),
+    }
+
+
+def _parts(audits: pd.DataFrame) -> Iterator[tuple[str, str, pd.DataFrame]]:
+    faulty = audits[audits["fault"] != CONTROL]
+    for fault, own in (*faulty.groupby("fault", sort=False), ("all", faulty)):
+        yield from ((fault, name, rows) for name, rows in own.groupby("strength", sort=False))
+        yield fault, "all", own
+    yield CONTROL, "all", audits[audits["fault"] == CONTROL]
+
+
+def recall(audits: pd.DataFrame) -> pd.DataFrame:
+    """For a fault, `flagged` counts the audits that name it. For controls, those accused."""
+    rows = []
+    for fault, strength, own in _parts(audits):
+        hits = own["accused" if fault == CONTROL else "found"].to_numpy()
+        share = mean_share(hits, np.arange(len(hits)))
+        rows.append((fault, strength, len(hits), hits.sum(), *share, own["accused"].sum()))
+    columns = ["fault", "strength", "audits", "flagged", "share", "low", "high", "accused"]
+    return pd.DataFrame(rows, columns=columns)
+
+
+def estimate_errors(audits: pd.DataFrame) -> pd.DataFrame:
+    """Mean absolute errors of both guesses at the candidate's accuracy."""
+    errors = audits[["estimate", "mean_confidence"]].sub(audits["accuracy"], axis=0).abs()
+    parts = {"all": audits["audit"] != "", "trusted": audits["trusted"]}
+    parts |= {"untrusted": ~audits["trusted"]}
+    parts |= {fault: audits["fault"] == fault for fault in audits["fault"].unique()}
+    rows = [(name, own.sum(), *errors[own].mean()) for name, own in parts.items() if own.any()]
+    return pd.DataFrame(rows, columns=["among", "candidates", "estimate_error", "confidence_error"])
+
+
+def verdicts_of(found: pd.DataFrame, errors: pd.DataFrame) -> list[str]:
+    whole, guess = found.query("strength == 'all'").set_index("fault"), errors.iloc[0]
+    counts = {row.Index: f"{row.flagged} of {row.audits}" for row in whole.itertuples()}
+    named, accused = counts.pop("all"), counts.pop(CONTROL)
+    return [
+        f"{named} planted faults are named: {'; '.join(f'{k} {v}' for k, v in counts.items())}.",
+        f"{accused} controls have a high or medium finding.",
+        f"Accuracy without labels is off by {100 * guess['estimate_error']:.1f} points on average, "
+        f"and the mean confidence by {100 * guess['confidence_error']:.1f}.",
+    ]

@@ -1,0 +1,1 @@
+"""The jobs of the experiments, the demo's data and the simulated workers."""

@@ -1,0 +1,44 @@
+from pathlib import Path
+
+import numpy as np
+from PIL import Image
+from pydantic import TypeAdapter
+
+from faultline.core.data.images import to_model_size
+from faultline.core.errors import FaultlineError
+from faultline.core.models.image_input import ImageInput
+from faultline.core.models.spec import load_spec
+from faultline.stages.mechanisms.answers import Answer
+from faultline.stages.mechanisms.cases import load_casebook
+from faultline.stages.mechanisms.config import Inquiry, Simulated
+from faultline.studies.simulation.truth import load_truth
+from faultline.studies.simulation.workers import Crowd, simulate
+
+
+def simulate_workers(
+    inquiry: Inquiry,
+    simulated: Simulated,
+    seed: int,
+    spec: Path,
+    cases: Path,
+    maps: Path,
+    answers: Path,
+) -> None:
+    path, form = Path(simulated.truth), load_spec(spec).input
+    assert isinstance(form, ImageInput)
+    truth, book, heats, views = load_truth(path), load_casebook(cases), np.load(maps, "r"), {}
+    for case in book.cases:
+        if not (scene := truth.images.get(case.name)):
+            raise FaultlineError(f"{path} has no entry for {case.name!r}. Add it under `images`.")
+        try:
+            with Image.open(path.parent / scene.mask) as file:
+                mask = np.asarray(
+                    to_model_size(file, form.size, form.crop, Image.Resampling.NEAREST)
+                )
+        except OSError as error:
+            raise FaultlineError(f"{path}: {scene.mask}: {error}. Correct its `mask`.") from error
+        if mask.ndim != 2 or mask.dtype.kind == "f" or mask.max() >= len(scene.regions):
+            raise FaultlineError(f"{path}: {scene.mask} must hold positions in its `regions`.")
+        views[case.key] = heats[case.position].astype("f"), mask.astype(int), scene.regions
+    given = simulate(book, inquiry, Crowd(truth, views, simulated, seed))
+    answers.write_bytes(TypeAdapter(list[Answer]).dump_json(given))

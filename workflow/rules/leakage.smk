@@ -1,0 +1,26 @@
+def with_training(wildcards):
+    return audit_of(wildcards).datasets + scope_of(wildcards).training
+
+
+rule find_leaks:
+    input:
+        spec=scoring_spec,
+        samples=samples_of(with_training),
+        embeddings=embeddings_of(with_training),
+    output:
+        table=table("leakage"),
+    log:
+        f"{LOGS}/find_leaks/{{audit}}.log",
+    benchmark:
+        f"{LOGS}/find_leaks/{{audit}}.tsv"
+    conda:
+        ENVIRONMENT
+    resources:
+        mem_mb=4000,
+    params:
+        job=job(
+            "stages.leakage.jobs:find_leaks",
+            lambda w: dict(datasets=audit_of(w).datasets, training=scope_of(w).training),
+        ),
+    shell:
+        SHELL

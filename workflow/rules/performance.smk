@@ -1,0 +1,81 @@
+rule measure_performance:
+    input:
+        after=evaluated_files,
+    output:
+        table=table("performance"),
+        warning=f"{WORK}/sanity.json",
+    log:
+        f"{LOGS}/measure_performance/{{audit}}.log",
+    conda:
+        ENVIRONMENT
+    resources:
+        mem_mb=2000,
+    params:
+        job=job(
+            "stages.performance.jobs.measure:measure_performance",
+            lambda w: dict(evaluated=evaluated(w), reference=audit_of(w).reference),
+        ),
+    shell:
+        SHELL
+
+
+rule measure_gaps:
+    input:
+        after=evaluated_files,
+    output:
+        table=table("gaps"),
+    log:
+        f"{LOGS}/measure_gaps/{{audit}}.log",
+    conda:
+        ENVIRONMENT
+    resources:
+        mem_mb=2000,
+    params:
+        job=job(
+            "stages.performance.jobs.measure:measure_gaps",
+            lambda w: dict(evaluated=evaluated(w), reference=audit_of(w).reference),
+        ),
+    shell:
+        SHELL
+
+
+rule try_preprocessing:
+    input:
+        spec=spec_file,
+        samples=reference_samples,
+    output:
+        warning=f"{WORK}/preprocessing.json",
+    log:
+        f"{LOGS}/try_preprocessing/{{audit}}.log",
+    benchmark:
+        f"{LOGS}/try_preprocessing/{{audit}}.tsv"
+    conda:
+        ENVIRONMENT
+    threads: MODEL_THREADS
+    resources:
+        mem_mb=2000,
+        gpu=gpus,
+    params:
+        job=job(
+            "stages.performance.jobs.preprocessing:try_preprocessing",
+            lambda w: dict(decision=decision_of(w)),
+        ),
+    shell:
+        SHELL
+
+
+rule plot_performance:
+    input:
+        table=result("performance.csv"),
+    output:
+        figure=figure("performance"),
+    log:
+        f"{LOGS}/plot_performance/{{audit}}.log",
+    conda:
+        ENVIRONMENT
+    resources:
+        mem_mb=1000,
+    params:
+        job=job("stages.performance.jobs.plot:plot_performance"),
+    shell:
+        SHELL
