@@ -19,9 +19,11 @@ from sklearn.datasets import load_sample_image
 from faultline.core.data.samples import Samples
 from faultline.core.models.image_input import ImageInput
 from faultline.core.report.population import Population
+from faultline.core.results import Results
+from faultline.report.bundle import bundle
 from faultline.report.page import Page, render
 from faultline.runner.config.loading import parse_config
-from faultline.stages.leakage.matches import COLUMNS
+from faultline.stages.mechanisms.stage import STAGE
 
 SAMPLES, CLASSES, ANNOTATED = 50_000, 1000, 5000
 PARSE = "JSON.parse(data.textContent)"
@@ -41,22 +43,22 @@ def write_report(folder):
         Image.fromarray(photo[y : y + 224, x : x + 224]).save(folder / f"{index}.png")
     sources = [str(folder / f"{index % 50}.png") for index in range(SAMPLES)]
     subgroups = {"site": list(rng.choice(list("abcdefgh"), SAMPLES))}
-    samples = Samples(str(folder), list(range(SAMPLES)), sources, subgroups=subgroups)
+    samples = Samples(
+        str(folder), list(range(SAMPLES)), sources, subgroups=subgroups, root=str(folder)
+    )
     truth = rng.integers(CLASSES, size=SAMPLES)
     predicted = np.where(rng.random(SAMPLES) < 0.8, truth, rng.integers(CLASSES, size=SAMPLES))
     form = ImageInput("x", "float32", (), (224, 224), None, "rgb", "channels_first", 255, [0], [1])
     classes = [f"class {index}" for index in range(CLASSES)]
-    population = Population(classes, form, [samples], truth, predicted, rng.random(SAMPLES))
+    population = Population(classes, form, {"d": samples}, truth, predicted, rng.random(SAMPLES))
 
     (folder / "mechanisms").mkdir()
     named = {"row": np.repeat(range(ANNOTATED), 6), "concept": rng.zipf(1.3, 6 * ANNOTATED) % 200}
     concepts = pd.DataFrame(named).drop_duplicates().astype({"concept": str})
-    empty = pd.DataFrame(columns=[*COLUMNS, "class", "mechanism", "verdict", "expected"])
-    tables = dict.fromkeys(["leakage", "mechanisms/comparison", "mechanisms/rules"], empty)
+    empty = pd.DataFrame(columns=["row", "class", "mechanism", "verdict", "expected"])
+    tables = dict.fromkeys(["mechanisms/comparison", "mechanisms/rules"], empty)
     tables |= {"mechanisms/concepts": concepts, "mechanisms/implicit_errors": empty}
     tables["mechanisms/saliency"] = pd.DataFrame({"row": range(ANNOTATED)})
-    for name, table in tables.items():
-        table.to_csv(folder / f"{name}.csv", index=False)
     pictures = np.broadcast_to(photo[:128, 200:328], (ANNOTATED, 128, 128, 3))
     np.save(folder / "mechanisms/pictures.npy", pictures)
     np.save(folder / "mechanisms/maps.npy", (pictures[..., 0] / 255).astype(np.float16))
@@ -66,8 +68,9 @@ def write_report(folder):
         "audits": {"a": {"model": "m", "reference": "d", "mechanisms": {}}},
     }
     record = {"config": parse_config(config).model_dump(mode="json"), "samples": {"d": SAMPLES}}
-    page = Page("a", folder, record | {"model": None, "packages": {}}, [], [], [], [])
-    return render(page, population, folder)
+    files = list(folder.glob("mechanisms/*.npy"))
+    results = Results("a", record | {"model": None, "packages": {}}, tables, folder, folder, files)
+    return render(Page([], [], [], []), results, bundle(results, [STAGE], population))
 
 
 def main(folder):

@@ -1,8 +1,10 @@
 """Small models, tables and runs for the tests."""
 
 import csv
+import json
 import os
 import re
+import shutil
 import subprocess
 import sys
 from functools import cache
@@ -10,6 +12,7 @@ from pathlib import Path
 
 import numpy as np
 import onnx
+import pandas as pd
 import pytest
 import yaml
 from onnx import helper, numpy_helper
@@ -17,8 +20,11 @@ from PIL import Image
 from sklearn.datasets import load_digits
 from sklearn.linear_model import LogisticRegression
 
+from faultline.core.results import Results
+
 ROOT = Path(__file__).parents[1]
 SHARED = ROOT.parent / "shared"
+RELEASE = json.loads((ROOT / "tests/formats/release-1.json").read_bytes())
 needs_shared = pytest.mark.skipif(not SHARED.is_dir(), reason="../shared is not there")
 
 
@@ -121,16 +127,27 @@ def snakemake(config, *flags, root=ROOT, **options):
     return call("snakemake", *arguments, *flags, **options)
 
 
-def rules_to_run(config, **options):
+def rules_to_run(config, *flags, **options):
     """What a dry run would do, bar the report, its findings and its provenance."""
-    listed = re.findall(r"^rule (\w+):", snakemake(config, "-n", **options).stdout, re.MULTILINE)
-    return set(listed) - {
-        "all",
-        "write_report",
-        "record_provenance",
-        "diagnose",
-        "collect_findings",
-    }
+    listed = re.findall(
+        r"^rule (\w+):", snakemake(config, "-n", *flags, **options).stdout, re.MULTILINE
+    )
+    always = "all write_report record_provenance diagnose collect_findings"
+    return set(listed) - set(always.split())
+
+
+def copy_workflow(folder):
+    """Options for `snakemake` that run a copy of the workflow, which the test may edit."""
+    shutil.copytree(ROOT / "workflow", folder / "workflow")
+    for name in ("Snakefile", "environment.yml"):
+        shutil.copy(ROOT / name, folder)
+    return {"root": folder, "env": {"PYTHONPATH": str(folder / "workflow")}}
+
+
+def results_of(audit=None, **tables):
+    """An audit's results in memory. `__` in a table's name stands for a slash."""
+    record = {"config": {"audits": {"a": {"reference": "old"} | (audit or {})}}}
+    return Results("a", record, {k.replace("__", "/"): pd.DataFrame(v) for k, v in tables.items()})
 
 
 def tables_under(folder):

@@ -4,8 +4,8 @@ import json
 from pathlib import Path
 from typing import Literal, get_args, get_origin
 
-from faultline.core.config.schema import Config
 from faultline.runner.config.loading import section_in
+from faultline.runner.config.schema import Config
 
 START = "## Top level\n"
 

@@ -1,6 +1,5 @@
 """Each change must rerun the stages that depend on it, and no others."""
 
-import copy
 import os
 import shutil
 import signal
@@ -12,14 +11,13 @@ from pathlib import Path
 import pytest
 
 from builders import (
-    ROOT,
     call,
+    copy_workflow,
     rules_to_run,
     save_parity_model,
     snakemake,
     tables_under,
     write_config,
-    write_digits,
 )
 
 REGIONS = {
@@ -31,29 +29,20 @@ REGIONS = {
     "plot_regions",
 }
 TESTS = {"run_shift_test", "collect_shift_tests", "plot_shift"}
-PERFORMANCE = {"measure_performance", "plot_performance"}
+PERFORMANCE = {"measure_performance", "plot_performance", "measure_gaps", "estimate_accuracy"}
 EMBEDDED = (
-    {"embed_shard", "embed", "project_embeddings", "check_over_prediction"} | TESTS | PERFORMANCE
+    {
+        "embed_shard",
+        "embed",
+        "project_embeddings",
+        "check_over_prediction",
+        "trace_shift",
+        "find_leaks",
+    }
+    | TESTS
+    | PERFORMANCE
 )
 MODEL = {"describe_model", "try_preprocessing"} | EMBEDDED | REGIONS
-
-
-@pytest.fixture(scope="module")
-def finished(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("finished")
-    with pytest.MonkeyPatch.context() as patch:
-        patch.chdir(folder)
-        config = write_digits(folder)
-        snakemake(config)
-    return folder, config
-
-
-@pytest.fixture
-def config(finished, tmp_path, monkeypatch):
-    """In a copy of the finished run."""
-    shutil.copytree(finished[0], tmp_path / "copy")
-    monkeypatch.chdir(tmp_path / "copy")
-    return copy.deepcopy(finished[1])
 
 
 def backdate(path):
@@ -108,18 +97,22 @@ def test_an_older_image(config):
     assert rules_to_run(config) == EMBEDDED | {"list_sources", "read_attributes"}
 
 
-def test_a_changed_module(config, tmp_path):
-    library = shutil.copytree(ROOT / "workflow/faultline", tmp_path / "library/faultline")
+def test_a_changed_module_or_declaration(config, tmp_path):
+    options = copy_workflow(tmp_path / "library")
 
-    def after(name, addition):
-        with (library / name).open("a") as file:
-            file.write(addition)
-        backdate(library / name)
-        return rules_to_run(config, env={"PYTHONPATH": str(library.parent)})
+    def after(name, old, new):
+        file = tmp_path / "library/workflow/faultline/stages" / name
+        file.write_text(file.read_text().replace(old, new, 1))
+        backdate(file)
+        return rules_to_run(config, **options)
 
-    assert after("regions/adaptive.py", '# a comment\n"""and a docstring"""\n') == set()
-    assert after("shift/figures.py", "X = 1\n") == {"plot_shift"}
-    assert after("regions/adaptive.py", "X = 1\n") == {"plot_shift"} | REGIONS
+    assert (
+        after("regions/adaptive.py", "Point = ", '# a comment\n"""and text"""\nPoint = ') == set()
+    )
+    assert after("regions/stage.py", 'even_share preferred"', 'even_share preferred new"') == {
+        "summarise_regions", "check_over_prediction", "plot_regions",
+    }  # fmt: skip
+    assert after("regions/adaptive.py", "_FINEST = 128", "_FINEST = 256") == REGIONS
 
 
 def test_kills_in_each_stage_and_one_core_give_the_same_tables(finished, project):

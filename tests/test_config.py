@@ -7,7 +7,8 @@ import yaml
 from builders import ROOT
 from config_reference import reference
 from faultline import FaultlineError
-from faultline.runner.config.loading import parse_config, read_yaml, respell
+from faultline.runner.config.loading import parse_config
+from faultline.runner.config.reading import read_yaml, respell
 
 TEXT = """
 models:
@@ -91,3 +92,19 @@ def test_a_version_1_config_still_opens():
 def test_the_reference_matches_the_schema():
     written = (ROOT / "config/README.md").read_text("utf-8")
     assert written.endswith(reference()), "Run: python tests/config_reference.py"
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "a0: &a0 [x]\n" + "".join(f"a{n + 1}: &a{n + 1} [{f'*a{n},' * 10}]\n" for n in range(12)),
+        "a0: &a0 {x: 1}\n"
+        + "".join(f"a{n + 1}: &a{n + 1} {{<<: [{f'*a{n},' * 10}]}}\n" for n in range(12)),
+        "a: " + "[" * 2000 + "]" * 2000,
+        "a: &a [*a]",
+    ],
+    ids=["aliases", "merges", "brackets", "a loop"],
+)
+def test_a_config_that_would_explode_is_refused(tmp_path, text):
+    with pytest.raises(FaultlineError, match="c.yaml: with its aliases written out"):
+        load(tmp_path, text)

@@ -11,7 +11,7 @@ from PIL import Image
 from playwright.sync_api import expect
 
 from browsing import cells, go, needs_chromium, opened, views
-from builders import ROOT, call
+from builders import RELEASE, ROOT, call
 
 
 @pytest.fixture(scope="module")
@@ -110,6 +110,24 @@ def test_the_report_stands_alone_and_the_provenance_is_whole(demo):
         == 64
     )
     assert {"onnxruntime", "faultline"} <= set(record["packages"])
+
+
+def test_every_released_file_and_column_is_there(demo):
+    audit = demo[0] / "results/demo"
+    for name, columns in RELEASE["files"].items():
+        assert (audit / name).is_file()
+        assert not columns or set(columns.split()) <= set(pd.read_csv(audit / name, nrows=0)), name
+    assert set(RELEASE["finding"].split()) <= set(
+        json.loads((audit / "findings.json").read_bytes())[0]
+    )
+    assert set(RELEASE["provenance"].split()) <= set(
+        json.loads((audit / "provenance.json").read_bytes())
+    )
+
+
+def test_a_benchmark_shows_the_jobs_own_memory(demo):
+    used = pd.read_csv(demo[0] / "results/_logs/train_model/parity.tsv", sep="\t")
+    assert used["max_rss"][0] > 100 and used["cpu_time"][0] > 0.1  # its launcher takes some 15 MB
 
 
 def test_a_second_run_does_nothing(demo):

@@ -6,14 +6,15 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-from faultline.runner.experiments import ExperimentsPlan
 from scipy.stats import binomtest
 
 from faultline import FaultlineError
 from faultline.core.data.samples import Samples
 from faultline.core.findings import Effect, Finding
 from faultline.core.models.predictions import Predictions
-from faultline.runner.config.loading import parse_config, read_yaml
+from faultline.runner.config.loading import parse_config
+from faultline.runner.config.reading import read_yaml
+from faultline.runner.planning import RunPlan
 from faultline.stages.shift.config import Shift
 from faultline.studies.experiments import fault_scores, region_scores, shift_scores
 from faultline.studies.experiments.fault_cases import write_fault
@@ -52,13 +53,13 @@ def test_a_folder_without_the_authors_files_is_refused(tmp_path, content, cause)
         (tmp_path / "a.pkl").write_bytes(pickle.dumps(content))
     raw = {"results": str(tmp_path), "experiments": {"shift": {"folder": str(tmp_path)}}}
     with pytest.raises(FaultlineError, match=cause):
-        ExperimentsPlan(parse_config(raw))
+        RunPlan(parse_config(raw))
 
 
 def test_an_experiment_does_not_overwrite_the_users_names():
     raw = {"datasets": {"faults.0.control.0.train": {"table": "t"}}, "experiments": {"faults": {}}}
     with pytest.raises(FaultlineError, match="an experiment uses this name"):
-        ExperimentsPlan(parse_config(raw))
+        RunPlan(parse_config(raw))
 
 
 def test_a_starved_subgroup_is_starved_in_training_alone(tmp_path, mnist):
@@ -69,15 +70,23 @@ def test_a_starved_subgroup_is_starved_in_training_alone(tmp_path, mnist):
     (lacking,) = kinds["reference"] - kinds["train"]
     assert len(kinds["candidate"]) == 10
 
-    def row(kind, severity, summary):
-        finding = Finding(kind, severity, summary, Effect("", 0, 0, 0), [], "")
+    def row(kind, severity, subject):
+        finding = Finding(
+            kind=kind,
+            severity=severity,
+            subject=subject,
+            summary="",
+            effect=Effect("", 0, 0, 0),
+            evidence=[],
+            next_step="",
+        )
         scored = fault_scores.audit_row(planted, [finding])
         return scored["found"], scored["accused"]
 
-    assert row("weak_subgroup", "medium", f"… kind={lacking} …") == (True, True)
-    assert row("weak_subgroup", "low", f"… kind={lacking} …") == (False, False)
-    assert row("weak_subgroup", "high", "… site=A …") == (False, True)
-    assert row("shift", "high", f"… kind={lacking} …") == (False, True)
+    assert row("weak_subgroup", "medium", f"kind={lacking}") == (True, True)
+    assert row("weak_subgroup", "low", f"kind={lacking}") == (False, False)
+    assert row("weak_subgroup", "high", "site=A") == (False, True)
+    assert row("shift", "high", f"kind={lacking}") == (False, True)
 
 
 def test_recall_and_its_interval_match_scipy():
@@ -92,7 +101,7 @@ def test_recall_and_its_interval_match_scipy():
 def test_even_errors_on_a_rare_class_are_no_over_prediction():
     truth = np.repeat([0, 1], [900, 100])
     logits = np.eye(2)[np.where(np.arange(1000) % 5, truth, 1 - truth)]
-    found = Predictions(Samples("", [], []), truth, logits, np.arange(1000))
+    found = Predictions(Samples("", [], []), truth, logits, np.arange(1000), ["a", "b"])
     assert region_scores.lean(found) == pytest.approx(0.5) and logits[:, 1].mean() > 0.25
 
 

@@ -10,6 +10,7 @@ from playwright.sync_api import expect
 from browsing import cells, go, needs_chromium, opened, views
 from builders import ROOT, save_parity_model, snakemake, write_config
 from faultline.cli.main import main
+from faultline.core.config.scope import Scope
 from faultline.core.plan import Plan
 from faultline.runner.config.loading import parse_config
 from faultline.stages.mechanisms.planning import MechanismsPlan
@@ -82,7 +83,8 @@ def test_hostile_names_two_models_notes_and_an_anonymous_report(project):
             page.click("#export")
         download.value.save_as("notes.json")
     audit["mechanisms"] |= {"knowledge": "notes.json", "expected": {"Yes": ["bar"]}}
-    expected = MechanismsPlan(Plan(parse_config(project)), "a").stage.inquiry().expected
+    config = parse_config(project)
+    expected = MechanismsPlan(Plan(config), Scope(config, "a")).stage.inquiry().expected
     assert expected == {HOSTILE: ["loop", "arc"], "Yes": ["bar", "stroke (thin) & hook"]}
 
     audit["mechanisms"], audit["report"] = {"images": 120}, {"anonymous": True}

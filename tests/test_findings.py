@@ -10,26 +10,22 @@ import pandas as pd
 import pytest
 from PIL import Image
 from scipy.special import expit
-from scipy.stats import false_discovery_control
 
-from builders import call, save_parity_model, write_config, write_table
+from builders import call, results_of, save_parity_model, write_config, write_table
 from faultline.core.data.samples import Samples
-from faultline.core.findings import Results, discoveries
 from faultline.core.models.image_input import ImageInput
 from faultline.core.models.predictions import Predictions
+from faultline.core.statistics.discoveries import discoveries
+from faultline.core.statistics.intervals import mean_share
 from faultline.shift import energy_distance
 from faultline.stages.estimate.confidence import thresholded_confidence
 from faultline.stages.leakage.matches import near_duplicates, shared_ids
-from faultline.stages.performance.gaps import gaps, weak_subgroups
-from faultline.stages.shift.findings import shifts
+from faultline.stages.mechanisms.concepts import has_attribute
+from faultline.stages.performance.findings import weak_subgroups
+from faultline.stages.performance.gaps import Contrast, gaps
+from faultline.stages.shift.findings import findings as shifts
 from faultline.stages.shift.sources import subgroup_parts, witness
-
-
-def test_discoveries_match_scipy():
-    for seed in range(20):
-        p_values = np.random.default_rng(seed).random(30) ** 4
-        assert list(discoveries(p_values)) == list(false_discovery_control(p_values) <= 0.05)
-    assert not len(discoveries([]))
+from faultline.stages.shift.verdicts import decide
 
 
 @pytest.mark.parametrize("rows_an_id", [1, 6])
@@ -39,8 +35,9 @@ def test_a_weak_subgroup_is_found_and_equal_ones_are_not(rows_an_id):
         site = rng.choice(list("abcde"), 150, p=[0.3, 0.3, 0.3, 0.07, 0.03])
         wrong = (rng.random(150) < 0.1 + weakness * (site == "a"))[ids]  # an id's rows err together
         samples = Samples("t", list(ids), [""] * len(ids), subgroups={"site": list(site[ids])})
-        table = gaps({"d": Predictions(samples, 0 * ids, np.eye(2)[wrong.astype(int)], ids)}, "d")
-        return set(table["subgroup"][discoveries(table["p_value"])])
+        found = Predictions(samples, 0 * ids, np.eye(2)[wrong.astype(int)], ids, ["x", "y"])
+        table = pd.DataFrame(gaps({"d": found}, "d"))
+        return set(table[1][discoveries(table.iloc[:, -1], 0.05)])
 
     assert np.mean([bool(flagged(seed, 0)) for seed in range(200)]) <= 0.05
     assert np.mean([flagged(seed, 0.35) == {"site=a"} for seed in range(40)]) > 0.85
@@ -154,13 +151,6 @@ def test_a_sound_audit_passes_the_gate_and_planted_faults_fail_it(project):
         assert all(Path("results/audit", link["file"]).is_file() for link in one["evidence"])
 
 
-def results_of(folder, stages=(), **tables):
-    for name, rows in tables.items():
-        (path := folder / f"{name.replace('__', '/')}.csv").parent.mkdir(exist_ok=True)
-        pd.DataFrame(rows).to_csv(path, index=False)
-    return Results(folder, "old", frozenset(stages))
-
-
 @pytest.mark.parametrize(
     ("count", "gap", "low", "severity"),
     [
@@ -170,7 +160,7 @@ def results_of(folder, stages=(), **tables):
         (10, 0.3, 0.2, "high"),
     ],
 )
-def test_the_worst_of_many_subgroups_must_be_surer(tmp_path, count, gap, low, severity):
+def test_the_worst_of_many_subgroups_must_be_surer(count, gap, low, severity):
     even = {
         "dataset": "d",
         "accuracy": 1,
@@ -181,19 +171,59 @@ def test_the_worst_of_many_subgroups_must_be_surer(tmp_path, count, gap, low, se
     }
     rows = [even | {"subgroup": f"site={index}", "p_value": 0.5} for index in range(count)]
     rows[0] |= {"gap": gap, "gap_low": low, "p_value": 1e-4}
-    assert [one.severity for one in weak_subgroups(results_of(tmp_path, gaps=rows))] == [severity]
+    assert [one.severity for one in weak_subgroups(results_of(gaps=rows))] == [severity]
 
 
 @pytest.mark.parametrize(("before", "severity"), [(0.3, "medium"), (0, "medium"), (0.1, "low")])
-def test_a_shift_in_one_site_is_not_diluted_by_the_others(tmp_path, before, severity):
+def test_a_shift_in_one_site_is_not_diluted_by_the_others(before, severity):
     about = {"candidate": "new"}
     test = dict(about, calibration="permutation", distance="energy", shifted=True, p_value=0.005)
     source = dict(about, subgroup="site=B", reference_share=before, candidate_share=0.3)
     results = results_of(
-        tmp_path,
-        ["shift"],
-        shift__tests=[dict(test, effect_size=0.09, effect_low=0.06, effect_high=0.12)],
+        {"shift": test},
+        shift__verdicts=decide(
+            pd.DataFrame([dict(test, effect_size=0.09, effect_low=0.06, effect_high=0.12)]), 0.05, 1
+        ),
+        gaps=pd.DataFrame(columns=["dataset", "subgroup", "p_value", "gap_low"]),
         shift_subgroups=[dict(source, shift_share=0.9)],
         estimates={"candidate": [], "estimate": []},
     )
     assert [one.severity for one in shifts(results)] == [severity]
+
+
+@pytest.mark.parametrize(
+    ("level", "p_values", "verdict"),
+    [
+        (0.1, [0.08], "shifted"),
+        (0.05, [0.004] + [0.5] * 10, "shifted"),
+        (0.05, [0.03] + [0.5] * 10, "weak"),
+    ],
+)
+def test_shifted_is_decided_at_the_level_over_all_candidates(level, p_values, verdict):
+    tests = pd.DataFrame({"p_value": p_values, "calibration": "permutation"}).reset_index(
+        names="candidate"
+    )
+    tests = tests.assign(
+        shifted=tests["p_value"] <= level, effect_size=0.08, effect_low=0.02, effect_high=0.1
+    )
+    assert list(decide(tests, level, 1)["verdict"]) == [verdict] + ["not_found"] * (len(tests) - 1)
+
+
+def test_an_attribute_counts_wherever_it_stands():
+    assert has_attribute("fin (grey) & tail") and has_attribute("fin & tail (grey)")
+    assert not has_attribute("fin & tail")
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_a_contrast_from_totals_equals_one_from_the_rows(seed):
+    rng = np.random.default_rng(seed)
+    hits, ids, own = rng.random(300) < 0.8, rng.integers(60, size=300), rng.random(300) < 0.2
+    inside, rest = (mean_share(hits[side], ids[side]) for side in (own, ~own))
+    reach = np.hypot(rest.value - rest.low, inside.high - inside.value)
+    expected = [
+        inside.value,
+        rest.value,
+        rest.value - inside.value,
+        rest.value - inside.value - reach,
+    ]
+    assert Contrast(hits, ids).gap(np.flatnonzero(own))[:4] == pytest.approx(expected)

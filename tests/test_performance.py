@@ -4,7 +4,7 @@ from scipy import special, stats
 from sklearn import metrics
 
 from faultline.core.statistics.intervals import mean_share, paired_difference
-from faultline.core.statistics.measures import performance
+from faultline.stages.performance.overall import performance
 from faultline.stages.performance.sanity import sanity_warning
 
 
@@ -79,11 +79,16 @@ def test_sanity_warnings(classes):
         truth, logits = scored(rng, 300, classes, 2)
         assert sanity_warning(truth, logits, ids, names) is None
         swapped = logits[:, [1, 0, *range(2, classes)]]
-        assert "look swapped" in sanity_warning(truth, swapped, ids, names)
-        assert "chance" in sanity_warning(truth, np.tile(logits[0], (300, 1)), ids, names)
-    assert "no labels" in sanity_warning(np.full(300, -1), logits, ids, names)
+        assert "look swapped" in sanity_warning(truth, swapped, ids, names).text
+        assert "chance" in sanity_warning(truth, np.tile(logits[0], (300, 1)), ids, names).text
+    assert "no labels" in sanity_warning(np.full(300, -1), logits, ids, names).text
+    assert sanity_warning(np.full(300, -1), logits, ids, names).doubt
+    assert not sanity_warning(truth, swapped, ids, names).doubt
 
 
 def test_a_misplaced_threshold_is_told_from_a_useless_model():
     truth, logits = scored(np.random.default_rng(0), 300, 2, 2)
-    assert "`threshold`" in sanity_warning(truth, logits + np.array([0, 20]), np.arange(300), "ab")
+    assert (
+        "`threshold`"
+        in sanity_warning(truth, logits + np.array([0, 20]), np.arange(300), "ab").text
+    )

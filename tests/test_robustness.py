@@ -13,13 +13,14 @@ from builders import call, rules_to_run, small_digits, snakemake, write_config
 from faultline.core.data.samples import Samples
 from faultline.core.data.saving import load_saved
 from faultline.core.models.decision import Decision
-from faultline.core.tables import write_result
+from faultline.core.tables import TableFile, write_result
 from faultline.robustness import Bounds, calculator, mildest_flip, neurons, perturb, robustness_test
+from faultline.runner.outputs import TABLES
 from faultline.stages.robustness.contest import contest
-from faultline.stages.robustness.jobs.perturbing import Choice
+from faultline.stages.robustness.jobs.summarise import notice_perturbations
 from faultline.stages.robustness.summary import breaking_points, class_scores
 from faultline.stages.shift.config import Shift
-from faultline.stages.shift.jobs.perturbed import notice_perturbations
+from faultline.stages.shift.jobs.perturbed import run_on_perturbed
 
 IMAGES, DIGITS, WEIGHTS, BIAS = small_digits()
 
@@ -128,11 +129,16 @@ def test_unchanged_sets_are_noticed_at_the_level_and_unnoticed_harm_comes_first(
     write_result(
         pd.DataFrame({"perturbation": names, "severity": range(210)} | drops), tmp_path / "in.csv"
     )
-    notice_perturbations(
-        Choice(Decision(["a", "b"]), count, 0), Shift(), 0.05, tmp_path / "s.json",
-        tmp_path / "clean.npy", [tmp_path / "sets.npy"], tmp_path / "in.csv",
-        tmp_path / "out.csv", 1,
-    )  # fmt: skip
+    np.save(tmp_path / "chosen.npy", np.arange(count))
+    files = [
+        tmp_path / name for name in ("s.json", "clean.npy", "chosen.npy", "sets.npy", "v.json")
+    ]
+    run_on_perturbed(
+        Shift(), Decision(["a", "b"]), ["p"], range(210), 0, *files[:3], files[3:4], files[4], 1
+    )
+    summary = TableFile(tmp_path / "in.csv", "", "perturbation:text")
+    noticed = TableFile(tmp_path / "out.csv", "", TABLES["robustness/noticed"].columns)
+    notice_perturbations(0.05, summary, files[4], noticed)
     found = pd.read_csv(tmp_path / "out.csv")
     rates = found.groupby("perturbation")["noticed"].mean()
     assert rates["moved"] == 1 and 0.01 <= rates["same"] <= 0.09  # 0.05, within its 99 % range

@@ -9,15 +9,18 @@ import re
 import pytest
 
 import faultline
-from builders import ROOT
+from builders import ROOT, copy_workflow, snakemake
 from faultline import mechanisms, regions, robustness, shift
+from faultline.runner.code_digest import imported_files
+from faultline.stages import NAMES
 from faultline.stages.mechanisms.config import Inquiry
 from faultline.stages.mechanisms.jobs.study import compare_mechanisms
 from faultline.stages.regions.config import Grid
 from faultline.stages.shift.config import Shift
 
 PACKAGE = ROOT / "workflow/faultline"
-ANALYSES = {"regions", "shift", "robustness", "mechanisms"}
+LAYERS = ["core", "stages", "studies", "report", "runner", "cli"]
+RULES = "".join(file.read_text() for file in (ROOT / "workflow/rules").glob("*.smk"))
 PUBLIC = [faultline, mechanisms, regions, robustness, shift]
 
 
@@ -31,31 +34,54 @@ def imports(folder):
             yield from (alias.name for alias in node.names)
 
 
-def test_layers():
+def test_each_layer_imports_only_those_below_it():
+    for height, name in enumerate(LAYERS):
+        used = {m.split(".")[1] for m in imports(PACKAGE / name) if m.startswith("faultline.")}
+        assert not used & set(LAYERS[height + 1 :]), name
     assert not [name for name in imports(PACKAGE) if name.startswith("snakemake")]
-    for name in (*ANALYSES, "data", "models"):
-        used = {
-            module.split(".")[1]
-            for module in imports(PACKAGE / name)
-            if module.startswith("faultline.")
-        }
-        assert not used & (ANALYSES - {name} | {"jobs", "report", "planning", "cli"}), name
 
 
-def test_no_analysis_can_read_what_was_planted():
-    for name in (*ANALYSES, "data", "models", "annotation", "report"):
-        assert not [m for m in imports(PACKAGE / name) if m.startswith("faultline.simulation")]
+@pytest.mark.parametrize("name", NAMES)
+def test_stages_never_import_each_other(name):
+    used = [m for m in imports(PACKAGE / "stages" / name) if m.startswith("faultline.stages")]
+    assert {module.split(".")[2] for module in used} <= {name}
+
+
+def test_no_job_but_the_reports_depends_on_another_stage():
+    """So editing one stage reruns no other stage's model calls."""
+    for job in re.findall(r'"((?:core|stages)\.[\w.]+):\w+"', RULES):
+        files = [file.relative_to(PACKAGE).parts for file in imported_files(f"faultline.{job}")]
+        assert {parts[1] for parts in files if parts[0] == "stages"} <= {job.split(".")[1]}, job
+        assert not [parts for parts in files if parts[-1] == "stage.py"], job
+
+
+def test_the_docs_toy_stage_reaches_the_config_the_findings_and_the_report(project, tmp_path):
+    options = copy_workflow(tmp_path / "copy")
+    page = (ROOT / "docs/development.md").read_text("utf-8")
+    files = re.findall(r"in `(workflow/[\w/.]+)`(?:(?!```).)*```python\n(.*?)```", page, re.DOTALL)
+    (folder := tmp_path / "copy/workflow/faultline/stages/monotony").mkdir()
+    for name, text in [*files, (folder / "__init__.py", "")]:
+        (tmp_path / "copy" / name).write_text(text, "utf-8")
+    listed = folder.parent / "__init__.py"
+    listed.write_text(listed.read_text().replace("NAMES = [", 'NAMES = ["monotony",'))
+    project["audits"]["audit"] = {"model": "parity", "reference": "old", "monotony": {"share": 0.3}}
+    snakemake(project, **options)
+    audit = faultline.load("results/audit")
+    assert [one.kind for one in audit.findings] == ["monotony"]
+    assert "Which class is predicted most?" in audit.report.read_text("utf-8")
+
+
+def test_the_analysis_cannot_read_what_was_planted():
     assert "simulated" not in Inquiry.model_fields
     assert inspect.get_annotations(compare_mechanisms)["inquiry"] is Inquiry
 
 
-def test_every_rule_has_a_log_threads_and_memory():
-    text = "".join(file.read_text() for file in (ROOT / "workflow/rules").glob("*.smk"))
-    rules = re.split(r"^rule ", text, flags=re.MULTILINE)[1:]
+def test_every_rule_has_a_log_and_memory_and_those_that_call_the_model_a_benchmark():
+    rules = re.split(r"^rule ", RULES, flags=re.MULTILINE)[1:]
     assert len(rules) > 20
-    assert not [
-        rule for rule in rules if not all(k in rule for k in ("log:", "threads:", "mem_mb="))
-    ]
+    assert not [rule for rule in rules if "log:" not in rule or "mem_mb=" not in rule]
+    calling = [rule for rule in rules if "gpu=" in rule and not rule.startswith("describe")]
+    assert len(calling) > 8 and all("benchmark:" in rule for rule in calling)
 
 
 @pytest.mark.parametrize("package", PUBLIC, ids=lambda package: package.__name__)

@@ -3,6 +3,7 @@ from pathlib import Path
 import openpyxl
 import pandas as pd
 import pytest
+from openpyxl.worksheet._read_only import ReadOnlyWorksheet
 
 from faultline import FaultlineError
 from faultline.core import limits
@@ -10,7 +11,8 @@ from faultline.core.config.datasets import Dataset
 from faultline.core.data.datasets import read_samples
 from faultline.core.data.labels import class_indices, read_classes
 from faultline.core.data.samples import Samples
-from faultline.core.tables import read_result, write_result
+from faultline.core.data.tables import open_table, read_table
+from faultline.core.tables import TableFile, read_result, write_result
 
 CLEAN = """path,label,patient_id,site,age
 a/1.png,Yes,007,NA,61.5
@@ -195,7 +197,7 @@ def test_results_keep_text_as_text():
     raw = pd.read_csv("r.csv", dtype=str, keep_default_na=False)
     assert list(raw) == ["class", "'=site", "share"] and set(raw["share"]) == {"-0.5"}
     assert raw["'=site"].tolist() == [f"'{name}" for name in names[:5]] + names[5:]
-    assert read_result(Path("r.csv"))["class"].tolist() == names
+    assert read_result(Path("r.csv"), ["class"])["class"].tolist() == names
 
 
 def test_a_thousands_point_beside_decimal_commas_is_not_read_as_a_fraction(tmp_path):
@@ -205,3 +207,37 @@ def test_a_thousands_point_beside_decimal_commas_is_not_read_as_a_fraction(tmp_p
         read_samples(dataset)
     path.write_text("path;x;y;w;h\na.png;10,5;2;1200;4\n")
     assert read_samples(dataset).boxes == [(10.5, 2, 1200, 4)]
+
+
+def test_a_long_table_is_refused_before_its_rows_are_read(tmp_path, monkeypatch):
+    monkeypatch.setattr(limits, "ROWS", 100)
+    (path := tmp_path / "t.csv").write_text("path,y\n" + 'a,"b\nc"\n\n,\n' * 100)
+    assert len(read_table(path, ["path"]).rows) == 100
+    path.write_text("path,y\n" + "a,b\n" * 101)
+    with pytest.raises(FaultlineError, match="has over 100 rows"):
+        open_table(path, ["path"])
+
+
+def test_a_workbooks_empty_cells_far_to_the_right_are_not_read(tmp_path, monkeypatch):
+    book = openpyxl.Workbook()
+    for row in range(1, 302):
+        book.active.append(["path" if row == 1 else f"{row}.png"])
+        book.active.cell(row, 16384).number_format = "0.0"
+    book.save(tmp_path / "t.xlsx")
+    widths, whole = [], ReadOnlyWorksheet._get_row
+
+    def counted(*arguments):
+        widths.append(len(row := whole(*arguments)))
+        return row
+
+    monkeypatch.setattr(ReadOnlyWorksheet, "_get_row", counted)
+    assert read_table(tmp_path / "t.xlsx", ["path"]).columns["path"][-1] == "301.png"
+    assert widths.count(1) == 301
+
+
+def test_a_declared_table_keeps_its_text_and_refuses_other_columns(tmp_path):
+    table = TableFile(tmp_path / "t.csv", "t", "name:text * n")
+    table.write(pd.DataFrame({"name": ["007"], "site": ["NA"], "n": [1]}))
+    assert table.read().to_numpy().tolist() == [["007", "NA", 1]]
+    with pytest.raises(TypeError, match="declared with"):
+        table.write(pd.DataFrame({"name": ["a"]}))

@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 
 from faultline.runner.messages import WARM
-from faultline.runner.warming import keep_warm
+from faultline.runner.warming import kept_warm
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="only Linux forks its jobs")
 
@@ -19,22 +19,20 @@ pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="only Linux fork
 @pytest.fixture
 def warm(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setenv(WARM, "not yet")
-    process = keep_warm.__wrapped__()
-    yield process
-    process.stdin.close()
-    assert process.wait(30) == 0 and not Path(os.environ[WARM]).parent.exists()
+    monkeypatch.delenv(WARM, raising=False)
+    with kept_warm() as process:
+        folder = Path(os.environ[WARM]).parent
+        yield process
+    assert process.returncode == 0 and not folder.exists()
 
 
 def start(source, **environment):
-    files = json.dumps({"input": {"parts": [source]}, "output": {"table": "out.csv"}})
-    command = [sys.executable, "-m", "faultline.jobs", "score_shift:join_ablation", files]
-    job = subprocess.Popen(
-        [*command, "job.log", "1"], stdin=subprocess.PIPE, env=os.environ | environment
-    )
-    job.stdin.write(b"{}")
-    job.stdin.close()
-    return job
+    name = "studies.jobs.score_shift:join_ablation"
+    order = {"name": name, "arguments": {"parts": [source]}, "outputs": {"table": "out.csv"}}
+    order |= {"stamps": {}, "recipe": "", "receipt": "receipt.json", "before": []}
+    Path("job.log.order").write_text(f"{name}\n{json.dumps(order)}")
+    command = [sys.executable, "-m", "faultline.runner", "job.log", "1"]
+    return subprocess.Popen(command, env=os.environ | environment)
 
 
 def children(process):

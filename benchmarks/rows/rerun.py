@@ -5,7 +5,7 @@ import sys
 from functools import partial
 from pathlib import Path
 
-from faultline.cli.run import snakefile
+from faultline.runner.launch import workflow_folder
 from rows.timing import in_turns
 
 
@@ -18,5 +18,6 @@ def idle(file: Path, folder: Path) -> bool:
 def nothing_to_do(_: Path, scratch: Path):
     (empty := scratch / "Snakefile").write_text("rule all:\n    input: 'Snakefile'\n")
     (demo := scratch / "demo").mkdir()
-    assert not idle(snakefile(), demo) and idle(empty, scratch)
-    return in_turns(partial(idle, snakefile(), demo), partial(idle, empty, scratch), 11)
+    ours = workflow_folder() / "Snakefile"
+    assert not idle(ours, demo) and idle(empty, scratch)
+    return in_turns(partial(idle, ours, demo), partial(idle, empty, scratch), 11)

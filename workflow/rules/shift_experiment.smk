@@ -1,7 +1,7 @@
 from faultline.studies.experiments.shift_design import PUBLISHED
 
 PAPER, TESTED = EXPERIMENTS.shift, PLAN.tested()
-SCORED = [name for name in dict(TESTED) if PLAN.scored(AUDITS[name].datasets)]
+SCORED = [name for name in dict(TESTED) if Scope(PLAN.config, name).scored]
 VERDICTS = {
     f"{CACHE}/audits/{name}{twin}/shift/{candidate}/{test}-{distance}.json": name
     for name, candidate in TESTED

@@ -44,8 +44,8 @@ def _is_docstring(line: ast.stmt) -> bool:
     return isinstance(line, ast.Expr) and isinstance(line.value, ast.Constant)
 
 
-def _with_imports(module: str) -> str:
-    """Of a module of this package and all that it imports from the package."""
+def imported_files(module: str) -> list[Path]:
+    """A module of this package and all that it imports from the package."""
     start = _file(module)
     if start is None:
         raise ModuleNotFoundError(module)
@@ -54,7 +54,7 @@ def _with_imports(module: str) -> str:
         new = _read(waiting.pop())[1] - found
         found |= new
         waiting += new
-    return hashlib.sha256(b"".join(_read(file)[0] for file in sorted(found))).hexdigest()[:16]
+    return sorted(found)
 
 
 def code_digest(module: str, plan: Plan) -> str:
@@ -70,5 +70,6 @@ def code_digest(module: str, plan: Plan) -> str:
         return memo
 
     if module not in (known := plan.once("code", recall)):
-        known[module] = _with_imports(module)
+        parts = (_read(file)[0] for file in imported_files(module))
+        known[module] = hashlib.sha256(b"".join(parts)).hexdigest()[:16]
     return known[module]
