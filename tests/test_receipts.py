@@ -103,9 +103,13 @@ def test_a_second_run_waits_and_a_table_sorted_meanwhile_changes_nothing(project
 
 
 def test_an_image_replaced_during_a_run_stops_it(project):
-    said, code = run_while(
-        project, lambda: shutil.copy("images/0.png", "images/170.png"), "--until", "embed"
-    )
+    command = [sys.executable, "-m", "snakemake", "-s", ROOT / "Snakefile", "-c1", "--configfile"]
+    run = subprocess.Popen([*command, write_config(project)], stderr=subprocess.PIPE, text=True)
+    while not list(Path("results/_logs").glob("embed_shard/*.order")):
+        assert run.poll() is None
+        time.sleep(0.01)
+    shutil.copy("images/0.png", "images/170.png")
+    said, code = run.communicate()[1], run.returncode
     assert code and "images/170.png has changed since the run started" in said
     assert not Path("results/_cache/extracted/parity/new/scores.npy").exists()
 
@@ -131,4 +135,4 @@ def test_paths_into_the_results_follow_them(tmp_path):
 def test_a_full_disk_gets_a_message(project):
     done = gate(project, preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (4096, 4096)))
     assert done.returncode == 1 and "Traceback" not in done.stderr
-    assert "results cannot be written to (File too large)" in done.stderr
+    assert "cannot be written to (File too large)" in done.stderr

@@ -171,7 +171,7 @@ def test_texts_from_end_to_end(tmp_path, monkeypatch):
 @pytest.mark.parametrize(
     ("model", "columns", "stage", "message"),
     [
-        ({"audio": {"rate": 8000}}, {}, {"regions": {}}, "regions: needs images"),
+        ({"audio": {"rate": 8000}}, {}, {"regions": {}}, "regions: needs a model of images"),
         ({"text": {"tokenizer": "t"}}, {}, {}, "Set datasets.old.columns.text"),
         ({}, {"text": "t"}, {}, "Set models.m.text.tokenizer"),
         ({}, {}, {"robustness": {"perturbations": ["echo"]}}, "no image perturbator 'echo'"),

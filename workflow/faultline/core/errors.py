@@ -26,8 +26,8 @@ class InputChanged(FaultlineError):
 
 def unwritable(error: OSError, folder: object) -> FaultlineError:
     return FaultlineError(
-        f"{folder} cannot be written to ({error.strerror}). Free some space, or set `results` to "
-        "another folder. Then run again."
+        f"{folder} cannot be written to ({error.strerror}). Free some space, or use another "
+        "folder for it. Then run again."
     )
 
 

@@ -10,7 +10,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from faultline.core.errors import FaultlineError
+from faultline.core.errors import NO_ROOM, FaultlineError, unwritable
 from faultline.runner.jobs import Job
 from faultline.runner.messages import error_lines, tell
 from faultline.runner.orders import Files, Order
@@ -50,6 +50,16 @@ class _Supervisor:
         self._issued: dict[Order, str | None] = {}  # with each one's benchmark file
         self._execute, workflow.execute = workflow.execute, self._run
         self._build_dag, workflow._build_dag = workflow._build_dag, self._build
+        self._include, workflow.include = workflow.include, self._read_rules
+
+    def _read_rules(self, *arguments: Any, **options: Any) -> None:
+        # Snakemake copies each rule file to its cache, which is where a full disk shows first.
+        try:
+            self._include(*arguments, **options)
+        except OSError as error:
+            if error.errno not in NO_ROOM:
+                raise
+            sys.exit(error_lines(unwritable(error, "Snakemake's cache")))
 
     def _run(self, executor_plugin: Any, **settings: Any) -> None:
         # Under a rate limit, Snakemake 9 starts a timer with each job and renews it for ever,
@@ -108,7 +118,7 @@ class _Supervisor:
         self._done.add(job)
         # A copy may have shuffled the dates, so none counts as older than the files it came from.
         known = [dates.mtime[f] for one in before for f in one.output if f in dates.mtime]
-        present = [file for file in job.output if await file.exists()]
+        present = [file for file in (*job.output, job.benchmark) if file and await file.exists()]
         known += [await file.mtime() for file in present]
         for file in present:
             dates.mtime[file] = max(known, key=lambda date: date.local_or_storage())
