@@ -11,6 +11,7 @@ if not workflow.overwrite_configfiles and not {"datasets", "audits", "experiment
 include: "workflow/rules/common.smk"
 include: "workflow/rules/data.smk"
 include: "workflow/rules/models.smk"
+include: "workflow/rules/logged.smk"
 
 
 for stage in STAGES:

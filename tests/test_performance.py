@@ -3,7 +3,8 @@ import pytest
 from scipy import special, stats
 from sklearn import metrics
 
-from faultline.core.statistics.intervals import mean_share, paired_difference
+from faultline.core.statistics.differences import paired_difference
+from faultline.core.statistics.intervals import mean_share
 from faultline.stages.performance.overall import performance
 from faultline.stages.performance.sanity import sanity_warning
 

@@ -56,6 +56,10 @@ def decision_of(wildcards):
     return PLAN.decision(wildcards.audit)
 
 
+def decision_files(wildcards):
+    return decision_of(wildcards).files()
+
+
 def gpus(wildcards):
     return MODELS[wildcards.get("model") or audit_of(wildcards).model].gpus
 
@@ -69,7 +73,8 @@ def spec_file(wildcards):
 
 
 def scoring_spec(wildcards):
-    return [spec_file(wildcards)] if scope_of(wildcards).scored else []
+    scope = scope_of(wildcards)
+    return [spec_file(wildcards)] if scope.scored and not scope.logged else []
 
 
 def reference_samples(wildcards):
@@ -91,3 +96,13 @@ def evaluated(wildcards):
 
 def evaluated_files(wildcards):
     return evaluated(wildcards).paths()
+
+
+def rival(wildcards):
+    """The same for the model that it is compared with, if any."""
+    other = audit_of(wildcards).rival
+    return PLAN.evaluated(wildcards.audit, scope_of(wildcards).scored if other else [], other)
+
+
+def both_evaluated(wildcards):
+    return evaluated_files(wildcards) + rival(wildcards).paths()

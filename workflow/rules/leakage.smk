@@ -1,12 +1,11 @@
-def with_training(wildcards):
-    return audit_of(wildcards).datasets + scope_of(wildcards).training
+with_training = lambda w: audit_of(w).datasets + scope_of(w).training
 
 
 rule find_leaks:
     input:
         spec=scoring_spec,
         samples=samples_of(with_training),
-        embeddings=embeddings_of(with_training),
+        embeddings=embeddings_of(lambda w: [] if scope_of(w).logged else with_training(w)),
     output:
         table=table("leakage"),
     log:

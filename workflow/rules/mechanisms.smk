@@ -1,13 +1,8 @@
 from faultline.stages.mechanisms.planning import MechanismsPlan
 from faultline.stages.mechanisms.stage import STUDY_TABLES
 
-
-def inquiring(wildcards):
-    return MechanismsPlan(PLAN, scope_of(wildcards))
-
-
-def saliency_parts(file):
-    return lambda w: inquiring(w).shards.files(inquiring(w).folder, file)
+inquiring = lambda w: MechanismsPlan(PLAN, scope_of(w))
+saliency_parts = lambda file: lambda w: inquiring(w).shards.files(inquiring(w).folder, file)
 
 
 rule map_saliency_shard:
@@ -15,6 +10,7 @@ rule map_saliency_shard:
         spec=spec_file,
         samples=reference_samples,
         scores=lambda w: PLAN.extracted(w.audit, audit_of(w).reference, "scores"),
+        after=decision_files,
     output:
         cases=f"{WORK}/mechanisms/shards/{{shard}}/cases.json",
         pictures=f"{WORK}/mechanisms/shards/{{shard}}/pictures.npy",

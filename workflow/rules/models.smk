@@ -1,10 +1,10 @@
-def users_own(paths):
-    """These files are judged by their content, so that their dates can be ignored."""
-    return [path if path.startswith(f"{RESULTS}/_models/") else ancient(path) for path in paths]
-
-
-def extracted_parts(file):
-    return lambda w: Shards(PLAN, w.dataset).files(f"{CACHE}/extracted/{w.model}/{w.dataset}", file)
+# These files are judged by their content, so that their dates can be ignored.
+users_own = lambda paths: [
+    path if path.startswith(f"{RESULTS}/_models/") else ancient(path) for path in paths
+]
+extracted_parts = lambda file: lambda w: Shards(PLAN, w.dataset).files(
+    f"{CACHE}/extracted/{w.model}/{w.dataset}", file
+)
 
 
 rule download_file:
@@ -145,5 +145,27 @@ rule embed:
         mem_mb=1000,
     params:
         job=job("core.models.jobs.join:join_embeddings"),
+    shell:
+        SHELL
+
+
+rule choose_threshold:
+    input:
+        after=lambda w: PLAN.tuning(w.model).paths(),
+    output:
+        cuts=PLAN.threshold_file("{model}"),
+    log:
+        f"{LOGS}/choose_threshold/{{model}}.log",
+    conda:
+        ENVIRONMENT
+    resources:
+        mem_mb=2000,
+    params:
+        job=job(
+            "core.models.jobs.threshold:choose_threshold",
+            lambda w: dict(
+                evaluated=PLAN.tuning(w.model), model=w.model, choice=MODELS[w.model].choice
+            ),
+        ),
     shell:
         SHELL

@@ -24,6 +24,7 @@ rule measure_gaps:
         after=evaluated_files,
     output:
         table=table("gaps"),
+        by_class=table("class_gaps"),
     log:
         f"{LOGS}/measure_gaps/{{audit}}.log",
     conda:
@@ -58,7 +59,7 @@ rule try_preprocessing:
     params:
         job=job(
             "stages.performance.jobs.preprocessing:try_preprocessing",
-            lambda w: dict(decision=decision_of(w)),
+            lambda w: dict(decision=decision_of(w).before_choice()),
         ),
     shell:
         SHELL
@@ -77,5 +78,95 @@ rule plot_performance:
         mem_mb=1000,
     params:
         job=job("stages.performance.jobs.plot:plot_performance"),
+    shell:
+        SHELL
+
+
+rule measure_classes:
+    input:
+        after=evaluated_files,
+    output:
+        tables=[
+            table(name)
+            for name in (
+                "classes",
+                "weak_classes",
+                "thresholds",
+                "curves",
+                "calibration",
+                "calibration_error",
+            )
+        ],
+    log:
+        f"{LOGS}/measure_classes/{{audit}}.log",
+    benchmark:
+        f"{LOGS}/measure_classes/{{audit}}.tsv"
+    conda:
+        ENVIRONMENT
+    resources:
+        mem_mb=2000,
+    params:
+        job=job(
+            "stages.performance.jobs.measure:measure_classes",
+            lambda w: dict(evaluated=evaluated(w)),
+        ),
+    shell:
+        SHELL
+
+
+rule list_predictions:
+    input:
+        after=both_evaluated,
+    output:
+        table=table("predictions"),
+    log:
+        f"{LOGS}/list_predictions/{{audit}}.log",
+    conda:
+        ENVIRONMENT
+    resources:
+        mem_mb=2000,
+    params:
+        job=job(
+            "stages.performance.jobs.measure:list_predictions",
+            lambda w: dict(evaluated=evaluated(w), rival=rival(w)),
+        ),
+    shell:
+        SHELL
+
+
+rule plot_classes:
+    input:
+        classes=result("classes.csv"),
+        thresholds=result("thresholds.csv"),
+    output:
+        figure=figure("classes"),
+    log:
+        f"{LOGS}/plot_classes/{{audit}}.log",
+    conda:
+        ENVIRONMENT
+    resources:
+        mem_mb=1000,
+    params:
+        job=job("stages.performance.jobs.plot:plot_classes"),
+    shell:
+        SHELL
+
+
+rule plot_scores:
+    input:
+        classes=result("classes.csv"),
+        points=result("curves.csv"),
+        bins=result("calibration.csv"),
+    output:
+        curves=figure("curves"),
+        reliability=figure("calibration"),
+    log:
+        f"{LOGS}/plot_scores/{{audit}}.log",
+    conda:
+        ENVIRONMENT
+    resources:
+        mem_mb=1000,
+    params:
+        job=job("stages.performance.jobs.plot:plot_scores"),
     shell:
         SHELL

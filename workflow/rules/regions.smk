@@ -1,13 +1,8 @@
 from faultline.stages.regions.config import Drawing, Grid
 from faultline.stages.regions.planning import triplet_shards
 
-
-def reference_sources(wildcards):
-    return PLAN.sources_file(audit_of(wildcards).reference)
-
-
-def evaluated_candidates(wildcards):
-    return PLAN.evaluated(wildcards.audit, scope_of(wildcards).scored_candidates)
+reference_sources = lambda w: PLAN.sources_file(audit_of(w).reference)
+evaluated_candidates = lambda w: PLAN.evaluated(w.audit, scope_of(w).scored_candidates)
 
 
 rule generate_triplets:
@@ -41,6 +36,7 @@ rule score_regions_shard:
         spec=spec_file,
         sources=reference_sources,
         drawn=f"{WORK}/triplets.json",
+        after=decision_files,
     output:
         scored=f"{WORK}/regions/shards/{{shard}}/scored.npy",
     log:
@@ -133,6 +129,7 @@ rule map_regions:
         sources=reference_sources,
         drawn=f"{WORK}/triplets.json",
         shares=f"{WORK}/shares.npy",
+        after=decision_files,
     output:
         maps=table("regions/maps"),
         sheet=table("regions/virtual_images"),

@@ -1,30 +1,12 @@
 from faultline.core.stage import Figure, Handover, Table
 from faultline.runner.outputs import made, omitted
 
-
-def running(wildcards):
-    return [stage for stage in STAGES if stage.runs(scope_of(wildcards))]
-
-
-def gathered(wildcards):
-    return dict(
-        running=[stage.name for stage in running(wildcards)], cache=LAYOUT.work(wildcards.audit)
-    )
-
-
-def stage_modules(*parts):
-    """Every stage's declaration, and these parts of those that run."""
-    return lambda w: [stage.module("stage") for stage in STAGES] + [
-        stage.module(name)
-        for stage in running(w)
-        for part in parts
-        if (name := getattr(stage, part))
-    ]
-
-
-def rival(wildcards):
-    other = audit_of(wildcards).report.compare
-    return PLAN.evaluated(wildcards.audit, scope_of(wildcards).scored if other else [], other)
+running = lambda w: [stage for stage in STAGES if stage.runs(scope_of(w))]
+gathered = lambda w: dict(running=[stage.name for stage in running(w)], cache=LAYOUT.work(w.audit))
+# Every stage's declaration, and these parts of those that run.
+stage_modules = lambda *parts: lambda w: [stage.module("stage") for stage in STAGES] + [
+    stage.module(name) for stage in running(w) for part in parts if (name := getattr(stage, part))
+]
 
 
 rule record_provenance:
@@ -32,7 +14,9 @@ rule record_provenance:
         spec=scoring_spec,
         samples=samples_of(lambda w: audit_of(w).datasets),
         generated=lambda w: [
-            PLAN.sources_file(name) for name in PLAN.used([w.audit])[1] if PLAN.is_generated(name)
+            PLAN.sources_file(name)
+            for name in PLAN.used([w.audit])[1]
+            if PLAN.is_generated(name) and not PLAN.config.is_bare(name)
         ],
     output:
         provenance=result("provenance.json"),
@@ -53,6 +37,8 @@ rule record_provenance:
 
 
 # Kept for those who name it, as in `--until diagnose`. Each of its tables has a rule of its own.
+
+
 rule diagnose:
     input:
         after=[result(f"{name}.csv") for name in ("gaps", "estimates", "shift_samples", "leakage")],
@@ -103,7 +89,7 @@ rule write_report:
         files=lambda w: made(scope_of(w), Figure, Handover),
         findings=result("findings.json"),
         left_out=f"{WORK}/unchecked.json",
-        after=lambda w: evaluated_files(w) + rival(w).paths(),
+        after=both_evaluated,
     output:
         report=report(
             LAYOUT.report("{audit}"),

@@ -5,16 +5,11 @@ wildcard_constraints:
     perturbation=NAME,
 
 
-def robust(wildcards):
-    return RobustnessPlan(PLAN, scope_of(wildcards))
-
-
-def bounded(wildcards):
-    return Shards(PLAN, robust(wildcards).bounded)
-
-
-def perturbed_parts(file):
-    return lambda w: robust(w).shards.files(f"{robust(w).folder}/sets/{w.perturbation}", file)
+robust = lambda w: RobustnessPlan(PLAN, scope_of(w))
+bounded = lambda w: Shards(PLAN, robust(w).bounded)
+perturbed_parts = lambda file: lambda w: robust(w).shards.files(
+    f"{robust(w).folder}/sets/{w.perturbation}", file
+)
 
 
 rule measure_bounds_shard:
@@ -70,6 +65,7 @@ rule run_perturbation_shard:
         spec=spec_file,
         samples=reference_samples,
         bounds=f"{WORK}/robustness/bounds.npz",
+        after=decision_files,
     output:
         outcomes=f"{WORK}/robustness/sets/{{perturbation}}/shards/{{shard}}/outcomes.npz",
         embeddings=f"{WORK}/robustness/sets/{{perturbation}}/shards/{{shard}}/embeddings.npy",
@@ -181,6 +177,7 @@ rule search_flips:
         samples=reference_samples,
         bounds=f"{WORK}/robustness/bounds.npz",
         clean=f"{WORK}/robustness/sets/clean/outcomes.npz",
+        after=decision_files,
     output:
         table=table("robustness/search"),
         summary=table("robustness/search_summary"),

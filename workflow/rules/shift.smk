@@ -1,5 +1,5 @@
 from faultline.stages.shift.config import Shift
-from faultline.stages.shift.planning import result_files, settings_of_test
+from faultline.stages.shift.planning import naming_of, result_files, settings_of_test
 
 
 wildcard_constraints:
@@ -7,12 +7,8 @@ wildcard_constraints:
     distance=r"\w+",
 
 
-def compared_pair(wildcards):
-    return [audit_of(wildcards).reference, wildcards.dataset]
-
-
-def compared_all(wildcards):
-    return [audit_of(wildcards).reference, *audit_of(wildcards).candidates]
+compared_pair = lambda w: [audit_of(w).reference, w.dataset]
+compared_all = lambda w: [audit_of(w).reference, *audit_of(w).candidates]
 
 
 rule run_shift_test:
@@ -140,7 +136,9 @@ rule trace_shift:
     params:
         job=job(
             "stages.shift.jobs.trace:trace_shift",
-            lambda w: dict(candidates=audit_of(w).datasets[1:], seed=SEED),
+            lambda w: dict(
+                candidates=audit_of(w).datasets[1:], scored=scope_of(w).scored, seed=SEED
+            ),
         ),
     shell:
         SHELL
@@ -172,6 +170,29 @@ rule test_perturbed_sets:
                 perturbations=robust(w).perturbations,
                 severities=sorted(robust(w).stage.severities),
                 seed=SEED,
+            ),
+        ),
+    shell:
+        SHELL
+
+
+rule estimate_class_mix:
+    input:
+        embeddings=embeddings_of(compared_all),
+        samples=samples_of(compared_all),
+    output:
+        table=table("shift/class_mix"),
+    log:
+        f"{LOGS}/estimate_class_mix/{{audit}}.log",
+    conda:
+        ENVIRONMENT
+    resources:
+        mem_mb=2000,
+    params:
+        job=job(
+            "stages.shift.jobs.class_mix:estimate_class_mix",
+            lambda w: dict(
+                candidates=audit_of(w).candidates, naming=naming_of(PLAN, scope_of(w)), seed=SEED
             ),
         ),
     shell:

@@ -5,6 +5,7 @@ import time
 from collections import Counter
 from collections.abc import Iterator
 from functools import partial
+from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -13,10 +14,14 @@ from faultline.core.config.scope import Scope
 from faultline.core.data.availability import refuse, unavailable
 from faultline.core.data.samples import Samples
 from faultline.core.data.stored import finite_blocks, read_stored
-from faultline.core.errors import FaultlineError
+from faultline.core.data.tables import check_columns
+from faultline.core.errors import FaultlineError, listing
 from faultline.core.models.describe import describe
 from faultline.core.models.extraction import extract
 from faultline.core.models.image_input import ImageInput
+from faultline.core.models.logged import read_logged
+from faultline.core.models.outcomes import Outcomes
+from faultline.core.models.predictions import evaluate
 from faultline.core.models.spec import ModelSpec
 from faultline.core.plan import Plan
 from faultline.runner.config.loading import parse_config, salvage
@@ -66,6 +71,7 @@ class _Inspection:
         self.warnings: list[str] = []
         self._specs: dict[str, ModelSpec] = {}
         self._widths: dict[str, int] = {}
+        self._sizes: dict[str, int] = {}
 
     def steps(self) -> Iterator[Check]:
         audits = list(self.plan.config.audits)
@@ -90,6 +96,10 @@ class _Inspection:
             next(finite_blocks(dataset, matrix, kept))
             self._widths[name] = matrix.shape[1]
             about = f"stored embeddings of {matrix.shape[1]} dimensions"
+        elif self.plan.config.is_bare(name):
+            samples, about = self.plan.samples(name), "rows"
+            if features := dataset.columns.features:
+                check_columns(Path(str(dataset.table)), features, dataset.sheet)
         else:
             samples = self.plan.samples(name)
             missing = unavailable(samples, decode=False)
@@ -103,6 +113,7 @@ class _Inspection:
                     f"{name}: at least {count} unreadable sample(s) will be skipped."
                 )
             about = f"samples ({len(tried)} opened)"
+        self._sizes[name] = len(samples)
         ids = f", {samples.id_codes().max() + 1:,} ids" if samples.ids else ""
         blank = samples.labels.count("") if samples.labels else len(samples)
         print(f"Dataset {name}: {len(samples):,} {about}{ids}, {len(samples) - blank:,} labelled")
@@ -113,6 +124,9 @@ class _Inspection:
 
     def _model(self, name: str) -> None:
         model = self.plan.config.models[name]
+        if logged := model.predictions:
+            print(f"Model {name}: predictions in {listing(logged.scores or [logged.label])}")
+            return
         fitted = model.train or self.plan.is_built(model.path or "")
         if fitted or not model.path or self.plan.downloads(name):
             print(f"Model {name}: {'fitted' if fitted else 'downloaded'} by the run")
@@ -130,11 +144,24 @@ class _Inspection:
         audit = self.plan.config.audits[name]
         if audit.model in self._specs:
             self.plan.decision(name).check(self._specs[audit.model])
+        for model, dataset in product(audit.models, Scope(self.plan.config, name).scored):
+            if self.plan.config.models[model].predictions and not self.plan.is_pending(dataset):
+                self._logged(name, model, dataset)
         if len({self._widths[d] for d in audit.datasets if d in self._widths}) > 1:
             raise FaultlineError(
                 f"audits.{name}: its stored embeddings differ in their number of dimensions. "
                 "Take them all from the same layer of the same model."
             )
+
+    def _logged(self, audit: str, model: str, dataset: str) -> None:
+        """Reads the predictions and the labels as the run will."""
+        own, settings = self.plan.config.datasets[dataset], self.plan.config.models[model]
+        samples = read_stored(own)[2] if own.embeddings else self.plan.samples(dataset)
+        assert settings.predictions
+        read_logged(
+            own, settings.predictions, settings.scores, self.plan.unthresholded(model), samples
+        )
+        self.plan.decision(audit).tasks()[0].truth(samples)
 
     def _audit(self, name: str) -> None:
         plan, scope = self.plan, Scope(self.plan.config, name)
@@ -146,7 +173,7 @@ class _Inspection:
         if any(map(plan.is_pending, scope.audit.datasets)):
             print("  its groups and work show once the run has written the data")
         elif scope.audit.reference:
-            samples = sum(len(plan.samples(dataset)) for dataset in scope.scored)
+            samples = sum(self._sizes.get(dataset, 0) for dataset in scope.scored)
             seconds = self._trial(name, spec) if spec and scope.kind else None
             calls = samples + sum(preview.model_calls for preview in previews)
             work = ", ".join([f"{samples:,} samples", *(one.work for one in previews if one.work)])
@@ -155,24 +182,23 @@ class _Inspection:
 
     def _trial(self, name: str, spec: ModelSpec) -> float | None:
         """Run the model on some of the reference. Returns the seconds that one sample takes."""
-        decision = self.plan.decision(name)
-        decision.check(spec)
+        whole = self.plan.decision(name).before_choice()
+        whole.check(spec)
+        decision = whole.tasks()[0]
         samples = self.plan.samples(self.plan.config.audits[name].reference)
         labelled = decision.truth(samples) >= 0
         tried = self._usable(_some(samples, _SCORED, labelled if labelled.any() else None))
         if not len(tried):
             return None
         batches, started = extract(spec, tried, THREADS), time.perf_counter()
-        logits = decision.logits(np.vstack([scores for scores, _ in batches]), spec.scores)
+        raw = np.vstack([scores for scores, _ in batches])
         seconds = (time.perf_counter() - started) / len(tried)
-        truth = decision.truth(tried)
-        note = sanity_warning(truth, logits, tried.id_codes(), decision.classes)
+        tasks = evaluate(whole, tried, raw, spec.scores)
+        note = sanity_warning(tasks)
         found = [note.text if note else None]
         if labelled.any():
-            print(
-                f"  accuracy: {np.mean(logits.argmax(axis=1) == truth):.1%} on {len(tried)} samples"
-            )
-        if labelled.any() and isinstance(spec.input, ImageInput):
+            print(f"  accuracy: {Outcomes.of(tasks).right.mean():.1%} on {len(tried)} samples")
+        if labelled.any() and len(tasks) == 1 and isinstance(spec.input, ImageInput):
             trials = rank_conventions(spec, spec.input, decision, tried, THREADS)
             ranking = "; ".join(f"{trial.name}: {trial.accuracy:.1%}" for trial in trials)
             print(f"  preprocessing, best first: {ranking}")

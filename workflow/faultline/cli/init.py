@@ -70,7 +70,8 @@ def init(
 
     form, origin = spec.input, "Not checked, for lack of labels: confirm these values."
     if columns.label:
-        best = _best_convention(spec, named, samples, given, bool(multi_label))
+        threshold = given.threshold if isinstance(given.threshold, float) else 0.5
+        best = _best_convention(spec, named, samples, threshold, bool(multi_label))
         if not {"channels", "divide_by", "mean", "std"} & given.preprocess.model_fields_set:
             form = best.input
         origin = f"Of the common conventions, {best.name} did best: {best.accuracy:.1%} right."
@@ -196,14 +197,14 @@ def _classes(
 
 
 def _best_convention(
-    spec: ModelSpec, classes: _Classes, samples: Samples, given: Model, multi_label: bool
+    spec: ModelSpec, classes: _Classes, samples: Samples, threshold: float, multi_label: bool
 ) -> Trial:
     """Also turns a guessed order of two classes round, where that fits the labels better."""
     assert isinstance(spec.input, ImageInput)
     tried, form = _readable(samples, _TRIED), spec.input
 
     def best(names: list[str]) -> Trial:
-        decision = Decision(names, given.threshold, multi_label, names[0] if multi_label else None)
+        decision = Decision(names, threshold, multi_label, names[0] if multi_label else None)
         decision.truth(samples)
         trials = rank_conventions(spec, form, decision, tried, THREADS)
         usual = next(trial for trial in trials if trial.name == CONFIGURED)

@@ -1,18 +1,26 @@
 """How severe each kind of finding is. Every bar stands here, and in docs/report.md."""
 
-import scipy
+from collections.abc import Iterable
 
 from faultline.core.findings import SEVERITIES, Effect, Finding, Severity
 
-LEVEL = 0.05  # of false discoveries, within each kind
-CLEAR_SHIFT = 0.1  # an effect size that needs no allowance for the number of candidates
+LEVEL = 0.05  # of false discoveries, where a finding must also clear a bar that chance rarely does
+# The share of false discoveries within each family of tests. An audit has several families, and
+# together they should accuse a sound model at most once in 20 audits.
+FAMILY_LEVEL = 0.0125
+MOSTLY = 0.5  # the recall below which a class is mostly missed
+HARM = 0.15  # the fall that labels must rule out before they clear a shifted candidate
+NEW_MIX = 0.05  # the change in a class's share from which a mix of classes counts as different
+CLEAR_SHIFT = 0.1  # the effect size from which a shift matters
 TRUSTED_WITHIN = 0.25  # the effect size up to which accuracy without labels is trusted
 MILD = 2  # the perturbations' severity that a model should bear. Any model breaks at some
 NOTABLE_LEAK = 0.01
 WRONG_WIRING: Severity = "high"
+CLASS_MIX: Severity = "low"
 # Within a severity, what spoils the other results comes first.
 _ORDER = (
-    "preprocessing", "leakage", "shortcut", "shift", "weak_subgroup", "preferred_class", "fragile",
+    "preprocessing", "leakage", "requirement", "shortcut", "shift", "weak_class", "regression",
+    "weak_subgroup", "miscalibrated", "preferred_class", "fragile",
 )  # fmt: skip
 
 
@@ -24,6 +32,10 @@ def worst_first(findings: list[Finding]) -> list[Finding]:
     return sorted(findings, key=rank)
 
 
+def worst(severities: Iterable[Severity]) -> Severity:
+    return min(severities, key=SEVERITIES.index, default="low")
+
+
 def _graded(high: object, medium: object) -> Severity:
     return "high" if high else "medium" if medium else "low"
 
@@ -31,6 +43,12 @@ def _graded(high: object, medium: object) -> Severity:
 def leakage(share: float, *, sure: bool, fitted: bool) -> Severity:
     """`sure` is false where only id numbers match, which two sites may both use."""
     return _graded(sure and fitted and share >= 0.05, share >= (NOTABLE_LEAK if sure else 0.05))
+
+
+def may_be_training(share: float, size: int, other_size: int) -> bool:
+    """Where no training data is named: whether the set that holds this share of another looks like
+    it."""
+    return other_size > (1 if share >= 0.5 else 2) * size
 
 
 def unexpected_mechanism(typicality: Effect, *, attribute: bool) -> Severity:
@@ -41,10 +59,14 @@ def stray_saliency(excess: Effect) -> Severity:
     return _graded(False, excess.low >= 0.05)
 
 
-def labelled_shift(fall: Effect, *, clear: bool) -> Severity:
-    if clear:
-        return _graded(fall.value >= 0.1 and fall.low >= 0.05, fall.value >= 0.03)
-    return _graded(False, fall.high >= 0.15)
+def labelled_shift(fall: float, sure: float, *, one_class: bool) -> Severity:
+    """`sure` is the least that a clear fall can be, allowing for the number that were looked at."""
+    return _graded(fall >= 0.1 and sure >= 0.05, fall >= (0.05 if one_class else 0.03))
+
+
+def unexplained_fall(fall: Effect) -> Severity:
+    """Accuracy is clearly lower, and too few samples share a class to say why."""
+    return _graded(False, fall.low >= 0.05)
 
 
 def unlabelled_shift(size: Effect, moved: float) -> Severity:
@@ -52,17 +74,37 @@ def unlabelled_shift(size: Effect, moved: float) -> Severity:
     return _graded(size.low >= 0.3, size.low >= CLEAR_SHIFT * moved)
 
 
-def weak_subgroup(gap: Effect, subgroups: int) -> Severity:
-    """Of many subgroups one is always the worst, and looks worse than it is. So its interval is
-    widened for their number, and must clear the bar."""
-    wider = scipy.special.ndtri(1 - LEVEL / max(subgroups, 2)) / 1.96
-    sure = gap.value - (gap.value - gap.low) * wider
-    clear = sure >= 0.05 if subgroups > 2 else gap.value >= 0.05 and gap.low > 0
-    return _graded(gap.value >= 0.15 and sure >= 0.05, clear)
+def explained_by_mix(size: Effect, remaining: Effect) -> bool:
+    """Whether most of a shift goes once the reference has the candidate's mix of classes."""
+    return remaining.low <= size.low / 2 and remaining.value < 0.7 * size.value
+
+
+def weak_subgroup(gap: float, sure: float, subgroups: int) -> Severity:
+    """Of many subgroups one is always the worst, so there the least that it can be must clear the
+    bar."""
+    return _graded(gap >= 0.15 and sure >= 0.05, (sure if subgroups > 2 else gap) >= 0.05)
+
+
+def weak_class(*, traded: bool) -> Severity:
+    """`traded` where the user's own rule for the threshold gave the class up for the other."""
+    return _graded(not traded, True)
+
+
+def miscalibrated(sure: float, *, new_mix: bool) -> Severity:
+    """A new mix of classes upsets even a sound model's calibration."""
+    return _graded(False, sure >= 0.05 and not new_mix)
+
+
+def requirement(verdict: str) -> Severity:
+    return _graded(verdict == "unmet", True)
+
+
+def regression(loss: Effect, margin: float) -> Severity:
+    return _graded(loss.value >= max(0.1, margin) and loss.low >= 0.05, loss.value >= margin)
 
 
 def preferred_class(excess: Effect) -> Severity:
-    return _graded(excess.low >= 0.15, excess.value >= 0.02)
+    return _graded(excess.low >= 0.15, excess.low >= 0.02)
 
 
 def fragile(fall: Effect, *, unnoticed: bool) -> Severity:

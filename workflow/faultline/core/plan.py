@@ -1,6 +1,7 @@
 """What the rules ask of a config: which files a job reads, and the settings that it depends on."""
 
 from collections.abc import Callable, Hashable
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any, TypeVar
@@ -56,8 +57,7 @@ class Plan:
     def used(self, audits: list[str]) -> tuple[list[str], list[str]]:
         """The models and the datasets that these audits need."""
         chosen = [self.config.audits[name] for name in audits]
-        named = (name for audit in chosen for name in (audit.model, audit.report.compare))
-        models = list(dict.fromkeys(filter(None, named)))
+        models = list(dict.fromkeys(name for audit in chosen for name in audit.models))
         datasets = [name for audit in chosen for name in audit.datasets]
         for section in (*chosen, *(self.config.models[name] for name in models)):
             datasets += section.named_datasets().values()
@@ -89,7 +89,9 @@ class Plan:
         def read() -> Samples:
             stamps = self.snapshot.stamps(self.tables(dataset))
             try:
-                return read_samples(self.config.datasets[dataset])
+                return read_samples(
+                    self.config.datasets[dataset], files=not self.config.is_bare(dataset)
+                )
             finally:
                 check_stamps(stamps)
 
@@ -111,18 +113,26 @@ class Plan:
 
     def samples_file(self, dataset: str) -> str:
         kind = "stored" if self.config.datasets[dataset].embeddings else "datasets"
+        kind = "tables" if self.config.is_bare(dataset) else kind
         return f"{self.layout.cache}/{kind}/{dataset}/samples.json"
 
     def sources_file(self, dataset: str) -> str:
         return f"{self.layout.cache}/datasets/{dataset}/sources.json"
 
+    def scores_file(self, model: str, dataset: str) -> str:
+        kind = "logged" if self.config.models[model].predictions else "extracted"
+        return f"{self.layout.cache}/{kind}/{model}/{dataset}/scores.npy"
+
     def extracted(self, audit: str, dataset: str, what: str) -> str:
         """The file of a dataset's `scores` or `embeddings`."""
-        if self.config.datasets[dataset].embeddings:
+        own, model = self.config.datasets[dataset], str(self.config.audits[audit].model)
+        if own.embeddings and what == "embeddings":
             return f"{self.layout.cache}/stored/{dataset}/{what}.npy"
-        return (
-            f"{self.layout.cache}/extracted/{self.config.audits[audit].model}/{dataset}/{what}.npy"
-        )
+        if what == "embeddings" and not self.config.models[model].predictions:
+            return f"{self.layout.cache}/extracted/{model}/{dataset}/{what}.npy"
+        if what == "embeddings" and own.columns.features:
+            return f"{self.layout.work(audit)}/features/{dataset}.npy"
+        return self.scores_file(model, dataset)
 
     # Models
 
@@ -197,27 +207,46 @@ class Plan:
     def spec_file(self, audit: str) -> str:
         return f"{self.layout.cache}/models/{self.config.audits[audit].model}/spec.json"
 
+    def threshold_file(self, model: str) -> str:
+        return f"{self.layout.cache}/models/{model}/threshold.json"
+
+    def unthresholded(self, model: str) -> Decision:
+        """Of all the model's classes, before any threshold."""
+        own = self.config.models[model]
+        return Decision(
+            self.classes(model), multi_label=own.multi_label, logged=bool(own.predictions)
+        )
+
+    def scored_by(self, model: str, datasets: list[str], decision: Decision) -> Evaluated:
+        files = {
+            name: (Path(self.samples_file(name)), Path(self.scores_file(model, name)))
+            for name in datasets
+        }
+        spec = None if decision.logged else Path(f"{self.layout.cache}/models/{model}/spec.json")
+        return Evaluated(decision, spec, files)
+
+    def tuning(self, model: str) -> Evaluated:
+        """Its predictions on the dataset that its threshold is chosen on."""
+        choice = self.config.models[model].choice
+        return self.scored_by(model, [choice.dataset] if choice else [], self.unthresholded(model))
+
     # Audits
 
     def decision(self, audit: str, name: str | None = None) -> Decision:
         """Of the audit's model, or of the one named."""
         settings = self.config.audits[audit]
-        model = self.config.models[name := str(name or settings.model)]
-        classes = self.classes(name)
-        return Decision(classes, model.threshold, model.multi_label, settings.target)
+        threshold = self.config.models[name := str(name or settings.model)].threshold
+        decision = replace(self.unthresholded(name), target=settings.target)
+        if isinstance(threshold, float):
+            return replace(decision, threshold=threshold)
+        return replace(decision, chosen=Path(self.threshold_file(name)))
 
     def evaluated(self, audit: str, datasets: list[str], model: str | None = None) -> Evaluated:
         """The predictions of the audit's model, or of the one named."""
-        cache, model = self.layout.cache, model or self.config.audits[audit].model
-        files = {
-            name: (
-                Path(self.samples_file(name)),
-                Path(f"{cache}/extracted/{model}/{name}/scores.npy"),
-            )
-            for name in datasets
-        }
-        decision = self.decision(audit, model) if datasets else None
-        return Evaluated(decision, Path(f"{cache}/models/{model}/spec.json"), files)
+        if not datasets:
+            return Evaluated(None, None, {})
+        model = str(model or self.config.audits[audit].model)
+        return self.scored_by(model, datasets, self.decision(audit, model))
 
     def naming(self, audit: str) -> Decision:
         """The part of the decision that labels depend on."""
@@ -233,10 +262,10 @@ class Plan:
         return {"config": self.config.model_dump(mode="json", include=kept), "hashes": hashes}
 
     def _dataset_hashes(self, name: str) -> dict[str, str]:
-        if self.is_generated(name):
+        if self.is_generated(name) and not self.config.is_bare(name):
             return {}  # the job takes them, once the files are there
         own, files = self.config.datasets[name], self.tables(name)
         keys = [key for key in ("table", "embeddings") if getattr(own, key) in files]
         hashes = dict(zip(keys, self.snapshot.digests(files), strict=True))
-        planned = None if own.embeddings else self.planned(name)
+        planned = None if own.embeddings or self.config.is_bare(name) else self.planned(name)
         return hashes | ({"samples": planned.digest} if planned else {})

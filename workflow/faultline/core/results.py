@@ -29,6 +29,11 @@ class Results:
     def reference(self) -> str:
         return self.audit["reference"]
 
+    @property
+    def model(self) -> dict[str, Any]:
+        """Its config, which is empty where the audit has none."""
+        return self.record["config"].get("models", {}).get(self.audit.get("model"), {})
+
     def has(self, table: str) -> bool:
         return table in self.tables
 

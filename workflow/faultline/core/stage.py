@@ -20,7 +20,7 @@ class Output:
 @dataclass(frozen=True)
 class Table(Output):
     """`columns` are separated by spaces. `name:text` marks one that holds users' text, and `*`
-    stands for a column for each subgroup attribute."""
+    stands for a column for each subgroup attribute, and `start*` for any columns that start so."""
 
     columns: str
 

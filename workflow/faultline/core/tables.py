@@ -16,12 +16,12 @@ def _escaped(cell: object) -> object:
     return f"'{cell}" if isinstance(cell, str) and _FORMULA.match(cell) else cell
 
 
-def write_result(frame: pd.DataFrame, path: Path) -> None:
+def write_result(frame: pd.DataFrame, path: Path, digits: int = 6) -> None:
     safe = frame.copy()
     for name in frame.columns:
         if not pd.api.types.is_numeric_dtype(frame[name]):
             safe[name] = frame[name].map(_escaped)
-    safe.rename(columns=_escaped).to_csv(path, index=False, float_format="%.6g")
+    safe.rename(columns=_escaped).to_csv(path, index=False, float_format=f"%.{digits}g")
 
 
 def stacked(frames: Mapping[str, pd.DataFrame], column: str) -> pd.DataFrame:
@@ -50,15 +50,20 @@ class TableFile:
 
     @property
     def names(self) -> list[str]:
-        return [one.removesuffix(":text") for one in self.columns.split() if one != "*"]
+        return [one.removesuffix(":text") for one in self.columns.split() if "*" not in one]
 
     def read(self) -> pd.DataFrame:
-        text = [name for name in self.names if f"{name}:text" in self.columns.split()]
-        if "*" in self.columns:
-            text += list(pd.read_csv(self.path, nrows=0).columns.difference(self.names))
+        declared = self.columns.split()
+        text = [name for name in self.names if f"{name}:text" in declared]
+        starts = tuple(
+            one.partition("*")[0] for one in declared if one == "*" or one.endswith("*:text")
+        )
+        if starts:
+            others = pd.read_csv(self.path, nrows=0).columns.difference(self.names)
+            text += [name for name in others if name.startswith(starts)]
         return read_result(self.path, text)
 
-    def write(self, rows: pd.DataFrame | Iterable[Any]) -> None:
+    def write(self, rows: pd.DataFrame | Iterable[Any], digits: int = 6) -> None:
         """Rows may be dicts, or tuples in the order of the columns."""
         frame = (
             rows if isinstance(rows, pd.DataFrame) else pd.DataFrame(list(rows), columns=self.names)
@@ -67,4 +72,4 @@ class TableFile:
         known = [name for name in frame.columns if name in self.names or "*" not in self.columns]
         if known != self.names:
             raise TypeError(f"{self.name} is declared with {self.names}, and was given {known}")
-        write_result(frame, self.path)
+        write_result(frame, self.path, digits)

@@ -14,7 +14,7 @@ _ALL_NAMED = 20_000
 
 
 def bundle(results: Results, stages: list[Stage], population: Population) -> dict[str, Any]:
-    settings = results.audit["report"]
+    settings, compare = results.audit["report"], results.audit.get("compare")
     explorer = Explorer(population, settings["anonymous"])
     views = {one.name: one.load(one.view)(results, explorer) for one in stages if one.view}
     about = {
@@ -24,7 +24,7 @@ def bundle(results: Results, stages: list[Stage], population: Population) -> dic
     }
     return (
         about
-        | _columns(explorer, settings["compare"])
+        | _columns(explorer, compare["model"] if compare else settings["compare"])
         | views
         | _contents(explorer, settings["images"])
     )
@@ -41,7 +41,9 @@ def _columns(explorer: Explorer, compared: str | None) -> dict[str, Any]:
         "starts": population.starts(),
         "truth": population.truth[order].tolist(),
         "predicted": population.predicted[order].tolist(),
-        "confidence": np.rint(100 * population.confidence[order]).astype(int).tolist(),
+        "confidence": np.nan_to_num(np.rint(100 * population.confidence[order]), nan=-1)
+        .astype(int)
+        .tolist(),
         "subgroups": {key: [own, codes[order].tolist()] for key, (own, codes) in subgroups},
         "rows": None if explorer.anonymous else rows,
         "rival": None if rival is None else [compared, rival[order].tolist()],
@@ -57,5 +59,5 @@ def _contents(explorer: Explorer, most: int) -> dict[str, Any]:
     maps = {index: picture(*both) for index, both in explorer.maps.items() if index in kept}
     for start, data in zip(population.starts(), population.datasets.values(), strict=False):
         named = (i for i in range(len(data)) if start + i in kept or count <= _ALL_NAMED)
-        names |= {} if data.text else {start + i: data.name(i) for i in named}
+        names |= {} if data.text else {start + i: data.name(i) for i in named if data.sources[i]}
     return {"previews": previews(population, kept), "maps": maps, "names": names}

@@ -19,9 +19,10 @@ def write_report(
     report: Path, verdicts: Path, manifest: Path,
 ) -> None:  # fmt: skip
     results, stages = gather(running, provenance, cache, tables, files)
-    population, found = load_population(evaluated), FORMAT.validate_json(findings.read_bytes())
-    if rival.files:
-        population.rival = load_population(rival).predicted
+    population, found = (
+        load_population(evaluated, rival),
+        FORMAT.validate_json(findings.read_bytes()),
+    )
     page = build_page(results, stages, found, json.loads(left_out.read_text()))
     report.write_text(render(page, results, bundle(results, stages, population)), "utf-8")
     said = [[one.severity, one.summary] for one in found]

@@ -35,6 +35,10 @@ class Page:
         )
 
     @property
+    def lead(self) -> list[str]:
+        return [verdict for section in self.sections for verdict in section.lead]
+
+    @property
     def verdicts(self) -> list[str]:
         return [verdict for section in self.sections for verdict in section.verdicts]
 

@@ -6,8 +6,10 @@ from pathlib import Path
 
 from faultline.core.config.scope import Scope
 from faultline.core.data.availability import refuse, unavailable
+from faultline.core.data.datasets import wanted_columns
 from faultline.core.data.labels import class_indices
 from faultline.core.data.sounds import is_sound
+from faultline.core.data.tables import check_columns
 from faultline.core.errors import FaultlineError
 from faultline.core.models.hub import hub_name
 from faultline.core.models.pretrained import HUB_NAME, WEIGHTS
@@ -34,7 +36,7 @@ def quick_checks(plan: Plan) -> Iterator[Check]:
     models, datasets = plan.used(list(plan.config.audits))
     for name in models:
         yield partial(_model_files, plan, name)
-        yield partial(plan.classes, name)
+        yield partial(_outputs, plan, name)
         recipe = plan.config.models[name].train
         if recipe and not plan.is_generated(recipe.dataset):
             yield partial(_training_labels, plan, name, recipe.dataset)
@@ -45,7 +47,8 @@ def quick_checks(plan: Plan) -> Iterator[Check]:
     for name, audit in plan.config.audits.items():
         scope = Scope(plan.config, name)
         for dataset in scope.scored:
-            if not plan.is_generated(dataset):
+            yield partial(plan.decision, name)
+            if not (plan.is_generated(dataset) or scope.logged):
                 yield partial(_labels, plan, name, dataset)
                 yield partial(_suits, plan, str(audit.model), dataset)
         for stage in (stage for stage in STAGES if stage.preview and stage.runs(scope)):
@@ -70,6 +73,20 @@ def _model_files(plan: Plan, name: str) -> None:
         raise FaultlineError(f"{tokenizer} is not a file. Correct models.{name}.text.tokenizer.")
 
 
+def _outputs(plan: Plan, name: str) -> None:
+    model, count = plan.config.models[name], len(plan.classes(name))
+    if count > 2 and model.threshold != 0.5 and not model.multi_label:
+        raise FaultlineError(
+            f"models.{name}: `threshold` is for binary and multi-label models. Remove it."
+        )
+    columns = len(model.predictions.scores) if model.predictions else 0
+    if columns not in (0, count) and (model.multi_label or (columns, count) != (1, 2)):
+        raise FaultlineError(
+            f"models.{name}: `predictions.scores` has {columns} column(s) for {count} classes. "
+            "List a column for each class, in the order of `classes`."
+        )
+
+
 def _suits(plan: Plan, model: str, dataset: str) -> None:
     samples = plan.samples(dataset)
     if plan.config.models[model].kind == "image" and all(map(is_sound, samples.sources[:100])):
@@ -85,6 +102,10 @@ def _dataset_files(plan: Plan, name: str) -> None:
         if not Path(dataset.embeddings).is_file():
             raise FaultlineError(f"{dataset.embeddings} does not exist. Correct `embeddings`.")
         return
+    if plan.config.is_bare(name):  # its job comes first, and reads the rest
+        wanted = wanted_columns(dataset, files=False) + dataset.columns.features
+        check_columns(Path(str(dataset.table)), wanted, dataset.sheet)
+        return
     samples = plan.samples(name)
     reasons = unavailable(samples, decode=False)
     if dataset.unreadable == "stop" or len(reasons) == len(samples):
@@ -96,4 +117,4 @@ def _training_labels(plan: Plan, model: str, dataset: str) -> None:
 
 
 def _labels(plan: Plan, audit: str, dataset: str) -> None:
-    plan.decision(audit).truth(plan.samples(dataset))
+    plan.decision(audit).tasks()[0].truth(plan.samples(dataset))

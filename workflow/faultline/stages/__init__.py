@@ -8,6 +8,8 @@ if TYPE_CHECKING:
 
 NAMES = [
     "performance",
+    "requirements",
+    "comparison",
     "estimate",
     "leakage",
     "regions",

@@ -19,6 +19,9 @@ class Columns(Section):
     blank stands alone."""
     subgroups: Distinct[Text] = []
     """Columns of subgroup attributes. Blank cells form the subgroup `(missing)`."""
+    features: Distinct[Text] = []
+    """For a model with `predictions`: columns of numbers or categories that the shift tests
+    compare."""
     mask: Text | None = None
     """The column of mask images, whose non-zero pixels mark where the evidence should lie."""
     box: tuple[Text, Text, Text, Text] | None = None
@@ -49,8 +52,8 @@ class Dataset(Section):
     path_keys = ("table", "root", "embeddings")
 
     table: str | None = None
-    """A CSV, TSV or xlsx file, or a folder with one subfolder per class, which reads as the
-    columns `path` and `label`."""
+    """A CSV, TSV or xlsx file, a gzipped CSV, or a folder with one subfolder per class, which
+    reads as the columns `path` and `label`."""
     root: str | None = None
     """The folder that the table's paths are relative to. Inferred: the table's own."""
     sheet: Text | None = None

@@ -2,7 +2,15 @@
 
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BeforeValidator, Field, PositiveFloat, PositiveInt, model_validator
+from pydantic import (
+    BeforeValidator,
+    Discriminator,
+    Field,
+    PositiveFloat,
+    PositiveInt,
+    Tag,
+    model_validator,
+)
 
 from faultline.core.config.inputs import Audio, Kind, Tokens
 from faultline.core.config.section import Distinct, Section, Several, Text
@@ -66,6 +74,47 @@ class ClassFile(Section):
     """The table's column of names."""
 
 
+class Logged(Section):
+    scores: Distinct[Text] = []
+    """The columns of probabilities, in the order of `classes`. With two classes, one column is the
+    second's. They may be logits, if the model has `scores: logits`."""
+    label: Text | None = None
+    """In place of `scores`: the column of predicted classes."""
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        if bool(self.scores) == bool(self.label):
+            raise ValueError("`predictions` needs exactly one of `scores` and `label`")
+        return self
+
+
+class Threshold(Section):
+    dataset_keys = ("dataset",)
+
+    dataset: Text
+    """The labelled dataset that the threshold is chosen on. It is best kept out of the audit."""
+    recall: float | None = Field(default=None, gt=0, le=1)
+    """Take the highest threshold at which the positive class has at least this recall."""
+    specificity: float | None = Field(default=None, gt=0, le=1)
+    """In place of `recall`: take the lowest threshold that gives at least this specificity."""
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        if bool(self.recall) == bool(self.specificity):
+            raise ValueError("a chosen `threshold` needs exactly one of `recall` and `specificity`")
+        return self
+
+
+def _form(value: Any) -> str:
+    return "[chosen]" if isinstance(value, dict | Threshold) else "[given]"
+
+
+_Cut = Annotated[
+    Annotated[float, Field(gt=0, lt=1), Tag("[given]")] | Annotated[Threshold, Tag("[chosen]")],
+    Discriminator(_form),
+]
+
+
 class Wiring(Section):
     """How to feed a graph and read it: all that embedding extraction depends on."""
 
@@ -110,18 +159,26 @@ class Model(Wiring):
     `model.safetensors`."""
     train: Train | None = None
     """In place of `path`: a recipe that the workflow fits and exports."""
+    predictions: Logged | None = None
+    """In place of `path`: the columns of the datasets' tables that hold the model's predictions."""
     classes: Distinct[Text] | ClassFile
     """The classes in output order, or a file of them. With one output, the second is the
     positive class."""
-    threshold: float = Field(default=0.5, gt=0, lt=1)
-    """The probability above which a binary or multi-label model predicts the positive class."""
+    threshold: _Cut = 0.5
+    """The probability above which a binary or multi-label model predicts the positive class: a
+    number, or a rule for choosing it from data."""
     multi_label: bool | None = None
-    """Whether each output is its own yes-or-no question. An audit then names one as `target`."""
+    """Whether each output is its own yes-or-no question. An audit covers them all, or its
+    `target`."""
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
-        if sum(map(bool, (self.path, self.pretrained, self.train))) != 1:
-            raise ValueError("a model needs exactly one of `path`, `pretrained` and `train`")
+        if sum(map(bool, (self.path, self.pretrained, self.train, self.predictions))) != 1:
+            raise ValueError(
+                "a model needs exactly one of `path`, `pretrained`, `train` and `predictions`"
+            )
+        if self.predictions and self.predictions.label and self.threshold != 0.5:
+            raise ValueError("a `threshold` needs scores. Remove it, or set `predictions.scores`")
         if isinstance(self.classes, list) and len(self.classes) < 2:
             raise ValueError("`classes` needs at least two names, or {file: ...}")
         if self.device is not None and not self.gpus:
@@ -138,6 +195,11 @@ class Model(Wiring):
             if self.audio and not self.audio.seconds:
                 raise ValueError("fitting a network on sounds needs `audio.seconds`")
         return self
+
+    @property
+    def choice(self) -> Threshold | None:
+        """The rule for its threshold, if that is chosen from data."""
+        return self.threshold if isinstance(self.threshold, Threshold) else None
 
     def wiring(self) -> Wiring:
         return Wiring(**{key: getattr(self, key) for key in Wiring.model_fields})

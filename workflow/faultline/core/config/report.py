@@ -11,4 +11,4 @@ class Report(Section):
     anonymous: bool = False
     """Leave every image, text, sound, file name and row number of a sample out of report.html."""
     compare: Text | None = None
-    """Another model with the same `classes`, to set beside this one in the explorer."""
+    """The same as the audit's `compare`."""

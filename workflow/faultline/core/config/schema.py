@@ -10,6 +10,7 @@ from faultline.core.config.datasets import Dataset
 from faultline.core.config.models import Model
 from faultline.core.config.report import Report
 from faultline.core.config.section import Distinct, Name, Section, Text
+from faultline.core.config.verdicts import Compare, Requirement
 from faultline.core.limits import SHARD_BLOCK
 
 _YES = ("1", "on", "t", "true", "y", "yes")  # as pydantic reads a boolean
@@ -24,21 +25,39 @@ def _overlaid(base: Any, over: Any) -> Any:
 
 
 class Audit(Section):
+    dataset_keys = ("training",)
+
     model: Text | None = None
     """The model under audit. Shift tests on stored embeddings need none."""
     target: Text | None = None
-    """The one class of a multi-label model that this audit is about."""
+    """The one class of a multi-label model that this audit is about. Without it, all are audited,
+    but `regions`, `robustness` and `mechanisms` cannot run."""
     reference: Text = ""
     """The dataset that stands for the development data. Only `mechanisms` on imported annotations
     needs none."""
     candidates: Distinct[Text] = []
     """The datasets to compare with it. They need no labels."""
+    training: Text | None = None
+    """The dataset that the model was fitted on, to check for leakage. Inferred from `train`."""
+    require: list[Requirement] = []
+    """A list of your own requirements. Each is met, unmet or undecided."""
+    compare: Compare | None = None
+    """Tests whether the model is better or worse than another, on the same samples."""
     report: Report = Report()
     """What report.html holds."""
 
     @property
     def datasets(self) -> list[str]:
         return list(dict.fromkeys(filter(None, [self.reference, *self.candidates])))
+
+    @property
+    def rival(self) -> str | None:
+        """The model that it is compared with."""
+        return self.compare.model if self.compare else self.report.compare
+
+    @property
+    def models(self) -> list[str]:
+        return list(dict.fromkeys(filter(None, [self.model, self.rival])))
 
 
 class Config(Section):
@@ -105,9 +124,26 @@ class Config(Section):
             path.replace("{data}", self.data).replace("{results}", self.results).replace("\\", "/")
         )
 
+    def is_bare(self, dataset: str) -> bool:
+        """Whether only logged predictions use its table, so that it needs no files."""
+        called = {name: model for name, model in self.models.items() if not model.predictions}
+        if len(called) == len(self.models) or self.datasets[dataset].embeddings:
+            return False
+        audits = [audit for audit in self.audits.values() if called.keys() & audit.models]
+        named = (
+            one for own in (*audits, *called.values()) for one in own.named_datasets().values()
+        )
+        return dataset not in {*named, *(name for audit in audits for name in audit.datasets)}
+
     def mismatch(self, model: str, dataset: str) -> str:
         """A message, if the model cannot read this dataset's kind of sample."""
         reads_text, own = self.models[model].kind == "text", self.datasets[dataset]
+        if self.models[model].predictions:
+            return (
+                ""
+                if own.table
+                else f"the predictions must stand in a table. Set datasets.{dataset}.table."
+            )
         if own.embeddings or reads_text == bool(own.columns.text):
             return ""
         if reads_text:

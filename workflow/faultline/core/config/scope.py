@@ -29,9 +29,28 @@ class Scope:
         return self.config.datasets[self.audit.reference]
 
     @property
+    def logged(self) -> bool:
+        """Whether the model's predictions are read from the tables."""
+        return bool(self.audit.model and self.model.predictions)
+
+    @property
+    def has_scores(self) -> bool:
+        """Whether there are predictions, and they are more than hard labels."""
+        return bool(self.scored and not (self.model.predictions and self.model.predictions.label))
+
+    @property
+    def one_task(self) -> bool:
+        """False where all the classes of a multi-label model are audited at once."""
+        return not (self.audit.model and self.model.multi_label and not self.audit.target)
+
+    @property
     def scored(self) -> list[str]:
-        """The datasets that the model runs on."""
-        return [name for name in self.audit.datasets if not self.config.datasets[name].embeddings]
+        """The datasets that the model has predictions for."""
+        return [
+            name
+            for name in self.audit.datasets
+            if self.logged or not self.config.datasets[name].embeddings
+        ]
 
     @property
     def scored_candidates(self) -> list[str]:
@@ -39,13 +58,25 @@ class Scope:
 
     @property
     def kind(self) -> str:
-        """What the model reads in the reference, or nothing where it does not run there."""
-        return self.model.kind if self.audit.model and self.audit.reference in self.scored else ""
+        """What the model reads in the reference, or nothing where it is not called there."""
+        called = self.audit.model and not self.logged and self.audit.reference in self.scored
+        return self.model.kind if called else ""
 
     @property
     def training(self) -> list[str]:
-        """The dataset that the model is fitted on, if the workflow fits it."""
-        return [self.model.train.dataset] if self.scored and self.model.train else []
+        """The datasets that the model is known to be fitted on."""
+        recipe = self.model.train if self.scored else None
+        return list(
+            dict.fromkeys(filter(None, [recipe.dataset if recipe else None, self.audit.training]))
+        )
+
+    def lacks_to_call(self, kind: str = "") -> str:
+        """What a stage lacks that calls the model itself, on any kind of input or on this one."""
+        if self.logged:
+            return "a model file to call, and not only its `predictions`"
+        if not self.kind or self.kind != (kind or self.kind):
+            return f"a model of {kind}s" if kind else "a model and its samples"
+        return "" if self.one_task else "a `target`, which names one class of the multi-label model"
 
     def has(self, section: type[Section]) -> bool:
         return any(isinstance(value, section) for _, value in self.audit)

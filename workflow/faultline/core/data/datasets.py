@@ -16,10 +16,10 @@ from faultline.core.seeds import derive_seed
 MISSING = "(missing)"
 
 
-def wanted_columns(dataset: Dataset) -> list[str]:
+def wanted_columns(dataset: Dataset, files: bool = True) -> list[str]:
     """The columns that must stand in the table."""
     columns = dataset.columns
-    source = None if dataset.embeddings else columns.source
+    source = None if dataset.embeddings else columns.source if files else columns.text
     named = filter(
         None,
         [
@@ -35,11 +35,13 @@ def wanted_columns(dataset: Dataset) -> list[str]:
     return [part for name in named for part in dataset.one_hot.get(name, [name])]
 
 
-def read_samples(dataset: Dataset, table: Table | None = None) -> Samples:
-    """The rows that the config keeps. `table` stands in for the file that it names."""
-    if table is None:
-        table = read_table(Path(str(dataset.table)), wanted_columns(dataset), sheet=dataset.sheet)
+def read_samples(dataset: Dataset, table: Table | None = None, *, files: bool = True) -> Samples:
+    """The rows that the config keeps. `table` stands in for the file that it names. Without
+    `files`, a column of paths is not needed, and only names the rows."""
     columns = dataset.columns
+    if table is None:
+        path, wanted = Path(str(dataset.table)), wanted_columns(dataset, files)
+        table = read_table(path, wanted, sheet=dataset.sheet, optional=[columns.source])
     for name, parts in dataset.one_hot.items():
         if all(part in table.columns for part in parts):
             table.columns[name] = _from_one_hot(table, parts)
@@ -61,13 +63,14 @@ def read_samples(dataset: Dataset, table: Table | None = None) -> Samples:
             for name in columns.subgroups
         },
         label_is_index=dataset.label_is_index,
+        stored=bool(dataset.embeddings),
     )
 
 
 def _sources(table: Table, dataset: Dataset) -> list[str]:
-    if dataset.embeddings:
-        return [""] * len(table.rows)
     columns = dataset.columns
+    if dataset.embeddings or columns.source not in table.columns:
+        return [""] * len(table.rows)
     return table.columns[columns.text] if columns.text else _paths(table, dataset, columns.path)
 
 

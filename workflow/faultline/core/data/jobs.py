@@ -3,12 +3,16 @@
 from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
+
 from faultline.core.config.datasets import Dataset
 from faultline.core.data.availability import refuse, unavailable, without
 from faultline.core.data.datasets import read_samples
+from faultline.core.data.features import FORMAT, Feature, encoded
 from faultline.core.data.npy import NpyWriter
 from faultline.core.data.samples import Samples, load_samples
 from faultline.core.data.stored import finite_blocks, read_stored
+from faultline.core.data.tables import read_table
 from faultline.core.digests import file_digest
 
 
@@ -42,3 +46,22 @@ def import_embeddings(dataset: Dataset, embeddings: Path, samples: Path) -> None
     for block in finite_blocks(dataset, matrix, kept):
         writer.append(block)
     described.save(samples)
+
+
+def import_table(dataset: Dataset, samples: Path) -> None:
+    read_samples(dataset, files=False).save(samples)
+
+
+def import_features(dataset: Dataset, samples: Path, features: Path) -> None:
+    rows = set(load_samples(samples).rows)
+    table = read_table(
+        Path(str(dataset.table)), dataset.columns.features, sheet=dataset.sheet, keep=rows
+    )
+    features.write_bytes(
+        FORMAT.dump_json({name: Feature.of(cells) for name, cells in table.columns.items()})
+    )
+
+
+def encode_features(own: Path, every: list[Path], samples: Path, embeddings: Path) -> None:
+    features = {path: FORMAT.validate_json(path.read_bytes()) for path in every}
+    np.save(embeddings, encoded(features[own], list(features.values()), load_samples(samples)))

@@ -31,6 +31,7 @@ class Samples:
     root: str = ""  # the folder that the table's paths are relative to
     contents: list[str] | None = None  # the start of each file's hash, when the run was planned
     digest: str = ""  # of all rows and their content, for the provenance
+    stored: bool = False  # they describe stored embeddings
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -39,7 +40,9 @@ class Samples:
         return f"{self.table}, row {self.rows[index]}"
 
     def name(self, index: int) -> str:
-        """A file's path as the table has it."""
+        """A file's path or a text, as the table has it."""
+        if self.text or not self.sources[index]:
+            return self.sources[index]
         folder, source = Path(self.root), Path(self.sources[index])
         return (source.relative_to(folder) if source.is_relative_to(folder) else source).as_posix()
 

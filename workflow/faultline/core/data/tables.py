@@ -1,11 +1,13 @@
 """Tables as people save them, read as text: delimited files, workbooks and class folders."""
 
 import csv
+import gzip
 import re
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import suppress
+import zlib
+from collections.abc import Container, Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
-from itertools import chain, islice
+from itertools import accumulate, chain, islice
 from pathlib import Path
 from typing import Any
 
@@ -30,9 +32,15 @@ class Table:
 
 
 def read_table(
-    path: Path, wanted: Sequence[str], *, sheet: str | None = None, everything: bool = False
+    path: Path,
+    wanted: Sequence[str],
+    *,
+    sheet: str | None = None,
+    everything: bool = False,
+    optional: Sequence[str] = (),
+    keep: Container[int] | None = None,
 ) -> Table:
-    """The wanted columns under the names asked for.
+    """The wanted columns under the names asked for, in all rows or in those to `keep`.
 
     With `everything`, all named columns as spelled; `wanted` then only helps find the header.
     """
@@ -40,15 +48,21 @@ def read_table(
     if everything:
         positions = {name: header.index(name) for name in header if name}
     else:
-        positions = locate(path, header, wanted)
+        present = [name for name in optional if fold_header(name) in map(fold_header, header)]
+        positions = locate(path, header, [*wanted, *present])
     table = Table(path, [], {name: [] for name in positions})
-    for row, cells in records:
+    for row, cells in records if keep is None else (one for one in records if one[0] in keep):
         table.rows.append(row)
         for name, position in positions.items():
             table.columns[name].append(cells[position])
     if not table.rows:
         raise FaultlineError(f"{path} has a header and no rows. Add a row for each sample.")
     return table
+
+
+def check_columns(path: Path, wanted: Sequence[str], sheet: str | None) -> None:
+    """Reads no more than the header."""
+    locate(path, open_table(path, wanted, sheet)[0], wanted)
 
 
 def locate(path: Path, header: Sequence[str], wanted: Iterable[str]) -> dict[str, int]:
@@ -133,16 +147,41 @@ def _best_separator(path: Path, wanted: Sequence[str]) -> Iterator[Record]:
     return _delimited(path, separator, strict=True)
 
 
+def _open(path: Path, mode: str, **options: Any) -> Any:
+    return (gzip.open if path.suffix.lower() == ".gz" else open)(path, mode, **options)
+
+
+@contextmanager
+def _reading(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except UnicodeDecodeError as error:
+        raise FaultlineError(
+            f"{path} is not UTF-8 text. Save it as 'CSV UTF-8' or as .xlsx."
+        ) from error
+    except (gzip.BadGzipFile, EOFError, zlib.error) as error:
+        raise FaultlineError(
+            f"{path} is not a whole gzip file. Copy or compress it again."
+        ) from error
+    except OSError as error:
+        raise FaultlineError(f"{path}: {error.strerror}. Make the file readable.") from error
+
+
 def _too_long(path: Path) -> FaultlineError:
     return FaultlineError(f"{path} has over {limits.ROWS:,} rows. Audit a sample of it.")
 
 
 def _refuse_if_long(path: Path, separator: str) -> None:
     """Before any row is kept. Rows are counted only where the lines are too many."""
-    with path.open("rb") as file:
-        lines = sum(block.count(b"\n") for block in iter(lambda: file.read(2**20), b""))
-    if lines > limits.ROWS:
-        with path.open(encoding="latin-1", newline="") as text, suppress(csv.Error):
+    with _reading(path), _open(path, "rb") as file:
+        ends = accumulate(block.count(b"\n") for block in iter(lambda: file.read(2**20), b""))
+        many = any(lines > limits.ROWS for lines in ends)
+    if many:
+        with (
+            _reading(path),
+            _open(path, "rt", encoding="latin-1", newline="") as text,
+            suppress(csv.Error),
+        ):
             filled = filter(any, csv.reader(text, delimiter=separator))
             if next(islice(filled, limits.ROWS + 1, None), None):
                 raise _too_long(path)
@@ -151,7 +190,7 @@ def _refuse_if_long(path: Path, separator: str) -> None:
 def _delimited(path: Path, separator: str, *, strict: bool) -> Iterator[Record]:
     row = 1
     try:
-        with path.open(encoding="utf-8-sig", newline="") as file:
+        with _reading(path), _open(path, "rt", encoding="utf-8-sig", newline="") as file:
             # csv's own strict mode would also refuse a space after a closing quote.
             reader = csv.reader(chain(file, [_END]), delimiter=separator, skipinitialspace=True)
             for cells in reader:
@@ -162,15 +201,9 @@ def _delimited(path: Path, separator: str, *, strict: bool) -> Iterator[Record]:
                 if any(cells := [cell.strip() for cell in cells]):
                     yield row, cells
                 row = reader.line_num + 1
-    except UnicodeDecodeError as error:
-        raise FaultlineError(
-            f"{path} is not UTF-8 text. Save it as 'CSV UTF-8' or as .xlsx."
-        ) from error
     except csv.Error as error:
         if strict:
             raise FaultlineError(f"{path}, row {row}: {error}. Check its quotes.") from error
-    except OSError as error:
-        raise FaultlineError(f"{path}: {error.strerror}. Make the file readable.") from error
 
 
 def _swallowed_rows(cells: list[str], separator: str) -> bool:

@@ -1,6 +1,10 @@
 """From a model's raw scores to classes, for binary, multi-class and multi-label models."""
 
-from dataclasses import dataclass
+import json
+import math
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
 
 import numpy as np
 
@@ -11,6 +15,8 @@ from faultline.core.data.samples import Samples
 from faultline.core.errors import FaultlineError, suggestion
 from faultline.core.models.spec import ModelSpec
 
+_TIE = 1e-7  # so that rounding does not lift a probability that equals the threshold above it
+
 
 @dataclass(frozen=True)
 class Decision:
@@ -18,6 +24,8 @@ class Decision:
     threshold: float = 0.5
     multi_label: bool | None = None
     target: str | None = None
+    chosen: Path | None = None  # in place of `threshold`: the file of each output's log-odds
+    logged: bool = False
 
     def __post_init__(self) -> None:
         if self.target and self.target not in self.outputs:
@@ -27,6 +35,30 @@ class Decision:
     @property
     def classes(self) -> list[str]:
         return [f"not {self.target}", self.target] if self.target else self.outputs
+
+    def tasks(self) -> list["Decision"]:
+        """One for each class of a multi-label model that has no target. Otherwise just itself."""
+        if self.multi_label and not self.target:
+            return [replace(self, target=name) for name in self.outputs]
+        return [self]
+
+    def before_choice(self) -> "Decision":
+        """At the default threshold, if its own is still to be chosen from data."""
+        return replace(self, chosen=None)
+
+    def files(self) -> list[str]:
+        """For a rule that applies it to declare as inputs."""
+        return [str(self.chosen)] if self.chosen else []
+
+    @cached_property
+    def cut(self) -> float:
+        """The log-odds above which the positive class is predicted."""
+        if not self.chosen:
+            return math.log(self.threshold / (1 - self.threshold)) + _TIE * (self.threshold != 0.5)
+        cut = json.loads(self.chosen.read_bytes())[self.classes[-1]]
+        if isinstance(cut, str):
+            raise FaultlineError(cut)
+        return cut
 
     def check(self, spec: ModelSpec) -> None:
         """Refuse settings that do not fit the model."""
@@ -46,26 +78,26 @@ class Decision:
                 "its probabilities do not sum to 1. Set `multi_label` to true, or to false to "
                 "take the highest."
             )
-        if self.target and width == 1:
+        if self.multi_label and width == 1:
             raise FaultlineError("it gives one score, so it is binary. Remove `multi_label`.")
-        if self.threshold != 0.5 and len(self.classes) > 2:
+        if self.threshold != 0.5 and len(self.classes) > 2 and not self.multi_label:
             raise FaultlineError("`threshold` is for binary and multi-label models. Remove it.")
 
     def logits(self, scores: Array, kind: Scores) -> Array:
         """(samples, classes) on the log scale, shifted so that the highest is the prediction."""
-        scores = np.asarray(scores, dtype=np.float64)
         if self.target:
             scores = scores[:, [self.outputs.index(self.target)]]
+        scores = np.asarray(scores, dtype=np.float64)
         if kind == "probabilities":
             if scores.shape[1] == 1:
                 scores = np.hstack([1 - scores, scores])
             # float32 cannot tell 1 − p from 0 below about 1e-7; both classes get the same floor.
-            floor = 1e-8 if scores.shape[1] == 2 else 1e-38
+            floor = 1e-8 if scores.shape[1] == 2 and not self.logged else 1e-38
             scores = np.log(np.maximum(scores, 0) + floor)
         elif scores.shape[1] == 1:
             scores = np.hstack([np.zeros_like(scores), scores])
         if scores.shape[1] == 2:
-            scores = scores - [0, np.log(self.threshold / (1 - self.threshold))]
+            scores = scores - [0, self.cut]
         return scores
 
     def truth(self, samples: Samples) -> Array:

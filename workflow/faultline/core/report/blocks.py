@@ -1,5 +1,6 @@
 """The parts that a report is made of, and how numbers are written in them."""
 
+import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -57,6 +58,7 @@ class Section:
     blocks: list[Block]
     warnings: list[str] = field(default_factory=list)
     key: str = ""  # in links. The report sets it to the stage's name
+    lead: list[str] = field(default_factory=list)  # those of its verdicts that open the report
 
 
 def table(source: str, frame: pd.DataFrame, columns: Mapping[str, str | Cell]) -> Table:
@@ -86,6 +88,15 @@ def number(value: float) -> str:
 
 def decimals(value: float, places: int = 2) -> str:
     return "–" if pd.isna(value) else f"{value:.{places}f}"
+
+
+def probability(value: float) -> str:
+    """With three digits that count, also near 1."""
+    return (
+        f"{value:.3g}"
+        if value < 0.99
+        else f"{value:.{min(2 - math.floor(math.log10(max(1 - value, 1e-13))), 15)}f}".rstrip("0")
+    )
 
 
 def points(share: float) -> str:

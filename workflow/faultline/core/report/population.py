@@ -7,6 +7,7 @@ import pandas as pd
 
 from faultline.core.arrays import Array
 from faultline.core.data.samples import Samples
+from faultline.core.models.outcomes import Outcomes
 from faultline.core.models.predictions import Evaluated
 from faultline.core.models.spec import Input, load_spec
 
@@ -44,15 +45,27 @@ class Population:
         return found
 
 
-def load_population(evaluated: Evaluated) -> Population:
+def load_population(evaluated: Evaluated, rival: Evaluated) -> Population:
+    """A multi-label model's classes here are the sets of labels that occur."""
     if not evaluated.decision:
         return Population()
     datasets, columns = {}, []
-    for name, found in evaluated.items():
-        confidence = np.exp(found.logits.max(axis=1) - np.logaddexp.reduce(found.logits, axis=1))
+    for name, tasks in evaluated.items():
+        found, confidence = (
+            Outcomes.of(tasks),
+            np.min([task.confidence() for task in tasks], axis=0),
+        )
+        other = Outcomes.of(rival.load(name)) if rival.files else found
         datasets[name] = found.samples
-        columns.append((found.truth, found.logits.argmax(axis=1), confidence))
-    form = load_spec(evaluated.spec).input
+        columns.append((confidence, found.truth, found.predicted, other.predicted))
+    confidence, *answers = map(np.concatenate, zip(*columns, strict=True))
+    classes, codes = found.classes, np.concatenate(answers)
+    if found.tasks > 1:
+        names = found.spelled(codes)
+        codes, sets = pd.factorize(pd.Series(names).mask(names == ""), sort=True)
+        classes = list(sets)
+    truth, predicted, theirs = codes.reshape(3, -1)
+    form = load_spec(evaluated.spec).input if evaluated.spec else None
     return Population(
-        evaluated.decision.classes, form, datasets, *map(np.concatenate, zip(*columns, strict=True))
+        classes, form, datasets, truth, predicted, confidence, theirs if rival.files else None
     )

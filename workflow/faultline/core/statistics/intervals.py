@@ -6,6 +6,7 @@ import numpy as np
 import scipy  # its parts load on first use, which the Snakefile never makes
 
 from faultline.core.arrays import Array
+from faultline.core.statistics.tally import Tally
 
 
 class Estimate(NamedTuple):
@@ -35,6 +36,11 @@ def share_interval(share: float, variance: float, units: float, tail: float = 0.
         )
     else:
         size = units
+    return binomial_interval(share, size, tail)
+
+
+def binomial_interval(share: float, size: float, tail: float = 0.025) -> Estimate:
+    """Clopper and Pearson's, for a size that need not be whole."""
     hits, misses = share * size, (1 - share) * size
     low = scipy.special.betaincinv(hits, misses + 1, tail) if hits > 1e-9 else 0.0
     high = scipy.special.betaincinv(hits + 1, misses, 1 - tail) if misses > 1e-9 else 1.0
@@ -49,29 +55,16 @@ def variance_by_id(influence: Array, ids: Array) -> tuple[float, int]:
     return float(totals @ totals) * count / max(count - 1, 1), count
 
 
+def effective_ids(ids: Array) -> float:
+    """Kish's count, which is lower where a few ids hold most of the rows."""
+    sizes = np.unique(ids, return_counts=True)[1]
+    return float(len(ids) ** 2 / (sizes @ sizes))
+
+
+def bounded(tally: Tally, tail: float = 0.025) -> Estimate:
+    return Estimate(tally.share, tally.low(tail), tally.high(tail))
+
+
 def mean_share(hits: Array, ids: Array, tail: float = 0.025) -> Estimate:
     """The share of true values in `hits`, with its interval."""
-    share = float(np.mean(hits))
-    variance, units = variance_by_id((hits - share) / len(hits), ids)
-    # Few ids can show no spread by luck; never claim more than independent rows would give.
-    return share_interval(share, max(variance, share * (1 - share) / len(hits)), units, tail)
-
-
-def paired_difference(first: Array, second: Array, ids: Array, tail: float = 0.025) -> Estimate:
-    """The share of `first` less that of `second`, both true or false for the same rows.
-
-    Rows gained and rows lost each get an interval, joined by Zou and Donner's method (2008).
-    """
-    gain, loss = mean_share(first & ~second, ids, tail), mean_share(second & ~first, ids, tail)
-    odds = gain.value * loss.value / max((1 - gain.value) * (1 - loss.value), 1e-12)
-    opposed = np.sqrt(min(odds, 1))  # no row is both gained and lost
-
-    def reach(a: float, b: float) -> float:
-        return float(np.sqrt(a * a + b * b + 2 * opposed * a * b))
-
-    difference = gain.value - loss.value
-    return Estimate(
-        difference,
-        max(-1.0, difference - reach(gain.value - gain.low, loss.high - loss.value)),
-        min(1.0, difference + reach(gain.high - gain.value, loss.value - loss.low)),
-    )
+    return bounded(Tally.of(hits, ids), tail) if len(hits) else UNKNOWN

@@ -1,62 +1,108 @@
-"""Accuracy, balanced accuracy and AUC, with 95 % intervals in which an id counts once."""
+"""Balanced accuracy, AUC and average precision, with 95 % intervals that respect ids."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
 
 import numpy as np
+import scipy
 
 from faultline.core.arrays import Array
 from faultline.core.statistics.intervals import (
     UNKNOWN,
     Estimate,
-    mean_share,
-    share_interval,
+    binomial_interval,
+    bounded,
+    effective_ids,
     variance_by_id,
 )
+from faultline.core.statistics.tally import Tally
+
+# A few ids can show no spread by luck. So an id is worth at most this many independent rows.
+_WORTH = 3
+
+Side = tuple[Array, Array]  # for one class: whether each row is of it, and each row's score for it
+
+
+def balancing_weights(truth: Array) -> Array:
+    """Row weights that give each class the same total."""
+    _, codes, counts = np.unique(truth, return_inverse=True, return_counts=True)
+    return 1 / counts[codes]
 
 
 def balanced_accuracy(truth: Array, predicted: Array, ids: Array) -> Estimate:
     """The mean recall over the classes that occur."""
-    _, codes, counts = np.unique(truth, return_inverse=True, return_counts=True)
-    hits = truth == predicted
-    if len(counts) == 1:
-        return mean_share(hits, ids)
-    recalls = np.bincount(codes, weights=hits) / counts
-    variance, units = variance_by_id((hits - recalls[codes]) / counts[codes] / len(counts), ids)
-    # A rare class that happens to be all right shows no spread, so smooth each recall.
-    prior = (recalls.sum() + 1) / (len(counts) + 2)
-    smoothed = (recalls * counts + 2 * prior) / (counts + 2)
-    floor = np.sum(smoothed * (1 - smoothed) / counts) / len(counts) ** 2
-    rarest = min(len(np.unique(ids[codes == code])) for code in range(len(counts)))
-    certain = recalls.mean() in (0, 1)
-    size = min(units, rarest * len(counts)) if certain else units
-    return share_interval(recalls.mean(), max(variance, floor), size)
-
-
-def auc(truth: Array, logits: Array, ids: Array) -> Estimate:
-    """One class against the rest, averaged over the classes that occur.
-
-    The variance is DeLong's, summed by id as in Obuchowski (Biometrics, 1997).
-    """
-    present = np.unique(truth)
-    if len(present) < 2:
+    if not len(truth):
         return UNKNOWN
-    if logits.shape[1] == 2:
-        present, scores = present[1:], logits - logits[:, :1]
-    else:
-        scores = logits - np.logaddexp.reduce(logits, axis=1, keepdims=True)
-    areas, influence, floor, fewest = [], np.zeros(len(truth)), 0.0, len(truth)
-    for index in present:
-        own = truth == index
-        positives, negatives = scores[own, index], scores[~own, index]
-        above, below = _placements(positives, negatives), 1 - _placements(negatives, positives)
-        area = above.mean()
+    return bounded(Tally.of(truth == predicted, ids, balancing_weights(truth)))
+
+
+def _interval(value: float, influence: Array, ids: Array, most: float) -> Estimate:
+    """Korn and Graubard's, at a sample size of no more than `most`."""
+    variance, units = variance_by_id(influence, ids)
+    if units < 2:
+        return Estimate(value, 0.0, 1.0)
+    spread = value * (1 - value)
+    size = spread / variance if min(variance, spread) > 1e-15 else most
+    return binomial_interval(
+        value, min(size, most) * (1.96 / scipy.special.stdtrit(units - 1, 0.975)) ** 2
+    )
+
+
+@dataclass(frozen=True)
+class Area:
+    """Under the ROC curve. Its variance is DeLong's, summed by id as in Obuchowski (1997)."""
+
+    value: float
+    influence: Array
+    ids: Array
+    worth: float  # the most independent rows that the ids of the rarer side can stand for
+    size: float  # by Hanley and McNeil's model, for where few samples show too little spread
+
+    def interval(self) -> Estimate:
+        return _interval(self.value, self.influence, self.ids, min(self.size, self.worth))
+
+    def against(self, other: "Area") -> tuple[Estimate, float, float]:
+        """On the same rows: the difference, and p-values that this is higher and that it is
+        lower."""
+        variance, units = variance_by_id(self.influence - other.influence, self.ids)
+        error, difference = np.sqrt(variance + self.worth**-2), self.value - other.value
+        freedom = max(min(units, self.worth / _WORTH * 2) - 1, 1)
+        reach = scipy.special.stdtrit(freedom, 0.975) * error
+        below = float(scipy.special.stdtr(freedom, difference / error))
+        return (
+            Estimate(difference, max(difference - reach, -1), min(difference + reach, 1)),
+            1 - below,
+            below,
+        )
+
+
+def area_of(sides: Iterable[Side], ids: Array) -> Area | None:
+    """Each class against the rest, averaged over those that have both sides."""
+    areas, sizes, worth, influence = [], [], [], np.zeros(len(ids))
+    for own, scores in (side for side in sides if 0 < side[0].sum() < len(ids)):
+        above, below = (
+            _placements(scores[own], scores[~own]),
+            1 - _placements(scores[~own], scores[own]),
+        )
+        areas.append(area := above.mean())
         influence[own] += (above - area) / len(above)
         influence[~own] += (below - area) / len(below)
-        areas.append(area)
-        floor += _hanley_mcneil(area, len(above), len(below))
-        fewest = min(fewest, len(np.unique(ids[own])), len(np.unique(ids[~own])))
-    variance, units = variance_by_id(influence / len(present), ids)
-    mean = float(np.mean(areas))
-    size = min(units, fewest * len(present)) if mean in (0, 1) else units
-    return share_interval(mean, max(variance, floor / len(present) ** 2), size)
+        spread = 1 + (len(ids) / 2 - 1) * (
+            (1 - area) / (2 - area) + area / (1 + area)
+        )  # Newcombe's form
+        sizes.append(len(above) * len(below) / spread)
+        worth.append(effective_ids(ids[own if len(above) <= len(below) else ~own]))
+    if not (count := len(areas)):
+        return None
+    rarer, size = (count**2 / np.sum(1 / np.array(own)) for own in (worth, sizes))
+    return Area(
+        float(np.mean(areas)), influence / count, ids, _WORTH * min(rarer, effective_ids(ids)), size
+    )
+
+
+def auc(sides: Iterable[Side], ids: Array) -> Estimate:
+    area = area_of(sides, ids)
+    return area.interval() if area else UNKNOWN
 
 
 def _placements(values: Array, others: Array) -> Array:
@@ -66,8 +112,18 @@ def _placements(values: Array, others: Array) -> Array:
     return below / (2 * len(ordered))
 
 
-def _hanley_mcneil(area: float, positives: int, negatives: int) -> float:
-    """A model-based variance (Newcombe's form), for where few samples show too little spread."""
-    others = (positives + negatives) / 2 - 1
-    spread = 1 + others * ((1 - area) / (2 - area) + area / (1 + area))
-    return area * (1 - area) * spread / (positives * negatives)
+def average_precision(own: Array, scores: Array, ids: Array) -> Estimate:
+    """The mean of the precisions at each positive's score, with a variance from each row's
+    influence."""
+    if not 0 < (count := own.sum()) < len(own):
+        return UNKNOWN
+    cuts = np.sort(scores[own])
+    passed = np.searchsorted(cuts, scores, "right")  # how many of the cuts each row reaches
+    flagged = np.cumsum(np.bincount(passed, minlength=count + 1)[::-1])[::-1][1:]
+    precisions = (count - np.searchsorted(cuts, cuts, "left")) / flagged
+    value = float(precisions.mean())
+    raising, lowering = (
+        np.append(0, np.cumsum(one / flagged))[passed] for one in (1 - precisions, precisions)
+    )
+    influence = np.where(own, precisions[passed - 1] - value + raising, -lowering) / count
+    return _interval(value, influence, ids, min(count, _WORTH * effective_ids(ids[own])))

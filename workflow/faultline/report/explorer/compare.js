@@ -4,7 +4,7 @@ import { gallery } from "./gallery.js";
 import { link, tally } from "./state.js";
 
 export function compareView({ dataset, subgroup }) {
-  if (!DATA.rival) return off("No second model was named.", "report: {compare: your_other_model}");
+  if (!DATA.rival) return off("No second model was named.", "compare: your_other_model");
   const [rival, said] = DATA.rival, indices = select({ dataset, subgroup }), rivalRight = (i) => said[i] === DATA.truth[i];
   const row = (name, own, where) => () => {
     const labelled = own.filter((i) => DATA.truth[i] >= 0), share = (test) => percent(labelled.filter(test).length / labelled.length);

@@ -23,7 +23,7 @@ export function select({ dataset, subgroup, truth, predicted, outcome, mapped, r
     if ((truth && DATA.truth[i] !== t) || (predicted && DATA.predicted[i] !== p)) continue;
     if (outcome && !(outcome === "unlabelled" ? DATA.truth[i] < 0 : (outcome === "right" ? isRight : isWrong)(i))) continue;
     if (mapped && !(i in DATA.maps)) continue;
-    if (rival && (DATA.rival?.[1][i] === DATA.truth[i]) !== (rival === "right")) continue;
+    if (rival && (DATA.truth[i] < 0 || (DATA.rival?.[1][i] === DATA.truth[i]) !== (rival === "right"))) continue;
     found.push(i);
   }
   return found;

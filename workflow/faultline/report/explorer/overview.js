@@ -1,15 +1,15 @@
 import { DATA, SUBGROUPS, className, datasetOf, groupBy, isRight, isWrong, select } from "./data.js";
-import { h, note, percent, table } from "./dom.js";
+import { count, h, note, percent, table } from "./dom.js";
 import { link, tally } from "./state.js";
 
 function accuracyRow(name, own, where) {
   const [right, wrong] = [isRight, isWrong].map((test) => own.filter(test).length);
   const accuracy = right + wrong ? link(percent(right / (right + wrong)), "matrix", where) : "no labels";
-  return [name, tally(own.length, where), accuracy, tally(wrong, { ...where, outcome: "wrong" })];
+  return [name, tally(own.length, where), count(right + wrong), accuracy, tally(wrong, { ...where, outcome: "wrong" })];
 }
 
 export function overviewView({ dataset, subgroup }) {
-  const indices = select({ dataset, subgroup }), header = ["Samples", "Accuracy", "Errors"];
+  const indices = select({ dataset, subgroup }), header = ["Samples", "Labelled", "Accuracy", "Errors"];
   const datasets = [...groupBy(indices, datasetOf)].map(([name, own]) => () => accuracyRow(name, own, { dataset: name }));
   const inDataset = select({ dataset });
   const subgroups = Object.entries(DATA.subgroups).flatMap(([attribute, [values, codes]]) =>

@@ -67,7 +67,11 @@ def _explain(error: ValidationError) -> Iterator[str]:
             continue
         if problem["type"] == "list_type" and place[-1].startswith("function-"):
             continue
-        place = [p for p in place if p not in ("ClassFile", "[key]") and "function-" not in p]
+        place = [
+            p
+            for p in place
+            if p not in ("ClassFile", "[key]", "[given]", "[chosen]") and "function-" not in p
+        ]
         key = ".".join(place)
         if problem["type"] == "extra_forbidden":
             yield f"{key}: unknown key. {suggestion(place[-1], _keys_at(place[:-1]))}"
@@ -93,4 +97,4 @@ def _keys_at(place: Sequence[str]) -> list[str]:
     for key in place:
         if key in section.model_fields:
             section = section_in(section.model_fields[key].annotation) or section
-    return list(section.model_fields)
+    return [field.alias or key for key, field in section.model_fields.items()]

@@ -22,6 +22,12 @@ def reference_problems(config: Config) -> Iterator[str]:
                 yield f"{key}: {used!r} needs a `table` of samples and `columns.label`."
             elif mismatch := config.mismatch(name, used):
                 yield f"{key}: {mismatch}"
+        if model.choice and (dataset := config.datasets.get(used := model.choice.dataset)):
+            key = f"models.{name}.threshold.dataset"
+            if not dataset.columns.label or (dataset.embeddings and not model.predictions):
+                yield f"{key}: {used!r} needs a `table` of samples and `columns.label`."
+            elif mismatch := config.mismatch(name, used):
+                yield f"{key}: {mismatch}"
     for scope in (Scope(config, name) for name in config.audits):
         if not any(_undefined_in(scope)):
             yield from (f"audits.{scope.name}{problem}" for problem in _unsuited(scope))
@@ -39,6 +45,7 @@ def _undefined_in(scope: Scope) -> Iterator[str]:
     audit, config = scope.audit, scope.config
     datasets = [("reference", audit.reference), *(("candidates", one) for one in audit.candidates)]
     models = [("model", audit.model), ("report.compare", audit.report.compare)]
+    models.append(("compare", audit.compare.model if audit.compare else None))
     datasets += audit.named_datasets().items()
     for named, known in ((datasets, config.datasets), (models, config.models)):
         for key, name in named:
@@ -75,7 +82,9 @@ def _unsuited(scope: Scope) -> Iterator[str]:
         [
             audit.model,
             audit.candidates,
-            audit.report.compare,
+            audit.rival,
+            audit.require,
+            audit.training,
             *(stage.needs(scope) for stage in chosen),
         ]
     ):
@@ -83,9 +92,11 @@ def _unsuited(scope: Scope) -> Iterator[str]:
         return
     for stage in chosen if audit.model or not scope.scored else ():
         if lacking := stage.needs(scope):
-            yield f".{stage.name}: needs {lacking}. Remove `{stage.name}`."
+            yield f".{stage.name}: needs {lacking}. Add that, or remove `{stage.name}`."
         else:
             yield from (f".{problem}" for problem in stage.problems(scope))
+    for stage in (stage for stage in all_stages() if not stage.settings):
+        yield from (f".{problem}" for problem in stage.problems(scope))
 
 
 def _unsuited_data(scope: Scope, has_work: bool) -> Iterator[str]:
@@ -93,17 +104,21 @@ def _unsuited_data(scope: Scope, has_work: bool) -> Iterator[str]:
     model = scope.model if audit.model else None
     if not model and scope.scored:
         yield ": add `model`. Only stored embeddings can be audited without one."
-    if scope.reference.embeddings and not has_work:
+    if scope.reference.embeddings and not (has_work or scope.logged):
         yield ": stored embeddings serve only the shift tests. Add `shift: {}`."
-    if model and model.multi_label and not audit.target:
-        yield ": the model is multi-label. Set `target` to the one class that this audit is about."
+    own = [config.datasets[name] for name in audit.datasets]
+    if (
+        scope.logged
+        and len({bool(one.embeddings) or frozenset(one.columns.features) for one in own}) > 1
+    ):
+        yield (
+            ": its datasets cannot be compared. Give all `embeddings`, or all the same "
+            "`columns.features`."
+        )
     if audit.target and not (model and model.multi_label):
         yield ".target: only for a model with `multi_label: true`. Set that, or remove `target`."
-    yield from (f": {one}" for one in map(scope.unreadable, audit.datasets if model else ()) if one)
-    if rival := audit.report.compare:
-        other = config.models[rival]
-        if not model or (other.classes, other.kind) != (model.classes, scope.kind):
-            yield ".report.compare: both models must have the same `classes` and kind of input."
+    read = audit.datasets + ([] if scope.logged else scope.training) if model else []
+    yield from (f": {one}" for one in map(scope.unreadable, read) if one)
     for name in audit.datasets if audit.report.anonymous else ():
         columns = config.datasets[name].columns
         if {columns.id, columns.source} & set(columns.subgroups):

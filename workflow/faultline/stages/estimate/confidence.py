@@ -1,7 +1,6 @@
 """Accuracy without labels: average thresholded confidence (Garg et al., arXiv 2201.04234)."""
 
 import numpy as np
-from scipy.special import expit
 
 from faultline.core.arrays import Array
 from faultline.core.models.predictions import Predictions
@@ -45,4 +44,4 @@ def estimate_accuracy(old: Predictions, new: Predictions) -> tuple[float, ...]:
     hits = (old.truth == old.logits.argmax(axis=1))[known]
     guess = thresholded_confidence(log_odds(old.logits)[known], hits, old.ids[known], odds, new.ids)
     right = (new.truth == new.logits.argmax(axis=1))[new.truth >= 0]
-    return *guess, expit(odds).mean(), right.mean() if len(right) else np.nan
+    return *guess, new.confidence().mean(), right.mean() if len(right) else np.nan

@@ -10,9 +10,10 @@ from faultline.stages.estimate.confidence import estimate_accuracy
 def estimate(evaluated: Evaluated, reference: str, sizes: Path, table: TableFile) -> None:
     """`sizes` has the effect size of each candidate that can be estimated."""
     far = json.loads(sizes.read_bytes())
-    old = evaluated.load(reference) if far else None
+    old = evaluated.load(reference) if far and reference in evaluated.files else []
+    usable = len(old) == 1 and old[0].scored  # the method ranks the samples by one confidence
     table.write(
-        (name, *estimate_accuracy(old, evaluated.load(name)), size, size <= TRUSTED_WITHIN)
+        (name, *estimate_accuracy(old[0], evaluated.load(name)[0]), size, size <= TRUSTED_WITHIN)
         for name, size in far.items()
-        if old
+        if usable
     )

@@ -7,7 +7,7 @@ import pandas as pd
 from faultline.core import grading, limits
 from faultline.core.findings import Effect, Finding, NotChecked, evidence
 from faultline.core.results import Results
-from faultline.core.statistics.intervals import share_interval
+from faultline.core.statistics.intervals import binomial_interval
 
 _SHARED = {
     "sample": "a near-duplicate there",
@@ -17,28 +17,46 @@ _SHARED = {
 
 
 def findings(results: Results) -> Iterator[Finding | NotChecked]:
-    config, sizes = results.record["config"], results.record["samples"]
-    recipe = config["models"].get(results.audit["model"], {}).get("train")
-    for (dataset, other), own in results.table("leakage").groupby(["dataset", "other"], sort=False):
-        yield _leak(
-            dataset, other, own, sizes[dataset], bool(recipe) and other == recipe["dataset"]
-        )
+    config, sizes, recipe = (
+        results.record["config"],
+        results.record["samples"],
+        results.model.get("train"),
+    )
+    training = set(filter(None, [recipe and recipe["dataset"], results.audit.get("training")]))
+    pairs = dict(list(results.table("leakage").groupby(["dataset", "other"], sort=False)))
+    for (dataset, other), own in pairs.items():
+        if (other, dataset) not in pairs or (
+            (other in training or sizes[dataset] < sizes[other]) and dataset not in training
+        ):
+            yield _leak(dataset, other, own, sizes, training)
     if not results.record["model"]:
-        yield NotChecked("Duplicate samples: these need a model.")
+        yield NotChecked(
+            "Near-duplicate samples: these need a model file and the samples themselves."
+        )
+    if not results.model:
         return
-    if alone := [name for name in sizes if not config["datasets"][name]["columns"]["id"]]:
+    if alone := [
+        name
+        for name in (*sizes, *sorted(training - set(sizes)))
+        if not config["datasets"][name]["columns"]["id"]
+    ]:
         yield NotChecked(
             f"Shared ids in {', '.join(alone)}: set `columns.id`, if samples can belong together."
         )
-    if not recipe:
-        yield NotChecked("Leakage from the training data: to check it, list that as a candidate.")
-    if max(sizes.values()) ** 2 > limits.COMPARED_PAIRS:
+    if not training:
+        yield NotChecked(
+            "Leakage from the training data: to check it, name that dataset as `training`."
+        )
+    if results.record["model"] and max(sizes.values()) ** 2 > limits.COMPARED_PAIRS:
         yield NotChecked(
             "Near-duplicates among a large dataset's later rows: only the first are compared."
         )
 
 
-def _leak(dataset: str, other: str, own: pd.DataFrame, size: int, fitted: bool) -> Finding:
+def _leak(
+    dataset: str, other: str, own: pd.DataFrame, sizes: dict[str, int], training: set[str]
+) -> Finding:
+    size, fitted = sizes[dataset], other in training
     counts, sure = own["shared"].value_counts(), own[own["shared"] != "id number"]
     share = (sure if len(sure) else own)["row"].nunique() / size
     parts = "; ".join(f"{count:,} with {_SHARED[kind]}" for kind, count in counts.items())
@@ -47,16 +65,19 @@ def _leak(dataset: str, other: str, own: pd.DataFrame, size: int, fitted: bool) 
         if fitted
         else "So it is no independent test, and its shift looks smaller than it is."
     )
+    if presumed := not training and grading.may_be_training(share, size, sizes[other]):
+        outcome = (
+            f"If the model was fitted on {other}, its accuracy here is too good. Name the "
+            "training data as `training`."
+        )
     return Finding(
         kind="leakage",
-        severity=grading.leakage(share, sure=len(sure) > 0, fitted=fitted),
+        severity=grading.leakage(share, sure=len(sure) > 0, fitted=fitted or presumed),
         title=f"{dataset} shares samples or ids with {other}",
         subject=dataset,
         summary=f"{dataset} overlaps {other}. Of its {size:,} samples: {parts}."
         + f" {outcome}" * (len(sure) > 0 and share >= grading.NOTABLE_LEAK),
-        effect=Effect(
-            "share of the dataset", *share_interval(share, share * (1 - share) / size, size)
-        ),
+        effect=Effect("share of the dataset", *binomial_interval(share, size)),
         evidence=[evidence("See the shared samples", "leakage.csv", "leakage", dataset=dataset)],
         next_step="Split the data by id, remove the duplicates, and run again. If the sites only "
         "number their ids alike, give each a prefix.",

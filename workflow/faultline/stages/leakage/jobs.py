@@ -5,7 +5,7 @@ import numpy as np
 from faultline.core.data.samples import load_samples
 from faultline.core.models.spec import load_spec
 from faultline.core.tables import TableFile
-from faultline.stages.leakage.matches import near_duplicates, shared_ids
+from faultline.stages.leakage.matches import near_duplicates, same_rows, shared_ids
 
 
 def find_leaks(
@@ -16,17 +16,30 @@ def find_leaks(
     embeddings: list[Path],
     table: TableFile,
 ) -> None:
-    """The reference comes first. `samples` and `embeddings` end with any training data's."""
+    """The reference comes first. `samples` and `embeddings` end with any training data's.
+
+    Logged predictions have no `spec` and no `embeddings`.
+    """
     data = dict(zip(datasets + training, map(load_samples, samples), strict=True))
-    vectors = dict(zip(datasets + training, (np.load(p, "r") for p in embeddings), strict=True))
+    vectors = dict(zip(datasets + training, (np.load(p, "r") for p in embeddings), strict=False))
     pairs = [(name, other) for other in training for name in datasets]
+    pairs += [(name, datasets[0]) for name in datasets[1:] if name not in training]
     rows = []
-    for name, other in dict.fromkeys([*pairs, *((name, datasets[0]) for name in datasets[1:])]):
+    for name, other in dict.fromkeys(pairs):
         new, old = data[name], data[other]
-        matches = list(shared_ids(new, old))
-        if any(new.sources) and any(old.sources):
-            matches += near_duplicates(
-                load_spec(spec[0]).input, new, old, vectors[name], vectors[other]
+        copies = list(same_rows(new, old))
+        if spec and any(new.sources) and any(old.sources):
+            copies = list(
+                near_duplicates(load_spec(spec[0]).input, new, old, vectors[name], vectors[other])
             )
+        matches = [*shared_ids(new, old, training=other in training), *copies]
         rows += [(name, new.rows[i], other, old.rows[j], *how) for i, j, *how in matches]
+        if other not in training and len(old) < len(
+            new
+        ):  # the overlap is a larger share of the smaller set
+            turned = [
+                *shared_ids(old, new),
+                *{j: (j, i, kind, alike) for i, j, kind, alike in copies}.values(),
+            ]
+            rows += [(other, old.rows[j], name, new.rows[i], *how) for j, i, *how in turned]
     table.write(rows)

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import scipy
 
 from faultline.core import limits
 from faultline.core.arrays import Array
@@ -15,22 +16,69 @@ from faultline.core.models.spec import Input
 from faultline.core.parallel import batches
 
 _ALIKE = 0.995  # correlation. A copy that was resized or saved as JPEG stays above it
+_BLURRED = 0.9  # the correlation from which a difference in sharpness is looked into
+_WITHIN = 0.9  # the share of a set's id numbers in another from which chance is no explanation
 _SUSPECT = 0.5  # of the usual distance to a nearest neighbour
 
 
-def shared_ids(new: Samples, old: Samples) -> Iterator[tuple[int, int, str, float]]:
+def _one_table(new: Samples, old: Samples) -> bool:
+    """A file of stored embeddings does not count, since it may number each split from 0."""
+    return Path(new.table).resolve() == Path(old.table).resolve() and not (new.stored or old.stored)
+
+
+def _counted_alike(new: set[str], old: set[str]) -> bool:
+    """Whether both run, with few gaps, from about the same number."""
+    runs = [[int(name) for name in side if name.isdecimal()] or [0] for side in (new, old)]
+    start = min(map(min, runs))
+    return all(max(run) - start < 2 * len(run) + 2 for run in runs)
+
+
+def shared_ids(
+    new: Samples, old: Samples, *, training: bool = False
+) -> Iterator[tuple[int, int, str, float]]:
     """Positions in both. Two sites can each number their patients from 1, so that is told apart."""
     first = {fold(name): index for index, name in reversed(list(enumerate(old.ids or []))) if name}
-    # A file of stored embeddings may number each split from 0.
-    same_table = Path(new.table).resolve() == Path(old.table).resolve() and any(new.sources)
-    for index, name in enumerate(new.ids or []):
-        if name and fold(name) in first:
-            yield (
-                index,
-                first[fold(name)],
-                "id" if same_table or not name.isdigit() else "id number",
-                np.nan,
-            )
+    names = [fold(name) for name in new.ids or []]
+    own = set(names) - {""}
+    within = training or len(own & first.keys()) >= _WITHIN * min(len(own), len(first))
+    sure = _one_table(new, old) or (within and not _counted_alike(own, set(first)))
+    for index, name in enumerate(names):
+        if name in first:
+            yield index, first[name], "id" if sure or not name.isdecimal() else "id number", np.nan
+
+
+def same_rows(new: Samples, old: Samples) -> Iterator[tuple[int, int, str, float]]:
+    """Copies that show with no model: the same text, the same path, or one row of one table."""
+
+    def keys(side: Samples) -> list[object]:
+        if any(new.sources) and any(old.sources):
+            return [" ".join(one.lower().split()) if side.text else one for one in side.sources]
+        return list(side.rows) if _one_table(new, old) else []
+
+    first = {key: index for index, key in enumerate(keys(old)) if key}
+    yield from (
+        (index, first[key], "sample", 1.0) for index, key in enumerate(keys(new)) if key in first
+    )
+
+
+def _likeness(a: Array, b: Array) -> float:
+    """Their correlation. Resizing blurs an image, so one may be blurred or sharpened to fit the
+    other."""
+    if a.shape != b.shape or not (a.std() and b.std()):
+        return 0.0
+    plain = float(np.corrcoef(a.ravel(), b.ravel())[0, 1])
+    if a.ndim == 1 or not _BLURRED <= plain < _ALIKE:
+        return plain
+    fits = []
+    for target, source in ((a, b), (b, a)):
+        forms = [source, *(scipy.ndimage.gaussian_filter(source, s, axes=(0, 1)) for s in (0.5, 1))]
+        basis = np.column_stack([form.ravel() - form.mean() for form in forms])
+        fits.append(
+            np.corrcoef(
+                target.ravel(), basis @ np.linalg.lstsq(basis, target.ravel(), rcond=None)[0]
+            )[0, 1]
+        )
+    return float(max(fits))
 
 
 def _nearest(new: Array, old: Array) -> tuple[Array, Array]:
@@ -54,15 +102,12 @@ def near_duplicates(
 ) -> Iterator[tuple[int, int, str, float]]:
     """The embeddings name suspects, and the samples themselves decide."""
     if new.text:
-        first = {" ".join(text.lower().split()): index for index, text in enumerate(old.sources)}
-        for index, text in enumerate(new.sources):
-            if (other := first.get(" ".join(text.lower().split()))) is not None:
-                yield index, other, "sample", 1.0
+        yield from same_rows(new, old)
         return
 
     def content(samples: Samples, index: int) -> Array:
         sample: Any = load_sample(form, samples, index)
-        return np.ravel(getattr(sample, "waveform", sample)).astype(np.float64)
+        return np.asarray(getattr(sample, "waveform", sample), np.float64)
 
     # Each file is compared once, however often the tables repeat it.
     (ours, copy_of), (theirs, _) = map(_distinct, (new, old))
@@ -70,13 +115,7 @@ def near_duplicates(
     best, ratios = _nearest(new_vectors[ours], old_vectors[theirs])
     found = {}
     for index, other in zip(ours[ratios < _SUSPECT], theirs[best[ratios < _SUSPECT]], strict=True):
-        a, b = content(new, index), content(old, other)
-        if (
-            len(a) == len(b)
-            and a.std()
-            and b.std()
-            and (alike := np.corrcoef(a, b)[0, 1]) >= _ALIKE
-        ):
+        if (alike := _likeness(content(new, index), content(old, other))) >= _ALIKE:
             found[index] = int(other), "sample", alike
     yield from ((index, *found[first]) for index, first in enumerate(copy_of) if first in found)
 

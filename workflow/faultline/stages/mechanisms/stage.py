@@ -10,7 +10,7 @@ from faultline.stages.mechanisms.config import Mechanisms
 def _needs(scope: Scope) -> str:
     """With no reference, it works on imported annotations."""
     imported = scope.has(Mechanisms) and not scope.audit.reference
-    return "" if imported or scope.kind == "image" else "a model of images"
+    return "" if imported else scope.lacks_to_call("image")
 
 
 def _problems(scope: Scope) -> Iterator[str]:

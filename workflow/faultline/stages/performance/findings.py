@@ -1,16 +1,14 @@
-"""Findings on wrong preprocessing and on weak subgroups."""
+"""The stage's findings, and what it could not check."""
 
 import json
 from collections.abc import Iterator
 
 from faultline.core import grading
-from faultline.core.errors import joined
 from faultline.core.findings import Effect, Finding, NotChecked, evidence
 from faultline.core.results import Results
-from faultline.core.statistics.discoveries import discoveries
+from faultline.stages.performance.class_findings import miscalibrated, weak_classes
+from faultline.stages.performance.gap_findings import weak_subgroups
 from faultline.stages.performance.sanity import WiringNote
-
-_NAMED = 5
 
 
 def findings(results: Results) -> Iterator[Finding | NotChecked]:
@@ -22,7 +20,14 @@ def findings(results: Results) -> Iterator[Finding | NotChecked]:
     yield from (NotChecked(note.text) for note in notes if note.doubt)
     if faults := [note.text for note in notes if not note.doubt]:
         yield _preprocessing(results, faults)
+    yield from weak_classes(results, miswired=bool(faults))
     yield from weak_subgroups(results)
+    yield from miscalibrated(results)
+    if results.table("calibration").empty and results.table("performance")["n"].any():
+        yield NotChecked(
+            "AUC, curves, calibration and accuracy without labels: these need scores, and not "
+            "only predicted classes."
+        )
     rows = results.table("performance")
     whole = rows.query("subgroup == 'all'")
     undivided = ~whole["dataset"].isin(rows.query("subgroup != 'all'")["dataset"])
@@ -48,32 +53,3 @@ def _preprocessing(results: Results, faults: list[str]) -> Finding:
         next_step="Correct the config first. Every other result may be about a wrongly fed model.",
         dataset=name,
     )
-
-
-def weak_subgroups(results: Results) -> Iterator[Finding]:
-    """One finding a dataset and attribute, since an attribute's values are not separate faults."""
-    rows = results.table("gaps").query("subgroup != 'all'")
-    rows = rows.assign(attribute=rows["subgroup"].map(lambda name: name.partition("=")[0]))
-    counts = rows.groupby(["dataset", "attribute"]).size()
-    rows = rows[discoveries(rows["p_value"], grading.LEVEL)].sort_values("gap_low", ascending=False)
-    for (dataset, attribute), own in rows.groupby(["dataset", "attribute"], sort=False):
-        worst, others = own.iloc[0], list(own["subgroup"][1:])
-        gap = Effect("gap in accuracy", *worst[["gap", "gap_low", "gap_high"]])
-        where = {"dataset": dataset, "subgroup": worst["subgroup"]}
-        yield Finding(
-            kind="weak_subgroup",
-            severity=grading.weak_subgroup(gap, counts[dataset, attribute]),
-            title=f"The model is less accurate for {worst['subgroup']} in {dataset}",
-            subject=worst["subgroup"],
-            summary=f"On {dataset}, the model is right on {worst['accuracy']:.1%} of "
-            f"{worst['subgroup']} and on {worst['others_accuracy']:.1%} of the rest: a gap of "
-            f"{gap.in_points()}." + f" It is also weak on {joined(others, _NAMED)}." * bool(others),
-            effect=gap,
-            evidence=[
-                evidence("See its errors", "gaps.csv", "images", outcome="wrong", **where),
-                evidence("See what it confuses", "performance.csv", "matrix", **where),
-            ],
-            next_step="Check this subgroup's labels, and whether it just holds more of a hard "
-            "class. If not, train on more of it.",
-            dataset=dataset,
-        )

@@ -1,79 +1,178 @@
-"""Differences in accuracy: a subgroup against the rest, and a candidate against the reference."""
+"""Where the model is worse: a subgroup against the rest, and a candidate against the reference.
+
+Accuracy mixes a worse model with a harder mix of classes. So the verdict rests on each class's
+recall, and on the accuracy with both sides weighted to one mix (Mantel and Haenszel's weights).
+"""
 
 from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-import scipy
+import pandas as pd
 
 from faultline.core.arrays import Array
-from faultline.core.models.predictions import Predictions
-from faultline.core.statistics.intervals import Estimate, share_interval
-from faultline.core.statistics.subgroups import subgroup_rows
+from faultline.core.grading import FAMILY_LEVEL
+from faultline.core.models.outcomes import Outcomes
+from faultline.core.statistics.differences import gap, gap_p_value, least_gap
+from faultline.core.statistics.discoveries import discoveries
+from faultline.core.statistics.tally import Tally
+from faultline.stages.performance.contrast import ByClass, Contrast
+
+_KEY = ["dataset", "subgroup"]
+_GAP = ["gap", "gap_low", "gap_high", "p_value"]
+_MIX = ["mix_class", "share", "others_share", "precision", "others_precision"]
 
 
-def _by_id(hits: Array, codes: Array) -> Array:
-    """(ids, 2): each one's hits and rows."""
-    return np.column_stack([np.bincount(codes, hits), np.bincount(codes)])
+@dataclass(frozen=True)
+class _Side:
+    by_class: ByClass
+    right: ByClass  # with all rows as one class, right where every task is
+    said: Array  # how often each class is predicted
 
 
-def _share(total: Array, products: Array, ids: int) -> Estimate:
-    """`total` sums the rows of `_by_id`, and `products` their outer products."""
-    share, rows = total[0] / total[1], total[1]
-    variance = np.dot([1, -share], products @ [1, -share]) / rows**2 * ids / max(ids - 1, 1)
-    return share_interval(share, max(variance, share * (1 - share) / rows), ids)
+def _sides(found: Outcomes) -> Iterator[tuple[str, _Side, _Side | None]]:
+    """`all` alone, and each subgroup with the rest."""
+    if not (known := found.labelled).any():
+        return
+    truth, predicted, ids = found.truth[known], found.predicted[known], found.ids[known]
+    by_class, right = (
+        Contrast(truth, truth == predicted, ids),
+        Contrast(0 * truth[:, :1], found.right[known, None], ids),
+    )
+    said, position = (
+        np.bincount(predicted.ravel(), minlength=len(found.classes)),
+        np.cumsum(known) - 1,
+    )
+    yield "all", _Side(by_class.whole, right.whole, said), None
+    for name, members, _ in found.subgroups():
+        if 0 < len(rows := position[members]) < len(ids):
+            own = np.bincount(predicted[rows].ravel(), minlength=len(said))
+            inside, rest = map(_Side, by_class.split(rows), right.split(rows), (own, said - own))
+            yield name, inside, rest
 
 
-class Contrast:
-    """Sets some rows against the rest, in a time that follows their own number only."""
-
-    def __init__(self, hits: Array, ids: Array) -> None:
-        self._hits, self._codes = hits, np.unique(ids, return_inverse=True)[1]
-        self._all = _by_id(hits, self._codes)
-        self._total, self._products = self._all.sum(axis=0), self._all.T @ self._all
-
-    def gap(self, rows: Array) -> list[float]:
-        """Both shares of hits, how far the rows fall short, its interval, and a one-sided p.
-
-        Fisher's test suits few errors and a t-test over ids repeated ones. Both must agree.
-        """
-        touched, codes = np.unique(self._codes[rows], return_inverse=True)
-        own, whole = _by_id(self._hits[rows], codes), self._all[touched]
-        left, untouched = whole - own, self._products - whole.T @ whole
-        (hits, count), ids = self._total, len(self._all)
-        sizes = len(own), ids - np.sum(left[:, 1] == 0)
-        inside = _share(own.sum(axis=0), own.T @ own, sizes[0])
-        rest = _share(self._total - own.sum(axis=0), untouched + left.T @ left, sizes[1])
-        difference = rest.value - inside.value
-        low = difference - np.hypot(rest.value - rest.low, inside.high - inside.value)
-        high = difference + np.hypot(rest.high - rest.value, inside.value - inside.low)
-        p_value = scipy.stats.hypergeom.cdf(own[:, 0].sum(), count, hits, len(rows))
-        if ids < count:
-            centre, others = np.array([1, -hits / count]), count - len(rows)
-            pulls = (left / others - own / len(rows)) @ centre
-            variance = (
-                (pulls @ pulls + centre @ untouched @ centre / others**2) * ids / max(ids - 1, 1)
-            )
-            t = difference / np.sqrt(max(variance, 0) + 1e-18)
-            p_value = max(p_value, scipy.special.stdtr(min(sizes) - 1, -t) if min(sizes) > 1 else 1)
-        return [inside.value, rest.value, difference, low, high, float(p_value)]
+def _tested(own: Tally, others: Tally) -> list[float]:
+    return [own.share, others.share, *gap(others, own), gap_p_value(others, own)]
 
 
-def gaps(datasets: Mapping[str, Predictions], reference: str) -> Iterator[list[Any]]:
-    """The rows of gaps.csv. The subgroup `all` is a whole candidate, against the reference."""
+def _class_rows(found: Outcomes, own: _Side, others: _Side) -> Iterator[list[Any]]:
+    """Each ends with its two tallies."""
+    here, there = (side.by_class.sizes(len(found.classes)) for side in (own, others))
+    shared = np.flatnonzero(here * there)
+    for code in shared.tolist():
+        both = own.by_class.recall(code), others.by_class.recall(code)
+        yield [
+            found.classes[code],
+            found.measure(code),
+            here[code],
+            there[code],
+            *_tested(*both),
+            both,
+        ]
+    if len(shared) > 1:
+        total = np.maximum(here + there, 1)
+        both = own.by_class.accuracy(there / total), others.by_class.accuracy(here / total)
+        yield [
+            "",
+            "accuracy",
+            *(side[shared].sum() / found.tasks for side in (here, there)),
+            *_tested(*both),
+            both,
+        ]
 
-    def labelled(found: Predictions) -> tuple[Array, Array]:
-        known = found.truth >= 0
-        return (found.truth == found.logits.argmax(axis=1))[known], found.ids[known]
 
-    for name, found in datasets.items():
-        known, (hits, ids) = found.truth >= 0, labelled(found)
-        contrast, position = Contrast(hits, ids), np.cumsum(known) - 1
-        for subgroup, members in subgroup_rows(found.samples.subgroups, len(known)):
-            if 0 < len(own := position[members[known[members]]]) < len(hits):
-                yield [name, subgroup, len(own), *contrast.gap(own)]
-        if name != reference and reference in datasets and len(hits):
-            old_hits, old_ids = labelled(datasets[reference])
-            if len(old_hits):
-                both = Contrast(np.append(hits, old_hits), np.append(ids, -1 - old_ids))
-                yield [name, "all", len(hits), *both.gap(np.arange(len(hits)))]
+def _mix(found: Outcomes, own: _Side, others: _Side) -> list[Any]:
+    """The class whose share differs most, or the positive one, with its shares and precisions."""
+    sizes = [side.by_class.sizes(len(found.classes)) for side in (own, others)]
+    shares = [found.tasks * size / size.sum() for size in sizes]
+    code = int(np.abs(shares[0] - shares[1]).argmax()) | found.binary
+    hits = [
+        size[code] and size[code] * side.by_class.recall(code).share
+        for side, size in zip((own, others), sizes, strict=True)
+    ]
+    precisions = [
+        own / side.said[code] if side.said[code] else np.nan
+        for own, side in zip(hits, (own, others), strict=True)
+    ]
+    return [found.classes[code], *(share[code] for share in shares), *precisions]
+
+
+def gaps(datasets: Mapping[str, Outcomes], reference: str) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """gaps.csv and class_gaps.csv. The subgroup `all` is a whole candidate, against the
+    reference."""
+    whole, by_class, base = [], [], None
+    for name in sorted(datasets, key=lambda name: name != reference):
+        found = datasets[name]
+        for subgroup, own, others in _sides(found):
+            if not others and name == reference:
+                base = own
+            elif others := others or base:
+                both = own.right.recall(0), others.right.recall(0)
+                whole.append(
+                    [
+                        name,
+                        subgroup,
+                        round(both[0].total),
+                        *_tested(*both),
+                        *_mix(found, own, others),
+                    ]
+                )
+                by_class += [[name, subgroup, *row] for row in _class_rows(found, own, others)]
+    columns = [
+        *_KEY,
+        "class",
+        "measure",
+        "n",
+        "others_n",
+        "value",
+        "others_value",
+        *_GAP,
+        "tallies",
+    ]
+    classes = _decide_classes(pd.DataFrame(by_class, columns=columns))
+    return _decide(
+        pd.DataFrame(whole, columns=[*_KEY, "n", "accuracy", "others_accuracy", *_GAP, *_MIX]),
+        classes,
+    ), classes
+
+
+def _clear(rows: pd.DataFrame, *families: pd.Series) -> pd.Series:
+    """Candidates have a family of their own, so that many subgroups cannot hide one."""
+    within = rows.groupby([rows["subgroup"] == "all", *families])["p_value"]
+    return within.transform(lambda own: discoveries(own, FAMILY_LEVEL) * 1.0).astype(bool)
+
+
+def _decide_classes(rows: pd.DataFrame) -> pd.DataFrame:
+    """The worst of many looks worse than it is, so `sure_gap` is a bound that holds for them
+    all."""
+    overall = rows["measure"] == "accuracy"
+    clear = _clear(rows, overall)
+    attribute = rows["subgroup"].map(lambda name: name.partition("=")[0])
+    rivals = rows.groupby([rows["dataset"], attribute, overall])["gap"].transform("size")
+    sure = [
+        least_gap(others, own, 0.05 / max(count, 2)) if chosen else np.nan
+        for (own, others), count, chosen in zip(rows.pop("tallies"), rivals, clear, strict=True)
+    ]
+    return rows.assign(clear=clear, sure_gap=sure).astype({"n": int, "others_n": int})
+
+
+def _decide(rows: pd.DataFrame, classes: pd.DataFrame) -> pd.DataFrame:
+    keys = pd.MultiIndex.from_frame(rows[_KEY])
+    # A side's last row is its accuracy at a like mix, or else the one class that both sides have.
+    alike = (
+        classes.drop_duplicates(_KEY, keep="last")
+        .set_index(_KEY)
+        .reindex(keys)
+        .set_axis(rows.index)
+    )
+    comparable, differs = alike["n"] >= rows["n"] / 2, _clear(rows)
+    cases = [
+        (keys.isin(pd.MultiIndex.from_frame(classes[classes["clear"]][_KEY])), "lower"),
+        (differs & comparable & (alike["gap"] < rows["gap"] / 2), "class_mix"),
+        (differs, "unclear"),
+    ]
+    verdict = np.select([case for case, _ in cases], [name for _, name in cases], "not_found")
+    return rows.assign(
+        verdict=verdict, most_harm=alike["gap_high"].where(comparable, rows["gap_high"])
+    )

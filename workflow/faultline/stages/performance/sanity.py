@@ -1,16 +1,18 @@
 """Signs that a model is wired up wrongly, from its predictions on labelled reference data."""
 
-from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 from scipy.optimize import linear_sum_assignment
 
 from faultline.core.arrays import Array
-from faultline.core.statistics.intervals import paired_difference
+from faultline.core.models.outcomes import Outcomes, sides
+from faultline.core.models.predictions import Predictions
+from faultline.core.statistics.differences import paired_difference
 from faultline.core.statistics.measures import auc, balanced_accuracy
 
 _NEAR_CHANCE = 0.15  # of the way from chance to perfect
+_RARE = 2  # times as many of the commonest class as of the rarest
 _FIX = "`faultline check` tries the common kinds of preprocessing."
 
 
@@ -19,47 +21,60 @@ class WiringNote(NamedTuple):
     doubt: bool = False  # it says only that the wiring could not be checked
 
 
-def sanity_warning(
-    truth: Array, logits: Array, ids: Array, classes: Sequence[str]
-) -> WiringNote | None:
+def sanity_warning(tasks: list[Predictions], *, logged: bool = False) -> WiringNote | None:
     """A sentence for the top of the report, or None where the model clearly works."""
-    labelled = truth >= 0
-    if not labelled.any():
+    found, setting = Outcomes.of(tasks), "`predictions`" if logged else "`preprocess`"
+    if not len(rows := np.flatnonzero(found.labelled)):
         return WiringNote(
-            "The reference has no labels, so nothing shows that `preprocess` and `classes` are "
+            f"The reference has no labels, so nothing shows that {setting} and `classes` are "
             "right. Label a few dozen of its rows to check them.",
             doubt=True,
         )
-    truth, logits, ids = truth[labelled], logits[labelled], ids[labelled]
-    predicted = logits.argmax(axis=1)
-    present = len(np.unique(truth))
-    score = balanced_accuracy(truth, predicted, ids)
+    (truth, predicted, ids), classes = found.answers(rows), found.classes
+    score, area = balanced_accuracy(truth, predicted, ids), auc(sides(tasks, rows), found.ids[rows])
     said = f"Balanced accuracy on the reference is {score.value:.1%}"
-    if order := _better_order(truth, predicted, ids, len(classes)):
+    if order := found.tasks == 1 and _better_order(truth, predicted, ids, len(classes)):
         moved = [f"{classes[a]!r} for {classes[b]!r}" for a, b in order.items() if a != b]
         return WiringNote(
             f"The classes look swapped. {said}, and the model says {', '.join(moved[:4])}"
             f"{', and so on' if len(moved) > 4 else ''}. List `classes` in output order, and "
-            "check `preprocess`. Do not act on the results before then."
+            f"check {setting}. Do not act on the results before then."
         )
-    chance = 1 / (present if present > 1 else len(classes))
-    if score.value >= chance + _NEAR_CHANCE * (1 - chance):
-        if score.low > chance:
-            return None
+    counts = np.unique(truth, return_counts=True)[1]
+    chance = 1 / (len(counts) if len(counts) > 1 and not found.binary else len(tasks[0].classes))
+    working = chance + _NEAR_CHANCE * (1 - chance)
+    if score.value >= working and (score.low > chance or area.low > 0.5):
+        return None
+    # A model that ranks well may still give up a rare class, which is no fault of its wiring.
+    rarity = counts.max() >= _RARE * counts.min() and np.mean(
+        truth == predicted
+    ) >= 0.9 * counts.max() * found.tasks / len(truth)
+    if area.low > 0.5 and rarity:
+        return None
+    if area.low > 0.5 and found.binary:
         return WiringNote(
-            f"{said}, but {len(truth)} labelled samples are too few to tell that from chance "
-            f"({chance:.1%}). Add more to confirm that `preprocess` and `classes` are right.",
+            f"{said}, although the AUC is {area.value:.2f}, so the `threshold` does not suit "
+            "these scores. "
+            f"If it did in development, check `scores` and {setting}.",
             doubt=True,
         )
-    if len(classes) == 2 and (area := auc(truth, logits, ids)).low > 0.7:
+    if score.value >= working or (
+        area.value >= 0.5 + _NEAR_CHANCE / 2 and (found.binary or rarity)
+    ):
         return WiringNote(
-            f"{said}, near chance ({chance:.1%}), although the AUC is {area.value:.2f}. The "
-            f"`threshold`, `scores` or `preprocess` may be wrong. {_FIX}"
+            f"{said}, and {len(rows):,} labelled samples are too few to tell the model from chance "
+            f"({chance:.1%}). Add more to confirm that {setting} and `classes` are right.",
+            doubt=True,
+        )
+    if rarity and not tasks[0].scored:
+        return WiringNote(
+            f"{said}. Without scores, a strict threshold cannot be told from a model that guesses.",
+            doubt=True,
         )
     return WiringNote(
         f"{said}, {'below' if score.high < chance else 'near'} chance ({chance:.1%}). "
-        "`preprocess` or the order of `classes` is probably wrong, so do not act on the results "
-        f"yet. {_FIX}"
+        f"{setting} or the order of `classes` is probably wrong, or the model has learnt nothing. "
+        "Do not act on the other results yet." + f" {_FIX}" * (not logged)
     )
 
 

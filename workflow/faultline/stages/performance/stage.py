@@ -8,27 +8,53 @@ def _scored(scope: Scope) -> list[str]:
 
 def _has_own_preprocessing(scope: Scope) -> bool:
     """The workflow's own models are fitted on their preprocessing, so only others' is tried."""
-    return bool(scope.kind and not scope.model.train and scope.reference.columns.label)
+    return bool(
+        not scope.lacks_to_call() and not scope.model.train and scope.reference.columns.label
+    )
 
 
-_MEASURES = with_interval("accuracy", "balanced_accuracy", "auc")
+_WHERE = "dataset:text subgroup:text"
+_OVERALL = with_interval("accuracy", "balanced_accuracy", "auc")
+_BY_CLASS = with_interval("recall", "specificity", "precision", "npv", "auc", "average_precision")
+_GAP = f"{with_interval('gap')} p_value"
+_MEASURED = {
+    "performance": f"{_WHERE} n unlabelled {_OVERALL}",
+    "classes": f"{_WHERE} class:text n found predicted labelled {_BY_CLASS}",
+    "weak_classes": f"dataset:text class:text measure n found {with_interval('recall', 'auc')} "
+    "threshold sensitivity specificity p_value clear",
+    "thresholds": "class:text threshold",
+    "curves": "dataset:text class:text threshold recall specificity precision",
+    "calibration": f"dataset:text bin_from bin_to n confidence {with_interval('observed')}",
+    "calibration_error": f"dataset:text n confidence accuracy {with_interval('error')} "
+    "expected_error temperature p_value clear",
+}
 
 STAGE = Stage(
     name="performance",
     topic="Accuracy",
     needs=lambda scope: "" if scope.audit.reference else "a model and its samples",
     outputs=[
+        *(Table(name, own, when=_scored, shareable=True) for name, own in _MEASURED.items()),
         Table(
-            "performance",
-            f"dataset:text subgroup:text n unlabelled {_MEASURES}",
+            "predictions",
+            "dataset:text row source:text label:text predicted:text confidence id:text "
+            "subgroup_*:text p_* compare_predicted*:text compare_*",
             when=_scored,
-            shareable=True,
         ),
         Table(
             "gaps",
-            f"dataset:text subgroup:text n accuracy others_accuracy {with_interval('gap')} p_value",
+            f"{_WHERE} n accuracy others_accuracy {_GAP} mix_class:text share others_share "
+            "precision others_precision verdict most_harm",
         ),
-        Figure("performance", when=_scored, shareable=True),
+        Table(
+            "class_gaps",
+            f"{_WHERE} class:text measure n others_n value others_value {_GAP} clear sure_gap",
+        ),
+        *(Figure(name, when=_scored, shareable=True) for name in ("performance", "classes")),
+        *(
+            Figure(name, when=lambda scope: scope.has_scores, shareable=True)
+            for name in ("curves", "calibration")
+        ),
         Handover("sanity.json", when=_scored),
         Handover("preprocessing.json", when=_has_own_preprocessing),
     ],

@@ -6,7 +6,8 @@ import numpy as np
 import pandas as pd
 
 from faultline.core.arrays import Array
-from faultline.core.statistics.intervals import UNKNOWN, paired_difference
+from faultline.core.statistics.differences import paired_difference
+from faultline.core.statistics.intervals import UNKNOWN
 from faultline.stages.regions.stored import MANY_CLASSES
 
 

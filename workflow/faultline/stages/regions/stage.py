@@ -17,7 +17,7 @@ STAGE = Stage(
     name="regions",
     topic="The class that the model falls back on",
     settings=Regions,
-    needs=lambda scope: "" if scope.kind == "image" else "a model of images",
+    needs=lambda scope: scope.lacks_to_call("image"),
     problems=_problems,
     outputs=[
         Table("regions/groups", f"{_GROUP} * samples ids triplets note:text"),

@@ -26,7 +26,7 @@ from faultline.stages.robustness.perturbators import Perturbator
 if TYPE_CHECKING:
     import pandas as pd
 
-Predict = Callable[[list[Any]], ArrayLike | tuple[ArrayLike, Neurons]]
+Predict = Callable[[Any], ArrayLike | tuple[ArrayLike, Neurons]]
 
 
 def scores_and_neurons(predict: Predict, samples: list[Any]) -> tuple[Array, Neurons | None]:
@@ -45,7 +45,7 @@ def scores_and_neurons(predict: Predict, samples: list[Any]) -> tuple[Array, Neu
 
 def robustness_test(
     predict: Predict,
-    samples: Sequence[Any],
+    samples: "Sequence[Any] | pd.DataFrame",
     labels: ArrayLike,
     perturbations: Sequence[str] | Mapping[str, str | Perturbator | Sequence[str | Perturbator]],
     *,
@@ -59,7 +59,8 @@ def robustness_test(
     """The rows of robustness/subgroups.csv, with the subgroup `all` for the whole.
 
     `predict` maps a list of samples to scores (samples, classes), or for `calculators` to those
-    and their `neurons`. `labels` are positions among the classes. After InSynth 1.0.2.
+    and their `neurons`. `labels` are positions among the classes. A DataFrame's rows are the
+    samples, and `predict` then gets DataFrames. After InSynth 1.0.2.
 
     >>> def shouted(texts): return [[text.islower(), not text.islower()] for text in texts]
     >>> table = robustness_test(shouted, ["calm words " * 20], [0], ["letter_case"], severities=[5])
@@ -88,15 +89,25 @@ def robustness_test(
         raise FaultlineError(
             "Give perturbations, not named clean or all, and severities of 1 to 5."
         )
-    chains = {name: perturbation_of(given, kind_of(samples[0])) for name, given in named.items()}
+    table: Any = samples if hasattr(samples, "columns") else None
+    samples = samples if table is not None or not hasattr(samples, "iloc") else list(samples)
+    kind = kind_of(samples[0] if table is None else table)
+    chains = {name: perturbation_of(given, kind) for name, given in named.items()}
     groups = dict(subgroup_rows(subgroups or {}, len(samples)))
     flags = {name: np.isin(np.arange(len(samples)), rows) for name, rows in groups.items()}
 
     def run(name: str, chain: Perturbation, severity: int) -> Outcome:
         outcome = Outcome(name, severity)
+        # A cell is drawn from its whole column, so a table is perturbed in one piece.
+        whole = None if table is None else chain(table, severity, sample_seed(seed, 0))
         for part in batches(len(samples), batch):
-            indices = range(part.start, part.stop)
-            changed = [chain(samples[i], severity, sample_seed(seed, i)) for i in indices]
+            if whole is None:
+                changed = [
+                    chain(samples[i], severity, sample_seed(seed, i))
+                    for i in range(part.start, part.stop)
+                ]
+            else:
+                changed = whole.iloc[part]
             scores, active = scores_and_neurons(predict, changed)
             outcome.predicted += scores.argmax(axis=1).tolist()
             if calculators:

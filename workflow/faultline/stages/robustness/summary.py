@@ -8,7 +8,8 @@ import pandas as pd
 from sklearn.metrics import precision_recall_fscore_support
 
 from faultline.core.arrays import Array
-from faultline.core.statistics.intervals import mean_share, paired_difference
+from faultline.core.statistics.differences import paired_difference
+from faultline.core.statistics.intervals import mean_share
 from faultline.stages.robustness.outcomes import ALL, CLEAN, Outcome, Tally, merge_into
 
 

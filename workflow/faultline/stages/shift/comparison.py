@@ -10,6 +10,7 @@ from faultline.core.errors import FaultlineError
 from faultline.core.seeds import derive_seed
 from faultline.stages.shift.distances import between, distance_named
 from faultline.stages.shift.effect import effect_size
+from faultline.stages.shift.energy import energy
 from faultline.stages.shift.points import as_sets, standardiser
 from faultline.stages.shift.pool import make_pool
 from faultline.stages.shift.result import ShiftResult
@@ -44,9 +45,21 @@ class Comparison:
 
     def null(self, counts: list[int], permutations: int) -> Array:
         """Distances after relabelling, enough of them to resolve the level."""
-        return self.distances(
-            "relabelled", counts, max(permutations, math.ceil(5 / self.level) - 1)
-        )
+        return self.distances("relabelled", counts, self._enough(permutations))
+
+    def _enough(self, permutations: int) -> int:
+        return max(permutations, math.ceil(5 / self.level) - 1)
+
+    def p_value(self, subsample: int, permutations: int) -> float:
+        """The energy distance gains from every row of the larger side. The others need equal
+        sides."""
+        if self.distance is energy:
+            drawn = self.pool.draw_unequal(subsample, 1 + self._enough(permutations), self.rng)
+            observed, null = np.split(energy(self.pool.matrix, *drawn), [1])
+        else:
+            counts = self.pool.counts(subsample, halved=False)
+            null, observed = self.null(counts, permutations), self.distances("xy", counts, 1)
+        return float(p_values(observed, null)[0])
 
     def resampled(self, points: Array, size: int) -> Array:
         """A subsample as the paper draws it: with replacement, and blind to ids."""

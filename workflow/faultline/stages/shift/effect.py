@@ -14,8 +14,12 @@ from faultline.stages.shift.pool import Pool
 _RESAMPLES = 200
 
 
-def effect_size(pool: Pool, rng: np.random.Generator) -> Estimate:
-    """With a 95 % interval from resampling ids. Pairs of one id's rows are left out."""
+def effect_size(pool: Pool, rng: np.random.Generator, masses: Array | None = None) -> Estimate:
+    """With a 95 % interval from resampling ids. Pairs of one id's rows are left out.
+
+    `masses` weighs the pool's points. Sets that differ but have no spread have no size.
+    """
+    mass = np.ones(len(pool.points)) if masses is None else masses
     sides = [[s.x for s in pool.strata], [s.y for s in pool.strata]]
     if min(sum(map(len, side)) for side in sides) < 2:
         return UNKNOWN
@@ -24,20 +28,28 @@ def effect_size(pool: Pool, rng: np.random.Generator) -> Estimate:
         units = [unit for stratum in side for unit in stratum]
         drawn = rng.multinomial(len(units), np.full(len(units), 1 / len(units)), _RESAMPLES)
         times = np.vstack([np.ones(len(units)), drawn])
-        sizes = np.array([len(unit) for unit in units])
-        blocks = (pool.matrix[stratum[:, :, None], stratum[:, None]] for stratum in side)
+        sizes = np.concatenate([mass[stratum].sum(axis=1) for stratum in side])
+        blocks = (
+            pool.matrix[s[:, :, None], s[:, None]] * mass[s][:, :, None] * mass[s][:, None]
+            for s in side
+        )
         own = np.concatenate([block.sum(axis=(1, 2), dtype=np.float64) for block in blocks])
         weight = np.zeros((len(times), len(pool.points)))
-        weight[:, np.concatenate(units)] = np.repeat(times, sizes, axis=1)
+        weight[:, np.concatenate(units)] = np.repeat(times, list(map(len, units)), axis=1)
+        weight *= mass
         pull = _times(weight, pool.matrix)
         pairs = weight.sum(axis=1) ** 2 - times**2 @ sizes**2
         withins.append(
-            ((pull * weight).sum(axis=1) - times**2 @ own) / np.where(pairs, pairs, np.nan)
+            ((pull * weight).sum(axis=1) - times**2 @ own) / np.where(pairs > 1e-9, pairs, np.nan)
         )
-        weights.append(weight / weight.sum(axis=1, keepdims=True))
-        pulls.append(pull / weight.sum(axis=1, keepdims=True))
+        total = np.maximum(weight.sum(axis=1, keepdims=True), 1e-300)
+        weights.append(weight / total)
+        pulls.append(pull / total)
     across = (pulls[0] * weights[1]).sum(axis=1)
-    ratio = across / np.maximum((withins[0] + withins[1]) / 2, 1e-6)
+    within = (withins[0] + withins[1]) / 2
+    ratio = across / np.where(within >= 1e-5 * across, np.maximum(within, 1e-6), np.nan)
+    if np.isnan(ratio[0]):
+        return UNKNOWN
     # Resampling inflates the ratio, so take its spread and centre that on the estimate.
     spread = np.nanpercentile(ratio[1:], [2.5, 97.5]) - np.nanmedian(ratio[1:])
     ratios = np.maximum(ratio[0] + np.append(0, spread), 1)

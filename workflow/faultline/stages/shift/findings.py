@@ -1,16 +1,28 @@
 """Findings on new data: is it shifted, does that hurt, and which way will the model fail?"""
 
 from collections.abc import Iterator
+from dataclasses import dataclass
 
 import pandas as pd
 
-from faultline.core import grading
-from faultline.core.findings import Effect, Finding, NotChecked, Severity, evidence
+from faultline.core import grading, wording
+from faultline.core.errors import joined
+from faultline.core.findings import SEVERITIES, Effect, Finding, NotChecked, Severity, evidence
+from faultline.core.report.blocks import counted
 from faultline.core.results import Results
-from faultline.core.statistics.discoveries import discoveries
 from faultline.stages.shift.verdicts import SIZE
 
-_Verdict = tuple[Severity, str, str]  # with a sentence, and what to do next
+_NAMED = 4
+_APART = Effect("share that lies apart from the reference", 1, 1, 1)  # where a shift has no size
+
+
+@dataclass(frozen=True)
+class _Verdict:
+    severity: Severity
+    title: str
+    effect: Effect
+    said: str
+    step: str
 
 
 def findings(results: Results) -> Iterator[Finding | NotChecked]:
@@ -24,73 +36,172 @@ def findings(results: Results) -> Iterator[Finding | NotChecked]:
                 "Shift: `calibration: published` raises too many false alarms for findings."
             )
         else:
-            sizes = rows[SIZE][rows["verdict"] == "shifted"].fillna(0)
-            shifted = {name: Effect("effect size", *size) for name, size in sizes.iterrows()}
+            sizes = rows[SIZE][rows["verdict"] == "shifted"].iterrows()
+            shifted = {
+                name: _APART if size.isna().any() else Effect("effect size", *size)
+                for name, size in sizes
+            }
     gaps = results.table("gaps").query("subgroup == 'all'").set_index("dataset")
-    gaps["clear"] = discoveries(gaps["p_value"], grading.LEVEL) & (gaps["gap_low"] > 0)
-    for name in dict.fromkeys([*shifted, *gaps.index[gaps["clear"]]]):
+    for name in dict.fromkeys([*shifted, *gaps.index[gaps["verdict"] != "not_found"]]):
         yield _finding(
             results, name, shifted.get(name), gaps.loc[name] if name in gaps.index else None
         )
 
 
 def _finding(results: Results, name: str, size: Effect | None, gap: pd.Series | None) -> Finding:
-    estimates = results.table("estimates").query("candidate == @name")
+    """Labels and embeddings each give a verdict. The worse stands, unless the labels rule out
+    harm."""
     source, moved = _source(results, name)
-    if gap is not None:
-        fall = Effect("fall in accuracy", *gap[["gap", "gap_low", "gap_high"]])
-        effect = size if size and not gap["clear"] else fall
-        severity, said, step = _with_labels(gap, fall)
-    else:
-        assert size
-        effect, (severity, said, step) = size, _without_labels(size, moved, estimates)
-    start, links = f"{name} is harder than the reference.", []
+    verdicts = [] if gap is None else [_with_labels(results, name, gap)]
+    if size and (gap is None or gap["most_harm"] >= grading.HARM):
+        verdicts.append(_without_labels(results, name, size, moved))
+    main = min(verdicts, key=lambda one: SEVERITIES.index(one.severity))
+    start, links = "", []
     if size:
-        start, said = (
-            f"{name} is shifted, by an effect size of {size.in_decimals()}.",
-            said + source,
+        how = (
+            "Neither set varies, so the shift has no size."
+            if size is _APART
+            else f"Its effect size is {size.in_decimals()}."
         )
+        start = f"{name} is shifted. {how}"
         links.append(
             evidence("See what accounts for it", "shift_samples.csv", "shift", dataset=name)
         )
-    if len(estimates):
-        links.append(evidence("See its predictions", "performance.csv", "matrix", dataset=name))
+    if results.has("performance") and name in set(results.table("performance")["dataset"]):
+        links.append(evidence("See its predictions", "classes.csv", "matrix", dataset=name))
+    said = verdicts[0].said + (main.said if main is not verdicts[0] else "")
     return Finding(
         kind="shift",
-        severity=severity,
-        title=f"{name} differs from the reference"
-        if effect is size
-        else f"The model is less accurate on {name}",
+        severity=main.severity,
+        title=main.title,
         subject=name,
-        summary=start + said + _direction(results, name),
-        effect=effect,
+        summary=(start + said + source * bool(size) + _direction(results, name)).strip(),
+        effect=size if size and gap is not None and gap["verdict"] == "not_found" else main.effect,
         evidence=links,
-        next_step=step,
+        next_step=main.step,
         dataset=name,
     )
 
 
-def _with_labels(row: pd.Series, fall: Effect) -> _Verdict:
-    both = f"{row['others_accuracy']:.1%} to {row['accuracy']:.1%}"
-    severity = grading.labelled_shift(fall, clear=row["clear"])
-    if row["clear"]:
-        step = "Before you use it there, match the preprocessing or train on such data."
-        return severity, f" Accuracy falls from {both}, by {fall.in_points()}.", step
-    step = (
-        "Nothing for now. Test again as new data arrives."
-        if severity == "low"
-        else "Label more of it."
+def _with_labels(results: Results, name: str, gap: pd.Series) -> _Verdict:
+    fall = Effect("fall in accuracy", *gap[["gap", "gap_low", "gap_high"]])
+    if gap["verdict"] == "lower":
+        return _lower(
+            results.table("class_gaps").query("dataset == @name and subgroup == 'all'"), name, gap
+        )
+    if gap["verdict"] == "class_mix":
+        said = f" {wording.explained_by_mix(gap, f'On {name}', 'the reference')}"
+        return _Verdict(
+            grading.CLASS_MIX,
+            f"{name} has a harder mix of classes",
+            fall,
+            said,
+            "Check that the precision there is enough for its use.",
+        )
+    if gap["verdict"] == "unclear":
+        said = f" {wording.explained_by_mix(gap, f'On {name}', 'the reference')}"
+        title = f"Accuracy is lower on {name}, which its classes may explain"
+        return _Verdict(
+            grading.unexplained_fall(fall),
+            title,
+            fall,
+            said,
+            "Label more samples of the classes that both sets have.",
+        )
+    said = (
+        f" On its {counted(gap['n'], 'labelled sample')}, accuracy is {gap['accuracy']:.1%}, "
+        f"against {gap['others_accuracy']:.1%} in the reference."
     )
-    return severity, f" Accuracy goes from {both}, which is no clear fall.", step
+    if gap["most_harm"] >= grading.HARM:
+        return _Verdict(
+            "low",
+            f"{name} differs from the reference",
+            fall,
+            f"{said} That is too few to rule out harm.",
+            "Label more of it.",
+        )
+    said += " No class's recall is clearly lower."
+    if abs(gap["share"] - gap["others_share"]) >= grading.NEW_MIX:
+        said += f" {wording.new_mix(gap, 'the reference')}"
+    return _Verdict(
+        "low",
+        f"{name} differs from the reference, with no clear harm",
+        fall,
+        said,
+        "Nothing for now. Test again as new data arrives.",
+    )
 
 
-def _without_labels(size: Effect, moved: float, estimates: pd.DataFrame) -> _Verdict:
+def _lower(rows: pd.DataFrame, name: str, gap: pd.Series) -> _Verdict:
+    clear = rows[rows["clear"].astype(bool)].assign(overall=rows["measure"] == "accuracy")
+    grades = [
+        grading.labelled_shift(row.gap, row.sure_gap, one_class=not row.overall)
+        for row in clear.itertuples()
+    ]
+    clear = clear.assign(rank=list(map(SEVERITIES.index, grades))).sort_values(
+        ["rank", "overall", "gap_low"], ascending=[True, True, False]
+    )
+    worst, others = clear.iloc[0], clear.iloc[1:].query("not overall")
+    said = f" On {name}, {wording.lower_recall(worst, 'the reference')}."
+    if len(others):
+        named = [
+            f"the {wording.recall_of(row['measure'], row['class'])}" for _, row in others.iterrows()
+        ]
+        said += f" Also lower: {joined(named, _NAMED)}."
+    elif worst["overall"]:
+        most = rows.loc[rows.query("measure != 'accuracy'")["gap_low"].idxmax()]
+        said += (
+            " The clearest part of that is the "
+            f"{wording.recall_of(most['measure'], most['class'])}."
+        )
+    said += f" Accuracy goes from {gap['others_accuracy']:.1%} to {gap['accuracy']:.1%}."
+    title = f"The model {wording.more_errors(worst['measure'], worst['class'])} in {name}"
+    step = "Before you use it there, match the preprocessing or train on such data."
+    return _Verdict(grading.worst(grades), title, wording.gap_effect(worst, "fall"), said, step)
+
+
+def _without_labels(results: Results, name: str, size: Effect, moved: float) -> _Verdict:
+    mix = results.table("shift/class_mix").query("candidate == @name")
+    if len(mix) and mix["explained"].all():
+        row = mix.loc[(mix["candidate_share"] - mix["reference_share"]).idxmax()]
+        left = Effect(
+            "effect size beyond the mix of classes",
+            *row[["remaining", "remaining_low", "remaining_high"]],
+        )
+        said = (
+            " A new mix of classes explains most of that: it looks like "
+            f"{row['candidate_share']:.0%} “{row['class']}”, against "
+            f"{row['reference_share']:.0%} in the reference. At that mix, the effect size is "
+            f"{left.in_decimals()}."
+        )
+        step = (
+            "If you did not expect that mix, label a sample: a failing model can also make one "
+            "class look like another."
+        )
+        return _Verdict(
+            grading.unlabelled_shift(left, moved),
+            f"The mix of classes seems to have changed in {name}",
+            left,
+            said,
+            step,
+        )
     said = ""
-    for guess in estimates.dropna(subset="estimate").itertuples():
+    for guess in (
+        results.table("estimates")
+        .query("candidate == @name")
+        .dropna(subset="estimate")
+        .itertuples()
+    ):
         doubt = "" if guess.trusted else ", but it lies too far off to trust that"
         said = f" Its confidence suggests an accuracy of {guess.estimate:.0%}{doubt}."
     step = "Label a sample of it, since accuracy on the reference may not carry over."
-    return grading.unlabelled_shift(size, moved), said, step
+    return _Verdict(
+        grading.unlabelled_shift(size, moved),
+        f"{name} differs from the reference",
+        size,
+        said,
+        step,
+    )
 
 
 def _direction(results: Results, name: str) -> str:

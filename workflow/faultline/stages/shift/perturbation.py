@@ -71,7 +71,13 @@ def perturbation_test(
     tolerated = int(np.argmin(np.append(np.median(kept, axis=1) >= threshold, False)))
     boundary = float(np.median(moved[tolerated - 1])) if tolerated else np.nan
     note = ""
-    if tolerated in (0, len(noise)):
+    if not published and not any(np.ptp(draw.clean, axis=0).any() for draw in draws):
+        tolerated, boundary, note = (
+            0,
+            np.nan,
+            "The reference does not vary, so no noise counts as harmless.",
+        )
+    elif tolerated in (0, len(noise)):
         which = "No" if not tolerated else "Every"
         note = f"{which} noise level from {noise[0]:g} to {noise[-1]:g} meets the criterion."
 
@@ -88,7 +94,7 @@ def perturbation_test(
         # Never below what chance alone gives, within the reference or after relabelling.
         chance = max(np.quantile(d_xx, 1 - level), np.quantile(null, 1 - level))
         boundary = float(np.fmax(boundary, chance))
-    beyond = (medians >= boundary) & ~(p > level)
+    beyond = (medians >= boundary * (1 - 1e-6)) & ~(p > level)
     unknown = np.isnan(boundary) or (tolerated == len(noise) and beyond[0])
     return ShiftResult(
         shifted=None if unknown else bool(beyond[0]),

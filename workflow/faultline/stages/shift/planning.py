@@ -4,6 +4,7 @@ import math
 from typing import Any
 
 from faultline.core.config.scope import Scope
+from faultline.core.models.decision import Decision
 from faultline.core.models.spec import ModelSpec
 from faultline.core.plan import Plan
 from faultline.core.seeds import derive_seed
@@ -23,16 +24,13 @@ def settings_of_test(
     # Enough that one shift can stand out among all the candidates and distances.
     needed = math.ceil(len(audit.candidates) * len(shift.distances) / shift.level) * 2 - 1
     options["permutations"] = max(shift.permutations, needed)
-    labelled = options.get("criterion") == "accuracy" and audit.model
-    classes = plan.decision(scope.name).outputs if labelled else None
-    target = audit.target if labelled else None
-    return {
-        "candidate": candidate,
-        "test": test,
-        "options": options,
-        "classes": classes,
-        "target": target,
-    }
+    naming = naming_of(plan, scope) if options.get("criterion") == "accuracy" else None
+    return {"candidate": candidate, "test": test, "options": options, "naming": naming}
+
+
+def naming_of(plan: Plan, scope: Scope) -> Decision | None:
+    """How labels become classes, where a model of one task says so."""
+    return plan.naming(scope.name) if scope.audit.model and scope.one_task else None
 
 
 def result_files(plan: Plan, scope: Scope) -> list[str]:

@@ -2,13 +2,14 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from functools import cache
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from faultline.core import limits
 from faultline.core.arrays import Array
-from faultline.core.errors import FaultlineError
+from faultline.core.errors import FaultlineError, listing
 from faultline.core.parallel import batches
 
 _VALUES_AT_ONCE = 2**21
@@ -18,6 +19,7 @@ _DOUBTFUL = 0.05  # of a squared norm. Above it, float32 keeps a distance to abo
 
 def as_sets(x: ArrayLike, y: ArrayLike) -> tuple[Array, Array]:
     """Two matrices of one width. Nothing is copied, so they may be memory-mapped."""
+    y = _in_order_of(x, y)
     first, second = (a[:, None] if a.ndim == 1 else a for a in (np.asarray(x), np.asarray(y)))
     for name, points in (("x", first), ("y", second)):
         if points.ndim != 2 or not points.size or points.dtype.kind not in "biuf":
@@ -34,6 +36,21 @@ def as_sets(x: ArrayLike, y: ArrayLike) -> tuple[Array, Array]:
             "Take both from the same layer of the same model."
         )
     return first, second
+
+
+def _in_order_of(x: Any, y: Any) -> Any:
+    """The columns of two DataFrames are matched by name, unless they have no name in common."""
+    first, second = (list(getattr(side, "columns", ())) for side in (x, y))
+    if all(
+        a == b or (a not in second and b not in first) for a, b in zip(first, second, strict=False)
+    ):
+        return y
+    if set(first) != set(second) or not len(first) == len(second) == len(set(first)):
+        raise FaultlineError(
+            f"x has the columns {listing(first)}, and y has {listing(second)}. Give both the same "
+            "columns, each once."
+        )
+    return y[first]
 
 
 def _blocks(points: Array) -> list[slice]:

@@ -41,6 +41,24 @@ class Pool:
         scale = min(1, subsample / max(self.size(most), 1))
         return [max(int(count * scale + 1e-9), min(count, 1)) for count in most]
 
+    def draw_unequal(
+        self, subsample: int, pairs: int, rng: np.random.Generator
+    ) -> tuple[Array, Array]:
+        """Up to a subsample of each side, however small the other is. The first pair is X and Y,
+        and the others relabel the same ids."""
+        totals = [sum(getattr(s, side).size for s in self.strata) for side in "xy"]
+        sides = []
+        for stratum in self.strata:
+            x, y = (
+                rng.permutation(units)[: max(1, int(len(units) * subsample / total + 1e-9))]
+                for units, total in zip((stratum.x, stratum.y), totals, strict=True)
+            )
+            orders = np.tile(np.arange(len(x) + len(y)), (pairs, 1))
+            orders[1:] = rng.permuted(orders[1:], axis=1)
+            sides.append(np.split(np.vstack([x, y])[orders].reshape(pairs, -1), [x.size], axis=1))
+        first, second = zip(*sides, strict=True)
+        return np.hstack(first), np.hstack(second)
+
     def size(self, counts: list[int]) -> int:
         return sum(count * s.x.shape[1] for count, s in zip(counts, self.strata, strict=True))
 

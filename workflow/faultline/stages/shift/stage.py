@@ -1,7 +1,7 @@
 from collections.abc import Iterator
 
 from faultline.core.config.scope import Scope
-from faultline.core.stage import Figure, Handover, Stage, Table
+from faultline.core.stage import Figure, Handover, Stage, Table, with_interval
 from faultline.stages.shift.config import Shift
 
 
@@ -40,6 +40,12 @@ STAGE = Stage(
             "boundary note:text",
             when=_tested,
             shareable=True,
+        ),
+        Table(
+            "shift/class_mix",
+            "candidate:text class:text reference_share candidate_share "
+            f"{with_interval('remaining')} explained",
+            when=_tested,
         ),
         Table("shift/distances", f"{_TEST} pair value", when=_tested),
         Table("shift/noise", f"{_TEST} noise draw criterion_value threshold value", when=_tested),

@@ -46,14 +46,11 @@ def subsample_test(
     if calibration == "published":
         return _published(sets, subsample, pairs, repeats)
 
-    whole = sets.pool.counts(subsample, halved=False)
-    if undecided := sets.too_few(whole):
+    if undecided := sets.too_few(sets.pool.counts(subsample, halved=False)):
         return undecided
-    null = sets.null(whole, permutations)
-    p_value = float(p_values(sets.distances("xy", whole, 1), null)[0])
+    p_value = sets.p_value(subsample, permutations)
     halves = sets.pool.counts(subsample, halved=True)
-    if halves != whole:
-        null = sets.null(halves, permutations)
+    null = sets.null(halves, permutations)
     d_xy = sets.distances("xy", halves, pairs * repeats)
     repeated = p_values(d_xy[::pairs], null)
     yes = int(np.sum(repeated <= level))

@@ -2,7 +2,6 @@
 
 import pandas as pd
 
-from faultline.core.grading import CLEAR_SHIFT
 from faultline.core.statistics.discoveries import discoveries
 
 SIZE = ["effect_size", "effect_low", "effect_high"]
@@ -19,7 +18,7 @@ def decide(tests: pd.DataFrame, level: float, distances: int) -> pd.DataFrame:
     )
     rows, alarmed = own[SIZE].first(), own["flagged"].any()
     rows.insert(0, "p_value", (own["p_value"].min() * distances).clip(upper=1))
-    clear = discoveries(own["alarm"].min() * distances, level) | (rows["effect_low"] >= CLEAR_SHIFT)
+    clear = discoveries(own["alarm"].min() * distances, level)
     clear |= own["calibration"].first() == "published"  # its p-values mean nothing
     cases = [
         (own["shifted"].count() == 0, "undecided"),

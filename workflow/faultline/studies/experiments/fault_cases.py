@@ -7,16 +7,18 @@ import pandas as pd
 
 from faultline.core.arrays import Array
 from faultline.studies.experiments.design import TABLE
-from faultline.studies.experiments.fault_design import Planted
+from faultline.studies.experiments.fault_design import RARE, Planted
 from faultline.studies.experiments.pictures import load_pictures, save_pictures
 from faultline.studies.simulation.planting import PARITY, plant, truth_about
 from faultline.studies.simulation.truth import Scene
 
 _SIZES = {"reference": 800, "candidate": 600, "train": 3000}
+_OTHER = 3000  # the rows that a second model is fitted on
 _CLOTHES = {
     "t-shirt": "top", "trousers": "other", "pullover": "top", "dress": "top", "coat": "top",
     "sandal": "other", "shirt": "top", "sneaker": "other", "bag": "other", "boot": "other",
 }  # fmt: skip
+USED = "used.npy"  # the pictures of the set that a case has taken
 CLASS_OF = {"mnist": PARITY, "fashion_mnist": _CLOTHES}
 
 
@@ -24,14 +26,42 @@ def _noisy(pixels: Array, spread: float, rng: np.random.Generator) -> Array:
     return (pixels + rng.normal(0, spread, pixels.shape)).round().clip(0, 255).astype(np.uint8)
 
 
+def _draw(
+    planted: Planted, favoured: Array, rng: np.random.Generator
+) -> tuple[Array, Array, Array]:
+    """Distinct pictures, with the role and the site of each."""
+    sizes = dict(_SIZES)
+    if planted.fault == "worse_model" or planted.variant == "twin":
+        sizes |= {"other": _OTHER} | ({} if planted.variant else {"train": planted.level})
+    roles = np.repeat(list(sizes), list(sizes.values()))
+    sites, shares = rng.choice(["A", "B"], len(roles)), np.full(len(roles), favoured.mean())
+    if "rare_class" in (planted.fault, planted.variant):
+        shares[np.isin(roles, ["reference", "candidate"])] = RARE
+    elif planted.variant == "class_mix":  # both between the sites and between the datasets
+        shares[(roles == "reference") & (sites == "B")] = 0.75
+        shares[(roles == "reference") & (sites == "A")] = 0.25
+        shares[roles == "candidate"] = 0.85
+    wanted, drawn = rng.random(len(roles)) < shares, np.full(len(roles), -1)
+    for side in (True, False):
+        places = np.flatnonzero(wanted == side)
+        pictures = rng.permutation(np.flatnonzero(favoured == side))[: len(places)]
+        drawn[places[: len(pictures)]] = pictures
+    return drawn[drawn >= 0], roles[drawn >= 0], sites[drawn >= 0]
+
+
 def write_fault(folders: dict[str, Path], folder: Path, planted: Planted) -> None:
     rng, class_of = np.random.default_rng(planted.draw("samples")), CLASS_OF[planted.data]
-    pixels, kinds = load_pictures(folders, planted.data, "test" if planted.seed % 2 else "train")
-    roles = np.repeat(list(_SIZES), list(_SIZES.values()))[: len(kinds)]
-    drawn = rng.permutation(len(kinds))[: len(roles)]
-    pixels, kinds = pixels[drawn], kinds[drawn]
+    pixels, kinds = load_pictures(folders, planted.data, planted.split)
     labels = np.array(list(class_of.values()))[kinds]
-    sites, chance = rng.choice(["A", "B"], len(roles)), rng.random(len(roles))
+    drawn, roles, sites = _draw(planted, labels == planted.favoured, rng)
+    spare = np.setdiff1d(np.flatnonzero(labels != planted.favoured), drawn)
+    unlike, pixels, kinds, labels = (
+        pixels[spare[: _SIZES["candidate"]]],
+        pixels[drawn],
+        kinds[drawn],
+        labels[drawn],
+    )
+    chance = rng.random(len(roles))
     train, reference = roles == "train", np.flatnonzero(roles == "reference")
     dropped = marked = np.zeros(len(roles), dtype=bool)
 
@@ -44,6 +74,11 @@ def write_fault(folders: dict[str, Path], folder: Path, planted: Planted) -> Non
     elif planted.fault == "corrupted_site":
         spoiled = (roles == "candidate") & (sites == "B")
         pixels[spoiled] = _noisy(pixels[spoiled], planted.level, rng)
+    elif planted.fault == "rare_class":
+        disguised = np.flatnonzero(
+            (roles == "candidate") & (labels == planted.favoured) & (chance < planted.level)
+        )
+        pixels[disguised] = unlike[: len(disguised)]
     elif planted.fault == "leakage":
         copies = reference[: round(planted.level * len(reference))]
         originals = rng.choice(np.flatnonzero(train), len(copies), replace=False)
@@ -60,6 +95,8 @@ def write_fault(folders: dict[str, Path], folder: Path, planted: Planted) -> Non
     table["path"] = save_pictures(folder, pixels[~dropped], "images")
     table["mask"] = pd.Series(save_pictures(folder, np.array(masks) == 1, "masks"))
     table.to_csv(folder / TABLE, index=False)
+
+    np.save(folder / USED, drawn)
 
     truth = truth_about(class_of, "digit" if planted.data == "mnist" else "garment")
     for index, path in enumerate(save_pictures(folder, np.array(masks), "regions")):

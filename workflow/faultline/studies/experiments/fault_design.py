@@ -8,6 +8,7 @@ from faultline.studies.config import FaultsExperiment, Strength
 from faultline.studies.experiments.design import Case, Design
 
 CONTROL = "control"
+RARE = 0.05  # the share of a rare class in the audited data
 _PLAIN: dict[str, Any] = {}
 _STANDARD, _SIGNED = {"mean": 0.1307, "std": 0.3081}, {"mean": 0.5, "std": 0.5}
 # At the strengths weak, moderate and strong.
@@ -18,7 +19,18 @@ LEVELS: dict[str, tuple[Any, Any, Any]] = {
     "corrupted_site": (40, 70, 110),  # noise on half of the candidate, in grey levels
     "leakage": (0.02, 0.1, 0.3),  # the share of the reference that is copied from training
     "preprocessing": ((_STANDARD, _PLAIN), (_SIGNED, _PLAIN), (_PLAIN, _SIGNED)),  # fitted, fed
+    "rare_class": (
+        0.5,
+        0.75,
+        1,
+    ),  # the share of the candidate's rare class that looks like the other
+    "worse_model": (
+        200,
+        100,
+        50,
+    ),  # its training rows. The model that it is compared with has 3,000
 }
+VARIANTS = ("plain", "file", "class_mix", "rare_class", "twin")
 CLASSES = {"mnist": ["even", "odd"], "fashion_mnist": ["top", "other"]}
 # Trousers, dresses and bags. The other clothes have look-alikes that would stand in for them.
 _DISTINCT = {"mnist": range(10), "fashion_mnist": (1, 3, 8)}
@@ -42,6 +54,10 @@ class Planted:
         return "fashion_mnist" if self.seed % 2 else "mnist"
 
     @property
+    def split(self) -> str:
+        return "test" if self.seed % 2 else "train"
+
+    @property
     def level(self) -> Any:
         return LEVELS[self.fault][get_args(Strength).index(self.strength)]
 
@@ -52,13 +68,18 @@ class Planted:
 
     @property
     def favoured(self) -> str:
-        """The class that is kept whole, or marked."""
+        """The class that is kept whole, marked, rare, or more common."""
         return CLASSES[self.data][self.draw("class") % 2]
 
     @property
     def labelled(self) -> bool:
-        """Whether the audit sees the candidate's labels."""
-        return bool(self.draw("labels") % 2)
+        """Whether the audit sees the candidate's labels. A look-alike shows in nothing else."""
+        return bool(self.draw("labels") % 2) or self.fault == "rare_class"
+
+    @property
+    def variant(self) -> str:
+        """What a control has that could be taken for a fault."""
+        return VARIANTS[int(self.strength) % len(VARIANTS)] if self.fault == CONTROL else ""
 
 
 def planted_audits(experiment: FaultsExperiment, seed: int) -> list[Planted]:
@@ -85,7 +106,7 @@ def design_faults(experiment: FaultsExperiment, seed: int) -> Design:
         model, fitted, fed = name, _PLAIN, None
         if planted.fault == "preprocessing":
             fitted, fed = planted.level
-        elif planted.fault == CONTROL and int(planted.strength) % 2:
+        elif planted.variant == "file":
             fed = _PLAIN  # only a model that comes as a file has its preprocessing tried
         classes = {"classes": CLASSES[planted.data]}
         design.models[name] = classes | {
@@ -95,8 +116,15 @@ def design_faults(experiment: FaultsExperiment, seed: int) -> Design:
         if fed is not None:
             model, path = f"{name}.file", f"{{results}}/_models/{name}.onnx"
             design.models[model] = classes | {"path": path, "preprocess": fed}
+        if compared := planted.fault == "worse_model" or planted.variant == "twin":
+            recipe = design.models[name]["train"] | {"dataset": f"{name}.other"}
+            design.models[f"{name}.other"] = design.models[name] | {"train": recipe}
+            design.datasets[f"{name}.other"] = design.datasets[f"{name}.train"] | {
+                "where": {"role": "other"}
+            }
         design.audits[name] = {
             "model": model,
+            "compare": f"{name}.other" if compared else None,
             "reference": f"{name}.reference",
             "candidates": [f"{name}.candidate"],
             "regions": {"triplets": 150, "mix_subgroups": True},

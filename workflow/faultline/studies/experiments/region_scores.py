@@ -7,7 +7,8 @@ import numpy as np
 import pandas as pd
 
 from faultline.core.models.predictions import Predictions
-from faultline.core.statistics.intervals import mean_share, paired_difference
+from faultline.core.statistics.differences import paired_difference
+from faultline.core.statistics.intervals import mean_share
 from faultline.studies.experiments.region_design import CANDIDATES
 
 

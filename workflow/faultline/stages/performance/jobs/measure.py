@@ -1,24 +1,47 @@
 import json
 from pathlib import Path
 
+from faultline.core.models.outcomes import Outcomes
 from faultline.core.models.predictions import Evaluated
 from faultline.core.tables import TableFile, stacked
 from faultline.stages.performance.gaps import gaps
+from faultline.stages.performance.listing import listing
 from faultline.stages.performance.overall import performance
 from faultline.stages.performance.sanity import sanity_warning
+from faultline.stages.performance.tables import class_tables
 
 
 def measure_performance(
     evaluated: Evaluated, reference: str, table: TableFile, warning: Path
 ) -> None:
-    tables, note = {}, None
-    for name, found in evaluated.items():
-        tables[name] = performance(found.truth, found.logits, found.ids, found.samples.subgroups)
+    rows, note = [], None
+    for name, tasks in evaluated.items():
+        rows += [[name, *row] for row in performance(tasks)]
         if name == reference:
-            note = sanity_warning(found.truth, found.logits, found.ids, found.classes)
-    table.write(stacked(tables, "dataset"))
+            note = sanity_warning(tasks, logged=not evaluated.spec)
+    table.write(rows)
     warning.write_text(json.dumps(note))
 
 
-def measure_gaps(evaluated: Evaluated, reference: str, table: TableFile) -> None:
-    table.write(gaps(dict(evaluated.items()), reference))
+def measure_classes(evaluated: Evaluated, tables: list[TableFile]) -> None:
+    rows = class_tables(evaluated.items())
+    for table in tables:
+        table.write(rows[table.name])
+
+
+def measure_gaps(
+    evaluated: Evaluated, reference: str, table: TableFile, by_class: TableFile
+) -> None:
+    whole, classes = gaps(
+        {name: Outcomes.of(tasks) for name, tasks in evaluated.items()}, reference
+    )
+    table.write(whole)
+    by_class.write(classes)
+
+
+def list_predictions(evaluated: Evaluated, rival: Evaluated, table: TableFile) -> None:
+    frames = {
+        name: listing(tasks, rival.load(name) if rival.files else None)
+        for name, tasks in evaluated.items()
+    }
+    table.write(stacked(frames, "dataset"), digits=14)  # enough to keep near scores in their order

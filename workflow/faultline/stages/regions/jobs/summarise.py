@@ -21,6 +21,6 @@ def check_over_prediction(evaluated: Evaluated, preferred: TableFile, table: Tab
         name: over_prediction(
             found.logits.argmax(axis=1), found.truth, found.ids, found.classes, favourite
         )
-        for name, found in evaluated.items()
+        for name, (found,) in evaluated.items()
     }
     table.write(stacked(tables, "candidate"))

@@ -5,13 +5,13 @@ from typing import Any
 
 import numpy as np
 
-from faultline.core.data.labels import class_indices
-from faultline.core.data.samples import Samples, load_samples
-from faultline.core.data.spelling import fold
+from faultline.core.data.samples import load_samples
 from faultline.core.data.stored import check_dimensions
 from faultline.core.errors import FaultlineError
+from faultline.core.models.decision import Decision
 from faultline.stages.shift.perturbation import perturbation_test
 from faultline.stages.shift.rows import result_rows
+from faultline.stages.shift.strata import strata
 from faultline.stages.shift.subsample import subsample_test
 
 
@@ -19,8 +19,7 @@ def run_shift_test(
     candidate: str,
     test: str,
     options: dict[str, Any],
-    classes: list[str] | None,
-    target: str | None,
+    naming: Decision | None,
     embeddings: tuple[Path, Path],
     samples: tuple[Path, Path],
     result: Path,
@@ -30,7 +29,7 @@ def run_shift_test(
     check_dimensions(*described)
     x_ids, y_ids = (side.id_codes() if side.ids else None for side in described)
     if options.get("criterion") == "accuracy":
-        options["labels"] = _labels(described[0], classes, target)
+        options["labels"] = strata(described[0], naming)[0]
     run = subsample_test if test == "subsample" else perturbation_test
     started = time.perf_counter()
     try:
@@ -41,10 +40,3 @@ def run_shift_test(
     about["calibration"] = options["calibration"]
     tables = {name: [about | row for row in rows] for name, rows in result_rows(found).items()}
     result.write_text(json.dumps(tables | {"seconds": time.perf_counter() - started}))
-
-
-def _labels(reference: Samples, classes: list[str] | None, target: str | None) -> Any:
-    """Without a model, the classes are whatever the labels hold."""
-    return class_indices(
-        reference, classes or sorted(set(map(fold, reference.labels or []))), target
-    )

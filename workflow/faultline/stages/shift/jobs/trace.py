@@ -13,8 +13,8 @@ _SAMPLES_LISTED = 100
 
 
 def trace_shift(
-    candidates: list[str], seed: int, samples: list[Path], embeddings: list[Path],
-    subgroups: TableFile, strangest: TableFile, sizes: Path,
+    candidates: list[str], scored: list[str], seed: int, samples: list[Path],
+    embeddings: list[Path], subgroups: TableFile, strangest: TableFile, sizes: Path,
 ) -> None:  # fmt: skip
     """The reference comes first in both lists of files. `sizes` serves the estimate."""
     (old, *data), (x, *ys) = map(load_samples, samples), (np.load(p, "r") for p in embeddings)
@@ -25,7 +25,7 @@ def trace_shift(
         shares += [(name, *row) for row in subgroup_parts(old, new, rows, parts)]
         top = np.argsort(-parts, kind="stable")[:_SAMPLES_LISTED]
         worst += [(name, new.rows[rows[i]], parts[i]) for i in top]
-        if any(old.sources) and any(new.sources):
+        if name in scored:
             ids = old.id_codes() if old.ids else None, new.id_codes() if new.ids else None
             far[name] = Comparison(x, y, ids, subsample=500, seed=own).effect.value
     subgroups.write(shares)

@@ -1,0 +1,35 @@
+# An audit with no model file: a table holds the features, the labels and the logged predictions.
+#   faultline run config/examples/census.yaml --config data=FOLDER
+# Data: US Census Bureau, American Community Survey, Massachusetts, 2015 to 2018, with the predictions
+# in the package nannyml 0.13.1 (Apache 2.0). docs/examples.md says how to make the table.
+version: 1
+results: results/census
+data: ../shared/data # holds census_employment/
+
+models:
+  employment:
+    predictions: {scores: [predicted_probability]}
+    classes: [not employed, employed]
+
+datasets:
+  year_2015: &census
+    table: "{data}/census_employment/predictions.csv.gz"
+    columns:
+      label: employed
+      subgroups: [SEX, DIS, AGEP] # sex, disability and age
+      features: [AGEP, SCHL, MAR, RELP, DIS, ESP, CIT, MIG, MIL, ANC, NATIVITY, DEAR, DEYE, DREM, SEX, RAC1P]
+    label_is_index: true
+    bins: {AGEP: [25, 45, 65]}
+    where: {year: 2015}
+  year_2016: {<<: *census, where: {year: 2016}}
+  year_2017: {<<: *census, where: {year: 2017}}
+  year_2018: {<<: *census, where: {year: 2018}}
+
+audits:
+  census:
+    model: employment
+    reference: year_2015
+    candidates: [year_2016, year_2017, year_2018]
+    require:
+      - {metric: recall, class: employed, at_least: 0.8, by: [SEX]}
+    shift: {}

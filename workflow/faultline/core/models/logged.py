@@ -1,0 +1,106 @@
+"""A model's predictions as a table holds them, checked and turned into probabilities."""
+
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import scipy
+
+from faultline.core.arrays import Array
+from faultline.core.config.datasets import Dataset
+from faultline.core.config.models import Logged, Scores
+from faultline.core.data.samples import Samples
+from faultline.core.data.tables import Table, read_table
+from faultline.core.errors import FaultlineError, listing
+from faultline.core.models.decision import Decision
+
+_SLACK = 0.02  # in a row's sum, for probabilities that were saved with two decimals
+
+
+def read_logged(
+    dataset: Dataset, columns: Logged, kind: Scores | None, decision: Decision, samples: Samples
+) -> Array:
+    """(samples, outputs). Two classes get one column, the second's, and hard labels get 0 and 1."""
+    wanted = columns.scores or [str(columns.label)]
+    table = read_table(
+        Path(str(dataset.table)), wanted, sheet=dataset.sheet, keep=set(samples.rows)
+    )
+    if columns.label:
+        scores = _hard(table, columns.label, decision, samples)
+    else:
+        scores = np.column_stack([_numbers(table, name, kind) for name in columns.scores])
+    exclusive = scores.shape[1] > 1 and not decision.multi_label
+    if kind == "logits" and columns.scores:
+        scores = scipy.special.softmax(scores, axis=1) if exclusive else scipy.special.expit(scores)
+    elif exclusive:
+        _check_sums(table, columns, scores)
+    return scores[:, 1:] if exclusive and scores.shape[1] == 2 else scores
+
+
+def _hard(table: Table, column: str, decision: Decision, samples: Samples) -> Array:
+    cells = table.columns[column]
+    if decision.multi_label:
+        cells = [cell or "(none)" for cell in cells]
+    elif "" in cells:
+        raise FaultlineError(
+            f"{samples.place(cells.index(''))}, column {column!r}: the prediction is missing. "
+            "Fill it in, or drop such rows with `where`."
+        )
+    try:
+        said = np.column_stack(
+            [task.truth(replace(samples, labels=cells)) for task in decision.tasks()]
+        )
+    except FaultlineError as error:
+        raise FaultlineError(f"Column {column!r} of {error}") from error
+    return (said if decision.multi_label else said == np.arange(len(decision.outputs))).astype(
+        float
+    )
+
+
+def _number(cell: str) -> float:
+    try:
+        value = float(cell.removesuffix("%").replace(",", ".").replace("−", "-"))
+    except ValueError:
+        return np.nan
+    return value / 100 if cell.endswith("%") else value
+
+
+def _numbers(table: Table, column: str, kind: Scores | None) -> Array:
+    cells = table.columns[column]
+    values = np.fromiter(map(_number, cells), float, len(cells))
+    good = np.isfinite(values) if kind == "logits" else np.abs(values - 0.5) <= 0.5 + 1e-6
+    if good.all():
+        return values if kind == "logits" else values.clip(0, 1)
+    first = int(good.argmin())
+    if not cells[first]:
+        fault = "the score is missing. Fill it in, or drop such rows with `where`"
+    elif not np.isfinite(values[first]):
+        fault = (
+            f"{cells[first]!r} is not a number. Correct it, or if the column holds classes, name "
+            "it as `predictions.label`"
+        )
+    else:
+        fault = (
+            f"{cells[first]} is not a probability from 0 to 1. Correct it, or if the column holds "
+            "logits, set the model's `scores: logits`"
+        )
+    raise FaultlineError(
+        f"{table.path}, row {table.rows[first]}, column {column!r}: {fault}.{_more(~good)}"
+    )
+
+
+def _check_sums(table: Table, columns: Logged, scores: Array) -> None:
+    sums = scores.sum(axis=1)
+    if (off := np.abs(sums - 1) > max(_SLACK, min(0.1, 0.005 * scores.shape[1])) + 1e-9).any():
+        first = int(off.argmax())
+        raise FaultlineError(
+            f"{table.path}, row {table.rows[first]}: the scores in {listing(columns.scores)} sum "
+            "to "
+            f"{sums[first]:.4g}, and not to 1. Correct them, or set `multi_label: true` if a "
+            "sample can "
+            f"have several classes.{_more(off)}"
+        )
+
+
+def _more(bad: Array) -> str:
+    return f" There are {bad.sum():,} such rows." * bool(bad.sum() > 1)

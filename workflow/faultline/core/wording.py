@@ -1,0 +1,57 @@
+"""How findings and sections speak of a class's recall, and of the gaps in class_gaps.csv."""
+
+import pandas as pd
+
+from faultline.core.findings import Effect
+
+
+def recall_of(measure: str, name: str) -> str:
+    return {
+        "recall": f"recall of “{name}”",
+        "sensitivity": f"sensitivity for “{name}”",
+        "specificity": f"specificity (the recall of “{name}”)",
+        "accuracy": "accuracy at a like mix of classes",
+    }[measure]
+
+
+def more_errors(measure: str, name: str) -> str:
+    """The kind of error that a lower recall means, to follow “The model”."""
+    return {
+        "specificity": f"raises more false alarms on “{name}”",
+        "accuracy": "is less accurate",
+    }.get(measure, f"misses more “{name}”")
+
+
+def gap_effect(row: pd.Series, word: str) -> Effect:
+    return Effect(f"{word} in {row['measure']}", *row[["gap", "gap_low", "gap_high"]])
+
+
+def lower_recall(row: pd.Series, others: str) -> str:
+    return (
+        f"{recall_of(row['measure'], row['class'])} is {row['value']:.1%}, against "
+        f"{row['others_value']:.1%} in {others}: lower by {gap_effect(row, 'gap').in_points()}"
+    )
+
+
+def explained_by_mix(row: pd.Series, where: str, others: str) -> str:
+    """Of a row of gaps.csv whose verdict is `class_mix` or `unclear`."""
+    both = (
+        f"{where}, accuracy is {row['accuracy']:.1%}, against {row['others_accuracy']:.1%} in "
+        f"{others}"
+    )
+    if row["verdict"] == "unclear":
+        return f"{both}, but too few samples of the same classes show whether the model is worse."
+    return f"{both}, but no class's recall is clearly lower. {new_mix(row, others)}"
+
+
+def new_mix(row: pd.Series, others: str) -> str:
+    said = (
+        f"The mix of classes differs: “{row['mix_class']}” makes up {row['share']:.0%} here and "
+        f"{row['others_share']:.0%} of {others}."
+    )
+    if row[["precision", "others_precision"]].isna().any():
+        return said
+    return (
+        f"{said} Its precision is {row['precision']:.1%} here and {row['others_precision']:.1%} "
+        "there."
+    )

@@ -1,0 +1,1 @@
+"""The audited model against another, on the same samples."""

@@ -1,0 +1,148 @@
+"""Findings on classes that are mostly missed, and on confidence that is off."""
+
+from collections.abc import Iterator
+
+import pandas as pd
+
+from faultline.core import grading
+from faultline.core.errors import joined
+from faultline.core.findings import Effect, Finding, evidence
+from faultline.core.report.blocks import probability
+from faultline.core.results import Results
+
+_MOST, _NAMED = 5, 8
+
+
+def weak_classes(results: Results, miswired: bool) -> Iterator[Finding]:
+    """One finding a class, on the first dataset that shows it. The last names any beyond the worst
+    few."""
+    rows = results.table("weak_classes")
+    classes = [own for _, own in rows[rows["clear"].astype(bool)].groupby("class", sort=False)]
+    classes.sort(key=lambda own: own["recall_high"].iloc[0])
+    beyond = [f"“{own['class'].iloc[0]}”" for own in classes[_MOST:]]
+    for place, own in enumerate(classes[:_MOST], start=1):
+        more = f" It also mostly misses {joined(beyond, _NAMED)}." * bool(beyond and place == _MOST)
+        yield _weak_class(results, own, miswired, more)
+
+
+def _weak_class(results: Results, rows: pd.DataFrame, miswired: bool, more: str) -> Finding:
+    row, rule = rows.iloc[0], results.model.get("threshold")
+    name, dataset, negative = row["class"], row["dataset"], row["measure"] == "specificity"
+    recall = Effect(row["measure"], *row[["recall", "recall_low", "recall_high"]])
+    cuts = results.table("thresholds").dropna().set_index("class")["threshold"]
+    cut = (
+        cuts.iloc[0]
+        if len(cuts) == 1
+        else cuts.get(name.removeprefix("not ") if negative else name)
+    )
+    at = "" if cut is None else f" at its threshold of {probability(cut)}"
+    said = (
+        f"On {dataset}, the model {'clears' if negative else 'finds'} {row['found']:,} of "
+        f"{row['n']:,} “{name}”{at}: "
+        f"a {row['measure']} of {recall.value:.1%} ({recall.low:.1%} to {recall.high:.1%})."
+    )
+    said += f" It is the same on {joined(list(rows['dataset'][1:]), _NAMED)}." * (len(rows) > 1)
+    traded = isinstance(rule, dict) and bool(rule["recall" if negative else "specificity"])
+    cause, step = _cause(row, traded)
+    if miswired:
+        cause, step = "", "Correct the config first, since a wrongly fed model misses classes too."
+    return Finding(
+        kind="weak_class",
+        severity=grading.weak_class(traded=traded),
+        title=f"The model raises a false alarm on most “{name}”"
+        if negative
+        else f"The model misses most “{name}”",
+        subject=name,
+        summary=said + cause + more,
+        effect=recall,
+        evidence=[evidence("See what it confuses", "classes.csv", "matrix", dataset=dataset)],
+        next_step=step,
+        dataset=dataset,
+    )
+
+
+def _cause(row: pd.Series, traded: bool) -> tuple[str, str]:
+    """A sentence, and what to do next."""
+    train = "Check this class's labels. If they are right, train on more of it."
+    if pd.isna(row["auc"]):
+        return "", train
+    area = f" Its AUC is {row['auc']:.2f} ({row['auc_low']:.2f} to {row['auc_high']:.2f})"
+    if row["auc_low"] <= 0.5:
+        return (
+            f"{area}, which is not clearly above chance, so another threshold may not help.",
+            train,
+        )
+    if pd.isna(row["threshold"]):
+        return (
+            f"{area}, so the scores tell this class apart, but other classes outscore it.",
+            "Raise this class's score, or give it more weight in training.",
+        )
+    balance = (
+        f" A threshold of {probability(row['threshold'])} would balance the errors here, at a "
+        "sensitivity of "
+        f"{row['sensitivity']:.0%} and a specificity of {row['specificity']:.0%}."
+    )
+    if traded:
+        return (
+            f" That is the price of the rule that chose the threshold.{balance}",
+            "Decide whether that price is acceptable. Only a better model lowers both errors.",
+        )
+    step = (
+        "Choose the threshold on separate data, as in `threshold: {recall: 0.9, dataset: tuning}`."
+    )
+    return (
+        f"{area}, above chance, so the cause is the threshold and not the preprocessing.{balance}",
+        step,
+    )
+
+
+def miscalibrated(results: Results) -> Iterator[Finding]:
+    """One finding, on the first of the datasets where it is most severe."""
+    rows, mixes = (
+        results.table("calibration_error"),
+        results.table("gaps").query("subgroup == 'all'"),
+    )
+    moved = set(mixes["dataset"][(mixes["share"] - mixes["others_share"]).abs() >= grading.NEW_MIX])
+    if (rows := rows[rows["clear"].astype(bool)]).empty:
+        return
+    grades = [
+        grading.miscalibrated(row.error_low, new_mix=row.dataset in moved)
+        for row in rows.itertuples()
+    ]
+    row = rows.iloc[grades.index(grading.worst(grades))]
+    error, dataset = (
+        Effect("calibration error", *row[["error", "error_low", "error_high"]]),
+        row["dataset"],
+    )
+    lean = row["confidence"] - row["accuracy"]
+    how = (
+        "miscalibrated"
+        if abs(lean) < error.value / 2
+        else "overconfident"
+        if lean > 0
+        else "underconfident"
+    )
+    others = [name for name in rows["dataset"] if name != dataset]
+    yield Finding(
+        kind="miscalibrated",
+        severity=grading.worst(grades),
+        title=f"The model is {how} on {dataset}",
+        subject=dataset,
+        summary=f"On {dataset}, the model gives its likeliest class {row['confidence']:.1%} on "
+        "average, and that class "
+        f"is right {row['accuracy']:.1%} of the time. Its confidence is off by "
+        f"{error.in_points()}, where chance would "
+        f"give a calibrated model {100 * row['expected_error']:.1f}. The best temperature is "
+        f"{row['temperature']:.2f}."
+        + " A new mix of classes can cause this." * (dataset in moved)
+        + f" It is also off on {joined(others, _NAMED)}." * bool(others),
+        effect=error,
+        evidence=[
+            evidence("See the reliability diagram", "calibration.csv", "stages", to="performance")
+        ],
+        next_step=(
+            "Before you read its scores as probabilities, divide the logits by that temperature, "
+            "and check the result on other data."
+        ),
+        dataset=dataset,
+    )

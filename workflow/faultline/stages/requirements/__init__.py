@@ -1,0 +1,1 @@
+"""Whether the model meets the user's own requirements."""

@@ -1,0 +1,78 @@
+"""Findings on requirements that are unmet or undecided: one for each requirement, dataset and
+verdict."""
+
+from collections.abc import Iterator
+
+import pandas as pd
+
+from faultline.core import grading
+from faultline.core.errors import joined
+from faultline.core.findings import Effect, Finding, evidence
+from faultline.core.results import Results
+from faultline.stages.requirements.wording import bar, measure, measured, place
+
+_NAMED = 6
+
+
+def findings(results: Results) -> Iterator[Finding]:
+    rows = results.table("requirements").query("verdict != 'met'")
+    short = pd.concat(
+        [rows["at_least"] - rows["value_high"], rows["value_low"] - rows["at_most"]], axis=1
+    ).max(axis=1)
+    for _, own in rows.assign(short=short).groupby(
+        ["requirement", "dataset", "verdict"], sort=False
+    ):
+        yield _finding(own.sort_values("short", ascending=False, kind="stable"))
+
+
+def _to_settle(row: pd.Series) -> str:
+    if pd.isna(row["value"]):
+        return "It cannot be measured there. Label samples, of that class and of the others."
+    if pd.isna(row["more_labels"]):
+        return "No number of labels would settle it, if the value stays so close to the bar."
+    return (
+        f"About {row['more_labels']:,.0f} more labelled samples there would settle it, beside the "
+        f"{row['n']:,} so far, if the value holds."
+    )
+
+
+def _finding(rows: pd.DataFrame) -> Finding:
+    row, several = rows.iloc[0], rows["class"].nunique() > 1
+    unmet, known = row["verdict"] == "unmet", pd.notna(row["value"])
+    others = [
+        f"“{one['class']}” " * several
+        + ("over the whole dataset" if one["subgroup"] == "all" else f"for {one['subgroup']}")
+        for _, one in rows.iloc[1:].iterrows()
+    ]
+    said = (
+        f"The {measure(row)} must be {bar(row)}. It is {measured(row) if known else 'not known'} "
+        f"{place(row)}."
+    )
+    said += "" if unmet else f" {_to_settle(row)}"
+    subgroup = "" if row["subgroup"] == "all" else row["subgroup"]
+    return Finding(
+        kind="requirement",
+        severity=grading.requirement(row["verdict"]),
+        title=f"The required {measure(row)} is {'not met' if unmet else 'undecided'} {place(row)}",
+        subject=subgroup or row["class"] or row["dataset"],
+        summary=said + f" It is also {row['verdict']} {joined(others, _NAMED)}." * bool(others),
+        # Where nothing was measured, the interval holds every value.
+        effect=Effect(
+            row["metric"], *(row[["value", "value_low", "value_high"]] if known else (0.5, 0, 1))
+        ),
+        evidence=[
+            evidence("See all requirements", "requirements.csv", "stages", to="requirements"),
+            evidence(
+                "See its errors",
+                "predictions.csv",
+                "images",
+                dataset=row["dataset"],
+                subgroup=subgroup,
+                outcome="wrong",
+            ),
+        ],
+        next_step="Do not use the model there as it is. Change its threshold, or improve it."
+        if unmet
+        else "Label more samples, and run again.",
+        dataset=row["dataset"],
+    )

@@ -1,0 +1,40 @@
+"""Each requirement with the classes that it is about."""
+
+from faultline.core.config.scope import Scope
+from faultline.core.config.verdicts import Requirement
+from faultline.core.data.spelling import fold
+from faultline.core.errors import FaultlineError, suggestion
+from faultline.core.models.decision import Decision
+from faultline.core.models.spec import ModelSpec
+from faultline.core.plan import Plan
+from faultline.core.report.blocks import counted
+from faultline.core.stage import Preview
+
+
+def classes_of(one: Requirement, decision: Decision, key: str = "require") -> list[str]:
+    """A blank name stands for the model as a whole."""
+    known = decision.classes
+    if one.about:
+        named = [name for name in known if name == one.about] or [
+            name for name in known if fold(name) == fold(one.about)
+        ]
+        if len(named) != 1:
+            raise FaultlineError(
+                f"{key}.class: {one.about!r} is not audited. {suggestion(one.about, known)}"
+            )
+        return named
+    if one.metric in ("accuracy", "balanced_accuracy", "auc"):
+        return [""]
+    return known[1:] if len(known) == 2 and len(decision.tasks()) == 1 else known
+
+
+def with_classes(plan: Plan, scope: Scope) -> list[tuple[Requirement, list[str]]]:
+    decision, key = plan.decision(scope.name), f"audits.{scope.name}.require"
+    return [
+        (one, classes_of(one, decision, f"{key}.{place}"))
+        for place, one in enumerate(scope.audit.require)
+    ]
+
+
+def preview(plan: Plan, scope: Scope, _: ModelSpec | None) -> Preview:
+    return Preview(work=counted(len(with_classes(plan, scope)), "requirement"))

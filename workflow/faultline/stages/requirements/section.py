@@ -1,0 +1,53 @@
+"""The report's section on requirements."""
+
+import pandas as pd
+
+from faultline.core.report.blocks import Block, Cell, Section, number, shown, table
+from faultline.core.results import Results
+from faultline.stages.requirements.wording import bar, measure, measured
+
+_WORST_FIRST = ("unmet", "undecided", "met")
+
+
+def _verdict(rows: pd.DataFrame) -> str:
+    row, counts = rows.iloc[0].copy(), rows["verdict"].value_counts()
+    if several := rows["class"].nunique() > 1:
+        row["class"] = ""
+    found = [name for name in _WORST_FIRST if name in counts]
+    detail = (
+        f" Of its {len(rows)} checks, {', '.join(f'{counts[name]} {name}' for name in found)}."
+        * (len(found) > 1)
+    )
+    return (
+        f"The requirement that the {measure(row)}{' for each class' * several} be {bar(row)} is "
+        f"{found[0]}.{detail}"
+    )
+
+
+def section(results: Results) -> Section:
+    rows = results.table("requirements")
+    verdicts = [_verdict(own) for _, own in rows.groupby("requirement")]
+    columns: dict[str, str | Cell] = {
+        "Measure": measure,
+        "Required": bar,
+        "Dataset": "dataset",
+        "Subgroup": "subgroup",
+    }
+    columns |= {
+        "Measured": measured,
+        "Verdict": "verdict",
+        "More labels needed": shown("more_labels", number),
+    }
+    ordered = rows.sort_values(
+        "verdict", key=lambda own: own.map(_WORST_FIRST.index), kind="stable"
+    )
+    rule = (
+        "A requirement is met or unmet only where the whole 95 % interval lies on one side of the "
+        "bar."
+    )
+    block = Block(
+        "Does it meet your requirements?",
+        [*verdicts, rule],
+        table=table("requirements.csv", ordered, columns),
+    )
+    return Section("Requirements", verdicts, [block], lead=verdicts)

@@ -1,0 +1,47 @@
+from collections.abc import Iterator
+
+from faultline.core.config.scope import Scope
+from faultline.core.errors import suggestion
+from faultline.core.stage import Stage, Table, with_interval
+
+
+def _problems(scope: Scope) -> Iterator[str]:
+    if scope.audit.require and not scope.scored:
+        yield "require: needs a model's predictions. Add `model`, or remove `require`."
+        return
+    for place, one in enumerate(scope.audit.require):
+        if one.metric in ("auc", "average_precision") and not scope.has_scores:
+            yield f"require.{place}: `{one.metric}` needs scores. Set `predictions.scores`."
+        for name in one.datasets or scope.scored:
+            if name not in scope.scored:
+                yield (
+                    f"require.{place}.datasets: the model is not audited on {name!r}. "
+                    f"{suggestion(name, scope.scored)}"
+                )
+                continue
+            for lacking in (
+                own for own in one.by if own not in scope.config.datasets[name].columns.subgroups
+            ):
+                yield (
+                    f"require.{place}.by: add {lacking!r} to datasets.{name}.columns.subgroups, "
+                    "or set `datasets` to others."
+                )
+
+
+STAGE = Stage(
+    name="requirements",
+    topic="Requirements",
+    needs=lambda scope: "" if scope.audit.require else "`require`",
+    problems=_problems,
+    outputs=[
+        Table(
+            "requirements",
+            "requirement metric class:text dataset:text subgroup:text at_least at_most n "
+            f"{with_interval('value')} verdict more_labels",
+            shareable=True,
+        )
+    ],
+    preview="planning:preview",
+    findings="findings:findings",
+    section="section:section",
+)

@@ -1,0 +1,19 @@
+"""The classes of the reference's rows, with or without a model."""
+
+import numpy as np
+
+from faultline.core.arrays import Array
+from faultline.core.data.samples import Samples
+from faultline.core.data.spelling import unify
+from faultline.core.models.decision import Decision
+
+
+def strata(reference: Samples, naming: Decision | None) -> tuple[Array, list[str]]:
+    """Each row's class or −1, and their names. Without `naming` they are whatever the labels
+    hold."""
+    if naming:
+        return naming.truth(reference), naming.classes
+    names, codes = np.unique(
+        ["", *unify(reference.labels or [""] * len(reference))], return_inverse=True
+    )
+    return codes[1:] - 1, names[1:].tolist()

@@ -1,0 +1,92 @@
+# Predictions that the datasets' tables hold. No file is opened and no model is called.
+table_files = lambda w: [] if PLAN.is_generated(w.dataset) else PLAN.tables(w.dataset)
+features_file = lambda dataset: f"{CACHE}/tables/{dataset}/features.json"
+
+
+rule import_table:
+    input:
+        after=lambda w: PLAN.generated_files(w.dataset),
+    output:
+        samples=f"{CACHE}/tables/{{dataset}}/samples.json",
+    log:
+        f"{LOGS}/import_table/{{dataset}}.log",
+    conda:
+        ENVIRONMENT
+    resources:
+        mem_mb=2000,
+    params:
+        job=job(
+            "core.data.jobs:import_table",
+            lambda w: dict(dataset=DATASETS[w.dataset]),
+            reads=table_files,
+        ),
+    shell:
+        SHELL
+
+
+rule import_scores:
+    input:
+        samples=lambda w: PLAN.samples_file(w.dataset),
+        after=lambda w: PLAN.generated_files(w.dataset),
+    output:
+        scores=f"{CACHE}/logged/{{model}}/{{dataset}}/scores.npy",
+    log:
+        f"{LOGS}/import_scores/{{model}}@{{dataset}}.log",
+    conda:
+        ENVIRONMENT
+    resources:
+        mem_mb=2000,
+    params:
+        job=job(
+            "core.models.jobs.logged:import_scores",
+            lambda w: dict(
+                dataset=DATASETS[w.dataset],
+                columns=MODELS[w.model].predictions,
+                kind=MODELS[w.model].scores,
+                decision=PLAN.unthresholded(w.model),
+            ),
+            reads=table_files,
+        ),
+    shell:
+        SHELL
+
+
+rule import_features:
+    input:
+        samples=lambda w: PLAN.samples_file(w.dataset),
+        after=lambda w: PLAN.generated_files(w.dataset),
+    output:
+        features=features_file("{dataset}"),
+    log:
+        f"{LOGS}/import_features/{{dataset}}.log",
+    conda:
+        ENVIRONMENT
+    resources:
+        mem_mb=2000,
+    params:
+        job=job(
+            "core.data.jobs:import_features",
+            lambda w: dict(dataset=DATASETS[w.dataset]),
+            reads=table_files,
+        ),
+    shell:
+        SHELL
+
+
+rule encode_features:
+    input:
+        own=features_file("{dataset}"),
+        every=lambda w: [features_file(name) for name in audit_of(w).datasets],
+        samples=lambda w: PLAN.samples_file(w.dataset),
+    output:
+        embeddings=f"{WORK}/features/{{dataset}}.npy",
+    log:
+        f"{LOGS}/encode_features/{{audit}}@{{dataset}}.log",
+    conda:
+        ENVIRONMENT
+    resources:
+        mem_mb=2000,
+    params:
+        job=job("core.data.jobs:encode_features"),
+    shell:
+        SHELL
