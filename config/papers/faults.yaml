@@ -5,10 +5,10 @@
 version: 1
 results: results/faults
 download: results
-seed: 0 # the methods were tuned on seeds from 100 up
+seed: 20 # the methods were tuned on other seeds
 
 experiments:
-  faults: {seeds: 4, controls: 6}
+  faults: {seeds: 4, controls: 15}
 
 if_quick:
   experiments:

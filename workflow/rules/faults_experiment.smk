@@ -6,6 +6,7 @@ rule score_faults:
         findings=[f"{RESULTS}/{name}/findings.json" for name in PLANTED],
         cases=[f"{LAYOUT.cases}/{name}" for name in PLANTED],
         scores=[PLAN.extracted(name, f"{name}.candidate", "scores") for name in PLANTED],
+        specs=[PLAN.spec_file(name) for name in PLANTED],
         guesses=[f"{RESULTS}/{name}/estimates.csv" for name in PLANTED],
     output:
         audits=f"{RESULTS}/faults/audits.csv",

@@ -7,7 +7,7 @@ import pandas as pd
 
 from faultline.core.arrays import Array
 from faultline.studies.experiments.design import TABLE
-from faultline.studies.experiments.fault_design import RARE, Planted
+from faultline.studies.experiments.fault_design import CONTROL, RARE, Planted
 from faultline.studies.experiments.pictures import load_pictures, save_pictures
 from faultline.studies.simulation.planting import PARITY, plant, truth_about
 from faultline.studies.simulation.truth import Scene
@@ -18,7 +18,7 @@ _CLOTHES = {
     "t-shirt": "top", "trousers": "other", "pullover": "top", "dress": "top", "coat": "top",
     "sandal": "other", "shirt": "top", "sneaker": "other", "bag": "other", "boot": "other",
 }  # fmt: skip
-USED = "used.npy"  # the pictures of the set that a case has taken
+FRESH, _MOST_FRESH = "fresh.npz", 10_000
 CLASS_OF = {"mnist": PARITY, "fashion_mnist": _CLOTHES}
 
 
@@ -33,10 +33,13 @@ def _draw(
     sizes = dict(_SIZES)
     if planted.fault == "worse_model" or planted.variant == "twin":
         sizes |= {"other": _OTHER} | ({} if planted.variant else {"train": planted.level})
+    if planted.fault == "rare_class":  # pictures of the common class, to stand in for rare ones
+        sizes = {"reference": 0, "candidate": 0, "disguise": 200} | sizes
     roles = np.repeat(list(sizes), list(sizes.values()))
     sites, shares = rng.choice(["A", "B"], len(roles)), np.full(len(roles), favoured.mean())
     if "rare_class" in (planted.fault, planted.variant):
         shares[np.isin(roles, ["reference", "candidate"])] = RARE
+        shares[roles == "disguise"] = 0
     elif planted.variant == "class_mix":  # both between the sites and between the datasets
         shares[(roles == "reference") & (sites == "B")] = 0.75
         shares[(roles == "reference") & (sites == "A")] = 0.25
@@ -49,18 +52,22 @@ def _draw(
     return drawn[drawn >= 0], roles[drawn >= 0], sites[drawn >= 0]
 
 
+def _save_fresh(folder: Path, planted: Planted, pixels: Array, kinds: Array, drawn: Array) -> None:
+    """Pictures that the case does not use, to settle what is true of its model."""
+    rng = np.random.default_rng(planted.draw("fresh"))
+    spare = rng.permutation(np.setdiff1d(np.arange(len(kinds)), drawn))[:_MOST_FRESH]
+    folder.mkdir(parents=True, exist_ok=True)
+    np.savez_compressed(folder / FRESH, pixels=pixels[spare], kinds=kinds[spare])
+
+
 def write_fault(folders: dict[str, Path], folder: Path, planted: Planted) -> None:
     rng, class_of = np.random.default_rng(planted.draw("samples")), CLASS_OF[planted.data]
     pixels, kinds = load_pictures(folders, planted.data, planted.split)
     labels = np.array(list(class_of.values()))[kinds]
     drawn, roles, sites = _draw(planted, labels == planted.favoured, rng)
-    spare = np.setdiff1d(np.flatnonzero(labels != planted.favoured), drawn)
-    unlike, pixels, kinds, labels = (
-        pixels[spare[: _SIZES["candidate"]]],
-        pixels[drawn],
-        kinds[drawn],
-        labels[drawn],
-    )
+    if planted.fault == CONTROL:
+        _save_fresh(folder, planted, pixels, kinds, drawn)
+    pixels, kinds, labels = pixels[drawn], kinds[drawn], labels[drawn]
     chance = rng.random(len(roles))
     train, reference = roles == "train", np.flatnonzero(roles == "reference")
     dropped = marked = np.zeros(len(roles), dtype=bool)
@@ -78,7 +85,8 @@ def write_fault(folders: dict[str, Path], folder: Path, planted: Planted) -> Non
         disguised = np.flatnonzero(
             (roles == "candidate") & (labels == planted.favoured) & (chance < planted.level)
         )
-        pixels[disguised] = unlike[: len(disguised)]
+        dropped = roles == "disguise"
+        pixels[disguised] = pixels[rng.choice(np.flatnonzero(dropped), len(disguised))]
     elif planted.fault == "leakage":
         copies = reference[: round(planted.level * len(reference))]
         originals = rng.choice(np.flatnonzero(train), len(copies), replace=False)
@@ -95,8 +103,6 @@ def write_fault(folders: dict[str, Path], folder: Path, planted: Planted) -> Non
     table["path"] = save_pictures(folder, pixels[~dropped], "images")
     table["mask"] = pd.Series(save_pictures(folder, np.array(masks) == 1, "masks"))
     table.to_csv(folder / TABLE, index=False)
-
-    np.save(folder / USED, drawn)
 
     truth = truth_about(class_of, "digit" if planted.data == "mnist" else "garment")
     for index, path in enumerate(save_pictures(folder, np.array(masks), "regions")):

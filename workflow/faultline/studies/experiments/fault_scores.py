@@ -6,28 +6,49 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from faultline.core.arrays import Array
 from faultline.core.findings import SEVERITIES, Finding
 from faultline.core.statistics.intervals import mean_share
 from faultline.studies.experiments.fault_cases import CLASS_OF
-from faultline.studies.experiments.fault_design import CONTROL, Planted
+from faultline.studies.experiments.fault_design import CLASSES, CONTROL, Planted
+
+_REAL_GAP = 0.05  # the bar of a medium finding
 
 
 def names_the_fault(finding: Finding, planted: Planted) -> bool:
     """The finding must be of the right kind, and point at the right thing."""
+    (starved,) = set(CLASSES[planted.data]) - {planted.favoured}
+    if planted.fault == "worse_model":  # it is worse everywhere, so any subject is right
+        return finding.kind == "regression"
     wanted = {
         "starved_subgroup": {"weak_subgroup": f"kind={list(CLASS_OF[planted.data])[planted.kind]}"},
-        "class_prior": {"preferred_class": planted.favoured},
+        "class_prior": {"preferred_class": planted.favoured, "weak_class": starved},
         "shortcut": {"shortcut": "corner mark"},
         "corrupted_site": {"shift": f"{planted.name}.candidate", "weak_subgroup": "site=B"},
         "leakage": {"leakage": f"{planted.name}.reference"},
         "preprocessing": {"preprocessing": f"{planted.name}.reference"},
+        "rare_class": {"shift": f"{planted.name}.candidate", "weak_class": planted.favoured},
         CONTROL: {},
     }[planted.fault]
     return wanted.get(finding.kind) in finding.subject.split(" & ")
 
 
-def audit_row(planted: Planted, findings: list[Finding]) -> dict[str, Any]:
+def weak_kinds(planted: Planted, kinds: Array, predicted: Array) -> set[str]:
+    """The subgroups on which the model really is clearly worse than on the rest of their class."""
+    names, classes = map(np.array, zip(*CLASS_OF[planted.data].items(), strict=True))
+    hits, labels = classes[kinds] == predicted, classes[kinds]
+    return {
+        f"kind={names[kind]}"
+        for kind in np.unique(kinds)
+        if (rest := hits[(labels == classes[kind]) & (kinds != kind)]).size
+        and rest.mean() - hits[kinds == kind].mean() >= _REAL_GAP
+    }
+
+
+def audit_row(planted: Planted, findings: list[Finding], really_weak: set[str]) -> dict[str, Any]:
+    """A finding on a subgroup that a fresh sample shows to be weak is true, and no accusation."""
     serious = [finding for finding in findings if finding.severity != "low"]
+    true = [one for one in serious if one.kind == "weak_subgroup" and one.subject in really_weak]
     named = [finding.severity for finding in findings if names_the_fault(finding, planted)]
     return {
         "audit": planted.name,
@@ -38,8 +59,10 @@ def audit_row(planted: Planted, findings: list[Finding]) -> dict[str, Any]:
         "labelled": planted.labelled,
         "severity": min(named, key=SEVERITIES.index, default=""),
         "found": any(severity != "low" for severity in named),
-        "accused": bool(serious),
+        "accused": len(serious) > len(true),
         "findings": " | ".join(dict.fromkeys(finding.kind for finding in serious)),
+        "variant": planted.variant,
+        "confirmed": " | ".join(dict.fromkeys(finding.subject for finding in true)),
     }
 
 
@@ -78,7 +101,7 @@ def verdicts_of(found: pd.DataFrame, errors: pd.DataFrame) -> list[str]:
     named, accused = counts.pop("all"), counts.pop(CONTROL)
     return [
         f"{named} planted faults are named: {'; '.join(f'{k} {v}' for k, v in counts.items())}.",
-        f"{accused} controls have a high or medium finding.",
+        f"{accused} controls have a high or medium finding that a fresh sample does not confirm.",
         f"Accuracy without labels is off by {100 * guess['estimate_error']:.1f} points on average, "
         f"and the mean confidence by {100 * guess['confidence_error']:.1f}.",
     ]

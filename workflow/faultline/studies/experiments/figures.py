@@ -27,7 +27,7 @@ def _in_percent(axes: Axes) -> None:
 
 
 def recall_figure(table: pd.DataFrame) -> Figure:
-    figure = new_figure("Planted faults named in a high or medium finding", 8, 4.2)
+    figure = new_figure("Planted faults named in a high or medium finding", 8, 5)
     axes, whole = panels(figure, 1, 1)[0, 0], table.query("strength == 'all'")
     faults = list(whole["fault"])
     dots_with_intervals(axes, whole[["share", "low", "high"]], 0.2, BLUE, "all, with 95 % interval")

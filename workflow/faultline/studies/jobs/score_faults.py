@@ -4,13 +4,30 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from faultline.core.arrays import Array
 from faultline.core.findings import FORMAT
+from faultline.core.models.network import Network
+from faultline.core.models.spec import load_spec
 from faultline.core.tables import TableFile, write_result
 from faultline.studies.config import FaultsExperiment
 from faultline.studies.experiments import fault_scores
 from faultline.studies.experiments.design import TABLE
-from faultline.studies.experiments.fault_design import CLASSES, planted_audits
+from faultline.studies.experiments.fault_cases import FRESH
+from faultline.studies.experiments.fault_design import CLASSES, CONTROL, Planted, planted_audits
 from faultline.studies.experiments.tables import write_both
+
+
+def _classes(planted: Planted, logits: Array) -> Array:
+    return np.array(CLASSES[planted.data])[(logits[:, 0] > 0).astype(int)]
+
+
+def _really_weak(planted: Planted, case: Path, spec: Path) -> set[str]:
+    with np.load(case / FRESH) as fresh:
+        pixels, kinds, model = fresh["pixels"], fresh["kinds"], load_spec(spec)
+    if not len(kinds):
+        return set()
+    logits = Network(model).run(model.input.feed(list(pixels[..., None].astype(np.float32))))[0]
+    return fault_scores.weak_kinds(planted, kinds, _classes(planted, logits))
 
 
 def score_faults(
@@ -19,6 +36,7 @@ def score_faults(
     findings: list[Path],
     cases: list[Path],
     scores: list[Path],
+    specs: list[Path],
     guesses: list[TableFile],
     audits: Path,
     recall: list[Path],
@@ -26,14 +44,17 @@ def score_faults(
     verdicts: Path,
 ) -> None:
     rows = []
-    files = zip(planted_audits(experiment, seed), findings, cases, scores, guesses, strict=True)
-    for planted, path, case, logits, guessed in files:
+    files = zip(
+        planted_audits(experiment, seed), findings, cases, scores, specs, guesses, strict=True
+    )
+    for planted, path, case, logits, spec, guessed in files:
         # The audit may not have seen these labels.
         truth = pd.read_csv(case / TABLE).query("role == 'candidate'")["label"]
-        predicted = np.array(CLASSES[planted.data])[(np.load(logits)[:, 0] > 0).astype(int)]
+        predicted = _classes(planted, np.load(logits))
+        weak = _really_weak(planted, case, spec) if planted.fault == CONTROL else set()
         guess = guessed.read().iloc[0]
         rows.append(
-            fault_scores.audit_row(planted, FORMAT.validate_json(path.read_bytes()))
+            fault_scores.audit_row(planted, FORMAT.validate_json(path.read_bytes()), weak)
             | {"accuracy": np.mean(predicted == truth)}
             | dict(guess[["estimate", "mean_confidence", "effect_size", "trusted"]])
         )
