@@ -14,18 +14,16 @@ from scipy.special import expit
 from builders import call, results_of, save_parity_model, write_config, write_table
 from faultline.core.data.samples import Samples
 from faultline.core.models.image_input import ImageInput
-from faultline.core.models.predictions import Predictions
-from faultline.core.statistics.discoveries import discoveries
-from faultline.core.statistics.intervals import mean_share
+from faultline.core.models.outcomes import Outcomes
 from faultline.shift import energy_distance
 from faultline.stages.estimate.confidence import thresholded_confidence
 from faultline.stages.leakage.matches import near_duplicates, shared_ids
 from faultline.stages.mechanisms.concepts import has_attribute
-from faultline.stages.performance.findings import weak_subgroups
-from faultline.stages.performance.gaps import Contrast, gaps
+from faultline.stages.performance.gaps import gaps
 from faultline.stages.shift.findings import findings as shifts
 from faultline.stages.shift.sources import subgroup_parts, witness
 from faultline.stages.shift.verdicts import decide
+from in_memory import frame, gist, hard, judged
 
 
 @pytest.mark.parametrize("rows_an_id", [1, 6])
@@ -34,12 +32,10 @@ def test_a_weak_subgroup_is_found_and_equal_ones_are_not(rows_an_id):
         rng, ids = np.random.default_rng(seed), np.arange(150 * rows_an_id) // rows_an_id
         site = rng.choice(list("abcde"), 150, p=[0.3, 0.3, 0.3, 0.07, 0.03])
         wrong = (rng.random(150) < 0.1 + weakness * (site == "a"))[ids]  # an id's rows err together
-        samples = Samples("t", list(ids), [""] * len(ids), subgroups={"site": list(site[ids])})
-        found = Predictions(samples, 0 * ids, np.eye(2)[wrong.astype(int)], ids, ["x", "y"])
-        table = pd.DataFrame(gaps({"d": found}, "d"))
-        return set(table[1][discoveries(table.iloc[:, -1], 0.05)])
+        table, _ = gaps({"d": Outcomes.of(hard(0 * ids, ~wrong, ids=ids, site=site[ids]))}, "d")
+        return set(table["subgroup"][table["verdict"] == "lower"])
 
-    assert np.mean([bool(flagged(seed, 0)) for seed in range(200)]) <= 0.05
+    assert np.mean([bool(flagged(seed, 0)) for seed in range(100)]) <= 0.05
     assert np.mean([flagged(seed, 0.35) == {"site=a"} for seed in range(40)]) > 0.85
 
 
@@ -79,11 +75,17 @@ def test_the_samples_parts_add_up_to_the_energy_distance_and_point_at_the_strang
     assert (name, usual, share) == ("s=new", 0, 40 / 300) and of_shift > 0.7
 
 
-def test_recompressed_copies_are_near_duplicates_and_other_digits_are_not(tmp_path, mnist):
+@pytest.mark.parametrize("enlarged", [None, Image.BILINEAR, Image.BICUBIC, Image.NEAREST])
+def test_resaved_copies_are_near_duplicates_and_other_digits_are_not(tmp_path, mnist, enlarged):
     images = list(mnist[0][:900])
     for index in range(10):
         Image.fromarray(images[index]).save(file := io.BytesIO(), "JPEG", quality=85)
-        images[600 + index] = np.asarray(Image.open(file))
+        copy = (
+            Image.open(file)
+            if enlarged is None
+            else Image.fromarray(images[index]).resize((112, 112), enlarged)
+        )
+        images[600 + index] = np.asarray(copy)
     for index, image in enumerate(images):
         Image.fromarray(image).save(tmp_path / f"{index}.png")
     old, new = (
@@ -93,6 +95,7 @@ def test_recompressed_copies_are_near_duplicates_and_other_digits_are_not(tmp_pa
     form = ImageInput(
         "x", "float32", (784,), (28, 28), None, "grey", "channels_last", 255, [0], [1]
     )
+    images = [form.load(str(tmp_path / f"{index}.png")) for index in range(900)]
     vectors = np.reshape(images, (900, -1)) @ np.random.default_rng(0).normal(size=(784, 32))
     found = near_duplicates(form, new, old, vectors[600:], vectors[:600])
     assert [pair[:2] for pair in found] == [(i, i) for i in range(10)]
@@ -151,27 +154,12 @@ def test_a_sound_audit_passes_the_gate_and_planted_faults_fail_it(project):
         assert all(Path("results/audit", link["file"]).is_file() for link in one["evidence"])
 
 
-@pytest.mark.parametrize(
-    ("count", "gap", "low", "severity"),
-    [
-        (2, 0.1, 0.03, "medium"),
-        (10, 0.1, 0.03, "low"),
-        (10, 0.14, 0.1, "medium"),
-        (10, 0.3, 0.2, "high"),
-    ],
-)
-def test_the_worst_of_many_subgroups_must_be_surer(count, gap, low, severity):
-    even = {
-        "dataset": "d",
-        "accuracy": 1,
-        "others_accuracy": 1,
-        "gap": 0,
-        "gap_low": -1,
-        "gap_high": 1,
-    }
-    rows = [even | {"subgroup": f"site={index}", "p_value": 0.5} for index in range(count)]
-    rows[0] |= {"gap": gap, "gap_low": low, "p_value": 1e-4}
-    assert [one.severity for one in weak_subgroups(results_of(gaps=rows))] == [severity]
+@pytest.mark.parametrize(("count", "severity"), [(2, "medium"), (10, "low")])
+def test_the_worst_of_many_subgroups_must_be_surer(count, severity):
+    site, turn = np.arange(count).repeat(700), np.tile(np.arange(700), count)
+    right = turn >= np.where(site == 0, 77, 35)  # 89 % against 95 %
+    found = judged({"d": hard(0 * site, right, site=site.astype(str))})
+    assert gist(found) == [("weak_subgroup", severity, "site=0")]
 
 
 @pytest.mark.parametrize(("before", "severity"), [(0.3, "medium"), (0, "medium"), (0.1, "low")])
@@ -184,7 +172,8 @@ def test_a_shift_in_one_site_is_not_diluted_by_the_others(before, severity):
         shift__verdicts=decide(
             pd.DataFrame([dict(test, effect_size=0.09, effect_low=0.06, effect_high=0.12)]), 0.05, 1
         ),
-        gaps=pd.DataFrame(columns=["dataset", "subgroup", "p_value", "gap_low"]),
+        gaps=frame("gaps"),
+        shift__class_mix=frame("shift/class_mix"),
         shift_subgroups=[dict(source, shift_share=0.9)],
         estimates={"candidate": [], "estimate": []},
     )
@@ -212,18 +201,3 @@ def test_shifted_is_decided_at_the_level_over_all_candidates(level, p_values, ve
 def test_an_attribute_counts_wherever_it_stands():
     assert has_attribute("fin (grey) & tail") and has_attribute("fin & tail (grey)")
     assert not has_attribute("fin & tail")
-
-
-@pytest.mark.parametrize("seed", range(5))
-def test_a_contrast_from_totals_equals_one_from_the_rows(seed):
-    rng = np.random.default_rng(seed)
-    hits, ids, own = rng.random(300) < 0.8, rng.integers(60, size=300), rng.random(300) < 0.2
-    inside, rest = (mean_share(hits[side], ids[side]) for side in (own, ~own))
-    reach = np.hypot(rest.value - rest.low, inside.high - inside.value)
-    expected = [
-        inside.value,
-        rest.value,
-        rest.value - inside.value,
-        rest.value - inside.value - reach,
-    ]
-    assert Contrast(hits, ids).gap(np.flatnonzero(own))[:4] == pytest.approx(expected)

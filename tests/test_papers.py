@@ -47,7 +47,7 @@ def quick(tmp_path, monkeypatch, mnist):
 def test_planted_faults(quick):
     tables = quick("faults", "faults")
     audits = tables["audits"].set_index("fault")
-    assert len(audits) == 7 and audits["found"].drop("control").all()
+    assert len(audits) == 9 and audits["found"].drop("control").all()
     assert not audits["accused"]["control"]
     assert audits["accuracy"]["control"] > 0.9 > audits["accuracy"]["corrupted_site"]
     for row in audits.query("labelled").itertuples():

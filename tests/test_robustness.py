@@ -193,3 +193,16 @@ def test_the_stage_with_a_users_function_and_a_chain(project):
     failed = snakemake(project, check=False).stderr
     assert re.search(r"old.csv, row \d+: The perturbator 'invert' failed at .*TypeError", failed)
     assert "perturbation=worn" not in failed and "measure_bounds" not in failed
+
+
+def test_the_rows_of_a_dataframe_are_samples():
+    table = pd.DataFrame({"x": np.linspace(-1, 1, 1000)}, index=range(5, 1005))
+    found = robustness_test(
+        lambda rows: np.column_stack([-rows["x"], rows["x"]]),
+        table,
+        (table["x"] > 0).astype(int),
+        ["resample_columns"],
+        severities=[4, 5],
+    )
+    # A redrawn cell is on the right side half of the time.
+    assert list(found["accuracy"][:3]) == pytest.approx([1, 0.75, 0.5], abs=0.05)

@@ -1,12 +1,14 @@
 from functools import partial
 
 import numpy as np
+import pandas as pd
 import pytest
 from scipy import stats
 from sklearn.decomposition import PCA
 
 from faultline import FaultlineError
 from faultline.shift import perturbation_test, subsample_test
+from faultline.stages.shift.class_mix import class_mix
 from faultline.stages.shift.criteria import knn_recall
 from faultline.stages.shift.distances import DISTANCES
 from faultline.stages.shift.pool import make_pool
@@ -183,3 +185,50 @@ def test_the_accuracy_criterion_widens_the_range_and_tolerates_more(digits):
 def test_a_criterion_that_no_level_meets_is_said(digits):
     result = perturbation_test(digits[0][:60], digits[0][60:120], threshold=1.5)
     assert result.note.startswith("No noise level from 0.0001") and result.shifted is False
+
+
+def test_a_small_candidate_is_tested_against_all_of_the_reference():
+    """Equal sides of 25 would find under half of these."""
+
+    def found(seed, move):
+        rng = np.random.default_rng(seed)
+        x, y = rng.normal(size=(600, 16)), rng.normal(move, size=(25, 16))
+        return subsample_test(x, y, seed=seed, repeats=1, pairs=2).shifted
+
+    assert np.mean([found(seed, 0.22) for seed in range(80)]) > 0.62
+    assert np.mean([found(seed, 0) for seed in range(100)]) <= 0.1
+
+
+@pytest.mark.parametrize("test", [subsample_test, perturbation_test])
+def test_constant_sets_are_shifted_with_no_size(test):
+    ones = np.ones((60, 4))
+    assert (found := test(ones, 2 * ones)).shifted and np.isnan(found.effect_size.value)
+    assert not (found := test(ones, ones)).shifted and found.effect_size.value == 0
+
+
+def test_the_columns_of_dataframes_are_matched_by_name():
+    table = pd.DataFrame(
+        np.random.default_rng(0).normal([0, 5, 9], size=(200, 3)), columns=list("abc")
+    )
+    x, y = table[:100], table[100:]
+    assert subsample_test(x, y[["c", "a", "b"]]).p_value == subsample_test(x, y).p_value
+    with pytest.raises(FaultlineError, match="same columns"):
+        subsample_test(x, y.set_axis(list("bcd"), axis=1))
+
+
+@pytest.mark.parametrize(
+    ("shares", "move", "explained"),
+    [([0.1, 0.1, 0.8], 0, True), ([0.4, 0.4, 0.2], 1, False), ([0.1, 0.1, 0.8], 2, False)],
+)
+def test_a_new_mix_of_classes_is_told_from_a_real_shift(shares, move, explained):
+    for seed in range(5):
+        rng = np.random.default_rng(seed)
+        old, new = rng.choice(3, 400, p=[0.4, 0.4, 0.2]), rng.choice(3, 300, p=shares)
+        x, y = (rng.normal(3 * np.eye(8)[classes]) for classes in (old, new))
+        y[:, 4:] += move
+        found = class_mix(x, old, y, (None, None), seed)
+        assert found.explained == explained
+        assert move or (
+            found.shares == pytest.approx(np.bincount(new) / 300, abs=0.05)
+            and found.remaining.low < 0.1
+        )

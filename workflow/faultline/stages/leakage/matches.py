@@ -18,7 +18,7 @@ from faultline.core.parallel import batches
 _ALIKE = 0.995  # correlation. A copy that was resized or saved as JPEG stays above it
 _BLURRED = 0.9  # the correlation from which a difference in sharpness is looked into
 _WITHIN = 0.9  # the share of a set's id numbers in another from which chance is no explanation
-_SUSPECT = 0.5  # of the usual distance to a nearest neighbour
+_SUSPECT = 0.75  # of the usual distance to a nearest neighbour
 
 
 def _one_table(new: Samples, old: Samples) -> bool:

@@ -20,9 +20,11 @@ def findings(results: Results) -> Iterator[Finding | NotChecked]:
     yield from (NotChecked(note.text) for note in notes if note.doubt)
     if faults := [note.text for note in notes if not note.doubt]:
         yield _preprocessing(results, faults)
-    yield from weak_classes(results, miswired=bool(faults))
+    # A known fault in the wiring is the cause of missed classes, and any fault that of bad scores.
+    if all(note.doubt or note.vague for note in notes):
+        yield from weak_classes(results, miswired=bool(faults))
+    yield from () if faults else miscalibrated(results)
     yield from weak_subgroups(results)
-    yield from miscalibrated(results)
     if results.table("calibration").empty and results.table("performance")["n"].any():
         yield NotChecked(
             "AUC, curves, calibration and accuracy without labels: these need scores, and not "

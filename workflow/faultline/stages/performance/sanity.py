@@ -19,6 +19,7 @@ _FIX = "`faultline check` tries the common kinds of preprocessing."
 class WiringNote(NamedTuple):
     text: str
     doubt: bool = False  # it says only that the wiring could not be checked
+    vague: bool = False  # the model is near chance, for no known reason
 
 
 def sanity_warning(tasks: list[Predictions], *, logged: bool = False) -> WiringNote | None:
@@ -74,7 +75,8 @@ def sanity_warning(tasks: list[Predictions], *, logged: bool = False) -> WiringN
     return WiringNote(
         f"{said}, {'below' if score.high < chance else 'near'} chance ({chance:.1%}). "
         f"{setting} or the order of `classes` is probably wrong, or the model has learnt nothing. "
-        "Do not act on the other results yet." + f" {_FIX}" * (not logged)
+        "Do not act on the other results yet." + f" {_FIX}" * (not logged),
+        vague=True,
     )
 
 

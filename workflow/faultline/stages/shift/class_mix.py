@@ -43,7 +43,15 @@ def class_mix(
         (len(classes), len(pool.points)), -1 / (len(pool.points) - len(old)), np.float32
     )
     contrasts[:, old] = (codes == np.arange(len(classes))[:, None]) / counts[:, None]
-    values, vectors = np.linalg.eigh(-(contrasts @ pool.matrix @ contrasts.T).astype(float))
+    products = -(contrasts @ pool.matrix @ contrasts.T).astype(float)
+    # A small class lies farther off by chance alone, which would count against it.
+    within = np.array(
+        [
+            pool.matrix[np.ix_(own, own)].mean()
+            for own in (old[codes == code] for code in range(len(classes)))
+        ]
+    )
+    values, vectors = np.linalg.eigh(products - np.diag(within / np.maximum(counts - 1, 1)))
     root = np.sqrt(np.maximum(values, 0))[:, None] * vectors.T
     # Least squares with a row for the sum has the same direction as the least over all mixes.
     mix = scipy.optimize.nnls(
