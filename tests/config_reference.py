@@ -28,7 +28,7 @@ def tables(section, place):
         default = "required" if field.is_required() else ""
         if not (default or inner or field.default in (None, [], {})):
             default = f"`{json.dumps(field.default, default=str).replace(chr(34), '')}`"
-        lines.append(f"| `{key}` | {default} | {meaning} |")
+        lines.append(f"| `{field.alias or key}` | {default} | {meaning} |")
         if inner:
             named = ".NAME" * (get_origin(field.annotation) is dict)
             below += tables(inner, f"{place}.{key}{named}".lstrip("."))

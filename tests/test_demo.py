@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 from pathlib import Path
 
 import numpy as np
@@ -94,7 +95,11 @@ def test_every_file_and_column_is_documented(demo):
         assert f"`{name}`" in page
         if file.suffix == ".csv":
             columns = set(pd.read_csv(file, nrows=0)) - {"digit"}
-            assert not {column for column in columns if f"`{column}`" not in page}, name
+            columns = {
+                re.sub("^(p|subgroup)_(even|odd|digit)$", r"\1_NAME", one) for one in columns
+            }
+            named = {one for one in columns if f"`{one}`" in page}
+            assert {re.sub("_(low|high)$", "", one) for one in columns - named} <= named, name
 
 
 def test_the_report_stands_alone_and_the_provenance_is_whole(demo):

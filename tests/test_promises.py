@@ -66,4 +66,8 @@ def test_released_results_open_and_are_brought_up_to_date(project, tmp_path):
         json.loads(Path("results/audit/manifest.json").read_bytes())["files"] and len(before) > 15
     )
     for file, table in before.items():
-        pd.testing.assert_frame_equal(pd.read_csv(file)[table.columns], table, obj=str(file))
+        now = pd.read_csv(file)[table.columns]
+        # Intervals and tests have been corrected since, and the shift tests draw in another order.
+        redrawn = file.parent.name == "shift" and file.stem != "map"
+        kept = [name for name in table if not (redrawn or re.search("(low|high|p_value)$", name))]
+        pd.testing.assert_frame_equal(now[kept], table[kept], obj=str(file))

@@ -28,6 +28,7 @@ set-resources:
   train_model: &large {runtime: 60 * attempt, mem_mb: 4000 * attempt}
   find_leaks: *large
   trace_shift: *large
+  measure_classes: *large
   write_report: *shard
 
 # Small rules that follow each other share one place in the queue.
@@ -39,8 +40,15 @@ groups:
   collect_shift_tests: shift
   plot_shift: shift
   plot_noise: shift
+  import_table: table
+  import_scores: table
+  import_features: table
   measure_performance: performance
   plot_performance: performance
+  measure_classes: performance
+  plot_classes: performance
+  plot_scores: performance
+  judge_requirements: performance
   run_perturbation: robustness
   summarise_robustness: robustness
   compare_mechanisms: mechanisms
