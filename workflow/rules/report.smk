@@ -2,6 +2,11 @@ from faultline.core.stage import Figure, Handover, Table
 from faultline.runner.outputs import made, omitted
 
 running = lambda w: [stage for stage in STAGES if stage.runs(scope_of(w))]
+unscored = lambda w: {
+    name: PLAN.samples_file(name)
+    for name in audit_of(w).datasets + scope_of(w).training
+    if name not in scope_of(w).scored
+}
 gathered = lambda w: dict(running=[stage.name for stage in running(w)], cache=LAYOUT.work(w.audit))
 # Every stage's declaration, and these parts of those that run.
 stage_modules = lambda *parts: lambda w: [stage.module("stage") for stage in STAGES] + [
@@ -65,7 +70,7 @@ rule collect_findings:
         after=lambda w: [f"{LAYOUT.work(w.audit)}/diagnosed"] if audit_of(w).reference else [],
     output:
         findings=result("findings.json"),
-        left_out=f"{WORK}/unchecked.json",
+        said=f"{WORK}/said.json",
     log:
         f"{LOGS}/collect_findings/{{audit}}.log",
     conda:
@@ -88,8 +93,8 @@ rule write_report:
         tables=lambda w: made(scope_of(w), Table),
         files=lambda w: made(scope_of(w), Figure, Handover),
         findings=result("findings.json"),
-        left_out=f"{WORK}/unchecked.json",
-        after=both_evaluated,
+        said=f"{WORK}/said.json",
+        after=lambda w: both_evaluated(w) + list(unscored(w).values()),
     output:
         report=report(
             LAYOUT.report("{audit}"),
@@ -97,6 +102,7 @@ rule write_report:
             subcategory="Report",
             labels={"page": "report"},
         ),
+        summary=result("summary.md"),
         verdicts=LAYOUT.verdicts("{audit}"),
         manifest=result("manifest.json"),
     log:
@@ -110,7 +116,8 @@ rule write_report:
     params:
         job=job(
             "report.jobs:write_report",
-            lambda w: gathered(w) | dict(evaluated=evaluated(w), rival=rival(w)),
+            lambda w: gathered(w)
+            | dict(evaluated=evaluated(w), rival=rival(w), unscored=unscored(w)),
             imports=stage_modules("section", "view"),
         ),
     shell:

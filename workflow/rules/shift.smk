@@ -127,6 +127,7 @@ rule trace_shift:
         subgroups=table("shift_subgroups"),
         strangest=table("shift_samples"),
         sizes=f"{WORK}/shift_sizes.json",
+        ranking=f"{WORK}/shift_strangest.json",
     log:
         f"{LOGS}/trace_shift/{{audit}}.log",
     conda:

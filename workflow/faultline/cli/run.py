@@ -1,5 +1,6 @@
 """`faultline run`: start the workflow, and end with the verdicts."""
 
+import re
 import sys
 from pathlib import Path
 from typing import Any
@@ -12,6 +13,7 @@ from faultline.runner.config.reading import read_yaml
 from faultline.runner.launch import launch
 
 _GATE_FAILED = 3
+_COLOURS = {"high": "red", "medium": "yellow"}
 
 
 def run(config: Path | None, flags: list[str], fail_on: Severity | None = None) -> int:
@@ -31,23 +33,23 @@ def run(config: Path | None, flags: list[str], fail_on: Severity | None = None) 
         raise FaultlineError(
             "--fail-on needs a whole run. Remove the targets and flags that limit it."
         )
-    found = [
-        severity for said in outcome.audits.values() for severity, _ in said.get("findings", [])
-    ]
+    found = [one for said in outcome.audits.values() for one in said.get("severities", [])]
     failing = sum(SEVERITIES.index(one) <= SEVERITIES.index(fail_on) for one in found)
     print(f"\n{'Failed' if failing else 'Passed'}: {failing} finding(s) at {fail_on} or worse.")
     return _GATE_FAILED if failing else 0
+
+
+def _plain(line: str) -> str:
+    """A name cannot start a line or steer the terminal."""
+    return re.sub(r"[\x00-\x1f\x7f-\x9f]", " ", line)
 
 
 def _conclude(audit: str, said: dict[str, Any]) -> None:
     console = Console(markup=False, highlight=False, emoji=False, soft_wrap=True)
     console.print(f"\nAudit: {audit}", style="bold")
     for warning in said["warnings"]:
-        console.print(f"  Warning: {warning}", style="bold red")
-    for verdict in said["verdicts"]:
-        console.print(f"  {verdict}")
-    for severity, summary in said.get("findings", []):
-        console.print(
-            f"  {severity.capitalize()}: {summary}", style="red" if severity == "high" else "yellow"
-        )
+        console.print(f"  Warning: {_plain(warning)}", style="bold red")
+    # An experiment has only verdicts, in no colour.
+    for tone, line in said.get("lines") or [("", one) for one in said["verdicts"]]:
+        console.print(f"  {_plain(line)}", style=_COLOURS.get(tone))
     console.print(f"Report: {said['report']}", style="bold")

@@ -32,7 +32,18 @@ class Evidence:
 
 
 def evidence(label: str, file: str, view: str, **settings: object) -> Evidence:
-    return Evidence(label, file, "report.html#" + urlencode({"view": view, **settings}))
+    given = {key: value for key, value in settings.items() if value != ""}
+    return Evidence(label, file, "report.html#" + urlencode({"view": view} | given))
+
+
+@dataclass(frozen=True)
+class Chart:
+    """A few labelled bars. The first is what the finding is about, and the others give it a
+    scale."""
+
+    measure: str
+    bars: list[tuple[str, float]]
+    shares: bool = True
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -48,6 +59,7 @@ class Finding:
     evidence: list[Evidence]
     next_step: str
     dataset: str = ""
+    chart: Chart | None = None
 
 
 @dataclass(frozen=True)

@@ -12,6 +12,7 @@ MOSTLY = 0.5  # the recall below which a class is mostly missed
 HARM = 0.15  # the fall that labels must rule out before they clear a shifted candidate
 NEW_MIX = 0.05  # the change in a class's share from which a mix of classes counts as different
 CLEAR_SHIFT = 0.1  # the effect size from which a shift matters
+LARGE_SHIFT = 0.3
 TRUSTED_WITHIN = 0.25  # the effect size up to which accuracy without labels is trusted
 MILD = 2  # the perturbations' severity that a model should bear. Any model breaks at some
 NOTABLE_LEAK = 0.01
@@ -24,12 +25,9 @@ _ORDER = (
 )  # fmt: skip
 
 
-def worst_first(findings: list[Finding]) -> list[Finding]:
-    def rank(one: Finding) -> tuple[int, int, float]:
-        kind = (*_ORDER, one.kind).index(one.kind)
-        return SEVERITIES.index(one.severity), kind, -one.effect.low
-
-    return sorted(findings, key=rank)
+def rank(one: Finding) -> tuple[int, int, float]:
+    """Sorts the worst first."""
+    return SEVERITIES.index(one.severity), (*_ORDER, one.kind).index(one.kind), -one.effect.low
 
 
 def worst(severities: Iterable[Severity]) -> Severity:
@@ -71,7 +69,7 @@ def unexplained_fall(fall: Effect) -> Severity:
 
 def unlabelled_shift(size: Effect, moved: float) -> Severity:
     """The rest of a candidate dilutes the shift of the share that has `moved`."""
-    return _graded(size.low >= 0.3, size.low >= CLEAR_SHIFT * moved)
+    return _graded(size.low >= LARGE_SHIFT, size.low >= CLEAR_SHIFT * moved)
 
 
 def explained_by_mix(size: Effect, remaining: Effect) -> bool:

@@ -8,7 +8,10 @@ from typing import Any
 import matplotlib.style
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.text import Text
 from matplotlib.ticker import PercentFormatter
+
+from faultline.core.fonts import IN_USE, USUAL, drawable
 
 # Okabe and Ito's colours, which colour-blind readers can tell apart.
 BLUE, ORANGE, GREEN, RED, PURPLE, SKY, YELLOW = COLOURS = (
@@ -21,11 +24,13 @@ MOST_ROWS = 45
 def new_figure(title: str, width: float, height: float) -> Figure:
     # matplotlib ships seaborn's styles, which spares most jobs seconds of importing.
     matplotlib.style.use(["seaborn-v0_8-whitegrid", "seaborn-v0_8-paper"])
-    matplotlib.rcParams["font.family"] = "DejaVu Sans"
+    matplotlib.rcParams["font.family"] = USUAL
     # Without this, a class called $5-$10 would be typeset as mathematics.
     matplotlib.rcParams.update({"text.parse_math": False, "axes.formatter.use_mathtext": False})
     figure = Figure(figsize=(width, height), layout="constrained")
-    figure.suptitle(textwrap.fill(title, int(width * 9.5)), fontweight="bold", fontsize=11)
+    figure.suptitle(
+        textwrap.fill(drawable(title), int(width * 9.5)), fontweight="bold", fontsize=11
+    )
     return figure
 
 
@@ -36,7 +41,7 @@ def panels(figure: Figure, rows: int, columns: int, **options: Any) -> Any:
 
 def short(text: str, most: int = 48) -> str:
     """One line of a user's text, cut in the middle so that long names still differ."""
-    text = " ".join(text.split())
+    text = drawable(" ".join(text.split()))
     return text if len(text) <= most else f"{text[: most // 2]}…{text[1 - most // 2 :]}"
 
 
@@ -77,11 +82,19 @@ def legend_below(figure: Figure, columns: int = 4) -> None:
         handles, labels = axes.get_legend_handles_labels()
         entries.update(zip(labels, handles, strict=True))
     if entries:
+        columns = max(
+            1, min(columns, int(figure.get_figwidth() * 13) // (max(map(len, entries)) + 6))
+        )
+        figure.set_figheight(figure.get_figheight() + 0.18 * ((len(entries) - 1) // columns))
         where: dict[str, Any] = {"loc": "outside lower center", "ncols": columns, "frameon": False}
         figure.legend(list(entries.values()), list(entries), **where)
 
 
 def save(figure: Figure, paths: Sequence[Path]) -> None:
+    for text in figure.findobj(Text):
+        text.set_text(drawable(text.get_text()))
+    for text in figure.findobj(Text) if IN_USE[1:] else ():
+        text.set_fontfamily(IN_USE)
     for path in paths:
         undated = {"CreationDate": None} if path.suffix == ".pdf" else None
         figure.savefig(path, dpi=130, metadata=undated)

@@ -34,6 +34,11 @@ class Results:
         """Its config, which is empty where the audit has none."""
         return self.record["config"].get("models", {}).get(self.audit.get("model"), {})
 
+    def class_filter(self, name: str) -> str:
+        """For a link to a class's samples. The explorer knows a multi-label model's sets of labels
+        only."""
+        return "" if self.model.get("multi_label") and not self.audit["target"] else name
+
     def has(self, table: str) -> bool:
         return table in self.tables
 

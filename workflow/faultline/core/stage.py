@@ -3,10 +3,12 @@
 import pkgutil
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import KW_ONLY, dataclass
-from typing import Any
+from typing import Any, Literal
 
 from faultline.core.config.scope import Scope
 from faultline.core.config.section import Section
+
+Question = Literal["good", "where", "why", "new"]
 
 
 @dataclass(frozen=True)
@@ -44,6 +46,7 @@ class Stage:
 
     name: str
     topic: str  # what it checks, as "Not checked" puts it
+    question: Question = "where"  # the part of the report that it answers
     settings: type[Section] | None = None  # its key in an audit, which its docstring describes
     always: bool = False  # part of it runs without that key
     needs: Callable[[Scope], str] = lambda _: ""  # what the audit lacks for it, if anything

@@ -2,7 +2,7 @@
 
 import pandas as pd
 
-from faultline.core.findings import Effect
+from faultline.core.findings import Chart, Effect
 
 
 def recall_of(measure: str, name: str) -> str:
@@ -12,6 +12,11 @@ def recall_of(measure: str, name: str) -> str:
         "specificity": f"specificity (the recall of “{name}”)",
         "accuracy": "accuracy at a like mix of classes",
     }[measure]
+
+
+def short_recall(measure: str, name: str) -> str:
+    """Beside a headline that names the class."""
+    return measure if name else recall_of(measure, name)
 
 
 def more_errors(measure: str, name: str) -> str:
@@ -24,6 +29,19 @@ def more_errors(measure: str, name: str) -> str:
 
 def gap_effect(row: pd.Series, word: str) -> Effect:
     return Effect(f"{word} in {row['measure']}", *row[["gap", "gap_low", "gap_high"]])
+
+
+def gap_chart(row: pd.Series, own: str, others: str) -> Chart:
+    return Chart(
+        short_recall(row["measure"], row["class"]),
+        [(own, row["value"]), (others, row["others_value"])],
+    )
+
+
+def mix_chart(row: pd.Series, own: str, others: str) -> Chart:
+    return Chart(
+        f"share of “{row['mix_class']}”", [(own, row["share"]), (others, row["others_share"])]
+    )
 
 
 def lower_recall(row: pd.Series, others: str) -> str:

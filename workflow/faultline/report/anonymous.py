@@ -18,6 +18,6 @@ def anonymous(section: Section, stage: Stage, results: Results) -> Section:
         table = block.table if block.table and block.table.source in tables else None
         cut = (figure, table, []) != (block.figure, block.table, block.cards)
         sentences = block.sentences + ["The samples themselves are left out of this report."] * cut
-        return replace(block, sentences=sentences, figure=figure, table=table, cards=[])
+        return replace(block, sentences=sentences, figure=figure, table=table, cards=[], pointer="")
 
     return replace(section, blocks=list(map(cleared, section.blocks)))

@@ -1,25 +1,35 @@
 """The job that collects every stage's findings."""
 
-import json
 from pathlib import Path
 
-from faultline.core.findings import FORMAT, Finding, NotChecked
-from faultline.core.grading import worst_first
+from pydantic import TypeAdapter
+
+from faultline.core.findings import FORMAT, Finding
+from faultline.core.grading import rank
+from faultline.core.results import Results
+from faultline.core.stage import Question, Stage
 from faultline.core.tables import TableFile
+from faultline.report.said import Said
 from faultline.report.sources import gather
 
 
-def collect_findings(
-    running: list[str], omitted: list[str], cache: Path, provenance: Path, tables: list[TableFile],
-    files: list[Path], findings: Path, left_out: Path,
-) -> None:  # fmt: skip
-    """`omitted` says which stages do not run, and `left_out` gets all that was not checked."""
-    results, stages = gather(running, provenance, cache, tables, files)
+def hear(results: Results, stages: list[Stage], omitted: list[tuple[Question, str]]) -> Said:
     said = [
-        one for stage in stages if stage.findings for one in stage.load(stage.findings)(results)
+        (stage.question, one)
+        for stage in stages
+        if stage.findings
+        for one in stage.load(stage.findings)(results)
     ]
-    found = worst_first([one for one in said if isinstance(one, Finding)])
-    findings.write_bytes(FORMAT.dump_json(found, indent=1) + b"\n")
-    left_out.write_text(
-        json.dumps(omitted + [one.text for one in said if isinstance(one, NotChecked)])
-    )
+    found = [(question, one) for question, one in said if isinstance(one, Finding)]
+    unchecked = [(question, one.text) for question, one in said if not isinstance(one, Finding)]
+    return Said(sorted(found, key=lambda pair: rank(pair[1])), omitted + unchecked)
+
+
+def collect_findings(
+    running: list[str], omitted: list[tuple[Question, str]], cache: Path, provenance: Path,
+    tables: list[TableFile], files: list[Path], findings: Path, said: Path,
+) -> None:  # fmt: skip
+    """`omitted` says which stages do not run."""
+    heard = hear(*gather(running, provenance, cache, tables, files), omitted)
+    findings.write_bytes(FORMAT.dump_json([one for _, one in heard.findings], indent=1) + b"\n")
+    said.write_bytes(TypeAdapter(Said).dump_json(heard))

@@ -1,30 +1,46 @@
-"""An audit's sections, put together as one HTML file."""
+"""What the report says: its summary, and its sections under the owner's questions."""
 
-import base64
-import hashlib
 from collections import Counter
 from dataclasses import dataclass, replace
-from pathlib import Path
-from typing import Any
-
-from jinja2 import Environment, FileSystemLoader, StrictUndefined
+from itertools import chain
 
 from faultline.core.findings import Finding
 from faultline.core.report.blocks import Block, Section, counted, table
+from faultline.core.report.population import Population
 from faultline.core.results import Results
-from faultline.core.stage import Stage
+from faultline.core.stage import Question, Stage
+from faultline.core.statistics.intervals import Estimate
 from faultline.report.anonymous import anonymous
-from faultline.report.script import script
+from faultline.report.causes import by_cause
+from faultline.report.errors import errors_section
+from faultline.report.said import Said
 
-TEMPLATES = ("page.html", "page.css")
+QUESTIONS: dict[Question, str] = {
+    "good": "Is it good enough?",
+    "where": "Where does it fail?",
+    "why": "Why does it fail?",
+    "new": "What happens on new data?",
+}
+
+
+@dataclass(frozen=True)
+class Part:
+    """One question. Its findings are positions in the page's."""
+
+    title: str
+    sections: list[Section]
+    findings: list[int]
+    unchecked: list[str]
 
 
 @dataclass(frozen=True)
 class Page:
     findings: list[Finding]
-    unchecked: list[str]
-    warnings: list[str]
-    sections: list[Section]
+    parts: dict[Question, Part]
+
+    @property
+    def sections(self) -> list[Section]:
+        return [section for part in self.parts.values() for section in part.sections]
 
     @property
     def headline(self) -> str:
@@ -35,41 +51,83 @@ class Page:
         )
 
     @property
-    def lead(self) -> list[str]:
-        return [verdict for section in self.sections for verdict in section.lead]
+    def groups(self) -> list[list[int]]:
+        return by_cause(self.findings)
 
     @property
-    def verdicts(self) -> list[str]:
-        return [verdict for section in self.sections for verdict in section.verdicts]
+    def unchecked(self) -> list[str]:
+        return [line for part in self.parts.values() for line in part.unchecked]
+
+    @property
+    def warnings(self) -> list[str]:
+        return [one for section in self.sections for one in section.warnings]
+
+    @property
+    def lead(self) -> list[str]:
+        return [one for section in self.sections for one in section.lead]
+
+    @property
+    def checks(self) -> list[tuple[str, str]]:
+        return [one for section in self.sections for one in section.checks]
+
+    @property
+    def measures(self) -> dict[str, dict[str, Estimate]]:
+        return {name: own for section in self.sections for name, own in section.measures.items()}
 
 
-def build_page(
-    results: Results, stages: list[Stage], findings: list[Finding], unchecked: list[str]
-) -> Page:
-    sections, hidden = [], results.audit["report"]["anonymous"]
+def build_page(results: Results, stages: list[Stage], said: Said, population: Population) -> Page:
+    hidden = results.audit["report"]["anonymous"]
+    sections: dict[Question, list[Section | None]] = {question: [] for question in QUESTIONS}
+    sections["where"].append(errors_section(population))
     for stage in stages:
         if stage.section and (section := stage.load(stage.section)(results)):
             section = replace(section, key=stage.name)
-            sections.append(anonymous(section, stage, results) if hidden else section)
-    if len(skipped := results.table("skipped")):
-        sentence = f"Every result leaves out {counted(len(skipped), 'unreadable sample')}."
-        columns = {"Dataset": "dataset", "Row": "row", "Sample": "source", "Reason": "reason"}
-        listed = None if hidden else table("skipped.csv", skipped, columns)
-        blocks = [Block("What was left out?", [sentence], table=listed)]
-        sections.append(
-            Section("Skipped samples", [], blocks, [f"{sentence} See skipped.csv."], "skipped")
+            sections[stage.question].append(
+                anonymous(section, stage, results) if hidden else section
+            )
+    sections["good"].append(_skipped(results, hidden))
+    parts = {
+        question: Part(
+            title,
+            list(filter(None, sections[question])),
+            [place for place, (own, _) in enumerate(said.findings) if own == question],
+            [line for own, line in said.unchecked if own == question],
         )
-    return Page(findings, unchecked, [one for own in sections for one in own.warnings], sections)
+        for question, title in QUESTIONS.items()
+    }
+    if warning := _undrawn(population):
+        parts["good"].sections.append(Section("Figures", [], [], [warning], "fonts"))
+    return Page([finding for _, finding in said.findings], parts)
 
 
-def render(page: Page, results: Results, data: dict[str, Any]) -> str:
-    loader = FileSystemLoader(Path(__file__).parent)
-    templates = Environment(loader=loader, autoescape=True, undefined=StrictUndefined)
-    templates.filters["embedded"] = lambda path: base64.b64encode(path.read_bytes()).decode()
-    templates.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "allow_nan": False}
-    code = script()
-    digest = base64.b64encode(hashlib.sha256(code.encode()).digest()).decode()
-    about = {"name": results.name, "audit": results.audit, "record": results.record}
-    return templates.get_template(TEMPLATES[0]).render(
-        about, page=page, data=data, script=code, digest=digest
+def _skipped(results: Results, hidden: bool) -> Section | None:
+    if (skipped := results.table("skipped")).empty:
+        return None
+    sentence = f"Every result leaves out {counted(len(skipped), 'unreadable sample')}."
+    columns = {"Dataset": "dataset", "Row": "row", "Sample": "source", "Reason": "reason"}
+    block = Block(
+        "What was left out?",
+        [sentence],
+        table=None if hidden else table("skipped.csv", skipped, columns),
     )
+    return Section(
+        "Skipped samples", [], [block], [sentence + " See skipped.csv." * (not hidden)], "skipped"
+    )
+
+
+def _undrawn(population: Population) -> str:
+    attributes = (own for data in population.datasets.values() for own in data.subgroups.items())
+    names = chain(
+        population.classes, population.datasets, *({name, *cells} for name, cells in attributes)
+    )
+    if unusual := [name for name in names if not name.isascii()]:
+        from faultline.core.fonts import drawable  # matplotlib is slow to import
+
+        for name in (name for name in sorted(unusual) if drawable(name) != name):
+            return (
+                f"No installed font can draw names such as “{name}”, so the figures show it as "
+                f"{drawable(name)}. "
+                "Install one, such as Noto, clear matplotlib's cache, and run again with "
+                "`--forceall`."
+            )
+    return ""

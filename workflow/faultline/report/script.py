@@ -7,9 +7,11 @@ from faultline import stages
 
 # Each may use only those before it while it loads.
 _SHELL = (
-    "explorer/dom.js", "explorer/data.js", "explorer/state.js", "explorer/gallery.js",
-    "explorer/notebook.js", "explorer/overview.js", "explorer/matrix.js", "explorer/cell.js",
-    "explorer/sample.js", "explorer/compare.js", "explorer/notes.js",
+    "explorer/dom.js", "explorer/data.js", "explorer/state.js", "explorer/tables.js",
+    "explorer/gallery.js", "explorer/filters.js", "explorer/terms.js", "explorer/keys.js",
+    "explorer/findings.js", "explorer/notebook.js", "explorer/exchange.js", "explorer/overview.js",
+    "explorer/matrix.js", "explorer/cell.js", "explorer/sample.js", "explorer/compare.js",
+    "explorer/notes.js",
 )  # fmt: skip
 
 

@@ -6,7 +6,7 @@ from pathlib import Path
 from faultline.core.config.scope import Scope
 from faultline.core.layout import Layout
 from faultline.core.plan import Plan
-from faultline.core.stage import Figure, Handover, Output, Table
+from faultline.core.stage import Figure, Handover, Output, Question, Table
 from faultline.stages import all_stages
 
 STAGES = all_stages()
@@ -49,10 +49,13 @@ def remove_leftovers(scope: Scope) -> None:
             Path(path).unlink(missing_ok=True)
 
 
-def omitted(scope: Scope) -> Iterator[str]:
+def omitted(scope: Scope) -> Iterator[tuple[Question, str]]:
     """A line of "Not checked" for each stage whose key the audit lacks."""
     for stage in (stage for stage in STAGES if not stage.is_chosen(scope)):
         if lacking := stage.needs(scope):
-            yield f"{stage.topic}: this needs {lacking}."
+            yield stage.question, f"{stage.topic}: this needs {lacking}."
         else:
-            yield f"{stage.topic}: add `{stage.name}: {{}}` to the audit{stage.also_add(scope)}."
+            yield (
+                stage.question,
+                f"{stage.topic}: add `{stage.name}: {{}}` to the audit{stage.also_add(scope)}.",
+            )

@@ -10,12 +10,12 @@ NAMES = [
     "performance",
     "requirements",
     "comparison",
-    "estimate",
     "leakage",
-    "regions",
     "shift",
+    "estimate",
     "robustness",
     "mechanisms",
+    "regions",
 ]
 
 

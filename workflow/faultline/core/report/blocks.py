@@ -9,6 +9,8 @@ from urllib.parse import urlencode
 
 import pandas as pd
 
+from faultline.core.statistics.intervals import Estimate
+
 MOST_ROWS = 200
 
 Cell = Callable[[pd.Series], str]
@@ -21,7 +23,7 @@ class Table:
     rows: list[list[str]]
     total: int
     links: list[str] = field(default_factory=list)  # per row, to its samples in the explorer
-    plain: int = 0  # leading cells that carry no link
+    plain: int = 0  # the number of cells before the one with the link
 
 
 @dataclass(frozen=True)
@@ -49,16 +51,26 @@ class Block:
     caption: str = ""
     table: Table | None = None
     cards: list[Card] = field(default_factory=list)
+    pointer: str = ""  # a sentence on its samples or files, which an anonymous report lacks
 
 
 @dataclass(frozen=True)
 class Section:
     title: str
-    verdicts: list[str]  # repeated above the sections and in the terminal
+    verdicts: list[str]  # they open its part of the report
     blocks: list[Block]
     warnings: list[str] = field(default_factory=list)
     key: str = ""  # in links. The report sets it to the stage's name
-    lead: list[str] = field(default_factory=list)  # those of its verdicts that open the report
+    lead: list[str] = field(
+        default_factory=list
+    )  # for the summary and the terminal: what no finding says
+    checks: list[tuple[str, str]] = field(
+        default_factory=list
+    )  # requirements, each after its verdict
+    measures: dict[str, dict[str, Estimate]] = field(
+        default_factory=dict
+    )  # the summary's chart, by dataset
+    signed: Table | None = None  # for the printed validation summary
 
 
 def table(source: str, frame: pd.DataFrame, columns: Mapping[str, str | Cell]) -> Table:
@@ -73,7 +85,7 @@ def table(source: str, frame: pd.DataFrame, columns: Mapping[str, str | Cell]) -
 def linked(
     plain: Table, frame: pd.DataFrame, after: int, view: Callable[[pd.Series], dict[str, str]]
 ) -> Table:
-    """With each row's cells, but for the first `after`, leading to a view of the explorer."""
+    """With the cell that follows each row's first `after` leading to a view of the explorer."""
     links = ["#" + urlencode(view(row)) for _, row in frame.head(MOST_ROWS).iterrows()]
     return replace(plain, links=links, plain=after)
 

@@ -1,42 +1,64 @@
 """The explorer's samples, for each stage's view to refer to."""
 
 import json
-from itertools import pairwise
+from bisect import bisect_left, bisect_right
+from collections.abc import Iterable, Mapping
+from itertools import pairwise, repeat
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from faultline.core.arrays import Array
+from faultline.core.data.samples import Samples
 from faultline.core.report.population import Population
 
 
 def records(frame: pd.DataFrame) -> list[dict[str, Any]]:
-    return json.loads(frame.to_json(orient="records", double_precision=4))
+    return json.loads(frame.to_json(orient="records", double_precision=8))
 
 
 class Explorer:
-    def __init__(self, population: Population, anonymous: bool) -> None:
-        self.anonymous = anonymous
+    """`unscored` has the datasets with no predictions: stored embeddings and training data. They
+    can be huge, so only the samples that a view refers to join, numbered after the population."""
+
+    def __init__(
+        self, population: Population, anonymous: bool, unscored: Mapping[str, Samples]
+    ) -> None:
+        self.anonymous, self.unscored = anonymous, unscored
         self.evidence: list[list[int]] = []  # the samples that most need their content shown
         self.maps: dict[int, tuple[Array, Array]] = {}  # a sample's pixels, and its saliency
+        self.others: list[tuple[str, int]] = []  # each one's dataset, and its position there
         self.populate(population)
 
     def populate(self, population: Population) -> None:
-        self.population, starts = population, population.starts()
-        self.order = np.arange(starts[-1])
+        self.population, self._starts = population, population.starts()
+        self.order = np.arange(self._starts[-1])
         if self.anonymous:  # shuffled within their dataset, so that their order names no row
-            for start, end in pairwise(starts):
+            for start, end in pairwise(self._starts):
                 np.random.default_rng().shuffle(self.order[start:end])
         rows = ((name, row) for name, data in population.datasets.items() for row in data.rows)
         self._index = dict(zip(rows, np.argsort(self.order).tolist(), strict=True))
 
-    def indices(self, rows: pd.Series, dataset: str | pd.Series) -> list[int]:
-        """−1 for a sample that has no scores."""
-        keys = zip(pd.Series(dataset, rows.index), rows, strict=True)
-        return [self._index.get(key, -1) for key in keys]
+    def _join(self, dataset: str, row: int) -> int:
+        self.others.append((dataset, bisect_left(self.unscored[dataset].rows, row)))
+        return self._index.setdefault((dataset, row), len(self.order) + len(self.others) - 1)
 
-    def show(self, rows: pd.Series, dataset: str | pd.Series) -> list[int]:
+    def indices(self, rows: Iterable[int], dataset: str | pd.Series) -> list[int]:
+        keys = zip(repeat(dataset) if isinstance(dataset, str) else dataset, rows, strict=False)
+        return [self._index[key] if key in self._index else self._join(*key) for key in keys]
+
+    def show(self, rows: Iterable[int], dataset: str | pd.Series) -> list[int]:
         """As `indices`, and the report holds these samples' content before that of others."""
         self.evidence.append(self.indices(rows, dataset))
         return self.evidence[-1]
+
+    def place(self, index: int) -> tuple[Samples, int]:
+        """A sample's dataset, and its position there."""
+        if index >= len(self.order):
+            name, position = self.others[index - len(self.order)]
+            return self.unscored[name], position
+        dataset = bisect_right(self._starts, self.order[index]) - 1
+        return list(self.population.datasets.values())[dataset], int(
+            self.order[index]
+        ) - self._starts[dataset]

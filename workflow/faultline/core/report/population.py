@@ -1,5 +1,6 @@
 """Every scored sample of an audit, in one list, as the explorer counts them."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -28,6 +29,22 @@ class Population:
 
     def starts(self) -> list[int]:
         return np.cumsum([0, *map(len, self.datasets.values())]).tolist()
+
+    def wrong(self, filters: Mapping[str, str]) -> Array:
+        """The errors that a link to the explorer selects, most confident first, as it lists
+        them."""
+        kept = (self.truth >= 0) & (self.truth != self.predicted)
+        attribute, _, value = filters.get("subgroup", "").partition("=")
+        for start, (name, data) in zip(self.starts(), self.datasets.items(), strict=False):
+            cells = np.array(data.subgroups.get(attribute, ""), dtype=object)
+            kept[start : start + len(data)] &= (filters.get("dataset", name) == name) & (
+                cells == value
+            )
+        if filters.get("truth") in self.classes:
+            kept &= self.truth == self.classes.index(filters["truth"])
+        if "rival" in filters:
+            kept &= self.truth == self.rival
+        return np.flatnonzero(kept)[np.argsort(-self.confidence[kept], kind="stable")]
 
     def subgroups(self) -> dict[str, tuple[list[str], Array]]:
         """Per attribute, its values and each sample's position among them, or −1."""

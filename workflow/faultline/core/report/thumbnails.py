@@ -13,6 +13,7 @@ from faultline.core.arrays import Array
 from faultline.core.data.overlay import shown
 from faultline.core.models.image_input import ImageInput
 from faultline.core.models.loading import load_sample
+from faultline.core.report.explorer import Explorer
 from faultline.core.report.media import as_media
 from faultline.core.report.population import Population
 
@@ -45,19 +46,18 @@ def chosen(population: Population, evidence: Iterable[list[int]], most: int) -> 
     return list(dict.fromkeys([*kept, *turn.nsmallest(most).index.tolist()]))[:most]
 
 
-def previews(population: Population, indices: Iterable[int]) -> dict[int, str]:
+def previews(explorer: Explorer, indices: Iterable[int]) -> dict[int, str]:
     """A picture or sound as a data address, or a text."""
-    form, starts, found, spent = population.form, population.starts(), {}, 0
-    datasets = list(population.datasets.values())
-    for index in indices if form else ():
-        assert form
-        dataset = int(np.searchsorted(starts, index, "right")) - 1
-        sample = load_sample(form, datasets[dataset], index - starts[dataset])
-        if isinstance(form, ImageInput):
-            found[index] = picture(sample)
-        elif isinstance(sample, str):
-            found[index] = as_media(sample, "").content
-        elif spent < _SOUND_BYTES:
-            found[index] = "data:audio/wav;base64," + as_media(sample, "").content
+    form, found, spent = explorer.population.form, {}, 0
+    for index in indices:
+        data, position = explorer.place(index)
+        if data.text:
+            found[index] = as_media(data.sources[position], "").content
+        elif isinstance(form, ImageInput) and data.sources[position]:
+            found[index] = picture(load_sample(form, data, position))
+        elif form and data.sources[position] and spent < _SOUND_BYTES:
+            found[index] = (
+                "data:audio/wav;base64," + as_media(load_sample(form, data, position), "").content
+            )
             spent += len(found[index])
     return found

@@ -1,28 +1,33 @@
-import { DATA, datasetOf, groupBy, isRight, select } from "./data.js";
-import { h, off, percent, table } from "./dom.js";
+import { DATA, bySubgroup, datasetOf, groupBy, isLabelled, isRight, rivalRight, select } from "./data.js";
+import { h, off, percent } from "./dom.js";
 import { gallery } from "./gallery.js";
-import { link, tally } from "./state.js";
+import { addView, link, tally } from "./state.js";
+import { table } from "./tables.js";
 
-export function compareView({ dataset, subgroup }) {
-  if (!DATA.rival) return off("No second model was named.", "compare: your_other_model");
-  const [rival, said] = DATA.rival, indices = select({ dataset, subgroup }), rivalRight = (i) => said[i] === DATA.truth[i];
-  const row = (name, own, where) => () => {
-    const labelled = own.filter((i) => DATA.truth[i] >= 0), share = (test) => percent(labelled.filter(test).length / labelled.length);
-    return [
-      name, tally(own.length, where),
-      link(share(isRight), "images", { ...where, outcome: "right" }), link(share(rivalRight), "images", { ...where, rival: "right" }),
-      tally(labelled.filter((i) => isRight(i) && !rivalRight(i)).length, { ...where, outcome: "right", rival: "wrong" }),
-      tally(labelled.filter((i) => !isRight(i) && rivalRight(i)).length, { ...where, outcome: "wrong", rival: "right" }),
-    ];
-  };
-  const rows = [...groupBy(indices, datasetOf)].map(([name, own]) => row(name, own, { dataset: name }));
-  for (const [attribute, [values, codes]] of subgroup ? [] : Object.entries(DATA.subgroups)) {
-    for (const [code, own] of [...groupBy(indices, (i) => codes[i])].filter(([code]) => code >= 0).sort(([a], [b]) => a - b)) {
-      rows.push(row(`${attribute}=${values[code]}`, own, { subgroup: `${attribute}=${values[code]}` }));
-    }
-  }
+const comparedRow = (name, own, where) => () => {
+  const labelled = own.filter(isLabelled), number = (test) => labelled.filter(test).length;
+  const scores = !labelled.length ? ["–", "–", "–", "–"] : [
+    link(percent(number(isRight) / labelled.length), "images", { ...where, outcome: "right" }),
+    link(percent(number(rivalRight) / labelled.length), "images", { ...where, rival: "right" }),
+    tally(number((i) => isRight(i) && !rivalRight(i)), { ...where, outcome: "right", rival: "wrong" }),
+    tally(number((i) => !isRight(i) && rivalRight(i)), { ...where, outcome: "wrong", rival: "right" }),
+  ];
+  return [name, tally(labelled.length, { ...where, outcome: "labelled" }), ...scores];
+};
+
+function compareView(state) {
+  const [rival, said] = DATA.rival, indices = select(state);
+  const rows = [
+    ...[...groupBy(indices, datasetOf)].map(([name, own]) => comparedRow(name, own, { dataset: name })),
+    ...(state.subgroup ? [] : bySubgroup(indices)).map(([name, own]) => comparedRow(name, own, { subgroup: name })),
+  ];
   return [
-    table(["", "Samples", `Accuracy of ${DATA.model}`, `Accuracy of ${rival}`, `Only ${DATA.model} right`, `Only ${rival} right`], rows),
-    h("h3", {}, "Where they disagree"), gallery(indices.filter((i) => said[i] !== DATA.predicted[i])),
+    table(["Among", "Labelled", `Accuracy of ${DATA.model}`, `Accuracy of ${rival}`, `Only ${DATA.model} right`, `Only ${rival} right`], rows),
+    h("h4", {}, "Where they disagree"), gallery(indices.filter((i) => said[i] !== DATA.predicted[i])),
   ];
 }
+
+addView("compare", {
+  title: "Compare", place: "good", draw: compareView, needsScores: true,
+  off: () => !DATA.rival && off("No second model was named.", "compare: your_other_model"),
+});

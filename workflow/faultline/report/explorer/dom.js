@@ -10,22 +10,20 @@ export function h(tag, properties, ...children) {
   return element;
 }
 
-export const count = (n) => n.toLocaleString("en");
-export const percent = (share) => (Number.isFinite(share) ? `${(100 * share).toFixed(1)}%` : "–");
-export const decimal = (value) => (Number.isFinite(value) ? value.toFixed(2) : "–");
-export const note = (...text) => h("p", { className: "quiet" }, text);
-
-export function table(header, rows, most = 50) {
-  const body = h("tbody"), more = h("button", { onclick: () => extend(500) });
-  function extend(step) {
-    const shown = body.children.length;
-    body.append(...rows.slice(shown, shown + step).map((row) => h("tr", {}, row().map((cell) => h("td", {}, cell)))));
-    more.textContent = `Show more (${count(body.children.length)} of ${count(rows.length)} rows)`;
-    more.hidden = body.children.length === rows.length;
-  }
-  extend(most);
-  const head = h("thead", {}, h("tr", {}, header.map((cell) => h("th", {}, cell))));
-  return [h("div", { className: "scroll wide", tabIndex: 0 }, h("table", {}, head, body)), more];
+// Numbers round as in the stages' sentences: from the tables' six digits, with a tie going to even.
+function fixed(value, places, scale = 1) {
+  const exact = scale * Number(value.toPrecision(6)), tie = Math.abs(exact * 2 ** (places + 1)) % 2 === 1;
+  return (tie ? (2 * Math.round((exact * 10 ** places) / 2)) / 10 ** places : exact).toFixed(places);
 }
 
+export const count = (n) => n.toLocaleString("en");
+export const counted = (n, noun) => `${count(n)} ${noun}${n === 1 ? "" : "s"}`;
+export const percent = (share) => (Number.isFinite(share) ? `${fixed(share, 1, 100)}%` : "–");
+export const decimal = (value) => (Number.isFinite(value) ? fixed(value, 2) : "–");
+export const note = (...text) => h("p", { className: "quiet" }, text);
+export const controls = (...items) => h("div", { className: "controls" }, items);
 export const off = (what, yaml) => [h("p", {}, `${what} Add this to the audit, and run it again:`), h("pre", {}, yaml)];
+
+export function download(name, type, text) {
+  h("a", { href: URL.createObjectURL(new Blob([text], { type })), download: name }).click();
+}

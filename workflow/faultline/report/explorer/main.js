@@ -1,51 +1,108 @@
-import { cellView, imagesView } from "./cell.js";
-import { compareView } from "./compare.js";
-import { DATA, SUBGROUPS } from "./data.js";
+// From the address to what is shown: a place, which is the summary or a question, and a view below it.
+import { DATA } from "./data.js";
 import { h, note } from "./dom.js";
-import { matrixView } from "./matrix.js";
-import { notesView } from "./notes.js";
-import { overviewView } from "./overview.js";
-import { sampleView } from "./sample.js";
-import { STAGE_VIEWS, changed, choice, current, to } from "./state.js";
+import { applied, filterBar } from "./filters.js";
+import { guide, showExamples } from "./findings.js";
+import { oneTabStop } from "./keys.js";
+import { VIEWS, current, link, to } from "./state.js";
+import { csvButton, tableRows } from "./tables.js";
+import { explainTerms } from "./terms.js";
 
-// As in `addView`. The two that are not drawn are written into the page, and print.
-const VIEWS = new Map(Object.entries({
-  findings: ["Findings"], overview: ["Overview", overviewView, true, true], matrix: ["Confusion", matrixView, true, true],
-  images: ["Samples", imagesView, true, true], ...STAGE_VIEWS, compare: ["Compare", compareView, true, true], notes: ["Notes", notesView],
-  stages: ["Stages"], cell: ["A cell of the matrix", cellView, true, true], sample: ["One sample", sampleView, false, true],
-}));
-const NOT_IN_MENU = ["cell", "sample"];
 const part = (id) => document.getElementById(id);
+const PLACES = [...document.querySelectorAll(".place")];
+const viewsOf = (place) => [...VIEWS].filter(([, view]) => view.place === place && !view.unlisted);
 
-// The finding that is being followed, with its steps. Any can be taken, in any order.
-function guide({ finding }) {
-  const card = part(`finding-${finding}`);
-  if (!card) return [];
-  const steps = [...card.querySelectorAll("a")].map((a, k) => h("a", { href: a.getAttribute("href") }, `${k + 1}. ${a.textContent}`));
-  return [card.querySelector("p").cloneNode(true), h("div", { className: "controls" }, steps, h("a", { href: changed({ finding: "" }) }, "Stop following"))];
+// `target` is where to scroll to. The first release's links name `findings`, `stages` and `decision`.
+function route(state) {
+  const view = VIEWS.get(state.view);
+  if (view) return { place: view.place, name: state.view, target: part("explorer") };
+  const stage = state.view === "stages" && part(`section-${state.to === "decision" ? "regions" : state.to}`);
+  const known = state.view === "full" || PLACES.some((one) => one.id === state.view);
+  const place = stage ? stage.closest(".place").id : state.view === "stages" ? "good" : known ? state.view : "summary";
+  return { place, name: viewsOf(place)[0]?.[0], target: stage || (place === "summary" && part(`finding-${state.finding}`)) };
 }
 
-let shownView;
+function drawn(view, state) {
+  const own = applied(view, state), settled = { ...own, ...view.settle?.(own) };
+  const title = h("h3", { id: "title", tabIndex: -1 }, view.title);
+  if (view.needsScores && !DATA.truth.length) return h("div", {}, title, note("This needs a model's predictions. Add model to the audit, with a table of samples."));
+  const element = h("div", {}, title, view.off?.() || [filterBar(view, own, settled), view.draw(settled)]);
+  explainTerms(element);
+  oneTabStop(element);
+  return element;
+}
+
+const prepared = new Set();
+function prepare(place) {
+  if (prepared.has(place)) return;
+  prepared.add(place);
+  place.querySelectorAll(".finding").forEach((card, k) => k < 40 && showExamples(card));
+  for (const one of place.querySelectorAll(".numbers")) one.append(csvButton(one.dataset.file.replaceAll("/", "-"), () => tableRows(one.querySelector("table"))));
+  explainTerms(place);
+  oneTabStop(place);
+}
+
+let openedForFull = [], cameFrom = "";
+function showPlace(place, name) {
+  document.body.dataset.place = place;
+  for (const one of PLACES) {
+    one.hidden = place === "full" ? one.id === "validation" : one.id !== place;
+    if (!one.hidden) prepare(one);
+  }
+  for (const one of openedForFull) one.open = false;
+  openedForFull = place === "full" ? [...document.querySelectorAll(".place details:not([open])")] : [];
+  for (const one of openedForFull) one.open = true;
+  for (const a of part("menu").querySelectorAll("a")) {
+    a.href = to(a.dataset.place, { finding: "" });
+    a.setAttribute("aria-current", a.dataset.place === place && "page");
+  }
+  const views = viewsOf(place), noting = h("a", { className: "noting", href: to("notes", { about: location.hash }) }, "Add a note");
+  const tabs = views.map(([key, view]) => h("a", { href: to(key), "aria-current": key === name && "page" }, view.title));
+  part("tabs").replaceChildren(...(name === "notes" ? [] : [...tabs, noting]));
+  part(place)?.querySelector(".jumps")?.replaceChildren("Explore:", ...views.map(([key, view]) => link(view.title, key)));
+  part("explorer").hidden = !name;
+  part("explorer").firstElementChild.hidden = name === "notes";
+  part("printing").hidden = !["full", "validation"].includes(place);
+}
+
+// What each entry of the history looked like when it was left, so that Back returns to just that.
+const left = new Map(), KEPT = 30;
+let shown = {};
 function render() {
-  const state = current(), name = VIEWS.has(state.view) ? state.view : "findings", [title, draw, filtered, needsScores] = VIEWS.get(name);
-  const focused = document.activeElement?.id;
-  const menu = [...VIEWS].filter(([key]) => !NOT_IN_MENU.includes(key)).map(([key, [text]]) =>
-    h("a", { href: to(key, key === "notes" && name !== key ? { about: location.hash } : {}), "aria-current": key === name && "page" }, text));
-  part("menu").replaceChildren(...menu);
-  part("filters").replaceChildren(...(!filtered || !DATA.truth.length ? [] : [
-    choice("Dataset", "dataset", [["", "all"], ...DATA.datasets]),
-    ...(SUBGROUPS.size ? [choice("Subgroup", "subgroup", [["", "all"], ...SUBGROUPS.keys()])] : []),
-  ]));
-  part("guide").replaceChildren(...(name === "findings" ? [] : guide(state)));
-  for (const id of ["findings", "stages"]) part(id).classList.toggle("away", name !== id);
-  const possible = DATA.truth.length || !needsScores;
-  const content = draw && (possible ? draw(state) : note("This needs a model's predictions. Add model to the audit, with a table of samples."));
-  part("view").replaceChildren(...(draw ? [h("div", {}, h("h2", { id: "title", tabIndex: -1 }, title), content)] : []));
-  if (shownView && shownView !== name) scrollTo(0, 0);
-  (shownView === name ? part(focused) : shownView && part("title"))?.focus({ preventScroll: true });
-  if (name === "stages") part(`section-${state.to === "decision" ? "regions" : state.to}`)?.scrollIntoView();
-  shownView = name;
+  const state = current(), { place, name, target } = route(state), view = VIEWS.get(name), focused = document.activeElement;
+  left.set(shown.key, { element: part("view").firstChild, scroll: scrollY, focused });
+  if (left.size > KEPT) left.delete(left.keys().next().value);
+  if (!history.state) history.replaceState(Math.random(), "");
+  const before = left.get(history.state), settings = name === "notes" ? { about: cameFrom, ...state } : state;
+  if (name !== "notes") cameFrom = location.hash;
+  showPlace(place, name);
+  part("guide").replaceChildren(...guide(state));
+  part("view").replaceChildren(...(view ? [(!view.live && before?.element) || drawn(view, settings)] : []));
+  const stays = shown.place === place && shown.name === name && part("explorer").contains(part(focused.id));
+  if (before) {
+    scrollTo(0, before.scroll);
+    (before.focused.isConnected ? before.focused : part(before.focused.id))?.focus({ preventScroll: true });
+  } else if (stays) {
+    part(focused.id).focus({ preventScroll: true });
+  } else {
+    if (target) Object.assign(target, { open: true, tabIndex: -1 }).scrollIntoView();
+    else scrollTo(0, 0);
+    if (shown.place) (target === part("explorer") ? part("title") : target || part(place)?.querySelector("h2"))?.focus({ preventScroll: true });
+  }
+  shown = { key: history.state, place, name, settings };
 }
 
+// After an import, or a change in another tab.
+function refreshNotebook() {
+  const view = VIEWS.get(shown.name), { id, selectionStart, selectionEnd } = document.activeElement;
+  if (!view?.live) return;
+  part("view").replaceChildren(drawn(view, shown.settings));
+  part(id)?.focus({ preventScroll: true });
+  if (part(id)?.matches("textarea")) part(id).setSelectionRange(selectionStart, selectionEnd);
+}
+
+history.scrollRestoration = "manual";
+part("printing").firstChild.onclick = () => print();
 addEventListener("hashchange", render);
+for (const event of ["notebook", "storage"]) addEventListener(event, refreshNotebook);
 render();

@@ -1,6 +1,7 @@
 import { CLASS, DATA, className, groupBy, isWrong, select } from "./data.js";
-import { count, h, note, percent } from "./dom.js";
-import { changed, choice, controls, link } from "./state.js";
+import { controls, count, h, note, percent } from "./dom.js";
+import { addView, changed, choice, link } from "./state.js";
+import { csvButton, tableRows } from "./tables.js";
 
 const CLASSES_SHOWN = 10, OTHER = -2;
 
@@ -23,27 +24,32 @@ export function matrixTable(indices, codes, mode, open) {
   const rows = groupBy(indices, row), columns = groupBy(indices, column);
   const across = columns.has(OTHER) ? [...codes, OTHER] : codes;
   const label = (code) => (code === OTHER ? "other" : className(code));
+  // A class that is not given stands for all of them, as in a total.
+  function opened(n, whole, t, p) {
+    const where = { truth: DATA.classes[t], predicted: DATA.classes[p], ...(t === -1 && { outcome: "unlabelled" }) };
+    if (t === OTHER || p === OTHER) {
+      where.beyond = [t === OTHER && "truth", p === OTHER && "predicted"].filter(Boolean).join(" ");
+      where.classes = codes.map(className).join("\n");
+    }
+    return n ? open(whole ? percent(n / whole) : count(n), where) : "0";
+  }
+  const total = (own, t, p) => h("td", { className: "total" }, opened(own?.length, 0, t, p));
   const body = [...codes, OTHER, -1].filter((t) => rows.has(t)).map((t) => {
     const cells = groupBy(rows.get(t), column);
     return h("tr", {}, h("th", { scope: "row" }, label(t)), across.map((p) => {
-      const n = cells.get(p)?.length ?? 0;
-      const whole = { row: rows.get(t), column: columns.get(p), all: indices }[mode]?.length;
-      const where = { truth: DATA.classes[t], predicted: DATA.classes[p], outcome: t === -1 && "unlabelled" };
-      if (t === OTHER || p === OTHER) {
-        where.beyond = [t === OTHER && "truth", p === OTHER && "predicted"].filter(Boolean).join(" ");
-        where.classes = codes.map(className).join("\n");
-      }
-      const cell = h("td", {}, n ? open(whole ? percent(n / whole) : count(n), where) : "0");
-      const colour = t < 0 || p < 0 ? "120 120 120" : t === p ? "0 114 178" : "213 94 0";
-      cell.style.background = `rgb(${colour} / ${0.45 * Math.sqrt(n / rows.get(t).length)})`;
+      const n = cells.get(p)?.length ?? 0, whole = { row: rows.get(t), column: columns.get(p), all: indices }[mode]?.length;
+      const cell = h("td", {}, opened(n, whole, t, p)), colour = t < 0 || p < 0 ? "120 120 120" : t === p ? "0 114 178" : "213 94 0";
+      cell.style.background = `rgb(${colour} / ${0.4 * Math.sqrt(n / rows.get(t).length)})`;
       return cell;
-    }));
+    }), total(rows.get(t), t));
   });
-  const head = h("tr", {}, h("th", {}, "True ↓  Predicted →"), across.map((p) => h("th", { scope: "col" }, label(p))));
-  return h("div", { className: "scroll wide", tabIndex: 0 }, h("table", { className: "matrix" }, h("thead", {}, head), h("tbody", {}, body)));
+  const head = h("tr", {}, h("th", {}, "True ↓  Predicted →"), [...across.map(label), "Total"].map((name) => h("th", { scope: "col" }, name)));
+  const foot = h("tr", {}, h("th", { scope: "row" }, "Total"), across.map((p) => total(columns.get(p), undefined, p)), total(indices));
+  const element = h("table", { className: "matrix" }, h("thead", {}, head), h("tbody", {}, body), h("tfoot", {}, foot));
+  return [h("div", { className: "scroll" }, element), controls(csvButton("matrix.csv", () => tableRows(element)))];
 }
 
-export function matrixView({ dataset, subgroup, classes, mode }) {
+function matrixView({ dataset, subgroup, classes, mode }) {
   const indices = select({ dataset, subgroup }), codes = shownClasses(indices, classes), names = codes.map(className);
   const withClasses = (list) => (location.hash = changed({ classes: list.join("\n") }));
   const adder = h("select", { id: "add-class", onchange: (event) => withClasses([...names, event.target.value]) },
@@ -62,3 +68,5 @@ export function selectCell(state) {
   const codes = state.beyond ? shownClasses([], state.classes) : [];
   return select(state).filter((i) => ["truth", "predicted"].every((side) => !state.beyond?.includes(side) || among(codes, DATA[side][i]) === OTHER));
 }
+
+addView("matrix", { title: "Confusion", place: "where", draw: matrixView, needsScores: true });

@@ -1,19 +1,32 @@
 // Notes and class knowledge, kept in the browser. Its format is a promise: see docs/report.md.
 import { DATA } from "./data.js";
-import { h } from "./dom.js";
-import { controls } from "./state.js";
 
-const STORAGE_KEY = `faultline:${DATA.audit}:${DATA.model}`;
+// The first release kept one notebook for all projects with these two names.
+const SHARED_KEY = `faultline:${DATA.audit}:${DATA.model}`, STORAGE_KEY = `${SHARED_KEY}:${DATA.project}`, CLAIM_KEY = `faultline-claimed:${DATA.audit}:${DATA.model}`;
 const blank = () => ({ format: "faultline-notes", version: 1, notes: [], classes: [] });
 const texts = (entry, ...keys) => keys.every((key) => typeof entry?.[key] === "string");
+const listOf = (value, test) => Array.isArray(value) && value.every(test);
+const isText = (value) => typeof value === "string";
+export const newId = () => crypto.getRandomValues(new Uint32Array(2)).join("-");
+export const newNote = (text, view) => ({ id: newId(), time: new Date().toISOString(), kind: "hypothesis", text, view });
 
-function checked(text) {
-  const book = JSON.parse(text);
-  if (book?.format !== "faultline-notes") throw new Error("this is not a file of Faultline's notes");
-  if (book.version !== 1) throw new Error("the notes are from a newer Faultline");
-  const whole = book.notes.every((one) => texts(one, "kind", "text", "view"))
-    && book.classes.every((one) => texts(one, "name", "description", "questions") && one.expected.every((e) => typeof e === "string"));
-  if (!whole) throw new Error("an entry is damaged");
+export function parsed(text) {
+  let book;
+  try {
+    book = JSON.parse(text);
+  } catch {} // the next line says what is wrong
+  if (book?.format !== "faultline-notes") throw new Error("this is not a file of Faultline's notes. Choose one that Export saved");
+  if (book.version !== 1) throw new Error("the notes are from a newer Faultline. Open them in its report");
+  const whole = listOf(book.notes, (one) => texts(one, "kind", "text", "view"))
+    && listOf(book.classes, (one) => texts(one, "name", "description", "questions") && listOf(one.expected, isText))
+    && [...book.notes, ...book.classes].every((one) => listOf(one.history ?? [], isText));
+  if (!whole) throw new Error("an entry is damaged. Export the notes again");
+  // Older notes have only a time, which two copies of one note share.
+  const taken = new Set();
+  for (const one of book.notes) {
+    for (one.id = String(one.id ?? one.time); taken.has(one.id); ) one.id += "+";
+    taken.add(one.id);
+  }
   return book;
 }
 
@@ -21,57 +34,47 @@ function checked(text) {
 let unsaved = null, storageTrouble = "";
 export function notebook() {
   try {
-    const stored = localStorage.getItem(STORAGE_KEY);
-    return unsaved ?? (stored ? checked(stored) : blank());
+    // The shared notebook belongs to the first project that changes or exports it.
+    const stored = localStorage.getItem(STORAGE_KEY) ?? (!localStorage.getItem(CLAIM_KEY) && localStorage.getItem(SHARED_KEY));
+    return unsaved ?? (stored ? parsed(stored) : blank());
   } catch (error) {
     storageTrouble = error.message;
     return (unsaved ??= blank());
   }
 }
 
+export const keptText = () => (storageTrouble
+  ? `Not saved in this browser (${storageTrouble}). Export before you close the page.`
+  : "Saved in this browser as you type. Export to keep or share it.");
+
 export function edit(change) {
-  const book = notebook();
-  change(book);
+  const book = notebook(), result = change(book);
   try {
     if (!unsaved) localStorage.setItem(STORAGE_KEY, JSON.stringify(book));
+    if (!unsaved && localStorage.getItem(SHARED_KEY)) localStorage.setItem(CLAIM_KEY, localStorage.getItem(CLAIM_KEY) ?? DATA.project);
   } catch (error) {
     [unsaved, storageTrouble] = [book, error.message];
   }
   document.querySelector("#kept")?.replaceChildren(keptText());
+  return result;
 }
 
-const keptText = () => (storageTrouble
-  ? `Not saved in this browser (${storageTrouble}). Export before you close the page.`
-  : "Saved in this browser as you type. Export to keep or share it.");
-
-function mergeInto(book, other) {
-  const known = new Set(book.notes.map((one) => JSON.stringify(one)));
-  book.notes.push(...other.notes.filter((one) => !known.has(JSON.stringify(one))));
-  for (const entry of other.classes) {
-    const own = book.classes.find((one) => one.name === entry.name);
-    if (!own) book.classes.push(entry);
-    for (const key of own ? ["description", "questions"] : []) {
-      if (!own[key].includes(entry[key])) own[key] = `${own[key]}\n${entry[key]}`.trim();
-    }
-    if (own) own.expected = [...new Set([...own.expected, ...entry.expected])];
+// As stored, under the same names: another project's, or this one's before its folder was moved.
+export function otherNotebooks() {
+  try {
+    const claim = localStorage.getItem(CLAIM_KEY), shared = claim && claim !== DATA.project;
+    const keys = Object.keys(localStorage).filter((key) => (key === SHARED_KEY ? shared : key.startsWith(`${SHARED_KEY}:`) && key !== STORAGE_KEY));
+    return keys.map((key) => parsed(localStorage.getItem(key))).filter((book) => book.notes.length + book.classes.length);
+  } catch {
+    return [];
   }
 }
 
-export function notebookFiles() {
-  const status = h("span", { id: "kept", className: "quiet", role: "status" }, (notebook(), keptText()));
-  const download = () => {
-    const href = URL.createObjectURL(new Blob([JSON.stringify(notebook(), null, 1)], { type: "application/json" }));
-    h("a", { href, download: `${DATA.audit}-notes.json` }).click();
-  };
-  const upload = async ({ target }) => {
-    try {
-      const other = checked(await target.files[0].text());
-      edit((book) => mergeInto(book, other));
-      dispatchEvent(new Event("hashchange"));
-    } catch (error) {
-      status.textContent = `Nothing was imported: ${error.message}.`;
-    }
-  };
-  const file = h("input", { type: "file", accept: ".json", onchange: upload });
-  return controls(h("button", { id: "export", onclick: download }, "Export"), h("label", {}, "Import ", file), status);
+// A field whose stored text another tab may change. What it would overwrite unseen becomes a note.
+export function editText(field, read, write) {
+  edit((book) => {
+    if (read(book) !== field.dataset.seen) book.notes.push(newNote(`Written in another tab: ${read(book)}`, location.hash));
+    write(book, field.value);
+    field.dataset.seen = read(book);
+  });
 }

@@ -1,33 +1,33 @@
-import { h, note } from "./dom.js";
-import { edit, notebook, notebookFiles } from "./notebook.js";
-import { controls } from "./state.js";
+import { controls, h, note } from "./dom.js";
+import { notebookFiles } from "./exchange.js";
+import { edit, editText, newNote, notebook } from "./notebook.js";
+import { addView } from "./state.js";
 
 const NOTE_KINDS = ["hypothesis", "bug", "ruled out"];
 
 function noteCard(entry) {
-  const change = (key) => (event) => edit((book) => {
-    const own = book.notes.find((one) => one.time === entry.time) ?? book.notes[book.notes.push(entry) - 1];
-    own[key] = event.target.value;
-  });
-  const kind = h("select", { "aria-label": "Kind", onchange: change("kind") }, NOTE_KINDS.map((one) => h("option", {}, one)));
+  const own = (book) => book.notes.find((one) => one.id === entry.id) ?? book.notes[book.notes.push(entry) - 1];
+  const kind = h("select", { "aria-label": "Kind", onchange: () => edit((book) => (own(book).kind = kind.value)) }, NOTE_KINDS.map((one) => h("option", {}, one)));
   kind.value = entry.kind;
+  const oninput = () => editText(field, (book) => own(book).text, (book, text) => (own(book).text = entry.text = text));
+  const field = h("textarea", { id: `note-${entry.id}`, rows: 3, value: entry.text, "data-seen": entry.text, "aria-label": "Note", oninput });
   const remove = () => {
-    if (entry.text && !confirm("Delete this note?")) return;
-    edit((book) => (book.notes = book.notes.filter((one) => one.time !== entry.time)));
+    if (field.value && !confirm("Delete this note?")) return;
+    edit((book) => (book.notes = book.notes.filter((one) => one.id !== entry.id)));
     card.remove();
   };
-  const oninput = (event) => ((entry.text = event.target.value), change("text")(event));
-  const card = h("div", { className: "card" },
-    controls(kind, entry.view.startsWith("#") && h("a", { href: entry.view }, "The view it is about"), h("button", { onclick: remove }, "Delete")),
-    h("textarea", { rows: 3, value: entry.text, "aria-label": "Note", oninput }));
+  const about = entry.view.startsWith("#") && h("a", { href: entry.view }, "The view it is about");
+  const card = h("div", { className: "card" }, controls(kind, about, h("button", { onclick: remove }, "Delete")), field);
   return card;
 }
 
-export function notesView({ about = "" }) {
+function notesView({ about = "" }) {
   const list = h("div", { className: "notes" }, notebook().notes.map(noteCard).reverse());
   const add = () => {
-    list.prepend(noteCard({ time: new Date().toISOString(), kind: NOTE_KINDS[0], text: "", view: about }));
+    list.prepend(noteCard(newNote("", about)));
     list.querySelector("textarea").focus();
   };
   return [note("Your hypotheses and bugs. A new note links to the view that you came from."), controls(h("button", { id: "add-note", onclick: add }, "Add a note")), list, notebookFiles()];
 }
+
+addView("notes", { title: "Notes", place: "fix", draw: notesView, filters: [], live: true });

@@ -1,33 +1,39 @@
-import { DATA, SUBGROUPS, className, datasetOf, groupBy, isRight, isWrong, select } from "./data.js";
-import { count, h, note, percent, table } from "./dom.js";
-import { link, tally } from "./state.js";
+import { DATA, bySubgroup, className, datasetOf, groupBy, isLabelled, isRight, select } from "./data.js";
+import { h, note, percent } from "./dom.js";
+import { addView, link, tally } from "./state.js";
+import { table } from "./tables.js";
 
-function accuracyRow(name, own, where) {
-  const [right, wrong] = [isRight, isWrong].map((test) => own.filter(test).length);
-  const accuracy = right + wrong ? link(percent(right / (right + wrong)), "matrix", where) : "no labels";
-  return [name, tally(own.length, where), count(right + wrong), accuracy, tally(wrong, { ...where, outcome: "wrong" })];
+const accuracyRow = (name, own, where) => () => {
+  const [right, labelled] = [isRight, isLabelled].map((test) => own.filter(test).length);
+  const scores = labelled ? [link(percent(right / labelled), "matrix", where), tally(labelled - right, { ...where, outcome: "wrong" })] : ["–", "–"];
+  return [name, tally(own.length, where), tally(labelled, { ...where, outcome: "labelled" }), ...scores];
+};
+
+function classRows(labelled) {
+  const said = groupBy(labelled, (i) => DATA.predicted[i]);
+  return [...groupBy(labelled, (i) => DATA.truth[i])]
+    .map(([code, own]) => ({ code, size: own.length, right: own.filter(isRight).length }))
+    .sort((a, b) => b.size - b.right - (a.size - a.right))
+    .map(({ code, size, right }) => () => {
+      const truth = className(code), named = said.get(code)?.length ?? 0;
+      return [
+        truth, tally(size, { truth }), link(percent(right / size), "cell", { truth, predicted: truth }), tally(size - right, { truth, outcome: "wrong" }),
+        tally(named, { predicted: truth, outcome: "labelled" }), percent(right / named),
+      ];
+    });
 }
 
-export function overviewView({ dataset, subgroup }) {
-  const indices = select({ dataset, subgroup }), header = ["Samples", "Labelled", "Accuracy", "Errors"];
-  const datasets = [...groupBy(indices, datasetOf)].map(([name, own]) => () => accuracyRow(name, own, { dataset: name }));
-  const inDataset = select({ dataset });
-  const subgroups = Object.entries(DATA.subgroups).flatMap(([attribute, [values, codes]]) =>
-    [...groupBy(inDataset, (i) => codes[i])].filter(([code]) => code >= 0).sort(([a], [b]) => a - b).map(([code, own]) =>
-      () => accuracyRow(`${attribute}=${values[code]}`, own, { subgroup: `${attribute}=${values[code]}` })));
-  const said = groupBy(indices.filter((i) => DATA.truth[i] >= 0), (i) => DATA.predicted[i]);
-  const classes = [...groupBy(indices, (i) => DATA.truth[i])].filter(([code]) => code >= 0)
-    .map(([code, own]) => ({ code, own, right: own.filter(isRight).length }))
-    .sort((a, b) => b.own.length - b.right - (a.own.length - a.right))
-    .map(({ code, own, right }) => () => {
-      const truth = className(code), precision = percent(right / (said.get(code)?.length ?? 0));
-      const recall = link(percent(right / own.length), "cell", { truth, predicted: truth });
-      return [truth, tally(own.length, { truth }), recall, link(precision, "images", { predicted: truth }), tally(own.length - right, { truth, outcome: "wrong" })];
-    });
+function overviewView(state) {
+  const indices = select(state), header = ["Samples", "Labelled", "Accuracy", "Errors"], byDataset = groupBy(indices, datasetOf);
+  if (!indices.length) return note("No sample passes these filters.");
+  const subgroups = bySubgroup(indices).map(([name, own]) => accuracyRow(name, own, { subgroup: name })), classes = classRows(indices.filter(isLabelled));
+  const together = byDataset.size > 1 ? ", over all datasets together" : "";
   return [
-    h("h3", {}, "By dataset"), table(["Dataset", ...header], datasets),
-    SUBGROUPS.size > 0 && [h("h3", {}, "By subgroup"), table(["Subgroup", ...header], subgroups)],
-    classes.length > 0 && [h("h3", {}, "By class, most errors first"), table(["Class", "Samples", "Recall", "Precision", "Errors"], classes)],
-    note("Small groups vary by chance. ", link("The intervals are under Stages.", "stages")),
+    h("h4", {}, "By dataset"), table(["Dataset", ...header], [...byDataset].map(([name, own]) => accuracyRow(name, own, { dataset: name }))),
+    !state.subgroup && subgroups.length > 0 && [h("h4", {}, `By subgroup${together}`), table(["Subgroup", ...header], subgroups, 20)],
+    classes.length > 0 && [h("h4", {}, `By class${together}`), table(["Class", "Labelled", "Recall", "Errors", "Predicted", "Precision"], classes, 20)],
+    note("Scores and errors count labelled samples only. Small groups vary by chance: ", link("see the intervals", "stages", { to: "performance" }), "."),
   ];
 }
+
+addView("overview", { title: "Overview", place: "good", draw: overviewView, needsScores: true });

@@ -1,22 +1,24 @@
-import { ANNOTATED, DATA, className, conceptsOf, datasetOf } from "./data.js";
+import { ANNOTATED, DATA, className, conceptsOf, hasPrediction, placeOf, rowOf, subgroupsOf } from "./data.js";
 import { h, note } from "./dom.js";
 import { preview } from "./gallery.js";
 import { bySimulation, quoted } from "../../stages/mechanisms/views/scores.js";
-import { link } from "./state.js";
+import { addView, link } from "./state.js";
 
-export function sampleView({ sample }) {
+function sampleView({ sample }) {
   const i = Number(sample);
-  if (DATA.anonymous || DATA.truth[i] === undefined) return note("This report has no such sample.");
+  if (DATA.anonymous || rowOf(i) === undefined) return note("This report has no such sample.");
   const [truth, predicted] = [DATA.truth[i], DATA.predicted[i]].map(className);
-  const concepts = conceptsOf(i).map((name) => [link(name, "query", { query: quoted(name) }), " "]);
-  const facts = [
-    ["Sample", `${datasetOf(i)}, row ${DATA.rows[i]}${i in DATA.names ? `: ${DATA.names[i]}` : ""}`],
+  const concepts = conceptsOf(i).map((name) => [link(name, "query", { query: quoted(name), dataset: "", subgroup: "" }), " "]);
+  const answers = !hasPrediction(i) ? [] : [
     ["True class", truth],
     ["Predicted", DATA.truth[i] < 0 ? predicted : link(predicted, "cell", { truth, predicted })],
     DATA.confidence[i] >= 0 && ["Confidence", `${DATA.confidence[i]}%`],
     DATA.rival && [`Predicted by ${DATA.rival[0]}`, className(DATA.rival[1][i])],
-    ...Object.entries(DATA.subgroups).map(([name, [values, codes]]) => codes[i] >= 0 && [name, values[codes[i]]]),
-    ["Concepts", ANNOTATED.has(i) ? concepts : "not annotated"],
+  ];
+  const facts = [
+    ["Sample", placeOf(i) + (i in DATA.names ? `: ${DATA.names[i]}` : "")], ...answers,
+    subgroupsOf(i).length > 0 && ["Subgroups", subgroupsOf(i).join(", ")],
+    ANNOTATED.size > 0 && ["Concepts", ANNOTATED.has(i) ? concepts : "not annotated"],
   ];
   return [
     h("div", { className: "large" }, preview(i, false), i in DATA.maps && preview(i)),
@@ -25,3 +27,5 @@ export function sampleView({ sample }) {
     ANNOTATED.has(i) && bySimulation(),
   ];
 }
+
+addView("sample", { title: "One sample", place: "where", draw: sampleView, filters: [], unlisted: true });

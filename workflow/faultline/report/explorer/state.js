@@ -1,11 +1,14 @@
 // The whole view lives in the address, so it can be bookmarked and shared.
-import { h, count } from "./dom.js";
+import { count, h } from "./dom.js";
 
-export const current = () => Object.fromEntries(new URLSearchParams(location.hash.slice(1)));
+export function current() {
+  const { candidate, ...state } = Object.fromEntries(new URLSearchParams(location.hash.slice(1)));
+  return candidate ? { ...state, dataset: candidate } : state; // as older links name it
+}
 
 const address = (state) => `#${new URLSearchParams(Object.entries(state).filter(([, value]) => value || value === 0))}`;
 
-// Filters, and the finding being followed, hold across views.
+// The dataset, the subgroup and the finding being followed hold across views.
 export function to(view, settings = {}) {
   const { dataset, subgroup, finding } = current();
   return address({ view, dataset, subgroup, finding, ...settings });
@@ -15,16 +18,19 @@ export const changed = (settings) => address({ ...current(), ...settings });
 export const link = (text, view, settings) => h("a", { href: to(view, settings) }, text);
 export const tally = (n, settings) => (n ? link(count(n), "images", settings) : "0");
 
-export function choice(label, key, options, fallback = "") {
+export function choice(label, key, options, value = current()[key] ?? "") {
   const onchange = (event) => (location.hash = changed({ [key]: event.target.value }));
-  const items = options.map((one) => [one].flat()).map(([value, text]) => h("option", { value }, text ?? value));
-  const menu = h("select", { id: `choose-${key}`, onchange }, items);
-  menu.value = current()[key] ?? fallback;
+  const items = options.map((one) => [one].flat()), known = items.some(([own]) => own === value);
+  const menu = h("select", { id: `choose-${key}`, onchange }, [...items, ...(known ? [] : [[value]])].map(([value, text]) => h("option", { value }, text ?? value)));
+  menu.value = value;
   return h("label", {}, label, " ", menu);
 }
 
-export const controls = (...items) => h("div", { className: "controls" }, items);
-
-// A stage's views, by name: a title, how it is drawn, and whether the filters apply.
-export const STAGE_VIEWS = {};
-export const addView = (name, title, draw, { filtered = true, needsScores = false } = {}) => (STAGE_VIEWS[name] = [title, draw, filtered, needsScores]);
+// The explorer's views, by name. Each has a `title`, the `place` that holds it, and `draw(state)`, and may have:
+//   filters      the keys of the state that narrow it. It gets no others of them
+//   settle       fills in the state where a choice is needed, and `datasets` lists those that it can show
+//   samples      the samples that a state leads to, for a finding to show in place, and what `samplesAre`
+//   off          what to show in its place, if its stage did not run
+//   needsScores  it needs predictions;  unlisted  only links lead to it;  live  it shows the notebook
+export const VIEWS = new Map();
+export const addView = (name, view) => VIEWS.set(name, { filters: ["dataset", "subgroup"], ...view });

@@ -6,7 +6,7 @@ import pandas as pd
 
 from faultline.core import grading
 from faultline.core.errors import joined
-from faultline.core.findings import SEVERITIES, Effect, Finding, NotChecked, evidence
+from faultline.core.findings import SEVERITIES, Chart, Effect, Finding, NotChecked, evidence
 from faultline.core.results import Results
 from faultline.stages.comparison.wording import amount, settings, where
 
@@ -46,6 +46,11 @@ def findings(results: Results) -> Iterator[Finding | NotChecked]:
             + f" It is also worse in {joined(others, _NAMED)}."
             * bool(others),
             effect=_loss(row),
+            chart=Chart(
+                where(row),
+                [("this model", row["value"]), (compare.model, row["compare_value"])],
+                row["metric"] != "auc",
+            ),
             evidence=[
                 evidence(
                     "See the samples that it broke",

@@ -4,6 +4,7 @@ from functools import partial
 
 import pandas as pd
 
+from faultline.core.errors import joined
 from faultline.core.report.blocks import (
     Block,
     Cell,
@@ -69,8 +70,7 @@ def section(results: Results) -> Section | None:
     rule = (
         "“No worse” means that the 95 % interval rules out a loss of more than "
         f"{100 * compare.margin:g} points. “Better” and "
-        "“worse” allow for the number of measures. comparison_samples.csv lists the samples fixed "
-        "and broken."
+        "“worse” allow for the number of measures."
     )
     listed = linked(
         table("comparison.csv", rows, columns),
@@ -78,9 +78,17 @@ def section(results: Results) -> Section | None:
         3,
         lambda row: {"view": "compare", "dataset": row["dataset"]},
     )
-    return Section(
-        "Comparison",
-        verdicts,
-        [Block(f"Is it better than {compare.model}?", [*verdicts, rule], table=listed)],
-        lead=verdicts,
+    block = Block(
+        f"Is it better than {compare.model}?",
+        [rule],
+        table=listed,
+        pointer="comparison_samples.csv lists the samples fixed and broken.",
     )
+    alike: dict[str, list[str]] = {}
+    for row in rows.query("subgroup == 'all' and metric == 'balanced_accuracy'").itertuples():
+        alike.setdefault(row.verdict, []).append(row.dataset)
+    lead = [
+        f"In balanced accuracy, the model is {_SAID[one]} {compare.model} on {joined(names, 4)}."
+        for one, names in alike.items()
+    ]
+    return Section("Comparison", verdicts, [block], lead=lead)

@@ -34,6 +34,7 @@ def _problems(scope: Scope) -> Iterator[str]:
 STAGE = Stage(
     name="comparison",
     topic="Comparison with another model",
+    question="good",
     needs=lambda scope: "" if scope.audit.rival else "`compare`",
     problems=_problems,
     outputs=[

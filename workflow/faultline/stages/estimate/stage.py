@@ -7,6 +7,7 @@ _COLUMNS = (
 STAGE = Stage(
     name="estimate",
     topic="Accuracy without labels",
+    question="new",
     needs=lambda scope: "" if scope.audit.reference else "a model and its samples",
     outputs=[Table("estimates", _COLUMNS, shareable=True)],
     section="section:section",

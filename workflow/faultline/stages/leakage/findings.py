@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import pandas as pd
 
 from faultline.core import grading, limits
-from faultline.core.findings import Effect, Finding, NotChecked, evidence
+from faultline.core.findings import Chart, Effect, Finding, NotChecked, evidence
 from faultline.core.results import Results
 from faultline.core.statistics.intervals import binomial_interval
 
@@ -16,13 +16,17 @@ _SHARED = {
 }
 
 
+def training_sets(results: Results) -> set[str]:
+    recipe = results.model.get("train")
+    return set(filter(None, [recipe and recipe["dataset"], results.audit.get("training")]))
+
+
 def findings(results: Results) -> Iterator[Finding | NotChecked]:
-    config, sizes, recipe = (
+    config, sizes, training = (
         results.record["config"],
         results.record["samples"],
-        results.model.get("train"),
+        training_sets(results),
     )
-    training = set(filter(None, [recipe and recipe["dataset"], results.audit.get("training")]))
     pairs = dict(list(results.table("leakage").groupby(["dataset", "other"], sort=False)))
     for (dataset, other), own in pairs.items():
         if (other, dataset) not in pairs or (
@@ -78,6 +82,7 @@ def _leak(
         summary=f"{dataset} overlaps {other}. Of its {size:,} samples: {parts}."
         + f" {outcome}" * (len(sure) > 0 and share >= grading.NOTABLE_LEAK),
         effect=Effect("share of the dataset", *binomial_interval(share, size)),
+        chart=Chart(f"samples that are also in {other}", [(dataset, share)]),
         evidence=[evidence("See the shared samples", "leakage.csv", "leakage", dataset=dataset)],
         next_step="Split the data by id, remove the duplicates, and run again. If the sites only "
         "number their ids alike, give each a prefix.",

@@ -3,9 +3,11 @@ from faultline.core.stage import Stage, Table
 STAGE = Stage(
     name="leakage",
     topic="Leakage",
+    question="good",
     needs=lambda scope: "" if scope.audit.reference else "a model and its samples",
     outputs=[Table("leakage", "dataset:text row other:text other_row shared similarity")],
     scripts=["view.js"],
     findings="findings:findings",
+    section="section:section",
     view="view:view",
 )

@@ -1,15 +1,32 @@
-import { DATA } from "../../report/explorer/data.js";
-import { h, note, table } from "../../report/explorer/dom.js";
-import { addView } from "../../report/explorer/state.js";
+import { DATA, datasetOf, inSubgroup, placeOf, rowOf } from "../../report/explorer/data.js";
+import { count, counted, h, note } from "../../report/explorer/dom.js";
 import { tile } from "../../report/explorer/gallery.js";
+import { addView } from "../../report/explorer/state.js";
+import { table } from "../../report/explorer/tables.js";
 
-function leakageView({ dataset }) {
-  if (DATA.anonymous) return note("This report leaves out all images and ids. leakage.csv has the rows.");
-  const side = (name, row, i) => [`${name}, row ${row}`, i in DATA.previews && h("div", { className: `tiles ${DATA.kind}` }, tile(i))];
-  const rows = (DATA.leakage ?? []).filter((leak) => !dataset || leak.dataset === dataset).map((leak) => () =>
-    [side(leak.dataset, leak.row, leak.index), side(leak.other, leak.other_row, leak.twin), leak.shared]);
-  if (!rows.length) return note("No shared id or near-duplicate was found.");
-  return [note("The first few of each pair of datasets. leakage.csv lists them all."), table(["Sample", "Its match", "Shared"], rows)];
+// A pair passes if either of its samples does.
+const leaksOf = ({ dataset, subgroup }) => (DATA.leakage?.pairs ?? []).filter((pair) =>
+  pair.slice(0, 2).some((i) => (!dataset || datasetOf(i) === dataset) && inSubgroup(i, subgroup)));
+
+function leakageView(state) {
+  const pairs = leaksOf(state), { total } = DATA.leakage, held = DATA.leakage.pairs.length;
+  const side = (i) => [placeOf(i), i in DATA.names && `: ${DATA.names[i]}`, i in DATA.previews && h("div", { className: `tiles ${DATA.kind}` }, tile(i))];
+  const plain = () => [
+    ["dataset", "row", "source", "other", "other_row", "other_source", "shared"],
+    ...pairs.map(([a, b, shared]) => [...[a, b].flatMap((i) => [datasetOf(i), rowOf(i), DATA.names[i]]), shared]),
+  ];
+  return [
+    h("p", {}, `${count(pairs.length)} of ${counted(held, "pair")} pass the filters.`, total > held && ` leakage.csv has all ${count(total)}.`),
+    pairs.length > 0 && table(["Sample", "Its match", "Shared"], pairs.map(([a, b, shared]) => () => [side(a), side(b), shared]), 24, plain),
+  ];
 }
 
-addView("leakage", "Leakage", leakageView);
+function noPairs() {
+  const verdict = document.querySelector("#section-leakage + ul")?.textContent ?? "Leakage was not checked.";
+  return !DATA.leakage?.pairs.length && h("p", {}, verdict, DATA.leakage?.total > 0 && " This report leaves out the samples themselves.");
+}
+
+addView("leakage", {
+  title: "Leakage", place: "good", draw: leakageView, off: noPairs,
+  samples: (state) => [...new Set(leaksOf(state).flatMap((pair) => pair.slice(0, 2)))], samplesAre: "samples, each beside its match",
+});

@@ -2,15 +2,22 @@
 
 from typing import Any
 
-from faultline.core.report.explorer import Explorer, records
+from faultline.core.report.explorer import Explorer
 from faultline.core.results import Results
 
-_SHOWN = 40
+_PICTURED, _LISTED = 48, 20_000
 
 
-def view(results: Results, explorer: Explorer) -> list[dict[str, Any]]:
-    if explorer.anonymous:
-        return []
-    leaks = results.table("leakage").groupby(["dataset", "other"]).head(_SHOWN)
-    own = explorer.show(leaks["row"], leaks["dataset"])
-    return records(leaks.assign(index=own, twin=explorer.show(leaks["other_row"], leaks["other"])))
+def view(results: Results, explorer: Explorer) -> dict[str, Any]:
+    """Each pair is two samples and what they share."""
+    leaks, pairs = results.table("leakage"), list[Any]()
+    for (dataset, other), own in leaks.groupby(["dataset", "other"], sort=False):
+        own = own.sort_values("shared", key=lambda kinds: kinds != "sample", kind="stable").head(
+            _LISTED
+        )
+        sides = (own["row"], dataset), (own["other_row"], other)
+        if not explorer.anonymous:
+            for rows, name in sides:
+                explorer.show(rows.head(_PICTURED), name)
+            pairs += zip(*(explorer.indices(*side) for side in sides), own["shared"], strict=True)
+    return {"pairs": pairs, "total": len(leaks)}

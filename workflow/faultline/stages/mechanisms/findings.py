@@ -2,11 +2,12 @@
 
 from collections.abc import Iterator
 
+import pandas as pd
 from scipy.special import ndtr
 
 from faultline.core import grading
 from faultline.core.errors import joined
-from faultline.core.findings import Effect, Finding, NotChecked, evidence
+from faultline.core.findings import Chart, Effect, Finding, NotChecked, evidence
 from faultline.core.results import Results
 from faultline.core.statistics.discoveries import discoveries
 from faultline.stages.mechanisms.concepts import as_query, has_attribute
@@ -25,6 +26,12 @@ def findings(results: Results) -> Iterator[Finding | NotChecked]:
         )
 
 
+def _elsewhere(results: Results, row: pd.Series) -> float:
+    """The share of the other classes' annotated images that show the mechanism."""
+    images = results.table("mechanisms/concepts").drop_duplicates("image")
+    return (row["images"] - row["both"]) / max((images["predicted_class"] != row["class"]).sum(), 1)
+
+
 def _unexpected(results: Results) -> Iterator[Finding]:
     rows = results.table("mechanisms/comparison").query("verdict == 'unexpected'")
     for name, own in rows.groupby("class", sort=False):
@@ -34,7 +41,17 @@ def _unexpected(results: Results) -> Iterator[Finding]:
         yield Finding(
             kind="shortcut",
             severity=grading.unexpected_mechanism(size, attribute=attribute),
-            title=f"The model looks at “{mechanism}” when it predicts “{name}”",
+            title=(
+                f"The model looks at {joined([f'“{mechanism}”', *others], _NAMED)} when it "
+                f"predicts “{name}”, which nobody expected"
+            ),
+            chart=Chart(
+                f"annotated images with “{mechanism}”",
+                [
+                    (f"predicted “{name}”", top["coverage"]),
+                    ("the others", _elsewhere(results, top)),
+                ],
+            ),
             subject=mechanism,
             summary=f"For “{name}”, the model's evidence lies on “{mechanism}”, which nobody "
             f"expected, in {top['coverage']:.0%} of its annotated images. Its typicality is "
@@ -68,6 +85,7 @@ def _stray_saliency(results: Results) -> Iterator[Finding]:
     """Only where the marked regions get less saliency than an even map would give them."""
     rows = results.table("mechanisms/outside")
     excess = (rows["saliency_outside"] - rows["area_outside"]).groupby(rows["predicted_class"])
+    means = rows.groupby("predicted_class")[["saliency_outside", "area_outside"]].mean()
     table = excess.agg(["mean", "sem", "size"]).query("size >= 10")
     clear = discoveries(ndtr(-table["mean"] / (table["sem"] + 1e-12)), grading.LEVEL)
     for name, (mean, error, _) in table[clear].iterrows():
@@ -77,6 +95,13 @@ def _stray_saliency(results: Results) -> Iterator[Finding]:
             severity=grading.stray_saliency(size),
             title=f"The model looks outside the marked regions when it predicts “{name}”",
             subject=name,
+            chart=Chart(
+                "saliency outside the marked regions",
+                [
+                    ("the model's", means["saliency_outside"][name]),
+                    ("an even map's", means["area_outside"][name]),
+                ],
+            ),
             summary=f"For “{name}”, the model looks away from the marked regions: the saliency "
             f"outside them is {size.in_points()} more than an even map would put there.",
             effect=size,

@@ -19,7 +19,7 @@ class _Notes(BaseModel):
     classes: list[_Class]
 
 
-def read_expected(path: Path) -> dict[str, list[str]]:
+def read_expected(path: Path, classes: list[str] | None) -> dict[str, list[str]]:
     try:
         notes = _Notes.model_validate_json(path.read_text("utf-8-sig"))
     except (OSError, UnicodeDecodeError) as error:
@@ -30,4 +30,11 @@ def read_expected(path: Path) -> dict[str, list[str]]:
         raise FaultlineError(
             f"{path}: {place}: {first['msg']}. Export it again from the report's Knowledge view."
         ) from error
-    return {entry.name: entry.expected for entry in notes.classes if entry.expected}
+    expected = {entry.name: entry.expected for entry in notes.classes if entry.expected}
+    for name in (name for name in expected if classes and name not in classes):
+        raise FaultlineError(
+            f"{path}: {name!r} is not one of the model's classes. Remove it from that file, or "
+            "export "
+            "the notes of this audit's report."
+        )
+    return expected

@@ -17,9 +17,13 @@ from faultline.stages.mechanisms.config import MOST_CLASSES, Mechanisms, Viewing
 from faultline.stages.mechanisms.notes import read_expected
 
 
-def _with_knowledge(stage: Mechanisms) -> Mechanisms:
+def _with_knowledge(plan: Plan, scope: Scope) -> Mechanisms:
+    stage = scope.settings(Mechanisms)
+    classes = plan.decision(scope.name).classes if scope.audit.model else None
     expected = dict(stage.expected)
-    for name, more in read_expected(Path(stage.knowledge)).items() if stage.knowledge else ():
+    for name, more in (
+        read_expected(Path(stage.knowledge), classes).items() if stage.knowledge else ()
+    ):
         expected[name] = list(dict.fromkeys([*expected.get(name, []), *more]))
     return stage.model_copy(update={"expected": expected})
 
@@ -27,9 +31,7 @@ def _with_knowledge(stage: Mechanisms) -> Mechanisms:
 class MechanismsPlan:
     def __init__(self, plan: Plan, scope: Scope) -> None:
         self._plan, self._name, self.audit = plan, scope.name, scope.audit
-        self.stage = plan.once(
-            ("knowledge", scope.name), lambda: _with_knowledge(scope.settings(Mechanisms))
-        )
+        self.stage = plan.once(("knowledge", scope.name), lambda: _with_knowledge(plan, scope))
         self.folder = f"{plan.layout.work(scope.name)}/mechanisms"
         self.store = Path(self.stage.answers) / f"{scope.name}.sqlite"
         self.shards = Shards(plan, self.audit.reference, 64, partial(min, self.stage.images))

@@ -245,4 +245,6 @@ def section(results: Results) -> Section:
         blocks += [saliency, *outside, proposals_block(results, stage["level"])]
         verdicts += [] if status["annotated"] else [s for block in outside for s in block.sentences]
     title = "Mechanisms" + " (simulated workers)" * bool(status["simulated"])
-    return Section(title, verdicts + progress.sentences, blocks, warnings)
+    lead = progress.sentences[:1] * (not status["decided"])
+    lead += ["Simulated workers named what the model looks at."] * bool(status["simulated"])
+    return Section(title, verdicts + progress.sentences, blocks, warnings, lead=lead)

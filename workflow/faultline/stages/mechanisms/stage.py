@@ -57,6 +57,7 @@ STUDY_TABLES = {
 STAGE = Stage(
     name="mechanisms",
     topic="Shortcuts",
+    question="why",
     settings=Mechanisms,
     needs=_needs,
     problems=_problems,

@@ -22,7 +22,7 @@ def _from_annotations(concepts: pd.DataFrame) -> Population:
     )
     samples = Samples("", list(range(1, len(images) + 1)), list(images["image"]))
     return Population(
-        classes, None, {"annotated": samples}, truth, predicted, np.full(len(images), -0.01)
+        classes, None, {"annotated": samples}, truth, predicted, np.full(len(images), np.nan)
     )
 
 

@@ -6,7 +6,7 @@ import pandas as pd
 
 from faultline.core import grading
 from faultline.core.errors import joined
-from faultline.core.findings import Effect, Finding, evidence
+from faultline.core.findings import Chart, Effect, Finding, evidence
 from faultline.core.report.blocks import probability
 from faultline.core.results import Results
 
@@ -49,13 +49,27 @@ def _weak_class(results: Results, rows: pd.DataFrame, miswired: bool, more: str)
     return Finding(
         kind="weak_class",
         severity=grading.weak_class(traded=traded),
-        title=f"The model raises a false alarm on most “{name}”"
+        title=f"The model raises a false alarm on most “{name}” in {dataset}"
         if negative
-        else f"The model misses most “{name}”",
+        else f"The model misses most “{name}” in {dataset}",
         subject=name,
         summary=said + cause + more,
         effect=recall,
-        evidence=[evidence("See what it confuses", "classes.csv", "matrix", dataset=dataset)],
+        evidence=[
+            evidence(
+                "See its errors",
+                "predictions.csv",
+                "images",
+                dataset=dataset,
+                outcome="wrong",
+                truth=results.class_filter(name),
+            ),
+            evidence("See what it confuses", "classes.csv", "matrix", dataset=dataset),
+        ],
+        chart=Chart(
+            row["measure"],
+            [(f"{row['found']:,} of {row['n']:,} in {dataset}", recall.value)],
+        ),
         next_step=step,
         dataset=dataset,
     )
@@ -88,7 +102,8 @@ def _cause(row: pd.Series, traded: bool) -> tuple[str, str]:
             "Decide whether that price is acceptable. Only a better model lowers both errors.",
         )
     step = (
-        "Choose the threshold on separate data, as in `threshold: {recall: 0.9, dataset: tuning}`."
+        "The scores do tell the classes apart, so change the threshold. Choose it on separate "
+        "data, as in `threshold: {recall: 0.9, dataset: tuning}`."
     )
     return (
         f"{area}, above chance, so the cause is the threshold and not the preprocessing.{balance}",
@@ -137,11 +152,16 @@ def miscalibrated(results: Results) -> Iterator[Finding]:
         + " A new mix of classes can cause this." * (dataset in moved)
         + f" It is also off on {joined(others, _NAMED)}." * bool(others),
         effect=error,
+        chart=Chart(
+            "chance of being right",
+            [("as the model states it", row["confidence"]), ("as observed", row["accuracy"])],
+        ),
         evidence=[
             evidence("See the reliability diagram", "calibration.csv", "stages", to="performance")
         ],
         next_step=(
-            "Before you read its scores as probabilities, divide the logits by that temperature, "
+            "Before you read its scores as probabilities, "
+            f"divide the logits by {row['temperature']:.2f}, "
             "and check the result on other data."
         ),
         dataset=dataset,

@@ -34,6 +34,10 @@ def classes_figure(table: pd.DataFrame, positives: list[str]) -> Figure:
     table = table[
         table["class"].isin(positives) & (table["labelled"] > 0) if positives else table["n"] > 0
     ]
+    table = table.copy()  # with one side only, precision is 0 or 1 whatever the model does
+    table.loc[
+        (table["n"] == 0) | (table["n"] == table["labelled"]), "precision":"precision_high"
+    ] = None
     if len(positives) == 1:
         return _forest(
             table, ["dataset"], metrics, f"Finding “{short(positives[0])}”, by dataset and subgroup"
@@ -76,6 +80,6 @@ def _forest(table: pd.DataFrame, keys: list[str], metrics: dict[str, str], title
             xlim=(-0.03, 1.03),
         )
         if metric == "auc":
-            axes.xaxis.set_major_formatter("{x:.1f}")
+            axes.xaxis.set_major_formatter("{x:.2f}")
     legend_below(figure)
     return figure

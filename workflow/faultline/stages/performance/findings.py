@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterator
 
 from faultline.core import grading
-from faultline.core.findings import Effect, Finding, NotChecked, evidence
+from faultline.core.findings import Chart, Effect, Finding, NotChecked, evidence
 from faultline.core.results import Results
 from faultline.stages.performance.class_findings import miscalibrated, weak_classes
 from faultline.stages.performance.gap_findings import weak_subgroups
@@ -52,6 +52,10 @@ def _preprocessing(results: Results, faults: list[str]) -> Finding:
         summary=" ".join(faults),
         effect=Effect("balanced accuracy", *row.filter(like="balanced_accuracy")),
         evidence=[evidence("See its predictions", "performance.csv", "matrix", dataset=name)],
-        next_step="Correct the config first. Every other result may be about a wrongly fed model.",
+        chart=Chart("balanced accuracy", [(name, row["balanced_accuracy"])]),
+        next_step=(
+            "Correct the config first, as the details say. Every other result may be about a "
+            "wrongly fed model."
+        ),
         dataset=name,
     )

@@ -23,20 +23,20 @@ def weak_subgroups(results: Results) -> Iterator[Finding]:
     counts, by_attribute = whole.groupby(_KEY).size(), dict(list(classes.groupby(_KEY)))
     for key, own in whole[whole["verdict"] != "not_found"].groupby(_KEY, sort=False):
         if (own["verdict"] == "lower").any():
-            yield _lower(by_attribute[key], counts[key])
+            yield _lower(results, by_attribute[key], counts[key])
         else:
             yield _mix(own.loc[own["gap_low"].idxmax()])
 
 
-def _links(row: pd.Series, file: str) -> list[Evidence]:
+def _links(row: pd.Series, file: str, truth: str = "") -> list[Evidence]:
     where = {"dataset": row["dataset"], "subgroup": row["subgroup"]}
     return [
-        evidence("See its errors", file, "images", outcome="wrong", **where),
+        evidence("See its errors", file, "images", outcome="wrong", truth=truth, **where),
         evidence("See what it confuses", "classes.csv", "matrix", **where),
     ]
 
 
-def _lower(rows: pd.DataFrame, subgroups: int) -> Finding:
+def _lower(results: Results, rows: pd.DataFrame, subgroups: int) -> Finding:
     clear = rows[rows["clear"].astype(bool)]
     grades = [grading.weak_subgroup(row.gap, row.sure_gap, subgroups) for row in clear.itertuples()]
     clear = clear.assign(
@@ -73,7 +73,8 @@ def _lower(rows: pd.DataFrame, subgroups: int) -> Finding:
         subject=worst["subgroup"],
         summary=said,
         effect=wording.gap_effect(worst, "gap"),
-        evidence=_links(worst, "class_gaps.csv"),
+        evidence=_links(worst, "class_gaps.csv", results.class_filter(worst["class"])),
+        chart=wording.gap_chart(worst, worst["subgroup"], "the rest"),
         next_step="Check this subgroup's labels. If they are right, train on more of it.",
         dataset=worst["dataset"],
     )
@@ -95,7 +96,8 @@ def _mix(row: pd.Series) -> Finding:
             row, f"For {row['subgroup']} in {row['dataset']}", "the rest"
         ),
         effect=Effect("gap in accuracy", *row[["gap", "gap_low", "gap_high"]]),
-        evidence=_links(row, "gaps.csv"),
+        evidence=_links(row, "gaps.csv")[1:],
+        chart=wording.mix_chart(row, row["subgroup"], "the rest"),
         next_step="Compare subgroups by each class's recall, and not by their accuracy."
         if explained
         else "Label more samples of the classes that both sides have.",

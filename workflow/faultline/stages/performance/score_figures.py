@@ -70,9 +70,7 @@ def curves_figure(points: pd.DataFrame, classes: pd.DataFrame) -> Figure:
 
 
 def reliability_figure(bins: pd.DataFrame) -> Figure:
-    figure = new_figure(
-        "How often the likeliest class is right, by its probability, with 95 % intervals", 7.5, 5.6
-    )
+    figure = new_figure("How often the likeliest class is right, with 95 % intervals", 7.5, 5.6)
     if bins.empty:
         say(figure.add_subplot(), "The diagram needs scores and labels.")
         return figure

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import pandas as pd
 
 from faultline.core import wording
+from faultline.core.errors import joined
 from faultline.core.report.blocks import (
     MOST_ROWS,
     Block,
@@ -20,6 +21,7 @@ from faultline.core.report.blocks import (
     table,
 )
 from faultline.core.results import Results
+from faultline.stages.performance.summary import key_measures
 
 _ACCURACY = ranged("accuracy", "accuracy_low", "accuracy_high")
 _BALANCED = ranged("balanced_accuracy", "balanced_accuracy_low", "balanced_accuracy_high")
@@ -41,23 +43,23 @@ def _overall(row: pd.Series, reference: str, multi_label: bool) -> str:
     return f"On {name} the model {right} on {_ACCURACY(row)} of {size}{auc}.{blank}"
 
 
-def _detection(row: pd.Series, threshold: float) -> str:
+def _detection(row: pd.Series, threshold: float, first: bool) -> str:
+    found = f"finds {row['found']:,} of {row['n']:,} “{row['class']}”"
     at = "The" if pd.isna(threshold) else f"At a threshold of {probability(threshold)}, the"
-    found = (
-        f"{at} model finds {row['found']:,} of {row['n']:,} “{row['class']}” in {row['dataset']}"
+    start = (
+        f"{at} model {found} in {row['dataset']}" if first else f"In {row['dataset']} it {found}"
     )
-    names = {"recall": "sensitivity", "specificity": "specificity", "precision": "precision"}
-    known = [f"{name} {_share(key)(row)}" for key, name in names.items() if pd.notna(row[key])]
-    return f"{found}: {', '.join(known)}."
+    names = {"recall": "sensitivity", "specificity": "specificity"}
+    known = [f"a {name} of {_share(key)(row)}" for key, name in names.items() if pd.notna(row[key])]
+    return f"{start}: {', at '.join(known)}."
 
 
 def _by_class(rows: pd.DataFrame, cuts: pd.Series) -> Iterator[str]:
     """A sentence for each labelled dataset."""
-    for name, own in rows.query("subgroup == 'all' and labelled > 0").groupby(
-        "dataset", sort=False
-    ):
+    whole = rows.query("subgroup == 'all' and labelled > 0")
+    for place, (name, own) in enumerate(whole.groupby("dataset", sort=False)):
         if len(cuts) == 1:
-            yield _detection(own[own["class"] == cuts.index[0]].iloc[0], cuts.iloc[0])
+            yield _detection(own[own["class"] == cuts.index[0]].iloc[0], cuts.iloc[0], not place)
         elif own["n"].any():
             low = own.loc[own["recall_high"].idxmin()]
             measure = wording.recall_of("sensitivity" if len(cuts) else "recall", low["class"])
@@ -86,7 +88,7 @@ def _choice(results: Results) -> tuple[list[str], list[str]]:
     return [said], [warning] * (source in results.record["samples"])
 
 
-def _classes(results: Results, sentences: list[str], cuts: pd.Series) -> Block:
+def _classes(results: Results, cuts: pd.Series) -> Block:
     rows = results.table("classes").query("labelled > 0")
     rows = rows[rows["class"].isin(cuts.index) if len(cuts) else rows["n"] > 0]
     rows = (
@@ -112,7 +114,7 @@ def _classes(results: Results, sentences: list[str], cuts: pd.Series) -> Block:
     }
     return Block(
         "How well is each class found?",
-        sentences,
+        [],
         results.figure("classes"),
         "Sensitivity, or recall, is the share of a class that is found, and specificity the share "
         "of the other "
@@ -120,7 +122,12 @@ def _classes(results: Results, sentences: list[str], cuts: pd.Series) -> Block:
         "class, and the "
         "negative predictive value (NPV) when it does not. Both change with how common the class "
         "is.",
-        linked(table("classes.csv", rows, columns), rows, 3, _samples),
+        linked(
+            table("classes.csv", rows, columns),
+            rows,
+            3,
+            lambda row: _samples(row) | {"truth": results.class_filter(row["class"])},
+        ),
     )
 
 
@@ -175,9 +182,14 @@ def section(results: Results) -> Section | None:
         linked(table("performance.csv", rows, keys | columns), rows, 2, _samples),
     )
     chosen, warnings = _choice(results)
+    bare = list(rows["dataset"][(rows["subgroup"] == "all") & (rows["n"] == 0)])
+    unlabelled = [
+        f"{joined(bare, 4)} {'have' if bare[1:] else 'has'} no labels, so the accuracy there is "
+        "not known."
+    ] * bool(bare)
     if not (leading := list(_by_class(results.table("classes"), cuts))):
-        return Section("Performance", verdicts, [overall], warnings)
-    blocks = [_classes(results, leading + chosen, cuts), overall]
+        return Section("Performance", verdicts, [overall], warnings, lead=unlabelled)
+    blocks = [_classes(results, cuts), overall]
     if len(results.table("curves")):
         caption = (
             "Each point of a line is one threshold. The AUC is the area under the left curve, and "
@@ -188,8 +200,17 @@ def section(results: Results) -> Section | None:
         )
     if len(results.table("calibration_error")):
         blocks.append(_calibration(results))
+    measures, signed = key_measures(rows, results.table("classes"), cuts.index)
+    first = leading[:1] if len(cuts) == 1 else verdicts[:1] * bool(rows["n"].iloc[0])
+    lead = first + chosen + unlabelled
     return Section(
-        "Performance", leading + chosen + verdicts, blocks, warnings, lead=leading + chosen
+        "Performance",
+        leading + chosen + unlabelled,
+        blocks,
+        warnings,
+        lead=lead,
+        measures=measures,
+        signed=signed,
     )
 
 

@@ -32,6 +32,7 @@ _MEASURED = {
 STAGE = Stage(
     name="performance",
     topic="Accuracy",
+    question="good",
     needs=lambda scope: "" if scope.audit.reference else "a model and its samples",
     outputs=[
         *(Table(name, own, when=_scored, shareable=True) for name, own in _MEASURED.items()),

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from faultline.core import grading
-from faultline.core.findings import Effect, Finding, evidence
+from faultline.core.findings import Chart, Effect, Finding, evidence
 from faultline.core.results import Results
 
 
@@ -20,6 +20,10 @@ def findings(results: Results) -> Iterator[Finding]:
             summary=f"Between samples, the model falls back on “{top['class']}”. That class holds "
             f"{top['share']:.1%} of the space, which is {excess.in_points()} over an even share.",
             effect=excess,
+            chart=Chart(
+                "share of the blends between samples",
+                [(f"“{top['class']}”", top["share"]), ("an even share", top["even_share"])],
+            ),
             evidence=[evidence("See the regions", "regions/preferred.csv", "regions")],
             next_step="This class is more likely than not to be over-predicted on unfamiliar data. "
             "Check the threshold there.",

@@ -73,10 +73,7 @@ def _groups(results: Results) -> Block:
             f" The group “{weakest['group']}” keeps least for its own class: {_SHARE(weakest)}."
         )
     if skipped := list(groups["group"][groups["triplets"] == 0]):
-        sentences.append(
-            f"Skipped for having fewer than three ids: {listing(skipped)}. "
-            "regions/groups.csv lists all groups."
-        )
+        sentences.append(f"Skipped for having fewer than three ids: {listing(skipped)}.")
     columns = {"Group": "group", "Class": "class", "Triplets": "triplets", "Ids": "ids"}
     return Block(
         "Which groups lose their space?",
@@ -85,6 +82,7 @@ def _groups(results: Results) -> Block:
         "A mixture of three images of one class should keep that class. Below 100 %, the model "
         "changes its mind between real samples.",
         table("regions/summary.csv", rows, {**columns, "Share": _SHARE}),
+        pointer="regions/groups.csv lists all groups.",
     )
 
 
@@ -140,7 +138,7 @@ def section(results: Results) -> Section:
     maps = Block(
         "What do the regions look like?",
         [
-            f"In the worst triplet shown, from “{worst['group']}”, the true class keeps "
+            f"In the worst example triplet, from “{worst['group']}”, the true class keeps "
             f"{percent(worst['share'])} of the triangle."
         ],
         results.figure("regions/maps"),
@@ -149,7 +147,7 @@ def section(results: Results) -> Section:
     )
     virtual = Block(
         "What does the model see between the samples?",
-        [f"{changed} of the {len(mixtures)} mixtures below get a class other than the true one."],
+        [f"{changed} of the {len(mixtures)} example mixtures get a class other than the true one."],
         results.figure("regions/virtual_images"),
         "The same triplets as in the maps. They lean to the worst cases, so this is no error rate.",
     )

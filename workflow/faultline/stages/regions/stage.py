@@ -16,6 +16,7 @@ _POINTS = f"triplet {_GROUP} example share weight_1 weight_2 weight_3 class:text
 STAGE = Stage(
     name="regions",
     topic="The class that the model falls back on",
+    question="why",
     settings=Regions,
     needs=lambda scope: scope.lacks_to_call("image"),
     problems=_problems,

@@ -5,7 +5,7 @@ import { addView } from "../../report/explorer/state.js";
 const CORNERS = [[14, 226], [266, 226], [140, 14]];
 const spot = (weights) => [0, 1].map((axis) => CORNERS.reduce((sum, corner, k) => sum + weights[k] * corner[axis], 0));
 
-function regionMap({ group, example, share, points, corners }) {
+function regionMap({ group, true_class: own, example, share, points, corners }) {
   const map = h("canvas", { width: 280, height: 240, tabIndex: 0, className: "region", "aria-label": `The region of ${group}. The arrow keys move in it.` });
   const mixture = h("canvas", { width: 128, height: 128, className: "mixture", hidden: !corners.length });
   const images = corners.map((src) => h("img", { src })), said = h("p", { className: "said", "aria-live": "polite" });
@@ -39,16 +39,16 @@ function regionMap({ group, example, share, points, corners }) {
   };
   show(nearest(140, 155));
   images.forEach((image) => (image.onload = () => show(at)));
-  return h("section", {}, h("h3", {}, `${group} (${example})`), note(`The true class keeps ${percent(share)}.`), h("div", { className: "controls" }, map, mixture), said);
+  return h("section", {}, h("h3", {}, `${group} (${example})`), note(`“${own}”, the class of the left corner, keeps ${percent(share)}.`), h("div", { className: "controls" }, map, mixture), said);
 }
 
 function regionsView() {
-  if (DATA.kind !== "image") return note("Decision regions need a model of images.");
-  if (!DATA.regions) return off("Decision regions were not measured.", "regions: {}");
   return [
-    note("Each triangle spans three reference images. Blue keeps their class and orange loses it. Point at one, or use the arrow keys, to see the virtual image there. These examples do not follow the filters."),
+    note("Each triangle spans three reference images, and each dot is a blend of them. Blue keeps the named class and orange loses it. Point at a dot, or use the arrow keys, to see what the model says there."),
     h("div", { className: "halves" }, DATA.regions.map(regionMap)),
   ];
 }
 
-addView("regions", "Regions", regionsView, { filtered: false });
+const noRegions = () => (DATA.kind !== "image" ? note("Decision regions need a model file that reads images.") : !DATA.regions && off("Decision regions were not measured.", "regions: {}"));
+
+addView("regions", { title: "Regions", place: "why", draw: regionsView, filters: [], off: noRegions });

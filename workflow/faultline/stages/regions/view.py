@@ -15,7 +15,7 @@ def view(results: Results, explorer: Explorer) -> list[dict[str, Any]]:
     mixtures = dict(zip(sheet["triplet"].unique(), pictures, strict=True))
     corners = sheet.filter(like="weight_").to_numpy()[: pictures.shape[1]].argmax(axis=0)
     for triplet, own in results.table("regions/maps").groupby("triplet", sort=False):
-        about = records(own[["group", "example", "share"]].head(1))[0]
+        about = records(own[["group", "true_class", "example", "share"]].head(1))[0]
         points = own[["weight_1", "weight_2", "weight_3", "score", "class"]]
         shown = [] if explorer.anonymous else list(map(picture, mixtures[triplet][corners]))
         found.append(about | {"points": points.to_numpy().tolist(), "corners": shown})

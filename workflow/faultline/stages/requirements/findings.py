@@ -7,7 +7,7 @@ import pandas as pd
 
 from faultline.core import grading
 from faultline.core.errors import joined
-from faultline.core.findings import Effect, Finding, evidence
+from faultline.core.findings import Chart, Effect, Finding, evidence
 from faultline.core.results import Results
 from faultline.stages.requirements.wording import bar, measure, measured, place
 
@@ -22,7 +22,7 @@ def findings(results: Results) -> Iterator[Finding]:
     for _, own in rows.assign(short=short).groupby(
         ["requirement", "dataset", "verdict"], sort=False
     ):
-        yield _finding(own.sort_values("short", ascending=False, kind="stable"))
+        yield _finding(results, own.sort_values("short", ascending=False, kind="stable"))
 
 
 def _to_settle(row: pd.Series) -> str:
@@ -31,12 +31,12 @@ def _to_settle(row: pd.Series) -> str:
     if pd.isna(row["more_labels"]):
         return "No number of labels would settle it, if the value stays so close to the bar."
     return (
-        f"About {row['more_labels']:,.0f} more labelled samples there would settle it, beside the "
+        f"About {row['more_labels']:,.0f} more labelled samples would settle it, beside the "
         f"{row['n']:,} so far, if the value holds."
     )
 
 
-def _finding(rows: pd.DataFrame) -> Finding:
+def _finding(results: Results, rows: pd.DataFrame) -> Finding:
     row, several = rows.iloc[0], rows["class"].nunique() > 1
     unmet, known = row["verdict"] == "unmet", pd.notna(row["value"])
     others = [
@@ -60,6 +60,20 @@ def _finding(rows: pd.DataFrame) -> Finding:
         effect=Effect(
             row["metric"], *(row[["value", "value_low", "value_high"]] if known else (0.5, 0, 1))
         ),
+        chart=Chart(
+            measure(row),
+            [
+                ("measured", row["value"]),
+                *(
+                    (key.replace("_", " "), row[key])
+                    for key in ("at_least", "at_most")
+                    if pd.notna(row[key])
+                ),
+            ],
+            row["metric"] != "auc",
+        )
+        if known
+        else None,
         evidence=[
             evidence("See all requirements", "requirements.csv", "stages", to="requirements"),
             evidence(
@@ -69,10 +83,12 @@ def _finding(rows: pd.DataFrame) -> Finding:
                 dataset=row["dataset"],
                 subgroup=subgroup,
                 outcome="wrong",
+                truth=results.class_filter(row["class"])
+                * (row["metric"] in ("recall", "sensitivity")),
             ),
         ],
         next_step="Do not use the model there as it is. Change its threshold, or improve it."
         if unmet
-        else "Label more samples, and run again.",
+        else _to_settle(row),
         dataset=row["dataset"],
     )

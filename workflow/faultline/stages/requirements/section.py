@@ -2,6 +2,7 @@
 
 import pandas as pd
 
+from faultline.core.errors import joined
 from faultline.core.report.blocks import Block, Cell, Section, number, shown, table
 from faultline.core.results import Results
 from faultline.stages.requirements.wording import bar, measure, measured
@@ -9,24 +10,29 @@ from faultline.stages.requirements.wording import bar, measure, measured
 _WORST_FIRST = ("unmet", "undecided", "met")
 
 
-def _verdict(rows: pd.DataFrame) -> str:
+def _check(rows: pd.DataFrame) -> tuple[str, str]:
+    """One requirement's worst verdict, and what it asks."""
     row, counts = rows.iloc[0].copy(), rows["verdict"].value_counts()
     if several := rows["class"].nunique() > 1:
         row["class"] = ""
     found = [name for name in _WORST_FIRST if name in counts]
-    detail = (
-        f" Of its {len(rows)} checks, {', '.join(f'{counts[name]} {name}' for name in found)}."
-        * (len(found) > 1)
+    attributes = (
+        rows["subgroup"][rows["subgroup"] != "all"]
+        .map(lambda name: name.partition("=")[0])
+        .unique()
     )
-    return (
-        f"The requirement that the {measure(row)}{' for each class' * several} be {bar(row)} is "
-        f"{found[0]}.{detail}"
+    asked = (
+        f"{measure(row)}{' for each class' * several} of {bar(row)} in "
+        f"{joined(list(rows['dataset'].unique()), 4)}"
     )
+    asked += f", by {' and '.join(attributes)}" * bool(len(attributes))
+    detail = f" ({', '.join(f'{counts[name]} {name}' for name in found)})" * (len(found) > 1)
+    return found[0], asked[0].upper() + asked[1:] + detail
 
 
 def section(results: Results) -> Section:
     rows = results.table("requirements")
-    verdicts = [_verdict(own) for _, own in rows.groupby("requirement")]
+    checks = [_check(own) for _, own in rows.groupby("requirement")]
     columns: dict[str, str | Cell] = {
         "Measure": measure,
         "Required": bar,
@@ -47,7 +53,7 @@ def section(results: Results) -> Section:
     )
     block = Block(
         "Does it meet your requirements?",
-        [*verdicts, rule],
+        [rule],
         table=table("requirements.csv", ordered, columns),
     )
-    return Section("Requirements", verdicts, [block], lead=verdicts)
+    return Section("Requirements", [], [block], checks=checks)

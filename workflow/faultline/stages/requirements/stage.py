@@ -31,6 +31,7 @@ def _problems(scope: Scope) -> Iterator[str]:
 STAGE = Stage(
     name="requirements",
     topic="Requirements",
+    question="good",
     needs=lambda scope: "" if scope.audit.require else "`require`",
     problems=_problems,
     outputs=[

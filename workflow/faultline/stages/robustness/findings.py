@@ -7,7 +7,7 @@ from scipy.special import ndtr
 
 from faultline.core import grading
 from faultline.core.errors import joined
-from faultline.core.findings import Effect, Finding, evidence
+from faultline.core.findings import Chart, Effect, Finding, evidence
 from faultline.core.results import Results
 from faultline.core.statistics.discoveries import discoveries
 
@@ -29,16 +29,21 @@ def findings(results: Results) -> Iterator[Finding]:
 
 def _fragile(results: Results, top: pd.Series, others: list[str], silent: bool) -> Finding:
     name, fall = top["perturbation"], Effect("fall in accuracy", *top.filter(like="drop"))
+    clean = results.table("robustness/summary")["accuracy"].iloc[0]
     return Finding(
         kind="fragile",
         severity=grading.fragile(fall, unnoticed=silent),
-        title=f"The model loses accuracy under {name.replace('_', ' ')}"
+        title=f"An everyday change of the input, “{name.replace('_', ' ')}”, costs accuracy"
         + ", with no warning" * silent,
         subject=name,
         summary=f"At severity {top['severity']:g} of 5, {name} costs {fall.in_points()}"
         + (" of accuracy, and the shift tests would not notice." if silent else " of accuracy.")
         + f" So it is with {joined(others, _NAMED)}." * bool(others),
         effect=fall,
+        chart=Chart(
+            "accuracy",
+            [(f"at severity {top['severity']:g} of 5", clean - fall.value), ("unchanged", clean)],
+        ),
         evidence=[
             evidence(
                 "See the curves and the failures",

@@ -243,14 +243,14 @@ def _failures(results: Results) -> Block:
         )
         for row in picked.itertuples()
     ]
-    sentence = "No sample turned from right to wrong."
-    if len(rows):
-        sentence = (
-            f"Samples turned from right to wrong {counted(len(rows), 'time')}. Here are "
-            f"{len(cards)}, the mildest of each perturbation first. robustness/failures.csv lists "
-            "them all, with their seeds."
-        )
-    return Block("Which samples fail?", [sentence], cards=cards)
+    if rows.empty:
+        return Block("Which samples fail?", ["No sample turned from right to wrong."])
+    pointer = (
+        f"Here are {len(cards)}, the mildest of each perturbation first. robustness/failures.csv "
+        "lists them all, with their seeds."
+    )
+    sentence = f"Samples turned from right to wrong {counted(len(rows), 'time')}."
+    return Block("Which samples fail?", [sentence], cards=cards, pointer=pointer)
 
 
 def section(results: Results) -> Section:

@@ -7,7 +7,15 @@ import pandas as pd
 
 from faultline.core import grading, wording
 from faultline.core.errors import joined
-from faultline.core.findings import SEVERITIES, Effect, Finding, NotChecked, Severity, evidence
+from faultline.core.findings import (
+    SEVERITIES,
+    Chart,
+    Effect,
+    Finding,
+    NotChecked,
+    Severity,
+    evidence,
+)
 from faultline.core.report.blocks import counted
 from faultline.core.results import Results
 from faultline.stages.shift.verdicts import SIZE
@@ -19,10 +27,12 @@ _APART = Effect("share that lies apart from the reference", 1, 1, 1)  # where a 
 @dataclass(frozen=True)
 class _Verdict:
     severity: Severity
-    title: str
+    title: str  # it follows the candidate's name
     effect: Effect
     said: str
     step: str
+    chart: Chart | None = None
+    missed: str | None = None  # the class whose errors show it, or blank for all
 
 
 def findings(results: Results) -> Iterator[Finding | NotChecked]:
@@ -57,6 +67,9 @@ def _finding(results: Results, name: str, size: Effect | None, gap: pd.Series | 
         verdicts.append(_without_labels(results, name, size, moved))
     main = min(verdicts, key=lambda one: SEVERITIES.index(one.severity))
     start, links = "", []
+    if main.missed is not None:
+        where = {"dataset": name, "outcome": "wrong", "truth": results.class_filter(main.missed)}
+        links.append(evidence("See its errors", "class_gaps.csv", "images", **where))
     if size:
         how = (
             "Neither set varies, so the shift has no size."
@@ -73,11 +86,12 @@ def _finding(results: Results, name: str, size: Effect | None, gap: pd.Series | 
     return Finding(
         kind="shift",
         severity=main.severity,
-        title=main.title,
+        title=f"{name} is shifted, and {main.title}" if size else f"On {name}, {main.title}",
         subject=name,
         summary=(start + said + source * bool(size) + _direction(results, name)).strip(),
         effect=size if size and gap is not None and gap["verdict"] == "not_found" else main.effect,
         evidence=links,
+        chart=main.chart,
         next_step=main.step,
         dataset=name,
     )
@@ -85,6 +99,7 @@ def _finding(results: Results, name: str, size: Effect | None, gap: pd.Series | 
 
 def _with_labels(results: Results, name: str, gap: pd.Series) -> _Verdict:
     fall = Effect("fall in accuracy", *gap[["gap", "gap_low", "gap_high"]])
+    both = Chart("accuracy", [(name, gap["accuracy"]), ("the reference", gap["others_accuracy"])])
     if gap["verdict"] == "lower":
         return _lower(
             results.table("class_gaps").query("dataset == @name and subgroup == 'all'"), name, gap
@@ -93,20 +108,22 @@ def _with_labels(results: Results, name: str, gap: pd.Series) -> _Verdict:
         said = f" {wording.explained_by_mix(gap, f'On {name}', 'the reference')}"
         return _Verdict(
             grading.CLASS_MIX,
-            f"{name} has a harder mix of classes",
+            "the mix of classes is harder",
             fall,
             said,
             "Check that the precision there is enough for its use.",
+            wording.mix_chart(gap, name, "the reference"),
         )
     if gap["verdict"] == "unclear":
         said = f" {wording.explained_by_mix(gap, f'On {name}', 'the reference')}"
-        title = f"Accuracy is lower on {name}, which its classes may explain"
+        title = "accuracy is lower, which the classes there may explain"
         return _Verdict(
             grading.unexplained_fall(fall),
             title,
             fall,
             said,
             "Label more samples of the classes that both sets have.",
+            both,
         )
     said = (
         f" On its {counted(gap['n'], 'labelled sample')}, accuracy is {gap['accuracy']:.1%}, "
@@ -115,20 +132,22 @@ def _with_labels(results: Results, name: str, gap: pd.Series) -> _Verdict:
     if gap["most_harm"] >= grading.HARM:
         return _Verdict(
             "low",
-            f"{name} differs from the reference",
+            "its labels are too few to rule out harm",
             fall,
             f"{said} That is too few to rule out harm.",
             "Label more of it.",
+            both,
         )
     said += " No class's recall is clearly lower."
     if abs(gap["share"] - gap["others_share"]) >= grading.NEW_MIX:
         said += f" {wording.new_mix(gap, 'the reference')}"
     return _Verdict(
         "low",
-        f"{name} differs from the reference, with no clear harm",
+        "its labels show no clear harm",
         fall,
         said,
         "Nothing for now. Test again as new data arrives.",
+        both,
     )
 
 
@@ -155,9 +174,17 @@ def _lower(rows: pd.DataFrame, name: str, gap: pd.Series) -> _Verdict:
             f"{wording.recall_of(most['measure'], most['class'])}."
         )
     said += f" Accuracy goes from {gap['others_accuracy']:.1%} to {gap['accuracy']:.1%}."
-    title = f"The model {wording.more_errors(worst['measure'], worst['class'])} in {name}"
+    title = f"the model {wording.more_errors(worst['measure'], worst['class'])}"
     step = "Before you use it there, match the preprocessing or train on such data."
-    return _Verdict(grading.worst(grades), title, wording.gap_effect(worst, "fall"), said, step)
+    return _Verdict(
+        grading.worst(grades),
+        title,
+        wording.gap_effect(worst, "fall"),
+        said,
+        step,
+        wording.gap_chart(worst, name, "the reference"),
+        worst["class"],
+    )
 
 
 def _without_labels(results: Results, name: str, size: Effect, moved: float) -> _Verdict:
@@ -180,10 +207,17 @@ def _without_labels(results: Results, name: str, size: Effect, moved: float) -> 
         )
         return _Verdict(
             grading.unlabelled_shift(left, moved),
-            f"The mix of classes seems to have changed in {name}",
+            "a new mix of classes seems to be the cause",
             left,
             said,
             step,
+            Chart(
+                f"share of “{row['class']}”",
+                [
+                    (f"{name}, estimated", row["candidate_share"]),
+                    ("the reference", row["reference_share"]),
+                ],
+            ),
         )
     said = ""
     for guess in (
@@ -197,10 +231,17 @@ def _without_labels(results: Results, name: str, size: Effect, moved: float) -> 
     step = "Label a sample of it, since accuracy on the reference may not carry over."
     return _Verdict(
         grading.unlabelled_shift(size, moved),
-        f"{name} differs from the reference",
+        "the model may do worse there",
         size,
         said,
         step,
+        None
+        if size is _APART
+        else Chart(
+            "effect size",
+            [(name, size.value), ("a large shift", grading.LARGE_SHIFT)],
+            shares=False,
+        ),
     )
 
 

@@ -2,6 +2,7 @@
 
 import pandas as pd
 
+from faultline.core.errors import joined
 from faultline.core.report.blocks import (
     Block,
     Cell,
@@ -20,6 +21,11 @@ from faultline.core.results import Results
 _EFFECT = ranged("effect_size", "effect_low", "effect_high", decimals)
 
 
+_UNTOLD = {  # by any finding
+    "not_found": "No shift was found in {}.",
+    "weak": "The evidence of shift is weak in {}.",
+    "undecided": "Whether there is a shift is undecided in {}.",
+}
 _SAID = {
     "shifted": "{name} is shifted ({votes}).",
     "not_found": "No shift was found in {name} ({votes}).",
@@ -28,7 +34,7 @@ _SAID = {
 }
 
 
-def _verdict(row: pd.Series, tests: pd.DataFrame) -> str:
+def verdict(row: pd.Series, tests: pd.DataFrame) -> str:
     name = row["candidate"]
     own = tests[tests["candidate"] == name]
     if row["verdict"] == "undecided":
@@ -52,7 +58,7 @@ def section(results: Results) -> Section | None:
     if not results.has("shift/tests"):
         return None
     tests = results.table("shift/tests")
-    verdicts = [_verdict(row, tests) for _, row in results.table("shift/verdicts").iterrows()]
+    verdicts = [verdict(row, tests) for _, row in results.table("shift/verdicts").iterrows()]
     columns: dict[str, str | Cell] = {
         "Candidate": "candidate",
         "Test": "test",
@@ -68,7 +74,7 @@ def section(results: Results) -> Section | None:
     blocks = [
         Block(
             "Is the new data different?",
-            verdicts,
+            [],
             results.figure("shift/distances"),
             "Each dot is the distance between two subsamples of standardised embeddings. An effect "
             "size of d is as far as moving every dimension by d standard deviations. Size is not "
@@ -78,7 +84,7 @@ def section(results: Results) -> Section | None:
                 table("shift/tests.csv", tests, columns),
                 tests,
                 3,
-                lambda row: {"view": "shift", "candidate": row["candidate"]},
+                lambda row: {"view": "shift", "dataset": row["candidate"]},
             ),
         )
     ]
@@ -113,6 +119,12 @@ def section(results: Results) -> Section | None:
         "`calibration: published` often calls identical data shifted. Use its verdicts only to "
         "reproduce the paper."
     )
-    return Section(
-        "Shift", verdicts, blocks, [warning] * ("published" in set(tests["calibration"]))
-    )
+    decided, published = results.table("shift/verdicts"), "published" in set(tests["calibration"])
+    lead = [
+        sentence.format(joined(list(names), 4))
+        for kind, sentence in (
+            _UNTOLD | {"shifted": "The published test calls {} shifted."} if published else _UNTOLD
+        ).items()
+        if len(names := decided["candidate"][decided["verdict"] == kind])
+    ]
+    return Section("Shift", verdicts, blocks, [warning] * published, lead=lead)

@@ -11,7 +11,7 @@ from faultline.core.parallel import batches
 from faultline.core.statistics.subgroups import subgroup_rows
 from faultline.stages.shift.points import as_sets, standardiser
 
-_ANCHORS, _MOST = 1000, 20_000
+_ANCHORS, _MOST, _OF_A_SUBGROUP = 1000, 20_000, 24
 
 
 def witness(x: Array, y: Array, rng: np.random.Generator) -> tuple[Array, Array]:
@@ -51,3 +51,12 @@ def subgroup_parts(
             usual = len(before.get(name, ())) / len(old) if attribute in old.subgroups else np.nan
             share = spread[members].sum() if parts.sum() > 0 else np.nan
             yield name, usual, len(members) / len(new), share
+
+
+def strangest_of_each(new: Samples, ranked: Array, count: int) -> Array:
+    """Of positions that are strangest first: the first `count`, and the first few of every
+    subgroup."""
+    kept = np.arange(len(ranked)) < count
+    for _, members in subgroup_rows(new.take(ranked.tolist()).subgroups, len(ranked)):
+        kept[members[:_OF_A_SUBGROUP]] = True
+    return ranked[kept]

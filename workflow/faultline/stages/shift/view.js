@@ -1,18 +1,18 @@
-import { DATA, SUBGROUPS } from "../../report/explorer/data.js";
-import { count, h, note, off, percent, table } from "../../report/explorer/dom.js";
+import { DATA, inSubgroup } from "../../report/explorer/data.js";
+import { controls, count, h, note, off, percent } from "../../report/explorer/dom.js";
 import { gallery } from "../../report/explorer/gallery.js";
-import { addView, changed, choice, controls, link } from "../../report/explorer/state.js";
+import { addView, changed, link } from "../../report/explorer/state.js";
+import { table } from "../../report/explorer/tables.js";
 
 const SIDES = ["left", "top", "right", "bottom"];
 
 // The brush is four percentages of the map.
 function embeddingMap(all, subgroup, brush) {
-  const [codes, code] = SUBGROUPS.get(subgroup) ?? [];
   const scale = [0, 1].map((axis) => {
     const values = all.map((point) => point[axis]), low = Math.min(...values), span = Math.max(...values) - low || 1;
     return (point) => 3 + 94 * (axis ? 1 - (point[axis] - low) / span : (point[axis] - low) / span);
   });
-  const points = all.filter((point) => !codes || codes[point[3]] === code).map((point) => [scale[0](point), scale[1](point), point[2], point[3]]);
+  const points = all.filter((point) => inSubgroup(point[3], subgroup)).map((point) => [scale[0](point), scale[1](point), point[2], point[3]]);
   const canvas = h("canvas", { id: "map", width: 900, height: 500, "aria-label": "The embeddings on two principal components" });
   const pen = canvas.getContext("2d");
   function draw([left, top, right, bottom] = []) {
@@ -38,33 +38,43 @@ function embeddingMap(all, subgroup, brush) {
   const box = brush?.split(",").map(Number), edges = box ?? [0, 0, 100, 100];
   draw(box);
   const fields = SIDES.map((side, k) => h("label", {}, side, " ", h("input", {
-    id: `brush-${side}`, type: "number", min: 0, max: 100, step: 5, value: edges[k],
-    onchange: (event) => (location.hash = changed({ brush: edges.with(k, Number(event.target.value)).join(",") })),
+    id: `brush-${side}`, type: "number", min: 0, max: 100, step: 5, value: box ? edges[k] : "", placeholder: edges[k],
+    onfocus: ({ target }) => target.select(), // so that typing replaces the number
+    onchange: ({ target }) => (location.hash = changed({ brush: edges.with(k, Math.min(Math.max(Number(target.value || edges[k]), 0), 100)).join(",") })),
   })));
   const inside = box ? points.filter(([x, y]) => x >= box[0] && y >= box[1] && x <= box[2] && y <= box[3]) : [];
   const halves = [false, true].map((isNew) => {
     const own = inside.filter((point) => point[2] === isNew);
-    return h("section", {}, h("h3", {}, `${count(own.length)} of the ${isNew ? "candidate" : "reference"}`), gallery(own.map((point) => point[3]).filter((i) => i >= 0), 12));
+    return h("section", {}, h("h3", {}, `${count(own.length)} of the ${isNew ? "candidate" : "reference"}`), gallery(own.map((point) => point[3]), 12));
   });
   return [
     note("Blue dots are the reference and orange squares the candidate, up to 1,000 of each. Drag over some to see them."),
-    canvas, controls("Brush, in %:", fields), box && h("div", { className: "halves", id: "brushed" }, halves),
+    canvas, controls("Or give the area, in % of the map:", fields), box && h("div", { className: "halves", id: "brushed" }, halves),
   ];
 }
 
-function shiftView({ dataset, subgroup, candidate, brush }) {
-  if (!DATA.shift) return off("No shift test was run.", "candidates: [your_new_dataset]\nshift: {}");
-  const names = Object.keys(DATA.shift), name = [candidate, dataset].find((one) => names.includes(one)) ?? names[0];
-  const { points, samples, subgroups } = DATA.shift[name], [codes, code] = SUBGROUPS.get(subgroup) ?? [];
-  const rows = subgroups.toSorted((a, b) => b.shift_share - a.shift_share).map((row) => () => [
-    row.subgroup, percent(row.reference_share), link(percent(row.candidate_share), "images", { dataset: name, subgroup: row.subgroup }), percent(row.shift_share),
-  ]);
+const CANDIDATES = Object.keys(DATA.shift ?? {});
+const mostShifted = () => CANDIDATES.reduce((a, b) => ((DATA.shift[b].size ?? -1) > (DATA.shift[a].size ?? -1) ? b : a));
+const strangest = ({ dataset, subgroup }) => DATA.shift?.[dataset]?.samples.filter((i) => inSubgroup(i, subgroup)).slice(0, 100) ?? [];
+
+function shiftView({ dataset, subgroup, brush }) {
+  const { verdict, size, points, subgroups } = DATA.shift[dataset], shifted = size !== null;
+  const own = subgroups.filter((row) => !subgroup || row.subgroup === subgroup);
+  const rows = (shifted ? own.toSorted((a, b) => b.shift_share - a.shift_share) : own).map((row) => () => {
+    const share = percent(row.candidate_share), there = DATA.datasets.includes(dataset) ? link(share, "images", { dataset, subgroup: row.subgroup }) : share;
+    return [row.subgroup, percent(row.reference_share), there, ...(shifted ? [percent(row.shift_share)] : [])];
+  });
+  const header = ["Subgroup", "Share of the reference", `Share of ${dataset}`, ...(shifted ? ["Share of the shift"] : [])];
   return [
-    controls(choice("Candidate", "candidate", names, name)), embeddingMap(points, subgroup, brush),
-    h("h3", {}, "The samples that add most to the distance"), gallery(samples.filter((i) => i >= 0 && (!codes || codes[i] === code))),
-    rows.length > 0 && [h("h3", {}, "By subgroup"), table(["Subgroup", "Share of the reference", `Share of ${name}`, "Share of the shift"], rows)],
-    note("These shares mean something only where a shift was found. One below zero pulls the sets together."),
+    h("p", { id: "shift-verdict" }, verdict), embeddingMap(points, subgroup, brush),
+    shifted && [h("h3", {}, "The samples that add most to the shift"), gallery(strangest({ dataset, subgroup }), 24)],
+    rows.length > 0 && [h("h3", {}, "By subgroup"), table(header, rows), shifted && note("A share below zero pulls the sets together.")],
   ];
 }
 
-addView("shift", "Shift", shiftView);
+addView("shift", {
+  title: "Shift", place: "new", draw: shiftView, filters: ["dataset", "subgroup", "brush"], datasets: CANDIDATES,
+  settle: ({ dataset }) => (DATA.shift ? { dataset: CANDIDATES.includes(dataset) ? dataset : mostShifted() } : {}),
+  samples: strangest, samplesAre: "that add most to the shift",
+  off: () => !DATA.shift && off("No shift test was run.", "candidates: [your_new_dataset]\nshift: {}"),
+});

@@ -1,15 +1,15 @@
 import { CLASS, CONCEPTS, DATA, className, groupBy, select } from "../../../report/explorer/data.js";
-import { count, note, table } from "../../../report/explorer/dom.js";
-import { classChoice, outcomeChoice } from "../../../report/explorer/cell.js";
-import { SCORES, annotatedAmong, bySimulation, noConcepts, quoted, scored } from "./scores.js";
-import { addView, choice, controls, link } from "../../../report/explorer/state.js";
+import { controls, count, note } from "../../../report/explorer/dom.js";
+import { table } from "../../../report/explorer/tables.js";
+import { SCORES, annotatedAmong, bySimulation, noConcepts, noneLeft, quoted, scored } from "./scores.js";
+import { addView, choice, link } from "../../../report/explorer/state.js";
 
 const LEAST_IMAGES = 3;
 
 function conceptsView({ dataset, subgroup, outcome, predicted, rank }) {
-  if (noConcepts()) return noConcepts();
   rank = Object.hasOwn(SCORES, rank) ? rank : "typicality";
   const images = annotatedAmong(select({ dataset, subgroup, outcome }));
+  if (!images.length) return noneLeft();
   const sizes = groupBy(images, (i) => DATA.predicted[i]), wanted = CLASS.get(predicted), chosen = new Set(images);
   const verdicts = new Map(DATA.mechanisms.verdicts.map((row) => [`${row.class}\n${row.mechanism}`, row.verdict]));
   const mechanisms = [...[...CONCEPTS.keys()].map((name) => [name]), ...DATA.mechanisms.rules.map((rule) => rule.split(" & "))];
@@ -27,10 +27,10 @@ function conceptsView({ dataset, subgroup, outcome, predicted, rank }) {
     ];
   });
   return [
-    controls(classChoice("Predicted", "predicted"), outcomeChoice(), choice("Rank by", "rank", Object.keys(SCORES), "typicality")),
+    controls(choice("Rank by", "rank", Object.keys(SCORES), rank)),
     note(`Concepts and rules in at least ${LEAST_IMAGES} of ${count(images.length)} annotated images. Only the verdicts are tested, on all annotated images.`),
-    table(["Concept or rule", "Predicted", "Verdict", "Images", "In the class", ...Object.keys(SCORES)], rows), bySimulation(),
+    table(["Concept or rule", "Predicted", "Verdict", "Images", "In the class", ...Object.keys(SCORES)], rows, 25), bySimulation(),
   ];
 }
 
-addView("concepts", "Concepts", conceptsView);
+addView("concepts", { title: "Concepts", place: "why", draw: conceptsView, filters: ["dataset", "subgroup", "predicted", "outcome"], off: noConcepts });

@@ -1,23 +1,24 @@
 import { DATA, select } from "../../../report/explorer/data.js";
 import { h, note } from "../../../report/explorer/dom.js";
 import { gallery } from "../../../report/explorer/gallery.js";
-import { edit, notebook, notebookFiles } from "../../../report/explorer/notebook.js";
+import { notebookFiles } from "../../../report/explorer/exchange.js";
+import { editText, notebook } from "../../../report/explorer/notebook.js";
 import { bySimulation } from "./scores.js";
-import { addView, choice, controls } from "../../../report/explorer/state.js";
+import { addView } from "../../../report/explorer/state.js";
 
-function knowledgeView({ dataset, subgroup, truth }) {
-  const name = DATA.classes.includes(truth) ? truth : DATA.classes[0];
+function knowledgeView({ dataset, subgroup, truth: name }) {
   const entryIn = (book) => book.classes.find((one) => one.name === name)
     ?? book.classes[book.classes.push({ name, description: "", expected: [], questions: "" }) - 1];
   const field = (key, label) => {
-    const read = (text) => (key === "expected" ? text.split("\n").map((line) => line.trim()).filter(Boolean) : text);
-    const oninput = (event) => edit((book) => (entryIn(book)[key] = read(event.target.value)));
-    return h("label", { className: "field" }, label, h("textarea", { id: key, rows: 3, value: [entryIn(notebook())[key]].flat().join("\n"), oninput }));
+    const read = (book) => [entryIn(book)[key]].flat().join("\n"), value = read(structuredClone(notebook()));
+    const write = (book, text) => (entryIn(book)[key] = key === "expected" ? text.split("\n").map((line) => line.trim()).filter(Boolean) : text);
+    return h("label", { className: "field" }, label, h("textarea", { id: key, rows: 3, value, "data-seen": value, oninput: ({ target }) => editText(target, read, write) }));
   };
+  const examples = select({ dataset, subgroup, truth: name });
   const verdicts = DATA.mechanisms?.verdicts.filter((row) => row.class === name) ?? [];
   const listed = (label, rows) => rows.length > 0 && h("p", {}, label, rows.map((row) => row.mechanism).join("; "), ".");
   return [
-    controls(choice("Class", "truth", DATA.classes, name)), gallery(select({ dataset, subgroup, truth: name }), 8),
+    examples.length ? gallery(examples, 8) : note(`No sample labelled “${name}” passes these filters.`),
     listed("Expected in this run: ", verdicts.filter((row) => row.expected === row.mechanism)),
     listed("To ask an expert, whether these are valid reasons: ", verdicts.filter((row) => !row.expected && row.verdict !== "matched")),
     verdicts.length > 0 && bySimulation(),
@@ -27,4 +28,7 @@ function knowledgeView({ dataset, subgroup, truth }) {
   ];
 }
 
-addView("knowledge", "Knowledge", knowledgeView, { needsScores: true });
+addView("knowledge", {
+  title: "Knowledge", place: "why", draw: knowledgeView, filters: ["dataset", "subgroup", "truth"], needsScores: true, live: true,
+  settle: ({ truth }) => ({ truth: DATA.classes.includes(truth) ? truth : DATA.classes[0] }),
+});

@@ -1,14 +1,19 @@
 import { CLASS, CONCEPTS, DATA, select } from "../../../report/explorer/data.js";
-import { count, h, note, table } from "../../../report/explorer/dom.js";
-import { classChoice, outcomeChoice } from "../../../report/explorer/cell.js";
+import { controls, count, h, note } from "../../../report/explorer/dom.js";
+import { table } from "../../../report/explorer/tables.js";
+import { SAMPLE_FILTERS } from "../../../report/explorer/cell.js";
 import { gallery } from "../../../report/explorer/gallery.js";
 import { matrixTable, selectCell, shownClasses } from "../../../report/explorer/matrix.js";
-import { SCORES, annotatedAmong, bySimulation, noConcepts, quoted, scored } from "./scores.js";
-import { addView, changed, controls, link } from "../../../report/explorer/state.js";
+import { SCORES, annotatedAmong, bySimulation, noConcepts, noneLeft, quoted, scored } from "./scores.js";
+import { addView, changed, link } from "../../../report/explorer/state.js";
+
+// Findings print a concept in curly quotes, and join several with &.
+const tokensOf = (text) => (text.match(/“[^”]*”|"(?:[^"]|"")*"|[()]|[^\s()"“]+|["“]/g) ?? []).map((token) =>
+  (token === "&" ? "AND" : /^“.*”$/s.test(token) ? quoted(token.slice(1, -1)) : token));
 
 // A test of a sample, from a text such as: face AND NOT ("water (blue)" OR grass)
 function parseQuery(text) {
-  const tokens = text.match(/"(?:[^"]|"")*"|[()]|[^\s()"]+|"/g) ?? [];
+  const tokens = tokensOf(text);
   const isWord = (token) => token && !/^(and|or|not|[()]|".*)$/is.test(token);
   const take = (word) => tokens[0]?.toUpperCase() === word && tokens.shift();
   function one() {
@@ -21,9 +26,9 @@ function parseQuery(text) {
     const words = tokens[0]?.length > 1 && tokens[0][0] === '"' ? [tokens.shift().slice(1, -1).replaceAll('""', '"')] : [];
     if (!words.length) while (isWord(tokens[0])) words.push(tokens.shift());
     if (!words.length) throw new Error(`A concept is missing ${tokens.length ? `before ${tokens[0]}` : "at the end"}.`);
-    const own = CONCEPTS.get(words.join(" ").toLowerCase());
-    if (!own) throw new Error(`Nobody named the concept “${words.join(" ")}”.`);
-    return (i) => own.has(i);
+    const name = words.join(" ").toLowerCase(), parts = (CONCEPTS.has(name) ? [name] : name.split(" & ")).map((part) => CONCEPTS.get(part));
+    if (parts.includes(undefined)) throw new Error(`Nobody named the concept “${words.join(" ")}”.`);
+    return (i) => parts.every((own) => own.has(i));
   }
   const joined = (word, next, method) => () => {
     const parts = [next()];
@@ -36,29 +41,40 @@ function parseQuery(text) {
   return test;
 }
 
+// The concept narrows the whole query, unless that ends in an open operator.
+function withConcept(query, name) {
+  const tokens = tokensOf(query).map((token) => token.toUpperCase());
+  if (!tokens.length || ["AND", "OR", "NOT", "("].includes(tokens.at(-1))) return `${query} ${quoted(name)}`.trim();
+  let depth = 0;
+  const loose = tokens.some((token) => !(depth += (token === "(") - (token === ")")) && token === "OR");
+  return `${loose ? `(${query})` : query} AND ${quoted(name)}`;
+}
+
+const matching = (state) => annotatedAmong(selectCell(state)).filter(parseQuery(state.query ?? ""));
+
 function queryResult(state) {
   const { dataset, subgroup, outcome, query = "", predicted } = state, test = parseQuery(query);
   const images = annotatedAmong(select({ dataset, subgroup, outcome })), showing = images.filter(test);
+  const passing = annotatedAmong(selectCell(state)), found = passing.filter(test);
+  if (!passing.length) return noneLeft();
   const codes = shownClasses(showing), inClass = (own, code) => own.filter((i) => DATA.predicted[i] === code).length;
   const scores = (predicted ? [CLASS.get(predicted)] : codes).map((code) => () => {
     const row = scored(images.length, showing.length, inClass(showing, code), inClass(images, code));
     return [DATA.classes[code], link(count(row.both), "query", { query, outcome, predicted: DATA.classes[code] }), ...Object.entries(SCORES).map(([key, style]) => style(row[key]))];
   });
   return [
-    h("p", { id: "matches" }, `${count(showing.length)} of ${count(images.length)} annotated images match.`),
-    gallery(annotatedAmong(selectCell(state)).filter(test), 24),
-    h("h3", {}, "Scores"), table(["Predicted", "Matches", ...Object.keys(SCORES)], scores),
+    h("p", { id: "matches" }, `${count(found.length)} of ${count(passing.length)} annotated images match.`), gallery(found, 24),
+    h("h3", {}, "Scores"), passing.length < images.length && note(`These and the matrix cover every class: ${count(images.length)} annotated images.`), table(["Predicted", "Matches", ...Object.keys(SCORES)], scores),
     h("h3", {}, "Matches in each cell"), matrixTable(showing, codes, "", (text, where) => link(text, "query", { query, outcome, ...where })),
   ];
 }
 
 function queryView(state) {
-  if (noConcepts()) return noConcepts();
   const field = h("input", { id: "query", value: state.query ?? "", placeholder: "face AND NOT grass", "aria-label": "Concepts joined by AND, OR and NOT" });
   const run = (query) => (location.hash = changed({ query }));
   const onsubmit = (event) => (event.preventDefault(), run(field.value));
   const commonest = [...CONCEPTS].sort(([, a], [, b]) => b.size - a.size).slice(0, 16).map(([name]) => h("button", {
-    onclick: () => run(field.value + (/(^|\b(and|or|not)|\()\s*$/i.test(field.value) ? " " : " AND ") + quoted(name)),
+    onclick: () => run(withConcept(field.value, name)),
   }, name));
   let result;
   try {
@@ -68,8 +84,8 @@ function queryView(state) {
   }
   return [
     h("form", { className: "controls", onsubmit }, field, h("button", {}, "Ask")), controls(commonest),
-    controls(classChoice("True class", "truth"), classChoice("Predicted", "predicted"), outcomeChoice()), result, bySimulation(),
+    result, bySimulation(),
   ];
 }
 
-addView("query", "Query", queryView);
+addView("query", { title: "Query", place: "why", draw: queryView, filters: SAMPLE_FILTERS, samples: matching, samplesAre: "images that show it", off: noConcepts });

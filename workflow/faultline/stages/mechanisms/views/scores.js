@@ -1,5 +1,5 @@
 // The scores of mechanisms/typicality.csv, for any choice of annotated images.
-import { ANNOTATED, CONCEPTS, DATA } from "../../../report/explorer/data.js";
+import { ANNOTATED, CONCEPTS, DATA, datasetOf } from "../../../report/explorer/data.js";
 import { decimal, note, off, percent } from "../../../report/explorer/dom.js";
 
 export const SCORES = {
@@ -24,6 +24,7 @@ export function ranked(inside, outside) {
 }
 
 export const quoted = (name) => `"${name.replaceAll('"', '""')}"`;
+export const noneLeft = () => note(`No annotated image passes these filters. The ${ANNOTATED.size} that are annotated are all from ${datasetOf(DATA.mechanisms.annotated[0])}.`);
 export const bySimulation = () => DATA.mechanisms?.simulated && note("Simulated workers named these concepts.");
-export const noConcepts = () => !ANNOTATED.size && (["audio", "text"].includes(DATA.kind) ? note("Concepts need a model of images.") : off(
+export const noConcepts = () => !ANNOTATED.size && (DATA.kind !== "image" && !DATA.mechanisms ? note("Concepts need a model file that reads images.") : off(
   "No image has been annotated, so there are no concepts.", "mechanisms: {budget: 30}\n# then: faultline annotate CONFIG"));

@@ -1,0 +1,12 @@
+"""What the stages found and left out, each with the question that its stage answers."""
+
+from dataclasses import dataclass
+
+from faultline.core.findings import Finding
+from faultline.core.stage import Question
+
+
+@dataclass(frozen=True)
+class Said:
+    findings: list[tuple[Question, Finding]]  # worst first
+    unchecked: list[tuple[Question, str]]

@@ -1,0 +1,65 @@
+"""The terms that the report explains wherever they appear."""
+
+TERMS = {
+    "accuracy": "The share of labelled samples that the model gets right.",
+    "AUC": (
+        "The chance that a sample of a class scores higher than another sample. 0.5 is guessing, "
+        "and 1 is perfect."
+    ),
+    "average precision": (
+        "The precision, averaged over all thresholds that find one more sample of the class."
+    ),
+    "balanced accuracy": (
+        "The mean of the classes' recalls, so that a rare class counts as much as a common one."
+    ),
+    "calibration error": (
+        "How far the model's stated probability lies from the share that it gets right, on average."
+    ),
+    "candidate": "New data that is set against the reference.",
+    "confidence": (
+        "For a prediction, the model's probability of it. For a concept, the share of the images "
+        "with it that get the class."
+    ),
+    "coverage": (
+        "For a concept, the share of a class's images that show it. For a network, the share of "
+        "its neurons' states that the samples reach."
+    ),
+    "effect size": (
+        "How far two datasets lie apart, in standard deviations. Under 0.1 is small, and from 0.3 "
+        "it is large."
+    ),
+    "embedding": "The numbers that stand for a sample inside the model, or its features.",
+    "interval": (
+        "The range that holds the true value 95 times in 100. It narrows with more samples."
+    ),
+    "leakage": (
+        "Samples or ids, such as patients, that two datasets share. It makes a test look better "
+        "than it is."
+    ),
+    "lift": "How many times as often a concept and a class go together as they would by chance.",
+    "mechanism": "A concept, or several together, that the model's prediction rests on.",
+    "NPV": (
+        "Negative predictive value: how often the model is right when it does not name the class."
+    ),
+    "perturbation": "An everyday change to the input, such as noise, blur or a typing error.",
+    "precision": "How often the model is right when it names a class.",
+    "prevalence": "The share of the annotated images that show a concept.",
+    "recall": "The share of a class's samples that the model finds.",
+    "reference": "The dataset that stands for the data that the model was developed on.",
+    "saliency": "A map of the places in an image that the model's answer depends on most.",
+    "sensitivity": "The share of the positive cases that the model finds.",
+    "severity": "The strength of a perturbation, from 1 for the mildest to 5.",
+    "shift": "A difference between new data and the reference. It need not be harmful.",
+    "specificity": "The share of the negative cases that the model rightly clears.",
+    "support": "The share of the annotated images that both show a concept and get the class.",
+    "temperature": (
+        "The number to divide the model's raw scores by, so that its probabilities come true. "
+        "Above 1, it was too sure."
+    ),
+    "threshold": "The probability above which the model names the positive class.",
+    "triplet": "Three real images. Their blends show what the model does between samples.",
+    "typicality": (
+        "How strongly a concept goes with a predicted class: a correlation, from 0 for not at all "
+        "to 1 for always and only."
+    ),
+}

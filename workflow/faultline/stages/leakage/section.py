@@ -1,0 +1,33 @@
+"""The report's verdict on leakage, which says what was compared."""
+
+from faultline.core.errors import joined
+from faultline.core.report.blocks import Section, counted
+from faultline.core.results import Results
+from faultline.stages.leakage.findings import training_sets
+
+
+def section(results: Results) -> Section:
+    leaks, training = results.table("leakage"), sorted(training_sets(results))
+    datasets, config = list(results.record["samples"]), results.record["config"]["datasets"]
+    verdicts = [
+        f"{dataset} has {counted(own['row'].nunique(), 'sample')} with a match in {other}."
+        for (dataset, other), own in leaks.groupby(["dataset", "other"], sort=False)
+    ]
+    names = dict.fromkeys(datasets + training)
+    ids = sum(bool(config[name]["columns"]["id"]) for name in names) > 1
+    copies = results.record["model"] and sum(not config[name]["embeddings"] for name in names) > 1
+    if not (looked := ["shared id"] * ids + ["near-duplicate"] * bool(copies)):
+        return Section(
+            "Leakage",
+            verdicts
+            or [
+                "Leakage was not checked. It needs two datasets with ids, or with samples and a "
+                "model file."
+            ],
+            [],
+        )
+    return Section(
+        "Leakage",
+        verdicts or [f"No {' or '.join(looked)} was found among {joined(list(names), 8)}."],
+        [],
+    )
