@@ -18,10 +18,12 @@ from sklearn.datasets import load_sample_image
 
 from faultline.core.data.samples import Samples
 from faultline.core.models.image_input import ImageInput
+from faultline.core.report.explorer import Explorer
 from faultline.core.report.population import Population
 from faultline.core.results import Results
 from faultline.report.bundle import bundle
-from faultline.report.page import Page, render
+from faultline.report.page import QUESTIONS, Page, Part
+from faultline.report.rendering import render
 from faultline.runner.config.loading import parse_config
 from faultline.stages.mechanisms.stage import STAGE
 
@@ -68,9 +70,13 @@ def write_report(folder):
         "audits": {"a": {"model": "m", "reference": "d", "mechanisms": {}}},
     }
     record = {"config": parse_config(config).model_dump(mode="json"), "samples": {"d": SAMPLES}}
+    record["hashes"] = {"datasets": {"d": {}}}
     files = list(folder.glob("mechanisms/*.npy"))
     results = Results("a", record | {"model": None, "packages": {}}, tables, folder, folder, files)
-    return render(Page([], [], [], []), results, bundle(results, [STAGE], population))
+    page = Page([], {key: Part(title, [], [], []) for key, title in QUESTIONS.items()})
+    return render(
+        page, results, population, bundle(results, [STAGE], Explorer(population, False, {}), [])
+    )
 
 
 def main(folder):

@@ -12,16 +12,31 @@ CHROMIUM = os.environ.get("CHROMIUM") or shutil.which("chromium")
 needs_chromium = pytest.mark.skipif(not CHROMIUM, reason="install Chromium, or set CHROMIUM")
 
 
+PLACES = {
+    "Summary": [],
+    "Is it good enough?": ["Overview", "Compare", "Leakage"],
+    "Where does it fail?": ["Confusion", "Samples"],
+    "Why does it fail?": ["Concepts", "Query", "Knowledge", "Regions"],
+    "What happens on new data?": ["Shift"],
+    "Can it be fixed?": ["Notes"],
+}
+
+
 @contextmanager
-def opened(report):
+def opened(report, folder=None):
+    """Other files may be opened only within `folder`."""
     with sync_playwright() as playwright:
-        page, trouble = playwright.chromium.launch(executable_path=CHROMIUM).new_page(), []
+        page, trouble = (
+            playwright.chromium.launch(executable_path=CHROMIUM).new_context().new_page(),
+            [],
+        )
         address = Path(report).absolute().as_uri()
+        allowed = folder.as_uri() if folder else address
         page.on("pageerror", lambda error: trouble.append(error))
         page.on("console", lambda message: message.type == "error" and trouble.append(message.text))
         page.on(
             "request",
-            lambda r: r.url.startswith((address, "data:", "blob:")) or trouble.append(r.url),
+            lambda r: r.url.startswith((allowed, "data:", "blob:")) or trouble.append(r.url),
         )
         page.goto(address)
         yield page
@@ -29,8 +44,18 @@ def opened(report):
 
 
 def go(page, name):
-    page.locator("#menu").get_by_text(name, exact=True).click()
-    page.locator("#menu [aria-current=page]", has_text=name).wait_for()
+    """To a section or one of its views, by clicking."""
+    place = next(place for place, own in PLACES.items() if name in (place, *own))
+    for menu, text in [("menu", place), *[("tabs", name)] * (name not in (place, "Notes"))]:
+        link = page.locator(f"#{menu}").get_by_text(text, exact=True)
+        address = link.get_attribute("href")
+        page.evaluate(
+            "window.moved = new Promise((done) => addEventListener('hashchange', () => done())), 0"
+        )
+        moves = not page.url.endswith(address)
+        link.click()
+        if moves:
+            page.evaluate("moved")
 
 
 def cells(page, position=0):
@@ -41,4 +66,5 @@ def cells(page, position=0):
 
 
 def views(page):
-    return page.locator("#menu a").all_inner_texts()
+    assert page.locator("#menu a").all_inner_texts() == list(PLACES)
+    return [name for place, own in PLACES.items() for name in own or [place]]

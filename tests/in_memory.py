@@ -6,13 +6,12 @@ from scipy.special import logit
 
 from faultline.core.config.verdicts import Requirement
 from faultline.core.data.samples import Samples
-from faultline.core.findings import Finding
-from faultline.core.grading import worst_first
 from faultline.core.models.decision import Decision
 from faultline.core.models.outcomes import Outcomes
 from faultline.core.models.predictions import Predictions
 from faultline.core.results import Results
 from faultline.core.tables import TableFile
+from faultline.report.findings import hear
 from faultline.runner.outputs import STAGES, TABLES
 from faultline.stages.comparison import paired
 from faultline.stages.performance.gaps import gaps
@@ -105,8 +104,7 @@ def stages_of(results):
 
 
 def findings_of(results):
-    said = (one for stage in stages_of(results) for one in stage.load(stage.findings)(results))
-    return worst_first([one for one in said if isinstance(one, Finding)])
+    return [one for _, one in hear(results, stages_of(results), []).findings]
 
 
 def judged(datasets, **options):

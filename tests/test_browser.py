@@ -93,7 +93,7 @@ def test_every_operation_through_the_page_reaches_the_next_report(project):
         shutil.rmtree("results")
         call("faultline", "run", "faultline.yaml")
         page.goto(Path("results/a/report.html").absolute().as_uri())
-        expect(page.locator(".summary")).to_contain_text(
+        expect(page.locator("#why .verdict")).to_contain_text(
             f"nobody expected. By typicality: “{HOSTILE}”"
         )
         assert page.title() == "Faultline: a"

@@ -1,5 +1,6 @@
 """The demo, as a user runs it, and what it must find."""
 
+import io
 import json
 import os
 import re
@@ -10,6 +11,7 @@ import pandas as pd
 import pytest
 from PIL import Image
 from playwright.sync_api import expect
+from pypdf import PdfReader
 
 from browsing import cells, go, needs_chromium, opened, views
 from builders import RELEASE, ROOT, call
@@ -154,7 +156,14 @@ def page(explorer):
 
 def test_the_findings_name_the_faults_and_spare_the_held_out_sample(demo):
     found = json.loads((demo[0] / "results/demo/findings.json").read_bytes())
-    assert {one["kind"] for one in found} == {"shortcut", "shift", "weak_subgroup", "fragile"}
+    assert {one["kind"] for one in found} == {
+        "shortcut",
+        "shift",
+        "weak_class",
+        "weak_subgroup",
+        "miscalibrated",
+        "fragile",
+    }
     assert "held_out" not in {one["dataset"] for one in found}
     estimates = table(demo, "estimates").set_index("candidate")
     assert list(estimates["trusted"]) == [True, True, False, False]
@@ -177,33 +186,33 @@ def test_the_planted_shortcut_is_one_click_from_the_first_screen(demo, page):
 def test_the_explorers_numbers_are_the_tables_and_filters_hold(demo, page):
     expected = table(demo, "performance").set_index(["dataset", "subgroup"])
     go(page, "Overview")
-    for name, size, accuracy, _ in cells(page):
+    for name, size, _, accuracy, _ in cells(page):
         assert (int(size), accuracy) == (
             expected["n"][name, "all"],
             f"{expected['accuracy'][name, 'all']:.1%}",
         )
     page.select_option("#choose-dataset", "other_scanner")
     expect(page.locator("#view table").first.locator("tbody tr")).to_have_count(1)
-    for name, size, accuracy, _ in cells(page, 1):
+    for name, size, _, accuracy, _ in cells(page, 1):
         own = expected.loc["other_scanner", name]
         assert int(size) == own["n"] and float(accuracy[:-1]) == pytest.approx(
             100 * own["accuracy"], abs=0.051
         )
     go(page, "Confusion")
     page.reload()
-    counts = np.array([row[1:] for row in cells(page)], int)
+    counts = np.array([row[1:-1] for row in cells(page)], int)
     over = table(demo, "regions/over_prediction").query("candidate == 'other_scanner'")
     assert list(counts.sum(axis=0) / 500) == pytest.approx(list(over["predicted_share"]))
     assert list(counts.sum(axis=1) / 500) == pytest.approx(list(over["true_share"]))
     page.locator(".matrix a").nth(1).click()
     expect(page.locator("#view section")).to_have_count(4)
-    expect(page.locator("#view section").nth(1)).to_contain_text(f"of {counts[0, 1]} samples")
+    expect(page.locator("#view section").first).to_contain_text(f"of {counts[0, 1]} samples")
     page.go_back()
     page.select_option("#choose-mode", "row")
     expect(page.locator(".matrix a").first).to_have_text(f"{counts[0, 0] / counts[0].sum():.1%}")
     page.get_by_label("Hide odd").click()
     expect(page.locator(".matrix thead")).to_contain_text("other")
-    page.locator(".matrix a").last.click()
+    page.locator(".matrix tbody td:not(.total) a").last.click()
     expect(page.locator("#view")).to_contain_text(f"of {counts[1, 1]} samples")
 
 
@@ -228,6 +237,12 @@ def test_concepts_and_queries_match_the_tables(demo, page):
     expect(page.locator("#matches")).to_have_text(
         f"{count} of {len(shown)} annotated images match."
     )
+    page.fill("#query", "“corner mark” OR two")
+    page.locator("#view button", has_text="odd digit").click()
+    expect(page.locator("#query")).to_have_value('(“corner mark” OR two) AND "odd digit"')
+    expect(page.locator("#matches")).to_be_visible()
+    page.select_option("#choose-dataset", "held_out")
+    expect(page.locator("#view")).to_contain_text("are all from reference")
     page.fill("#query", "(digit")
     page.keyboard.press("Enter")
     expect(page.locator("#view .warning")).to_contain_text("not closed")
@@ -249,6 +264,10 @@ def test_pointing_at_a_region_blends_its_corners_and_the_map_can_be_brushed(demo
     expect(page.locator(".said").first).to_contain_text("0.06, 0.44, 0.50")
 
     go(page, "Shift")
+    expect(page.locator("#choose-dataset")).to_have_value("other_scanner")  # the most shifted
+    page.select_option("#choose-dataset", "held_out")
+    expect(page.locator("#shift-verdict")).to_contain_text("No shift was found")
+    expect(page.locator("#view")).not_to_contain_text("Share of the shift")
     page.locator("#map").scroll_into_view_if_needed()
     x, y, width, height = page.locator("#map").bounding_box().values()
     page.mouse.move(x + 2, y + 2)
@@ -258,18 +277,17 @@ def test_pointing_at_a_region_blends_its_corners_and_the_map_can_be_brushed(demo
     points = table(demo, "shift/map").query("candidate == 'held_out'")
     left = points[points["x"] <= (points["x"].min() + points["x"].max()) / 2]["set"].value_counts()
     expect(page.locator("#brushed h3")).to_have_text(
-        [f"{left[s]} of the {s}" for s in ("reference", "candidate")]
+        [f"{left[s]} of the {s} in this area" for s in ("reference", "candidate")]
     )
 
 
 @needs_chromium
-def test_every_view_fits_a_phone_and_print_has_the_findings_and_stages(page):
+def test_every_view_fits_a_phone_and_the_validation_summary_three_pages(page):
     page.set_viewport_size({"width": 375, "height": 700})
     for name in views(page):
         go(page, name)
         assert page.evaluate("document.documentElement.scrollWidth") <= 375, name
     go(page, "Compare")
     expect(page.locator("#view pre")).to_contain_text("compare:")
-    page.emulate_media(media="print")
-    expect(page.locator(".finding").first).to_be_visible()
-    expect(page.locator("#section-shift")).to_be_visible()
+    go(page, "Summary")
+    assert len(PdfReader(io.BytesIO(page.pdf(format="A4"))).pages) <= 3

@@ -5,10 +5,12 @@ import re
 from pathlib import Path
 
 import pandas as pd
+import pytest
 from playwright.sync_api import expect
 
 from browsing import cells, go, needs_chromium, opened, views
 from builders import ROOT, save_parity_model, snakemake, write_config
+from faultline import FaultlineError
 from faultline.cli.main import main
 from faultline.core.config.scope import Scope
 from faultline.core.plan import Plan
@@ -59,7 +61,9 @@ def test_hostile_names_two_models_notes_and_an_anonymous_report(project):
         page.goto(page.url.split("#")[0] + "#view=sample&sample=0")
         expect(page.locator("#view")).to_contain_text("<b>'secret\".png")
         go(page, "Samples")
-        expect(page.locator("#view")).to_contain_text("of 120 samples. The report holds 50 of them")
+        expect(page.locator("#view")).to_contain_text(
+            "of 120 samples. The report holds the content of 50"
+        )
         go(page, "Compare")
         right = round(120 * pd.read_csv("results/a/performance.csv")["accuracy"][0])
         assert cells(page)[0][4:] == [str(right), str(120 - right)]
@@ -87,13 +91,17 @@ def test_hostile_names_two_models_notes_and_an_anonymous_report(project):
     expected = MechanismsPlan(Plan(config), Scope(config, "a")).stage.inquiry().expected
     assert expected == {HOSTILE: ["loop", "arc"], "Yes": ["bar", "stroke (thin) & hook"]}
 
+    Path("notes.json").write_text(Path("notes.json").read_text().replace("Yes", "cat"))
+    with pytest.raises(FaultlineError, match=r"notes\.json: 'cat' is not one of"):
+        MechanismsPlan(Plan(config), Scope(config, "a"))
+
     audit["mechanisms"], audit["report"] = {"images": 120}, {"anonymous": True}
     snakemake(project)
     text = Path(REPORT).read_text("utf-8")
-    assert text.count("data:image") == text.count("<img alt") == 4  # plots of numbers only
+    assert text.count("data:image") == text.count("<img alt") == 7  # plots of numbers only
     assert not re.search(r"images/|secret|\bp\d+\b|[Rr]ow \d", re.sub(r"base64,[^\"]*", "", text))
     with opened(REPORT) as page:
         for name in views(page):
             go(page, name)
         go(page, "Overview")
-        assert cells(page)[0][3] == str(120 - right)
+        assert cells(page)[0][4] == str(120 - right)

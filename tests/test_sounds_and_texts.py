@@ -21,6 +21,7 @@ from faultline.core.models.extraction import extract
 from faultline.core.models.log_mel import log_mel, mel_filters
 from faultline.core.models.port import Port
 from faultline.runner.config.loading import parse_config
+from firefox import FIREFOX, firefox
 
 
 def tone(hertz, rate, seconds=0.25):
@@ -51,6 +52,11 @@ def test_log_mel_against_scipys_spectrogram_and_the_mel_scale():
     np.testing.assert_allclose(mel_filters(16000, 16000, 9, "slaney").sum(axis=1), 1, rtol=1e-4)
 
 
+LENGTH_OF_A_SOUND = """new Promise((done, failed) => {
+    const sound = document.querySelector("#view audio");
+    const handlers = { onloadeddata: () => done(sound.duration), onerror: failed };
+    Object.assign(sound, { preload: "auto", ...handlers }).load();
+})"""
 MEL = {"mels": 20, "hop": 100}
 
 
@@ -139,6 +145,10 @@ def test_sounds_from_end_to_end(tmp_path, monkeypatch):
     accuracy = pd.read_csv("results/a/robustness/summary.csv")["accuracy"]
     assert accuracy[0] == 1 and accuracy[1] < 0.8  # an octave turns one class into the other
     assert "<audio controls" in Path("results/a/report.html").read_text("utf-8")
+    if FIREFOX:
+        with firefox() as tab:
+            tab.open("results/a/report.html", "view=images")
+            assert tab.run(LENGTH_OF_A_SOUND) == pytest.approx(0.2, abs=0.01)
 
     Path("5.wav").write_bytes(Path("5.wav").read_bytes()[:20])
     failed = call("faultline", "check", write_config(config), check=False).stderr

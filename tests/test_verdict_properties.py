@@ -6,6 +6,9 @@ import numpy as np
 import pytest
 
 from faultline.core.findings import SEVERITIES
+from faultline.core.report.population import Population
+from faultline.report.findings import hear
+from faultline.report.headlines import terminal_lines
 from faultline.report.page import build_page
 from in_memory import (
     calibrated,
@@ -100,21 +103,29 @@ def test_a_better_reference_or_a_worse_candidate_never_softens_a_finding(rows_an
 
 
 @pytest.mark.parametrize("seed", range(3))
-def test_the_findings_and_the_sections_agree(seed):
-    """The terminal prints the page's own verdicts and findings."""
+def test_the_findings_the_sections_and_the_terminal_agree(seed):
     ours, theirs = faulty(seed) if seed else [faulty(0)[1]] * 2
     results = results_for(ours, theirs, REQUIRE, skipped=frame("skipped"))
     results.audit["report"] = {"anonymous": False}
     found = findings_of(results)
-    page = build_page(results, stages_of(results), found, [])
+    page = build_page(
+        results, stages_of(results), hear(results, stages_of(results), []), Population()
+    )
     said = " ".join(
         text for own in page.sections for block in own.blocks for text in block.sentences
     )
+    said += " ".join(text for own in page.sections for text in own.verdicts)
     kinds = {one.kind for one in found}
     assert ("clearly worse in" in said) == ("regression" in kinds) == bool(seed)
     assert ("is clearly off" in said) == ("miscalibrated" in kinds)
-    assert ("is unmet" in said) == (("requirement", "high") in {one[:2] for one in gist(found)})
-    assert set(page.lead) <= set(page.verdicts)
+    assert ("unmet" in dict(page.checks)) == (
+        ("requirement", "high") in {one[:2] for one in gist(found)}
+    )
+    told = [(tone, line) for tone, line in terminal_lines(page) if tone]
+    assert len(told) == min(len(found), 10)
+    assert all(
+        any(one.severity == tone and one.title in line for one in found) for tone, line in told
+    )
 
 
 def many_candidates(rng, harm):

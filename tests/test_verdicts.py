@@ -25,7 +25,8 @@ def test_a_rare_class_that_is_lost_on_new_data_is_named(rng):
     found = judged({"old": drawn(rng, 1000, 0.05), "new": drawn(rng, 1000, 0.05, (0.9, 0))})
     assert gist(found) == [("shift", "high", "new"), ("weak_class", "high", "ill")]
     assert (
-        found[0].title == "The model misses more “ill” in new" and "sensitivity" in found[0].summary
+        found[0].title == "On new, the model misses more “ill”"
+        and "sensitivity" in found[0].summary
     )
 
 

@@ -10,7 +10,7 @@ const ALL_DATASETS = [...new Set([...DATA.datasets, ...DATA.others.map((one) => 
 const FILTERS = {
   dataset: ["Dataset", ALL_DATASETS], subgroup: ["Subgroup", ALL_SUBGROUPS],
   truth: ["True class", DATA.classes], predicted: ["Predicted", DATA.classes], outcome: ["Outcome", Object.keys(OUTCOMES)],
-  rival: [DATA.rival?.[0], ({ rival }) => rival], mapped: ["Saliency map", () => "yes"], brush: ["Area of the map", ({ brush }) => brush],
+  rival: [DATA.rival?.[0], ({ rival }) => rival], mapped: ["Saliency map", () => "yes"],
   beyond: ["Other classes", ({ beyond, classes = "" }) => `${beyond.replace("truth", "true").replace(" ", " and ")} class not ${classes.split("\n").join(", ")}`],
 };
 

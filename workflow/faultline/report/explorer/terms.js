@@ -14,7 +14,7 @@ export function explainTerms(root) {
     const walker = document.createTreeWalker(holder, NodeFilter.SHOW_TEXT), texts = [];
     const scope = holder.matches("p, li, figcaption") ? holder.closest("details, .finding, .panel") ?? root : holder;
     const seen = seenIn.get(scope) ?? seenIn.set(scope, new Set()).get(scope);
-    while (walker.nextNode()) if (!walker.currentNode.parentElement.closest("a, code, b, .badge")) texts.push(walker.currentNode);
+    while (walker.nextNode()) if (!walker.currentNode.parentElement.closest("a, code, strong, .badge")) texts.push(walker.currentNode);
     for (const text of texts) {
       const first = [...text.data.matchAll(TERM)].filter(([, term]) => !seen.has(term.toLowerCase()) && seen.add(term.toLowerCase()));
       for (const { 0: word, 1: term, index } of first.reverse()) {

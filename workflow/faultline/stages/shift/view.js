@@ -6,7 +6,7 @@ import { table } from "../../report/explorer/tables.js";
 
 const SIDES = ["left", "top", "right", "bottom"];
 
-// The brush is four percentages of the map.
+// The brush is four percentages of the map. It is redrawn in place, so that typing is not disturbed.
 function embeddingMap(all, subgroup, brush) {
   const scale = [0, 1].map((axis) => {
     const values = all.map((point) => point[axis]), low = Math.min(...values), span = Math.max(...values) - low || 1;
@@ -32,24 +32,32 @@ function embeddingMap(all, subgroup, brush) {
     canvas.onpointermove = (move) => draw(boxTo(move));
     canvas.onpointerup = (up) => {
       canvas.onpointermove = null;
-      location.hash = changed({ brush: boxTo(up)[0] < boxTo(up)[2] && boxTo(up).join(",") });
+      choose(boxTo(up)[0] < boxTo(up)[2] ? boxTo(up) : undefined);
     };
   };
-  const box = brush?.split(",").map(Number), edges = box ?? [0, 0, 100, 100];
-  draw(box);
-  const fields = SIDES.map((side, k) => h("label", {}, side, " ", h("input", {
-    id: `brush-${side}`, type: "number", min: 0, max: 100, step: 5, value: box ? edges[k] : "", placeholder: edges[k],
-    onfocus: ({ target }) => target.select(), // so that typing replaces the number
-    onchange: ({ target }) => (location.hash = changed({ brush: edges.with(k, Math.min(Math.max(Number(target.value || edges[k]), 0), 100)).join(",") })),
-  })));
-  const inside = box ? points.filter(([x, y]) => x >= box[0] && y >= box[1] && x <= box[2] && y <= box[3]) : [];
-  const halves = [false, true].map((isNew) => {
-    const own = inside.filter((point) => point[2] === isNew);
-    return h("section", {}, h("h3", {}, `${count(own.length)} of the ${isNew ? "candidate" : "reference"}`), gallery(own.map((point) => point[3]), 12));
-  });
+  const typed = () => fields.map(({ value, placeholder }) => Math.min(Math.max(Number(value || placeholder), 0), 100));
+  const fields = SIDES.map((side, k) => h("input", {
+    id: `brush-${side}`, type: "number", min: 0, max: 100, step: 5, placeholder: k < 2 ? 0 : 100,
+    onfocus: ({ target }) => target.select(), onchange: () => choose(typed()), // typing replaces the number
+  }));
+  const brushed = h("div", { className: "halves", id: "brushed" }), clear = h("button", { onclick: () => choose() }, "Clear the area");
+  function show(box) {
+    draw(box);
+    fields.forEach((field, k) => (field.value = box?.[k] ?? ""));
+    clear.hidden = !box;
+    brushed.replaceChildren(...(box ? [false, true] : []).map((isNew) => {
+      const own = points.filter(([x, y, side]) => side === isNew && x >= box[0] && y >= box[1] && x <= box[2] && y <= box[3]);
+      return h("section", {}, h("h3", {}, `${count(own.length)} of the ${isNew ? "candidate" : "reference"} in this area`), gallery(own.map((point) => point[3]), 12));
+    }));
+  }
+  function choose(box) {
+    history.replaceState(history.state, "", changed({ brush: box?.join(",") }));
+    show(box);
+  }
+  show(brush?.split(",").map(Number));
   return [
     note("Blue dots are the reference and orange squares the candidate, up to 1,000 of each. Drag over some to see them."),
-    canvas, controls("Or give the area, in % of the map:", fields), box && h("div", { className: "halves", id: "brushed" }, halves),
+    canvas, controls("Or give the area, in % of the map:", fields.map((field, k) => h("label", {}, SIDES[k], " ", field)), clear), brushed,
   ];
 }
 
@@ -73,7 +81,7 @@ function shiftView({ dataset, subgroup, brush }) {
 }
 
 addView("shift", {
-  title: "Shift", place: "new", draw: shiftView, filters: ["dataset", "subgroup", "brush"], datasets: CANDIDATES,
+  title: "Shift", place: "new", draw: shiftView, filters: ["dataset", "subgroup"], datasets: CANDIDATES,
   settle: ({ dataset }) => (DATA.shift ? { dataset: CANDIDATES.includes(dataset) ? dataset : mostShifted() } : {}),
   samples: strangest, samplesAre: "that add most to the shift",
   off: () => !DATA.shift && off("No shift test was run.", "candidates: [your_new_dataset]\nshift: {}"),

@@ -1,0 +1,448 @@
+"""Each view's numbers against the tables, on audits of every kind, and how the page behaves."""
+
+import io
+import json
+import re
+import shutil
+from pathlib import Path
+from unicodedata import normalize
+from urllib.parse import urlencode
+
+import numpy as np
+import pandas as pd
+import pytest
+from PIL import Image
+from playwright.sync_api import expect
+from pypdf import PdfReader
+
+import faultline
+from browsing import cells, go, needs_chromium, opened, views
+from builders import ROOT, call, save_parity_model, small_digits, write_config, write_digits
+from firefox import firefox, needs_firefox
+
+pytestmark = needs_chromium
+OLD_NOTES = (ROOT / "tests/formats/notes-1.json").read_text()
+SCORED = ["labelled", "unlabelled", "partly", "anonymous"]
+
+
+@pytest.fixture(scope="module")
+def run(tmp_path_factory):
+    """`new` is damaged in its southern site, and 50 samples of `old` are in the training data."""
+    folder = tmp_path_factory.mktemp("report")
+    config, rng = write_digits(folder), np.random.default_rng(0)
+    old, new = (pd.read_csv(folder / f"{name}.csv") for name in ("old", "new"))
+    for index in new.query("site == 'south'").index:
+        Image.fromarray(255 - small_digits()[0][120 + index]).save(folder / new["path"][index])
+    old[:50].to_csv(folder / "fitted.csv", index=False)
+    log = pd.DataFrame(
+        {"p": rng.random(400).round(3), "site": rng.choice(["north", "south", "猫"], 400)}
+    )
+    log["odd"] = np.where(
+        rng.random(400) < 0.6, "", np.where(rng.random(400) < log["p"], "Yes", "No")
+    )
+    log.to_csv(folder / "log.csv", index=False)
+    for name, rows, move in (("old", old, 0), ("new", new, 2)):
+        np.save(
+            folder / f"{name}.npy",
+            rng.normal(move * (rows[["site"]] == "south"), size=(len(rows), 5)),
+        )
+        own = config["datasets"][name]
+        config["datasets"][f"bare_{name}"] = own | {"columns": {"subgroups": "site"}}
+        config["datasets"][f"stored_{name}"] = config["datasets"][f"bare_{name}"] | {
+            "embeddings": f"{name}.npy"
+        }
+    config["datasets"] |= {
+        "fitted": {"table": "fitted.csv"},
+        "log": {"table": "log.csv", "columns": {"label": "odd", "subgroups": "site"}},
+    }
+    save_parity_model(folder / "other.onnx", sign=-1)
+    classes, shift = {"classes": ["No", "Yes"]}, {"shift": {"tests": "subsample"}}
+    config["models"] |= {
+        "other": {"path": "other.onnx", **classes},
+        "logged": {"predictions": {"scores": "p"}, **classes},
+    }
+    whole = {
+        "model": "parity",
+        "reference": "old",
+        "candidates": "new",
+        "training": "fitted",
+        "compare": "other",
+        **shift,
+    }
+    whole["require"] = [{"metric": "accuracy", "at_least": 0.8, "by": "site"}]
+    config["audits"] = {
+        "labelled": whole | {"report": {"images": 60}},
+        "anonymous": whole | {"report": {"anonymous": True}},
+        "unlabelled": {"model": "parity", "reference": "bare_old"},
+        "partly": {"model": "logged", "reference": "log"},
+        "stored": {"reference": "stored_old", "candidates": "stored_new", **shift},
+    }
+    said = call("faultline", "run", write_config(config, folder / "c.yaml"), cwd=folder).stdout
+    return folder / "results", said
+
+
+@pytest.fixture(scope="module")
+def browser(run):
+    with opened(run[0] / "partly/report.html", run[0].parent) as page:
+        yield page
+
+
+@pytest.fixture
+def show(run, browser):
+    def show(audit, **state):
+        browser.goto("about:blank")
+        browser.goto(f"{(run[0] / audit / 'report.html').as_uri()}#{urlencode(state)}")
+        return browser
+
+    yield show
+    browser.set_viewport_size({"width": 1280, "height": 720})
+    browser.evaluate("localStorage.clear()")
+
+
+def table(run, audit, name):
+    return faultline.load(run[0] / audit).table(name)
+
+
+def percent(share):
+    return "–" if pd.isna(share) else f"{share:.1%}"
+
+
+def saved(page, button):
+    with page.expect_download() as download:
+        button.click()
+    return Path(download.value.path())
+
+
+def listed(page):
+    return pd.read_csv(saved(page, page.locator("#view .csv").last), encoding="utf-8-sig")
+
+
+def text_of(pdf):
+    pages = (page.extract_text() for page in PdfReader(io.BytesIO(pdf)).pages)
+    return [" ".join(normalize("NFKC", text).split()) for text in pages]
+
+
+@pytest.mark.parametrize("audit", SCORED)
+def test_overview_and_confusion_have_the_tables_numbers(run, show, audit):
+    for name, own in table(run, audit, "performance").groupby("dataset"):
+        page = show(audit, view="overview", dataset=name)
+        errors = (own["n"] * (1 - own["accuracy"])).map(lambda n: "–" if pd.isna(n) else f"{n:.0f}")
+        expected = zip(
+            (own["n"] + own["unlabelled"]).astype(str),
+            own["n"].astype(str),
+            own["accuracy"].map(percent),
+            errors,
+            strict=True,
+        )
+        assert [tuple(row[1:]) for row in cells(page) + cells(page, 1)] == list(expected)
+        classes = table(run, audit, "classes").query(
+            "dataset == @name and subgroup == 'all' and n > 0"
+        )
+        assert sorted((r[0], r[2], r[4], r[5]) for r in cells(page, 2)) == [
+            (r["class"], percent(r["recall"]), str(r["predicted"]), percent(r["precision"]))
+            for _, r in classes.iterrows()
+        ]
+        go(page, "Confusion")
+        rows = (
+            table(run, audit, "predictions")
+            .query("dataset == @name")
+            .replace({"label": {"": "(unlabelled)"}})
+        )
+        counts = pd.crosstab(rows["label"], rows["predicted"], margins=True)[:-1]
+        assert {row[0]: list(map(int, row[1:])) for row in cells(page)} == {
+            key: list(row) for key, row in counts.iterrows()
+        }
+
+
+@pytest.mark.parametrize("audit", SCORED)
+def test_every_count_leads_to_so_many_samples(show, audit):
+    for view in ("overview", "compare"):
+        page = show(audit, view=view, subgroup="site=south")
+        links = page.locator("#view td a").evaluate_all(
+            "all => all.map(a => [a.textContent, a.hash])"
+        )
+        for text, address in (one for one in links if one[0].isdigit()):
+            page.evaluate("address => location.hash = address", address)
+            expect(page.locator("#view")).to_contain_text(re.compile(rf"(?<!\d){text} samples?\."))
+    assert links or audit in ("unlabelled", "partly")
+
+
+def test_a_finding_leads_to_all_its_errors_with_its_filters_in_view(run, show):
+    page = show("labelled")
+    card = page.locator(".finding", has_text="new is shifted")
+    expect(card.locator(".examples img")).to_have_count(6)
+    expect(card.locator(".statistics p")).to_be_hidden()
+    card.get_by_text("See its errors").click()
+    expect(page.locator("#choose-outcome")).to_have_value("wrong")
+    expect(page.locator("#guide")).to_contain_text("new is shifted")
+    truth = page.input_value("#choose-truth")
+    rows = table(run, "labelled", "predictions").query("dataset == 'new' and label != predicted")
+    rows = rows[rows["label"] == truth] if truth else rows
+    assert sorted(listed(page)["source"]) == sorted(rows["source"]) and page.locator(
+        "#view .tile"
+    ).count() == len(rows)
+    go(page, "Concepts")
+    go(page, "Overview")
+    expect(page.locator("#choose-dataset")).to_have_value("new")
+    page.click("#clear")
+    expect(page.locator("#view tbody").first.locator("tr")).to_have_count(2)
+
+
+def test_a_filter_with_no_menu_shows_and_prints_and_can_be_cleared(run, show):
+    page = show("labelled", view="compare")
+    fixed = table(run, "labelled", "comparison_samples").query(
+        "dataset == 'old' and change == 'fixed'"
+    )
+    page.locator("#view tbody tr").first.locator("a").nth(3).click()
+    expect(page.locator("#view .tile").first).to_contain_text("other: ")
+    assert sorted(listed(page)["row"]) == list(fixed["row"])
+    assert "Showing only Dataset: old; Outcome: right; other: wrong." in " ".join(
+        text_of(page.pdf())
+    )
+    page.get_by_label("Clear other: wrong").click()
+    expect(page.get_by_label("Clear other: wrong")).to_have_count(0)
+
+
+def test_an_unlabelled_sample_does_not_look_right(show):
+    page = show("partly", view="images", outcome="unlabelled")
+    assert all(
+        re.fullmatch(r"log, row \d+\nno label → \w+ \(\d+%\)", one)
+        for one in page.locator("#view .tile").all_inner_texts()
+    )
+
+
+def test_leakage_lists_every_pair_from_either_side(run, show):
+    leaks = table(run, "labelled", "leakage")
+    for dataset in ("old", "fitted"):
+        page = show("labelled", view="leakage", dataset=dataset)
+        assert len(listed(page)) == len(leaks) == 50
+    assert "fitted, row 2: images/0.png" in cells(page)[0][1]
+    page.select_option("#choose-dataset", "old")
+    page.select_option("#choose-subgroup", "site=south")
+    expect(page.locator("#view")).to_contain_text("24 of 50 pairs")
+    expect(show("stored", view="leakage").locator("#view")).to_contain_text(
+        "Leakage was not checked"
+    )
+    expect(show("anonymous", view="leakage").locator("#view")).to_contain_text(
+        "old has 50 samples with a match"
+    )
+
+
+@pytest.mark.parametrize(("audit", "name"), [("labelled", "new"), ("stored", "stored_new")])
+def test_shift_gives_its_verdict_and_its_samples_in_any_subgroup(run, show, audit, name):
+    page = show(audit, view="shift", candidate=name, subgroup="site=north")
+    size = table(run, audit, "shift/verdicts")["effect_size"][0]
+    expect(page.locator("#shift-verdict")).to_contain_text(
+        f"{name} is shifted (1 of 1 test). The effect size is {size:.2f}"
+    )
+    share = table(run, audit, "shift_subgroups").set_index("subgroup")["shift_share"]["site=north"]
+    assert cells(page)[0][3] == percent(share) and page.locator("#view select").count() == 2
+    expect(page.locator("#view")).to_contain_text("Showing 24 of 30 samples")
+    page.click("#brush-right")
+    page.keyboard.type("60\t")
+    expect(page).to_have_url(re.compile("brush=0%2C0%2C60%2C100"))
+    page.keyboard.type("70\t")
+    expect(page).to_have_url(re.compile("brush=0%2C0%2C60%2C70"))
+
+
+def test_back_returns_to_the_same_place(show):
+    page = show("partly", view="images")
+    page.locator("#view .more").click()
+    tile = page.locator("#view .tile").nth(90)
+    tile.scroll_into_view_if_needed()
+    scroll = page.evaluate("scrollY")
+    tile.click()
+    expect(page.locator("#title")).to_have_text("One sample")
+    page.go_back()
+    expect(tile).to_be_focused()
+    assert page.evaluate("scrollY") == scroll
+
+
+def test_a_table_is_one_tab_stop_and_terms_explain_themselves(show):
+    page = show("labelled", view="overview")
+    links = page.locator("#view table").first.locator("a")
+    links.first.focus()
+    page.keyboard.press("ArrowRight")
+    expect(links.nth(1)).to_be_focused()
+    page.keyboard.press("Tab")
+    expect(page.locator("#view .csv").first).to_be_focused()
+    page.locator("#view .term", has_text="Recall").hover()
+    expect(page.locator("#tip")).to_contain_text("share of a class's samples")
+
+
+@pytest.mark.parametrize(
+    ("state", "place", "visible"),
+    [
+        ({"view": "findings"}, "Summary", "#finding-1"),
+        ({"view": "stages"}, "Is it good enough?", "#good h2"),
+        ({"view": "stages", "to": "shift"}, "What happens on new data?", "#section-shift"),
+        ({"view": "cell", "truth": "No", "predicted": "Yes"}, "Where does it fail?", "#title"),
+        ({"view": "sample", "sample": 3}, "Where does it fail?", "#title"),
+    ],
+)
+def test_released_links_land(show, state, place, visible):
+    page = show("labelled", **state)
+    expect(page.locator("#menu [aria-current=page]")).to_have_text(place)
+    assert state["view"] == "findings" or page.locator(visible).bounding_box()["y"] < 720
+
+
+@pytest.mark.parametrize("audit", [*SCORED, "stored"])
+def test_every_view_opens_and_fits_a_phone(show, audit):
+    page = show(audit)
+    page.set_viewport_size({"width": 390, "height": 700})
+    for name in views(page):
+        go(page, name)
+        assert page.evaluate("document.documentElement.scrollWidth") <= 390, name
+        assert not re.search(
+            "undefined|NaN|null|false\\b(?! alarm)", page.locator("main").inner_text()
+        ), name
+
+
+def test_an_anonymous_report_points_to_nothing_that_it_lacks(show):
+    text = show("anonymous", view="full").locator("main").inner_text()
+    assert "match in fitted" in text and not re.search(
+        r"\.csv|\.json|images/|Here are|[Rr]ow \d", text
+    )
+
+
+def check_validation(run, pages):
+    text, digest = (
+        " ".join(pages),
+        json.loads((run[0] / "labelled/provenance.json").read_bytes())["hashes"]["model"],
+    )
+    assert len(pages) <= 3 and digest in text.replace(" ", "")
+    assert all(
+        one in text for one in ("site=south", "Accuracy of at least 80%", "Limits", "Signature")
+    )
+    assert "Explore" not in text
+
+
+def test_the_summary_prints_as_a_validation_summary_and_the_detail_is_a_choice(run, show):
+    check_validation(run, text_of(show("labelled").pdf(format="A4")))
+    assert "Is the new data different?" in " ".join(text_of(show("labelled", view="full").pdf()))
+
+
+def test_the_terminal_and_the_markdown_say_each_headline_once(run):
+    said = run[1].split("Audit: ")[1]
+    titles, summary = (
+        [one.title for one in faultline.load(run[0] / "labelled").findings],
+        (run[0] / "labelled/summary.md").read_text(),
+    )
+    assert len(titles) > 3 and len(said.splitlines()) <= 22
+    assert all(said.count(title) == summary.replace("\\", "").count(title) == 1 for title in titles)
+
+
+def notes(page):
+    return sorted(page.locator(".notes textarea").evaluate_all("all => all.map(one => one.value)"))
+
+
+def take_in(page, text):
+    page.set_input_files(
+        "input[type=file]",
+        {"name": "n.json", "mimeType": "application/json", "buffer": text.encode()},
+    )
+    expect(page.locator("#kept")).to_contain_text(re.compile("mported"))
+
+
+def exported(page):
+    return saved(page, page.locator("#export")).read_text()
+
+
+def test_notes_go_there_and_back_and_no_text_is_lost(show):
+    """Two audits stand for two people."""
+    page = show("labelled", view="notes")
+    page.click("#add-note")
+    page.keyboard.insert_text("first")
+    go(page, "Knowledge")
+    page.fill("#description", "old words")
+    sent = exported(page)
+    take_in(show("partly", view="notes"), sent)
+    expect(page.locator("#kept")).to_contain_text("2 new")
+    page.fill(".notes textarea", "second")
+    go(page, "Knowledge")
+    page.fill("#description", "new words")
+    returned = exported(page)
+    for text in (returned, sent):  # an older file undoes nothing
+        take_in(show("labelled", view="knowledge"), text)
+        expect(page.locator("#description")).to_have_value("new words")
+    go(page, "Notes")
+    assert notes(page) == ["second"]
+    page.fill(".notes textarea", "mine")
+    show("partly", view="notes").fill(".notes textarea", "theirs")
+    returned = exported(page)
+    for _ in range(2):
+        take_in(show("labelled", view="notes"), returned)
+        assert notes(page) == ["mine", "theirs"]
+    page.once("dialog", lambda dialog: dialog.accept())
+    page.get_by_text("Delete").first.click()
+    assert notes(show("labelled", view="notes")) == ["mine"]
+
+
+def test_released_notes_open_and_two_projects_keep_theirs_apart(run, show):
+    shutil.copytree(run[0] / "labelled", other := run[0] / "elsewhere", dirs_exist_ok=True)
+    page = (other / "report.html").read_text()
+    (other / "report.html").write_text(re.sub(r'"project":"\w+"', '"project":"another"', page))
+    book = json.loads(OLD_NOTES)
+    book["notes"].append(book["notes"][0] | {"text": "A copy"})  # with the same time
+    page = show("labelled")
+    page.evaluate(
+        "text => localStorage.setItem('faultline:labelled:parity', text)", json.dumps(book)
+    )
+    assert notes(show("labelled", view="notes")) == ["A copy", "An old note"]
+    page.locator(".notes textarea").first.fill("Edited")
+    assert notes(show("labelled", view="notes")) == ["An old note", "Edited"]
+    assert json.loads(exported(show("elsewhere", view="notes")))["notes"] == []
+    assert page.get_by_text("Import 2 notes").count() == 2
+
+
+def test_a_project_is_known_by_its_folder(run):
+    pages = [(run[0] / audit / "report.html").read_text() for audit in ("labelled", "partly")]
+    assert len({re.search(r'"project":"\w+"', page)[0] for page in pages}) == 2
+
+
+def test_two_tabs_lose_nothing(show):
+    first = show("labelled", view="knowledge")
+    second = first.context.new_page()
+    second.goto(first.url)
+    first.fill("#description", "from the first")
+    expect(second.locator("#description")).to_have_value("from the first")
+    second.fill("#questions", "from the second")
+    expect(first.locator("#questions")).to_have_value("from the second")
+    expect(first.locator("#description")).to_have_value("from the first")
+    second.close()
+
+
+@pytest.mark.parametrize(
+    ("text", "said"),
+    [
+        ("a,b", "not a file of Faultline's notes"),
+        ('{"format": "faultline-notes", "version": 1}', "an entry is damaged"),
+        (OLD_NOTES.replace("Yes", "cat"), "no such class: “cat”"),
+    ],
+)
+def test_an_import_says_what_is_wrong(show, text, said):
+    take_in(page := show("labelled", view="notes"), text)
+    expect(page.locator("#kept")).to_contain_text(said)
+
+
+@needs_firefox
+def test_notes_and_print_in_firefox(run):
+    report, written = (
+        run[0] / "labelled/report.html",
+        "[...document.querySelectorAll('textarea')].map(one => one.value).join()",
+    )
+    with firefox() as tab:
+        tab.open(report)
+        check_validation(run, text_of(tab.pdf()))
+        tab.open(report, "view=notes")
+        tab.run(
+            "document.querySelector('#add-note').click(), document.execCommand('insertText', "
+            "false, 'Typed')"
+        )
+        tab.run(
+            "window.taken = new Promise((done) => addEventListener('notebook', () => done())), 0"
+        )
+        tab.choose_file(ROOT / "tests/formats/notes-1.json")
+        tab.run("taken")
+        tab.open(report, "view=notes")
+        assert tab.run(written) == "An old note,Typed"
