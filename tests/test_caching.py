@@ -30,6 +30,7 @@ REGIONS = {
 }
 TESTS = {"run_shift_test", "collect_shift_tests", "plot_shift"}
 PERFORMANCE = {"measure_performance", "plot_performance", "measure_gaps", "estimate_accuracy"}
+PERFORMANCE |= {"measure_classes", "list_predictions", "plot_classes", "plot_scores"}
 EMBEDDED = (
     {
         "embed_shard",
@@ -37,6 +38,7 @@ EMBEDDED = (
         "project_embeddings",
         "check_over_prediction",
         "trace_shift",
+        "estimate_class_mix",
         "find_leaks",
     }
     | TESTS

@@ -29,7 +29,7 @@ def test_init_asks_rather_than_guesses_and_never_overwrites(project, capsys):
     config = written()
     assert config.models["model"].classes == ["No", "Yes"]
     columns = {"path": "path", "label": "odd", "id": "patient", "subgroups": ["site"]}
-    assert config.datasets["new"].columns.model_dump(exclude_none=True) == columns
+    assert config.datasets["new"].columns.model_dump(exclude_unset=True) == columns
     assert config.audits["model"].regions and config.audits["model"].shift
     assert main([*INIT, "--label", "site"]) == 1 and written() == config
     assert main(["check", "faultline.yaml"]) == 0

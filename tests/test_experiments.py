@@ -80,7 +80,7 @@ def test_a_starved_subgroup_is_starved_in_training_alone(tmp_path, mnist):
             evidence=[],
             next_step="",
         )
-        scored = fault_scores.audit_row(planted, [finding])
+        scored = fault_scores.audit_row(planted, [finding], set())
         return scored["found"], scored["accused"]
 
     assert row("weak_subgroup", "medium", f"kind={lacking}") == (True, True)

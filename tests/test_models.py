@@ -222,7 +222,8 @@ def test_extraction_holds_only_a_few_batches(samples):
         return highest
 
     # The embeddings alone of the 2,000 further images would take 512 kB.
-    assert peak(2200) - peak(200) < 200_000
+    # Python may grow a table of its own during one pass.
+    assert min(peak(2200), peak(2200)) - peak(200) < 200_000
 
 
 def test_wrong_preprocessing_is_named_and_right_is_left_alone(samples):

@@ -239,9 +239,11 @@ def test_shift_gives_its_verdict_and_its_samples_in_any_subgroup(run, show, audi
     assert cells(page)[0][3] == percent(share) and page.locator("#view select").count() == 2
     expect(page.locator("#view")).to_contain_text("Showing 24 of 30 samples")
     page.click("#brush-right")
-    page.keyboard.type("60\t")
+    page.keyboard.type("60")
+    page.keyboard.press("Tab")
     expect(page).to_have_url(re.compile("brush=0%2C0%2C60%2C100"))
-    page.keyboard.type("70\t")
+    page.keyboard.type("70")
+    page.keyboard.press("Tab")
     expect(page).to_have_url(re.compile("brush=0%2C0%2C60%2C70"))
 
 

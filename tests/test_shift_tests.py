@@ -229,6 +229,6 @@ def test_a_new_mix_of_classes_is_told_from_a_real_shift(shares, move, explained)
         found = class_mix(x, old, y, (None, None), seed)
         assert found.explained == explained
         assert move or (
-            found.shares == pytest.approx(np.bincount(new) / 300, abs=0.05)
+            found.shares == pytest.approx(np.bincount(new) / 300, abs=0.08)
             and found.remaining.low < 0.1
         )

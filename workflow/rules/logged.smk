@@ -1,6 +1,5 @@
 # Predictions that the datasets' tables hold. No file is opened and no model is called.
 table_files = lambda w: [] if PLAN.is_generated(w.dataset) else PLAN.tables(w.dataset)
-features_file = lambda dataset: f"{CACHE}/tables/{dataset}/features.json"
 
 
 rule import_table:
@@ -56,7 +55,7 @@ rule import_features:
         samples=lambda w: PLAN.samples_file(w.dataset),
         after=lambda w: PLAN.generated_files(w.dataset),
     output:
-        features=features_file("{dataset}"),
+        features=PLAN.features_file("{dataset}"),
     log:
         f"{LOGS}/import_features/{{dataset}}.log",
     conda:
@@ -75,8 +74,8 @@ rule import_features:
 
 rule encode_features:
     input:
-        own=features_file("{dataset}"),
-        every=lambda w: [features_file(name) for name in audit_of(w).datasets],
+        own=PLAN.features_file("{dataset}"),
+        every=lambda w: [PLAN.features_file(name) for name in audit_of(w).datasets],
         samples=lambda w: PLAN.samples_file(w.dataset),
     output:
         embeddings=f"{WORK}/features/{{dataset}}.npy",

@@ -82,6 +82,7 @@ rule train_model:
 rule describe_model:
     input:
         model=lambda w: users_own([PLAN.model_file(w.model)])[0],
+        rows=lambda w: [PLAN.sources_file(name) for name in PLAN.typical_rows(w.model)],
         after=lambda w: PLAN.downloads(w.model),
     output:
         spec=f"{CACHE}/models/{{model}}/spec.json",

@@ -198,3 +198,24 @@ rule estimate_class_mix:
         ),
     shell:
         SHELL
+
+
+rule compare_columns:
+    input:
+        features=lambda w: [PLAN.features_file(name) for name in compared_all(w)],
+        samples=samples_of(compared_all),
+    output:
+        table=table("shift/columns"),
+    log:
+        f"{LOGS}/compare_columns/{{audit}}.log",
+    conda:
+        ENVIRONMENT
+    resources:
+        mem_mb=2000,
+    params:
+        job=job(
+            "stages.shift.jobs.columns:compare_columns",
+            lambda w: dict(candidates=audit_of(w).candidates, seed=SEED),
+        ),
+    shell:
+        SHELL

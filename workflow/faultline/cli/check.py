@@ -12,6 +12,7 @@ import numpy as np
 
 from faultline.core.config.scope import Scope
 from faultline.core.data.availability import refuse, unavailable
+from faultline.core.data.images import image_remarks
 from faultline.core.data.samples import Samples
 from faultline.core.data.stored import finite_blocks, read_stored
 from faultline.core.data.tables import check_columns
@@ -19,9 +20,12 @@ from faultline.core.errors import FaultlineError, listing
 from faultline.core.models.describe import describe
 from faultline.core.models.extraction import extract
 from faultline.core.models.image_input import ImageInput
+from faultline.core.models.loading import load_sample
 from faultline.core.models.logged import read_logged
 from faultline.core.models.outcomes import Outcomes
+from faultline.core.models.own_labels import contradicted
 from faultline.core.models.predictions import evaluate
+from faultline.core.models.remarks import reading_remarks
 from faultline.core.models.spec import ModelSpec
 from faultline.core.plan import Plan
 from faultline.runner.config.loading import parse_config, salvage
@@ -30,7 +34,7 @@ from faultline.runner.outputs import STAGES
 from faultline.runner.planning import RunPlan
 from faultline.runner.preflight import Check, problems_of, quick_checks
 from faultline.stages.performance.conventions import advice, rank_conventions
-from faultline.stages.performance.sanity import sanity_warning
+from faultline.stages.performance.sanity import label_warning, sanity_warning
 
 THREADS = min(os.cpu_count() or 1, 8)
 _DECODED, _SCORED = 300, 200
@@ -65,13 +69,24 @@ def _some(samples: Samples, count: int, among: object = None) -> Samples:
     return samples.take(sorted(np.random.default_rng(0).permutation(rows)[:count].tolist()))
 
 
+def _note(remarks: list[str]) -> None:
+    for remark in remarks:
+        print(f"  note: {remark}")
+
+
+def _load_all(spec: ModelSpec, rows: Samples) -> None:
+    """Rows are cheap to read, and one blank cell can stop a run."""
+    for index in range(len(rows)):
+        load_sample(spec.input, rows, index)
+
+
 class _Inspection:
     def __init__(self, plan: Plan) -> None:
         self.plan = plan
         self.warnings: list[str] = []
         self._specs: dict[str, ModelSpec] = {}
         self._widths: dict[str, int] = {}
-        self._sizes: dict[str, int] = {}
+        self._samples: dict[str, Samples] = {}
 
     def steps(self) -> Iterator[Check]:
         audits = list(self.plan.config.audits)
@@ -91,6 +106,7 @@ class _Inspection:
         if self.plan.is_pending(name):
             print(f"Dataset {name}: written by the run")
             return
+        noted: list[str] = []
         if dataset.embeddings:
             matrix, kept, samples = read_stored(dataset)
             next(finite_blocks(dataset, matrix, kept))
@@ -112,8 +128,9 @@ class _Inspection:
                 self.warnings.append(
                     f"{name}: at least {count} unreadable sample(s) will be skipped."
                 )
-            about = f"samples ({len(tried)} opened)"
-        self._sizes[name] = len(samples)
+            about = "rows" if samples.features else f"samples ({len(tried)} opened)"
+            noted = [] if samples.text else list(image_remarks(samples.sources))
+        self._samples[name] = samples
         ids = f", {samples.id_codes().max() + 1:,} ids" if samples.ids else ""
         blank = samples.labels.count("") if samples.labels else len(samples)
         print(f"Dataset {name}: {len(samples):,} {about}{ids}, {len(samples) - blank:,} labelled")
@@ -121,6 +138,7 @@ class _Inspection:
             counts = Counter(values).most_common()
             rest = f", and {len(counts) - 10} more" * (len(counts) > 10)
             print(f"  {attribute}: {', '.join(f'{v} ({n:,})' for v, n in counts[:10])}{rest}")
+        _note(samples.remarks + noted)
 
     def _model(self, name: str) -> None:
         model = self.plan.config.models[name]
@@ -130,15 +148,20 @@ class _Inspection:
         fitted = model.train or self.plan.is_built(model.path or "")
         if fitted or not model.path or self.plan.downloads(name):
             print(f"Model {name}: {'fitted' if fitted else 'downloaded'} by the run")
+            _note(model.remarks)
             return
-        spec = self._specs[name] = describe(Path(model.path), model.wiring())
+        rows = map(self.plan.samples, self.plan.typical_rows(name))
+        spec = self._specs[name] = describe(Path(model.path), model.wiring(), *rows)
         print(f"Model {name}: {model.path}")
-        form = (f"{key} {value}" for key, value in vars(spec.input).items() if value is not None)
+        form = (
+            f"{key} {value}" for key, value in spec.described_input().items() if value is not None
+        )
         print(f"  input: {', '.join(form)}")
         print(f"  output: {spec.output} ({spec.width} {spec.scores})")
-        print(f"  embedding: {spec.embedding}")
+        print(f"  embedding: {spec.embedding or 'its features'}")
         print(f"  batch: {spec.fixed_batch or spec.batch}{' (fixed)' * bool(spec.fixed_batch)}")
         print(f"  provider: {spec.provider}")
+        _note(model.remarks + spec.remarks)
 
     def _fits(self, name: str) -> None:
         audit = self.plan.config.audits[name]
@@ -161,19 +184,25 @@ class _Inspection:
         read_logged(
             own, settings.predictions, settings.scores, self.plan.unthresholded(model), samples
         )
-        self.plan.decision(audit).tasks()[0].truth(samples)
+        for task in self.plan.decision(audit).tasks():
+            task.truth(samples)
 
     def _audit(self, name: str) -> None:
         plan, scope = self.plan, Scope(self.plan.config, name)
         spec, stages = self._specs.get(str(scope.audit.model)), (s for s in STAGES if s.runs(scope))
         print(f"Audit {name}:")
+        for dataset in (one for one in scope.scored if one in self._samples):
+            found = reading_remarks(self._samples[dataset], plan.decision(name), spec)
+            _note([f"{dataset}: {remark}" for remark in found])
+            if spec and self._samples[dataset].features:
+                _load_all(spec, self._samples[dataset])
         previews = [one.load(one.preview)(plan, scope, spec) for one in stages if one.preview]
         for line in (line for preview in previews for line in preview.lines):
             print(f"  {line}")
         if any(map(plan.is_pending, scope.audit.datasets)):
             print("  its groups and work show once the run has written the data")
         elif scope.audit.reference:
-            samples = sum(self._sizes.get(dataset, 0) for dataset in scope.scored)
+            samples = sum(len(self._samples.get(dataset, ())) for dataset in scope.scored)
             seconds = self._trial(name, spec) if spec and scope.kind else None
             calls = samples + sum(preview.model_calls for preview in previews)
             work = ", ".join([f"{samples:,} samples", *(one.work for one in previews if one.work)])
@@ -186,7 +215,11 @@ class _Inspection:
         whole.check(spec)
         decision = whole.tasks()[0]
         samples = self.plan.samples(self.plan.config.audits[name].reference)
-        labelled = decision.truth(samples) >= 0
+        labelled = (truth := decision.truth(samples)) >= 0
+        if labelled.any() and len(whole.tasks()) == 1 and len(decision.classes) <= 10:
+            names = ["unlabelled", *decision.classes]
+            counts = zip(names, np.bincount(truth + 1, minlength=len(names)), strict=True)
+            print(f"  labels: {', '.join(f'{name} ({n:,})' for name, n in counts if n)}")
         tried = self._usable(_some(samples, _SCORED, labelled if labelled.any() else None))
         if not len(tried):
             return None
@@ -194,10 +227,10 @@ class _Inspection:
         raw = np.vstack([scores for scores, _ in batches])
         seconds = (time.perf_counter() - started) / len(tried)
         tasks = evaluate(whole, tried, raw, spec.scores)
-        note = sanity_warning(tasks)
-        found = [note.text if note else None]
-        if labelled.any():
-            print(f"  accuracy: {Outcomes.of(tasks).right.mean():.1%} on {len(tried)} samples")
+        notes = sanity_warning(tasks), label_warning(*contradicted(spec, whole, tried))
+        found, outcomes = [note.text if note else None for note in notes], Outcomes.of(tasks)
+        if len(right := outcomes.right[outcomes.labelled]):
+            print(f"  accuracy: {right.mean():.1%} on {len(right)} samples")
         if labelled.any() and len(tasks) == 1 and isinstance(spec.input, ImageInput):
             trials = rank_conventions(spec, spec.input, decision, tried, THREADS)
             ranking = "; ".join(f"{trial.name}: {trial.accuracy:.1%}" for trial in trials)

@@ -21,8 +21,12 @@ def _parser() -> argparse.ArgumentParser:
         # Without allow_abbrev=False, a flag meant for Snakemake could be taken for one of ours.
         return commands.add_parser(name, help=about, description=about, allow_abbrev=False)
 
-    init = command("init", "Write a commented config for an ONNX model and its images.")
-    init.add_argument("--model", type=Path, required=True, help="the ONNX file")
+    init = command("init", "Write a commented config for a model and its samples.")
+    init.add_argument(
+        "--model",
+        type=Path,
+        help="an ONNX file or its folder; leave out if the table has predictions",
+    )
     init.add_argument(
         "--table", type=Path, required=True, help="a table, or a folder with a subfolder per class"
     )
@@ -39,7 +43,7 @@ def _parser() -> argparse.ArgumentParser:
     )
     init.add_argument(
         "--set", action="append", default=[], metavar="KEY=VALUE", dest="settings",
-        help="a key of the model, such as output=logits or preprocess.size=299; repeatable",
+        help="a key of the model or dataset, such as preprocess.size=299 or root=a; repeatable",
     )  # fmt: skip
     init.add_argument(
         "-o", "--output", type=Path, default=Path("faultline.yaml"), help="default: faultline.yaml"
@@ -81,7 +85,7 @@ def main(arguments: list[str] | None = None) -> int:
     try:
         # Imported here, so that `run` and `--help` do not wait for onnxruntime.
         if given.command == "init":
-            from faultline.cli.init import init
+            from faultline.cli.init.command import init
 
             del given.command
             return init(**vars(given))

@@ -8,8 +8,8 @@ from typing import Any, TypeVar
 
 from faultline.core.config.models import Wiring
 from faultline.core.config.schema import Config
+from faultline.core.data.classes import read_classes
 from faultline.core.data.datasets import read_samples
-from faultline.core.data.labels import read_classes
 from faultline.core.data.samples import Samples
 from faultline.core.errors import FaultlineError
 from faultline.core.layout import Layout
@@ -119,6 +119,9 @@ class Plan:
     def sources_file(self, dataset: str) -> str:
         return f"{self.layout.cache}/datasets/{dataset}/sources.json"
 
+    def features_file(self, dataset: str) -> str:
+        return f"{self.layout.cache}/tables/{dataset}/features.json"
+
     def scores_file(self, model: str, dataset: str) -> str:
         kind = "logged" if self.config.models[model].predictions else "extracted"
         return f"{self.layout.cache}/{kind}/{model}/{dataset}/scores.npy"
@@ -198,6 +201,11 @@ class Plan:
             wiring.preprocess = with_resnet_defaults(wiring.preprocess)
         return wiring
 
+    def typical_rows(self, model: str) -> list[str]:
+        """The dataset that a tabular model's trial values come from: its first reference."""
+        own = (one.reference for one in self.config.audits.values() if model in one.models)
+        return list(own)[:1] if self.config.models[model].features else []
+
     def classes(self, model: str) -> list[str]:
         given = self.config.models[model].classes
         if isinstance(given, list):
@@ -259,7 +267,12 @@ class Plan:
         parts = {"audits": {audit}, "models": set(models), "datasets": set(datasets)}
         kept: dict[str, Any] = dict.fromkeys(_RECORDED, True) | parts
         hashes = {name: self._dataset_hashes(name) for name in datasets}
-        return {"config": self.config.model_dump(mode="json", include=kept), "hashes": hashes}
+        return {
+            "config": self.config.model_dump(mode="json", include=kept),
+            "hashes": hashes,
+            "shipped": {name: self.config.models[name].remarks for name in models},
+            "decision": self.decision(audit).before_choice() if models else None,
+        }
 
     def _dataset_hashes(self, name: str) -> dict[str, str]:
         if self.is_generated(name) and not self.config.is_bare(name):

@@ -10,6 +10,8 @@ from pydantic_core import to_jsonable_python
 
 from faultline.core.data.samples import load_samples
 from faultline.core.digests import file_digest
+from faultline.core.models.decision import Decision
+from faultline.core.models.remarks import reading_remarks
 from faultline.core.models.spec import load_spec
 from faultline.core.tables import TableFile
 
@@ -23,6 +25,8 @@ _PACKAGES = (
 def record_provenance(
     config: dict[str, Any],
     hashes: dict[str, Any],
+    shipped: dict[str, list[str]],
+    decision: Decision | None,
     datasets: list[str],
     spec: list[Path],
     samples: list[Path],
@@ -49,10 +53,19 @@ def record_provenance(
         | {name: installed[name] for name in used},
     }
     (audit,) = config["audits"].values()
-    for path in spec:
+    own_spec = load_spec(spec[0]) if spec else None
+    if own_spec:
         model = config["models"][audit["model"]]
-        inferred = to_jsonable_python(load_spec(path))
+        inferred = to_jsonable_python(own_spec) | {"input": own_spec.described_input()}
+        shipped[audit["model"]] += inferred.pop("remarks")
         record["hashes"]["model"] = inferred.pop("digest")
         record["model"] = inferred | {"embedding": model["embedding"] or inferred["embedding"]}
+    record["remarks"] = {
+        "models": shipped,
+        "datasets": {
+            name: data.remarks + reading_remarks(data, decision, own_spec)
+            for name, data in described.items()
+        },
+    }
     provenance.write_text(json.dumps(record, indent=1, ensure_ascii=False) + "\n", "utf-8")
     skipped.write((name, *row) for name, data in described.items() for row in data.skipped)

@@ -117,4 +117,5 @@ def _training_labels(plan: Plan, model: str, dataset: str) -> None:
 
 
 def _labels(plan: Plan, audit: str, dataset: str) -> None:
-    plan.decision(audit).tasks()[0].truth(plan.samples(dataset))
+    for task in plan.decision(audit).tasks():
+        task.truth(plan.samples(dataset))

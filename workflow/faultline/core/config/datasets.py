@@ -1,15 +1,18 @@
 """The `datasets` section."""
 
+import re
 from typing import Literal, Self
 
 from pydantic import Field, model_validator
 
 from faultline.core.config.section import Distinct, Section, Several, Text
 
+Reading = Literal["negative", "positive", "unknown"]
+
 
 class Columns(Section):
-    path: Text = "path"
-    """The column of file paths, which are relative to `root`."""
+    path: Text | None = "path"
+    """The column of file paths, which are relative to `root`. A tabular model needs none."""
     text: Text | None = None
     """In place of `path`: the column of texts."""
     label: Text | None = None
@@ -20,8 +23,8 @@ class Columns(Section):
     subgroups: Distinct[Text] = []
     """Columns of subgroup attributes. Blank cells form the subgroup `(missing)`."""
     features: Distinct[Text] = []
-    """For a model with `predictions`: columns of numbers or categories that the shift tests
-    compare."""
+    """Columns of numbers or categories. A tabular model reads them, and for it or for logged
+    `predictions` the shift tests compare them."""
     mask: Text | None = None
     """The column of mask images, whose non-zero pixels mark where the evidence should lie."""
     box: tuple[Text, Text, Text, Text] | None = None
@@ -29,7 +32,12 @@ class Columns(Section):
 
     @property
     def source(self) -> str:
-        return self.text or self.path
+        return self.text or self.path or ""
+
+    @property
+    def tabular(self) -> bool:
+        """Whether the rows themselves are the samples."""
+        return bool(self.features and not self.source)
 
 
 class Condition(Section):
@@ -52,10 +60,14 @@ class Dataset(Section):
     path_keys = ("table", "root", "embeddings")
 
     table: str | None = None
-    """A CSV, TSV or xlsx file, a gzipped CSV, or a folder with one subfolder per class, which
-    reads as the columns `path` and `label`."""
+    """A CSV, TSV, JSON Lines, Parquet or xlsx file, or a folder with one subfolder per class,
+    which reads as the columns `path` and `label`."""
     root: str | None = None
     """The folder that the table's paths are relative to. Inferred: the table's own."""
+    suffix: Text | None = None
+    """Added to each path that lacks it, such as `.png`."""
+    id_pattern: Text | None = None
+    """A regular expression for the part of `columns.id` that is the id, such as `patient\\d+`."""
     sheet: Text | None = None
     """The sheet of a workbook, where several have the columns."""
     columns: Columns = Columns()
@@ -64,6 +76,17 @@ class Dataset(Section):
     """Whether labels are positions in `classes`, counted from 0, instead of names."""
     one_hot: dict[Text, Distinct[Text]] = {}
     """Columns to make from one 0/1 column per value, as in `{sex: [F, M]}`."""
+    uncertain: Reading = "unknown"
+    """What -1 means in a label's 0/1 columns. A row is left out for a class that is `unknown`."""
+    blank: Reading | None = None
+    """What a blank means there. Inferred: `negative` where `one_hot` columns have blanks beside
+    other answers, as CheXpert's do, and otherwise `unknown`."""
+    rename_labels: dict[Text, Text] = {}
+    """Labels that stand for a class of another name, as in `{Pleural Effusion: Effusion}`."""
+    repeated_files: Literal["keep", "merge", "findings"] | None = None
+    """Whether the rows of one file stay samples of their own, or merge into one with all their
+    labels. `findings` merges them if each gives one label and some differ. Inferred: that for a
+    multi-label model, and otherwise `keep`."""
     bins: dict[Text, Distinct[float]] = {}
     """Cut points for a numeric label or attribute. `{age: [40, 60]}` gives `under 40`,
     `40 to under 60` and `60 and over`."""
@@ -84,6 +107,12 @@ class Dataset(Section):
     def _consistent(self) -> Self:
         if not self.table and not self.embeddings:
             raise ValueError("a dataset needs `table` or `embeddings`")
+        if not self.columns.source and not self.columns.features:
+            raise ValueError("`columns` needs `path`, `text` or `features`")
+        try:
+            re.compile(self.id_pattern or "")
+        except re.error as error:
+            raise ValueError(f"`id_pattern` is no regular expression: {error}") from error
         if self.split and not self.embeddings:
             raise ValueError("`split` goes with `embeddings`. To filter a table, use `where`")
         if self.part and not 0 <= self.part[0] < self.part[1] <= 1:
@@ -98,5 +127,8 @@ class Dataset(Section):
     def without_attributes(self) -> Self:
         """Just the keys that choose the samples, so that a new subgroup costs no model calls."""
         ids = self.columns.id if self.part else None
-        columns = Columns(path=self.columns.path, text=self.columns.text, id=ids)
-        return self.model_copy(update={"columns": columns, "bins": {}, "label_is_index": False})
+        features = self.columns.features if self.columns.tabular else []
+        columns = Columns(path=self.columns.path, text=self.columns.text, id=ids, features=features)
+        labelling = ("bins", "label_is_index", "rename_labels")
+        plain = {key: Dataset.model_fields[key].default for key in labelling}
+        return self.model_copy(update={"columns": columns, **plain})

@@ -7,7 +7,10 @@ from pydantic import Field, PositiveFloat
 from faultline.core import limits
 from faultline.core.config.section import Section
 
-Kind = Literal["image", "audio", "text"]
+Kind = Literal["image", "audio", "text", "row"]
+Resample = Literal["bilinear", "bicubic", "lanczos", "nearest", "box", "hamming"]
+CropAs = Literal["exact", "torchvision", "transformers"]
+End = Literal["left", "right"]
 
 
 class LogMel(Section):
@@ -33,6 +36,8 @@ class Audio(Section):
     Otherwise each goes in whole, one a call."""
     log_mel: LogMel | None = None
     """Feed a log-mel spectrogram in place of the waveform; `{}` takes the defaults."""
+    standardise: bool = False
+    """Give each waveform a mean of 0 and a variance of 1 first, as wav2vec 2.0 expects."""
     mean: float = 0.0
     """Subtracted from the input."""
     std: PositiveFloat = 1.0
@@ -46,3 +51,7 @@ class Tokens(Section):
     """The model's Hugging Face `tokenizer.json`."""
     max_tokens: int | None = Field(default=None, ge=4, le=32_768)
     """Longer texts are cut. Inferred from the graph, then the tokenizer, and otherwise 512."""
+    truncation_side: End | None = None
+    """The end at which a long text is cut. Inferred from the tokenizer, and otherwise `right`."""
+    padding_side: End | None = None
+    """The end at which a short one is filled. Inferred likewise."""

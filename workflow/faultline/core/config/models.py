@@ -8,11 +8,12 @@ from pydantic import (
     Field,
     PositiveFloat,
     PositiveInt,
+    PrivateAttr,
     Tag,
     model_validator,
 )
 
-from faultline.core.config.inputs import Audio, Kind, Tokens
+from faultline.core.config.inputs import Audio, CropAs, Kind, Resample, Tokens
 from faultline.core.config.section import Distinct, Section, Several, Text
 
 Channels = Literal["grey", "rgb", "bgr"]
@@ -26,12 +27,25 @@ def _square(value: Any) -> Any:
     return (value, value) if isinstance(value, int | str) else value
 
 
+def _unused_named(value: Any) -> Any:
+    if not isinstance(value, list):
+        return value
+    return [f"({index})" if name in ("", None) else name for index, name in enumerate(value)]
+
+
 class Preprocess(Section):
     size: Annotated[tuple[Side, Side], BeforeValidator(_square)] | None = None
     """[height, width] in pixels. Inferred where the graph fixes it."""
     crop: float | None = Field(default=None, gt=0, le=1)
     """Keep the aspect ratio and cut out this share of the centre (0.875 is ImageNet's 224 of
     256). Without it, the whole image is stretched to `size`."""
+    squash: bool = False
+    """Stretch the whole image even with `crop`, which then takes that share of both sides."""
+    crop_as: CropAs = "exact"
+    """`exact` crops between pixels. The others first resize to whole pixels, and round as that
+    library does. timm follows `torchvision`."""
+    resample: Resample = "bilinear"
+    """Pillow's filter for resizing."""
     channels: Channels | None = None
     """The colours that the model takes. Inferred: `grey` for one channel, `rgb` for three."""
     layout: Layout | None = None
@@ -69,7 +83,8 @@ class ClassFile(Section):
     path_keys = ("file",)
 
     file: str
-    """A text file with one class a line, or a table. Names that repeat get their position added."""
+    """A text file with one class a line, a JSON file, or a table.
+    Names that repeat get their position added."""
     column: Text | None = None
     """The table's column of names."""
 
@@ -124,13 +139,17 @@ class Wiring(Section):
     """Makes it a model of sounds, and says how one becomes its input."""
     text: Tokens | None = None
     """Makes it a model of texts, and says how one becomes its input."""
+    features: Distinct[Text] = []
+    """Makes it a tabular model, which reads these columns: by its inputs' names, or in this order.
+    Inferred: the reference's `columns.features`, where the graph takes rows."""
     output: str | None = None
     """The output that holds the scores. Inferred where only one can."""
     scores: Scores | None = None
     """What that output holds. Inferred from the graph's last operators and a trial run."""
     embedding: str | None = None
     """The tensor to use as the embedding. Inferred: the input of the last linear layer, or the
-    scores if there is none. Feature maps and token sequences are averaged."""
+    scores if there is none, and for a tabular model its features.
+    Feature maps and token sequences are averaged."""
     batch: PositiveInt | None = None
     """Samples per model call. Inferred from the graph and the input's size."""
     provider: str = "CPUExecutionProvider"
@@ -145,15 +164,17 @@ class Wiring(Section):
 
     @property
     def kind(self) -> Kind:
-        return "audio" if self.audio else "text" if self.text else "image"
+        return (
+            "audio" if self.audio else "text" if self.text else "row" if self.features else "image"
+        )
 
 
 class Model(Wiring):
     path_keys = ("path", "pretrained")
 
     path: str | None = None
-    """The ONNX file. Here, in `train.backbone` and in `text.tokenizer`, `hf://OWNER/MODEL/FILE`
-    names a file on Hugging Face."""
+    """The ONNX file, or a Hugging Face or timm folder that holds it. Here, in `train.backbone`
+    and in `text.tokenizer`, `hf://OWNER/MODEL[@REVISION]/FILE` names a file on Hugging Face."""
     pretrained: str | None = None
     """In place of `path`: `timm/resnet18.a1_in1k` from Hugging Face, or a folder with its
     `model.safetensors`."""
@@ -161,15 +182,17 @@ class Model(Wiring):
     """In place of `path`: a recipe that the workflow fits and exports."""
     predictions: Logged | None = None
     """In place of `path`: the columns of the datasets' tables that hold the model's predictions."""
-    classes: Distinct[Text] | ClassFile
+    classes: Annotated[Distinct[Text], BeforeValidator(_unused_named)] | ClassFile = []
     """The classes in output order, or a file of them. With one output, the second is the
-    positive class."""
+    positive class. A blank name marks an unused output. Without this key, the classes and the
+    preprocessing are read from what is shipped with `path`."""
     threshold: _Cut = 0.5
     """The probability above which a binary or multi-label model predicts the positive class: a
     number, or a rule for choosing it from data."""
     multi_label: bool | None = None
     """Whether each output is its own yes-or-no question. An audit covers them all, or its
     `target`."""
+    _remarks: list[str] = PrivateAttr(default_factory=list)
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
@@ -179,14 +202,25 @@ class Model(Wiring):
             )
         if self.predictions and self.predictions.label and self.threshold != 0.5:
             raise ValueError("a `threshold` needs scores. Remove it, or set `predictions.scores`")
-        if isinstance(self.classes, list) and len(self.classes) < 2:
+        if (
+            isinstance(self.classes, list)
+            and len(self.classes) < 2
+            and (self.classes or not self.path)
+        ):
             raise ValueError("`classes` needs at least two names, or {file: ...}")
         if self.device is not None and not self.gpus:
             raise ValueError("`device` goes with a GPU's `provider`. Set that, or remove `device`")
         if self.train and self.multi_label:
             raise ValueError("`train` fits single-label models only. Remove `multi_label`")
-        if sum(map(bool, (self.preprocess != Preprocess(), self.audio, self.text))) > 1:
-            raise ValueError("`preprocess` is for images. Keep one of it, `audio` and `text`")
+        if (
+            sum(map(bool, (self.preprocess != Preprocess(), self.audio, self.text, self.features)))
+            > 1
+        ):
+            raise ValueError(
+                "`preprocess` is for images. Keep one of it, `audio`, `text` and `features`"
+            )
+        if self.features and not self.path:
+            raise ValueError("`features` goes with `path`. Remove it")
         if self.pretrained and self.kind != "image":
             raise ValueError("`pretrained` gives a model of images. Use `path` or `train`")
         if self.train and not self.train.backbone:
@@ -200,6 +234,11 @@ class Model(Wiring):
     def choice(self) -> Threshold | None:
         """The rule for its threshold, if that is chosen from data."""
         return self.threshold if isinstance(self.threshold, Threshold) else None
+
+    @property
+    def remarks(self) -> list[str]:
+        """What was read from the files beside it."""
+        return self._remarks
 
     def wiring(self) -> Wiring:
         return Wiring(**{key: getattr(self, key) for key in Wiring.model_fields})

@@ -11,16 +11,17 @@ from faultline.core.config.models import Model
 from faultline.core.config.report import Report
 from faultline.core.config.section import Distinct, Name, Section, Text
 from faultline.core.config.verdicts import Compare, Requirement
+from faultline.core.errors import listing
 from faultline.core.limits import SHARD_BLOCK
 
 _YES = ("1", "on", "t", "true", "y", "yes")  # as pydantic reads a boolean
 
 
-def _overlaid(base: Any, over: Any) -> Any:
+def overlaid(base: Any, over: Any) -> Any:
     if not isinstance(over, dict):
         return over
     base = base if isinstance(base, dict) else {}
-    merged = base | {key: _overlaid(base.get(key), value) for key, value in over.items()}
+    merged = base | {key: overlaid(base.get(key), value) for key, value in over.items()}
     return {key: value for key, value in merged.items() if over.get(key, key) is not None}
 
 
@@ -94,7 +95,7 @@ class Config(Section):
         if isinstance(raw, dict) and str(raw.get("quick")).lower() in _YES:
             if not raw.get("if_quick"):
                 raise ValueError("`quick` is set, but this config has no `if_quick`. Remove it")
-            return _overlaid(raw, raw["if_quick"]) if isinstance(raw["if_quick"], dict) else raw
+            return overlaid(raw, raw["if_quick"]) if isinstance(raw["if_quick"], dict) else raw
         return raw
 
     def public(self, name: str) -> str:
@@ -144,6 +145,14 @@ class Config(Section):
                 if own.table
                 else f"the predictions must stand in a table. Set datasets.{dataset}.table."
             )
+        if not own.embeddings and (features := self.models[model].features):
+            fits = own.columns.tabular and set(features) <= set(own.columns.features)
+            remedy = (
+                f"List them in datasets.{dataset}.columns.features, and set its `path` to null."
+            )
+            return "" if fits else f"the model reads the columns {listing(features)}. {remedy}"
+        if own.columns.tabular and not own.embeddings:
+            return f"{dataset!r} holds a tabular model's rows. Give this model its own dataset."
         if own.embeddings or reads_text == bool(own.columns.text):
             return ""
         if reads_text:

@@ -1,5 +1,6 @@
-"""From a dataset's config and table to its samples: filters, bins and one-hot columns."""
+"""From a dataset's config and table to its samples: filters, bins, ids and paths."""
 
+import json
 import math
 import re
 from bisect import bisect_right
@@ -7,8 +8,11 @@ from itertools import pairwise
 from pathlib import Path
 
 from faultline.core.config.datasets import Condition, Dataset
+from faultline.core.data.flags import attribute_from_flags, labels_from_flags, settled_flags
+from faultline.core.data.locating import Locator
+from faultline.core.data.repeats import with_repeats_settled
 from faultline.core.data.samples import Samples
-from faultline.core.data.spelling import fold, natural, number, unify
+from faultline.core.data.spelling import SPREADSHEET_ERRORS, fold, natural, number, unify
 from faultline.core.data.tables import Table, read_table
 from faultline.core.errors import FaultlineError, listing, suggestion
 from faultline.core.seeds import derive_seed
@@ -24,6 +28,7 @@ def wanted_columns(dataset: Dataset, files: bool = True) -> list[str]:
         None,
         [
             source,
+            *(columns.features if columns.tabular else ()),
             columns.label,
             columns.id,
             *columns.subgroups,
@@ -42,45 +47,99 @@ def read_samples(dataset: Dataset, table: Table | None = None, *, files: bool = 
     if table is None:
         path, wanted = Path(str(dataset.table)), wanted_columns(dataset, files)
         table = read_table(path, wanted, sheet=dataset.sheet, optional=[columns.source])
-    for name, parts in dataset.one_hot.items():
-        if all(part in table.columns for part in parts):
-            table.columns[name] = _from_one_hot(table, parts)
     table = _filtered(table, dataset)
+    _blank_errors(table, dataset)
+    for name in dataset.one_hot:
+        _join_flags(table, dataset, name)
+    if columns.label:
+        table.columns[columns.label] = settled_flags(table.columns[columns.label], dataset)
+    sources = _sources(table, dataset, files)  # before `bins`, since a feature may be binned too
     for name, cuts in dataset.bins.items():
         table.columns[name] = _binned(_numbers(table, name), sorted(cuts))
-    return Samples(
+    samples = Samples(
         table=str(table.path),
         rows=table.rows,
         root=str(_root(table, dataset)),
-        sources=_sources(table, dataset),
-        text=bool(columns.text),
-        masks=_paths(table, dataset, columns.mask) if columns.mask else None,
+        sources=sources,
+        text=bool(columns.text) or columns.tabular,
+        features=columns.features if columns.tabular else [],
+        masks=_paths(table, dataset, table.columns[columns.mask]) if columns.mask else None,
         boxes=_boxes(table, columns.box) if columns.box else None,
         labels=table.columns[columns.label] if columns.label else None,
-        ids=table.columns[columns.id] if columns.id else None,
+        label_columns=dataset.one_hot.get(columns.label, [columns.label]) if columns.label else [],
+        renamed=dataset.rename_labels,
+        ids=_ids(table, dataset),
         subgroups={
             name: unify([value or MISSING for value in table.columns[name]])
             for name in columns.subgroups
         },
         label_is_index=dataset.label_is_index,
         stored=bool(dataset.embeddings),
+        remarks=table.remarks,
     )
+    return with_repeats_settled(samples, dataset.repeated_files)
 
 
-def _sources(table: Table, dataset: Dataset) -> list[str]:
+def _join_flags(table: Table, dataset: Dataset, name: str) -> None:
+    parts = dataset.one_hot.get(name, [name])
+    joined = name in table.columns and name not in parts  # for `where`
+    if joined or name not in dataset.one_hot or not all(part in table.columns for part in parts):
+        return
+    if name == dataset.columns.label:
+        table.columns[name] = labels_from_flags(table, parts, dataset)
+    else:
+        table.columns[name] = attribute_from_flags(table, parts)
+
+
+def _blank_errors(table: Table, dataset: Dataset) -> None:
     columns = dataset.columns
+    named = filter(None, [columns.label, columns.id, *columns.subgroups])
+    for name in (part for own in named for part in dataset.one_hot.get(own, [own])):
+        cells = table.columns.get(name, [])
+        if errors := sorted(SPREADSHEET_ERRORS.intersection(cells)):
+            count = sum(map(cells.count, errors))
+            table.columns[name] = ["" if cell in errors else cell for cell in cells]
+            table.remarks.append(
+                f"{count:,} cell(s) of {name!r} hold {listing(errors)}, and count as blank."
+            )
+
+
+def _ids(table: Table, dataset: Dataset) -> list[str] | None:
+    if not (column := dataset.columns.id) or not dataset.id_pattern:
+        return table.columns[column] if column else None
+    ids = []
+    for row, cell in zip(table.rows, table.columns[column], strict=True):
+        if not (found := re.search(dataset.id_pattern, cell)) and cell:
+            raise FaultlineError(
+                f"{table.path}, row {row}: {cell!r} does not fit `id_pattern`. Correct either."
+            )
+        ids.append(found[found.lastindex or 0] if found else "")
+    return ids
+
+
+def _sources(table: Table, dataset: Dataset, files: bool) -> list[str]:
+    columns = dataset.columns
+    if columns.tabular:
+        rows = zip(*(table.columns[name] for name in columns.features), strict=True)
+        return [json.dumps(row, ensure_ascii=False, separators=(",", ":")) for row in rows]
     if dataset.embeddings or columns.source not in table.columns:
         return [""] * len(table.rows)
-    return table.columns[columns.text] if columns.text else _paths(table, dataset, columns.path)
+    if columns.text:
+        return table.columns[columns.text]
+    suffix, cells = dataset.suffix or "", table.columns[columns.source]
+    cells = [cell and (cell if cell.endswith(suffix) else cell + suffix) for cell in cells]
+    if not files:
+        return _paths(table, dataset, cells)
+    return Locator(table.path, _root(table, dataset)).paths(cells, table.remarks)
 
 
 def _root(table: Table, dataset: Dataset) -> Path:
     return table.path if table.path.is_dir() else Path(dataset.root or table.path.parent)
 
 
-def _paths(table: Table, dataset: Dataset, column: str) -> list[str]:
+def _paths(table: Table, dataset: Dataset, cells: list[str]) -> list[str]:
     folder = _root(table, dataset)
-    return [cell and str(folder / cell.replace("\\", "/")) for cell in table.columns[column]]
+    return [cell and str(folder / cell.replace("\\", "/")) for cell in cells]
 
 
 def _boxes(table: Table, names: tuple[str, ...]) -> list[tuple[float, ...] | None]:
@@ -94,6 +153,8 @@ def _boxes(table: Table, names: tuple[str, ...]) -> list[tuple[float, ...] | Non
 
 
 def _filtered(table: Table, dataset: Dataset) -> Table:
+    for name in dataset.where:
+        _join_flags(table, dataset, name)
     tests = [_meets(table, name, condition) for name, condition in dataset.where.items()]
     if dataset.part:
         start, end = dataset.part
@@ -103,14 +164,13 @@ def _filtered(table: Table, dataset: Dataset) -> Table:
     kept = [index for index, passed in enumerate(zip(*tests, strict=True)) if all(passed)]
     if not kept:
         raise FaultlineError(f"{table.path}: `where` and `part` leave no rows. Loosen them.")
-    columns = {name: [cells[i] for i in kept] for name, cells in table.columns.items()}
-    return Table(table.path, [table.rows[i] for i in kept], columns)
+    return table.take(kept)
 
 
 def _positions(table: Table, dataset: Dataset) -> list[float]:
     """A number in [0, 1) per id, which stays put when rows are added or reordered."""
     fallback = table.columns.get(dataset.columns.source) or list(map(str, range(len(table.rows))))
-    ids = table.columns[dataset.columns.id] if dataset.columns.id else fallback
+    ids = _ids(table, dataset) or fallback
     keys = (
         fold(name or other).replace("\\", "/") for name, other in zip(ids, fallback, strict=True)
     )
@@ -153,18 +213,3 @@ def _binned(values: list[float], cuts: list[float]) -> list[str]:
     between = [f"{low:g} to under {high:g}" for low, high in pairwise(cuts)]
     names = [f"under {cuts[0]:g}", *between, f"{cuts[-1]:g} and over"]
     return ["" if math.isnan(value) else names[bisect_right(cuts, value)] for value in values]
-
-
-def _from_one_hot(table: Table, parts: list[str]) -> list[str]:
-    """A row with several ones gets them joined by `|`, as a multi-label cell."""
-    values = []
-    for index, row in enumerate(table.rows):
-        flags = {part: fold(table.columns[part][index]) for part in parts}
-        if odd := set(flags.values()) - {"0", "1", "", "true", "false", "yes", "no"}:
-            raise FaultlineError(
-                f"{table.path}, row {row}: the `one_hot` columns {listing(parts)} hold "
-                f"{listing(sorted(odd))}. Use 0 or 1."
-            )
-        ones = [part for part, flag in flags.items() if flag in ("1", "true", "yes")]
-        values.append("|".join(ones) or ("(none)" if all(flags.values()) else ""))
-    return values

@@ -14,18 +14,30 @@ from faultline.core.errors import FaultlineError, import_extra
 def is_dicom(path: Path) -> bool:
     """By content, since scanners often give no suffix."""
     with path.open("rb") as file:
-        return file.read(132)[128:] == b"DICM"
+        start = file.read(132)
+    # With no preamble, a file starts with a low element of the group 0002 or 0008.
+    bare = start[:2] in (b"\x02\0", b"\x08\0") and start[3:4] == b"\0" and start[2] < 0x20
+    return start[128:] == b"DICM" or bare
 
 
 def read_dicom(path: Path) -> Image.Image:
-    """Rescale, then window, then invert MONOCHROME1."""
+    """Rescale, then window, then invert (DICOM PS3.3, C.11)."""
     pydicom = import_extra("pydicom", "dicom")
-    header = pydicom.dcmread(path)
+    header = pydicom.dcmread(path, force=True)
+    if "TransferSyntaxUID" not in header.file_meta:
+        uid = pydicom.uid
+        syntax = uid.ImplicitVRLittleEndian, uid.ExplicitVRLittleEndian
+        header.file_meta.TransferSyntaxUID = syntax[not header.original_encoding[0]]
     if int(header.get("NumberOfFrames") or 1) > 1:
         raise FaultlineError("it holds several frames. Save the one to audit as its own file")
     if header.Rows * header.Columns > limits.PIXELS:
         raise FaultlineError(f"it has over {limits.PIXELS:,} pixels. Shrink it")
-    stored = header.pixel_array
+    _lift_functional_groups(header)
+    try:
+        stored = header.pixel_array
+    except RuntimeError:
+        import_extra("libjpeg", "dicom")  # a missing decoder is no fault of the file
+        raise
     if header.PhotometricInterpretation == "PALETTE COLOR":
         colours = pydicom.pixels.apply_color_lut(stored, header)
         return Image.fromarray(
@@ -35,17 +47,51 @@ def read_dicom(path: Path) -> Image.Image:
         return Image.fromarray((stored / (2**header.BitsStored - 1) * 255).round().astype("uint8"))
     values = pydicom.pixels.apply_modality_lut(stored, header).astype(np.float64)
     if header.get("VOILUTSequence"):
-        depth = header.VOILUTSequence[0].LUTDescriptor[2]
-        shown = pydicom.pixels.apply_voi(values.round().astype(int), header) / (2**depth - 1)
+        shown = _looked_up(values, header.VOILUTSequence[0])
     elif header.get("WindowWidth") and header.get("WindowCenter") is not None:
         shown = _windowed(values, header)
     elif header.BitsStored == 8 and np.array_equal(values, stored) and values.min() >= 0:
         shown = values / 255
     else:
-        shown = (values - values.min()) / (np.ptp(values) or 1)
-    if header.PhotometricInterpretation == "MONOCHROME1":
+        inside = values[~_padding(stored, header)]
+        inside = inside if inside.size else values
+        shown = np.clip((values - inside.min()) / (np.ptp(inside) or 1), 0, 1)
+    # A MONOCHROME1 file says INVERSE too, for one and the same inversion.
+    inverse = header.get("PresentationLUTShape") == "INVERSE"
+    if inverse or header.PhotometricInterpretation == "MONOCHROME1":
         shown = 1 - shown
     return Image.fromarray((shown * 255).astype(np.float32))
+
+
+def _lift_functional_groups(header: Any) -> None:
+    """An enhanced file keeps its rescaling and its window there. The frame's own come last."""
+    for groups in ("SharedFunctionalGroupsSequence", "PerFrameFunctionalGroupsSequence"):
+        for group in (header.get(groups) or [])[:1]:
+            for name in ("PixelValueTransformationSequence", "FrameVOILUTSequence"):
+                for item in (group.get(name) or [])[:1]:
+                    header.update(item)
+
+
+def _padding(stored: Array, header: Any) -> Array:
+    """The pixels that only fill the frame, such as those around a CT's circle."""
+    ends = [header.get(name) for name in ("PixelPaddingValue", "PixelPaddingRangeLimit")]
+    # A file may give a signed value's bits as unsigned.
+    given = np.array([end for end in ends if end is not None], int).astype(stored.dtype)
+    if not given.size:
+        return np.zeros(stored.shape, bool)
+    return (stored >= given.min()) & (stored <= given.max())
+
+
+def _looked_up(values: Array, table: Any) -> Array:
+    """pydicom's own function wraps around in a long table of 8-bit entries."""
+    count, first, depth = table.LUTDescriptor
+    entries = table.LUTData
+    if isinstance(entries, bytes):
+        entries = np.frombuffer(entries, "<u2" if len(entries) >= 2 * (count or 2**16) else "u1")
+    entries = np.ravel(entries)
+    return entries[np.clip(values.round().astype(int) - first, 0, len(entries) - 1)] / (
+        2**depth - 1
+    )
 
 
 def _windowed(values: Array, header: Any) -> Array:

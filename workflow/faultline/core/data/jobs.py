@@ -9,6 +9,7 @@ from faultline.core.config.datasets import Dataset
 from faultline.core.data.availability import refuse, unavailable, without
 from faultline.core.data.datasets import read_samples
 from faultline.core.data.features import FORMAT, Feature, encoded
+from faultline.core.data.images import image_remarks
 from faultline.core.data.npy import NpyWriter
 from faultline.core.data.samples import Samples, load_samples
 from faultline.core.data.stored import finite_blocks, read_stored
@@ -24,6 +25,7 @@ def list_sources(
     if not skip or len(reasons) == len(listed):
         refuse(listed, reasons)
     kept = without(listed, reasons)
+    kept = replace(kept, remarks=[] if kept.text else list(image_remarks(kept.sources)))
     if not planned:
         kept = kept.with_contents([] if kept.text else list(map(file_digest, kept.sources)))
     kept.save(sources)
@@ -35,9 +37,8 @@ def read_attributes(
     listed, described = load_samples(sources), planned or read_samples(dataset)
     usable = set(listed.rows)
     kept = described.take([index for index, row in enumerate(described.rows) if row in usable])
-    replace(kept, skipped=listed.skipped, contents=listed.contents, digest=listed.digest).save(
-        samples
-    )
+    kept = replace(kept, skipped=listed.skipped, contents=listed.contents, digest=listed.digest)
+    replace(kept, remarks=kept.remarks + listed.remarks).save(samples)
 
 
 def import_embeddings(dataset: Dataset, embeddings: Path, samples: Path) -> None:

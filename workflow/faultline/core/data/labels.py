@@ -1,47 +1,191 @@
-"""Class names, and a table's labels matched to them."""
+"""A table's labels, matched to a model's classes."""
 
+import ast
+import difflib
 import re
 from collections import Counter
-from collections.abc import Sequence
-from pathlib import Path
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 
 import numpy as np
 
 from faultline.core.arrays import Array
+from faultline.core.data.flags import FLAGS, NONE, UNKNOWN, UNMENTIONED
 from faultline.core.data.samples import Samples
-from faultline.core.data.spelling import fold
-from faultline.core.data.tables import read_table
+from faultline.core.data.spelling import fold, fold_header
 from faultline.core.errors import FaultlineError, listing
 
 UNLABELLED = -1
 
 # Spreadsheets and YAML turn each of these into the other.
 _ALIASES = {"true": "yes", "yes": "true", "false": "no", "no": "false"}
-_NO_CLASS = {"(none)", "none", "no finding"}
+NO_CLASS = {NONE, UNMENTIONED, "none", "no finding", "no findings", "normal"}
+_SYNSET = r"^(n\d{8})\W*"
+# What a label may give of a class such as `n01440764 tench, Tinca tinca`, the surest last.
+_SPELLINGS: list[Callable[[str], str]] = [
+    lambda name: _ALIASES.get(fold(name), ""),
+    lambda name: fold_header(re.sub(_SYNSET, "", name).partition(",")[0]),
+    lambda name: fold_header(re.sub(_SYNSET, "", name)),
+    lambda name: re.sub(f"{_SYNSET}.*|.*", r"\1", name),
+    fold_header,
+    fold,
+    str,
+]
 
 
-def read_classes(path: Path, column: str | None) -> list[str]:
-    """Names from a file, in order. ImageNet has two cranes, so repeats get their position."""
-    if column:
-        names = read_table(path, [column]).columns[column]
-    else:
-        try:
-            lines = path.read_text(encoding="utf-8-sig").split("\n")
-        except (OSError, UnicodeDecodeError) as error:
-            raise FaultlineError(f"{path}: {error}. Give a UTF-8 file of classes.") from error
-        names = [line.strip() for line in lines if line.strip()]
-    counts = Counter(names)
-    return [f"{name} ({i})" if counts[name] > 1 else name for i, name in enumerate(names)]
+def is_unused(name: str) -> bool:
+    """Whether this stands for an output that `classes` leaves blank."""
+    return bool(re.fullmatch(r"\(\d+\)", name))
 
 
-def _lookup(classes: Sequence[str], by_index: bool) -> dict[str, int]:
-    if by_index:
-        return {str(index): index for index in range(len(classes))}
-    folded = [fold(name) for name in classes]
-    counts = Counter(folded)
-    loose = {name: index for index, name in enumerate(folded) if counts[name] == 1}
-    aliases = {_ALIASES[name]: index for name, index in loose.items() if name in _ALIASES}
-    return aliases | loose | {name: index for index, name in enumerate(classes)}
+def listed_names(label: str) -> list[str]:
+    """The parts of `A|B`, `A;B` or `['A', 'B']`."""
+    if label[:1] + label[-1:] in ("[]", "()", "{}"):
+        with suppress(ValueError, SyntaxError, TypeError, RecursionError):
+            # numpy prints a list with no commas.
+            items = ast.literal_eval(re.sub(r"(?<=['\d])\s+(?=['\d])", ",", label))
+            return [str(item).strip() for item in ([items] if isinstance(items, str) else items)]
+        label = label[1:-1] if label[0] == "[" else label
+    return [name.strip() for name in re.split("[|;]", label) if name.strip()]
+
+
+class Matcher:
+    def __init__(self, samples: Samples, classes: Sequence[str]) -> None:
+        self._samples, self._classes = samples, classes
+        self._labels = list(dict.fromkeys(filter(None, samples.labels or [])))
+        self._lookup = {str(i): i for i in range(len(classes))} if samples.label_is_index else {}
+        for spelled in () if samples.label_is_index else _SPELLINGS:
+            counts = Counter(names := list(map(spelled, classes)))
+            self._lookup |= {name: i for i, name in enumerate(names) if name and counts[name] == 1}
+        self._renamed = {fold(old): new for old, new in samples.renamed.items()}
+
+    def index(self, name: str) -> int | None:
+        if (new := self._renamed.get(fold(name))) in self._classes:
+            return self._classes.index(str(new))
+        name = new or name
+        spellings = (name, fold(name), fold_header(name))
+        return next((self._lookup[one] for one in spellings if one in self._lookup), None)
+
+    def _unsure(self) -> list[str]:
+        """The labels -1, where those stand beside numbers from 0 and name no class."""
+        numbers = set(map(fold, self._labels))
+        meant = self.index("-1") is None and ("0" in numbers or numbers == {"-1"})
+        return [label for label in self._labels if meant and fold(label) == "-1"]
+
+    def one_of(self) -> dict[str, int]:
+        """Each label's class."""
+        found: dict[str, int | None] = {label: self.index(label) for label in self._labels}
+        for label in (label for label, index in found.items() if index is None):
+            if label in (UNMENTIONED, *self._unsure()) or UNKNOWN in label:
+                found[label] = UNLABELLED
+            elif len(names := listed_names(label)) == 1:
+                found[label] = self.index(names[0])
+        if unknown := [label for label, index in found.items() if index is None]:
+            several = any(len(listed_names(label)) > 1 for label in unknown)
+            remedy = " If a sample can have several classes, set `multi_label: true`." * several
+            raise self._error({label: label for label in unknown}, remedy)
+        return {label: index or 0 for label, index in found.items()}
+
+    def _names(self, label: str) -> Iterator[str]:
+        names = [label] if self.index(label) is not None else listed_names(label)
+        if len(names) == len(self._classes) > 2 and set(map(fold, names)) <= {"0", "1"}:
+            names = [str(i) for i, flag in enumerate(names) if fold(flag) == "1"]
+            names = (
+                names if self._samples.label_is_index else [self._classes[int(i)] for i in names]
+            )
+        for name in names:
+            if self.index(name) is not None or name.startswith(UNKNOWN):
+                yield name
+                continue
+            for part in map(str.strip, name.split(",")):
+                words = part.split() if self.index(part) is None else []
+                yield from words if words and None not in map(self.index, words) else [part]
+
+    def _foreign(self) -> dict[str, str]:
+        """Names that are no class of the model, each with a label that holds it."""
+        named = ((name, label) for label in self._labels for name in self._names(label))
+        return {
+            name: label
+            for name, label in reversed(list(named))
+            if self.index(name) is None
+            and not name.startswith(UNKNOWN)
+            and fold_header(self._renamed.get(fold(name), name)) not in NO_CLASS
+        }
+
+    def _covered(self) -> list[int]:
+        """The classes that the table speaks of, where each has a column of its own."""
+        columns = self._samples.label_columns
+        if len(columns) > 1 or self._is_flag():
+            return [index for index in map(self.index, columns) if index is not None]
+        return list(range(len(self._classes)))
+
+    def _is_flag(self) -> bool:
+        """Whether the label's column is named for a class, and says yes or no."""
+        columns, values = self._samples.label_columns, set(map(fold, self._labels))
+        named = len(columns) == 1 and self.index(columns[0]) is not None
+        return named and values <= set(FLAGS) and not self._samples.label_is_index
+
+    def has(self, target: str) -> dict[str, int]:
+        """For each label, 1 if it names this class, and 0 if it does not."""
+        own = self._classes.index(target)
+        if (covered := self._covered()) and own not in covered:
+            return dict.fromkeys(self._labels, UNLABELLED)
+        if self._is_flag():
+            answers = {"positive": 1, "negative": 0, "uncertain": UNLABELLED}
+            return {label: answers[FLAGS[fold(label)]] for label in self._labels}
+        found, matched, foreign = {}, False, self._foreign()
+        for label in self._labels:
+            names = list(self._names(label))
+            doubted = (self.index(name.removeprefix(UNKNOWN)) for name in names)
+            indices = set(map(self.index, names))
+            found[label] = 1 if own in indices else UNLABELLED if own in doubted else 0
+            matched = matched or bool(indices - {None})
+        if foreign and not matched:
+            raise self._error(dict(reversed(foreign.items())))
+        # With a column of its own, the class cannot hide under another name.
+        alike = {n: label for n, label in foreign.items() if _resembles(n, target)}
+        if alike and len(self._samples.label_columns) < 2:
+            remedy = f" If it means {target!r}, or `none`, say so under `rename_labels`."
+            raise self._error(alike, remedy)
+        return found
+
+    def remarks(self, multi_label: bool, target: str | None) -> Iterator[str]:
+        if unsure := sum((self._samples.labels or []).count(label) for label in self._unsure()):
+            yield f"{unsure:,} row(s) have the label -1, and count as unlabelled."
+        if not multi_label or not self._labels:
+            return
+        if not self._is_flag() and (foreign := sorted(self._foreign())):
+            yield (
+                f"The labels {listing(foreign)} are no class of the model, and are passed over. "
+                "`rename_labels` makes one count as a class."
+            )
+        covered = self._covered()
+        lacking = [n for i, n in enumerate(self._classes) if i not in covered and not is_unused(n)]
+        if lacking and target in (None, *lacking):
+            yield f"No column labels the class(es) {listing(lacking)}."
+        if not target and (lacking or any(UNKNOWN in label for label in self._labels)):
+            yield (
+                "An audit with no `target` leaves a row unlabelled if any of its classes is "
+                "unknown."
+            )
+
+    def _error(self, unknown: dict[str, str], remedy: str = "") -> FaultlineError:
+        samples, (name, label) = self._samples, next(iter(unknown.items()))
+        others = f" Nor are {listing(list(unknown)[1:])}." if len(unknown) > 1 else ""
+        if all(name.isdigit() for name in unknown) and not samples.label_is_index:
+            remedy += " If labels are positions, set `label_is_index: true`."
+        return FaultlineError(
+            f"{samples.place((samples.labels or []).index(label))}: the label {name!r} is not in "
+            f"`classes` ({listing(self._classes)}).{others} Correct the label or `classes`, or "
+            f"drop such rows with `where`.{remedy}"
+        )
+
+
+def _resembles(name: str, target: str) -> bool:
+    """A misspelling, or a kind of it such as `pleural effusion` for `Effusion`."""
+    first, second = (set(fold_header(one).split()) for one in (name, target))
+    close = difflib.SequenceMatcher(None, fold_header(name), fold_header(target)).ratio() >= 0.75
+    return close or first <= second or second <= first
 
 
 def class_indices(samples: Samples, classes: Sequence[str], target: str | None = None) -> Array:
@@ -51,24 +195,6 @@ def class_indices(samples: Samples, classes: Sequence[str], target: str | None =
     """
     if samples.labels is None:
         return np.full(len(samples), UNLABELLED)
-    lookup = _lookup(classes, samples.label_is_index)
-    found: dict[str, int] = {"": UNLABELLED}
-    unknown: dict[str, str] = {}
-    for label in dict.fromkeys(filter(None, samples.labels)):
-        names = [name.strip() for name in re.split("[|;]", label)] if target else [label]
-        indices = [lookup.get(name, lookup.get(fold(name))) for name in names]
-        for name, index in zip(names, indices, strict=True):
-            if index is None and not (target and fold(name) in _NO_CLASS):
-                unknown.setdefault(name, label)
-        found[label] = int(classes.index(target) in indices) if target else indices[0] or 0
-    if unknown:
-        name, label = next(iter(unknown.items()))
-        others = f" Nor are {listing(list(unknown)[1:])}." if len(unknown) > 1 else ""
-        numbers = all(name.isdigit() for name in unknown) and not samples.label_is_index
-        raise FaultlineError(
-            f"{samples.place(samples.labels.index(label))}: the label {name!r} is not in "
-            f"`classes` ({listing(classes)}).{others} Correct the label or `classes`, or drop "
-            "such rows with `where`."
-            + (" If labels are positions, set `label_is_index: true`." if numbers else "")
-        )
+    matcher = Matcher(samples, classes)
+    found = (matcher.has(target) if target else matcher.one_of()) | {"": UNLABELLED}
     return np.array([found[label] for label in samples.labels])

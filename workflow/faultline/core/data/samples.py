@@ -1,5 +1,6 @@
 """A dataset's samples and their attributes, as the stages pass them on."""
 
+import json
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -18,12 +19,12 @@ from faultline.core.relocation import after_loading, for_saving
 class Samples:
     table: str
     rows: list[int]
-    sources: list[str]  # a file's path or a text, or empty beside stored embeddings
+    sources: list[str]  # a file's path, a text or a row's cells; empty beside stored embeddings
     labels: list[str] | None = None
     ids: list[str] | None = None
     subgroups: dict[str, list[str]] = field(default_factory=dict)
     label_is_index: bool = False
-    text: bool = False
+    text: bool = False  # the sources are the samples themselves, and name no files
     masks: list[str] | None = None
     boxes: list[tuple[float, ...] | None] | None = None
     dimensions: list[str] = field(default_factory=list)  # the names of stored embeddings' columns
@@ -32,6 +33,10 @@ class Samples:
     contents: list[str] | None = None  # the start of each file's hash, when the run was planned
     digest: str = ""  # of all rows and their content, for the provenance
     stored: bool = False  # they describe stored embeddings
+    features: list[str] = field(default_factory=list)  # the columns of a source that is a row
+    label_columns: list[str] = field(default_factory=list)
+    renamed: dict[str, str] = field(default_factory=dict)  # labels, and the classes they stand for
+    remarks: list[str] = field(default_factory=list)  # what was passed over or guessed
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -42,9 +47,13 @@ class Samples:
     def name(self, index: int) -> str:
         """A file's path or a text, as the table has it."""
         if self.text or not self.sources[index]:
-            return self.sources[index]
+            return "" if self.features else self.sources[index]
         folder, source = Path(self.root), Path(self.sources[index])
         return (source.relative_to(folder) if source.is_relative_to(folder) else source).as_posix()
+
+    def cells(self, index: int) -> dict[str, str]:
+        """Of a tabular model's sample, by column."""
+        return dict(zip(self.features, json.loads(self.sources[index]), strict=True))
 
     def check_unchanged(self, index: int) -> None:
         if self.contents:
@@ -55,11 +64,11 @@ class Samples:
         return replace(self, contents=[digest[:16] for digest in digests], digest=whole)
 
     def attributes(self) -> list[object]:
-        return [self.labels, self.ids, self.subgroups, self.masks, self.boxes]
+        return [self.labels, self.ids, self.subgroups, self.masks, self.boxes, self.remarks]
 
     def listing(self) -> "Samples":
         """Without what the table says about them."""
-        kept = ("table", "rows", "sources", "text", "root", "contents", "digest")
+        kept = ("table", "rows", "sources", "text", "features", "root", "contents", "digest")
         return Samples(**{key: getattr(self, key) for key in kept})
 
     def take(self, indices: Sequence[int]) -> Self:

@@ -1,5 +1,6 @@
 """Samples as files, without loss."""
 
+import json
 from pathlib import Path
 from typing import Any
 
@@ -11,8 +12,10 @@ from faultline.core.data.sounds import Sound
 
 
 def save_sample(sample: Any, folder: Path, stem: str) -> str:
-    """PNG, TIFF of floats for a deep image, WAV of floats, or UTF-8. Returns the file's name."""
-    if isinstance(sample, str):
+    """PNG, TIFF of floats for a deep image, WAV of floats, UTF-8 or JSON. Gives its name."""
+    if isinstance(sample, dict):
+        (path := folder / f"{stem}.json").write_text(json.dumps(sample))
+    elif isinstance(sample, str):
         (path := folder / f"{stem}.txt").write_bytes(sample.encode())
     elif isinstance(sample, Sound):
         scipy.io.wavfile.write(path := folder / f"{stem}.wav", sample.rate, sample.waveform)
@@ -23,6 +26,8 @@ def save_sample(sample: Any, folder: Path, stem: str) -> str:
 
 
 def load_saved(path: Path) -> Any:
+    if path.suffix == ".json":
+        return json.loads(path.read_bytes())
     if path.suffix == ".txt":
         return path.read_bytes().decode()
     if path.suffix == ".wav":

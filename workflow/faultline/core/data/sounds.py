@@ -2,7 +2,7 @@
 
 import math
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import scipy
@@ -12,6 +12,7 @@ from faultline.core.arrays import Array
 from faultline.core.errors import FaultlineError, import_extra
 
 SUFFIXES = {".wav", ".flac", ".ogg", ".oga", ".opus", ".mp3", ".aif", ".aiff", ".au", ".caf"}
+_UNKNOWN_LENGTH = 2**63 - 1  # of a FLAC file that was written to a pipe
 
 
 class Sound(NamedTuple):
@@ -31,10 +32,14 @@ def read_sound(path: Path, rate: int | None = None, seconds: float | None = None
     try:
         with soundfile.SoundFile(path) as file:
             own = file.samplerate
-            if file.frames > limits.SOUND_SECONDS * own:
+            most = limits.SOUND_SECONDS * own
+            frames = math.ceil(seconds * own) if seconds else most + 1
+            if file.frames == _UNKNOWN_LENGTH:
+                waveform = _streamed(file, frames)
+            elif file.frames <= most:
+                waveform = file.read(min(frames, file.frames), "float32", True).mean(axis=1)
+            if most < (len(waveform) if file.frames == _UNKNOWN_LENGTH else file.frames):
                 raise FaultlineError(f"it lasts over {limits.SOUND_SECONDS} s. Cut it into clips")
-            frames = min(math.ceil(seconds * own), file.frames) if seconds else file.frames
-            waveform = file.read(frames, dtype="float32", always_2d=True).mean(axis=1)
     except soundfile.LibsndfileError as error:
         cause = error.error_string.rstrip(".")
         raise FaultlineError(f"it cannot be read as sound ({cause})") from error
@@ -46,6 +51,15 @@ def read_sound(path: Path, rate: int | None = None, seconds: float | None = None
     if (peak := np.abs(waveform).max()) > 8:
         raise FaultlineError(f"its samples reach {peak:g}, and should lie between −1 and 1")
     return Sound(np.clip(resampled(waveform, own, rate or own), -1, 1), rate or own)
+
+
+def _streamed(file: Any, frames: int) -> Array:
+    file.seekable = lambda: False  # or soundfile would seek after each read, which fails at the end
+    parts = []
+    while frames > 0 and len(part := file.read(min(frames, 2**16), "float32", True)):
+        parts.append(part.mean(axis=1))
+        frames -= len(part)
+    return np.concatenate([np.empty(0, np.float32), *parts])
 
 
 def resampled(waveform: Array, rate: int, new_rate: int) -> Array:

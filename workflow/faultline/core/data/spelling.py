@@ -5,7 +5,11 @@ import unicodedata
 from collections import Counter
 from collections.abc import Sequence
 
-_NO_NUMBER = {"", "na", "n/a", "#n/a", "nan", "none", "null", "-", "?", "unknown"}
+SPREADSHEET_ERRORS = {"#N/A", "#REF!", "#VALUE!", "#DIV/0!", "#NAME?", "#NUM!", "#NULL!"}
+NO_VALUE = {"", "na", "n/a", "#n/a", "nan", "none", "null", "-", "?", "unknown"}
+# As DICOM writes an age, such as 058Y or 011M, or as people do.
+_AGE = re.compile(r"(\d{3})([dwm])|(\d{1,3}) ?(y)(?:rs?|ears?)?")
+_PER_YEAR = {"d": 365.25, "w": 52.18, "m": 12, "y": 1}
 
 
 def fold(text: str) -> str:
@@ -30,13 +34,15 @@ def unify(values: Sequence[str]) -> list[str]:
 
 def number(text: str) -> float:
     """A cell's number, NaN if it is missing. Raises ValueError with the remedy."""
-    if text.casefold() in _NO_NUMBER:
+    if text.casefold() in NO_VALUE:
         return float("nan")
     if re.fullmatch(r"-?[1-9]\d{0,2},\d{3}", text):
         raise ValueError(f"{text!r} may hold a decimal or a thousands comma. Use a decimal point.")
     try:
         return float(text.replace(",", ".").replace("−", "-"))
     except ValueError:
+        if age := _AGE.fullmatch(text.casefold()):
+            return int(age[1] or age[3]) / _PER_YEAR[age[2] or age[4]]
         raise ValueError(f"{text!r} is not a number. Correct the cell or leave it blank.") from None
 
 

@@ -27,6 +27,7 @@ class AudioInput:
     time_first: bool
     mean: float
     std: float
+    standardise: bool = False
     kind: Literal["audio"] = "audio"
 
     @property
@@ -43,7 +44,10 @@ class AudioInput:
 
     def feed(self, samples: Sequence[Sound]) -> dict[str, Array]:
         length = self.length or max(len(sound.waveform) for sound in samples)
-        batch = np.array([fitted(sound.waveform, length) for sound in samples])
+        waves = [sound.waveform[:length] for sound in samples]
+        if self.standardise:
+            waves = [(wave - wave.mean()) / np.sqrt(wave.var() + 1e-7) for wave in waves]
+        batch = np.array([fitted(wave, length) for wave in waves])
         if mel := self.log_mel:
             filters = mel_filters(self.rate, mel.window, mel.mels, mel.scale)
             batch = log_mel(batch, filters, mel.window, mel.hop, mel.floor)
@@ -82,9 +86,8 @@ def infer_audio_input(ports: Sequence[Port], given: Audio) -> AudioInput:
     shape = tuple(1 if axis == 1 else next(sizes) for axis in axes)
     if not math.prod(shape):
         raise FaultlineError("`audio.seconds` is shorter than one sample. Raise it")
-    return AudioInput(
-        port.name, port.dtype, shape, given.rate, length, mel, time_first, given.mean, given.std
-    )
+    scaling = given.mean, given.std, given.standardise
+    return AudioInput(port.name, port.dtype, shape, given.rate, length, mel, time_first, *scaling)
 
 
 def _time_first(axes: list[int | None], mel: LogMel, said: str) -> bool:

@@ -10,7 +10,7 @@ import numpy as np
 
 from faultline.core.arrays import Array
 from faultline.core.config.models import Scores
-from faultline.core.data.labels import class_indices
+from faultline.core.data.labels import class_indices, is_unused
 from faultline.core.data.samples import Samples
 from faultline.core.errors import FaultlineError, suggestion
 from faultline.core.models.spec import ModelSpec
@@ -39,7 +39,7 @@ class Decision:
     def tasks(self) -> list["Decision"]:
         """One for each class of a multi-label model that has no target. Otherwise just itself."""
         if self.multi_label and not self.target:
-            return [replace(self, target=name) for name in self.outputs]
+            return [replace(self, target=name) for name in self.outputs if not is_unused(name)]
         return [self]
 
     def before_choice(self) -> "Decision":

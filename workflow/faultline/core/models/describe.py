@@ -1,35 +1,41 @@
 """Infer how to run a model from its graph and a trial run. The config overrides each part."""
 
-from dataclasses import replace
+from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
-from faultline.core.config.models import Scores, Wiring
+from faultline.core.config.models import Wiring
+from faultline.core.data.samples import Samples
 from faultline.core.errors import FaultlineError, listing, suggestion
 from faultline.core.models.audio_input import infer_audio_input
-from faultline.core.models.graph import LINEAR, Graph
+from faultline.core.models.blanks import with_blanks_tried
+from faultline.core.models.graph import Graph
 from faultline.core.models.image_input import infer_image_input
-from faultline.core.models.network import Network
+from faultline.core.models.own_labels import own_label_output, stored_classes
 from faultline.core.models.port import Port
+from faultline.core.models.row_input import RowInput, infer_row_input
 from faultline.core.models.spec import Input, ModelSpec
 from faultline.core.models.text_input import infer_text_input
+from faultline.core.models.trial import examples, tried
 
 _VALUES_PER_BATCH = 2**20
 _TEXTS_PER_BATCH = 8  # a larger batch is mostly padding
-_UNBOUNDED = LINEAR | {"Add", "QLinearAdd", "BatchNormalization", "LogSoftmax"}
 
 
-def describe(path: Path, wiring: Wiring, *, backbone: bool = False) -> ModelSpec:
-    """With `backbone`, the model is only a source of embeddings and needs no scores."""
+def describe(
+    path: Path, wiring: Wiring, rows: Samples | None = None, *, backbone: bool = False
+) -> ModelSpec:
+    """A tabular model is tried on values from `rows`. With `backbone`, the model is only a source
+    of embeddings and needs no scores."""
     graph = Graph(path)
     try:
         for file in graph.files():
             if not file.is_file():
                 raise FaultlineError(f"its weights {file} are missing. Put them beside the model")
-        spec = _from_graph(graph, wiring, backbone)
-        return spec if backbone else _with_scores(spec, graph, wiring.scores)
+        spec = _from_graph(graph, wiring, rows, backbone)
+        spec = spec if backbone else tried(spec, graph, wiring)
+        return with_blanks_tried(spec, graph) if wiring.features else spec
     except FaultlineError as error:
         ending = "" if str(error).endswith(("?", ".")) else "."
         raise FaultlineError(f"{path}: {error}{ending}") from error
@@ -49,16 +55,25 @@ def infer_input(ports: list[Port], wiring: Wiring) -> Input:
     return infer_image_input(ports, wiring.preprocess)
 
 
-def _from_graph(graph: Graph, wiring: Wiring, backbone: bool) -> ModelSpec:
-    model_input = infer_input(graph.inputs, wiring)
+def _from_graph(graph: Graph, wiring: Wiring, rows: Samples | None, backbone: bool) -> ModelSpec:
+    model_input: Input
+    if wiring.features and rows:
+        known = {
+            port.name: graph.categories(port.name) if port.dtype == "object" else []
+            for port in graph.inputs
+        }
+        model_input = infer_row_input(graph.inputs, wiring.features, known, rows)
+    else:
+        model_input = infer_input(graph.inputs, wiring)
     if backbone:
         output = embedding = wiring.embedding or graph.features()
     else:
-        output = graph.without_dicts(_score_output(graph, wiring.output))
+        output = graph.without_dicts(score_output(graph, wiring.output))
         embedding = wiring.embedding or graph.last_linear_input(output) or output
     check_tensor(graph, embedding)
+    embedding = (wiring.embedding or "") if wiring.features else embedding
     fixed = (graph.inputs[0].shape or (None,))[0]
-    values = sum(v.size for v in model_input.feed(_examples(model_input, 1)).values())
+    values = sum(v.size for v in model_input.feed(examples(model_input, 1)).values())
     most = 1 if graph.depends_on_batch() else _TEXTS_PER_BATCH if wiring.text else 256
     batch = wiring.batch or int(np.clip(_VALUES_PER_BATCH // values, 1, most))
     # A freed batch rounds differently, and stored answers are tied to a fitted model's bytes.
@@ -73,21 +88,33 @@ def _from_graph(graph: Graph, wiring: Wiring, backbone: bool) -> ModelSpec:
         fixed_batch=fixed,
         provider=wiring.provider,
         device=wiring.device,
+        label=own_label_output(graph, output),
+        names=stored_classes(graph),
+        remarks=list(_guesses(graph, wiring, model_input, output)),
     )
 
 
-def _examples(model_input: Input, count: int) -> list[Any]:
-    rng = np.random.default_rng(0)
-    return [model_input.example(rng) for _ in range(count)]
+def _guesses(graph: Graph, wiring: Wiring, model_input: Input, output: str) -> Iterator[str]:
+    if isinstance(model_input, RowInput):
+        read = [column.name for column in model_input.columns]
+        if unread := [name for name in wiring.features if name not in read]:
+            yield f"It has no input for the feature(s) {listing(unread)}."
+        if len(read) > len(model_input.ports):
+            yield "It takes the features in the order listed. Its graph cannot confirm that order."
+    elif not wiring.embedding:
+        tensor = graph.last_linear_input(output)
+        if not tensor or not graph.last_operator(tensor):
+            what = "its input itself" if tensor else "its scores"
+            yield f"No hidden layer was found, so the embedding is {what}. `embedding` sets this."
 
 
-def _score_output(graph: Graph, given: str | None) -> str:
+def score_output(graph: Graph, given: str | None) -> str:
     names = [port.name for port in graph.outputs]
     if given:
         if given not in graph.varying:
             raise FaultlineError(f"it has no output {given!r}. {suggestion(given, names)}")
         return given
-    scored = [p.name for p in graph.outputs if p.dtype.startswith(("float", "dicts"))]
+    scored = [p.name for p in graph.outputs if p.dtype.startswith(("float", "bfloat", "dicts"))]
     if not scored:
         raise FaultlineError(
             f"its outputs {listing(names)} hold whole numbers. Export it with its scores, "
@@ -109,34 +136,3 @@ def _copies(graph: Graph, output: str) -> set[str]:
         return set()
     readers = [other for other in graph.model.graph.node if node.input[0] in other.input]
     return {node.input[0]} if len(readers) > 1 else set()
-
-
-def _with_scores(spec: ModelSpec, graph: Graph, given: Scores | None) -> ModelSpec:
-    feed = spec.input.feed(_examples(spec.input, 4))
-    try:
-        trial = Network(spec).run(feed)[0]
-    except FaultlineError:
-        # Exports often declare a free batch and then reshape to one sample.
-        spec = replace(spec, batch=1)
-        trial = Network(spec).run(feed)[0]
-    operator = graph.last_operator(spec.output)
-    width = trial.shape[1]
-    trial = trial[np.isfinite(trial).all(axis=1)]
-    bounded = bool(((trial >= 0) & (trial <= 1.001)).all())
-    sums_to_one = width > 1 and bool(np.allclose(trial.sum(axis=1), 1, atol=0.02))
-    squashed = operator.removeprefix("QLinear") in ("Sigmoid", "HardSigmoid", "Softmax")
-    if given:
-        scores = given
-    elif squashed or (len(trial) and bounded and sums_to_one):
-        scores = "probabilities"
-    elif operator in _UNBOUNDED or not bounded or not len(trial) or width > 2:
-        scores = "logits"
-    else:
-        raise FaultlineError(
-            f"its output {spec.output!r} comes from {operator} and could be either kind of score. "
-            "Set `scores` to logits or probabilities"
-        )
-    independent = scores == "probabilities" and width > 1 and not sums_to_one
-    return replace(
-        spec, scores=scores, width=width, independent=independent and "Softmax" not in operator
-    )

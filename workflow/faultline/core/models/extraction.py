@@ -1,6 +1,7 @@
 """The one streaming pass over a dataset that gives its scores and embeddings."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any
 
 import numpy as np
 
@@ -9,6 +10,7 @@ from faultline.core.data.samples import Samples
 from faultline.core.errors import FaultlineError
 from faultline.core.models.loading import load_sample
 from faultline.core.models.network import Network
+from faultline.core.models.row_input import RowInput
 from faultline.core.models.spec import ModelSpec
 from faultline.core.models.text_input import MASK
 from faultline.core.parallel import batches, ordered_map
@@ -33,6 +35,13 @@ def pooled(tensor: Array, feed: dict[str, Array]) -> Array:
     return tensor.reshape(len(tensor), -1)
 
 
+def embedded(spec: ModelSpec, batch: Sequence[Any], inner: Array, feed: dict[str, Array]) -> Array:
+    """`inner` is the tensor `spec.embedding`, if there is one."""
+    if isinstance(spec.input, RowInput) and not spec.embedding:
+        return spec.input.embed(batch)
+    return pooled(inner, feed)
+
+
 def check_outputs(spec: ModelSpec, outputs: list[Array], place: Callable[[int], str]) -> None:
     """Stop at a value that would make every later number meaningless. Scores come first."""
     for values in outputs:
@@ -54,13 +63,22 @@ def extract(
     spec: ModelSpec, samples: Samples, threads: int, parts: list[slice] | None = None
 ) -> Iterator[tuple[Array, Array]]:
     """Scores and embeddings, a batch at a time and in the table's order. `parts` picks them."""
-    network = Network(spec, [spec.embedding])
+    network = Network(spec, [spec.embedding or spec.output])
 
     def run(part: slice) -> tuple[Array, Array]:
         indices = range(part.start, part.stop)
-        feed = spec.input.feed([load_sample(spec.input, samples, index) for index in indices])
-        scores, inner = network.run(feed)
-        embeddings = pooled(inner, feed)
+        batch = [load_sample(spec.input, samples, index) for index in indices]
+        try:
+            scores, inner = network.run(feed := spec.input.feed(batch))
+        except FaultlineError as error:
+            if not samples.features:
+                raise
+            if len(batch) == 1:
+                raise FaultlineError(f"{samples.place(part.start)}: {error}") from error
+            for index in indices:  # one row is to blame, such as one with an unknown category
+                run(slice(index, index + 1))
+            raise
+        embeddings = embedded(spec, batch, inner, feed)
         check_outputs(spec, [scores, embeddings], lambda i: samples.place(indices[i]))
         return scores, embeddings
 

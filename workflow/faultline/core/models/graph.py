@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import onnx
+import onnx.inliner
 from google.protobuf.message import DecodeError
 
 from faultline.core.errors import FaultlineError
@@ -17,10 +18,12 @@ _PLUMBING = {
 RESHAPING = {"Cast", "Dropout", "Flatten", "Identity", "Reshape", "Squeeze", "Unsqueeze"}
 _PRODUCTS = {
     "Gemm", "MatMul", "FusedGemm", "FusedMatMul", "MatMulInteger", "MatMulIntegerToFloat",
-    "MatMulNBits", "DynamicQuantizeMatMul", "QGemm", "QLinearMatMul",
+    "MatMulNBits", "DynamicQuantizeMatMul", "QGemm", "QLinearMatMul", "Einsum",
 }  # fmt: skip
 _CONVOLUTIONS = {"Conv", "FusedConv", "ConvInteger", "QLinearConv"}
 _CLASSIFIERS = {"LinearClassifier", "SVMClassifier", "TreeEnsembleClassifier"}
+_SQUASHING = ("Sigmoid", "Softmax")  # and those whose names end so, bar LogSoftmax
+_ENCODERS = {"OneHotEncoder", "LabelEncoder", "CategoryMapper"}
 _SPATIAL = ("Conv", "Pool", "BatchNormalization", "InstanceNormalization")
 LINEAR = _PRODUCTS | _CONVOLUTIONS
 
@@ -34,6 +37,8 @@ class Graph:
             raise FaultlineError(f"{path}: {error.strerror}. Correct the model's path.") from error
         except DecodeError:
             self.model = onnx.ModelProto()
+        if self.model.functions:  # or the layers within them would stay hidden
+            self.model = onnx.inliner.inline_local_functions(self.model)
         graph = self.model.graph
         if not graph.output:
             raise FaultlineError(f"{path} is not an ONNX model. Export the model to ONNX.")
@@ -48,13 +53,20 @@ class Graph:
             if node.op_type != "Shape" and (nested or self.varying.intersection(node.input)):
                 self.varying.update(filter(None, node.output))
 
+    def locations(self) -> list[onnx.StringStringEntryProto]:
+        """The entries that name a file of weights."""
+        entries = (e for tensor in _tensors(self.model.graph) for e in tensor.external_data)
+        found = [entry for entry in entries if entry.key == "location"]
+        for place in (Path(entry.value) for entry in found):
+            if place.is_absolute() or ".." in place.parts:
+                raise FaultlineError(
+                    f"{self.path} names weights outside its folder. Export it with them beside it."
+                )
+        return found
+
     def files(self) -> list[Path]:
         """The model's file, then any beside it that hold its weights."""
-        graph = self.model.graph
-        constants = (attribute.t for node in graph.node for attribute in node.attribute)
-        entries = (e for tensor in (*graph.initializer, *constants) for e in tensor.external_data)
-        external = {self.path.parent / e.value for e in entries if e.key == "location"}
-        return [self.path, *sorted(external)]
+        return [self.path, *sorted({self.path.parent / one.value for one in self.locations()})]
 
     def depends_on_batch(self) -> bool:
         """Dynamic quantisation takes its scale from the whole batch."""
@@ -100,12 +112,43 @@ class Graph:
         zipped = [node for node in self.chain(output) if node.op_type == "ZipMap"]
         return zipped[0].input[0] if zipped else output
 
+    def is_layer(self, node: onnx.NodeProto) -> bool:
+        """A product of two varying tensors is attention."""
+        general = node.op_type in ("MatMul", "Einsum")
+        return node.op_type in LINEAR and not (general and self.varying.issuperset(node.input))
+
+    def is_squashed(self, tensor: str) -> bool:
+        """Whether all that it is computed from has passed a sigmoid or softmax since any layer."""
+        waiting = {tensor}
+        for node in self.ancestors(tensor):
+            if waiting.intersection(node.output):
+                if node.op_type in LINEAR | _CLASSIFIERS | {"LogSoftmax", "Log"}:
+                    return False
+                waiting -= set(node.output)
+                if not node.op_type.endswith(_SQUASHING):
+                    waiting |= self.varying.intersection(node.input[node.op_type == "Where" :])
+        return not waiting
+
+    def encoders(self, tensor: str) -> list[onnx.NodeProto]:
+        """The first nodes after it that look categories up."""
+        reached, found = {tensor}, []
+        for node in (node for node in self.model.graph.node if reached.intersection(node.input)):
+            if node.op_type in _ENCODERS:
+                found.append(node)
+            else:
+                reached.update(node.output)
+        return found
+
+    def categories(self, tensor: str) -> list[str]:
+        """The texts that the graph knows in this input."""
+        attributes = (a for node in self.encoders(tensor) for a in node.attribute)
+        named = (a.strings for a in attributes if a.name in ("cats_strings", "keys_strings"))
+        return list(dict.fromkeys(text.decode() for texts in named for text in texts))
+
     def last_linear_input(self, output: str) -> str | None:
         for node in self.ancestors(output):
             fed = [name for name in node.input if name in self.varying]
-            # A product of two varying tensors is attention, not a layer.
-            layer = node.op_type in LINEAR | _CLASSIFIERS and fed
-            if layer and not (node.op_type == "MatMul" and len(fed) > 1):
+            if fed and (self.is_layer(node) or node.op_type in _CLASSIFIERS):
                 producer = self.producers.get(fed[0])
                 dynamic = producer and producer.op_type == "DynamicQuantizeLinear"
                 return producer.input[0] if producer and dynamic else fed[0]
@@ -140,6 +183,15 @@ def channel_axis(graph: Graph, tensor: str) -> int:
         moves += [list(a.ints) for a in node.attribute if a.name == "perm"]
         tensor = fed[0]
     return -1
+
+
+def _tensors(graph: onnx.GraphProto) -> Iterator[onnx.TensorProto]:
+    """Its weights and constants, and those within its branches and loops."""
+    yield from graph.initializer
+    for attribute in (attribute for node in graph.node for attribute in node.attribute):
+        yield from (attribute.t, *attribute.tensors)
+        for inner in [attribute.g] if attribute.HasField("g") else attribute.graphs:
+            yield from _tensors(inner)
 
 
 def _port(value: onnx.ValueInfoProto) -> Port:

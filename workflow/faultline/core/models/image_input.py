@@ -9,7 +9,9 @@ from typing import Literal
 import numpy as np
 
 from faultline.core.arrays import Array
+from faultline.core.config.inputs import CropAs, Resample
 from faultline.core.config.models import Channels, Layout, Preprocess
+from faultline.core.data.fitting import Fit
 from faultline.core.data.images import read_image
 from faultline.core.errors import FaultlineError, listing
 from faultline.core.models.port import Port
@@ -27,13 +29,20 @@ class ImageInput:
     divide_by: float
     mean: list[float]
     std: list[float]
+    resample: Resample = "bilinear"
+    crop_as: CropAs = "exact"
+    squash: bool = False
     kind: Literal["image"] = "image"
 
     one_at_a_time = False
 
+    @property
+    def fit(self) -> Fit:
+        return Fit(self.crop, self.resample, self.crop_as, self.squash)
+
     def load(self, source: str) -> Array:
         """Pixels (height, width, 1 or 3) from 0 to 255, in RGB order."""
-        return read_image(Path(source), self.size, grey=self.channels == "grey", crop=self.crop)
+        return read_image(Path(source), self.size, grey=self.channels == "grey", fit=self.fit)
 
     def example(self, rng: np.random.Generator) -> Array:
         depth = 1 if self.channels == "grey" else 3
@@ -67,7 +76,8 @@ def infer_image_input(ports: Sequence[Port], given: Preprocess) -> ImageInput:
     if len(ports) != 1:
         raise FaultlineError(
             f"it has the inputs {listing(port.name for port in ports)}, and an image model must "
-            "have one. Export it with the image as its only input, or set `text` if it reads text"
+            "have one. Export it with the image as its only input, or set `text` if it reads text, "
+            "or `columns.features` if it reads a table's rows"
         )
     port = ports[0]
     if not port.dtype.startswith(("float", "int", "uint")):
@@ -115,6 +125,9 @@ def infer_image_input(ports: Sequence[Port], given: Preprocess) -> ImageInput:
         divide_by=divide_by,
         mean=given.mean,
         std=given.std,
+        resample=given.resample,
+        crop_as=given.crop_as,
+        squash=given.squash,
     )
 
 

@@ -4,11 +4,17 @@ from typing import Any
 
 from faultline.core.data.samples import Samples
 from faultline.core.errors import FaultlineError, MissingExtra
+from faultline.core.models.row_input import RowInput
 from faultline.core.models.spec import Input
 
 
 def load_sample(model_input: Input, samples: Samples, index: int) -> Any:
-    """Pixels, a Sound or a text, as `model_input.feed` takes them."""
+    """Pixels, a Sound, a text or a row, as `model_input.feed` takes them."""
+    if isinstance(model_input, RowInput):
+        try:
+            return model_input.load(samples.cells(index))
+        except FaultlineError as error:
+            raise FaultlineError(f"{samples.place(index)}: {error}") from error
     try:
         return model_input.load(samples.sources[index])
     except MissingExtra:

@@ -46,15 +46,24 @@ def _hard(table: Table, column: str, decision: Decision, samples: Samples) -> Ar
             f"{samples.place(cells.index(''))}, column {column!r}: the prediction is missing. "
             "Fill it in, or drop such rows with `where`."
         )
+    predicted = replace(samples, labels=cells, label_columns=[])
     try:
-        said = np.column_stack(
-            [task.truth(replace(samples, labels=cells)) for task in decision.tasks()]
-        )
+        said = np.column_stack([task.truth(predicted) for task in _outputs(decision)])
     except FaultlineError as error:
         raise FaultlineError(f"Column {column!r} of {error}") from error
+    if (unsure := (said < 0).any(axis=1)).any():
+        raise FaultlineError(
+            f"{samples.place(first := int(unsure.argmax()))}, column {column!r}: {cells[first]!r} "
+            "is no prediction. Correct it, or drop such rows with `where`."
+        )
     return (said if decision.multi_label else said == np.arange(len(decision.outputs))).astype(
         float
     )
+
+
+def _outputs(decision: Decision) -> list[Decision]:
+    every = [replace(decision, target=name) for name in decision.outputs]
+    return every if decision.multi_label else [decision]
 
 
 def _number(cell: str) -> float:

@@ -1,5 +1,6 @@
 """A model in onnxruntime, with any inner tensors exposed."""
 
+import os
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -16,6 +17,14 @@ from faultline.core.models.free_batch import free_batch
 from faultline.core.models.graph import Graph
 from faultline.core.models.spec import ModelSpec
 from faultline.core.parallel import batches
+
+_WIDENED = "/float32"
+_SETTINGS = {
+    "image": "`preprocess` and `batch`",
+    "audio": "`audio` and `batch`",
+    "text": "`text` and `batch`",
+    "row": "categories against the table's",
+}
 
 
 class Network:
@@ -53,27 +62,38 @@ class Network:
         outputs = (
             parts[0] if len(parts) == 1 else list(map(np.concatenate, zip(*parts, strict=True)))
         )
-        return [outputs[0].reshape(count, -1), *outputs[1:]]
+        scores = outputs[0].reshape(count, -1)
+        return [scores[:, ::-1] if self.spec.turned else scores, *outputs[1:]]
 
     def _call(self, feed: dict[str, Array]) -> list[Array]:
         count = len(next(iter(feed.values())))
         size = self.fixed_batch or count
         if size > count:
             feed = {name: values[np.arange(size) % count] for name, values in feed.items()}
-        unique = list(dict.fromkeys(self._names))
+        given = {port.name for port in self._session.get_outputs()}
+        unique = {name: name + _WIDENED * (name + _WIDENED in given) for name in self._names}
         try:
-            found = dict(zip(unique, self._session.run(unique, feed), strict=True))
+            found = dict(zip(unique, self._session.run([*unique.values()], feed), strict=True))
         except Exception as error:  # onnxruntime's errors share no base class
             raise FaultlineError(
                 f"{self.spec.path} failed on input of shape "
                 f"{listing(list(values.shape) for values in feed.values())}: {_one_line(error)} "
-                "Check the model's `preprocess` and `batch`."
+                f"Check the model's {_SETTINGS[self.spec.input.kind]}."
             ) from error
-        return [_by_sample(name, np.asarray(found[name]), size)[:count] for name in self._names]
+        return [
+            (
+                np.ravel(found[name])
+                if name == self.spec.label
+                else _by_sample(name, np.asarray(found[name]), size)
+            )[:count]
+            for name in self._names
+        ]
 
 
 def _equal(expected: Array, found: Array) -> bool:
     """To within rounding. Examples that all give one output would show nothing."""
+    if expected.dtype.kind != "f":
+        return np.array_equal(expected, found)
     if expected.shape != found.shape or not np.isfinite(expected).all():
         return False
     return bool(np.abs(expected - found).max() < 1e-4 * np.ptp(expected, axis=0).max())
@@ -108,13 +128,11 @@ def _open(graph: Graph, tensors: Sequence[str], spec: ModelSpec) -> onnxruntime.
     if not graph.multiplies_signed():
         options.add_session_config_entry("session.x64quantprecision", "1")
     # The graph is passed as bytes, so onnxruntime cannot know where its weights lie.
+    files = graph.files()
     options.add_session_config_entry(
-        "session.model_external_initializers_file_folder_path", str(graph.path.parent.absolute())
+        "session.model_external_initializers_file_folder_path", _follow_links(graph)
     )
-    declared = {port.name for port in graph.outputs}
-    for name in dict.fromkeys(tensors):
-        if name not in declared:
-            graph.model.graph.output.append(onnx.ValueInfoProto(name=name))
+    _expose(graph, tensors)
     try:
         session = onnxruntime.InferenceSession(
             graph.model.SerializeToString(),
@@ -128,13 +146,33 @@ def _open(graph: Graph, tensors: Sequence[str], spec: ModelSpec) -> onnxruntime.
             "Export the model with an older opset, or upgrade onnxruntime."
         ) from error
     finally:
-        check_content(spec.digest, *graph.files())
+        check_content(spec.digest, *files)
     if provider not in session.get_providers():
         raise FaultlineError(
             f"The provider {provider!r} is installed but did not start. Check its drivers and "
             "libraries, or remove `provider`."
         )
     return session
+
+
+def _follow_links(graph: Graph) -> str:
+    """The folder of the weights. onnxruntime refuses links, as Hugging Face's cache has them."""
+    entries = graph.locations()
+    real = [(graph.path.parent / entry.value).resolve() for entry in entries]
+    folder = os.path.commonpath([file.parent for file in real or [graph.path.absolute()]])
+    for entry, file in zip(entries, real, strict=True):
+        entry.value = file.relative_to(folder).as_posix()
+    return folder
+
+
+def _expose(graph: Graph, tensors: Sequence[str]) -> None:
+    body, declared = graph.model.graph, {port.name: port.dtype for port in graph.outputs}
+    for name in dict.fromkeys(tensors):
+        if declared.get(name) == "bfloat16":  # numpy has no such type
+            body.node.append(onnx.helper.make_node("Cast", [name], [name + _WIDENED], to=1))
+            body.output.append(onnx.ValueInfoProto(name=name + _WIDENED))
+        elif name not in declared:
+            body.output.append(onnx.ValueInfoProto(name=name))
 
 
 def _one_line(error: Exception) -> str:

@@ -9,6 +9,7 @@ import numpy as np
 
 from faultline.core.arrays import Array
 from faultline.core.config.models import Scores
+from faultline.core.data.labels import UNLABELLED
 from faultline.core.data.samples import Samples, load_samples
 from faultline.core.models.decision import Decision
 from faultline.core.models.spec import load_spec
@@ -64,10 +65,12 @@ class Predictions:
 def evaluate(decision: Decision, samples: Samples, raw: Array, kind: Scores) -> list[Predictions]:
     """One for each task. Logged scores that are all 0 or 1 are hard labels."""
     ids, scored = samples.id_codes(), not (decision.logged and ((raw == 0) | (raw == 1)).all())
+    truths = np.array([task.truth(samples) for task in decision.tasks()])
+    truths[:, (truths < 0).any(axis=0)] = UNLABELLED  # all tasks are measured on the same rows
     return [
         Predictions(
             samples,
-            task.truth(samples),
+            truth,
             task.logits(raw, kind),
             ids,
             task.classes,
@@ -75,7 +78,7 @@ def evaluate(decision: Decision, samples: Samples, raw: Array, kind: Scores) -> 
             scored,
             decision.logged,
         )
-        for task in decision.tasks()
+        for task, truth in zip(decision.tasks(), truths, strict=True)
     ]
 
 

@@ -1,19 +1,21 @@
 """Everything needed to run a model, whether the user gave it or the graph did."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 from pydantic import TypeAdapter
+from pydantic_core import to_jsonable_python
 
 from faultline.core.config.models import Scores
 from faultline.core.models.audio_input import AudioInput
 from faultline.core.models.image_input import ImageInput
+from faultline.core.models.row_input import RowInput
 from faultline.core.models.text_input import TextInput
 from faultline.core.relocation import after_loading, for_saving
 
-Input = ImageInput | AudioInput | TextInput
+Input = ImageInput | AudioInput | TextInput | RowInput
 
 
 @dataclass(frozen=True)
@@ -21,7 +23,7 @@ class ModelSpec:
     path: str
     input: Input
     output: str
-    embedding: str
+    embedding: str  # blank where it is a tabular model's features
     batch: int
     fixed_batch: int | None
     provider: str
@@ -30,6 +32,17 @@ class ModelSpec:
     independent: bool = False  # probabilities that do not sum to 1
     digest: str = ""  # of the model's files, when the run was planned
     device: int | None = None
+    turned: bool = False  # its two scores come in the opposite order of its classes
+    label: str = ""  # the output with the graph's own verdict
+    names: list[str] = field(default_factory=list)  # the classes, as the graph names them
+    remarks: list[str] = field(default_factory=list)  # what was guessed
+
+    def described_input(self) -> dict[str, Any]:
+        """For people to read. It holds no value of any sample."""
+        if not isinstance(form := self.input, RowInput):
+            return to_jsonable_python(form)
+        blanks = [column.name for column in form.columns if column.takes_blanks]
+        return {"features": [c.name for c in form.columns], "blanks": blanks, "kind": form.kind}
 
     def save(self, path: Path) -> None:
         path.write_bytes(_FORMAT.dump_json(self.relocated(for_saving(path)), indent=1))

@@ -10,19 +10,19 @@ from typing import Any, Literal
 import numpy as np
 
 from faultline.core.arrays import Array
-from faultline.core.config.inputs import Tokens
+from faultline.core.config.inputs import End, Tokens
 from faultline.core.digests import check_content
 from faultline.core.errors import FaultlineError, import_extra, listing
 from faultline.core.models.port import Port
 
 MASK = "attention_mask"
-_FIELDS = {MASK: "attention_mask", "token_type_ids": "type_ids"}
+_FIELDS = {MASK: "attention_mask", "token_type_ids": "type_ids", "position_ids": ""}
 _USUAL_LIMIT = 512
 
 
 @cache
-def _tokenizer(path: str, digest: str, most: int | None) -> tuple[Any, int]:
-    """The tokenizer, set to cut and not to pad, and the id to pad with."""
+def _tokenizer(path: str, digest: str, most: int | None, side: End) -> tuple[Any, dict[str, Any]]:
+    """The tokenizer, set to cut and not to pad, and how it would pad."""
     tokenizers = import_extra("tokenizers", "text")
     try:
         tokenizer = tokenizers.Tokenizer.from_file(path)
@@ -32,11 +32,11 @@ def _tokenizer(path: str, digest: str, most: int | None) -> tuple[Any, int]:
         ) from error
     check_content(digest, path)
     known = [tokenizer.token_to_id(token) for token in ("[PAD]", "<pad>")]
-    pad = (tokenizer.padding or {}).get("pad_id", next((i for i in known if i is not None), 0))
+    padding = tokenizer.padding or {"pad_id": next((i for i in known if i is not None), 0)}
     tokenizer.no_padding()
     if most:
-        tokenizer.enable_truncation(most)
-    return tokenizer, pad
+        tokenizer.enable_truncation(most, direction=side)
+    return tokenizer, padding
 
 
 @dataclass(frozen=True)
@@ -46,12 +46,14 @@ class TextInput:
     digest: str
     max_tokens: int
     fixed_length: bool
+    truncation_side: End = "right"
+    padding_side: End = "right"
     kind: Literal["text"] = "text"
 
     @property
     def one_at_a_time(self) -> bool:
-        """With no mask, the model would read the padding."""
-        return MASK not in self.dtypes and not self.fixed_length
+        """With no mask, the model would read the padding. On the left, it moves the tokens."""
+        return (MASK not in self.dtypes or self.padding_side == "left") and not self.fixed_length
 
     def load(self, source: str) -> str:
         return source
@@ -60,14 +62,18 @@ class TextInput:
         return " ".join(rng.choice(["a", "good", "bad", "day", "it", "was", "not"], 12))
 
     def feed(self, samples: Sequence[str]) -> dict[str, Array]:
-        tokenizer, pad = _tokenizer(self.tokenizer, self.digest, self.max_tokens)
+        cutting = self.max_tokens, self.truncation_side
+        tokenizer, padding = _tokenizer(self.tokenizer, self.digest, *cutting)
         encoded = [tokenizer.encode(text) for text in samples]
         length = self.max_tokens if self.fixed_length else max(1, *map(len, encoded))
         feed = {}
         for name, dtype in self.dtypes.items():
-            feed[name] = np.full((len(samples), length), 0 if name in _FIELDS else pad, dtype)
+            pad, field = 0 if name in _FIELDS else padding["pad_id"], _FIELDS.get(name, "ids")
+            feed[name] = np.full((len(samples), length), pad, dtype)
             for row, tokens in zip(feed[name], encoded, strict=True):
-                row[: len(tokens)] = getattr(tokens, _FIELDS.get(name, "ids"))
+                start = length - len(tokens) if self.padding_side == "left" else 0
+                values = getattr(tokens, field) if field else range(len(tokens))
+                row[start : start + len(tokens)] = values
         return feed
 
 
@@ -87,7 +93,14 @@ def infer_text_input(ports: Sequence[Port], given: Tokens) -> TextInput:
         raise FaultlineError(
             f"{given.tokenizer}: {error.strerror}. Correct `text.tokenizer`"
         ) from error
-    own = (_tokenizer(given.tokenizer, digest, None)[0].truncation or {}).get("max_length")
-    most = fixed or given.max_tokens or own or _USUAL_LIMIT
-    dtypes = {port.name: port.dtype for port in ports}
-    return TextInput(dtypes, given.tokenizer, digest, most, bool(fixed))
+    tokenizer, padding = _tokenizer(given.tokenizer, digest, None, "right")
+    truncation = tokenizer.truncation or {}
+    return TextInput(
+        dtypes={port.name: port.dtype for port in ports},
+        tokenizer=given.tokenizer,
+        digest=digest,
+        max_tokens=fixed or given.max_tokens or truncation.get("max_length", _USUAL_LIMIT),
+        fixed_length=bool(fixed),
+        truncation_side=given.truncation_side or truncation.get("direction", "right"),
+        padding_side=given.padding_side or padding.get("direction", "right"),
+    )

@@ -16,12 +16,25 @@ from faultline.core.report.blocks import Media
 _SIDE, _SECONDS, _CHARACTERS = 224, 5, 600
 
 
-def media(path: Path, label: str) -> Media:
-    return as_media(load_saved(path), label)
+def media(path: Path, label: str, beside: Path | None = None) -> Media:
+    """Of a table's row, only the cells that differ from the one `beside` it."""
+    sample = load_saved(path)
+    if beside and isinstance(sample, dict):
+        other = load_saved(beside)
+        sample = {
+            name: cell for name, cell in sample.items() if cell != other[name]
+        } or "No change."
+    return as_media(sample, label)
+
+
+def _cell(value: float | str | None) -> str:
+    return f"{value:.6g}" if isinstance(value, float) else value or "(blank)"
 
 
 def as_media(sample: Any, label: str) -> Media:
     file = io.BytesIO()
+    if isinstance(sample, dict):
+        sample = "; ".join(f"{name}: {_cell(value)}" for name, value in sample.items())
     if isinstance(sample, str):
         return Media("text", sample[:_CHARACTERS] + "…" * (len(sample) > _CHARACTERS), label)
     if isinstance(sample, Sound):

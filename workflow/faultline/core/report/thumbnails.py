@@ -52,7 +52,8 @@ def previews(explorer: Explorer, indices: Iterable[int]) -> dict[int, str]:
     for index in indices:
         data, position = explorer.place(index)
         if data.text:
-            found[index] = as_media(data.sources[position], "").content
+            sample = data.cells(position) if data.features else data.sources[position]
+            found[index] = as_media(sample, "").content
         elif isinstance(form, ImageInput) and data.sources[position]:
             found[index] = picture(load_sample(form, data, position))
         elif form and data.sources[position] and spent < _SOUND_BYTES:

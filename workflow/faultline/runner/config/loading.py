@@ -8,6 +8,7 @@ from pydantic import ValidationError
 
 from faultline.core.config.section import Section
 from faultline.core.errors import FaultlineError, suggestion
+from faultline.runner.config.completion import complete
 from faultline.runner.config.references import reference_problems, undefined_names
 from faultline.runner.config.schema import Config
 
@@ -16,9 +17,9 @@ def parse_config(raw: Mapping[str, Any], source: str = "config") -> Config:
     """The checked config, or an error that lists every problem."""
     try:
         config = Config.model_validate(raw)
-        problems = list(reference_problems(config))
+        problems = list(complete(config)) or list(reference_problems(config))
     except ValidationError as error:
-        problems = list(dict.fromkeys(_explain(error)))
+        problems = list(dict.fromkeys(explained(error)))
     if problems:
         raise FaultlineError("\n".join(f"{source}: {problem}" for problem in problems))
     return config
@@ -37,10 +38,13 @@ def salvage(raw: Mapping[str, Any]) -> tuple[Config | None, list[str]]:
             for problem in error.errors():
                 _drop(rest, problem["loc"][:-1] if problem["type"] == "missing" else problem["loc"])
             continue
+        list(complete(config))
+        unknown = {name for name, model in config.models.items() if not model.classes}
         sound = {
             name: audit
             for name, audit in config.audits.items()
-            if not any(reference_problems(config.model_copy(update={"audits": {name: audit}})))
+            if not unknown.intersection(audit.models)
+            and not any(reference_problems(config.model_copy(update={"audits": {name: audit}})))
         }
         # A name that was dropped here is not undefined in the user's file.
         whole = all(
@@ -59,7 +63,8 @@ def _drop(holder: Any, place: Sequence[str | int]) -> None:
             holder.pop(place[0], None)
 
 
-def _explain(error: ValidationError) -> Iterator[str]:
+def explained(error: ValidationError, within: Sequence[str] = ()) -> Iterator[str]:
+    """`within` are the keys above the section that was checked."""
     for problem in error.errors():
         place = [str(part) for part in problem["loc"]]
         # `classes` has two forms, and only the one that was meant is worth a message.
@@ -74,7 +79,7 @@ def _explain(error: ValidationError) -> Iterator[str]:
         ]
         key = ".".join(place)
         if problem["type"] == "extra_forbidden":
-            yield f"{key}: unknown key. {suggestion(place[-1], _keys_at(place[:-1]))}"
+            yield f"{key}: unknown key. {suggestion(place[-1], _keys_at([*within, *place[:-1]]))}"
         elif problem["type"] == "missing":
             yield f"{key}: missing. Add it; config/README.md says what it holds."
         elif problem["type"] == "value_error":

@@ -1,5 +1,6 @@
 """A config's YAML, with each value spelled as in the file."""
 
+import re
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -8,6 +9,8 @@ import yaml
 
 from faultline.core import limits
 from faultline.core.errors import FaultlineError
+
+_ODD_SPACE = "[\xa0\u2000-\u200b\u202f\u3000]"
 
 
 class _TextLoader(yaml.SafeLoader):
@@ -41,9 +44,23 @@ for _kind in ("bool", "int", "float", "timestamp"):
     _TextLoader.add_constructor(f"tag:yaml.org,2002:{_kind}", lambda _, node: node.value)
 
 
+def _refuse_odd_spaces(path: Path, raw: bytes) -> None:
+    """Text copied from a web page has them, and YAML takes them for letters."""
+    for number, line in enumerate(raw.decode(errors="replace").split("\n"), start=1):
+        bare = re.sub(r"([\"']).*?\1|#.*", "", line)
+        if re.search(
+            f"^[ -]*{_ODD_SPACE}|{_ODD_SPACE}:|(^[ -]*|[{{,] *)[\\w.]*:{_ODD_SPACE}", bare
+        ):
+            raise FaultlineError(
+                f"{path}, line {number}: it has a no-break space, or another that YAML does not "
+                "take for one. Type the line's spaces again."
+            )
+
+
 def read_yaml(path: Path) -> dict[str, Any]:
     try:
-        content = yaml.load(path.read_bytes(), _TextLoader)
+        _refuse_odd_spaces(path, raw := path.read_bytes())
+        content = yaml.load(raw, _TextLoader)
     except OSError as error:
         raise FaultlineError(f"{path}: {error.strerror}. Check the config's path.") from error
     except (OverflowError, RecursionError) as error:

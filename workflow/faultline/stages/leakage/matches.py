@@ -1,5 +1,6 @@
 """Ids and near-duplicate samples that two datasets share."""
 
+from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -18,6 +19,7 @@ from faultline.core.parallel import batches
 _ALIKE = 0.995  # correlation. A copy that was resized or saved as JPEG stays above it
 _BLURRED = 0.9  # the correlation from which a difference in sharpness is looked into
 _WITHIN = 0.9  # the share of a set's id numbers in another from which chance is no explanation
+_BEYOND_CHANCE = 5  # times as many equal rows as it would give
 _SUSPECT = 0.75  # of the usual distance to a nearest neighbour
 
 
@@ -47,11 +49,23 @@ def shared_ids(
             yield index, first[name], "id" if sure or not name.isdecimal() else "id number", np.nan
 
 
+def _rows_recur(new: Samples, old: Samples) -> bool:
+    """Whether chance explains the equal rows in two tables, as it does with a few coded columns.
+    Then a row is about as likely to recur within its own table as in the other."""
+    counts = [Counter(side.sources) for side in (new, old)]
+    across = sum(n * counts[1][row] for row, n in counts[0].items())
+    within = sum(n * (n - 1) for side in counts for n in side.values())
+    pairs = sum(len(side) * (len(side) - 1) for side in (new, old))
+    return across * pairs <= _BEYOND_CHANCE * (within + 2) * len(new) * len(old)
+
+
 def same_rows(new: Samples, old: Samples) -> Iterator[tuple[int, int, str, float]]:
     """Copies that show with no model: the same text, the same path, or one row of one table."""
 
+    by_chance = bool(new.features or old.features) and _rows_recur(new, old)
+
     def keys(side: Samples) -> list[object]:
-        if any(new.sources) and any(old.sources):
+        if any(new.sources) and any(old.sources) and not by_chance:
             return [" ".join(one.lower().split()) if side.text else one for one in side.sources]
         return list(side.rows) if _one_table(new, old) else []
 

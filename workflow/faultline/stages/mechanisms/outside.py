@@ -1,12 +1,13 @@
 """The share of saliency that falls outside a table's masks or boxes."""
 
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 from PIL import Image
 
 from faultline.core.arrays import Array
-from faultline.core.data.images import open_image, to_model_size
+from faultline.core.data.images import open_image
 from faultline.core.data.samples import Samples
 from faultline.core.errors import FaultlineError
 from faultline.core.models.image_input import ImageInput
@@ -27,9 +28,8 @@ def region(samples: Samples, index: int, form: ImageInput) -> Array | None:
         raise FaultlineError(
             f"{samples.place(index)}: {path or 'its box'}: {error}. Mend it, or blank the cell."
         ) from error
-    return np.asarray(
-        to_model_size(Image.fromarray(marked.astype(np.float32)), form.size, form.crop)
-    )
+    fit = replace(form.fit, resample="bilinear")
+    return np.asarray(fit.apply(Image.fromarray(marked.astype(np.float32)), form.size))
 
 
 def _from_mask(path: str, width: int, height: int) -> Array:

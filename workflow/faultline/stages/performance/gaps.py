@@ -32,7 +32,7 @@ class _Side:
 
 
 def _sides(found: Outcomes) -> Iterator[tuple[str, _Side, _Side | None]]:
-    """`all` alone, and each subgroup with the rest."""
+    """Each subgroup with the rest, and then `all` alone."""
     if not (known := found.labelled).any():
         return
     truth, predicted, ids = found.truth[known], found.predicted[known], found.ids[known]
@@ -44,12 +44,12 @@ def _sides(found: Outcomes) -> Iterator[tuple[str, _Side, _Side | None]]:
         np.bincount(predicted.ravel(), minlength=len(found.classes)),
         np.cumsum(known) - 1,
     )
-    yield "all", _Side(by_class.whole, right.whole, said), None
     for name, members, _ in found.subgroups():
         if 0 < len(rows := position[members]) < len(ids):
             own = np.bincount(predicted[rows].ravel(), minlength=len(said))
             inside, rest = map(_Side, by_class.split(rows), right.split(rows), (own, said - own))
             yield name, inside, rest
+    yield "all", _Side(by_class.whole, right.whole, said), None
 
 
 def _tested(own: Tally, others: Tally) -> list[float]:

@@ -13,6 +13,7 @@ from faultline.core.statistics.measures import auc, balanced_accuracy
 
 _NEAR_CHANCE = 0.15  # of the way from chance to perfect
 _RARE = 2  # times as many of the commonest class as of the rarest
+_CONTRADICTED = 0.1  # a smaller share is usual for an SVM with fitted probabilities
 _FIX = "`faultline check` tries the common kinds of preprocessing."
 
 
@@ -98,3 +99,16 @@ def _better_order(truth: Array, predicted: Array, ids: Array, count: int) -> dic
     if paired_difference(renamed == true, said == true, ids).low < 0.02:
         return {}
     return dict(zip(used.tolist(), used[order(half | ~half)].tolist(), strict=True))
+
+
+def label_warning(differing: int, compared: int) -> WiringNote | None:
+    """Where a graph gives a label of its own, and the class with the highest score is another."""
+    if not differing:
+        return None
+    said = (
+        f"On {differing:,} of {compared:,} reference samples, the model's own label is not the "
+        "class with the highest score. This audit goes by the scores."
+    )
+    if differing < _CONTRADICTED * compared:
+        return WiringNote(f"The model's own label. {said}", doubt=True)
+    return WiringNote(f"{said} Check the order of `classes`, and set `output` or `threshold`.")

@@ -82,7 +82,7 @@ class Robustness(Section):
     dataset_keys = ("bounds",)
 
     perturbations: Distinct[Text] | None = Field(default=None, min_length=1)
-    """Names from docs/perturbations.md or `custom`. Inferred: all that suit, bar `flip`."""
+    """Names from docs/perturbations.md or `custom`. Inferred: the usual ones that suit."""
     severities: Distinct[Severity] = Field(default=[1, 2, 3, 4, 5], min_length=1)
     """The severities to run."""
     samples: int = Field(default=500, ge=1)

@@ -6,9 +6,13 @@ import runpy
 from collections.abc import Mapping
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 from faultline.core.data.sounds import Sound, read_sound, sound_files
 from faultline.core.errors import FaultlineError, suggestion
+from faultline.core.models.audio_input import AudioInput
+from faultline.core.models.row_input import RowInput
+from faultline.core.models.spec import Input
 from faultline.stages.robustness.config import Custom
 from faultline.stages.robustness.perturbation import Perturbation
 from faultline.stages.robustness.perturbators import PERTURBATORS, Perturbator
@@ -47,7 +51,7 @@ def load_function(function: str) -> Perturbator:
     return names[name]
 
 
-def _recordings(folder: str, rate: int | None) -> list[Sound]:
+def _recordings(folder: str, rate: int) -> list[Sound]:
     sounds = []
     for path in sound_files(Path(folder)):
         try:
@@ -61,10 +65,9 @@ def _recordings(folder: str, rate: int | None) -> list[Sound]:
 
 def configured(
     name: str,
-    kind: str,
+    form: Input,
     custom: Mapping[str, Custom],
     recordings: Mapping[str, str],
-    rate: int | None,
 ) -> Perturbation:
     own = custom.get(name)
     if own and own.function:
@@ -72,11 +75,13 @@ def configured(
             ((own.function.rpartition(":")[2], load_function(own.function)),), own.probability
         )
     if own:
-        inner = [(step, configured(step, kind, custom, recordings, rate)) for step in own.chain]
+        inner = [(step, configured(step, form, custom, recordings)) for step in own.chain]
         # A built-in step stands in the chain itself, so that `perturb` replays it from a list.
         steps = [(step, one) if step in custom else one.steps[0] for step, one in inner]
         return Perturbation(tuple(steps), own.probability)
-    function = PERTURBATORS[kind][name]
-    if name in recordings:
-        function = partial(function, recordings=_recordings(recordings[name], rate))  # type: ignore[call-arg]
+    function: Any = PERTURBATORS[form.kind][name]
+    if isinstance(form, RowInput):
+        function = partial(function, columns=form.columns)
+    elif isinstance(form, AudioInput) and name in recordings:
+        function = partial(function, recordings=_recordings(recordings[name], form.rate))
     return Perturbation(((name, function),))

@@ -22,7 +22,7 @@ def kind_of(sample: Any) -> str:
 
 def is_empty(sample: Any) -> bool:
     values = sample.waveform if isinstance(sample, Sound) else sample
-    return not (len(values) if isinstance(values, str) else values.size)
+    return not (len(values) if isinstance(values, str | dict) else values.size)
 
 
 def working_copy(sample: Any) -> Any:
@@ -59,6 +59,8 @@ def restored(result: Any, sample: Any) -> Any:
             raise FaultlineError("it changed the sound's rate")
         waveform = _checked(result.waveform, sample.waveform.shape)
         return Sound(np.clip(waveform, -1, 1).astype(sample.waveform.dtype), sample.rate)
+    if isinstance(sample, dict) and result.keys() != sample.keys():
+        raise FaultlineError("it added or removed a column")
     if not isinstance(sample, np.ndarray):
         return result
     image = np.clip(_checked(np.atleast_3d(result), np.atleast_3d(sample).shape), 0, 1)

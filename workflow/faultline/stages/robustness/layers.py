@@ -6,7 +6,7 @@ import onnx
 
 from faultline.core.errors import FaultlineError
 from faultline.core.models.describe import check_tensor
-from faultline.core.models.graph import LINEAR, Graph
+from faultline.core.models.graph import Graph
 
 _ACTIVATIONS = {
     "Relu", "LeakyRelu", "PRelu", "Elu", "Selu", "Celu", "Clip", "Gelu", "FastGelu", "BiasGelu",
@@ -35,19 +35,13 @@ def choose_layers(graph: Graph, output: str, given: Sequence[str]) -> list[str]:
     if given:
         return list(dict.fromkeys(chosen))
 
-    linear = [i for i, node in enumerate(nodes) if _is_layer(graph, node)]
+    linear = [i for i, node in enumerate(nodes) if graph.is_layer(node)]
     hidden = nodes[linear[0] : linear[-1]] if linear else []
     chosen = [_gated(graph, n, readers) for n in hidden if n.op_type in _ACTIVATIONS]
     chosen = chosen or [
         nodes[i].output[0] for i in linear[:-1] if "Integer" not in nodes[i].op_type
     ]
     return list(dict.fromkeys(_requantised(name, readers) for name in chosen)) or [output]
-
-
-def _is_layer(graph: Graph, node: onnx.NodeProto) -> bool:
-    """A product of two varying tensors is attention."""
-    attention = node.op_type == "MatMul" and all(name in graph.varying for name in node.input)
-    return node.op_type in LINEAR and not attention
 
 
 def _gated(graph: Graph, node: onnx.NodeProto, readers: dict[str, list[onnx.NodeProto]]) -> str:

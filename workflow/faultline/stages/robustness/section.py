@@ -214,7 +214,11 @@ def _examples(results: Results, kind: str) -> Block:
         for name, own in rows.groupby("perturbation", sort=False):
             picked = own.iloc[sorted({0, len(own) // 2, len(own) - 1})].itertuples()
             items = [
-                media(folder / r.after, f"severity {r.severity}: “{r.predicted_class}”")
+                media(
+                    folder / r.after,
+                    f"severity {r.severity}: “{r.predicted_class}”",
+                    folder / r.before,
+                )
                 for r in picked
             ]
             cards.append(Card(str(name), items))
@@ -237,8 +241,8 @@ def _failures(results: Results) -> Block:
         Card(
             f"Row {row.row}: {row.perturbation} {row.severity}",
             [
-                media(folder / row.before, f"before: “{row.true_class}”"),
-                media(folder / row.after, f"after: “{row.predicted_class}”"),
+                media(folder / row.before, f"before: “{row.true_class}”", folder / row.after),
+                media(folder / row.after, f"after: “{row.predicted_class}”", folder / row.before),
             ],
         )
         for row in picked.itertuples()

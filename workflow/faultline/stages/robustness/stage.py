@@ -60,7 +60,7 @@ STAGE = Stage(
         Figure("robustness/accuracy", shareable=True),
         Figure("robustness/subgroups", shareable=True),
         Figure("robustness/coverage", shareable=True),
-        Figure("robustness/examples", when=lambda scope: scope.kind != "text"),
+        Figure("robustness/examples", when=lambda scope: scope.kind in ("image", "audio")),
     ],
     preview="planning:preview",
     findings="findings:findings",

@@ -9,7 +9,7 @@ import numpy as np
 
 from faultline.core.arrays import Array
 from faultline.core.errors import FaultlineError
-from faultline.core.models.extraction import check_outputs, pooled, token_mean
+from faultline.core.models.extraction import check_outputs, embedded, token_mean
 from faultline.core.models.graph import Graph, channel_axis
 from faultline.core.models.image_input import ImageInput
 from faultline.core.models.network import Network
@@ -29,13 +29,13 @@ class Subject:
         self.spec, self._unit = spec, unit
         graph = Graph(Path(spec.path))
         self._axes = [channel_axis(graph, name) for name in layers]
-        self._network = Network(spec, [spec.embedding, *layers])
+        self._network = Network(spec, [spec.embedding or spec.output, *layers])
 
     def respond(self, samples: Sequence[Any], places: Sequence[str]) -> Response:
         """One model call, for at most a batch. `places` name the samples in errors."""
         feed = self._feed(samples)
         scores, inner, *tensors = self._network.run(feed)
-        embeddings = pooled(inner, feed)
+        embeddings = embedded(self.spec, samples, inner, feed)
         if self._unit == "channel":
             means = (token_mean(tensor, feed) for tensor in tensors)
             tensors = [

@@ -19,6 +19,7 @@ from faultline.core.findings import (
 from faultline.core.report.blocks import counted
 from faultline.core.results import Results
 from faultline.stages.shift.verdicts import SIZE
+from faultline.stages.shift.wording import columns_that_moved
 
 _NAMED = 4
 _APART = Effect("share that lies apart from the reference", 1, 1, 1)  # where a shift has no size
@@ -88,7 +89,9 @@ def _finding(results: Results, name: str, size: Effect | None, gap: pd.Series | 
         severity=main.severity,
         title=f"{name} is shifted, and {main.title}" if size else f"On {name}, {main.title}",
         subject=name,
-        summary=(start + said + source * bool(size) + _direction(results, name)).strip(),
+        summary=(
+            start + said + source * bool(size) + _columns(results, name) + _direction(results, name)
+        ).strip(),
         effect=size if size and gap is not None and gap["verdict"] == "not_found" else main.effect,
         evidence=links,
         chart=main.chart,
@@ -243,6 +246,13 @@ def _without_labels(results: Results, name: str, size: Effect, moved: float) -> 
             shares=False,
         ),
     )
+
+
+def _columns(results: Results, name: str) -> str:
+    if not results.has("shift/columns"):
+        return ""
+    rows = results.table("shift/columns").query("candidate == @name and moved")
+    return f" {columns_that_moved(rows)}" if len(rows) else ""
 
 
 def _direction(results: Results, name: str) -> str:

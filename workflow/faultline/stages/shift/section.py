@@ -11,12 +11,14 @@ from faultline.core.report.blocks import (
     decimals,
     linked,
     number,
+    percent,
     ranged,
     shown,
     table,
     yes_no,
 )
 from faultline.core.results import Results
+from faultline.stages.shift.wording import columns_that_moved
 
 _EFFECT = ranged("effect_size", "effect_low", "effect_high", decimals)
 
@@ -54,6 +56,25 @@ def _beyond(candidate: str, tests: pd.DataFrame) -> str:
     return f"{candidate} lies {where}. {notes}".strip()
 
 
+def _columns(rows: pd.DataFrame) -> Block:
+    sentences = []
+    for name, own in rows.groupby("candidate", sort=False):
+        moved = own.query("moved")
+        said = columns_that_moved(moved) if len(moved) else "No column has clearly moved."
+        sentences.append(f"{name}: {said}")
+    columns: dict[str, str | Cell] = {
+        "Candidate": "candidate",
+        "Column": "column",
+        "Moved": shown("moved", yes_no),
+        "Rows that would have to change": shown("distance", percent),
+        "Value that gained most": "value",
+        "Its share of the reference": shown("reference_share", percent),
+        "Its share of the candidate": shown("candidate_share", percent),
+    }
+    rows = rows.sort_values(["moved", "distance"], ascending=False)
+    return Block("Which columns moved?", sentences, table=table("shift/columns.csv", rows, columns))
+
+
 def section(results: Results) -> Section | None:
     if not results.has("shift/tests"):
         return None
@@ -88,6 +109,8 @@ def section(results: Results) -> Section | None:
             ),
         )
     ]
+    if results.has("shift/columns"):
+        blocks.append(_columns(results.table("shift/columns")))
     if len(noisy := tests[tests["test"] == "perturbation"]):
         columns = {"Candidate": "candidate", "Distance": "distance"}
         columns |= {

@@ -13,6 +13,11 @@ def _noisy(scope: Scope) -> bool:
     return _tested(scope) and "perturbation" in scope.settings(Shift).tests
 
 
+def _by_column(scope: Scope) -> bool:
+    own = (scope.config.datasets[name] for name in scope.audit.datasets)
+    return _tested(scope) and all(one.table and one.columns.features for one in own)
+
+
 def _problems(scope: Scope) -> Iterator[str]:
     if not scope.audit.candidates:
         yield "shift: needs `candidates` to compare with the reference."
@@ -47,6 +52,12 @@ STAGE = Stage(
             "candidate:text class:text reference_share candidate_share "
             f"{with_interval('remaining')} explained",
             when=_tested,
+        ),
+        Table(
+            "shift/columns",
+            "candidate:text column:text moved distance p_value value:text reference_share "
+            "candidate_share",
+            when=_by_column,
         ),
         Table("shift/distances", f"{_TEST} pair value", when=_tested),
         Table("shift/noise", f"{_TEST} noise draw criterion_value threshold value", when=_tested),

@@ -1,10 +1,10 @@
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 from PIL import Image
 from pydantic import TypeAdapter
 
-from faultline.core.data.images import to_model_size
 from faultline.core.errors import FaultlineError
 from faultline.core.models.image_input import ImageInput
 from faultline.core.models.spec import load_spec
@@ -32,9 +32,7 @@ def simulate_workers(
             raise FaultlineError(f"{path} has no entry for {case.name!r}. Add it under `images`.")
         try:
             with Image.open(path.parent / scene.mask) as file:
-                mask = np.asarray(
-                    to_model_size(file, form.size, form.crop, Image.Resampling.NEAREST)
-                )
+                mask = np.asarray(replace(form.fit, resample="nearest").apply(file, form.size))
         except OSError as error:
             raise FaultlineError(f"{path}: {scene.mask}: {error}. Correct its `mask`.") from error
         if mask.ndim != 2 or mask.dtype.kind == "f" or mask.max() >= len(scene.regions):

@@ -2,10 +2,12 @@ from dataclasses import replace
 from pathlib import Path
 
 from faultline.core.config.models import Wiring
+from faultline.core.data.samples import load_samples
 from faultline.core.digests import file_digest
 from faultline.core.models.describe import describe
 from faultline.core.models.graph import Graph
 
 
-def describe_model(wiring: Wiring, model: Path, spec: Path) -> None:
-    replace(describe(model, wiring), digest=file_digest(*Graph(model).files())).save(spec)
+def describe_model(wiring: Wiring, model: Path, rows: list[Path], spec: Path) -> None:
+    found = describe(model, wiring, *map(load_samples, rows))
+    replace(found, digest=file_digest(*Graph(model).files())).save(spec)

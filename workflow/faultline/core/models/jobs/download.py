@@ -1,8 +1,10 @@
-from pathlib import Path
+import shutil
+from pathlib import Path, PurePosixPath
 
 import onnx
 
-from faultline.core.models.hub import download
+from faultline.core.models.graph import Graph
+from faultline.core.models.hub import fetch
 from faultline.core.models.resnet import resnet18
 
 
@@ -11,4 +13,8 @@ def build_resnet(source: str, model: Path) -> None:
 
 
 def download_file(name: str, file: Path) -> None:
-    download(name, file)
+    shutil.copyfile(str(fetch(name)), file)
+    for weights in Graph(file).files()[1:] if file.suffix == ".onnx" else ():
+        beside = PurePosixPath(name).parent / weights.relative_to(file.parent).as_posix()
+        weights.parent.mkdir(parents=True, exist_ok=True)
+        shutil.copyfile(str(fetch(str(beside))), weights)

@@ -37,7 +37,7 @@ class Recipe:
     recordings: dict[str, str]
 
     def build(self, spec: ModelSpec) -> dict[str, Perturbation]:
-        about = spec.input.kind, self.custom, self.recordings, getattr(spec.input, "rate", None)
+        about = spec.input, self.custom, self.recordings
         return {n: Perturbation(()) if n == CLEAN else configured(n, *about) for n in self.names}
 
 

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from faultline.core.data.saving import save_sample
+from faultline.core.data.sounds import Sound
 from faultline.core.models.spec import load_spec
 from faultline.core.seeds import derive_seed
 from faultline.core.tables import TableFile
@@ -65,4 +66,4 @@ def replay_samples(
 def _extent(sample: Any) -> int:
     if isinstance(sample, str):
         return -abs(len(sample) - 100)
-    return 0 if isinstance(sample, np.ndarray) else -abs(len(sample.waveform) - sample.rate)
+    return -abs(len(sample.waveform) - sample.rate) if isinstance(sample, Sound) else 0

@@ -13,6 +13,7 @@ from faultline.stages.robustness.perturbators import (
     corruptions,
     images,
     recorded,
+    rows,
     sounds,
     tables,
     texts,
@@ -46,6 +47,10 @@ PERTURBATORS = {
         texts.word_swap, texts.character_swap, texts.punctuation,
     ),
     "table": _named(tables.resample_columns),
+    "row": _named(
+        rows.measurement_noise, rows.rounding, rows.entry_errors, rows.missing_cells,
+        rows.resample_columns,
+    ),
 }  # fmt: skip
-# A mirrored digit or organ has another meaning, so this runs only where it is asked for.
-NOT_BY_DEFAULT = {"flip"}
+# A mirrored organ or a redrawn row has another label, and not every model takes a blank.
+NOT_BY_DEFAULT = {"flip", "resample_columns", "missing_cells"}

@@ -8,13 +8,15 @@ from numpy.random import Generator
 if TYPE_CHECKING:
     import pandas as pd
 
+SHARES = (0.05, 0.1, 0.2, 0.5, 1)
+
 
 def resample_columns(table: "pd.DataFrame", severity: int, rng: Generator) -> "pd.DataFrame":
     """Floats come from the column's interpolated quantiles, and other values by their frequency.
 
     Severity 5 replaces every cell, as InSynth does. Missing cells stay missing.
     """
-    share = (0.05, 0.1, 0.2, 0.5, 1)[severity - 1]
+    share = SHARES[severity - 1]
     result = table.copy()
     for position in range(table.shape[1]):
         column = table.iloc[:, position]

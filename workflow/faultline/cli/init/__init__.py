@@ -1,0 +1,1 @@
+"""`faultline init`: a commented config, from what a model and a table show."""

@@ -1,0 +1,199 @@
+"""The steps of `faultline init`, in order."""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from faultline.cli.init import inputs, labelling, logged, roles
+from faultline.cli.init.draft import Draft
+from faultline.cli.init.trials import try_on_labels
+from faultline.cli.init.writing import config_text, file_name
+from faultline.core.config.schema import overlaid
+from faultline.core.data.samples import Samples
+from faultline.core.data.spelling import fold_header
+from faultline.core.data.tables import Table
+from faultline.core.errors import FaultlineError, listing
+from faultline.core.models.decision import Decision
+from faultline.core.models.graph import Graph
+from faultline.core.models.remarks import reading_remarks
+from faultline.core.models.shipped import Shipped, onnx_file
+from faultline.core.models.spec import ModelSpec
+
+
+def init(
+    model: Path | None,
+    table: Path,
+    candidate: list[Path],
+    label: str | None,
+    classes: list[str] | None,
+    settings: list[str],
+    output: Path,
+) -> int:
+    if output.exists():
+        raise FaultlineError(f"{output} exists already. Remove it, or name another file with -o.")
+    draft = Draft.of(settings)
+    label = label or draft.columns.get("label")
+    whole = roles.read_whole(table, label, draft.set_dataset.get("sheet"))
+    draft.dataset["table"] = table.as_posix()
+    if where := roles.held_out(whole):
+        draft.dataset["where"] = where
+        draft.notes["Rows"] = "those of the training split are left out."
+    if names := labelling.given_classes(classes):
+        draft.model["classes"], draft.notes["Classes"] = names, "as given."
+    spec = _with_model(draft, whole, model, label) if model else None
+    if not model:
+        _with_log(draft, whole, label)
+    datasets = {"reference": draft.dataset_keys | {"columns": draft.columns}}
+    for path in candidate:
+        with draft.asking():
+            datasets[file_name(path, set(datasets))] = _candidate(draft, path)
+    draft.ask()
+
+    samples, own = draft.samples(), draft.checked_model()
+    assert isinstance(own.classes, list)
+    decision = Decision(own.classes, multi_label=own.multi_label)
+    draft.targets = _targets(draft, decision, samples)
+    decision = replace(decision, target=next(iter(draft.targets), None))
+    text = config_text(draft, file_name(model or table, set()), spec, datasets, samples)
+    try:
+        output.parent.mkdir(parents=True, exist_ok=True)
+        output.write_text(text + "\n", "utf-8")
+    except OSError as error:
+        raise FaultlineError(f"{output}: {error.strerror}. Name another file with -o.") from error
+    remarks = (
+        samples.remarks + reading_remarks(samples, decision, spec) + (spec.remarks if spec else [])
+    )
+    notes = [f"{topic}: {note}" for topic, note in draft.notes.items()]
+    print("\n".join([*notes, *remarks, f"Wrote {output}. Read it, then: faultline check {output}"]))
+    return 0
+
+
+def _with_model(draft: Draft, table: Table, model: Path, label: str | None) -> ModelSpec:
+    graph, spec = Graph(Path(onnx_file(model.as_posix()))), None
+    shipped = Shipped(graph.path.as_posix())
+    draft.model = overlaid(shipped.keys, draft.model) | {"path": graph.path.as_posix()}
+    for key, topic in (
+        ("classes", "Classes"),
+        ("preprocess", "Preprocessing"),
+        ("text", "Tokenizer"),
+    ):
+        if key in shipped.sources:
+            draft.notes.setdefault(topic, f"from {shipped.sources[key]}.")
+    if shipped.unsupported and not {"preprocess", "audio"} & set(draft.set_model):
+        draft.questions.append(f"{shipped.unsupported} Give it with --set preprocess.KEY=VALUE.")
+    with draft.asking():
+        inputs.check_output(draft, graph)
+    with draft.asking():
+        inputs.find_samples(draft, table, graph, labelling.label_column(table, label))
+        if not draft.questions:
+            spec = inputs.described(draft, graph)
+    if spec and spec.independent and "multi_label" not in draft.model_keys:
+        draft.model["multi_label"] = True
+    declared = next((p.shape[-1] for p in graph.outputs if p.shape and "float" in p.dtype), None)
+    count = spec.width if spec else len(draft.model.get("classes", [])) or declared or 0
+    with draft.asking():
+        labelling.find_labels(draft, table, label, _taken(draft), count and max(count, 2))
+        exclusive = bool(spec and spec.scores == "probabilities" and not spec.independent)
+        guessed = labelling.name_classes(draft, table, count, exclusive=exclusive)
+    draft.ask()
+    assert spec
+    _group(draft, table)
+    samples = draft.samples()
+    if samples.labels:
+        try_on_labels(draft, spec, samples, order_guessed=guessed)
+    if spec.input.kind == "image":
+        draft.notes.setdefault("Preprocessing", "not checked against any labels. Confirm it.")
+    return spec
+
+
+def _with_log(draft: Draft, table: Table, label: str | None) -> None:
+    given = draft.set_model.get("predictions", {})
+    names = draft.model.get("classes", [])
+    scores, answers = logged.prediction_columns(table, labelling.label_column(table, label), names)
+    if given:
+        own = draft.checked_model().predictions
+        scores, answers = (own.scores, [own.label] if own.label else []) if own else ([], [])
+    draft.model["predictions"] = given or {"label": "-"}  # until the classes are known
+    count = len(names) or (len(scores) if len(scores) > 2 else 0)
+    with draft.asking():
+        labelling.find_labels(draft, table, label, scores + answers, count or 2 * bool(scores))
+        labelling.name_classes(draft, table, count, exclusive=False)
+    if not given and (not draft.questions or not scores + answers):
+        with draft.asking():
+            logged.find_predictions(draft, table, scores, answers)
+    draft.ask()
+    _group(draft, table, scores + answers)
+    taken = [*_taken(draft), *scores, *answers, str(draft.columns["id"])]
+    if not roles.lists_files(table):
+        draft.dataset["columns"]["features"] = roles.plain_features(table, taken)
+
+
+def _taken(draft: Draft) -> list[str]:
+    """The columns that hold the samples, and any labels."""
+    columns, label = draft.columns, draft.columns.get("label")
+    labels = draft.dataset_keys.get("one_hot", {}).get(label, [label])
+    features = columns.get("features", []) if "label" not in draft.dataset["columns"] else []
+    return [name for name in (columns.get("path"), columns.get("text"), *features, *labels) if name]
+
+
+def _group(draft: Draft, table: Table, predictions: list[str] | None = None) -> None:
+    columns, taken = draft.dataset["columns"], _taken(draft) + (predictions or [])
+    columns["id"], pattern = roles.id_keys(
+        table, draft.columns.get("path"), taken + columns.get("features", [])
+    )
+    if pattern and "id" not in draft.set_dataset.get("columns", {}):
+        draft.dataset["id_pattern"] = pattern
+    labels = table.columns.get(draft.columns["label"], [""] * len(table.rows))
+    taken += [
+        name for name in table.columns if name in (*draft.model["classes"], draft.columns["id"])
+    ]
+    columns["subgroups"], bins, draft.spare = roles.subgroup_keys(table, taken, labels)
+    draft.dataset["bins"] = {k: v for k, v in bins.items() if k in draft.columns["subgroups"]}
+    draft.notes["Ids"] = f"{draft.columns['id'] or 'none, so the rows count as independent'}."
+    draft.notes["Subgroups"] = f"{listing(draft.checked_dataset().columns.subgroups) or 'none'}."
+
+
+def _targets(draft: Draft, decision: Decision, samples: Samples) -> list[str]:
+    """One audit takes all of a multi-label model's classes, unless a row may lack some of them."""
+    truths = {task.target: task.truth(samples) >= 0 for task in decision.tasks()}
+    if not decision.multi_label or draft.targets:
+        return draft.targets if decision.multi_label else []
+    even = len({own.tobytes() for own in truths.values()}) == 1
+    return [] if even else [str(name) for name, own in truths.items() if own.any()]
+
+
+def _candidate(draft: Draft, path: Path) -> dict[str, Any]:
+    """With those of the reference's columns that it has."""
+    keys, like = draft.dataset_keys, draft.checked_dataset().columns
+    table = roles.read_whole(path, like.label, None)
+    has = {fold_header(name): name for name, cells in table.columns.items() if any(cells)}
+    kept = {k: v for k, v in keys.items() if k not in ("root", "suffix", "where", "part", "sheet")}
+    columns: dict[str, Any] = draft.columns | {
+        "label": has.get(fold_header(like.label or "")),
+        "id": has.get(fold_header(like.id or "")),
+        "subgroups": [name for name in like.subgroups if fold_header(name) in has],
+    }
+    if (parts := keys.get("one_hot", {}).get(like.label)) and all(
+        roles.named(table, [p]) for p in parts
+    ):
+        columns["label"] = like.label
+    else:
+        kept.pop("one_hot", None)
+    if like.text:
+        columns["text"] = has.get(fold_header(like.text)) or roles.text_column(table)
+    elif draft.columns.get("path"):
+        columns["path"], found = roles.file_keys(table, {})
+        kept |= found
+    if "id_pattern" in kept:
+        columns["id"], kept["id_pattern"] = roles.id_keys(table, columns.get("path"), [])
+    if lacking := [name for name in like.features if not roles.named(table, [name])]:
+        raise FaultlineError(f"{path} lacks the feature(s) {listing(lacking)}. Add them.")
+    bins = {
+        name: cuts for name, cuts in kept.get("bins", {}).items() if name in columns["subgroups"]
+    }
+    return kept | {
+        "table": path.as_posix(),
+        "columns": columns,
+        "bins": bins,
+        "where": roles.held_out(table),
+    }

@@ -1,0 +1,133 @@
+"""The labels' layout in a table, and the classes that go with them."""
+
+from collections import Counter
+from pathlib import Path
+
+from faultline.cli.init import roles
+from faultline.cli.init.draft import Draft
+from faultline.core.data.classes import read_classes, told_apart
+from faultline.core.data.labels import NO_CLASS, listed_names
+from faultline.core.data.spelling import fold, fold_header
+from faultline.core.data.tables import Table, locate
+from faultline.core.errors import FaultlineError, listing
+
+_NAMES = ("class name", "label name", "name")
+
+
+def given_classes(given: list[str] | None) -> list[str]:
+    return read_classes(Path(given[0]), None) if given and len(given) == 1 else given or []
+
+
+def label_column(table: Table, label: str | None) -> str | None:
+    if not label:
+        return roles.named(table, roles.LABELS)
+    return list(table.columns)[locate(table.path, list(table.columns), [label])[label]]
+
+
+def find_labels(
+    draft: Draft, table: Table, label: str | None, taken: list[str], count: int
+) -> None:
+    """`count` is the number of classes, or 0 if that is not known."""
+    names = draft.model.get("classes", [])
+    flags = [name for name in roles.flag_columns(table) if name not in taken]
+    by_class = {fold_header(name): name for name in names}
+    parts = [name for name in flags if fold_header(name) in by_class] if names else flags
+    asked, label = bool(label), label_column(table, label)
+    several = draft.model_keys.get("multi_label") or count > 2 or (len(parts) > 1 and not asked)
+    if "one_hot" in draft.set_dataset:
+        draft.dataset["columns"]["label"] = label or next(iter(draft.set_dataset["one_hot"]))
+    elif several and len(parts) > 1 and label in (None, *parts) and (names or len(parts) == count):
+        joined = "label" if "label" not in table.columns else "all labels"
+        draft.dataset["columns"]["label"], draft.dataset["one_hot"] = joined, {joined: parts}
+        draft.targets = [by_class.get(fold_header(label), label)] if label else []
+    else:
+        label = label or _likeliest(table, taken, names, count)
+        draft.dataset["columns"]["label"] = label if label and any(table.columns[label]) else None
+        gappy = [name for name in flags if "" in table.columns[name]]
+        if label in gappy and len(gappy) > 2 and draft.columns["label"]:
+            draft.dataset["blank"] = "negative"
+            draft.notes["Blank labels"] = "taken as negative, as in CheXpert. `blank` sets this."
+    columns = draft.dataset_keys.get("one_hot", {}).get(draft.columns["label"])
+    draft.notes["Label"] = (
+        f"the columns {listing(columns)}." if columns else f"{draft.columns['label'] or 'none'}."
+    )
+
+
+def _likeliest(table: Table, taken: list[str], names: list[str], count: int) -> str | None:
+    others = [
+        name for name in table.columns if name not in taken and not roles.is_bookkeeping(name)
+    ]
+    others = [name for name in others if not roles.PREDICTED.search(fold_header(name))]
+    values = {name: roles.values_of(table, name) for name in others}
+    words = {fold_header(name) for name in names if not name.isdigit()}
+    fitting = [
+        name
+        for name in others
+        if words & {fold_header(part) for value in values[name] for part in listed_names(value)}
+    ] or [name for name in others if len(values[name]) == count or not count]
+    if len(fitting) != 1 and others:
+        raise FaultlineError(
+            f"{table.path}: it is not clear which column holds the true classes. "
+            f"Name one of {listing(fitting or others)} with --label."
+        )
+    return next(iter(fitting), None)
+
+
+def name_classes(draft: Draft, table: Table, count: int, *, exclusive: bool) -> bool:
+    """Returns whether their order is a guess. `exclusive` says that the scores sum to 1."""
+    label, names = draft.columns["label"], draft.model.get("classes", [])
+    parts = draft.dataset_keys.get("one_hot", {}).get(label)
+    cells = roles.values_of(table, label) if label and not parts else []
+    if parts:
+        flags = zip(*(map(fold, table.columns[part]) for part in parts), strict=True)
+        ones = {sum(flag in ("1", "true", "yes") for flag in row) for row in flags if any(row)}
+        several = ones != {1}
+    else:
+        lists = [listed_names(cell) for cell in cells if cell not in names]
+        nothing = {fold(name) for own in lists for name in own} & NO_CLASS
+        several = any(len(own) > 1 for own in lists)
+        several = several or bool(
+            nothing and names and not nothing & set(map(fold, names)) and count > 2
+        )
+    if several and not exclusive and count != 1 and "multi_label" not in draft.model_keys:
+        draft.model["multi_label"] = True
+    if draft.checked_model().multi_label:
+        cells = sorted({n for cell in cells for n in listed_names(cell) if fold(n) not in NO_CLASS})
+    if "0" in map(fold, cells):
+        cells = [cell for cell in cells if fold(cell) != "-1"]
+    count = max(count or len(names or parts or cells), 2)
+    numbered = not parts and set(map(fold, cells)) <= set(map(str, range(count)))
+    if names and len(names) != count:
+        raise FaultlineError(f"--classes gives {len(names)} names, and the model needs {count}.")
+    guessed = False
+    if numbered and names in ([], list(map(str, range(count)))):
+        names, draft.notes["Classes"] = (
+            _position_names(table, label, count),
+            "numbered in output order.",
+        )
+    elif parts and not names:
+        names, draft.notes["Classes"] = parts, "a guess, in the columns' order. Confirm it."
+    elif not names and len(cells) == count:
+        names, draft.notes["Classes"] = cells, "a guess, in alphabetical order. Confirm it."
+        guessed = True
+    elif not names:
+        raise FaultlineError(
+            f"{table.path}: the column {label!r} holds {len(cells)} classes ({listing(cells)}), "
+            f"and the model has {count}. Give all of them, in output order, with --classes."
+        )
+    draft.model["classes"] = names
+    if cells and numbered and not any(name.isdigit() for name in names):
+        draft.dataset["label_is_index"] = True
+    return guessed
+
+
+def _position_names(table: Table, label: str | None, count: int) -> list[str]:
+    """Names for numbered classes, from a column beside the label, or from the label's own name."""
+    if label and (column := roles.named(table, _NAMES)):
+        cells = zip(table.columns[label], table.columns[column], strict=True)
+        pairs = {(fold(a), b) for a, b in cells if a and b}
+        if set(Counter(a for a, _ in pairs).values()) == {1}:
+            return told_apart([dict(pairs).get(str(i), f"class {i}") for i in range(count)])
+    if label and count == 2 and fold_header(label) not in roles.LABELS:
+        return [f"not {label}", label]
+    return list(map(str, range(count)))

@@ -1,0 +1,92 @@
+"""A finished draft as the text of a config."""
+
+import json
+import re
+import textwrap
+from pathlib import Path
+from typing import Any
+
+from jinja2 import Environment, FileSystemLoader, StrictUndefined
+
+from faultline.cli.init.draft import Draft
+from faultline.core.config.models import Preprocess
+from faultline.core.data.samples import Samples
+from faultline.core.models.image_input import ImageInput
+from faultline.core.models.row_input import RowInput
+from faultline.core.models.spec import ModelSpec
+
+_ALWAYS = ("size", "channels", "layout", "divide_by", "mean", "std")
+
+
+def config_text(
+    draft: Draft,
+    name: str,
+    spec: ModelSpec | None,
+    datasets: dict[str, dict[str, Any]],
+    samples: Samples,
+) -> str:
+    model, form = draft.checked_model(), spec.input if spec else None
+    keys = model.model_dump(mode="json", exclude_unset=True, exclude={"features", "preprocess"})
+    preprocess = {}
+    if isinstance(form, ImageInput):
+        given = model.preprocess.model_dump(exclude_defaults=True)
+        inferred = {key: getattr(form, key) for key in _ALWAYS}
+        preprocess = {k: v for k in Preprocess.model_fields if (v := (inferred | given).get(k))}
+    robustness = None
+    if isinstance(form, RowInput) and samples.labels:
+        usual = ["measurement_noise", "rounding", "entry_errors"]
+        blanks = any(column.takes_blanks for column in form.columns)
+        robustness = {"perturbations": usual + ["missing_cells"] * blanks}
+    one_task = not model.multi_label or draft.targets
+    templates = Environment(
+        loader=FileSystemLoader(Path(__file__).parent), undefined=StrictUndefined, trim_blocks=True
+    )
+    templates.filters.update(yaml=_flow, wrapped=_wrapped)
+    templates.filters.update(comment=lambda text: " ".join(text.split()))
+    return templates.get_template("config.yaml.jinja").render(
+        name=name,
+        model=keys,
+        preprocess=preprocess,
+        spec=spec,
+        notes=draft.notes,
+        spare=draft.spare,
+        datasets=datasets,
+        images=bool(preprocess and one_task),
+        called=bool(spec and one_task),
+        regions=bool(samples.labels) and _largest_group(samples) >= 3,
+        triplets=max(1, min(50, 500 // len(set(samples.labels or [""])))),
+        robustness=robustness,
+        audits={
+            f"{file_name(Path(f'{target}.x'), set())}_{keys['classes'].index(target)}": target
+            for target in draft.targets
+        }
+        or {name: None},
+    )
+
+
+def _largest_group(samples: Samples) -> int:
+    groups: dict[tuple[str, ...], set[int]] = {}
+    columns = [samples.labels or [""] * len(samples), *samples.subgroups.values()]
+    for id_code, *values in zip(samples.id_codes(), *columns, strict=True):
+        groups.setdefault(tuple(values), set()).add(id_code)
+    return max(map(len, groups.values()))
+
+
+def file_name(path: Path, taken: set[str]) -> str:
+    stem = path.absolute().parent.name if path.stem.lower() == "metadata" else path.stem
+    name = re.sub(r"[^\w.-]+", "_", stem.removesuffix(".csv")).strip("_.-")[:60] or "unnamed"
+    while name in taken:
+        name += "_2"
+    return name
+
+
+def _flow(value: Any) -> str:
+    """As JSON, which is YAML in which text stays text."""
+    return json.dumps(value, ensure_ascii=False, default=str)
+
+
+def _wrapped(names: list[str], indent: int = 6) -> str:
+    """A long list over several lines, broken only between names."""
+    text = " ".join(_flow(name).replace(" ", "\0") + "," for name in names).rstrip(",")
+    lines = textwrap.wrap(text, 84, break_long_words=False, break_on_hyphens=False)
+    return "[" + f"\n{' ' * indent}".join(lines).replace("\0", " ") + "]"

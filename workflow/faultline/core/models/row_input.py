@@ -1,0 +1,181 @@
+"""How a table's row becomes the input of a tabular model."""
+
+import math
+import re
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, Literal
+
+import numpy as np
+
+from faultline.core.arrays import Array
+from faultline.core.data.features import category_dimensions, commonest, number_dimensions
+from faultline.core.data.flags import FLAGS
+from faultline.core.data.samples import Samples
+from faultline.core.data.spelling import NO_VALUE, fold, number
+from faultline.core.errors import FaultlineError, listing
+from faultline.core.models.port import Port
+
+Cell = float | str | None  # None is a blank
+Row = dict[str, Cell]
+
+_KEPT, _PROFILED = 200, 20_000
+
+
+@dataclass(frozen=True)
+class Column:
+    name: str
+    port: str  # the input that it goes to
+    dtype: str  # as the graph takes it; `object` is text
+    known: list[str]  # the categories that the graph names
+    values: list[float] | list[str]  # evenly spaced quantiles of the reference's filled cells
+    common: list[str]
+    takes_blanks: bool = False
+
+    @property
+    def is_text(self) -> bool:
+        return self.dtype == "object"
+
+    @cached_property
+    def spellings(self) -> dict[str, str]:
+        return {fold(name): name for name in self.known} | {name: name for name in self.known}
+
+    @cached_property
+    def blank(self) -> float | str:
+        """An encoder that was fitted on missing values has a category for them."""
+        named = (name for name in ("", "nan", "None") if name in self.spellings.values())
+        return next(named, "") if self.is_text else math.nan
+
+    def read(self, cell: str) -> Cell:
+        if self.is_text:
+            known = self.spellings.get(cell) or self.spellings.get(fold(cell))
+            # pandas, which the model was probably fitted with, reads these as missing.
+            return known or (None if fold(cell) in NO_VALUE - {"unknown", "?", "-"} else cell)
+        try:
+            value = number(cell)
+        except ValueError as error:
+            if not (flag := FLAGS.get(fold(cell))):
+                raise FaultlineError(
+                    f"the model takes a number in the column {self.name!r}, and {error} If it is a "
+                    "category, give its code, or export the model with its encoder."
+                ) from error
+            value = float(flag == "positive")
+        if math.isinf(value) or (value % 1 > 0 and "float" not in self.dtype):
+            raise FaultlineError(
+                f"the model takes {self.dtype} in the column {self.name!r}, not {cell}. Correct it."
+            )
+        return None if math.isnan(value) else value
+
+
+@dataclass(frozen=True)
+class RowInput:
+    ports: list[Port]
+    columns: list[Column]
+    kind: Literal["row"] = "row"
+
+    one_at_a_time = False
+
+    def load(self, cells: Mapping[str, str]) -> Row:
+        row = {column.name: column.read(cells[column.name]) for column in self.columns}
+        for column in (c for c in self.columns if row[c.name] is None and not c.takes_blanks):
+            raise FaultlineError(
+                f"the column {column.name!r} is blank, and the model has no way to take a missing "
+                "value there. Fill it in as in training, export the model with its imputer, or "
+                f'drop such rows with `where: {{{column.name}: {{none_of: "(missing)"}}}}`.'
+            )
+        return row
+
+    def example(self, rng: np.random.Generator) -> Row:
+        return {c.name: c.values[rng.integers(len(c.values))] for c in self.columns}
+
+    def feed(self, samples: Sequence[Row]) -> dict[str, Array]:
+        feed = {}
+        for port in self.ports:
+            own = [column for column in self.columns if column.port == port.name]
+            cells = [[c.blank if r[c.name] is None else r[c.name] for c in own] for r in samples]
+            values = np.array(cells, dtype=port.dtype)
+            feed[port.name] = values[:, 0] if len(port.shape or "--") == 1 else values
+        return feed
+
+    def embed(self, samples: Sequence[Row]) -> Array:
+        """The features themselves, since trees have no layer to read."""
+        parts = []
+        for column in self.columns:
+            cells: list[Any] = [row[column.name] for row in samples]
+            if column.is_text:
+                parts.append(category_dimensions((cell or "" for cell in cells), column.common))
+            else:
+                median = float(column.values[len(column.values) // 2])
+                parts.append(number_dimensions(np.array(cells, dtype=float), median))
+        return np.hstack(parts).astype(np.float32)
+
+    def remarks(self, samples: Samples) -> Iterator[str]:
+        if not (columns := [column for column in self.columns if column.known]):
+            return
+        rows = map(samples.cells, range(len(samples)))
+        counts = Counter((k, row[c.name]) for row in rows for k, c in enumerate(columns))
+        for place, column in enumerate(columns):
+            own = {cell: n for (k, cell), n in counts.items() if k == place}
+            if new := [cell for cell in own if column.read(cell) not in (None, *column.known)]:
+                yield (
+                    f"In {sum(map(own.__getitem__, new)):,} row(s), {column.name!r} has a category "
+                    f"that the model does not know: {listing(new, 4)}."
+                )
+
+
+def width(port: Port) -> int | None:
+    return None if port.shape is None else 1 if len(port.shape) == 1 else port.shape[1]
+
+
+def takes_rows(ports: Sequence[Port]) -> bool:
+    return all(len(port.shape or ()) <= 2 for port in ports)
+
+
+def columns_named(ports: Sequence[Port], names: Sequence[str]) -> list[str | None]:
+    """For each input, the column of its name. Exporters turn other signs into underscores."""
+    plain = {re.sub(r"[\W_]", "", name.lower()): name for name in names} | {n: n for n in names}
+    return [plain.get(p.name) or plain.get(re.sub(r"[\W_]", "", p.name.lower())) for p in ports]
+
+
+def _assigned(ports: Sequence[Port], features: list[str]) -> list[tuple[Port, str]]:
+    if not takes_rows(ports):
+        raise FaultlineError("it takes no rows of a table. Remove `features`")
+    if len(ports) > 1 and all(width(port) == 1 for port in ports):
+        found = dict(zip(ports, columns_named(ports, features), strict=True))
+        if lacking := [port.name for port, name in found.items() if not name]:
+            raise FaultlineError(
+                f"no feature has the name of its input(s) {listing(lacking)}. Add such columns to "
+                "`columns.features`"
+            )
+        return [(port, str(name)) for port, name in found.items()]
+    places = [port for port in ports for _ in range(width(port) or len(features))]
+    if len(places) != len(features):
+        raise FaultlineError(
+            f"it takes {len(places)} features, and `columns.features` lists {len(features)}. List "
+            "them all, in the order that it was fitted on"
+        )
+    return list(zip(places, features, strict=True))
+
+
+def infer_row_input(
+    ports: Sequence[Port], features: list[str], known: Mapping[str, list[str]], rows: Samples
+) -> RowInput:
+    """`known` has each input's categories, and `rows` are the reference's."""
+    cells = [rows.cells(index) for index in range(0, len(rows), len(rows) // _PROFILED + 1)]
+    columns = []
+    for port, name in _assigned(ports, features):
+        column = Column(name, port.name, port.dtype, known[port.name], [], [])
+        read: list[Any] = []
+        for cell, count in Counter(row[name] for row in cells).items():
+            try:
+                read += [column.read(cell)] * count
+            except FaultlineError as error:
+                first = next(i for i in range(len(rows)) if rows.cells(i)[name] == cell)
+                raise FaultlineError(f"{rows.place(first)}: {error}") from error
+        filled = sorted(cell for cell in read if cell is not None) or [(0.0, "")[column.is_text]]
+        spread = [filled[(2 * k + 1) * len(filled) // (2 * _KEPT)] for k in range(_KEPT)]
+        common = commonest(Counter(cell or "" for cell in read)) if column.is_text else []
+        columns.append(replace(column, values=spread, common=common))
+    return RowInput(list(ports), columns)

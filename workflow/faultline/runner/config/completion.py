@@ -1,0 +1,106 @@
+"""Keys that a config may leave out, since the models' own files give them."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+
+from pydantic import ValidationError
+
+from faultline.core.config.datasets import Columns
+from faultline.core.config.models import Model, Preprocess
+from faultline.core.config.schema import Config, overlaid
+from faultline.core.errors import FaultlineError
+from faultline.core.models.hub import PREFIX
+
+_INPUTS = {"preprocess", "audio", "text", "features"}
+_UNINFERRED = ("crop", "resample", "mean", "std")
+
+
+def complete(config: Config) -> Iterator[str]:
+    """Fills them in, and yields the problems that it meets."""
+    for name, model in config.models.items():
+        try:
+            model = config.models[name] = _with_shipped(model) if model.path else model
+        except FaultlineError as error:
+            yield f"models.{name}: {error}"
+            model.classes = []
+    read = {name: _datasets_of(config, name) for name in config.models}
+    for name, model in config.models.items():
+        own = [config.datasets[one] for one in read[name]]
+        if own and model.path and model.kind == "image" and _reads_rows(model, own[0].columns):
+            model.features = own[0].columns.features
+    for name, dataset in config.datasets.items():
+        models = [config.models[one] for one in read if name in read[one]]
+        if dataset.repeated_files is None and models and all(one.multi_label for one in models):
+            dataset.repeated_files = "findings"
+        called = [one for one in models if not one.predictions]
+        if called and all(one.features for one in called) and not dataset.embeddings:
+            features = dataset.columns.features or called[0].features
+            changes = {"path": None, "text": None, "features": features}
+            dataset.columns = dataset.columns.model_copy(update=changes)
+
+
+def _datasets_of(config: Config, model: str) -> list[str]:
+    """The reference of its first audit comes first."""
+    audits = [audit for audit in config.audits.values() if model in audit.models]
+    named = (
+        one for own in (*audits, config.models[model]) for one in own.named_datasets().values()
+    )
+    used = [*(name for audit in audits for name in audit.datasets), *named]
+    return [name for name in dict.fromkeys(used) if name in config.datasets]
+
+
+def _reads_rows(model: Model, columns: Columns) -> bool:
+    """A dataset of images may list features too, for another model's logged predictions."""
+    if not columns.features or "preprocess" in model.model_fields_set:
+        return False
+    from faultline.core.models.graph import Graph  # onnx is slow to import
+    from faultline.core.models.row_input import takes_rows, width
+
+    pathless = "path" not in columns.model_fields_set or not columns.path
+    with suppress(FaultlineError):  # reported with the model's other problems
+        ports = Graph(Path(str(model.path))).inputs
+        fitting = len(ports) > 1 or width(ports[0]) == len(columns.features)
+        return takes_rows(ports) and (fitting or pathless)
+    return pathless
+
+
+def _with_shipped(model: Model) -> Model:
+    """A file with `classes` is taken just as it is configured."""
+    path = Path(str(model.path))
+    wanted = path.is_dir() or not model.classes
+    beside = (path.with_name(name) for name in ("preprocessor_config.json", "config.json"))
+    if not wanted and (str(model.path).startswith(PREFIX) or not any(map(Path.is_file, beside))):
+        return model
+    from faultline.core.models.shipped import Shipped, onnx_file  # onnx is slow to import
+
+    own = model.model_dump(exclude_unset=True) | {"path": onnx_file(str(model.path))}
+    if not wanted:
+        with suppress(FaultlineError, ValidationError):
+            stated = Preprocess(**Shipped(own["path"]).keys.get("preprocess", {}))
+            if (
+                any(getattr(stated, key) != getattr(model.preprocess, key) for key in _UNINFERRED)
+                and stated.model_fields_set
+            ):
+                model.remarks.append(
+                    "The files beside it state another preprocessing than the config. To follow "
+                    "them, give their folder as `path`, and remove `preprocess`."
+                )
+        return model
+    shipped = Shipped(own["path"])
+    if shipped.unsupported and not _INPUTS & set(own):
+        raise FaultlineError(f"{shipped.unsupported} Set `preprocess` or `audio` yourself.")
+    if not (model.classes or shipped.keys.get("classes")):
+        raise FaultlineError(
+            f"`classes` is missing, and nothing that comes with {model.path} names them. Add it."
+        )
+    try:
+        whole = Model.model_validate(overlaid(shipped.keys, own))
+    except ValidationError as error:
+        fault = error.errors()[0]
+        raise FaultlineError(
+            f"what comes with {model.path} does not fit: {'.'.join(map(str, fault['loc']))}: "
+            f"{fault['msg']}. Give the ONNX file as `path`, and set the keys yourself."
+        ) from error
+    whole.remarks.extend(shipped.remarks_beside(own))
+    return whole

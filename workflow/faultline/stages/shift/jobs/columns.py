@@ -1,0 +1,23 @@
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from faultline.core.data.features import FORMAT
+from faultline.core.data.samples import load_samples
+from faultline.core.seeds import derive_seed
+from faultline.core.tables import TableFile
+from faultline.stages.shift.columns import moved_columns
+
+
+def compare_columns(
+    candidates: list[str], seed: int, features: list[Path], samples: list[Path], table: TableFile
+) -> None:
+    """The reference comes first in both lists of files."""
+    old, *others = (FORMAT.validate_json(path.read_bytes()) for path in features)
+    ours, *theirs = (load_samples(path).id_codes() for path in samples)
+    parts = []
+    for name, new, ids in zip(candidates, others, theirs, strict=True):
+        rng = np.random.default_rng(derive_seed(seed, "columns", name))
+        parts.append(moved_columns(old, new, (ours, ids), rng).assign(candidate=name))
+    table.write(pd.concat(parts)[table.names])
