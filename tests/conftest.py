@@ -39,3 +39,9 @@ def config(finished, tmp_path, monkeypatch):
     shutil.copytree(finished[0], tmp_path / "copy")
     monkeypatch.chdir(tmp_path / "copy")
     return copy.deepcopy(finished[1])
+
+
+@pytest.fixture
+def here(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    return tmp_path

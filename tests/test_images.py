@@ -6,6 +6,7 @@ from pydicom.pixels import apply_voi_lut
 from pydicom.uid import ExplicitVRLittleEndian, SecondaryCaptureImageStorage, generate_uid
 
 from faultline import FaultlineError
+from faultline.core.data.fitting import Fit
 from faultline.core.data.images import read_image
 
 GREY = np.linspace(0, 255, 24).round().astype(np.uint8).reshape(4, 6)
@@ -13,7 +14,7 @@ COLOUR = np.dstack([GREY, GREY[::-1], 255 - GREY])
 
 
 def read(path, grey=True, size=(4, 6), **options):
-    return read_image(path, size, grey=grey, **options).squeeze()
+    return read_image(path, size, grey=grey, fit=Fit(**options)).squeeze()
 
 
 @pytest.mark.parametrize(

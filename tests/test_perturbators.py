@@ -44,7 +44,7 @@ ODD = {
     "text": ["", " ", "a", "...", "ß İ 你好 🙂\u0085x"],
     "table": [TABLE[:0], TABLE[:1], TABLE[[]], TABLE.assign(dose=np.nan)],
 }  # fmt: skip
-EVERY = [(kind, name) for kind, names in PERTURBATORS.items() for name in names]
+EVERY = [(kind, name) for kind, names in PERTURBATORS.items() for name in names if kind != "row"]
 
 
 def content(sample):

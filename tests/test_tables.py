@@ -8,8 +8,9 @@ from openpyxl.worksheet._read_only import ReadOnlyWorksheet
 from faultline import FaultlineError
 from faultline.core import limits
 from faultline.core.config.datasets import Dataset
+from faultline.core.data.classes import read_classes
 from faultline.core.data.datasets import read_samples
-from faultline.core.data.labels import class_indices, read_classes
+from faultline.core.data.labels import class_indices
 from faultline.core.data.samples import Samples
 from faultline.core.data.tables import open_table, read_table
 from faultline.core.tables import TableFile, read_result, write_result

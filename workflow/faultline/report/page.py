@@ -21,6 +21,7 @@ QUESTIONS: dict[Question, str] = {
     "why": "Why does it fail?",
     "new": "What happens on new data?",
 }
+_ALSO_ANSWERS = {"weak_class": "where", "weak_subgroup": "where"}
 
 
 @dataclass(frozen=True)
@@ -90,7 +91,11 @@ def build_page(results: Results, stages: list[Stage], said: Said, population: Po
         question: Part(
             title,
             list(filter(None, sections[question])),
-            [place for place, (own, _) in enumerate(said.findings) if own == question],
+            [
+                place
+                for place, (own, finding) in enumerate(said.findings)
+                if question in (own, _ALSO_ANSWERS.get(finding.kind))
+            ],
             [line for own, line in said.unchecked if own == question],
         )
         for question, title in QUESTIONS.items()

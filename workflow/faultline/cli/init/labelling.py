@@ -33,7 +33,7 @@ def find_labels(
     by_class = {fold_header(name): name for name in names}
     parts = [name for name in flags if fold_header(name) in by_class] if names else flags
     asked, label = bool(label), label_column(table, label)
-    several = draft.model_keys.get("multi_label") or count > 2 or (len(parts) > 1 and not asked)
+    several = draft.model_keys.get("multi_label") or count > 2 or (names and not asked)
     if "one_hot" in draft.set_dataset:
         draft.dataset["columns"]["label"] = label or next(iter(draft.set_dataset["one_hot"]))
     elif several and len(parts) > 1 and label in (None, *parts) and (names or len(parts) == count):

@@ -30,7 +30,7 @@ def _square(value: Any) -> Any:
 def _unused_named(value: Any) -> Any:
     if not isinstance(value, list):
         return value
-    return [f"({index})" if name in ("", None) else name for index, name in enumerate(value)]
+    return [f"({index})" if name == "" else name for index, name in enumerate(value)]
 
 
 class Preprocess(Section):

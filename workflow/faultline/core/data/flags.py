@@ -41,16 +41,16 @@ def labels_from_flags(table: Table, parts: list[str], dataset: Dataset) -> list[
     kinds, counts = set(rows), Counter(flag for row in rows for flag in row)
     meant = {"uncertain": dataset.uncertain, "blank": dataset.blank or "negative"}
     # Where blanks stand beside other answers, a blank row is one in which nothing was found.
-    sparse = dataset.blank or any(
-        "blank" in row and ({"negative", "uncertain"} & set(row) or row.count("positive") > 1)
-        for row in kinds
-    )
+    mixed = ("blank" in row and ("negative" in row or row.count("positive") > 1) for row in kinds)
+    sparse = dataset.blank or counts["uncertain"] or any(mixed)
+    if not sparse:
+        counts["blank"] -= len(parts) * rows.count(("blank",) * len(parts))
     if counts["uncertain"]:
         table.remarks.append(
             f"{counts['uncertain']:,} label cell(s) are -1, and count as {dataset.uncertain}. "
             "`uncertain` sets this."
         )
-    if counts["blank"] and sparse:
+    if counts["blank"]:
         table.remarks.append(
             f"{counts['blank']:,} label cell(s) are blank, and count as {meant['blank']}. "
             "`blank` sets this."

@@ -12,7 +12,7 @@ import numpy as np
 from faultline.core.arrays import Array
 from faultline.core.data.flags import FLAGS, NONE, UNKNOWN, UNMENTIONED
 from faultline.core.data.samples import Samples
-from faultline.core.data.spelling import fold, fold_header
+from faultline.core.data.spelling import fold
 from faultline.core.errors import FaultlineError, listing
 
 UNLABELLED = -1
@@ -21,13 +21,20 @@ UNLABELLED = -1
 _ALIASES = {"true": "yes", "yes": "true", "false": "no", "no": "false"}
 NO_CLASS = {NONE, UNMENTIONED, "none", "no finding", "no findings", "normal"}
 _SYNSET = r"^(n\d{8})\W*"
+
+
+def _loose(name: str) -> str:
+    """`dung_beetle` is `Dung beetle`, but `-1` is not `1`, nor `A-` `A`."""
+    return fold(re.sub(r"(?<=\w)[_-](?=\w)", " ", name))
+
+
 # What a label may give of a class such as `n01440764 tench, Tinca tinca`, the surest last.
 _SPELLINGS: list[Callable[[str], str]] = [
     lambda name: _ALIASES.get(fold(name), ""),
-    lambda name: fold_header(re.sub(_SYNSET, "", name).partition(",")[0]),
-    lambda name: fold_header(re.sub(_SYNSET, "", name)),
+    lambda name: _loose(re.sub(_SYNSET, "", name).partition(",")[0]),
+    lambda name: _loose(re.sub(_SYNSET, "", name)),
     lambda name: re.sub(f"{_SYNSET}.*|.*", r"\1", name),
-    fold_header,
+    _loose,
     fold,
     str,
 ]
@@ -63,7 +70,7 @@ class Matcher:
         if (new := self._renamed.get(fold(name))) in self._classes:
             return self._classes.index(str(new))
         name = new or name
-        spellings = (name, fold(name), fold_header(name))
+        spellings = (name, fold(name), _loose(name))
         return next((self._lookup[one] for one in spellings if one in self._lookup), None)
 
     def _unsure(self) -> list[str]:
@@ -109,7 +116,7 @@ class Matcher:
             for name, label in reversed(list(named))
             if self.index(name) is None
             and not name.startswith(UNKNOWN)
-            and fold_header(self._renamed.get(fold(name), name)) not in NO_CLASS
+            and _loose(self._renamed.get(fold(name), name)) not in NO_CLASS
         }
 
     def _covered(self) -> list[int]:
@@ -183,8 +190,8 @@ class Matcher:
 
 def _resembles(name: str, target: str) -> bool:
     """A misspelling, or a kind of it such as `pleural effusion` for `Effusion`."""
-    first, second = (set(fold_header(one).split()) for one in (name, target))
-    close = difflib.SequenceMatcher(None, fold_header(name), fold_header(target)).ratio() >= 0.75
+    first, second = (set(_loose(one).split()) for one in (name, target))
+    close = difflib.SequenceMatcher(None, _loose(name), _loose(target)).ratio() >= 0.75
     return close or first <= second or second <= first
 
 

@@ -17,7 +17,7 @@ from faultline.core.errors import FaultlineError, import_extra, listing, suggest
 _DESCRIPTIVE = {"", "id", "ids", "index", "label", "labels", "class", "target", "split", "path"}
 _ROWS_TO_TYPE = 100
 _NUMBERED = 2 / 3  # where this share of the columns is named like e0, e1, the others are no part
-_VECTOR = re.compile(r"(?:array|tensor)?\(?[\[({]+([-+\d.].*?)[\])}].*", re.DOTALL)
+_VECTOR = re.compile(r"(?:array|tensor)?\(?[\[({]+\s*([-+\d.].*?)[\])}].*", re.DOTALL)
 
 Stored = tuple[Array, Table, list[str]]  # the matrix, what describes its rows, its columns' names
 

@@ -141,9 +141,10 @@ def _open(graph: Graph, tensors: Sequence[str], spec: ModelSpec) -> onnxruntime.
             enable_fallback=False,
         )
     except Exception as error:
+        wide = any(port.dtype == "float64" for port in graph.inputs)
         raise FaultlineError(
-            f"onnxruntime cannot load {graph.path}: {_one_line(error)} "
-            "Export the model with an older opset, or upgrade onnxruntime."
+            f"onnxruntime cannot load {graph.path}: {_one_line(error)} Export the model with "
+            f"{'float32 inputs' if wide else 'an older opset'}, or upgrade onnxruntime."
         ) from error
     finally:
         check_content(spec.digest, *files)

@@ -69,7 +69,8 @@ def _follows_the_batch(spec: ModelSpec, feed: dict[str, Array]) -> bool:
 def _with_kind(spec: ModelSpec, graph: Graph, trial: Array, given: Scores | None) -> ModelSpec:
     operator, width, remarks = graph.last_operator(spec.output), trial.shape[1], spec.remarks
     trial = trial[np.isfinite(trial).all(axis=1)]
-    bounded = bool(((trial >= 0) & (trial <= 1.001)).all())
+    # A forest's sum of votes may miss 0 or 1 by rounding.
+    bounded = bool(((trial >= -1e-5) & (trial <= 1.001)).all())
     sums_to_one = width > 1 and bool(np.allclose(trial.sum(axis=1), 1, atol=0.02))
     squashed = operator.removeprefix("QLinear") in ("Sigmoid", "HardSigmoid", "Softmax")
     if given:

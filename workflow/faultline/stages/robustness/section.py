@@ -30,7 +30,7 @@ _SET: dict[str, str | Cell] = {
 
 
 def _points(share: float) -> str:
-    return decimals(100 * share + 0.0, 1)
+    return decimals(round(100 * share, 1) + 0.0, 1)
 
 
 _LOST = ranged("drop", "drop_low", "drop_high", _points)
