@@ -180,6 +180,7 @@ TIMM |= {"mean": PROCESSOR["image_mean"], "std": PROCESSOR["image_std"]}
     [
         ({"config": {"id2label": {"0": "a", "1": "b"}}, "preprocessor_config": PROCESSOR}, 3),
         ({"config": {"label_names": ["a", "b"], "pretrained_cfg": TIMM}}, 4),
+        ({"config": {"label_names": ["a", "b"], **TIMM}}, 4),
     ],
 )
 def test_a_folder_is_enough_and_a_released_config_keeps_its_pixels(files, left):

@@ -33,7 +33,7 @@ from faultline.runner.config.reading import read_yaml
 from faultline.runner.outputs import STAGES
 from faultline.runner.planning import RunPlan
 from faultline.runner.preflight import Check, problems_of, quick_checks
-from faultline.stages.performance.conventions import advice, rank_conventions
+from faultline.stages.performance.conventions import convention_note, rank_conventions
 from faultline.stages.performance.sanity import label_warning, sanity_warning
 
 THREADS = min(os.cpu_count() or 1, 8)
@@ -227,16 +227,16 @@ class _Inspection:
         raw = np.vstack([scores for scores, _ in batches])
         seconds = (time.perf_counter() - started) / len(tried)
         tasks = evaluate(whole, tried, raw, spec.scores)
-        notes = sanity_warning(tasks), label_warning(*contradicted(spec, whole, tried))
-        found, outcomes = [note.text if note else None for note in notes], Outcomes.of(tasks)
+        notes = [sanity_warning(tasks), label_warning(*contradicted(spec, whole, tried))]
+        outcomes = Outcomes.of(tasks)
         if len(right := outcomes.right[outcomes.labelled]):
             print(f"  accuracy: {right.mean():.1%} on {len(right)} samples")
         if labelled.any() and len(tasks) == 1 and isinstance(spec.input, ImageInput):
             trials = rank_conventions(spec, spec.input, decision, tried, THREADS)
             ranking = "; ".join(f"{trial.name}: {trial.accuracy:.1%}" for trial in trials)
             print(f"  preprocessing, best first: {ranking}")
-            found.append(advice(trials))
-        self.warnings += [f"{name}: {warning}" for warning in found if warning]
+            notes.append(convention_note(trials))
+        self.warnings += [f"{name}: {note.text}" for note in notes if note]
         return seconds
 
 

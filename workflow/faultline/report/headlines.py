@@ -16,7 +16,8 @@ def _headline(finding: Finding) -> str:
     if not chart or not chart.shares:
         return finding.title or finding.summary
     values = " against ".join(percent(value) for _, value in chart.bars)
-    return f"{finding.title} ({chart.measure}: {values})"
+    measure = f"{chart.measure}: " * (chart.measure not in finding.title)
+    return f"{finding.title} ({measure}{values})"
 
 
 def terminal_lines(page: Page) -> list[tuple[str, str]]:

@@ -149,7 +149,8 @@ def _group(draft: Draft, table: Table, predictions: list[str] | None = None) -> 
     ]
     columns["subgroups"], bins, draft.spare = roles.subgroup_keys(table, taken, labels)
     draft.dataset["bins"] = {k: v for k, v in bins.items() if k in draft.columns["subgroups"]}
-    draft.notes["Ids"] = f"{draft.columns['id'] or 'none, so the rows count as independent'}."
+    within = f"`{pattern}` within " * ("id_pattern" in draft.dataset)
+    draft.notes["Ids"] = f"{within}{draft.columns['id'] or 'none, so each row stands alone'}."
     draft.notes["Subgroups"] = f"{listing(draft.checked_dataset().columns.subgroups) or 'none'}."
 
 

@@ -77,7 +77,10 @@ class Draft:
             raise _refusal(error, "datasets") from error
 
     def samples(self) -> Samples:
-        return read_samples(self.checked_dataset(), files="path" in self.model)
+        dataset = self.checked_dataset()
+        if self.checked_model().multi_label:  # as the run will infer
+            dataset.repeated_files = dataset.repeated_files or "findings"
+        return read_samples(dataset, files="path" in self.model)
 
     @contextmanager
     def asking(self) -> Iterator[None]:

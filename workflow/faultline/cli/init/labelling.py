@@ -30,7 +30,12 @@ def find_labels(
     """`count` is the number of classes, or 0 if that is not known."""
     names = draft.model.get("classes", [])
     flags = [name for name in roles.flag_columns(table) if name not in taken]
-    by_class = {fold_header(name): name for name in names}
+    renamed = draft.checked_dataset().rename_labels
+    by_class = {
+        fold_header(old): new
+        for old, new in (*zip(names, names, strict=True), *renamed.items())
+        if new in names
+    }
     parts = [name for name in flags if fold_header(name) in by_class] if names else flags
     asked, label = bool(label), label_column(table, label)
     several = draft.model_keys.get("multi_label") or count > 2 or (names and not asked)

@@ -129,7 +129,8 @@ def id_keys(
         found = _IDS.fullmatch(fold_header(re.sub("(?<=[a-z])(?=ID$|Id$)", " ", name)))
         # An id with few values is more likely a site's or a reader's.
         if found and count > (1 if found[1] else min(2 * _MOST_VALUES, len(table.rows) / 5)):
-            ranked.append((count == len(table.rows), not found[1], count, name))
+            word = _PEOPLE.find(found[1]) if found[1] else len(_PEOPLE)
+            ranked.append((count == len(table.rows), not found[1], count, word, name))
     if path and (not ranked or min(ranked)[0]):
         cells = table.columns[path]
         if found := _ID_IN_PATH.search(cells[0]):

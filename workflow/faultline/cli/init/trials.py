@@ -1,5 +1,6 @@
 """Guesses that the labels can settle. One replaces the default only if it is clearly better."""
 
+import time
 from dataclasses import replace
 from pathlib import Path
 
@@ -19,7 +20,7 @@ from faultline.core.models.image_input import ImageInput
 from faultline.core.models.spec import ModelSpec
 from faultline.stages.performance.conventions import CONFIGURED, Trial, advice, rank_conventions
 
-_TRIED = 200
+_TRIED, _ENOUGH = 200, 10
 _RATES = (16_000, 8000, 22_050, 32_000, 44_100)
 _SCALING = {"channels", "divide_by", "mean", "std"}
 
@@ -29,13 +30,11 @@ def try_on_labels(draft: Draft, spec: ModelSpec, samples: Samples, *, order_gues
     names = draft.model["classes"]
     threshold = model.threshold if isinstance(model.threshold, float) else 0.5
     tasks = Decision(names, threshold, model.multi_label).tasks()
-    tried = readable(samples, _TRIED)
     # Of a multi-label model's classes, the commonest says most.
-    decision = max(
-        tasks, key=lambda task: np.bincount(task.truth(tried) + 1, minlength=3)[1:3].min()
-    )
-    if not (decision.truth(tried) >= 0).any():
+    decision = max(tasks, key=lambda t: np.bincount(t.truth(samples) + 1, minlength=3)[1:3].min())
+    if not ((truth := decision.truth(samples)) >= 0).any():
         return
+    tried = readable(samples.take(_balanced(truth)), _TRIED)
     turnable = order_guessed and len(names) == 2 and not model.multi_label
     turned = replace(decision, outputs=names[::-1])
     stated = _SCALING & {*draft.set_model.get("preprocess", {})} or "Preprocessing" in draft.notes
@@ -55,6 +54,23 @@ def try_on_labels(draft: Draft, spec: ModelSpec, samples: Samples, *, order_gues
         _turn(draft)
 
 
+def _balanced(truth: Array) -> list[int]:
+    """Of two classes equally many, or giving the commoner one always would look best."""
+    counts = np.bincount(truth[truth >= 0])
+    if len(counts) != 2 or counts.min() < _ENOUGH:
+        return np.flatnonzero(truth >= 0).tolist()
+    rng = np.random.default_rng(0)
+    sides = (rng.permutation(np.flatnonzero(truth == own))[: counts.min()] for own in (0, 1))
+    return np.concatenate(list(sides)).tolist()
+
+
+def seconds_a_call(spec: ModelSpec, samples: Samples) -> float:
+    some = readable(samples, 16)
+    batches, started = extract(spec, some, THREADS), time.perf_counter()
+    count = sum(len(scores) for scores, _ in batches)
+    return (time.perf_counter() - started) / count
+
+
 def _turn(draft: Draft) -> None:
     draft.model["classes"] = draft.model["classes"][::-1]
     draft.notes["Classes"] = "a guess, in the order that fits the labels. Confirm it."
@@ -67,7 +83,7 @@ def _take_convention(draft: Draft, trials: list[Trial]) -> None:
         note = f"{best.name} is {best.accuracy:.1%} right, and the default {usual.accuracy:.1%}."
     else:
         alike = [trial.name for trial in trials if trial is not usual and not usual.beats(trial)]
-        note = f"the default is {usual.accuracy:.1%} right, and nothing clearly beats it."
+        note = f"the default is {usual.accuracy:.1%} right, and nothing else clearly works better."
         note += "".join(
             f" These labels cannot tell it from {one}, so confirm it." for one in alike[:1]
         )

@@ -9,6 +9,7 @@ from typing import Any
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from faultline.cli.init.draft import Draft
+from faultline.cli.init.trials import seconds_a_call
 from faultline.core.config.models import Preprocess
 from faultline.core.data.samples import Samples
 from faultline.core.models.image_input import ImageInput
@@ -16,6 +17,7 @@ from faultline.core.models.row_input import RowInput
 from faultline.core.models.spec import ModelSpec
 
 _ALWAYS = ("size", "channels", "layout", "divide_by", "mean", "std")
+_CALLS_A_TRIPLET, _MINUTES = 110, 10
 
 
 def config_text(
@@ -53,8 +55,7 @@ def config_text(
         datasets=datasets,
         images=bool(preprocess and one_task),
         called=bool(spec and one_task),
-        regions=bool(samples.labels) and _largest_group(samples) >= 3,
-        triplets=max(1, min(50, 500 // len(set(samples.labels or [""])))),
+        **_regions(draft, spec, samples) if spec and preprocess and one_task else {},
         robustness=robustness,
         audits={
             f"{file_name(Path(f'{target}.x'), set())}_{keys['classes'].index(target)}": target
@@ -64,12 +65,23 @@ def config_text(
     )
 
 
-def _largest_group(samples: Samples) -> int:
+def _regions(draft: Draft, spec: ModelSpec, samples: Samples) -> dict[str, Any]:
+    """Its triplets for each group, and why it is left off, if it is."""
+    labels = [""] * len(samples) if draft.targets else samples.labels or [""] * len(samples)
     groups: dict[tuple[str, ...], set[int]] = {}
-    columns = [samples.labels or [""] * len(samples), *samples.subgroups.values()]
-    for id_code, *values in zip(samples.id_codes(), *columns, strict=True):
+    for id_code, *values in zip(
+        samples.id_codes(), labels, *samples.subgroups.values(), strict=True
+    ):
         groups.setdefault(tuple(values), set()).add(id_code)
-    return max(map(len, groups.values()))
+    triplets = max(1, min(50, 500 // len(set(labels))))
+    count = sum(len(ids) >= 3 for ids in groups.values()) * (2 * len(draft.targets) or 1)
+    minutes = count * triplets * _CALLS_A_TRIPLET * seconds_a_call(spec, samples) / 60
+    off = f"where the model falls back between samples; up to {minutes:,.0f} minutes" * (
+        minutes > _MINUTES
+    )
+    if not (samples.labels and count):
+        off = "needs a class and subgroup with three labelled ids"
+    return {"triplets": triplets, "regions_off": off}
 
 
 def file_name(path: Path, taken: set[str]) -> str:

@@ -166,6 +166,10 @@ class Matcher:
                 f"The labels {listing(foreign)} are no class of the model, and are passed over. "
                 "`rename_labels` makes one count as a class."
             )
+            seen = {self.index(name) for label in self._labels for name in self._names(label)}
+            unseen = [n for i, n in enumerate(self._classes) if i not in seen and not is_unused(n)]
+            if unseen and len(self._samples.label_columns) < 2:
+                yield f"No label names {listing(unseen)}, so every sample is negative for that."
         covered = self._covered()
         lacking = [n for i, n in enumerate(self._classes) if i not in covered and not is_unused(n)]
         if lacking and target in (None, *lacking):

@@ -152,6 +152,7 @@ def _read_axes(
     if given.layout is None and first == last:
         raise FaultlineError(
             f"{said}, which shows no axis of 1 or 3 channels. Set `preprocess.layout`"
+            + ", `preprocess.channels` and `preprocess.size`" * (not any(axes))
         )
     layout = given.layout or ("channels_first" if first else "channels_last")
     return (

@@ -90,8 +90,9 @@ class Shipped:
         self.sources |= dict.fromkeys(keys, source)
 
     def _preprocessing(self, config: Keys) -> None:
-        if "pretrained_cfg" in config:
-            self._take(processors.from_timm(config["pretrained_cfg"]), _CONFIG)
+        timm = config.get("pretrained_cfg", config)  # optimum saves those keys at the top
+        if {"input_size", "mean", "std"} <= set(timm):
+            self._take(processors.from_timm(timm), _CONFIG)
         elif processor := self._read(_PROCESSOR):
             self._take(processors.from_transformers(processor), _PROCESSOR)
         elif found := self._beside(_TOKENIZER):

@@ -14,10 +14,12 @@ from faultline.core.models.loading import load_sample
 from faultline.core.models.network import Network
 from faultline.core.models.spec import ModelSpec
 from faultline.core.parallel import batches, ordered_map
+from faultline.stages.performance.sanity import WiringNote
 
 CONFIGURED = "as configured"
 # Samples seen by the end of a round, and conventions kept. The last only settles a close race.
 _ROUNDS = ((24, 6), (72, 3), (200, 3), (1000, 3))
+_DOUBTFUL = 0.1  # a gain in accuracy
 
 # divide_by, then mean and std in RGB order.
 _Scaling = tuple[float, list[float], list[float]]
@@ -76,6 +78,21 @@ def advice(trials: list[Trial]) -> str | None:
         f"`preprocess` looks wrong. On {len(best.ranks)} reference samples the model gets "
         f"{given.accuracy:.1%} right as configured, and {best.accuracy:.1%} with {best.name}: "
         f"`{settings}`."
+    )
+
+
+def convention_note(trials: list[Trial]) -> WiringNote | None:
+    """The advice, or a doubt where another convention is right more often but none works well."""
+    if sentence := advice(trials):
+        return WiringNote(sentence)
+    best, given = trials[0], next(trial for trial in trials if trial.name == CONFIGURED)
+    if not best.beats(given) or best.accuracy - given.accuracy < _DOUBTFUL:
+        return None
+    return WiringNote(
+        f"Whether `preprocess` is right: the model gets {given.accuracy:.1%} right as configured "
+        f"and {best.accuracy:.1%} with {best.name}, which is too poor to settle it. Confirm it "
+        "against your training code.",
+        doubt=True,
     )
 
 

@@ -6,16 +6,18 @@ from faultline.core.models.decision import Decision
 from faultline.core.models.image_input import ImageInput
 from faultline.core.models.own_labels import contradicted
 from faultline.core.models.spec import load_spec
-from faultline.stages.performance.conventions import advice, rank_conventions
-from faultline.stages.performance.sanity import WiringNote, label_warning
+from faultline.stages.performance.conventions import convention_note, rank_conventions
+from faultline.stages.performance.sanity import label_warning
 
 
 def try_preprocessing(
     decision: Decision, spec: Path, samples: Path, warning: Path, threads: int
 ) -> None:
-    model, data, sentence = load_spec(spec), load_samples(samples), None
+    model, data = load_spec(spec), load_samples(samples)
     decision.check(model)
+    note = label_warning(*contradicted(model, decision, data))
     if isinstance(model.input, ImageInput) and (decision.truth(data) >= 0).any():
-        sentence = advice(rank_conventions(model, model.input, decision, data, threads))
-    note = WiringNote(sentence) if sentence else label_warning(*contradicted(model, decision, data))
+        note = (
+            convention_note(rank_conventions(model, model.input, decision, data, threads)) or note
+        )
     warning.write_text(json.dumps(note))
