@@ -69,7 +69,11 @@ def write_report(folder):
         "datasets": {"d": {"table": "t"}},
         "audits": {"a": {"model": "m", "reference": "d", "mechanisms": {}}},
     }
-    record = {"config": parse_config(config).model_dump(mode="json"), "samples": {"d": SAMPLES}}
+    record = {
+        "config": parse_config(config).model_dump(mode="json"),
+        "remarks": {"models": {}, "datasets": {}},
+        "samples": {"d": SAMPLES},
+    }
     record["hashes"] = {"datasets": {"d": {}}}
     files = list(folder.glob("mechanisms/*.npy"))
     results = Results("a", record | {"model": None, "packages": {}}, tables, folder, folder, files)

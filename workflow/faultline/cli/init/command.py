@@ -102,7 +102,8 @@ def _with_model(draft: Draft, table: Table, model: Path, label: str | None) -> M
     if samples.labels:
         try_on_labels(draft, spec, samples, order_guessed=guessed)
     if spec.input.kind == "image":
-        draft.notes.setdefault("Preprocessing", "not checked against any labels. Confirm it.")
+        untried = "as given." if samples.labels else "not checked, for lack of labels. Confirm it."
+        draft.notes.setdefault("Preprocessing", untried)
     return spec
 
 

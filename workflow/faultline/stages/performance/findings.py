@@ -18,7 +18,7 @@ def findings(results: Results) -> Iterator[Finding | NotChecked]:
     files = filter(None, map(results.handover, ("sanity.json", "preprocessing.json")))
     notes = [WiringNote(*note) for path in files if (note := json.loads(path.read_bytes()))]
     yield from (NotChecked(note.text) for note in notes if note.doubt)
-    if faults := [note.text for note in notes if not note.doubt]:
+    if faults := [note for note in notes if not note.doubt]:
         yield _preprocessing(results, faults)
     # A known fault in the wiring is the cause of missed classes, and any fault that of bad scores.
     if all(note.doubt or note.vague for note in notes):
@@ -41,15 +41,17 @@ def findings(results: Results) -> Iterator[Finding | NotChecked]:
             yield NotChecked(text.format(", ".join(whole["dataset"][own])))
 
 
-def _preprocessing(results: Results, faults: list[str]) -> Finding:
+def _preprocessing(results: Results, faults: list[WiringNote]) -> Finding:
     name = results.reference
     row = results.table("performance").set_index(["dataset", "subgroup"]).loc[name, "all"]
     return Finding(
         kind="preprocessing",
         severity=grading.WRONG_WIRING,
-        title="The model's input or its classes seem to be set up wrongly",
+        title="The model is near chance: it is set up wrongly, or has learnt nothing"
+        if all(note.vague for note in faults)
+        else "The model's input or its classes seem to be set up wrongly",
         subject=name,
-        summary=" ".join(faults),
+        summary=" ".join(note.text for note in faults),
         effect=Effect("balanced accuracy", *row.filter(like="balanced_accuracy")),
         evidence=[evidence("See its predictions", "performance.csv", "matrix", dataset=name)],
         chart=Chart("balanced accuracy", [(name, row["balanced_accuracy"])]),
