@@ -40,6 +40,17 @@ def test_chexpert():
     assert tally(initialised(*MODEL, "--table", "Set/train.csv", "--label", "edema")) == (36, 36)
 
 
+def test_a_column_of_yes_and_no_is_never_taken_for_positions(capsys):
+    rows = [[picture(f"{n}.png", [0] if n % 2 else [1]), n % 2, n % 3 == 0] for n in range(12)]
+    write_table("t.csv", [["path", "Edema", "Device"], *rows])
+    flags = [*MODEL, "--table", "t.csv", "--label", "Edema"]
+    stripe_model(3)
+    assert main(["init", *flags]) == 1 and "says yes or no" in capsys.readouterr().err
+    assert tally(initialised(*flags, "--classes", *FINDINGS)) == (12, 12)
+    stripe_model(2)
+    assert tally(initialised(*flags, "--classes", "Edema", "Normal")) == (12, 12)
+
+
 def test_nih_with_a_model_that_gives_logits():
     stripe_model(3)
     rows = []

@@ -112,6 +112,11 @@ def test_uncertain_and_blank_cells(keys, expected):
     )
 
 
+def test_flags_in_other_spellings():
+    dataset = flags_table(["0", "1.000e+00"], ["0", "−1"], ["0", "#REF!"], ["1.0", "NaN"])
+    assert class_indices(read_samples(Dataset(**dataset)), NAMES, "Mass").tolist() == [1, -1, -1, 0]
+
+
 def test_an_unlabelled_row_stays_so_where_blanks_mean_nothing_else():
     samples = read_samples(Dataset(**flags_table(["1.0", "0"], ["", ""], ["0", "1.0"])))
     assert class_indices(samples, NAMES[:2]).tolist() == [0, -1, 1]

@@ -38,8 +38,7 @@ def evidence(label: str, file: str, view: str, **settings: object) -> Evidence:
 
 @dataclass(frozen=True)
 class Chart:
-    """A few labelled bars. The first is what the finding is about, and the others give it a
-    scale."""
+    """A few labelled bars. The first is the finding's subject, and the others give it a scale."""
 
     measure: str
     bars: list[tuple[str, float]]

@@ -44,8 +44,7 @@ def leakage(share: float, *, sure: bool, fitted: bool) -> Severity:
 
 
 def may_be_training(share: float, size: int, other_size: int) -> bool:
-    """Where no training data is named: whether the set that holds this share of another looks like
-    it."""
+    """Whether a set that holds this share of another looks like unnamed training data."""
     return other_size > (1 if share >= 0.5 else 2) * size
 
 
@@ -78,8 +77,7 @@ def explained_by_mix(size: Effect, remaining: Effect) -> bool:
 
 
 def weak_subgroup(gap: float, sure: float, subgroups: int) -> Severity:
-    """Of many subgroups one is always the worst, so there the least that it can be must clear the
-    bar."""
+    """Of many subgroups one is always the worst, so there its lower bound must clear the bar."""
     return _graded(gap >= 0.15 and sure >= 0.05, (sure if subgroups > 2 else gap) >= 0.05)
 
 

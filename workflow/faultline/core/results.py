@@ -35,8 +35,7 @@ class Results:
         return self.record["config"].get("models", {}).get(self.audit.get("model"), {})
 
     def class_filter(self, name: str) -> str:
-        """For a link to a class's samples. The explorer knows a multi-label model's sets of labels
-        only."""
+        """For a link to a class's samples. Of a multi-label model, the explorer has only sets."""
         return "" if self.model.get("multi_label") and not self.audit["target"] else name
 
     def has(self, table: str) -> bool:

@@ -1,5 +1,4 @@
-"""The job that writes the report, its Markdown summary, what the terminal says of it, and the
-manifest."""
+"""The job that writes the report, its Markdown summary, the terminal's lines and the manifest."""
 
 import json
 from pathlib import Path

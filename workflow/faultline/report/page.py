@@ -131,8 +131,7 @@ def _undrawn(population: Population) -> str:
         for name in (name for name in sorted(unusual) if drawable(name) != name):
             return (
                 f"No installed font can draw names such as “{name}”, so the figures show it as "
-                f"{drawable(name)}. "
-                "Install one, such as Noto, clear matplotlib's cache, and run again with "
-                "`--forceall`."
+                f"{drawable(name)}. Install one, such as Noto, clear matplotlib's cache, and run "
+                "again with `--forceall`."
             )
     return ""

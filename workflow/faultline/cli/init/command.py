@@ -2,15 +2,14 @@
 
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 from faultline.cli.init import inputs, labelling, logged, roles
+from faultline.cli.init.candidates import candidate_keys
 from faultline.cli.init.draft import Draft
 from faultline.cli.init.trials import try_on_labels
 from faultline.cli.init.writing import config_text, file_name
 from faultline.core.config.schema import overlaid
 from faultline.core.data.samples import Samples
-from faultline.core.data.spelling import fold_header
 from faultline.core.data.tables import Table
 from faultline.core.errors import FaultlineError, listing
 from faultline.core.models.decision import Decision
@@ -18,6 +17,9 @@ from faultline.core.models.graph import Graph
 from faultline.core.models.remarks import reading_remarks
 from faultline.core.models.shipped import Shipped, onnx_file
 from faultline.core.models.spec import ModelSpec
+
+_TOPICS = {"classes": "Classes", "preprocess": "Preprocessing", "multi_label": "Multi-label"}
+_TOPICS |= {"text": "Tokenizer", "audio": "Sound"}
 
 
 def init(
@@ -46,7 +48,7 @@ def init(
     datasets = {"reference": draft.dataset_keys | {"columns": draft.columns}}
     for path in candidate:
         with draft.asking():
-            datasets[file_name(path, set(datasets))] = _candidate(draft, path)
+            datasets[file_name(path, set(datasets))] = candidate_keys(draft, path)
     draft.ask()
 
     samples, own = draft.samples(), draft.checked_model()
@@ -72,13 +74,8 @@ def _with_model(draft: Draft, table: Table, model: Path, label: str | None) -> M
     graph, spec = Graph(Path(onnx_file(model.as_posix()))), None
     shipped = Shipped(graph.path.as_posix())
     draft.model = overlaid(shipped.keys, draft.model) | {"path": graph.path.as_posix()}
-    for key, topic in (
-        ("classes", "Classes"),
-        ("preprocess", "Preprocessing"),
-        ("text", "Tokenizer"),
-    ):
-        if key in shipped.sources:
-            draft.notes.setdefault(topic, f"from {shipped.sources[key]}.")
+    for key, source in shipped.sources.items():
+        draft.notes.setdefault(_TOPICS[key], f"from {source}.")
     if shipped.unsupported and not {"preprocess", "audio"} & set(draft.set_model):
         draft.questions.append(f"{shipped.unsupported} Give it with --set preprocess.KEY=VALUE.")
     with draft.asking():
@@ -88,7 +85,7 @@ def _with_model(draft: Draft, table: Table, model: Path, label: str | None) -> M
         if not draft.questions:
             spec = inputs.described(draft, graph)
     if spec and spec.independent and "multi_label" not in draft.model_keys:
-        draft.model["multi_label"] = True
+        draft.model["multi_label"], draft.notes["Multi-label"] = True, "its scores do not sum to 1."
     declared = next((p.shape[-1] for p in graph.outputs if p.shape and "float" in p.dtype), None)
     count = spec.width if spec else len(draft.model.get("classes", [])) or declared or 0
     with draft.asking():
@@ -162,40 +159,3 @@ def _targets(draft: Draft, decision: Decision, samples: Samples) -> list[str]:
         return draft.targets if decision.multi_label else []
     even = len({own.tobytes() for own in truths.values()}) == 1
     return [] if even else [str(name) for name, own in truths.items() if own.any()]
-
-
-def _candidate(draft: Draft, path: Path) -> dict[str, Any]:
-    """With those of the reference's columns that it has."""
-    keys, like = draft.dataset_keys, draft.checked_dataset().columns
-    table = roles.read_whole(path, like.label, None)
-    has = {fold_header(name): name for name, cells in table.columns.items() if any(cells)}
-    kept = {k: v for k, v in keys.items() if k not in ("root", "suffix", "where", "part", "sheet")}
-    columns: dict[str, Any] = draft.columns | {
-        "label": has.get(fold_header(like.label or "")),
-        "id": has.get(fold_header(like.id or "")),
-        "subgroups": [name for name in like.subgroups if fold_header(name) in has],
-    }
-    if (parts := keys.get("one_hot", {}).get(like.label)) and all(
-        roles.named(table, [p]) for p in parts
-    ):
-        columns["label"] = like.label
-    else:
-        kept.pop("one_hot", None)
-    if like.text:
-        columns["text"] = has.get(fold_header(like.text)) or roles.text_column(table)
-    elif draft.columns.get("path"):
-        columns["path"], found = roles.file_keys(table, {})
-        kept |= found
-    if "id_pattern" in kept:
-        columns["id"], kept["id_pattern"] = roles.id_keys(table, columns.get("path"), [])
-    if lacking := [name for name in like.features if not roles.named(table, [name])]:
-        raise FaultlineError(f"{path} lacks the feature(s) {listing(lacking)}. Add them.")
-    bins = {
-        name: cuts for name, cuts in kept.get("bins", {}).items() if name in columns["subgroups"]
-    }
-    return kept | {
-        "table": path.as_posix(),
-        "columns": columns,
-        "bins": bins,
-        "where": roles.held_out(table),
-    }

@@ -6,6 +6,7 @@ from pathlib import Path
 from faultline.cli.init import roles
 from faultline.cli.init.draft import Draft
 from faultline.core.data.classes import read_classes, told_apart
+from faultline.core.data.flags import flag
 from faultline.core.data.labels import NO_CLASS, listed_names
 from faultline.core.data.spelling import fold, fold_header
 from faultline.core.data.tables import Table, locate
@@ -38,16 +39,22 @@ def find_labels(
     }
     parts = [name for name in flags if fold_header(name) in by_class] if names else flags
     asked, label = bool(label), label_column(table, label)
-    several = draft.model_keys.get("multi_label") or count > 2 or (names and not asked)
+    several = draft.model_keys.get("multi_label") or count > 2
+    fitting = len(parts) >= (1 if several else 2) if names else len(parts) == count
     if "one_hot" in draft.set_dataset:
         draft.dataset["columns"]["label"] = label or next(iter(draft.set_dataset["one_hot"]))
-    elif several and len(parts) > 1 and label in (None, *parts) and (names or len(parts) == count):
+    elif fitting and (several or (names and not asked)) and label in (None, *parts):
         joined = "label" if "label" not in table.columns else "all labels"
         draft.dataset["columns"]["label"], draft.dataset["one_hot"] = joined, {joined: parts}
         draft.targets = [by_class.get(fold_header(label), label)] if label else []
     else:
         label = label or _likeliest(table, taken, names, count)
         draft.dataset["columns"]["label"] = label if label and any(table.columns[label]) else None
+        if several and label in flags and flags[1:] and fold_header(label) not in roles.LABELS:
+            raise FaultlineError(
+                f"{table.path}: the column {label!r} says yes or no, and the model has {count} "
+                "classes. Give them with --classes, in output order and named as their columns are."
+            )
         gappy = [name for name in flags if "" in table.columns[name]]
         if label in gappy and len(gappy) > 2 and draft.columns["label"]:
             draft.dataset["blank"] = "negative"
@@ -83,19 +90,10 @@ def name_classes(draft: Draft, table: Table, count: int, *, exclusive: bool) -> 
     label, names = draft.columns["label"], draft.model.get("classes", [])
     parts = draft.dataset_keys.get("one_hot", {}).get(label)
     cells = roles.values_of(table, label) if label and not parts else []
-    if parts:
-        flags = zip(*(map(fold, table.columns[part]) for part in parts), strict=True)
-        ones = {sum(flag in ("1", "true", "yes") for flag in row) for row in flags if any(row)}
-        several = ones != {1}
-    else:
-        lists = [listed_names(cell) for cell in cells if cell not in names]
-        nothing = {fold(name) for own in lists for name in own} & NO_CLASS
-        several = any(len(own) > 1 for own in lists)
-        several = several or bool(
-            nothing and names and not nothing & set(map(fold, names)) and count > 2
-        )
+    several = _has_several_ones(table, parts) if parts else _lists_classes(cells, names, count)
     if several and not exclusive and count != 1 and "multi_label" not in draft.model_keys:
         draft.model["multi_label"] = True
+        draft.notes["Multi-label"] = "some samples have several classes, or none."
     if draft.checked_model().multi_label:
         cells = sorted({n for cell in cells for n in listed_names(cell) if fold(n) not in NO_CLASS})
     if "0" in map(fold, cells):
@@ -121,9 +119,22 @@ def name_classes(draft: Draft, table: Table, count: int, *, exclusive: bool) -> 
             f"and the model has {count}. Give all of them, in output order, with --classes."
         )
     draft.model["classes"] = names
-    if cells and numbered and not any(name.isdigit() for name in names):
+    says_yes = fold_header(label or "") == fold_header(names[0])  # so that 1 is the first class
+    if cells and numbered and not says_yes and not any(name.isdigit() for name in names):
         draft.dataset["label_is_index"] = True
     return guessed
+
+
+def _has_several_ones(table: Table, parts: list[str]) -> bool:
+    rows = set(zip(*(map(flag, table.columns[part]) for part in parts), strict=True))
+    return any(row.count("positive") != 1 for row in rows if set(row) != {"blank"})
+
+
+def _lists_classes(cells: list[str], names: list[str], count: int) -> bool:
+    if not names and len(cells) == count:  # one for each output, whatever signs they hold
+        return False
+    foreign = (cell for cell in cells if fold(cell) not in map(fold, names))
+    return any(len(listed_names(cell)) != 1 or fold(cell) == "no finding" for cell in foreign)
 
 
 def _position_names(table: Table, label: str | None, count: int) -> list[str]:

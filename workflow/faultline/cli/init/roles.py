@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from faultline.core.data.features import holds_numbers, is_numeric
-from faultline.core.data.flags import FLAGS
+from faultline.core.data.flags import flag
 from faultline.core.data.folders import holds_masks, sample_suffixes, split_named
 from faultline.core.data.locating import Locator, exists
 from faultline.core.data.spelling import SPREADSHEET_ERRORS, fold, fold_header, number, unify
@@ -54,7 +54,7 @@ def values_of(table: Table, column: str) -> list[str]:
 
 def flag_columns(table: Table) -> list[str]:
     """Those of 1 and 0, perhaps with -1 and blanks."""
-    return [n for n, cells in table.columns.items() if set(map(fold, set(cells))) <= set(FLAGS)]
+    return [n for n, cells in table.columns.items() if all(map(flag, set(cells)))]
 
 
 def is_bookkeeping(name: str) -> bool:

@@ -93,7 +93,8 @@ def _join_flags(table: Table, dataset: Dataset, name: str) -> None:
 
 def _blank_errors(table: Table, dataset: Dataset) -> None:
     columns = dataset.columns
-    named = filter(None, [columns.label, columns.id, *columns.subgroups])
+    label = None if columns.label in dataset.one_hot else columns.label  # a blank flag is a no
+    named = filter(None, [label, columns.id, *columns.subgroups])
     for name in (part for own in named for part in dataset.one_hot.get(own, [own])):
         cells = table.columns.get(name, [])
         if errors := sorted(SPREADSHEET_ERRORS.intersection(cells)):

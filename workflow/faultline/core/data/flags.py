@@ -1,9 +1,10 @@
 """Columns of 1 and 0, one for each class, as one column of labels."""
 
 from collections import Counter
+from contextlib import suppress
 
 from faultline.core.config.datasets import Dataset
-from faultline.core.data.spelling import fold
+from faultline.core.data.spelling import SPREADSHEET_ERRORS, fold, number
 from faultline.core.data.tables import Table
 from faultline.core.errors import FaultlineError, listing
 
@@ -13,11 +14,20 @@ NONE, UNMENTIONED = "(none)", "(blank)"  # no class; the second is no label if a
 UNKNOWN = "(unknown) "  # before a class of which a row says nothing sure
 
 
+def flag(cell: str) -> str:
+    """What a cell says, in any spelling of its number. Nothing, if it is no flag."""
+    if cell in SPREADSHEET_ERRORS:
+        return "unknown"
+    with suppress(ValueError):
+        cell = f"{number(cell):g}".removeprefix("nan")
+    return FLAGS.get(fold(cell), "")
+
+
 def _meanings(table: Table, parts: list[str], allowed: set[str]) -> list[tuple[str, ...]]:
     columns = []
     for part in parts:
         cells = table.columns[part]
-        known = {cell: FLAGS.get(fold(cell), "") for cell in dict.fromkeys(cells)}
+        known = {cell: flag(cell) for cell in dict.fromkeys(cells)}
         for cell in (cell for cell, meaning in known.items() if meaning not in allowed):
             raise FaultlineError(
                 f"{table.path}, row {table.rows[cells.index(cell)]}: of the `one_hot` columns "
@@ -29,7 +39,7 @@ def _meanings(table: Table, parts: list[str], allowed: set[str]) -> list[tuple[s
 
 def attribute_from_flags(table: Table, parts: list[str]) -> list[str]:
     return [
-        "|".join(part for part, flag in zip(parts, row, strict=True) if flag == "positive")
+        "|".join(part for part, own in zip(parts, row, strict=True) if own == "positive")
         or ("" if "blank" in row else NONE)
         for row in _meanings(table, parts, {"positive", "negative", "blank"})
     ]
@@ -37,8 +47,8 @@ def attribute_from_flags(table: Table, parts: list[str]) -> list[str]:
 
 def labels_from_flags(table: Table, parts: list[str], dataset: Dataset) -> list[str]:
     """A row with several ones gets them joined by `|`, as a multi-label cell."""
-    rows = _meanings(table, parts, set(FLAGS.values()))
-    kinds, counts = set(rows), Counter(flag for row in rows for flag in row)
+    rows = _meanings(table, parts, {*FLAGS.values(), "unknown"})
+    kinds, counts = set(rows), Counter(own for row in rows for own in row)
     meant = {"uncertain": dataset.uncertain, "blank": dataset.blank or "negative"}
     # Where blanks stand beside other answers, a blank row is one in which nothing was found.
     mixed = ("blank" in row and ("negative" in row or row.count("positive") > 1) for row in kinds)
@@ -50,6 +60,10 @@ def labels_from_flags(table: Table, parts: list[str], dataset: Dataset) -> list[
             f"{counts['uncertain']:,} label cell(s) are -1, and count as {dataset.uncertain}. "
             "`uncertain` sets this."
         )
+    if counts["unknown"]:
+        table.remarks.append(
+            f"{counts['unknown']:,} label cell(s) are errors, and count as unknown."
+        )
     if counts["blank"]:
         table.remarks.append(
             f"{counts['blank']:,} label cell(s) are blank, and count as {meant['blank']}. "
@@ -57,7 +71,7 @@ def labels_from_flags(table: Table, parts: list[str], dataset: Dataset) -> list[
         )
 
     def label(row: tuple[str, ...]) -> str:
-        said = dict(zip(parts, (meant.get(flag, flag) for flag in row), strict=True))
+        said = dict(zip(parts, (meant.get(own, own) for own in row), strict=True))
         if set(said.values()) == {"unknown"} or (set(row) == {"blank"} and not sparse):
             return ""
         named = (UNKNOWN * (v == "unknown") + k for k, v in said.items() if v != "negative")

@@ -85,6 +85,9 @@ class Matcher:
         for label in (label for label, index in found.items() if index is None):
             if label in (UNMENTIONED, *self._unsure()) or UNKNOWN in label:
                 found[label] = UNLABELLED
+            elif len(self._classes) == 2 and self._is_flag():
+                (own,) = self._covered()
+                found[label] = own if FLAGS[fold(label)] == "positive" else 1 - own
             elif len(names := listed_names(label)) == 1:
                 found[label] = self.index(names[0])
         if unknown := [label for label, index in found.items() if index is None]:
@@ -122,7 +125,7 @@ class Matcher:
     def _covered(self) -> list[int]:
         """The classes that the table speaks of, where each has a column of its own."""
         columns = self._samples.label_columns
-        if len(columns) > 1 or self._is_flag():
+        if len(columns) > 1 or (columns and self.index(columns[0]) is not None):
             return [index for index in map(self.index, columns) if index is not None]
         return list(range(len(self._classes)))
 

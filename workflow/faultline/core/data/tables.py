@@ -102,7 +102,8 @@ def open_table(
         )
     if path.is_dir() or form in _TYPED:
         records = enumerate(read_folder(path, remarks)) if path.is_dir() else _TYPED[form](path)
-        header = next(records)[1]
+        if not (header := next(records)[1]):
+            raise FaultlineError(f"{path} is empty. It needs an entry for each sample.")
         return header, _rows_below(path, header, records)
     if form in (".xls", ".ods", ".numbers", ".feather", ".arrow"):
         raise FaultlineError(f"{path}: this format is not read. Save it as .xlsx or CSV.")

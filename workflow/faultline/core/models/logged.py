@@ -104,10 +104,8 @@ def _check_sums(table: Table, columns: Logged, scores: Array) -> None:
         first = int(off.argmax())
         raise FaultlineError(
             f"{table.path}, row {table.rows[first]}: the scores in {listing(columns.scores)} sum "
-            "to "
-            f"{sums[first]:.4g}, and not to 1. Correct them, or set `multi_label: true` if a "
-            "sample can "
-            f"have several classes.{_more(off)}"
+            f"to {sums[first]:.4g}, and not to 1. Correct them, or set `multi_label: true` if a "
+            f"sample can have several classes.{_more(off)}"
         )
 
 

@@ -92,8 +92,7 @@ class Outcomes:
 
 
 def sides(tasks: list[Predictions], rows: Array) -> Iterator[Side]:
-    """Each class against the rest, for the AUC. Of two classes, the positive one speaks for
-    both."""
+    """Each class against the rest, for the AUC. Of two classes, the positive one will do."""
     for task in (task for task in tasks if task.scored):
         truth = task.truth[rows]
         for index in [1] if len(task.classes) == 2 else np.unique(truth).tolist():

@@ -47,8 +47,7 @@ def label_positions(spec: ModelSpec, labels: Array) -> Array:
 
 
 def contradicted(spec: ModelSpec, decision: Decision, samples: Samples) -> tuple[int, int]:
-    """On how many samples the graph's own label is not the class with the highest score, and of
-    how many."""
+    """How often the graph's own label is not the class with the highest score, and of how many."""
     if not spec.label or decision.multi_label or decision.threshold != 0.5:
         return 0, 0
     network, rows = (

@@ -43,8 +43,7 @@ class Predictions:
         )
 
     def scores(self, index: int, rows: Array) -> Array:
-        """What ranks the rows for one class: its log-odds among two, or else its
-        log-probability."""
+        """What ranks the rows for a class: its log-odds among two, or else its log-probability."""
         if len(self.classes) == 2:
             return (self.logits[rows, 1] - self.logits[rows, 0] + self.cut) * (2 * index - 1)
         return self.logits[rows, index] - self._scale[rows]

@@ -4,6 +4,7 @@ import math
 import re
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Literal
@@ -112,17 +113,22 @@ class RowInput:
         return np.hstack(parts).astype(np.float32)
 
     def remarks(self, samples: Samples) -> Iterator[str]:
-        if not (columns := [column for column in self.columns if column.known]):
-            return
-        rows = map(samples.cells, range(len(samples)))
-        counts = Counter((k, row[c.name]) for row in rows for k, c in enumerate(columns))
-        for place, column in enumerate(columns):
-            own = {cell: n for (k, cell), n in counts.items() if k == place}
-            if new := [cell for cell in own if column.read(cell) not in (None, *column.known)]:
-                yield (
-                    f"In {sum(map(own.__getitem__, new)):,} row(s), {column.name!r} has a category "
-                    f"that the model does not know: {listing(new, 4)}."
-                )
+        counts = Counter(pair for i in range(len(samples)) for pair in samples.cells(i).items())
+        columns, blanks = {column.name: column for column in self.columns}, Counter[str]()
+        strange: dict[str, Counter[str]] = {}
+        for (name, cell), count in counts.items():
+            with suppress(KeyError, FaultlineError):  # not read, or refused where it is read
+                if (value := columns[name].read(cell)) is None:
+                    blanks[name] += count
+                elif columns[name].known and value not in columns[name].known:
+                    strange.setdefault(name, Counter())[cell] += count
+        for name, own in strange.items():
+            yield (
+                f"In {own.total():,} row(s), {name!r} has a category that the model does not know: "
+                f"{listing(own, 4)}."
+            )
+        if blanks:
+            yield f"{blanks.total():,} cell(s) of {listing(blanks)} are missing values."
 
 
 def width(port: Port) -> int | None:

@@ -40,7 +40,8 @@ class Shipped:
         try:
             self._preprocessing(config)
         except (FaultlineError, LookupError, TypeError, ValueError) as error:
-            cause = error if isinstance(error, FaultlineError) else f"it lacks or garbles {error}"
+            cause = f"a value is missing or of the wrong type ({error})"
+            cause = str(error).rstrip(".") if isinstance(error, FaultlineError) else cause
             self.unsupported = (
                 f"The preprocessing that comes with {path} cannot be followed: {cause}."
             )

@@ -31,8 +31,7 @@ class Population:
         return np.cumsum([0, *map(len, self.datasets.values())]).tolist()
 
     def wrong(self, filters: Mapping[str, str]) -> Array:
-        """The errors that a link to the explorer selects, most confident first, as it lists
-        them."""
+        """The errors that a link to the explorer selects, most confident first."""
         kept = (self.truth >= 0) & (self.truth != self.predicted)
         attribute, _, value = filters.get("subgroup", "").partition("=")
         for start, (name, data) in zip(self.starts(), self.datasets.items(), strict=False):

@@ -72,8 +72,7 @@ class Paired:
         )
 
     def p_values(self) -> tuple[float, float]:
-        """That the first is better, and that it is worse. For independent rows, McNemar's exact
-        test."""
+        """That the first is better, and that it is worse. For independent rows, McNemar's test."""
         if not (won := self._contested):
             return 1.0, 1.0
         return scipy.special.ndtr(-won.excess(0.5)), scipy.special.ndtr(-won.misses.excess(0.5))

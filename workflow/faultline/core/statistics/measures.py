@@ -62,8 +62,7 @@ class Area:
         return _interval(self.value, self.influence, self.ids, min(self.size, self.worth))
 
     def against(self, other: "Area") -> tuple[Estimate, float, float]:
-        """On the same rows: the difference, and p-values that this is higher and that it is
-        lower."""
+        """On the same rows: the difference, and p-values that this is higher and is lower."""
         variance, units = variance_by_id(self.influence - other.influence, self.ids)
         error, difference = np.sqrt(variance + self.worth**-2), self.value - other.value
         freedom = max(min(units, self.worth / _WORTH * 2) - 1, 1)
@@ -113,8 +112,7 @@ def _placements(values: Array, others: Array) -> Array:
 
 
 def average_precision(own: Array, scores: Array, ids: Array) -> Estimate:
-    """The mean of the precisions at each positive's score, with a variance from each row's
-    influence."""
+    """The mean precision at the positives' scores, with a variance from each row's influence."""
     if not 0 < (count := own.sum()) < len(own):
         return UNKNOWN
     cuts = np.sort(scores[own])

@@ -39,10 +39,8 @@ def findings(results: Results) -> Iterator[Finding | NotChecked]:
             title=f"The {where(row)} is lower than that of {compare.model} in {dataset}",
             subject=subgroup or row["class"] or dataset,
             summary=f"On {dataset}, the {where(row)} is {amount(row, 'value')}, and "
-            f"{compare.model} "
-            "reaches "
-            f"{amount(row, 'compare_value')} on the same samples: a loss of "
-            f"{_loss(row).in_points()}."
+            f"{compare.model} reaches {amount(row, 'compare_value')} on the same samples: a loss "
+            f"of {_loss(row).in_points()}."
             + f" It is also worse in {joined(others, _NAMED)}."
             * bool(others),
             effect=_loss(row),
@@ -69,8 +67,7 @@ def findings(results: Results) -> Iterator[Finding | NotChecked]:
 
 
 def _most_telling(rows: pd.DataFrame) -> pd.DataFrame:
-    """Among the most severe, a loss in one class or subgroup alone comes first, and else the
-    widest."""
+    """Of the most severe: a loss in one class or subgroup alone, or else the widest."""
     worst = rows[rows["rank"] == rows["rank"].min()]
     classes, parts = worst.query("`class` != ''"), worst.query("subgroup != 'all'")
     attributes = parts["subgroup"].drop_duplicates().map(lambda name: name.partition("=")[0])

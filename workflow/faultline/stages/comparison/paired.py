@@ -61,8 +61,7 @@ def differences(
 
 
 def decide(found: list[list[Any]], margin: float) -> pd.DataFrame:
-    """comparison.csv. Whole datasets are a family of their own, so that many subgroups cannot hide
-    one."""
+    """comparison.csv. Whole datasets are a family, so that many subgroups cannot hide one."""
     rows = pd.DataFrame(found, columns=_COLUMNS)
     families = rows.groupby(rows["subgroup"] == "all")
     better, worse = (
@@ -80,8 +79,7 @@ def decide(found: list[list[Any]], margin: float) -> pd.DataFrame:
 def changed(
     dataset: str, ours: list[Predictions], theirs: list[Predictions]
 ) -> Iterator[list[Any]]:
-    """The samples that only the audited model gets right (`fixed`), or only the other
-    (`broken`)."""
+    """The samples that only this model gets right (`fixed`), or only the other (`broken`)."""
     first, second = Outcomes.of(ours), Outcomes.of(theirs)
     rows, data = np.flatnonzero(first.labelled & (first.right != second.right)), first.samples
     names = (

@@ -32,9 +32,8 @@ def _verdict(rows: pd.DataFrame, changes: pd.Series, rival: str) -> str:
     worse, fixed = (rows["verdict"] == "worse").sum(), (changes == "fixed").sum()
     return (
         f"On {row['dataset']}, the model is {_SAID[row['verdict']]} {rival} in balanced accuracy, "
-        "with a difference of "
-        f"{_DIFFERENCE(row)} points. It fixes {counted(fixed, 'sample')} and breaks "
-        f"{len(changes) - fixed:,}."
+        f"with a difference of {_DIFFERENCE(row)} points. It fixes {counted(fixed, 'sample')} and "
+        f"breaks {len(changes) - fixed:,}."
         + f" It is clearly worse in {worse} of the {len(rows)} measures by class and subgroup."
         * bool(worse)
     )
@@ -69,8 +68,7 @@ def section(results: Results) -> Section | None:
     rows = rows.sort_values(["part", "sound"], kind="stable")
     rule = (
         "“No worse” means that the 95 % interval rules out a loss of more than "
-        f"{100 * compare.margin:g} points. “Better” and "
-        "“worse” allow for the number of measures."
+        f"{100 * compare.margin:g} points. “Better” and “worse” allow for the number of measures."
     )
     listed = linked(
         table("comparison.csv", rows, columns),

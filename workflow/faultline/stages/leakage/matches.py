@@ -76,8 +76,7 @@ def same_rows(new: Samples, old: Samples) -> Iterator[tuple[int, int, str, float
 
 
 def _likeness(a: Array, b: Array) -> float:
-    """Their correlation. Resizing blurs an image, so one may be blurred or sharpened to fit the
-    other."""
+    """Their correlation. Resizing blurs, so one may be blurred or sharpened to fit the other."""
     if a.shape != b.shape or not (a.std() and b.std()):
         return 0.0
     plain = float(np.corrcoef(a.ravel(), b.ravel())[0, 1])

@@ -34,7 +34,6 @@ def read_expected(path: Path, classes: list[str] | None) -> dict[str, list[str]]
     for name in (name for name in expected if classes and name not in classes):
         raise FaultlineError(
             f"{path}: {name!r} is not one of the model's classes. Remove it from that file, or "
-            "export "
-            "the notes of this audit's report."
+            "export the notes of this audit's report."
         )
     return expected

@@ -82,9 +82,9 @@ def proposals_block(results: Results, level: float) -> Block:
         "What might it be using?",
         [
             f"{typical['concept'].nunique()} of "
-            f"{counted(rows['concept'].nunique(), 'proposed concept')} "
-            "go with a predicted class. They come from the model's own features, so that is to be "
-            "expected: what matters is whether the patches show a valid reason."
+            f"{counted(rows['concept'].nunique(), 'proposed concept')} go with a predicted class. "
+            "They come from the model's own features, so that is to be expected: what matters is "
+            "whether the patches show a valid reason."
         ],
         results.figure("mechanisms/proposals"),
         "Groups of hot patches, found with no people. They match human concepts only loosely.",

@@ -14,8 +14,7 @@ _MOST, _NAMED = 5, 8
 
 
 def weak_classes(results: Results, miswired: bool) -> Iterator[Finding]:
-    """One finding a class, on the first dataset that shows it. The last names any beyond the worst
-    few."""
+    """One finding a class, on the first dataset that shows it. The last names any others."""
     rows = results.table("weak_classes")
     classes = [own for _, own in rows[rows["clear"].astype(bool)].groupby("class", sort=False)]
     classes.sort(key=lambda own: own["recall_high"].iloc[0])
@@ -38,8 +37,8 @@ def _weak_class(results: Results, rows: pd.DataFrame, miswired: bool, more: str)
     at = "" if cut is None else f" at its threshold of {probability(cut)}"
     said = (
         f"On {dataset}, the model {'clears' if negative else 'finds'} {row['found']:,} of "
-        f"{row['n']:,} “{name}”{at}: "
-        f"a {row['measure']} of {recall.value:.1%} ({recall.low:.1%} to {recall.high:.1%})."
+        f"{row['n']:,} “{name}”{at}: a {row['measure']} of {recall.value:.1%} ({recall.low:.1%} "
+        f"to {recall.high:.1%})."
     )
     said += f" It is the same on {joined(list(rows['dataset'][1:]), _NAMED)}." * (len(rows) > 1)
     traded = isinstance(rule, dict) and bool(rule["recall" if negative else "specificity"])
@@ -93,8 +92,7 @@ def _cause(row: pd.Series, traded: bool) -> tuple[str, str]:
         )
     balance = (
         f" A threshold of {probability(row['threshold'])} would balance the errors here, at a "
-        "sensitivity of "
-        f"{row['sensitivity']:.0%} and a specificity of {row['specificity']:.0%}."
+        f"sensitivity of {row['sensitivity']:.0%} and a specificity of {row['specificity']:.0%}."
     )
     if traded:
         return (
@@ -144,11 +142,9 @@ def miscalibrated(results: Results) -> Iterator[Finding]:
         title=f"The model is {how} on {dataset}",
         subject=dataset,
         summary=f"On {dataset}, the model gives its likeliest class {row['confidence']:.1%} on "
-        "average, and that class "
-        f"is right {row['accuracy']:.1%} of the time. Its confidence is off by "
-        f"{error.in_points()}, where chance would "
-        f"give a calibrated model {100 * row['expected_error']:.1f}. The best temperature is "
-        f"{row['temperature']:.2f}."
+        f"average, and that class is right {row['accuracy']:.1%} of the time. Its confidence is "
+        f"off by {error.in_points()}, where chance would give a calibrated model "
+        f"{100 * row['expected_error']:.1f}. The best temperature is {row['temperature']:.2f}."
         + " A new mix of classes can cause this." * (dataset in moved)
         + f" It is also off on {joined(others, _NAMED)}." * bool(others),
         effect=error,
@@ -160,9 +156,8 @@ def miscalibrated(results: Results) -> Iterator[Finding]:
             evidence("See the reliability diagram", "calibration.csv", "stages", to="performance")
         ],
         next_step=(
-            "Before you read its scores as probabilities, "
-            f"divide the logits by {row['temperature']:.2f}, "
-            "and check the result on other data."
+            "Before you read its scores as probabilities, divide the logits by "
+            f"{row['temperature']:.2f}, and check the result on other data."
         ),
         dataset=dataset,
     )

@@ -1,5 +1,4 @@
-"""Each class against the rest: its measures by subgroup, its curves, and whether it is mostly
-missed."""
+"""Each class against the rest: its measures, its curves, and whether it is mostly missed."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -67,8 +66,7 @@ def weak_classes(tasks: list[Predictions]) -> Iterator[list[Any]]:
 
 
 def curves(tasks: list[Predictions]) -> Iterator[list[Any]]:
-    """Points of the ROC and precision-recall curves: of the positive classes, or else the
-    weakest."""
+    """Points of the ROC and precision-recall curves, of the positive classes or the weakest."""
     from sklearn.metrics import roc_curve  # slow to import
 
     rows = np.flatnonzero(tasks[0].truth >= 0)

@@ -10,8 +10,7 @@ from faultline.core.statistics.tally import Tally
 
 @dataclass(frozen=True)
 class ByClass:
-    """A cell holds the hits and rows of one class in one unit. A unit stands for `times` like
-    ids."""
+    """A cell holds one class's hits and rows in one unit, which stands for `times` like ids."""
 
     unit: Array
     of: Array

@@ -99,8 +99,7 @@ def _mix(found: Outcomes, own: _Side, others: _Side) -> list[Any]:
 
 
 def gaps(datasets: Mapping[str, Outcomes], reference: str) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """gaps.csv and class_gaps.csv. The subgroup `all` is a whole candidate, against the
-    reference."""
+    """gaps.csv and class_gaps.csv. The subgroup `all` sets a candidate against the reference."""
     whole, by_class, base = [], [], None
     for name in sorted(datasets, key=lambda name: name != reference):
         found = datasets[name]
@@ -144,8 +143,7 @@ def _clear(rows: pd.DataFrame, *families: pd.Series) -> pd.Series:
 
 
 def _decide_classes(rows: pd.DataFrame) -> pd.DataFrame:
-    """The worst of many looks worse than it is, so `sure_gap` is a bound that holds for them
-    all."""
+    """The worst of many looks worse than it is, so `sure_gap` is a bound that holds for all."""
     overall = rows["measure"] == "accuracy"
     clear = _clear(rows, overall)
     attribute = rows["subgroup"].map(lambda name: name.partition("=")[0])

@@ -56,8 +56,7 @@ def sanity_warning(tasks: list[Predictions], *, logged: bool = False) -> WiringN
     if area.low > 0.5 and found.binary:
         return WiringNote(
             f"{said}, although the AUC is {area.value:.2f}, so the `threshold` does not suit "
-            "these scores. "
-            f"If it did in development, check `scores` and {setting}.",
+            f"these scores. If it did in development, check `scores` and {setting}.",
             doubt=True,
         )
     if score.value >= working or (

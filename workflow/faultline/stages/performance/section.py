@@ -75,8 +75,7 @@ def _by_class(rows: pd.DataFrame, cuts: pd.Series) -> Iterator[str]:
 
 
 def _choice(results: Results) -> tuple[list[str], list[str]]:
-    """A sentence on a threshold that was chosen from data, and a warning if that data is
-    audited."""
+    """A sentence on a threshold chosen from data, and a warning if that data is audited."""
     if not isinstance(rule := results.model.get("threshold"), dict):
         return [], []
     aim, source = "sensitivity" if rule["recall"] else "specificity", rule["dataset"]
@@ -116,12 +115,10 @@ def _classes(results: Results, cuts: pd.Series) -> Block:
         "How well is each class found?",
         [],
         results.figure("classes"),
-        "Sensitivity, or recall, is the share of a class that is found, and specificity the share "
-        "of the other "
-        "samples that are cleared. Precision is how often the model is right when it names the "
-        "class, and the "
-        "negative predictive value (NPV) when it does not. Both change with how common the class "
-        "is.",
+        "Sensitivity, or recall, is the share of a class that is found, and specificity the "
+        "share of the other samples that are cleared. Precision is how often the model is right "
+        "when it names the class, and the negative predictive value (NPV) when it does not. Both "
+        "change with how common the class is.",
         linked(
             table("classes.csv", rows, columns),
             rows,

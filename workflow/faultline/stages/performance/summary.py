@@ -15,8 +15,7 @@ _OTHERWISE = {"Accuracy": "accuracy", "Balanced accuracy": "balanced_accuracy"}
 def key_measures(
     overall: pd.DataFrame, classes: pd.DataFrame, positives: pd.Index
 ) -> tuple[dict[str, dict[str, Estimate]], Table]:
-    """Those of the positive class if there is one, or else the accuracies: by dataset, and as a
-    table."""
+    """The positive class's measures, or else the accuracies: by dataset, and as a table."""
     names, rows = _OTHERWISE, overall[overall["n"] > 0]
     if len(positives) == 1:
         names, rows = (

@@ -1,5 +1,4 @@
-"""Findings on requirements that are unmet or undecided: one for each requirement, dataset and
-verdict."""
+"""Findings on unmet and undecided requirements: one a requirement, dataset and verdict."""
 
 from collections.abc import Iterator
 

@@ -51,8 +51,7 @@ def judge(
     performance: pd.DataFrame,
     classes: pd.DataFrame,
 ) -> Iterator[list[Any]]:
-    """The rows of requirements.csv. Each requirement comes with its classes, blank for the
-    whole."""
+    """The rows of requirements.csv. A requirement comes with its classes, blank for the whole."""
     both = pd.concat([performance.assign(**{"class": ""}), classes])
     measured = both.set_index(["dataset", "subgroup", "class"]).to_dict("index")
     for number, (one, names) in enumerate(requirements, start=1):

@@ -51,8 +51,7 @@ class Comparison:
         return max(permutations, math.ceil(5 / self.level) - 1)
 
     def p_value(self, subsample: int, permutations: int) -> float:
-        """The energy distance gains from every row of the larger side. The others need equal
-        sides."""
+        """The energy distance gains from every row of the larger side. Others need equal sides."""
         if self.distance is energy:
             drawn = self.pool.draw_unequal(subsample, 1 + self._enough(permutations), self.rng)
             observed, null = np.split(energy(self.pool.matrix, *drawn), [1])

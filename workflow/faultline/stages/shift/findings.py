@@ -60,8 +60,7 @@ def findings(results: Results) -> Iterator[Finding | NotChecked]:
 
 
 def _finding(results: Results, name: str, size: Effect | None, gap: pd.Series | None) -> Finding:
-    """Labels and embeddings each give a verdict. The worse stands, unless the labels rule out
-    harm."""
+    """Of the labels' and the embeddings' verdicts the worse stands, unless labels rule out harm."""
     source, moved = _source(results, name)
     verdicts = [] if gap is None else [_with_labels(results, name, gap)]
     if size and (gap is None or gap["most_harm"] >= grading.HARM):
@@ -200,9 +199,8 @@ def _without_labels(results: Results, name: str, size: Effect, moved: float) -> 
         )
         said = (
             " A new mix of classes explains most of that: it looks like "
-            f"{row['candidate_share']:.0%} “{row['class']}”, against "
-            f"{row['reference_share']:.0%} in the reference. At that mix, the effect size is "
-            f"{left.in_decimals()}."
+            f"{row['candidate_share']:.0%} “{row['class']}”, against {row['reference_share']:.0%} "
+            f"in the reference. At that mix, the effect size is {left.in_decimals()}."
         )
         step = (
             "If you did not expect that mix, label a sample: a failing model can also make one "

@@ -54,8 +54,7 @@ def subgroup_parts(
 
 
 def strangest_of_each(new: Samples, ranked: Array, count: int) -> Array:
-    """Of positions that are strangest first: the first `count`, and the first few of every
-    subgroup."""
+    """Of positions, strangest first: the first `count`, and the first few of every subgroup."""
     kept = np.arange(len(ranked)) < count
     for _, members in subgroup_rows(new.take(ranked.tolist()).subgroups, len(ranked)):
         kept[members[:_OF_A_SUBGROUP]] = True

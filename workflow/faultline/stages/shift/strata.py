@@ -9,8 +9,7 @@ from faultline.core.models.decision import Decision
 
 
 def strata(reference: Samples, naming: Decision | None) -> tuple[Array, list[str]]:
-    """Each row's class or −1, and their names. Without `naming` they are whatever the labels
-    hold."""
+    """Each row's class or −1, and their names. Without `naming`, the labels give the classes."""
     if naming:
         return naming.truth(reference), naming.classes
     names, codes = np.unique(
