@@ -40,6 +40,7 @@ def jobs(states):
 
 
 def test_a_cancelled_job_is_retried_and_the_tables_equal_the_local_run(project, cluster):
+    project["audits"]["audit"] = {"model": "parity", "reference": "old", "regions": {"triplets": 5}}
     snakemake(project | {"results": "local"})
     flags = "--cores 2 --slurm-status-command squeue --slurm-no-account"
     flags += " --slurm-init-seconds-before-status-checks 2 --seconds-between-status-checks 1"
@@ -62,5 +63,5 @@ def test_a_cancelled_job_is_retried_and_the_tables_equal_the_local_run(project, 
     assert any("score_regions_shard" in comment for comment in finished)
     assert len(finished) < len(list(Path("results/_logs").glob("*/*.log"))), "nothing was grouped"
     local = tables_under("local/audit")
-    assert len(local) > 15 and tables_under("results/audit") == local
+    assert len(local) > 10 and tables_under("results/audit") == local
     assert "Report:" in Path("said").read_text()

@@ -104,7 +104,7 @@ def _cause(row: pd.Series, traded: bool) -> tuple[str, str]:
         "data, as in `threshold: {recall: 0.9, dataset: tuning}`."
     )
     return (
-        f"{area}, above chance, so the cause is the threshold and not the preprocessing.{balance}",
+        f"{area}, above chance, so the cause is the threshold, not the ranking.{balance}",
         step,
     )
 
