@@ -96,6 +96,13 @@ def test_a_column_for_each_class(flags):
     assert tally(initialised(*MODEL, "--table", "t.csv", *flags)) == (12, 12)
 
 
+def test_labels_from_one_and_a_row_for_each_box():
+    stripe_model(3)
+    rows = [[picture(f"{n % 9}.png", n % 3), n % 3 + 1, n] for n in range(20)]
+    write_table("t.csv", [["path", "label", "x"], *rows])
+    assert tally(initialised(*MODEL, "--table", "t.csv", "--classes", "a", "b", "c")) == (9, 9)
+
+
 def test_splits_synsets_and_free_axes():
     nodes = [("Conv", "x k", "grey"), ("Flatten", "grey", "flat"), ("Gemm", "flat w b", "y")]
     ports = {"x": ("f", [*"nchw"])}, {"y": ("f", ["n", 3])}

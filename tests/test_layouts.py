@@ -56,6 +56,7 @@ LABELS = [
         [{"label": " ".join(str(NAMES.index(n)) for n in own) or "[]"}],
         {"label_is_index": True},
     ),
+    lambda own: ([{"label": " ".join(str(int(name in own)) for name in NAMES)}], {}),
     lambda own: ([{name: int(name in own) for name in NAMES}], FLAGS),
     lambda own: ([{name: 1.0 if name in own else None for name in NAMES}], FLAGS),
     lambda own: (
@@ -130,7 +131,7 @@ def test_an_audit_of_all_classes_counts_only_rows_that_answer_for_all():
     assert tally(audited({"classes": [*NAMES[:2], ""], "multi_label": True}, dataset)) == (2, 2)
 
 
-@pytest.mark.parametrize("name", ["Mas", "lung mass", "Masses"])
+@pytest.mark.parametrize("name", ["Mas", "lung mass", "Masses", "Edema/Mass"])
 def test_a_label_that_resembles_the_class_is_not_passed_over(name):
     write_table("t.csv", [["path", "label"], ["a", "Edema"], ["b", name]])
     keys = {"table": "t.csv", "columns": {"label": "label"}}
@@ -214,6 +215,17 @@ def test_a_folder_counts_what_it_passes_over():
     assert [one[:9] for one in table.remarks[:2]] == ["3 file(s)", "2 file(s)"]
 
 
+def test_images_and_masks_above_the_classes():
+    for top, name in product(("Images", "masks"), ("cat/1.png", "dog/1.png")):
+        picture(f"d/{top}/{name}", 0)
+    table = read_table(Path("d"), ["path", "label"])
+    assert table.columns == {
+        "path": ["Images/cat/1.png", "Images/dog/1.png"],
+        "label": ["cat", "dog"],
+    }
+    assert table.remarks[0].startswith("2 file(s) are passed over as masks")
+
+
 @pytest.mark.parametrize("line", ["my dir/{}.JPEG {}", "my dir/{}.JPEG,{}", "my dir/{}.JPEG\t{}"])
 def test_a_list_with_no_header_keeps_its_first_row(line):
     Path("val.txt").write_text("".join(line.format(n, n % 2) + "\n" for n in range(4)))
@@ -264,8 +276,9 @@ def test_a_no_break_space_in_a_config_is_named(line):
 def test_only_the_embedding_is_taken_from_a_table(form):
     matrix = np.random.default_rng(0).normal(size=(20, 6)).round(4)
     beside = pd.DataFrame({"serial": range(20), "stars": [4.5, 2] * 10, "note": "fine, 2 go"})
-    frames = [beside.assign(v=list(map(spelled, matrix))) for spelled in (str, np.ndarray.tolist)]
-    frames.append(beside.join(pd.DataFrame(matrix).add_prefix("dim_")))
+    spellings = str, np.ndarray.tolist, lambda v: str(list(v)), lambda v: ";".join(map(str, v))
+    frames = [beside.assign(v=list(map(spelled, matrix))) for spelled in spellings]
+    frames.append(beside.join(pd.DataFrame(matrix).add_prefix("dim_")).assign(box="[1, 2, 3, 4]"))
     frames.append(beside[["serial"]].join(pd.DataFrame(matrix, columns=list("uvwxyz"))))
     for frame in frames:
         FORMATS[form](frame, f"e.{form}")

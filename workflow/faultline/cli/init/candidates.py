@@ -30,7 +30,9 @@ def candidate_keys(draft: Draft, path: Path) -> dict[str, Any]:
         columns["label"] = like.columns.label
     else:
         keys.pop("one_hot", None)
-    if like.columns.text:
+    if "predictions" in draft.model:
+        columns = columns | {"text": None, "path": None} | roles.name_column(table)
+    elif like.columns.text:
         columns["text"] = filled(like.columns.text) or roles.text_column(table)
     elif columns.get("path"):
         columns["path"], found = roles.file_keys(table, {})

@@ -96,6 +96,10 @@ def _with_model(draft: Draft, table: Table, model: Path, label: str | None) -> M
     assert spec
     _group(draft, table)
     samples = draft.samples()
+    pairs = set(zip(samples.sources, samples.labels or samples.sources, strict=True))
+    if not samples.text and len(set(samples.sources)) == len(pairs) < len(samples):
+        draft.dataset["repeated_files"] = "merge"  # such as a row for each box
+        samples = draft.samples()
     if samples.labels:
         try_on_labels(draft, spec, samples, order_guessed=guessed)
     if spec.input.kind == "image":
@@ -120,6 +124,7 @@ def _with_log(draft: Draft, table: Table, label: str | None) -> None:
         with draft.asking():
             logged.find_predictions(draft, table, scores, answers)
     draft.ask()
+    draft.dataset["columns"] |= roles.name_column(table)
     _group(draft, table, scores + answers)
     taken = [*_taken(draft), *scores, *answers, str(draft.columns["id"])]
     if not roles.lists_files(table):

@@ -16,7 +16,9 @@ _NAMES = ("class name", "label name", "name")
 
 
 def given_classes(given: list[str] | None) -> list[str]:
-    return read_classes(Path(given[0]), None) if given and len(given) == 1 else given or []
+    return (
+        read_classes(Path(given[0]), None) if given and len(given) == 1 else told_apart(given or [])
+    )
 
 
 def label_column(table: Table, label: str | None) -> str | None:
@@ -119,6 +121,10 @@ def name_classes(draft: Draft, table: Table, count: int, *, exclusive: bool) -> 
             f"and the model has {count}. Give all of them, in output order, with --classes."
         )
     draft.model["classes"] = names
+    from_one = list(map(str, range(1, count + 1)))
+    if set(map(fold, cells)) == set(from_one) and not any(name.isdigit() for name in names):
+        draft.dataset["rename_labels"] = dict(zip(from_one, names, strict=True))
+        draft.notes["Numbers"] = "the labels are taken to count the classes from 1."
     says_yes = fold_header(label or "") == fold_header(names[0])  # so that 1 is the first class
     if cells and numbered and not says_yes and not any(name.isdigit() for name in names):
         draft.dataset["label_is_index"] = True

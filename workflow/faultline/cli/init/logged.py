@@ -30,7 +30,9 @@ def prediction_columns(
         if not (_SCORE.search(folded) or folded in known):
             continue
         values = _numbers(table, name)
-        if (values % 1 > 0).any() and ("logit" in folded or np.nanmax(np.abs(values - 0.5)) <= 0.5):
+        if (values % 1 > 0).any() and (
+            "logit" in folded or np.nanmax(np.abs(values - 0.5)) <= 0.501
+        ):
             scores.append(name)
         elif roles.PREDICTED.search(folded):
             answers.append(name)

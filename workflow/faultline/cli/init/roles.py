@@ -20,12 +20,13 @@ LABELS += ["labels", "y true", "true label", "actual", "finding labels"]
 _PATHS = ("path", "file", "filename", "file name", "filepath", "file path", "image", "image path")
 _TEXTS = ("text", "sentence", "review", "comment", "content", "message", "report", "tweet")
 _PEOPLE = "patient|subject|participant|person|speaker|user|customer|donor|case|lesion|study"
-_IDS = re.compile(rf"({_PEOPLE}) ?(id|no|nr|number|code|uid)?|mrn|pid|(.* )?(id|uid)")
+_IDS = re.compile(rf"({_PEOPLE}) ?(id|no|nr|number|code|uid|ref|key)?|mrn|pid|(.* )?(id|uid)")
 _ID_IN_PATH = re.compile(r"(?<![a-z])(patient|subject|sub|case)[_-]?(?=\d)", re.IGNORECASE)
 _GROUPS = re.compile(
     r"\b(sex|gender|agep?|race|ethnicity|site|hospital|view|ap/pa|scanner|accent)\b"
 )
 _ANSWERS = re.compile(r"finding|diagnos|disease|patholog|label|\b(dx|class|target)\b")
+_BOX = re.compile(r"[xy]( ?m(in|ax))?|width|height")
 PREDICTED = re.compile(r"\b(pred\w*|prob\w*|logits?|y ?hat)\b")
 _BOOKKEEPING = re.compile(r"split|fold|set|licen[cs]e|index|unnamed.*")
 _MOST_SUBGROUPS, _MOST_VALUES = 3, 10
@@ -109,6 +110,12 @@ def file_keys(table: Table, given: dict[str, Any]) -> tuple[str, dict[str, str]]
     return best, {"root": start.rstrip("/") or ".", **({"suffix": end} if end else {})}
 
 
+def name_column(table: Table) -> dict[str, str]:
+    """For logged predictions: the column of texts or of files, which shows a row in the report."""
+    found = {"text": named(table, _TEXTS), "path": named(table, _PATHS)}
+    return next(({role: name} for role, name in found.items() if name), {})
+
+
 def text_column(table: Table) -> str:
     wordy = [n for n, cells in table.columns.items() if np.mean([c.count(" ") for c in cells]) >= 2]
     if found := named(table, _TEXTS) or (len(wordy) == 1 and wordy[0]):
@@ -160,15 +167,16 @@ def subgroup_keys(
                 fitting.append(name)
             continue
         # What was found in a sample is no group of people or places.
-        answer = _ANSWERS.search(folded) or PREDICTED.search(folded)
-        if not _GROUPS.search(folded) and (answer or (name in flags and len(flags) > 2)):
+        answer = _ANSWERS.search(folded) or _BOX.fullmatch(folded) or PREDICTED.search(folded)
+        if answer and not _GROUPS.search(folded):
             continue
         pairs = {(fold(a), fold(b)) for a, b in set(zip(labels, table.columns[name], strict=True))}
         # A column that only repeats the label makes no new groups.
         if 2 <= len(values) <= min(_MOST_VALUES, len(labels) / 3) and len(pairs) > kinds:
             fitting.append(name)
     known = [name for name in fitting if _GROUPS.search(fold_header(name))]
-    chosen = list(dict.fromkeys([*known, *fitting]))[: min(_MOST_SUBGROUPS, max(2, len(known)))]
+    plain = [name for name in fitting if name not in flags or len(flags) == 1]  # or it is a finding
+    chosen = list(dict.fromkeys([*known, *plain]))[: min(_MOST_SUBGROUPS, max(2, len(known)))]
     spare = [name for name in fitting if name not in chosen]
     return chosen, {name: cuts for name, cuts in bins.items() if name in chosen}, spare
 

@@ -17,9 +17,10 @@ _QUOTED = r'"(?:[^"]|"")*+"'
 
 
 def read_delimited(path: Path, wanted: Sequence[str]) -> Iterator[Record]:
-    def fit(separator: str) -> tuple[int, int]:
+    def fit(separator: str) -> tuple[int, bool, int]:
         top = list(islice(_records(path, separator, strict=False), HEADER_WITHIN))
-        return find_header(top, wanted)[0]
+        named, filled = find_header(top, wanted)[0]
+        return named, filled > 1 and len({len(cells) for _, cells in top}) == 1, filled
 
     separator = max(_SEPARATORS, key=fit)
     _refuse_if_long(path, separator)

@@ -9,7 +9,9 @@ from pathlib import Path, PurePosixPath
 from faultline.core.data import sounds
 from faultline.core.errors import FaultlineError, joined
 
-_SPLIT = re.compile(r"(?:\w+_)?(train|val|test|dev|eval|holdout)(?:ing|id|idation)?(?:_?set)?\d*")
+_SPLIT = re.compile(
+    r"(?:\w+_)?(train|val|test|dev|eval|holdout)(?:ing|id|idation)?(?:_?(?:set|data|images))?\d*"
+)
 _MASK = r"(?:masks?|seg|segs|segmentations?|annotations?|labels|gt|ground_?truths?)"
 _MASK_FOLDER, _MASK_NAME = (
     re.compile(rf"(?:.*[_ -])?{_MASK}"),
@@ -52,15 +54,17 @@ def read_folder(folder: Path, remarks: list[str]) -> list[list[str]]:
     """The header, and a row for each sample."""
     every = sorted(files_under(folder, hidden=True))
     files = [file for file in every if _is_sample(folder, file)]
+    others = sorted(set(every).difference(files))
     if not files:
         raise FaultlineError(f"{folder} holds no samples. Put them in one subfolder per class.")
+    files, shadows, start = _beside_masks(files)
     tops = {file.parts[0] for file in files if len(file.parts) > 1}
     split = all(map(split_named, tops)) and any(len(file.parts) > 2 for file in files)
     # One such folder may be a class, such as `train` among vehicles.
     split = split and len(tops) > 1
     masks = _masks(files, 1 + split)
-    others = sorted(set(every).difference(files))
-    for passed, what in ((others, "hidden, or no image or sound"), (sorted(masks), "masks")):
+    hidden = sorted([*shadows, *(start / file for file in masks)])
+    for passed, what in ((others, "hidden, or no image or sound"), (hidden, "masks")):
         if passed:
             names = joined([repr(str(file)) for file in passed], 3)
             remarks.append(f"{len(passed):,} file(s) are passed over as {what}: {names}.")
@@ -72,8 +76,24 @@ def read_folder(folder: Path, remarks: list[str]) -> list[list[str]]:
     rows = [["path", "label", *["split"] * split]]
     for file in (file for file in files if file not in masks):
         folders = [*file.parts[:-1], "", ""]
-        rows.append([str(file), folders[split], *folders[:split]])
+        rows.append([str(start / file), folders[split], *folders[:split]])
     return rows
+
+
+def _beside_masks(
+    files: list[PurePosixPath],
+) -> tuple[list[PurePosixPath], list[PurePosixPath], PurePosixPath]:
+    """Where `images/` and `masks/` stand above the classes: the images' paths from there on, the
+    masks, and that folder."""
+    masks = [file for file in files if holds_masks(file.parts[0])]
+    tops = {file.parts[0] for file in files if not holds_masks(file.parts[0])}
+    if (
+        not masks
+        or len(tops) != 1
+        or not re.fullmatch("(images?|imgs?)", (top := tops.pop()).lower())
+    ):
+        return files, [], PurePosixPath()
+    return [f.relative_to(top) for f in files if f.parts[0] == top], masks, PurePosixPath(top)
 
 
 def _is_sample(folder: Path, file: PurePosixPath) -> bool:
@@ -82,7 +102,8 @@ def _is_sample(folder: Path, file: PurePosixPath) -> bool:
     if any(part.startswith(".") for part in file.parts) or file.name.upper() == "DICOMDIR":
         return False
     # Scanners name files by a UID, or not at all, so other names are judged by their content.
-    return file.suffix.lower() in sample_suffixes() or looks_like_image(folder / file)
+    named = file.suffix.lower() in sample_suffixes()
+    return (folder / file).is_file() and (named or looks_like_image(folder / file))
 
 
 def _masks(files: list[PurePosixPath], depth: int) -> set[PurePosixPath]:

@@ -6,6 +6,7 @@ import re
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
+from functools import cached_property
 
 import numpy as np
 
@@ -46,14 +47,15 @@ def is_unused(name: str) -> bool:
 
 
 def listed_names(label: str) -> list[str]:
-    """The parts of `A|B`, `A;B` or `['A', 'B']`."""
+    """The parts of `A|B`, `A;B`, `['A', 'B']` or `3 7`."""
     if label[:1] + label[-1:] in ("[]", "()", "{}"):
         with suppress(ValueError, SyntaxError, TypeError, RecursionError):
             # numpy prints a list with no commas.
             items = ast.literal_eval(re.sub(r"(?<=['\d])\s+(?=['\d])", ",", label))
             return [str(item).strip() for item in ([items] if isinstance(items, str) else items)]
         label = label[1:-1] if label[0] == "[" else label
-    return [name.strip() for name in re.split("[|;]", label) if name.strip()]
+    signs = "[ ,]" if re.fullmatch(r"\d+([ ,]+\d+)+", label) else "[|;]"
+    return [name.strip() for name in re.split(signs, label) if name.strip()]
 
 
 class Matcher:
@@ -88,7 +90,7 @@ class Matcher:
             elif len(self._classes) == 2 and self._is_flag():
                 (own,) = self._covered()
                 found[label] = own if FLAGS[fold(label)] == "positive" else 1 - own
-            elif len(names := listed_names(label)) == 1:
+            elif len(names := list(self._names(label))) == 1:
                 found[label] = self.index(names[0])
         if unknown := [label for label, index in found.items() if index is None]:
             several = any(len(listed_names(label)) > 1 for label in unknown)
@@ -96,9 +98,16 @@ class Matcher:
             raise self._error({label: label for label in unknown}, remedy)
         return {label: index or 0 for label, index in found.items()}
 
+    @cached_property
+    def _are_vectors(self) -> bool:
+        """Whether each label has a 0 or 1 for every class. `0 1` alone may be two positions."""
+        lists = [list(map(fold, listed_names(label))) for label in self._labels]
+        whole = all(len(own) == len(self._classes) and set(own) <= {"0", "1"} for own in lists)
+        return whole and any(len(set(own)) < len(own) or own[0] == "1" for own in lists)
+
     def _names(self, label: str) -> Iterator[str]:
         names = [label] if self.index(label) is not None else listed_names(label)
-        if len(names) == len(self._classes) > 2 and set(map(fold, names)) <= {"0", "1"}:
+        if self._are_vectors:
             names = [str(i) for i, flag in enumerate(names) if fold(flag) == "1"]
             names = (
                 names if self._samples.label_is_index else [self._classes[int(i)] for i in names]
@@ -197,9 +206,9 @@ class Matcher:
 
 def _resembles(name: str, target: str) -> bool:
     """A misspelling, or a kind of it such as `pleural effusion` for `Effusion`."""
-    first, second = (set(_loose(one).split()) for one in (name, target))
+    first, second = (set(re.findall(r"\w+", _loose(one))) for one in (name, target))
     close = difflib.SequenceMatcher(None, _loose(name), _loose(target)).ratio() >= 0.75
-    return close or first <= second or second <= first
+    return close or (bool(first) and (first <= second or second <= first))
 
 
 def class_indices(samples: Samples, classes: Sequence[str], target: str | None = None) -> Array:

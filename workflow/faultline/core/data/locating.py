@@ -63,7 +63,6 @@ class Locator:
         def merit(file: PurePosixPath) -> tuple[object, ...]:
             words = set(re.findall("[a-z]{3,}", self._table.name.partition(".")[0].lower()))
             return (
-                not any(map(holds_masks, file.parts[:-1])),
                 counts[_place(file)],
                 sum(word in str(file.parent).lower() for word in words),
                 # A folder with its own such table is another dataset.
@@ -88,6 +87,8 @@ class Locator:
         if self._index is None:
             self._index = {}
             for file in sorted(files_under(self._root)):
+                if any(map(holds_masks, file.parts[:-1])):
+                    continue
                 bare = [file.stem] * (file.suffix.lower() in sample_suffixes())
                 for key in (file.name, *bare):
                     self._index.setdefault(key.casefold(), []).append(file)

@@ -66,8 +66,12 @@ def _dimensions(matrix: Array, names: list[str], table: Table) -> tuple[Array, l
     counts = Counter(stems)
     kept = np.array([counts[stem] > 1 and "#" in stem for stem in stems])
     if kept.mean() < _NUMBERED:
-        counters = (np.diff(matrix, axis=0) > 0).all(axis=0) & (matrix % 1 == 0).all(axis=0)
-        kept = ~counters | (len(matrix) < 10) | counters.all()
+        # Whole numbers that never repeat are a row's number.
+        serial = (np.diff(np.sort(matrix, axis=0), axis=0) > 0).all(axis=0)
+        whole = (matrix % 1 == 0).all(axis=0)
+        counts_beside = ~kept & kept.any() & ~whole[kept].any()  # as n_tokens is beside e0, e1
+        kept = ~(whole & (counts_beside | serial & (len(matrix) >= 10)))
+        kept = kept if kept.any() else ~kept
     taken, left = ([n for n, own in zip(names, kept, strict=True) if own == k] for k in (1, 0))
     table.remarks.append(
         f"The embedding is the {len(taken):,} column(s) {listing(taken)}."
@@ -83,9 +87,13 @@ def _vector_column(table: Table, names: list[str]) -> str | None:
     return names[0] if names else None
 
 
+def _parts(cell: str) -> list[str]:
+    cell = re.sub(r"np\.\w+\(([^)]*)\)", r"\1", cell)  # as numpy 2 prints a list's numbers
+    return re.sub("[,;|]", " ", found[1] if (found := _VECTOR.fullmatch(cell)) else cell).split()
+
+
 def _parsed(path: Path, row: int, cell: str, size: int | None) -> Array:
-    inner = found[1] if (found := _VECTOR.fullmatch(cell)) else cell
-    parts = inner.replace(",", " ").split()
+    parts = _parts(cell)
     if "..." in parts:
         raise FaultlineError(
             f"{path}, row {row}: the vector was cut short with '...' when it was saved. Save the "
@@ -96,9 +104,10 @@ def _parsed(path: Path, row: int, cell: str, size: int | None) -> Array:
     return np.array(parts, dtype=float)
 
 
-def _is_vector(cell: str) -> bool:
-    parts = (found[1] if (found := _VECTOR.fullmatch(cell)) else cell).replace(",", " ").split()
-    return len(parts) > (1 if found else 3) and all(map(_is_number, parts[:3]))
+def _is_vector(cell: str, numbers: int) -> bool:
+    """One that is shorter than the row's other `numbers`, such as a box, is not the embedding."""
+    parts, bracketed = _parts(cell), cell.endswith(("]", ")", "}"))
+    return len(parts) > max(1 if bracketed else 3, numbers - 1) and all(map(_is_number, parts[:3]))
 
 
 def from_parquet(path: Path, split: str | None, wanted: list[str]) -> Stored:
@@ -107,15 +116,16 @@ def from_parquet(path: Path, split: str | None, wanted: list[str]) -> Stored:
     values = frame.iloc[:, rest]
     columns = {n: list(frame.iloc[:, i].astype("string").fillna("")) for n, i in named.items()}
     table = Table(path, list(range(1, len(frame) + 1)), columns)
-    firsts = dict(values.iloc[0])
+    firsts, numbers = dict(values.iloc[0]), values.select_dtypes("number")
     lists = [
-        n for n, cell in firsts.items() if isinstance(cell, np.ndarray) or _is_vector(str(cell))
+        n
+        for n, cell in firsts.items()
+        if isinstance(cell, np.ndarray) or _is_vector(str(cell), numbers.shape[1])
     ]
     if name := _vector_column(table, lists):
         cells = zip(table.rows, values[name], strict=True)
         vectors = [_parsed(path, r, c, None) if isinstance(c, str) else c for r, c in cells]
         return _in_split(np.stack(vectors), table, split, [])
-    numbers = values.select_dtypes("number")
     matrix, names = _dimensions(numbers.to_numpy(), list(map(str, numbers)), table)
     return _in_split(matrix, table, split, names)
 
@@ -129,7 +139,9 @@ def from_text(path: Path, split: str | None, wanted: list[str]) -> Stored:
     if not top:
         raise FaultlineError(f"{path} has a header and no rows. Add a row for each sample.")
     table, vectors = Table(path, [], {name: [] for name in named}), list[Array]()
-    whole = _vector_column(table, [header[i] for i in rest if _is_vector(top[0][1][i])])
+    first = top[0][1]
+    numbers = sum(_is_number(first[i]) for i in rest)
+    whole = _vector_column(table, [header[i] for i in rest if _is_vector(first[i], numbers)])
     # A column of text describes the rows. One bad cell must not make a dimension look like one.
     rest = [i for i in rest if any(_is_number(cells[i]) for _, cells in top)]
     for row, cells in chain(top, records):

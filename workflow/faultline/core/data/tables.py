@@ -1,5 +1,6 @@
 """Tables as people save them, in any format, read as text."""
 
+import re
 from collections.abc import Container, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import chain, islice
@@ -128,7 +129,8 @@ def _names_a_file(cell: str) -> bool:
 
 def _spaced(cells: list[str]) -> list[str]:
     """Lists such as ImageNet's have `path label` on each line."""
-    return cells[0].rsplit(None, 1) if len(cells) == 1 and not _names_a_file(cells[0]) else cells
+    found = len(cells) == 1 and re.fullmatch(r"(.+\.[A-Za-z]\w*)\s+(.+)", cells[0])
+    return list(found.groups()) if found and _names_a_file(found[1]) else cells
 
 
 def _headed(records: Iterator[Record]) -> tuple[list[str], Iterator[Record]]:

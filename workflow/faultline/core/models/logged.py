@@ -77,7 +77,7 @@ def _number(cell: str) -> float:
 def _numbers(table: Table, column: str, kind: Scores | None) -> Array:
     cells = table.columns[column]
     values = np.fromiter(map(_number, cells), float, len(cells))
-    good = np.isfinite(values) if kind == "logits" else np.abs(values - 0.5) <= 0.5 + 1e-6
+    good = np.isfinite(values) if kind == "logits" else np.abs(values - 0.5) <= 0.5 + 1e-4
     if good.all():
         return values if kind == "logits" else values.clip(0, 1)
     first = int(good.argmin())

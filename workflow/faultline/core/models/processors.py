@@ -1,5 +1,6 @@
 """The preprocessing that a model's makers state, as keys of our config."""
 
+import math
 from collections.abc import Mapping
 from typing import Any
 
@@ -12,6 +13,7 @@ Keys = dict[str, Any]
 _LAYOUT = {"layout": "channels_first"}
 # Older files give one number as the size, which for these processors is the shorter side.
 _BY_SHORTER_SIDE = ("ConvNext", "CLIP", "Bit", "MobileNet", "MobileViT", "PoolFormer", "Levit")
+_LONGEST = 32_768  # tokens
 _UNSUPPORTED = ("do_pad", "do_thumbnail", "do_color_quantize", "keep_aspect_ratio")
 
 
@@ -101,6 +103,8 @@ def from_ultralytics(size: Any) -> Keys:
 def from_tokenizer(file: str, given: Keys, model: Keys) -> Keys:
     """`given` is its tokenizer_config.json, in which a huge length stands for none."""
     sides = {key: given[key] for key in ("truncation_side", "padding_side") if key in given}
-    limits = [given.get("model_max_length"), model.get("max_position_embeddings")]
-    most = [int(limit) for limit in limits if limit and limit <= 32_768]
-    return {"text": {"tokenizer": file, **sides, **({"max_tokens": min(most)} if most else {})}}
+    most = given.get("model_max_length") or math.inf
+    places = model.get("max_position_embeddings") or math.inf
+    most = min(most, places) if most <= _LONGEST or places < 512 else math.inf
+    limit = {"max_tokens": int(most)} if most <= _LONGEST else {}
+    return {"text": {"tokenizer": file, **sides, **limit}}

@@ -14,6 +14,7 @@ from faultline.core.models.own_labels import stored_classes
 from faultline.core.models.processors import Keys
 
 _PROCESSOR, _CONFIG, _TOKENIZER = "preprocessor_config.json", "config.json", "tokenizer.json"
+_NESTED = "processor_config.json"  # where transformers 5 may save the first
 
 
 def onnx_file(path: str) -> str:
@@ -94,7 +95,7 @@ class Shipped:
         timm = config.get("pretrained_cfg", config)  # optimum saves those keys at the top
         if {"input_size", "mean", "std"} <= set(timm):
             self._take(processors.from_timm(timm), _CONFIG)
-        elif processor := self._read(_PROCESSOR):
+        elif processor := self._read(_PROCESSOR) or self._read(_NESTED).get("image_processor"):
             self._take(processors.from_transformers(processor), _PROCESSOR)
         elif found := self._beside(_TOKENIZER):
             settings = self._read("tokenizer_config.json")

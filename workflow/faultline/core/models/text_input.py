@@ -85,7 +85,7 @@ def infer_text_input(ports: Sequence[Port], given: Tokens) -> TextInput:
             f"of token ids, and beside them at most {listing(_FIELDS)}"
         )
     fixed = (ids[0].shape or (None, None))[1]
-    if fixed and given.max_tokens not in (None, fixed):
+    if fixed and (given.max_tokens or fixed) < fixed:
         raise FaultlineError(f"it takes exactly {fixed} tokens. Remove `text.max_tokens`")
     try:
         digest = hashlib.sha256(Path(given.tokenizer).read_bytes()).hexdigest()
