@@ -109,7 +109,7 @@ def test_perturbed_rows_stay_plausible():
         many("measurement_noise"),
         np.ptp(rows[NUMBERS[0]].quantile([0.25, 0.75])) / 1.349,
     )
-    assert noisy[NUMBERS[0]].std() == pytest.approx(0.3 * spread, rel=0.15)
+    assert noisy[NUMBERS[0]].std() == pytest.approx(0.2 * spread, rel=0.15)
     assert (noisy[NUMBERS[0]] % 1 == 0).all() and set(noisy["sex"]) == {"F"}
     assert many("missing_cells")["dose"].isna().mean() == pytest.approx(0.2, abs=0.05)
     mistyped = many("entry_errors")

@@ -32,7 +32,7 @@ def _plausible(column: Column, before: float, after: float) -> float:
 def measurement_noise(
     row: Row, severity: int, rng: Generator, columns: Sequence[Column] = ()
 ) -> Row:
-    share = (0.02, 0.05, 0.1, 0.2, 0.3)[severity - 1]
+    share = (0.01, 0.02, 0.05, 0.1, 0.2)[severity - 1]
     return row | {
         column.name: _plausible(column, value, value + share * spread * rng.normal())
         for column, value, spread in _measured(row, columns)
@@ -40,7 +40,7 @@ def measurement_noise(
 
 
 def rounding(row: Row, severity: int, _: Generator, columns: Sequence[Column] = ()) -> Row:
-    share = (0.05, 0.1, 0.25, 0.5, 1)[severity - 1]
+    share = (0.02, 0.05, 0.1, 0.2, 0.4)[severity - 1]
     return row | {
         column.name: _plausible(column, value, round(value / (share * spread)) * share * spread)
         for column, value, spread in _measured(row, columns)
