@@ -281,8 +281,8 @@ def test_features_have_the_same_dimensions_in_every_dataset():
     new = {"ward": Feature.of(["west", "EAST"]), "age": Feature.of(["", "2,0"])}
     samples = Samples("t.csv", [2, 3], ["", ""])
     assert [encoded(own, [old, new], samples).tolist() for own in (old, new)] == [
-        [[-1, 0, 1, 0], [1, 0, 1, 0]],
-        [[0, 1, 0, 1], [0, 0, 1, 0]],
+        [[-1, 0, 1, 0, 0], [1, 0, 1, 0, 0]],
+        [[0, 1, 0, 1, 0], [0, 0, 1, 0, 0]],
     ]
     ages, typo = {"age": Feature.of(list(map(str, range(20))))}, {"age": Feature.of(["5", "4O"])}
     with pytest.raises(FaultlineError, match="row 3, column 'age': '4O'"):

@@ -44,6 +44,7 @@ def quick(tmp_path, monkeypatch, mnist):
     return run
 
 
+@pytest.mark.slow
 def test_planted_faults(quick):
     tables = quick("faults", "faults")
     audits = tables["audits"].set_index("fault")

@@ -69,5 +69,6 @@ def test_released_results_open_and_are_brought_up_to_date(project, tmp_path):
         now = pd.read_csv(file)[table.columns]
         # Intervals and tests have been corrected since, and the shift tests draw in another order.
         redrawn = file.parent.name == "shift" and file.stem != "map"
-        kept = [name for name in table if not (redrawn or re.search("(low|high|p_value)$", name))]
+        tested = "(low|high|p_value|over_predicted)$"
+        kept = [name for name in table if not (redrawn or re.search(tested, name))]
         pd.testing.assert_frame_equal(now[kept], table[kept], obj=str(file))
