@@ -105,7 +105,8 @@ def test_a_second_run_waits_and_a_table_sorted_meanwhile_changes_nothing(project
 def test_an_image_replaced_during_a_run_stops_it(project):
     command = [sys.executable, "-m", "snakemake", "-s", ROOT / "Snakefile", "-c1", "--configfile"]
     run = subprocess.Popen([*command, write_config(project)], stderr=subprocess.PIPE, text=True)
-    while not list(Path("results/_logs").glob("*/*.order")):
+    # That order holds the image's hash, and every order is written before the first job starts.
+    while not list(Path("results/_logs").glob("embed_shard/parity@new@*.order")):
         assert run.poll() is None
         time.sleep(0.01)
     shutil.copy("images/0.png", "images/170.png")

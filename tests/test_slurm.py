@@ -39,13 +39,15 @@ def jobs(states):
     return [line.split() for line in subprocess.check_output(command, text=True).splitlines()]
 
 
-def test_a_cancelled_job_is_retried_and_the_tables_equal_the_local_run(project, cluster):
-    project["audits"]["audit"] = {"model": "parity", "reference": "old", "regions": {"triplets": 5}}
-    snakemake(project | {"results": "local"})
+@pytest.mark.parametrize(
+    "until", [["--until", "summarise_regions"], pytest.param([], marks=pytest.mark.slow)]
+)
+def test_a_cancelled_job_is_retried_and_the_tables_equal_the_local_run(project, cluster, until):
+    snakemake(project | {"results": "local"}, *until)
     flags = "--cores 2 --slurm-status-command squeue --slurm-no-account"
     flags += " --slurm-init-seconds-before-status-checks 2 --seconds-between-status-checks 1"
     command = [cluster, "-m", "faultline", "run", write_config(project), *flags.split()]
-    command += ["--profile", ROOT / "workflow/profiles/slurm"]
+    command += ["--profile", ROOT / "workflow/profiles/slurm", *until]
     with Path("said").open("w") as said:
         run = subprocess.Popen(command, stdout=said, stderr=said)
     try:
@@ -63,5 +65,5 @@ def test_a_cancelled_job_is_retried_and_the_tables_equal_the_local_run(project, 
     assert any("score_regions_shard" in comment for comment in finished)
     assert len(finished) < len(list(Path("results/_logs").glob("*/*.log"))), "nothing was grouped"
     local = tables_under("local/audit")
-    assert len(local) > 10 and tables_under("results/audit") == local
-    assert "Report:" in Path("said").read_text()
+    assert len(local) > (2 if until else 15) and tables_under("results/audit") == local
+    assert until or "Report:" in Path("said").read_text()
