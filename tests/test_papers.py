@@ -56,6 +56,7 @@ def test_planted_faults(quick):
         assert own["accuracy"][0] == pytest.approx(row.accuracy, abs=1e-5)
 
 
+@pytest.mark.slow
 def test_shift_on_mnist(quick):
     tables = quick("shift-mnist", "shift")
     tests = tables["tests"]
@@ -90,6 +91,7 @@ def test_shift_on_files_of_the_authors_form(quick):
 
 
 @needs_shared
+@pytest.mark.slow
 def test_real_shifts(quick):
     tests = quick("shift-real", "shift")["tests"]
     tests = tests.query("calibration == 'permutation' and test == 'subsample'")
@@ -98,6 +100,7 @@ def test_real_shifts(quick):
 
 
 @needs_shared
+@pytest.mark.slow
 def test_decision_regions(quick):
     cases = quick("regions", "regions")["cases"]
     assert cases.groupby("task").size().to_dict() == {

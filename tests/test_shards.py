@@ -56,6 +56,7 @@ def shards_run(output):
     return {(rule, name) for rule, name in found if rule in SHARDED}
 
 
+@pytest.mark.slow
 def test_shards_change_no_table_and_new_rows_cost_only_their_own(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     data, rng = load_digits(), np.random.default_rng(0)
