@@ -75,6 +75,7 @@ class Matcher:
         spellings = (name, fold(name), _loose(name))
         return next((self._lookup[one] for one in spellings if one in self._lookup), None)
 
+    @cached_property
     def _unsure(self) -> list[str]:
         """The labels -1, where those stand beside numbers from 0 and name no class."""
         numbers = set(map(fold, self._labels))
@@ -85,9 +86,9 @@ class Matcher:
         """Each label's class."""
         found: dict[str, int | None] = {label: self.index(label) for label in self._labels}
         for label in (label for label, index in found.items() if index is None):
-            if label in (UNMENTIONED, *self._unsure()) or UNKNOWN in label:
+            if label in (UNMENTIONED, *self._unsure) or UNKNOWN in label:
                 found[label] = UNLABELLED
-            elif len(self._classes) == 2 and self._is_flag():
+            elif len(self._classes) == 2 and self._is_flag:
                 (own,) = self._covered()
                 found[label] = own if FLAGS[fold(label)] == "positive" else 1 - own
             elif len(names := list(self._names(label))) == 1:
@@ -138,6 +139,7 @@ class Matcher:
             return [index for index in map(self.index, columns) if index is not None]
         return list(range(len(self._classes)))
 
+    @cached_property
     def _is_flag(self) -> bool:
         """Whether the label's column is named for a class, and says yes or no."""
         columns, values = self._samples.label_columns, set(map(fold, self._labels))
@@ -149,7 +151,7 @@ class Matcher:
         own = self._classes.index(target)
         if (covered := self._covered()) and own not in covered:
             return dict.fromkeys(self._labels, UNLABELLED)
-        if self._is_flag():
+        if self._is_flag:
             answers = {"positive": 1, "negative": 0, "uncertain": UNLABELLED}
             return {label: answers[FLAGS[fold(label)]] for label in self._labels}
         found, matched, foreign = {}, False, self._foreign()
@@ -169,11 +171,11 @@ class Matcher:
         return found
 
     def remarks(self, multi_label: bool, target: str | None) -> Iterator[str]:
-        if unsure := sum((self._samples.labels or []).count(label) for label in self._unsure()):
+        if unsure := sum((self._samples.labels or []).count(label) for label in self._unsure):
             yield f"{unsure:,} row(s) have the label -1, and count as unlabelled."
         if not multi_label or not self._labels:
             return
-        if not self._is_flag() and (foreign := sorted(self._foreign())):
+        if not self._is_flag and (foreign := sorted(self._foreign())):
             yield (
                 f"The labels {listing(foreign)} are no class of the model, and are passed over. "
                 "`rename_labels` makes one count as a class."

@@ -13,10 +13,6 @@ from faultline.core.errors import FaultlineError, joined
 _PROBES = 20
 
 
-class SeveralPlaces(FaultlineError):
-    """The files that a table names lie in more than one folder."""
-
-
 def exists(path: Path) -> bool:
     with suppress(OSError, ValueError):  # a long text is no file name
         return path.is_file()
@@ -75,7 +71,7 @@ class Locator:
                 first, *others = sorted(own, key=merit, reverse=True)
                 rivals = (other for other in others if merit(other) == merit(first))
                 if not all(filecmp.cmp(self._root / first, self._root / o, False) for o in rivals):
-                    raise SeveralPlaces(
+                    raise FaultlineError(
                         f"{self._table}: {name!r} may be any of {joined(list(map(str, own)), 4)}. "
                         "Set the dataset's `root` to the right folder, and its `suffix`."
                     )

@@ -9,6 +9,7 @@ import scipy
 from faultline.core.arrays import Array
 from faultline.core.config.datasets import Dataset
 from faultline.core.config.models import Logged, Scores
+from faultline.core.data.flags import NONE
 from faultline.core.data.samples import Samples
 from faultline.core.data.tables import Table, read_table
 from faultline.core.errors import FaultlineError, listing
@@ -40,7 +41,7 @@ def read_logged(
 def _hard(table: Table, column: str, decision: Decision, samples: Samples) -> Array:
     cells = table.columns[column]
     if decision.multi_label:
-        cells = [cell or "(none)" for cell in cells]
+        cells = [cell or NONE for cell in cells]
     elif "" in cells:
         raise FaultlineError(
             f"{samples.place(cells.index(''))}, column {column!r}: the prediction is missing. "

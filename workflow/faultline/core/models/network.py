@@ -37,6 +37,8 @@ class Network:
         self.spec = spec
         self._names = [spec.output, *inner]
         self._session = _open(Graph(Path(spec.path)), self._names, spec)
+        given = {port.name for port in self._session.get_outputs()}
+        self._outputs = {name: name + _WIDENED * (name + _WIDENED in given) for name in self._names}
         self.fixed_batch = spec.fixed_batch
         if spec.fixed_batch and spec.batch > spec.fixed_batch:
             self._try_free_batch(spec.fixed_batch)
@@ -70,16 +72,15 @@ class Network:
         size = self.fixed_batch or count
         if size > count:
             feed = {name: values[np.arange(size) % count] for name, values in feed.items()}
-        given = {port.name for port in self._session.get_outputs()}
-        unique = {name: name + _WIDENED * (name + _WIDENED in given) for name in self._names}
         try:
-            found = dict(zip(unique, self._session.run([*unique.values()], feed), strict=True))
+            outputs = self._session.run([*self._outputs.values()], feed)
         except Exception as error:  # onnxruntime's errors share no base class
             raise FaultlineError(
                 f"{self.spec.path} failed on input of shape "
                 f"{listing(list(values.shape) for values in feed.values())}: {_one_line(error)} "
                 f"Check the model's {_SETTINGS[self.spec.input.kind]}."
             ) from error
+        found = dict(zip(self._outputs, outputs, strict=True))
         return [
             (
                 np.ravel(found[name])

@@ -7,12 +7,11 @@ from functools import cached_property
 import numpy as np
 
 from faultline.core.arrays import Array
+from faultline.core.data.flags import NONE
 from faultline.core.data.samples import Samples
 from faultline.core.models.predictions import Predictions
 from faultline.core.statistics.measures import Side
 from faultline.core.statistics.subgroups import subgroup_rows
-
-NO_LABEL = "(none)"  # of a sample that has none of a multi-label model's classes
 
 
 @dataclass(frozen=True)
@@ -83,9 +82,7 @@ class Outcomes:
             return np.array([*self.classes, ""], dtype=object)[codes[:, 0]]
         kinds, which = np.unique(codes, axis=0, return_inverse=True)
         names = [
-            ""
-            if kind[0] < 0
-            else "|".join(self.classes[code] for code in kind if code % 2) or NO_LABEL
+            "" if kind[0] < 0 else "|".join(self.classes[code] for code in kind if code % 2) or NONE
             for kind in kinds
         ]
         return np.array(names, dtype=object)[which.ravel()]

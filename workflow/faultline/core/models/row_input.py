@@ -46,7 +46,7 @@ class Column:
     @cached_property
     def blank(self) -> float | str:
         """An encoder that was fitted on missing values has a category for them."""
-        named = (name for name in ("", "nan", "None") if name in self.spellings.values())
+        named = (name for name in ("", "nan", "None") if name in self.known)
         return next(named, "") if self.is_text else math.nan
 
     def read(self, cell: str) -> Cell:
