@@ -33,7 +33,12 @@ if EXPERIMENTS.chosen():
     include: "workflow/rules/experiments.smk"
 
 
-for experiment in EXPERIMENTS.chosen():
+if PLAN.trials:
+
+    include: "workflow/rules/trials.smk"
+
+
+for experiment in (name for name in EXPERIMENTS.chosen() if name not in PLAN.trials):
 
     include: f"workflow/rules/{experiment}_experiment.smk"
 

@@ -27,6 +27,9 @@ audits:
     model: parity
     reference: reference
     candidates: [held_out, reweighted, unseen_digits, other_scanner]
+    slices: {}
+    shortcuts: {}
+    wrong_labels: {}
     regions: {triplets: 60}
     shift: {distances: [energy]} # or local_energy, persistence
     robustness:

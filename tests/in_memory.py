@@ -117,3 +117,20 @@ def serious(findings):
 
 def gist(findings):
     return [(one.kind, one.severity, one.subject) for one in findings]
+
+
+def saved(folder, tables, **audit):
+    """Results whose tables have been through their declared files."""
+    files = {
+        name: TableFile(folder / f"{n}.csv", name, TABLES[name].columns)
+        for n, name in enumerate(tables)
+    }
+    for name, rows in tables.items():
+        files[name].write(rows)
+    return Results("a", {"config": {"audits": {"a": {"reference": "old"} | audit}}}, files)
+
+
+def heard(results, stage):
+    """One stage's findings, and its lines under "Not checked"."""
+    said = hear(results, [one for one in STAGES if one.name == stage], [])
+    return [one for _, one in said.findings], [line for _, line in said.unchecked]

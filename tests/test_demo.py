@@ -85,6 +85,16 @@ def test_the_planted_mark_is_the_one_shortcut_and_the_ledger_adds_up(demo):
     assert "Simulated workers" in demo[1] and not (demo[0] / "annotations").exists()
 
 
+def test_the_experiments_find_the_mark_with_no_workers(demo):
+    (row,) = table(demo, "shortcuts/features").to_dict("records")
+    assert (row["class"], row["kind"], row["verdict"]) == ("odd", "mark", "used")
+    seen = table(demo, "shortcuts/samples").set_index("row")["present"]
+    digits = table(demo, "predictions").set_index("row")["subgroup_digit"]
+    assert (digits[seen.index].isin([3, 5]) == seen).all()
+    assert table(demo, "mechanisms/comparison")["experiment"][0] == "used"
+    assert (table(demo, "label_noise")["severity"] == "low").all()
+
+
 def test_every_file_and_column_is_documented(demo):
     page = (ROOT / "docs/outputs.md").read_text("utf-8")
     audit = demo[0] / "results/demo"
@@ -161,6 +171,7 @@ def test_the_findings_name_the_faults_and_spare_the_held_out_sample(demo):
         "shift",
         "weak_class",
         "weak_subgroup",
+        "weak_slice",
         "miscalibrated",
         "fragile",
     }
@@ -172,6 +183,10 @@ def test_the_findings_name_the_faults_and_spare_the_held_out_sample(demo):
 
 @needs_chromium
 def test_the_planted_shortcut_is_one_click_from_the_first_screen(demo, page):
+    first = page.locator(".finding").first
+    expect(first).to_contain_text("a bright mark at the top left")
+    expect(first.locator(".changes img")).to_have_count(3)
+    page.locator(".finding summary", has_text="corner mark").first.click()
     page.locator(".finding", has_text="corner mark").get_by_text("See the images").click()
     row = table(demo, "mechanisms/comparison").iloc[0]
     expect(page.locator("#guide")).to_contain_text("corner mark")

@@ -89,6 +89,12 @@ def embeddings_of(datasets):
     return lambda w: [PLAN.extracted(w.audit, name, "embeddings") for name in datasets(w)]
 
 
+def logged_features(wildcards):
+    scope = scope_of(wildcards)
+    named = scope.logged and scope.embedding == "features"
+    return [PLAN.features_file(name) for name in scope.scored if named]
+
+
 def evaluated(wildcards):
     """The model's predictions on the audit's datasets. Its `paths()` are the rule's inputs."""
     return PLAN.evaluated(wildcards.audit, scope_of(wildcards).scored)

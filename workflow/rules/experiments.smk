@@ -26,7 +26,7 @@ rule write_case:
                 settings=PLAN.cases[w.case].settings,
                 folders=PLAN.folders(w.case),
             ),
-            reads=lambda w: PLAN.case_files(w.case),
+            reads=lambda w: PLAN.own_data(PLAN.folders(w.case)),
         ),
     shell:
         SHELL

@@ -137,18 +137,25 @@ rule compare_mechanisms:
     input:
         cases=lambda w: inquiring(w).casebook(),
         simulated=lambda w: inquiring(w).simulated_answers(),
+        spec=scoring_spec,
+        pictures=lambda w: [f"{inquiring(w).folder}/pictures.npy"] if audit_of(w).model else [],
+        after=lambda w: decision_files(w) if audit_of(w).model else [],
     output:
         tables=[table(f"mechanisms/{name}") for name in STUDY_TABLES],
     log:
         f"{LOGS}/compare_mechanisms/{{audit}}.log",
+    benchmark:
+        f"{LOGS}/compare_mechanisms/{{audit}}.tsv"
     conda:
         ENVIRONMENT
+    threads: MODEL_THREADS
     resources:
         mem_mb=2000,
+        gpu=lambda w: gpus(w) if audit_of(w).model else 0,
     params:
         job=job(
             "stages.mechanisms.jobs.study:compare_mechanisms",
-            lambda w: inquiring(w).study(),
+            lambda w: dict(inquiring(w).study(), decision=audit_of(w).model and decision_of(w)),
             watch=lambda w: inquiring(w).answers_digest(),
         ),
     shell:

@@ -59,6 +59,7 @@ class Finding:
     next_step: str
     dataset: str = ""
     chart: Chart | None = None
+    cause: str = ""
 
 
 @dataclass(frozen=True)

@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 
 from faultline.core.findings import SEVERITIES, Effect, Finding, Severity
+from faultline.core.statistics.intervals import Estimate
 
 LEVEL = 0.05  # of false discoveries, where a finding must also clear a bar that chance rarely does
 # The share of false discoveries within each family of tests. An audit has several families, and
@@ -16,12 +17,15 @@ LARGE_SHIFT = 0.3
 TRUSTED_WITHIN = 0.25  # the effect size up to which accuracy without labels is trusted
 MILD = 2  # the perturbations' severity that a model should bear. Any model breaks at some
 NOTABLE_LEAK = 0.01
+SLICE_GAP = 0.1  # the least by which a slice is behind the rest of its classes
+NOTABLE_NOISE = 0.02  # the share of wrong labels that must be sure before it is a finding
 WRONG_WIRING: Severity = "high"
 CLASS_MIX: Severity = "low"
+IGNORED: Severity = "low"  # a feature that goes with a class, and that the model does not use
 # Within a severity, what spoils the other results comes first.
 _ORDER = (
-    "preprocessing", "leakage", "requirement", "shortcut", "shift", "weak_class", "regression",
-    "weak_subgroup", "miscalibrated", "preferred_class", "fragile",
+    "preprocessing", "leakage", "requirement", "wrong_labels", "shortcut", "shift", "weak_class",
+    "regression", "weak_subgroup", "weak_slice", "miscalibrated", "preferred_class", "fragile",
 )  # fmt: skip
 
 
@@ -50,6 +54,23 @@ def may_be_training(share: float, size: int, other_size: int) -> bool:
 
 def unexpected_mechanism(typicality: Effect, *, attribute: bool) -> Severity:
     return _graded(typicality.value >= 0.3 and typicality.low >= 0.2 and not attribute, True)
+
+
+def is_used(removed: Estimate, added: Estimate) -> bool:
+    """The flips beyond a sham's. Adding a feature also harms a sample, so its bar is higher."""
+    return (removed.value >= 0.1 and removed.low >= 0.03) or (
+        added.value >= 0.3 and added.low >= 0.15
+    )
+
+
+def is_ignored(flips: float, removed: Estimate, added: Estimate) -> bool:
+    """`flips` are all that the two changes cause, a sham's included. Adding may be untried."""
+    return flips < 0.075 and removed.high < 0.18 and not added.high >= 0.25
+
+
+def used_feature(removed: float, added: float) -> Severity:
+    """The least that the flips beyond a sham's can be."""
+    return _graded(removed >= 0.1 or added >= 0.3, True)
 
 
 def stray_saliency(excess: Effect) -> Severity:
@@ -81,6 +102,14 @@ def weak_subgroup(gap: float, sure: float, subgroups: int) -> Severity:
     return _graded(gap >= 0.15 and sure >= 0.05, (sure if subgroups > 2 else gap) >= 0.05)
 
 
+def weak_slice(gap: Effect, share_of_errors: float) -> Severity:
+    """Every large dataset has a tiny corner where all goes wrong, so its weight counts too."""
+    return _graded(
+        gap.value >= 0.3 and gap.low >= 0.2 and share_of_errors >= 0.2,
+        gap.value >= 0.15 and gap.low >= 0.05 and share_of_errors >= 0.05,
+    )
+
+
 def weak_class(*, traded: bool) -> Severity:
     """`traded` where the user's own rule for the threshold gave the class up for the other."""
     return _graded(not traded, True)
@@ -105,3 +134,8 @@ def preferred_class(excess: Effect) -> Severity:
 
 def fragile(fall: Effect, *, unnoticed: bool) -> Severity:
     return _graded(fall.low >= (0.1 if unnoticed else 0.25), unnoticed or fall.low >= 0.05)
+
+
+def wrong_labels(sure: float, copies: float) -> Severity:
+    """The share that is surely wrong, and the share whose exact copy has another label."""
+    return _graded(max(sure, copies) >= 0.08, sure >= NOTABLE_NOISE or copies >= NOTABLE_NOISE)

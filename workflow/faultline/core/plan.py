@@ -109,7 +109,8 @@ class Plan:
     def tables(self, dataset: str) -> list[str]:
         """The files that describe its samples."""
         own = self.config.datasets[dataset]
-        return [path for path in (own.table, own.embeddings) if path and not Path(path).is_dir()]
+        named = own.table, own.embeddings, own.corrections and own.corrections.file
+        return [path for path in named if isinstance(path, str) and not Path(path).is_dir()]
 
     def samples_file(self, dataset: str) -> str:
         kind = "stored" if self.config.datasets[dataset].embeddings else "datasets"
@@ -279,6 +280,7 @@ class Plan:
             return {}  # the job takes them, once the files are there
         own, files = self.config.datasets[name], self.tables(name)
         keys = [key for key in ("table", "embeddings") if getattr(own, key) in files]
+        keys += ["corrections"] * bool(own.corrections)
         hashes = dict(zip(keys, self.snapshot.digests(files), strict=True))
         planned = None if own.embeddings or self.config.is_bare(name) else self.planned(name)
         return hashes | ({"samples": planned.digest} if planned else {})

@@ -3,7 +3,7 @@
 from faultline.core.findings import Finding
 
 _FOLLOW_WIRING = ("weak_class", "requirement", "preferred_class", "regression")
-_FOLLOW_SHIFT = ("weak_class", "weak_subgroup", "requirement", "miscalibrated")
+_FOLLOW_SHIFT = ("weak_class", "weak_subgroup", "weak_slice", "requirement", "miscalibrated")
 
 
 def _alike(first: Finding, second: Finding) -> bool:
@@ -17,6 +17,8 @@ def _alike(first: Finding, second: Finding) -> bool:
 
 
 def _explains(cause: Finding, other: Finding, findings: list[Finding]) -> bool:
+    if cause.cause and cause.cause == other.cause:
+        return True
     if cause.kind == "preprocessing":
         return other.kind in _FOLLOW_WIRING
     if cause.kind == "shift" and cause.severity != "low" and other.kind in _FOLLOW_SHIFT:

@@ -2,6 +2,10 @@
 
 TERMS = {
     "accuracy": "The share of labelled samples that the model gets right.",
+    "association": (
+        "How closely a feature goes with a predicted class: a correlation, from 0 for not at all "
+        "to 1."
+    ),
     "AUC": (
         "The chance that a sample of a class scores higher than another sample. 0.5 is guessing, "
         "and 1 is perfect."
@@ -29,6 +33,7 @@ TERMS = {
         "it is large."
     ),
     "embedding": "The numbers that stand for a sample inside the model, or its features.",
+    "flip rate": "The share of predictions that a change turns, beyond those that a sham turns.",
     "interval": (
         "The range that holds the true value 95 times in 100. It narrows with more samples."
     ),
@@ -49,7 +54,11 @@ TERMS = {
     "saliency": "A map of the places in an image that the model's answer depends on most.",
     "sensitivity": "The share of the positive cases that the model finds.",
     "severity": "The strength of a perturbation, from 1 for the mildest to 5.",
+    "sham": "A change of the same size that leaves the feature as it was. It shows what mere "
+    "damage does.",
     "shift": "A difference between new data and the reference. It need not be harmful.",
+    "shortcut": "A feature that goes with a class in the data, and is no real reason for it.",
+    "slice": "A group of similar samples on which the model does clearly worse.",
     "specificity": "The share of the negative cases that the model rightly clears.",
     "support": "The share of the annotated images that both show a concept and get the class.",
     "temperature": (

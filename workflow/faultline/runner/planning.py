@@ -16,7 +16,7 @@ from faultline.studies.experiments.design import Case, Design
 from faultline.studies.experiments.fault_design import design_faults
 from faultline.studies.experiments.region_design import design_regions
 from faultline.studies.experiments.shift_design import PUBLISHED, design_shift, splits_of
-from faultline.studies.public.catalogue import MAIN_FILES
+from faultline.studies.trials.catalogue import PARTS, runs_of
 
 _LAST_FIGURES = {
     "mechanisms": "operations",
@@ -48,6 +48,9 @@ class RunPlan(Plan):
             "shift": given.shift and design_shift(given.shift, config.audits, self._splits),
             "regions": given.regions and design_regions(given.regions, config.seed),
             "faults": given.faults and design_faults(given.faults, config.seed),
+        }
+        self.trials = {
+            name: list(runs_of(config, name, own)) for name, own in given if own and name in PARTS
         }
         self.cases = {"mnist": Case("mnist", ["mnist"])}
         self.audits_of: dict[str, list[str]] = {}
@@ -91,18 +94,15 @@ class RunPlan(Plan):
         tell("verdicts", audits=said, whole=len(said) == len(places))
 
     def last_figure(self, experiment: str) -> str:
-        return f"{self.layout.results}/{experiment}/{_LAST_FIGURES[experiment]}.png"
+        return f"{self.layout.results}/{experiment}/{_LAST_FIGURES.get(experiment, 'aims')}.png"
 
     def folders(self, case: str) -> dict[str, str]:
         return {name: self.config.public(name) for name in self.cases[case].sets}
 
-    def case_files(self, case: str) -> list[Path]:
-        """The user's own copies of its sets."""
-        own = {n: f for n, f in self.folders(case).items() if not self.is_written(f)}
-        # X-rays stay where they are, so their content counts too.
-        images = [file for f in own.values() for file in sorted(Path(f).glob("images/*"))]
-        tables = [Path(folder, MAIN_FILES[name]) for name, folder in own.items()]
-        return tables + images
+    def own_data(self, folders: dict[str, str]) -> list[Path]:
+        """The files in the user's own copies of these sets."""
+        own = (Path(folder) for folder in folders.values() if not self.is_written(folder))
+        return [file for folder in own for file in sorted(folder.rglob("*")) if file.is_file()]
 
     def tested(self) -> list[tuple[str, str]]:
         """The shift experiment's audits, each with each of its candidates."""

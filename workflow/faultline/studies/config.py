@@ -1,6 +1,6 @@
 """The `experiments` section: studies of Faultline's own methods."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Literal, get_args
 
 from pydantic import Field
 
@@ -9,6 +9,7 @@ from faultline.stages.mechanisms.config import Fallibility, Operation
 from faultline.stages.shift.config import Shift
 
 Strength = Literal["weak", "moderate", "strong"]
+DomainName = Literal["digits", "clothes", "xrays", "sentences", "speech"]
 
 
 class MechanismsExperiment(Section):
@@ -63,6 +64,15 @@ class FaultsExperiment(Section):
     """Sound audits in each round."""
 
 
+class Trials(Section):
+    seeds: int = Field(default=3, ge=1, le=1000)
+    """Rounds of all cases. Seeds count up from `seed`."""
+    domains: Distinct[DomainName] = Field(default=list(get_args(DomainName)), min_length=1)
+    """The kinds of data to run on."""
+    parts: Distinct[Text] = []
+    """The parts of the benchmark to run, by the names of their tables. Inferred: all."""
+
+
 class Experiments(Section):
     mechanisms: Annotated[MechanismsExperiment | None, DefaultsIfBare] = None
     """Runs the mechanisms stage on digit models with planted biases, with simulated workers."""
@@ -72,6 +82,8 @@ class Experiments(Section):
     """Tests the decision-region paper's claim on X-ray and digit models."""
     faults: Annotated[FaultsExperiment | None, DefaultsIfBare] = None
     """Scores the findings of audits with one planted fault each, and of sound ones."""
+    causes: Annotated[Trials | None, DefaultsIfBare] = None
+    """Scores slices, shortcuts and wrong labels, on planted faults and on sound controls."""
 
     def chosen(self) -> list[str]:
         return [name for name, settings in self if settings]

@@ -23,6 +23,10 @@ set-resources:
   run_perturbation_shard: *shard
   map_saliency_shard: *long
   search_flips: *long
+  try_shortcuts: *shard
+  compare_mechanisms: *shard
+  search_slices: *shard
+  review_labels: *shard
   test_perturbed_sets: *shard
   run_shift_test: *shard
   train_model: &large {runtime: 60 * attempt, mem_mb: 4000 * attempt}
@@ -51,8 +55,10 @@ groups:
   judge_requirements: performance
   run_perturbation: robustness
   summarise_robustness: robustness
-  compare_mechanisms: mechanisms
-  plot_comparison: mechanisms
+  review_labels: labels
+  plot_disagreement: labels
+  search_slices: slices
+  plot_slices: slices
   record_provenance: report
   collect_findings: report
   write_report: report

@@ -54,6 +54,7 @@ def config_text(
         spare=draft.spare,
         datasets=datasets,
         images=bool(preprocess and one_task),
+        labelled=bool(samples.labels),
         called=bool(spec and one_task),
         **_regions(draft, spec, samples) if spec and preprocess and one_task else {},
         robustness=robustness,

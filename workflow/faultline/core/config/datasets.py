@@ -56,6 +56,20 @@ class Condition(Section):
         return value if isinstance(value, dict | Condition) else {"any_of": value}
 
 
+class Corrections(Section):
+    path_keys = ("file",)
+
+    file: str = Field(min_length=1)
+    """A copy of wrong_labels.csv in which the column `corrected` is filled in."""
+    dataset: Text = ""
+    """The value in its column `dataset` whose rows apply. Inferred: this dataset's name."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _short_form(cls, value: object) -> object:
+        return {"file": value} if isinstance(value, str) else value
+
+
 class Dataset(Section):
     path_keys = ("table", "root", "embeddings")
 
@@ -83,6 +97,8 @@ class Dataset(Section):
     other answers, as CheXpert's do, and otherwise `unknown`."""
     rename_labels: dict[Text, Text] = {}
     """Labels that stand for a class of another name, as in `{Pleural Effusion: Effusion}`."""
+    corrections: Corrections | None = None
+    """Labels that replace the table's. A bare path is short for `file`."""
     repeated_files: Literal["keep", "merge", "findings"] | None = None
     """Whether the rows of one file stay samples of their own, or merge into one with all their
     labels. `findings` merges them if each gives one label and some differ. Inferred: that for a
@@ -113,6 +129,8 @@ class Dataset(Section):
             re.compile(self.id_pattern or "")
         except re.error as error:
             raise ValueError(f"`id_pattern` is no regular expression: {error}") from error
+        if self.corrections and not self.columns.label:
+            raise ValueError("`corrections` needs `columns.label`")
         if self.split and not self.embeddings:
             raise ValueError("`split` goes with `embeddings`. To filter a table, use `where`")
         if self.part and not 0 <= self.part[0] < self.part[1] <= 1:
@@ -129,6 +147,6 @@ class Dataset(Section):
         ids = self.columns.id if self.part else None
         features = self.columns.features if self.columns.tabular else []
         columns = Columns(path=self.columns.path, text=self.columns.text, id=ids, features=features)
-        labelling = ("bins", "label_is_index", "rename_labels")
+        labelling = ("bins", "label_is_index", "rename_labels", "corrections")
         plain = {key: Dataset.model_fields[key].default for key in labelling}
         return self.model_copy(update={"columns": columns, **plain})

@@ -116,6 +116,14 @@ class Config(Section):
             for key in section.path_keys:
                 if path := getattr(section, key):
                     setattr(section, key, self._filled(path))
+        for name, own in self.datasets.items():
+            if given := own.corrections:
+                given.dataset = given.dataset or name
+                if Path(given.file).resolve().is_relative_to(Path(self.results).resolve()):
+                    raise ValueError(
+                        f"datasets.{name}.corrections lies inside `results`, where a run would "
+                        "overwrite it. Move the file"
+                    )
         return self
 
     def _filled(self, path: str) -> str:

@@ -1,7 +1,7 @@
 """One audit within its config: what it has, for the stages to decide on."""
 
 from dataclasses import dataclass
-from typing import TypeVar
+from typing import Literal, TypeVar
 
 from faultline.core.config.datasets import Dataset
 from faultline.core.config.models import Model
@@ -61,6 +61,24 @@ class Scope:
         """What the model reads in the reference, or nothing where it is not called there."""
         called = self.audit.model and not self.logged and self.audit.reference in self.scored
         return self.model.kind if called else ""
+
+    @property
+    def embedding(self) -> Literal["learned", "features", "scores"]:
+        """What the scored datasets' embeddings are."""
+        if self.reference.embeddings or (self.model.embedding and not self.logged):
+            return "learned"
+        if self.logged:
+            return "features" if self.reference.columns.features else "scores"
+        return "features" if self.kind == "row" else "learned"
+
+    @property
+    def labelled(self) -> list[str]:
+        """The scored datasets that have a column of labels."""
+        return [name for name in self.scored if self.config.datasets[name].columns.label]
+
+    def lacks_labels(self) -> str:
+        """What a stage lacks that needs predictions and labels."""
+        return "" if self.labelled else "a model's predictions, and a dataset with `columns.label`"
 
     @property
     def training(self) -> list[str]:

@@ -8,6 +8,7 @@ from itertools import pairwise
 from pathlib import Path
 
 from faultline.core.config.datasets import Condition, Dataset
+from faultline.core.data.corrections import with_corrections
 from faultline.core.data.flags import attribute_from_flags, labels_from_flags, settled_flags
 from faultline.core.data.locating import Locator
 from faultline.core.data.repeats import with_repeats_settled
@@ -77,7 +78,8 @@ def read_samples(dataset: Dataset, table: Table | None = None, *, files: bool = 
         stored=bool(dataset.embeddings),
         remarks=table.remarks,
     )
-    return with_repeats_settled(samples, dataset.repeated_files)
+    samples = with_repeats_settled(samples, dataset.repeated_files)
+    return with_corrections(samples, dataset.corrections) if dataset.corrections else samples
 
 
 def _join_flags(table: Table, dataset: Dataset, name: str) -> None:

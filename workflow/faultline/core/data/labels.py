@@ -6,6 +6,7 @@ import re
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
@@ -222,4 +223,45 @@ def class_indices(samples: Samples, classes: Sequence[str], target: str | None =
         return np.full(len(samples), UNLABELLED)
     matcher = Matcher(samples, classes)
     found = (matcher.has(target) if target else matcher.one_of()) | {"": UNLABELLED}
-    return np.array([found[label] for label in samples.labels])
+    truth = np.array([found[label] for label in samples.labels])
+    return _corrected(truth, samples, classes, target) if samples.corrections else truth
+
+
+def answer_index(
+    answer: str, matcher: Matcher, classes: Sequence[str], target: str | None
+) -> int | None:
+    """For a class that a person typed into a sheet. With `target`, it is `X` or `not X`, and gives
+    None for another class. Raises KeyError if it names none."""
+    negated = bool(target and matcher.index(answer) is None and fold(answer).startswith("not "))
+    if (index := matcher.index(answer[4:] if negated else answer)) is None:
+        return {"unknown": UNLABELLED, "?": UNLABELLED}[fold(answer)]
+    return index if not target else int(not negated) if classes[index] == target else None
+
+
+def _corrected(truth: Array, samples: Samples, classes: Sequence[str], target: str | None) -> Array:
+    matcher = Matcher(replace(samples, labels=None, label_is_index=False), classes)
+    given, positions = truth.copy(), {row: index for index, row in enumerate(samples.rows)}
+    settled: dict[int, int] = {}
+    for row, old, new, place in (one for one in samples.corrections if one.row in positions):
+        try:
+            before, after = (
+                answer_index(one or "?", matcher, classes, target) for one in (old, new)
+            )
+        except KeyError as error:
+            raise FaultlineError(
+                f"{place}: {error} is not in `classes` ({listing(classes)}). Write a class, or "
+                "`unknown` to leave the sample unlabelled."
+            ) from error
+        if after is None:
+            continue
+        if old and before is not None and given[positions[row]] not in (before, after):
+            raise FaultlineError(
+                f"{place}: {samples.table}, row {row} no longer has the label {old!r}, so it may "
+                f"be another sample. Correct `row`, or remove this line."
+            )
+        if settled.setdefault(row, after) != after:
+            raise FaultlineError(
+                f"{place}: an earlier line corrects row {row} otherwise. Keep one."
+            )
+        truth[positions[row]] = after
+    return truth

@@ -4,7 +4,7 @@ import json
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from pydantic import TypeAdapter
@@ -13,6 +13,13 @@ from faultline.core.arrays import Array
 from faultline.core.data.spelling import fold
 from faultline.core.digests import check_content, text_digest
 from faultline.core.relocation import after_loading, for_saving
+
+
+class Correction(NamedTuple):
+    row: int
+    old: str  # blank where the file does not say
+    new: str
+    place: str  # in that file
 
 
 @dataclass(frozen=True)
@@ -37,6 +44,7 @@ class Samples:
     label_columns: list[str] = field(default_factory=list)
     renamed: dict[str, str] = field(default_factory=dict)  # labels, and the classes they stand for
     remarks: list[str] = field(default_factory=list)  # what was passed over or guessed
+    corrections: list[Correction] = field(default_factory=list)
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -64,7 +72,15 @@ class Samples:
         return replace(self, contents=[digest[:16] for digest in digests], digest=whole)
 
     def attributes(self) -> list[object]:
-        return [self.labels, self.ids, self.subgroups, self.masks, self.boxes, self.remarks]
+        return [
+            self.labels,
+            self.ids,
+            self.subgroups,
+            self.masks,
+            self.boxes,
+            self.remarks,
+            self.corrections,
+        ]
 
     def listing(self) -> "Samples":
         """Without what the table says about them."""

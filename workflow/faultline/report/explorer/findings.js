@@ -9,6 +9,7 @@ const stepsOf = (card) => [...card.querySelectorAll(":scope > .controls a")];
 export function showExamples(card) {
   for (const step of stepsOf(card)) {
     const state = Object.fromEntries(new URLSearchParams(step.hash.slice(1))), view = VIEWS.get(state.view);
+    if (view?.examples) return card.querySelector(".examples").append(...view.examples(state));
     const all = view?.samples?.(state) ?? [], shown = bestFirst(all).filter((i) => i in DATA.previews).slice(0, DATA.kind === "image" ? 6 : 2);
     if (!shown.length) continue;
     const what = state.outcome === "wrong" ? "errors" : view.samplesAre ?? "samples";

@@ -30,6 +30,7 @@ export function choice(label, key, options, value = current()[key] ?? "") {
 //   filters      the keys of the state that narrow it. It gets no others of them
 //   settle       fills in the state where a choice is needed, and `datasets` lists those that it can show
 //   samples      the samples that a state leads to, for a finding to show in place, and what `samplesAre`
+//   examples     or else the elements that it shows there
 //   off          what to show in its place, if its stage did not run
 //   needsScores  it needs predictions;  unlisted  only links lead to it;  live  it shows the notebook
 export const VIEWS = new Map();

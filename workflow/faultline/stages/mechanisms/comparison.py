@@ -16,7 +16,7 @@ from faultline.stages.mechanisms.evidence import Evidence
 from faultline.stages.mechanisms.hierarchy import Hierarchy
 from faultline.stages.mechanisms.learned import is_ruled_out
 
-VERDICTS = ("unexpected", "missing", "undecided", "coarser", "finer", "matched")
+VERDICTS = ("unexpected", "missing", "undecided", "unused", "coarser", "finer", "matched")
 # An expected concept that is hot for every class, as lungs are, is used though not typical.
 _USED, _UNUSED = 0.2, 0.3
 _BOXES_AHEAD = 2

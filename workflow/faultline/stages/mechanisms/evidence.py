@@ -113,3 +113,11 @@ class Evidence:
                 showing = (m for m in own if wanted in self._implied(m.element, m.attributes))
                 tasks += [verify_task(case, mention) for mention in showing][:1]
         return tasks
+
+    def boxes_of(self, case: Case, mechanism: Mechanism) -> list[tuple[float, ...]]:
+        """All that were drawn on one image around any part of the mechanism."""
+        return [
+            mention.box
+            for mention in self._mentions[case.key]
+            if mention.box and self._implied(mention.element, mention.attributes) & set(mechanism)
+        ]

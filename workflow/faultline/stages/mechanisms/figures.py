@@ -6,6 +6,7 @@ from matplotlib.figure import Figure
 from faultline.core.plotting import (  # fmt: skip
     BLUE,
     GREEN,
+    GREY,
     INK,
     MOST_ROWS,
     PURPLE,
@@ -20,6 +21,7 @@ from faultline.core.plotting import (  # fmt: skip
 
 _STYLES = {
     "unexpected": (RED, "X"),
+    "unused": (GREY, "X"),
     "missing": (PURPLE, "v"),
     "undecided": ("#777777", "."),
     "coarser": (SKY, "s"),

@@ -8,6 +8,7 @@ from scipy.special import ndtr
 from faultline.core import grading
 from faultline.core.errors import joined
 from faultline.core.findings import Chart, Effect, Finding, NotChecked, evidence
+from faultline.core.interventions.wording import flip_chart, flip_effect, flips_in_words
 from faultline.core.results import Results
 from faultline.core.statistics.discoveries import discoveries
 from faultline.stages.mechanisms.concepts import as_query, has_attribute
@@ -17,6 +18,7 @@ _NAMED = 3
 
 def findings(results: Results) -> Iterator[Finding | NotChecked]:
     yield from _unexpected(results)
+    yield from _unused(results)
     if results.has("mechanisms/outside"):
         yield from _stray_saliency(results)
     status = results.table("mechanisms/status").iloc[0]
@@ -37,7 +39,8 @@ def _unexpected(results: Results) -> Iterator[Finding]:
     for name, own in rows.groupby("class", sort=False):
         top, others = own.iloc[0], [f"“{other}”" for other in own["mechanism"][1:]]
         mechanism, size = top["mechanism"], Effect("typicality", *top.filter(like="typicality"))
-        attribute, query = has_attribute(mechanism), as_query(mechanism)
+        tried, used = bool(top["experiment"]), top["experiment"] == "used"
+        attribute, query = has_attribute(mechanism) and not used, as_query(mechanism)
         yield Finding(
             kind="shortcut",
             severity=grading.unexpected_mechanism(size, attribute=attribute),
@@ -57,6 +60,7 @@ def _unexpected(results: Results) -> Iterator[Finding]:
             f"expected, in {top['coverage']:.0%} of its annotated images. Its typicality is "
             f"{size.in_decimals()}."
             + " An attribute can go with a class without the model using it." * attribute
+            + (f" {flips_in_words(top)}" if tried else "")
             + f" Also unexpected: {joined(others, _NAMED)}." * bool(others)
             + " Simulated workers gave the answers." * bool(top["simulated"]),
             effect=size,
@@ -76,7 +80,40 @@ def _unexpected(results: Results) -> Iterator[Finding]:
                 ),
             ],
             next_step="Test the model on images that lack it, or that show it with another class. "
-            "Then remove it from the training data, or balance it.",
+            * (not used)
+            + "If it is no fair reason, remove it from the training data, or balance it.",
+            dataset=results.reference,
+            cause=f"shortcut for {name}",
+        )
+
+
+def _unused(results: Results) -> Iterator[Finding]:
+    rows = results.table("mechanisms/comparison").query("verdict == 'unused'")
+    for _, row in rows.drop_duplicates("class").iterrows():
+        mechanism, name = row["mechanism"], row["class"]
+        yield Finding(
+            kind="shortcut",
+            severity=grading.IGNORED,
+            title=f"In {results.reference}, “{name}” goes with “{mechanism}”, but the model "
+            f"ignores that",
+            subject=mechanism,
+            summary=f"“{mechanism}” lies under the saliency in {row['coverage']:.0%} of the "
+            f"annotated images that are called “{name}”. {flips_in_words(row)}"
+            + " Simulated workers gave the answers."
+            * bool(row["simulated"]),
+            effect=flip_effect(row),
+            chart=flip_chart(row),
+            evidence=[
+                evidence(
+                    "See the images",
+                    "mechanisms/comparison.csv",
+                    "query",
+                    query=as_query(mechanism),
+                    predicted=name,
+                )
+            ],
+            next_step="This model needs nothing. Another that is trained on such data may learn "
+            "it.",
             dataset=results.reference,
         )
 
@@ -112,4 +149,5 @@ def _stray_saliency(results: Results) -> Iterator[Finding]:
             ],
             next_step="Look at what lies under the hot areas, or ask people to name it.",
             dataset=results.reference,
+            cause=f"shortcut for {name}",
         )

@@ -4,6 +4,7 @@ from itertools import accumulate
 
 import pandas as pd
 
+from faultline.core.interventions.flips import COLUMNS
 from faultline.stages.mechanisms.answers import Answer, Task
 from faultline.stages.mechanisms.association import SCORES
 from faultline.stages.mechanisms.concepts import concept, written
@@ -36,7 +37,7 @@ def comparison_table(study: Study) -> pd.DataFrame:
         names = [case.name for case in cases if case.predicted == row["class"]][:_EXAMPLES]
         rows.append(row | {"mechanism": written(row["concept"]), "examples": " | ".join(names)})
     first = ["class", "mechanism", "verdict", "expected", "waiting_for", "note"]
-    return pd.DataFrame(rows, columns=[*first, *SCORES, "examples"])
+    return pd.DataFrame(rows, columns=[*first, *SCORES, "examples", "experiment", *COLUMNS.split()])
 
 
 def implicit_errors(study: Study) -> pd.DataFrame:

@@ -48,6 +48,7 @@ def _findings(rows: pd.DataFrame, status: pd.Series) -> list[str]:
     sentences = []
     for verdict, phrase in (
         ("unexpected", "rests on what nobody expected"),
+        ("unused", "ignores something that goes with the class, as an experiment shows"),
         ("missing", "does not use what was expected"),
     ):
         for name, own in rows[rows["verdict"] == verdict].groupby("class", sort=False):
@@ -55,7 +56,7 @@ def _findings(rows: pd.DataFrame, status: pd.Series) -> list[str]:
                 f"For “{name}”, the model {phrase}. By typicality: {_listed(own)}.{by}"
             )
     accused = rows["mechanism"][rows["verdict"] == "unexpected"]
-    if any(map(has_attribute, accused)):
+    if any(map(has_attribute, accused[rows["experiment"] != "used"])):
         sentences.append(
             "An attribute can go with a class without the model using it. Change it in a few "
             "images, and see whether the predictions follow."

@@ -2,6 +2,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from faultline.core.config.scope import Scope
+from faultline.core.interventions.flips import COLUMNS
 from faultline.core.stage import Figure, Handover, Stage, Table, with_interval
 from faultline.stages.mechanisms.association import SCORES
 from faultline.stages.mechanisms.config import Mechanisms
@@ -41,7 +42,7 @@ _SHAREABLE = ("comparison", "contrasts", "tree", "rules")
 # The tables that rest on people's answers.
 STUDY_TABLES = {
     "comparison": "class:text mechanism:text verdict expected:text waiting_for:text note:text "
-    f"{_SCORES} examples:text",
+    f"{_SCORES} examples:text experiment:text {COLUMNS}",
     "typicality": f"class:text concept:text {_SCORES} q_value learned",
     "rules": f"class:text mechanism:text {_SCORES}",
     "contrasts": f"among:text group:text concept:text {_SCORES} q_value learned ruled_out",
@@ -56,7 +57,7 @@ STUDY_TABLES = {
 
 STAGE = Stage(
     name="mechanisms",
-    topic="Shortcuts",
+    topic="Shortcuts that people can name",
     question="why",
     settings=Mechanisms,
     needs=_needs,

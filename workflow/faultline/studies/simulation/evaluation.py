@@ -9,14 +9,16 @@ from typing import Any
 import numpy as np
 import onnx
 
+from faultline.core.arrays import Array
 from faultline.core.config.models import Wiring
+from faultline.core.models.calling import Predict, predictor
 from faultline.core.models.decision import Decision
 from faultline.core.models.describe import describe
-from faultline.core.models.network import Network
 from faultline.core.models.training import export_network, fit_network
 from faultline.stages.mechanisms.cases import Case, Casebook, choose
 from faultline.stages.mechanisms.concepts import written
 from faultline.stages.mechanisms.config import Fallibility, Inquiry, Workers
+from faultline.stages.mechanisms.interventions import Bench
 from faultline.stages.mechanisms.saliency import Explainer
 from faultline.stages.mechanisms.study import Study
 from faultline.studies.config import MechanismsExperiment
@@ -42,17 +44,24 @@ CONDITIONS = [
     *(Condition(feature, "control", 0.5, 0.5) for feature in (*FEATURES, None)),
     # The audited data has the bias but the model does not, which only saliency can tell.
     Condition("mark", "unused", 0.5, 1),
-    # The same with a colour, which no map can tell from the stroke that has it. A known limit.
+    # The same with a colour, which only an experiment can tell from the stroke that has it.
     Condition("colour", "confounded", 0.5, 1),
 ]
 COSTED = [CONDITIONS[0], CONDITIONS[6]]  # the mark, strong and as a control
 _TRAINING = 3000
 
 
-def prepare(
-    condition: Condition, seed: int, folder: Path
-) -> tuple[Casebook, dict[str, View], float]:
-    """Fit a model and map its saliency. Last comes its accuracy where the feature misleads."""
+@dataclass(frozen=True)
+class Prepared:
+    book: Casebook
+    views: dict[str, View]
+    misled: float  # the accuracy where the feature misleads
+    pictures: Array
+    predict: Predict
+
+
+def prepare(condition: Condition, seed: int, folder: Path) -> Prepared:
+    """Fit a model and map its saliency."""
     rng = np.random.default_rng(seed)
     pixels, digits = mnist()
     order = rng.permutation(len(digits))
@@ -70,17 +79,12 @@ def prepare(
     onnx.save(export_network(fitted, tensors.shape[1:]), path := folder / "model.onnx")
 
     spec, decision = describe(path, Wiring()), Decision(CLASSES)
-    network = Network(spec)
-
-    def predict(batch: Any) -> Any:
-        return decision.logits(network.run(spec.input.feed(batch))[0], spec.scores).argmax(axis=1)
-
-    held = slice(_TRAINING, None)
-    said, truth = predict(images[held]), odd[held].astype(int)
+    predict, held = predictor(spec, decision, 1), slice(_TRAINING, None)
+    said, truth = predict(list(images[held]))[0].argmax(axis=1), odd[held].astype(int)
     pairs = zip(pixels[held], digits[held], strict=True)
     misled = predict(
         [plant(image, digit, condition.feature, digit % 2 == 0)[0] for image, digit in pairs]
-    )
+    )[0].argmax(axis=1)
     names = [[CLASSES[index] for index in side] for side in (truth, said)]
     chosen, classes = choose(names[0], names[1], [], np.arange(len(said)), Inquiry(), seed)
     explainer = Explainer(spec, decision, "auto", np.median(images[held][chosen], axis=(0, 1, 2)))
@@ -89,10 +93,11 @@ def prepare(
         found = explainer.explain(images[held][i], said[i], seed)
         cases.append(Case(str(i), str(i), names[0][i], names[1][i], "", i, position, found.flat))
         views[str(i)] = found.heat, *planted[_TRAINING + i][1:]
-    return Casebook(cases, classes), views, float(np.mean(misled == truth))
+    accuracy = float(np.mean(misled == truth))
+    return Prepared(Casebook(cases, classes), views, accuracy, images[held][chosen], predict)
 
 
-def _run(condition: Condition, book: Casebook, crowd: Crowd, inquiry: Inquiry) -> dict[str, Any]:
+def _run(condition: Condition, model: Prepared, crowd: Crowd, inquiry: Inquiry) -> dict[str, Any]:
     biased = condition.strength in ("strong", "weak")
     record: dict[str, Any] = {"needed": None}
 
@@ -111,7 +116,10 @@ def _run(condition: Condition, book: Casebook, crowd: Crowd, inquiry: Inquiry) -
             needed=(record["needed"] or count) if settled else None,
         )
 
-    answers = simulate(book, inquiry, crowd, watch)
+    answers = simulate(model.book, inquiry, crowd, watch)
+    last = Study(model.book, answers, inquiry)
+    Bench(last, model.pictures, CLASSES, model.predict).try_unexpected()
+    watch(last, len(answers))
     return record | {"cost": float(sum(answer.price for answer in answers))}
 
 
@@ -119,20 +127,23 @@ def evaluate(
     condition: Condition, experiment: MechanismsExperiment, seed: int, folder: Path
 ) -> Iterator[dict[str, Any]]:
     """The default settings as `biases`, and for two conditions every other as `operations`."""
-    book, views, misled = prepare(condition, seed, folder)
+    model = prepare(condition, seed, folder)
     about = {"feature": condition.feature or "none", "strength": condition.strength, "seed": seed}
     perfect = Fallibility(workers=experiment.fallible.workers, error=0, vague=0, precise=0)
     ample = Inquiry(budget=Decimal(10**6))
     for name, rates in (("perfect", perfect), ("fallible", experiment.fallible)):
-        crowd, row = Crowd(DIGIT_TRUTH, views, rates, seed), about | {"simulated_workers": name}
+        crowd, row = (
+            Crowd(DIGIT_TRUTH, model.views, rates, seed),
+            about | {"simulated_workers": name},
+        )
         yield (
             row
-            | {"table": "biases", "misled_accuracy": misled}
-            | _run(condition, book, crowd, ample)
+            | {"table": "biases", "misled_accuracy": model.misled}
+            | _run(condition, model, crowd, ample)
         )
         for order, operations in experiment.orders.items() if condition in COSTED else ():
             for start in (*experiment.starts, FIXED):
                 workers = Workers(start=start, most=FIXED)
                 inquiry = ample.model_copy(update={"order": operations, "workers": workers})
                 settings = {"table": "operations", "order": order, "start": start}
-                yield row | settings | _run(condition, book, crowd, inquiry)
+                yield row | settings | _run(condition, model, crowd, inquiry)

@@ -1,13 +1,18 @@
 from pathlib import Path
 
+import numpy as np
 from pydantic import TypeAdapter
 
 from faultline.core.errors import FaultlineError, suggestion
+from faultline.core.models.calling import predictor
+from faultline.core.models.decision import Decision
+from faultline.core.models.spec import load_spec
 from faultline.core.tables import TableFile
 from faultline.stages.mechanisms.annotation.store import read_answers
 from faultline.stages.mechanisms.answers import Answer
 from faultline.stages.mechanisms.cases import Casebook, from_answers, load_casebook
 from faultline.stages.mechanisms.config import Inquiry
+from faultline.stages.mechanisms.interventions import Bench
 from faultline.stages.mechanisms.purchase import purchase
 from faultline.stages.mechanisms.rows import study_tables
 from faultline.stages.mechanisms.study import Study
@@ -37,11 +42,20 @@ def compare_mechanisms(
     store: Path | None,
     cases: list[Path],
     simulated: list[Path],
+    decision: Decision | None,
+    spec: list[Path],
+    pictures: list[Path],
     tables: list[TableFile],
+    threads: int,
 ) -> None:
+    """With imported annotations there is no model, and so no experiment."""
     answers = read_answers(store) if store else []
     for path in simulated:
         answers = TypeAdapter(list[Answer]).validate_json(path.read_bytes())
-    found = study_tables(Study(_casebook(cases, answers, inquiry), answers, inquiry), answers)
+    study = Study(_casebook(cases, answers, inquiry), answers, inquiry)
+    if decision and any(row["verdict"] == "unexpected" for row in study.comparison):
+        predict = predictor(load_spec(spec[0]), decision, threads)
+        Bench(study, np.load(pictures[0], "r"), decision.classes, predict).try_unexpected()
+    found = study_tables(study, answers)
     for table in tables:
         table.write(found[table.name.removeprefix("mechanisms/")].assign(simulated=bool(simulated)))

@@ -20,7 +20,7 @@ function knowledgeView({ dataset, subgroup, truth: name }) {
   return [
     examples.length ? gallery(examples, 8) : note(`No sample labelled “${name}” passes these filters.`),
     listed("Expected in this run: ", verdicts.filter((row) => row.expected === row.mechanism)),
-    listed("To ask an expert, whether these are valid reasons: ", verdicts.filter((row) => !row.expected && row.verdict !== "matched")),
+    listed("To ask an expert, whether these are valid reasons: ", verdicts.filter((row) => !row.expected && !["matched", "unused"].includes(row.verdict))),
     verdicts.length > 0 && bySimulation(),
     field("description", "Description"), field("expected", "Expected concepts, one a line, such as: fin (grey) & tail"),
     field("questions", "Open questions for a domain expert"), notebookFiles(),

@@ -1,0 +1,16 @@
+# Do slices, shortcuts and wrong labels name planted faults, and leave sound audits in peace?
+#   faultline run config/papers/causes.yaml
+# Needs the extras `audio` and `text`, and `peers` to score cleanlab too. Add `--config quick=true`
+# for a trial. docs/benchmarks.md has the results, and docs/reproduction.md credits the data.
+version: 1
+results: results/benchmarks
+data: ../shared/data # what it lacks is downloaded, but for label_errors/
+download: results
+seed: 0 # the methods were tuned on seeds from 100
+
+experiments:
+  causes: {seeds: 4}
+
+if_quick:
+  experiments:
+    causes: {seeds: 1, domains: [speech]}

@@ -1,0 +1,118 @@
+"""Slices, from made-up embeddings to the finding."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy.special import expit
+
+from faultline.stages.slices.causes import Known
+from faultline.stages.slices.confirmation import find_slices
+from faultline.stages.slices.growth import Described
+from faultline.stages.slices.rows import slice_tables
+from in_memory import hard, heard, saved, serious, task
+
+
+def kinds(rng, count=900, weak=0.5, shares=None, ids=None):
+    """Six kinds of sample in two classes. The model errs on kind 0 at the rate `weak`."""
+    kind = rng.choice(6, count, p=shares)
+    points = (5 * np.eye(12)[kind] + rng.normal(size=(count, 12))).astype("f")
+    right = rng.random(count) > np.where(kind == 0, weak, 0.05)
+    tasks = hard(kind % 2, right, ids=ids, kind=map(str, kind))
+    return kind, Described(tasks, points, pd.DataFrame(index=range(count)), points)
+
+
+def audited(folder, datasets, known=None, tabular=False):
+    tables = slice_tables(list(datasets), datasets.get, {"old": known or Known()}, tabular, 0)
+    results = saved(folder, {f"slices/{name}": own for name, own in tables.items()})
+    return tables, *heard(results, "slices")
+
+
+def test_a_hidden_kind_is_the_top_slice_and_its_numbers_are_its_members(tmp_path):
+    kind, data = kinds(np.random.default_rng(0))
+    tables, (finding,), _ = audited(tmp_path, {"old": data})
+    top, members = tables["slices"].iloc[0], tables["members"].query("slice == 1")
+    assert (kind[members["row"]] == 0).mean() > 0.9
+    assert (top["n"], top["accuracy"]) == (len(members), pytest.approx(members["right"].mean()))
+    assert top["gap_low"] < 0.45 < top["gap_high"] and top["held_out"] < 0.7 * top["n"]
+    assert (finding.kind, finding.severity, finding.dataset) == ("weak_slice", "high", "old")
+    beside = members["similar_row"].dropna().astype(int)
+    own = data.tasks[0]
+    assert len(beside) and (own.truth[beside] == 0).all() and (own.predicted[beside] == 0).all()
+
+
+@pytest.mark.parametrize("rows_an_id", [1, 6])
+def test_errors_at_random_seldom_give_a_slice_even_where_an_id_errs_as_one(rows_an_id):
+    rng, alarms = np.random.default_rng(1), 0
+    for _ in range(30):
+        ids = np.arange(360) // rows_an_id
+        points = (rng.normal(size=(360, 8))[ids] + 0.1 * rng.normal(size=(360, 8))).astype("f")
+        truth, traits = rng.integers(2, size=360)[ids], pd.DataFrame(points[:, :3], dtype=float)
+        right = (rng.random(360) > np.where(truth, 0.35, 0.1))[ids]
+        alarms += bool(find_slices(hard(truth, right, ids=ids), points, traits.add_prefix("x"), 0))
+    assert alarms <= 3  # more has a chance of 6 % even at the full level
+
+
+def test_samples_near_the_boundary_are_no_slice():
+    rng = np.random.default_rng(2)
+    truth, points = rng.integers(2, size=1200), rng.normal(size=(1200, 16)).astype("f")
+    points[:, 0] = 3 * (points[:, 0] + 2 * truth - 1)
+    found = task(truth, np.column_stack([0 * truth, points[:, 0]]))
+    assert (found.truth != found.predicted).mean() > 0.1
+    assert not find_slices([found], points, pd.DataFrame(index=range(1200)), 0)
+
+
+def rows(rng, count=4000):
+    columns = {"age": rng.integers(20, 90, count) * 1.0, "noise": rng.random(count)}
+    return pd.DataFrame(columns | {"site": pd.Categorical(rng.choice(list("abc"), count))})
+
+
+def test_a_conjunction_is_put_in_words(tmp_path):
+    rng = np.random.default_rng(3)
+    traits, truth = rows(rng), rng.integers(2, size=4000)
+    weak = (traits["age"] >= 66) & (traits["site"] == "b")
+    data = Described(hard(truth, rng.random(4000) > np.where(weak, 0.6, 0.05)), None, traits)
+    tables, (finding,), _ = audited(tmp_path, {"old": data}, tabular=True)
+    assert "age is at least 6" in finding.title and "site is “b”" in finding.title
+    assert "noise" not in finding.title and len(tables["slices"]) == 1
+
+
+def test_a_true_model_that_misses_a_class_where_it_is_rare_gets_only_a_note(tmp_path):
+    rng = np.random.default_rng(4)
+    odds = ((traits := rows(rng))["age"].to_numpy() - 55) / 12
+    found = task((rng.random(4000) < expit(odds)) * 1, np.column_stack([0 * odds, odds]))
+    _, findings, _ = audited(tmp_path, {"old": Described([found], None, traits)}, tabular=True)
+    assert findings and not serious(findings) and "probabilities are true" in findings[0].summary
+
+
+@pytest.mark.parametrize("cause", ["subgroup", "shortcut_absent", "wrong_labels"])
+def test_a_slice_with_a_known_cause_says_so_and_is_no_second_finding(tmp_path, cause):
+    kind, data = kinds(np.random.default_rng(5))
+    wrong = data.tasks[0].truth != data.tasks[0].predicted
+
+    def known(about):
+        return {
+            "subgroup": Known(subgroups=[f"kind={about}"]),
+            "shortcut_absent": Known(shortcuts={"a mark": pd.Series(kind != about)}),
+            "wrong_labels": Known(wrong_labels=pd.Series(0.9 * (wrong & (kind == about)))),
+        }[cause]
+
+    tables, findings, _ = audited(tmp_path, {"old": data}, known(0))
+    assert tables["slices"]["cause"][0] == cause and not findings
+    assert audited(tmp_path, {"old": data}, known(2))[1]
+
+
+def test_a_slice_that_has_grown_in_an_unlabelled_candidate_is_named(tmp_path):
+    rng = np.random.default_rng(6)
+    datasets = {"old": kinds(rng)[1], "same": kinds(rng)[1]}
+    datasets["more"] = kinds(rng, shares=[0.5] + [0.1] * 5)[1]
+    for name in ("same", "more"):
+        datasets[name].tasks[0].truth[:] = -1
+    tables, (finding,), unchecked = audited(tmp_path, datasets)
+    assert list(tables["growth"].query("slice == 1")["grown"]) == [False, True]
+    assert "of more, from" in finding.summary and "of same" not in finding.summary
+    assert len(unchecked) == 2
+
+
+def test_too_few_samples_are_not_checked(tmp_path):
+    _, findings, (line,) = audited(tmp_path, {"old": kinds(np.random.default_rng(7), 30)[1]})
+    assert not findings and "30 labelled samples" in line

@@ -1,0 +1,68 @@
+"""What can be said of each sample: its attributes, features and measured properties."""
+
+import json
+from collections.abc import Mapping
+from contextlib import suppress
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from PIL import Image
+
+from faultline.core.data.features import FORMAT, Feature, holds_numbers, is_numeric
+from faultline.core.data.properties import properties
+from faultline.core.data.samples import Samples
+from faultline.core.data.spelling import number
+from faultline.core.models.loading import load_sample
+from faultline.core.models.spec import Input
+from faultline.core.parallel import ordered_map
+from faultline.core.statistics.folds import at_most
+
+MOST_FILES = 5000  # of a dataset, that are opened to measure them
+
+
+def _column(feature: Feature) -> pd.Series:
+    if not holds_numbers(feature.values):
+        return pd.Series(pd.Categorical.from_codes(feature.codes, feature.values))
+    values = np.array([number(one) if is_numeric(one) else np.nan for one in feature.values])
+    return pd.Series(values[feature.codes])
+
+
+def _features(samples: Samples, logged: Path | None) -> Mapping[str, Feature]:
+    if logged:
+        return FORMAT.validate_json(logged.read_bytes())
+    columns = zip(*map(json.loads, samples.sources), strict=True) if samples.features else ()
+    return {
+        name: Feature.of(list(cells)) for name, cells in zip(samples.features, columns, strict=True)
+    }
+
+
+def _measured(samples: Samples, form: Input | None, threads: int) -> pd.DataFrame:
+    if samples.text and not samples.features:
+        return pd.DataFrame(map(properties, samples.sources), dtype=float)
+    if not form or samples.features:
+        return pd.DataFrame()
+
+    def measure(index: int) -> dict[str, float]:
+        found = properties(load_sample(form, samples, index))
+        with (
+            suppress(OSError, Image.DecompressionBombError),
+            Image.open(samples.sources[index]) as file,
+        ):
+            found["size in pixels"] = np.sqrt(file.width * file.height)
+        return found
+
+    rows = at_most(np.arange(len(samples)), MOST_FILES, np.random.default_rng(0)).tolist()
+    return pd.DataFrame(ordered_map(measure, rows, threads), rows, dtype=float)
+
+
+def traits_of(
+    samples: Samples, form: Input | None, logged: Path | None, threads: int
+) -> pd.DataFrame:
+    """A column holds floats or categories. `logged` is the file of a logged model's features."""
+    columns = dict(_measured(samples, form, threads).items())
+    columns |= {
+        name: pd.Series(cells, dtype="category") for name, cells in samples.subgroups.items()
+    }
+    columns |= {name: _column(one) for name, one in _features(samples, logged).items()}
+    return pd.DataFrame(columns, index=range(len(samples)))

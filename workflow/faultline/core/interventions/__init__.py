@@ -1,0 +1,1 @@
+"""Changing one feature of a sample, to see whether the prediction follows."""

@@ -1,0 +1,18 @@
+"""The work that the shortcuts stage has before it."""
+
+from faultline.core.config.scope import Scope
+from faultline.core.errors import FaultlineError, suggestion
+from faultline.core.models.spec import ModelSpec
+from faultline.core.plan import Plan
+from faultline.core.stage import Preview
+from faultline.stages.shortcuts.config import Shortcuts
+
+
+def preview(plan: Plan, scope: Scope, _: ModelSpec | None) -> Preview:
+    settings, known = scope.settings(Shortcuts), plan.decision(scope.name).classes
+    for name in (name for name in settings.expected if name not in known):
+        raise FaultlineError(
+            f"audits.{scope.name}.shortcuts.expected: {name!r} is not one of the model's classes. "
+            f"{suggestion(name, known)}"
+        )
+    return Preview([], f"up to {settings.calls:,} model calls for shortcuts", settings.calls)

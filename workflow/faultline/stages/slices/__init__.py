@@ -1,0 +1,1 @@
+"""Groups of similar samples on which the model does clearly worse."""

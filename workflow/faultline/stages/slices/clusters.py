@@ -1,0 +1,71 @@
+"""Clusters of embeddings, by spectral clustering (Ng, Jordan and Weiss, 2001)."""
+
+import warnings
+from collections.abc import Iterator
+
+import numpy as np
+import pandas as pd
+import scipy
+from sklearn.cluster import KMeans
+
+from faultline.core.arrays import Array
+from faultline.core.statistics.components import Components, nearest
+from faultline.core.statistics.folds import at_most
+from faultline.stages.slices.search import LEAST_MEMBERS, Group, Population
+
+_COUNTS = (2, 3, 4, 5, 6, 8, 11, 16, 24)
+_DIMENSIONS, _FITTED, _LINKS, _RIVALS = 24, 1500, 9, 9
+_CORE = 0.7  # of a cluster. Its rim is shared with its neighbours
+
+
+def _without_head(population: Population, points: Array, rng: np.random.Generator) -> Array:
+    """Samples near the decision boundary always fail more, so those directions are taken out."""
+    task, rows = population.task, population.rows
+    truth, own = task.truth[rows], pd.DataFrame(points[rows].astype(np.float64))
+    means, directions = own.groupby(truth).mean(), [np.empty((points.shape[1], 0))]
+    if 2 < len(means) <= points.shape[1] / 4:
+        directions.append(means.diff().dropna().to_numpy().T)
+    confused = np.append(truth[population.wrong], task.predicted[rows][population.wrong])
+    classes = pd.Series(confused).value_counts().index[: min(_RIVALS, points.shape[1] // 8) + 1]
+    if task.scored and len(classes) > 1:
+        fitted = at_most(np.arange(len(points)), 2 * _FITTED, rng)
+        odds = task.logits[fitted][:, classes[1:]] - task.logits[fitted][:, classes[:1]]
+        directions.append(np.linalg.lstsq(points[fitted], odds - odds.mean(axis=0), rcond=1e-4)[0])
+    basis, centred = (
+        np.linalg.qr(np.hstack(directions))[0],
+        own.to_numpy() - means.loc[truth].to_numpy(),
+    )
+    return centred - centred @ basis @ basis.T
+
+
+def _unit(vectors: Array) -> Array:
+    return vectors / (np.linalg.norm(vectors, axis=1, keepdims=True) + 1e-12)
+
+
+def _spectrum(points: Array, fitted: Array) -> Array:
+    """The leading eigenvectors of the graph of neighbours. Other rows take their neighbours'."""
+    neighbours, size = nearest(points, points[fitted], _LINKS), len(fitted)
+    links = np.eye(size) * 1e-6
+    links[np.arange(size)[:, None], neighbours[fitted]] = 1
+    links += links.T
+    scale, last = links.sum(axis=1) ** -0.5, [max(size - _COUNTS[-1] - 1, 0), size - 1]
+    vectors = scipy.linalg.eigh(links * scale * scale[:, None], subset_by_index=last)[1][:, ::-1]
+    placed = np.mean([vectors[column] for column in neighbours[:, :3].T], axis=0)
+    placed[fitted] = vectors
+    return placed
+
+
+def clusters(population: Population, points: Array, rng: np.random.Generator) -> Iterator[Group]:
+    """At several sizes. Which rows are wrong plays no part in them."""
+    own = _without_head(population, points, rng)
+    fitted = at_most(np.arange(len(own)), _FITTED, rng)
+    spectrum = _spectrum(_unit(Components.of(own, _DIMENSIONS)(own)), fitted)
+    for count in (count for count in _COUNTS if count * 4 * LEAST_MEMBERS <= len(own)):
+        placed = _unit(spectrum[:, : count + 1])
+        with warnings.catch_warnings(action="ignore"):  # that copies leave a cluster empty
+            means = KMeans(count, n_init=2, random_state=rng.integers(2**32)).fit(placed[fitted])
+        distances = means.transform(placed)
+        two = np.partition(distances, 1, axis=1)
+        labels, rim = distances.argmin(axis=1), two[:, 0] / (two[:, 1] + 1e-12)
+        for inside in (labels == label for label in np.unique(labels)):
+            yield Group(population, inside & (rim <= np.quantile(rim[inside], _CORE)))

@@ -1,0 +1,30 @@
+from faultline.core.stage import Figure, Stage, Table, with_interval
+from faultline.stages.slices.config import Slices
+
+STAGE = Stage(
+    name="slices",
+    topic="Weak groups of samples that no subgroup names",
+    settings=Slices,
+    needs=lambda scope: scope.lacks_labels(),
+    outputs=[
+        Table(
+            "slices/slices",
+            "slice dataset:text n accuracy description:text class:text others_accuracy "
+            f"share_of_errors confidence held_out {with_interval('gap')} p_value severity "
+            "cause:text cause_name:text",
+            shareable=True,
+        ),
+        Table("slices/members", "slice dataset:text row right similar_row"),
+        Table(
+            "slices/growth",
+            f"slice candidate:text reference_share share {with_interval('change')} grown",
+            shareable=True,
+        ),
+        Table("slices/searched", "dataset:text labelled errors searched_errors", shareable=True),
+        Figure("slices/slices", shareable=True),
+    ],
+    scripts=["view.js"],
+    findings="findings:findings",
+    section="section:section",
+    view="view:view",
+)

@@ -1,0 +1,7 @@
+"""An audit's `wrong_labels` section."""
+
+from faultline.core.config.section import Section
+
+
+class WrongLabels(Section):
+    """With `{}`, lists the labels that are probably wrong, and estimates their share."""

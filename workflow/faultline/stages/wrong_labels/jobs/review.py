@@ -1,0 +1,34 @@
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from faultline.core.models.predictions import Evaluated
+from faultline.core.seeds import derive_seed
+from faultline.core.statistics.components import Components
+from faultline.core.tables import TableFile
+from faultline.stages.wrong_labels import rows
+from faultline.stages.wrong_labels.review import DIMENSIONS, review
+
+
+def review_labels(
+    evaluated: Evaluated, embedding: str, seed: int, embeddings: list[Path], suspects: TableFile,
+    noise: TableFile, disagreement: TableFile,
+) -> None:  # fmt: skip
+    listed, summaries, steps = [], [], []
+    for (name, tasks), path in zip(evaluated.items(), embeddings, strict=True):
+        vectors, points = np.load(path, "r"), None
+        if embedding != "scores":
+            points = Components.of(vectors, DIMENSIONS, standardise=embedding == "features")(
+                vectors
+            )
+        for task in (task for task in tasks if (task.truth >= 0).any()):
+            found = review(task, points, derive_seed(seed, "wrong labels"))
+            about = name, task.classes[1] if len(tasks) > 1 else ""
+            listed += [(name, *row) for row in rows.suspects(task, found)]
+            summaries.append((*about, *rows.summary(task, found)))
+            steps += [(*about, *row) for row in rows.disagreement(found)]
+    sheet = pd.DataFrame(listed, columns=suspects.names).astype({"copy_of": "Int64"})
+    suspects.write(sheet.sort_values("score", ascending=False, kind="stable"))
+    noise.write(summaries)
+    disagreement.write(steps)
