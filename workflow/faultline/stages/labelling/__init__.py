@@ -1,0 +1,1 @@
+"""The samples of new data that are worth labelling, and what their labels show."""
