@@ -2,6 +2,8 @@ rule estimate_accuracy:
     input:
         after=evaluated_files,
         sizes=f"{WORK}/shift_sizes.json",
+        embeddings=embeddings_of(lambda w: scope_of(w).scored),
+        mixes=lambda w: [f"{RESULTS}/{w.audit}/shift/class_mix.csv"] if audit_of(w).shift else [],
     output:
         table=table("estimates"),
     log:
@@ -13,7 +15,11 @@ rule estimate_accuracy:
     params:
         job=job(
             "stages.estimate.jobs:estimate",
-            lambda w: dict(evaluated=evaluated(w), reference=audit_of(w).reference),
+            lambda w: dict(
+                evaluated=evaluated(w),
+                reference=audit_of(w).reference,
+                embedding=scope_of(w).embedding,
+            ),
         ),
     shell:
         SHELL

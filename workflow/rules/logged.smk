@@ -16,7 +16,10 @@ rule import_table:
     params:
         job=job(
             "core.data.jobs:import_table",
-            lambda w: dict(dataset=DATASETS[w.dataset]),
+            lambda w: dict(
+                dataset=DATASETS[w.dataset],
+                identify=any(a.labelling and w.dataset in a.candidates for a in AUDITS.values()),
+            ),
             reads=table_files,
         ),
     shell:

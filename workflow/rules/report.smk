@@ -1,4 +1,4 @@
-from faultline.core.stage import Figure, Handover, Table
+from faultline.core.stage import Figure, Handover, Sheet, Table
 from faultline.runner.outputs import made, omitted
 
 running = lambda w: [stage for stage in STAGES if stage.runs(scope_of(w))]
@@ -81,7 +81,7 @@ rule collect_findings:
         job=job(
             "report.findings:collect_findings",
             lambda w: gathered(w) | dict(omitted=list(omitted(scope_of(w)))),
-            imports=stage_modules("findings"),
+            imports=stage_modules("findings", "revise"),
         ),
     shell:
         SHELL
@@ -91,7 +91,7 @@ rule write_report:
     input:
         provenance=result("provenance.json"),
         tables=lambda w: made(scope_of(w), Table),
-        files=lambda w: made(scope_of(w), Figure, Handover),
+        files=lambda w: made(scope_of(w), Figure, Handover, Sheet),
         findings=result("findings.json"),
         said=f"{WORK}/said.json",
         after=lambda w: both_evaluated(w) + list(unscored(w).values()),

@@ -5,6 +5,9 @@ rule judge_requirements:
     input:
         performance=result("performance.csv"),
         classes=result("classes.csv"),
+        drawn=lambda w: (
+            [f"{RESULTS}/{w.audit}/labelled_measures.csv"] if audit_of(w).labelling else []
+        ),
     output:
         table=table("requirements"),
     log:

@@ -24,8 +24,9 @@ CLASS_MIX: Severity = "low"
 IGNORED: Severity = "low"  # a feature that goes with a class, and that the model does not use
 # Within a severity, what spoils the other results comes first.
 _ORDER = (
-    "preprocessing", "leakage", "requirement", "wrong_labels", "shortcut", "shift", "weak_class",
-    "regression", "weak_subgroup", "weak_slice", "miscalibrated", "preferred_class", "fragile",
+    "preprocessing", "leakage", "requirement", "wrong_labels", "shortcut", "drift", "shift",
+    "weak_class", "regression", "weak_subgroup", "weak_slice", "miscalibrated", "preferred_class",
+    "fragile",
 )  # fmt: skip
 
 
@@ -95,6 +96,10 @@ def unlabelled_shift(size: Effect, moved: float) -> Severity:
 def explained_by_mix(size: Effect, remaining: Effect) -> bool:
     """Whether most of a shift goes once the reference has the candidate's mix of classes."""
     return remaining.low <= size.low / 2 and remaining.value < 0.7 * size.value
+
+
+def drift(*, ongoing: bool) -> Severity:
+    return _graded(ongoing, False)
 
 
 def weak_subgroup(gap: float, sure: float, subgroups: int) -> Severity:

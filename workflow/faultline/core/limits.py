@@ -11,3 +11,4 @@ COVERAGE_CELLS = 1_000_000_000
 CONFIG_VALUES = 1_000_000
 CONFIG_DEPTH = 30
 COMPARED_PAIRS = 10**10  # in the search for near-duplicates
+WINDOWS = 10_000  # of one candidate

@@ -31,6 +31,10 @@ class Figure(Output):
     """Saved as PNG and PDF."""
 
 
+class Sheet(Output):
+    """A folder with a CSV file for each scored candidate, for people to fill in."""
+
+
 class Handover(Output):
     """A file in the audit's cache, which the findings or the report read."""
 
@@ -41,7 +45,7 @@ def with_interval(*names: str) -> str:
 
 @dataclass(frozen=True, kw_only=True)
 class Stage:
-    """The last four name a function in the stage's folder as `module:function`. It is imported on
+    """The last five name a function in the stage's folder as `module:function`. It is imported on
     first use, so that editing it reruns only the jobs that call it."""
 
     name: str
@@ -58,6 +62,7 @@ class Stage:
     findings: str = ""  # (results) -> each Finding and NotChecked
     section: str = ""  # (results) -> its Section of the report, or None
     view: str = ""  # (results, explorer) -> what its scripts find as DATA[name]
+    revise: str = ""  # (results, all stages' findings) -> each of them, as it should stand
 
     def is_chosen(self, scope: Scope) -> bool:
         return self.settings is None or scope.has(self.settings)

@@ -73,3 +73,44 @@ def new_mix(row: pd.Series, others: str) -> str:
         f"{said} Its precision is {row['precision']:.1%} here and {row['others_precision']:.1%} "
         "there."
     )
+
+
+def estimate_in_words(row: pd.Series) -> str:
+    """Of a row of estimates.csv. The errors are those measured in docs/benchmarks.md."""
+    sure = (
+        "Only the mix of classes seems to differ, if anything, so each class's recall should carry "
+        "over. Such estimates are off by about 3 points on average."
+        if row["method"] == "class_mix"
+        else "After a shift like this one, such estimates are off by about 6 points on average, "
+        "and now and then by 20."
+    )
+    return (
+        f"Without labels, its accuracy on {row['candidate']} is estimated at {row['estimate']:.0%} "
+        f"({row['estimate_low']:.0%} to {row['estimate_high']:.0%}), with a floor of "
+        f"{row['floor']:.0%}. {sure}"
+    )
+
+
+def drawn_labels(row: pd.Series) -> str:
+    """Of a row of labelled_verdicts.csv."""
+    said = (
+        f"By {row['labelled']:,} labels, its accuracy on {row['candidate']} is "
+        f"{row['accuracy']:.0%} ({row['accuracy_low']:.0%} to {row['accuracy_high']:.0%})."
+    )
+    if row["verdict"] == "lower":
+        return f"{said} There, {lower_recall(row, 'the reference')}."
+    if pd.isna(row["gap"]):
+        return f"{said} The reference has no labels of these classes to set that against."
+    return (
+        f"{said} At that mix of classes the reference has {row['others_value']:.0%}, and a fall of "
+        f"{max(100 * row['gap_high'], 0):.0f} points is not ruled out."
+    )
+
+
+def more_labels(row: pd.Series) -> str:
+    if pd.isna(row["more_labels"]):
+        return "Label the reference, so that there is something to compare with."
+    return (
+        f"About {row['more_labels']:,.0f} more labels would settle whether it is harmed. Set "
+        f"`labelling.budget` to {row['answered'] + row['more_labels']:,.0f}."
+    )

@@ -21,6 +21,9 @@ def hear(results: Results, stages: list[Stage], omitted: list[tuple[Question, st
         for one in stage.load(stage.findings)(results)
     ]
     found = [(question, one) for question, one in said if isinstance(one, Finding)]
+    for stage in (stage for stage in stages if stage.revise):
+        revised = stage.load(stage.revise)(results, [one for _, one in found])
+        found = [(question, one) for (question, _), one in zip(found, revised, strict=True)]
     unchecked = [(question, one.text) for question, one in said if not isinstance(one, Finding)]
     return Said(sorted(found, key=lambda pair: rank(pair[1])), omitted + unchecked)
 

@@ -6,7 +6,7 @@ from pathlib import Path
 from faultline.core.config.scope import Scope
 from faultline.core.layout import Layout
 from faultline.core.plan import Plan
-from faultline.core.stage import Figure, Handover, Output, Question, Table
+from faultline.core.stage import Figure, Handover, Output, Question, Sheet, Table
 from faultline.stages import all_stages
 
 STAGES = all_stages()
@@ -32,6 +32,9 @@ def _paths(scope: Scope, outputs: Iterable[Output]) -> Iterator[str]:
     for one in outputs:
         if isinstance(one, Handover):
             yield f"{layout.work(scope.name)}/{one.name}"
+        elif isinstance(one, Sheet):
+            folder = f"{layout.results}/{scope.name}/{one.name}"
+            yield from (f"{folder}/{name}.csv" for name in scope.scored_candidates)
         else:
             suffixes = ("png", "pdf") if isinstance(one, Figure) else ("csv",)
             yield from (f"{layout.results}/{scope.name}/{one.name}.{end}" for end in suffixes)

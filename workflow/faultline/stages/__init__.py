@@ -16,6 +16,8 @@ NAMES = [
     "wrong_labels",
     "shift",
     "estimate",
+    "labelling",
+    "monitor",
     "robustness",
     "mechanisms",
     "regions",

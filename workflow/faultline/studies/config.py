@@ -84,6 +84,8 @@ class Experiments(Section):
     """Scores the findings of audits with one planted fault each, and of sound ones."""
     causes: Annotated[Trials | None, DefaultsIfBare] = None
     """Scores slices, shortcuts and wrong labels, on planted faults and on sound controls."""
+    new_data: Annotated[Trials | None, DefaultsIfBare] = None
+    """Scores the estimate, labelling, the monitor and repairs, on shifts of real data."""
 
     def chosen(self) -> list[str]:
         return [name for name, settings in self if settings]

@@ -20,6 +20,8 @@ class Columns(Section):
     id: Text | None = None
     """The column that says which rows belong together, such as a patient. A row whose cell is
     blank stands alone."""
+    time: Text | None = None
+    """The column of dates, by which `monitor` cuts a candidate into windows."""
     subgroups: Distinct[Text] = []
     """Columns of subgroup attributes. Blank cells form the subgroup `(missing)`."""
     features: Distinct[Text] = []
@@ -82,6 +84,8 @@ class Dataset(Section):
     """Added to each path that lacks it, such as `.png`."""
     id_pattern: Text | None = None
     """A regular expression for the part of `columns.id` that is the id, such as `patient\\d+`."""
+    dates: Literal["day_first", "month_first"] | None = None
+    """How to read 03/04/2024 in `columns.time`. Inferred, where some number is above 12."""
     sheet: Text | None = None
     """The sheet of a workbook, where several have the columns."""
     columns: Columns = Columns()
@@ -147,6 +151,6 @@ class Dataset(Section):
         ids = self.columns.id if self.part else None
         features = self.columns.features if self.columns.tabular else []
         columns = Columns(path=self.columns.path, text=self.columns.text, id=ids, features=features)
-        labelling = ("bins", "label_is_index", "rename_labels", "corrections")
+        labelling = ("bins", "label_is_index", "rename_labels", "corrections", "dates")
         plain = {key: Dataset.model_fields[key].default for key in labelling}
         return self.model_copy(update={"columns": columns, **plain})

@@ -65,11 +65,22 @@ class Scope:
     @property
     def embedding(self) -> Literal["learned", "features", "scores"]:
         """What the scored datasets' embeddings are."""
-        if self.reference.embeddings or (self.model.embedding and not self.logged):
+        if (
+            not self.audit.model
+            or self.reference.embeddings
+            or (self.model.embedding and not self.logged)
+        ):
             return "learned"
         if self.logged:
             return "features" if self.reference.columns.features else "scores"
         return "features" if self.kind == "row" else "learned"
+
+    @property
+    def features(self) -> list[str]:
+        """The columns that stand in for an embedding, if any do."""
+        if self.embedding != "features":
+            return []
+        return self.reference.columns.features if self.logged else self.model.features
 
     @property
     def labelled(self) -> list[str]:
@@ -94,6 +105,12 @@ class Scope:
             return "a model file to call, and not only its `predictions`"
         if not self.kind or self.kind != (kind or self.kind):
             return f"a model of {kind}s" if kind else "a model and its samples"
+        return "" if self.one_task else "a `target`, which names one class of the multi-label model"
+
+    def lacks_new_data(self) -> str:
+        """What a stage lacks that follows one task from the reference to the candidates."""
+        if not (self.scored_candidates and self.audit.reference in self.scored):
+            return "a model's predictions on the reference and on `candidates`"
         return "" if self.one_task else "a `target`, which names one class of the multi-label model"
 
     def has(self, section: type[Section]) -> bool:

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from faultline.core.config.datasets import Condition, Dataset
 from faultline.core.data.corrections import with_corrections
+from faultline.core.data.dates import days_of
 from faultline.core.data.flags import attribute_from_flags, labels_from_flags, settled_flags
 from faultline.core.data.locating import Locator
 from faultline.core.data.repeats import with_repeats_settled
@@ -32,6 +33,7 @@ def wanted_columns(dataset: Dataset, files: bool = True) -> list[str]:
             *(columns.features if columns.tabular else ()),
             columns.label,
             columns.id,
+            columns.time,
             *columns.subgroups,
             *dataset.where,
             columns.mask,
@@ -70,6 +72,7 @@ def read_samples(dataset: Dataset, table: Table | None = None, *, files: bool = 
         label_columns=dataset.one_hot.get(columns.label, [columns.label]) if columns.label else [],
         renamed=dataset.rename_labels,
         ids=_ids(table, dataset),
+        days=_days(table, dataset),
         subgroups={
             name: unify([value or MISSING for value in table.columns[name]])
             for name in columns.subgroups
@@ -118,6 +121,16 @@ def _ids(table: Table, dataset: Dataset) -> list[str] | None:
             )
         ids.append(found[found.lastindex or 0] if found else "")
     return ids
+
+
+def _days(table: Table, dataset: Dataset) -> list[int | None] | None:
+    if not (name := dataset.columns.time):
+        return None
+    return days_of(
+        table.columns[name],
+        dataset.dates,
+        lambda i: f"{table.path}, row {table.rows[i]}, column {name!r}",
+    )
 
 
 def _sources(table: Table, dataset: Dataset, files: bool) -> list[str]:

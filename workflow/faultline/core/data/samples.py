@@ -44,6 +44,7 @@ class Samples:
     label_columns: list[str] = field(default_factory=list)
     renamed: dict[str, str] = field(default_factory=dict)  # labels, and the classes they stand for
     remarks: list[str] = field(default_factory=list)  # what was passed over or guessed
+    days: list[int | None] | None = None  # since 1970
     corrections: list[Correction] = field(default_factory=list)
 
     def __len__(self) -> int:
@@ -80,6 +81,7 @@ class Samples:
             self.boxes,
             self.remarks,
             self.corrections,
+            self.days,
         ]
 
     def listing(self) -> "Samples":
@@ -95,6 +97,7 @@ class Samples:
             labels=self.labels and [self.labels[i] for i in indices],
             ids=self.ids and [self.ids[i] for i in indices],
             contents=self.contents and [self.contents[i] for i in indices],
+            days=self.days and [self.days[i] for i in indices],
             masks=self.masks and [self.masks[i] for i in indices],
             boxes=self.boxes and [self.boxes[i] for i in indices],
             subgroups={name: [v[i] for i in indices] for name, v in self.subgroups.items()},

@@ -1,6 +1,6 @@
 """Sheets that Faultline writes, and that people fill in and bring back."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -35,11 +35,11 @@ def read_sheet(path: Path, answer: str, optional: Sequence[str]) -> Iterator[Ent
             yield Entry(f"{path}, row {number}", own)
 
 
-def refuse_filled(path: Path, answer: str, remedy: str) -> None:
-    """A run would overwrite the sheet, with somebody's work in it."""
+def refuse_filled(path: Path, answer: str, remedy: str, kept: Container[str] = ()) -> None:
+    """A run would overwrite the sheet, with somebody's work in it. The keys `kept` are safe."""
     filled = False
     with suppress(FaultlineError):  # it is absent or empty
-        filled = any(read_table(path, [answer]).columns[answer])
+        filled = any(one.cells.get("key") not in kept for one in read_sheet(path, answer, ["key"]))
     if filled:
         raise FaultlineError(f"{path} has been filled in, and a run would overwrite it. {remedy}")
 

@@ -3,7 +3,6 @@
 import numpy as np
 
 from faultline.core.arrays import Array
-from faultline.core.models.predictions import Predictions
 from faultline.core.statistics.intervals import UNKNOWN, Estimate, mean_share
 
 
@@ -36,12 +35,3 @@ def thresholded_confidence(
     low = np.hypot(found.value - passing(known.low).mean(), found.value - found.low)
     high = np.hypot(passing(known.high).mean() - found.value, found.high - found.value)
     return Estimate(found.value, max(found.value - low, 0), min(found.value + high, 1))
-
-
-def estimate_accuracy(old: Predictions, new: Predictions) -> tuple[float, ...]:
-    """On `new`: the estimate with its interval, the mean confidence, and the true accuracy."""
-    known, odds = old.truth >= 0, log_odds(new.logits)
-    hits = (old.truth == old.logits.argmax(axis=1))[known]
-    guess = thresholded_confidence(log_odds(old.logits)[known], hits, old.ids[known], odds, new.ids)
-    right = (new.truth == new.logits.argmax(axis=1))[new.truth >= 0]
-    return *guess, new.confidence().mean(), right.mean() if len(right) else np.nan

@@ -14,8 +14,14 @@ from faultline.core.report.blocks import (
     yes_no,
 )
 from faultline.core.results import Results
+from faultline.core.wording import estimate_in_words
 
 _ESTIMATE = ranged("estimate", "estimate_low", "estimate_high")
+_ASSUMED = (
+    "The floor assumes that the true classes are no further from the model than a rival last layer "
+    "that is fitted to disagree with it on the new data alone. Neither figure can see a change in "
+    "what the labels mean. To be sure, add `labelling: {}` and label the samples that it chooses."
+)
 
 
 def section(results: Results) -> Section | None:
@@ -23,20 +29,21 @@ def section(results: Results) -> Section | None:
     if rows.empty:
         return None
     sentences = [
-        f"On {row['candidate']}, the model's confidence suggests {_ESTIMATE(row)}."
+        estimate_in_words(row)
         + f" The truth is {percent(row['accuracy'])}." * bool(pd.notna(row["accuracy"]))
-        + " Do not trust the estimate: this data lies too far from the reference."
-        * (not row["trusted"])
         for _, row in rows.iterrows()
     ]
     columns: dict[str, str | Cell] = {
         "Candidate": "candidate",
         "Estimate": _ESTIMATE,
+        "Floor": shown("floor", percent),
         "Truth": shown("accuracy", percent),
         "Mean confidence": shown("mean_confidence", percent),
         "Effect size": shown("effect_size", decimals),
-        "Trusted": shown("trusted", yes_no),
+        "Near the reference": shown("trusted", yes_no),
     }
     listed = table("estimates.csv", rows, columns)
-    block = Block("How accurate is it, judged without labels?", sentences, table=listed)
+    block = Block(
+        "How accurate is it, judged without labels?", [*sentences, _ASSUMED], table=listed
+    )
     return Section("Accuracy without labels", [], [block])

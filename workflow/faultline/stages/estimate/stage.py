@@ -1,7 +1,8 @@
 from faultline.core.stage import Stage, Table, with_interval
 
 _COLUMNS = (
-    f"candidate:text {with_interval('estimate')} mean_confidence accuracy effect_size trusted"
+    f"candidate:text {with_interval('estimate')} mean_confidence accuracy effect_size trusted "
+    "floor method:text thresholded_confidence"
 )
 
 STAGE = Stage(

@@ -46,6 +46,20 @@ def more_labels(found: Estimate, one: Requirement, labelled: int) -> float:
     return max(math.ceil(labelled * (growth - 1)), 1) if math.isfinite(growth) else math.nan
 
 
+def with_drawn_labels(
+    performance: pd.DataFrame, classes: pd.DataFrame, drawn: pd.DataFrame
+) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """Weighted measures count a table's own labels too, so they take the place of the plain
+    ones."""
+    keys, whole = ["dataset", "subgroup"], drawn["class"] == ""
+    return (
+        pd.concat([performance, drawn[whole].drop(columns="class")]).drop_duplicates(
+            keys, keep="last"
+        ),
+        pd.concat([classes, drawn[~whole]]).drop_duplicates([*keys, "class"], keep="last"),
+    )
+
+
 def judge(
     requirements: list[tuple[Requirement, list[str]]],
     performance: pd.DataFrame,

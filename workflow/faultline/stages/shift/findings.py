@@ -1,39 +1,24 @@
 """Findings on new data: is it shifted, does that hurt, and which way will the model fail?"""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 
 import pandas as pd
 
 from faultline.core import grading, wording
-from faultline.core.errors import joined
 from faultline.core.findings import (
     SEVERITIES,
     Chart,
     Effect,
     Finding,
     NotChecked,
-    Severity,
     evidence,
 )
-from faultline.core.report.blocks import counted
 from faultline.core.results import Results
+from faultline.stages.shift.harm import Harm, with_drawn_labels, with_labels
 from faultline.stages.shift.verdicts import SIZE
 from faultline.stages.shift.wording import columns_that_moved
 
-_NAMED = 4
 _APART = Effect("share that lies apart from the reference", 1, 1, 1)  # where a shift has no size
-
-
-@dataclass(frozen=True)
-class _Verdict:
-    severity: Severity
-    title: str  # it follows the candidate's name
-    effect: Effect
-    said: str
-    step: str
-    chart: Chart | None = None
-    missed: str | None = None  # the class whose errors show it, or blank for all
 
 
 def findings(results: Results) -> Iterator[Finding | NotChecked]:
@@ -53,17 +38,27 @@ def findings(results: Results) -> Iterator[Finding | NotChecked]:
                 for name, size in sizes
             }
     gaps = results.table("gaps").query("subgroup == 'all'").set_index("dataset")
-    for name in dict.fromkeys([*shifted, *gaps.index[gaps["verdict"] != "not_found"]]):
-        yield _finding(
-            results, name, shifted.get(name), gaps.loc[name] if name in gaps.index else None
-        )
+    drawn = {}
+    if results.has("labelled_verdicts"):
+        rows = results.table("labelled_verdicts").query("verdict != 'waiting'")
+        drawn = {row["candidate"]: row for _, row in rows.iterrows()}
+    lower = [name for name in gaps.index[gaps["verdict"] != "not_found"] if name not in drawn]
+    lower += [name for name, row in drawn.items() if row["verdict"] == "lower"]
+    for name in dict.fromkeys([*shifted, *lower]):
+        gap = gaps.loc[name] if name in gaps.index and name not in drawn else None
+        yield _finding(results, name, shifted.get(name), gap, drawn.get(name))
 
 
-def _finding(results: Results, name: str, size: Effect | None, gap: pd.Series | None) -> Finding:
+def _finding(
+    results: Results, name: str, size: Effect | None, gap: pd.Series | None, drawn: pd.Series | None
+) -> Finding:
     """Of the labels' and the embeddings' verdicts the worse stands, unless labels rule out harm."""
     source, moved = _source(results, name)
-    verdicts = [] if gap is None else [_with_labels(results, name, gap)]
-    if size and (gap is None or gap["most_harm"] >= grading.HARM):
+    verdicts = [] if gap is None else [with_labels(results, name, gap)]
+    unsettled = gap is None or gap["most_harm"] >= grading.HARM
+    if drawn is not None:
+        verdicts, unsettled = [with_drawn_labels(drawn)], drawn["verdict"] == "undecided"
+    if size and unsettled:
         verdicts.append(_without_labels(results, name, size, moved))
     main = min(verdicts, key=lambda one: SEVERITIES.index(one.severity))
     start, links = "", []
@@ -94,103 +89,15 @@ def _finding(results: Results, name: str, size: Effect | None, gap: pd.Series | 
         effect=size if size and gap is not None and gap["verdict"] == "not_found" else main.effect,
         evidence=links,
         chart=main.chart,
-        next_step=main.step,
+        next_step=main.step if drawn is None else verdicts[0].step,
         dataset=name,
     )
 
 
-def _with_labels(results: Results, name: str, gap: pd.Series) -> _Verdict:
-    fall = Effect("fall in accuracy", *gap[["gap", "gap_low", "gap_high"]])
-    both = Chart("accuracy", [(name, gap["accuracy"]), ("the reference", gap["others_accuracy"])])
-    if gap["verdict"] == "lower":
-        return _lower(
-            results.table("class_gaps").query("dataset == @name and subgroup == 'all'"), name, gap
-        )
-    if gap["verdict"] == "class_mix":
-        said = f" {wording.explained_by_mix(gap, f'On {name}', 'the reference')}"
-        return _Verdict(
-            grading.CLASS_MIX,
-            "the mix of classes is harder",
-            fall,
-            said,
-            "Check that the precision there is enough for its use.",
-            wording.mix_chart(gap, name, "the reference"),
-        )
-    if gap["verdict"] == "unclear":
-        said = f" {wording.explained_by_mix(gap, f'On {name}', 'the reference')}"
-        title = "accuracy is lower, which the classes there may explain"
-        return _Verdict(
-            grading.unexplained_fall(fall),
-            title,
-            fall,
-            said,
-            "Label more samples of the classes that both sets have.",
-            both,
-        )
-    said = (
-        f" On its {counted(gap['n'], 'labelled sample')}, accuracy is {gap['accuracy']:.1%}, "
-        f"against {gap['others_accuracy']:.1%} in the reference."
-    )
-    if gap["most_harm"] >= grading.HARM:
-        return _Verdict(
-            "low",
-            "its labels are too few to rule out harm",
-            fall,
-            f"{said} That is too few to rule out harm.",
-            "Label more of it.",
-            both,
-        )
-    said += " No class's recall is clearly lower."
-    if abs(gap["share"] - gap["others_share"]) >= grading.NEW_MIX:
-        said += f" {wording.new_mix(gap, 'the reference')}"
-    return _Verdict(
-        "low",
-        "its labels show no clear harm",
-        fall,
-        said,
-        "Nothing for now. Test again as new data arrives.",
-        both,
-    )
-
-
-def _lower(rows: pd.DataFrame, name: str, gap: pd.Series) -> _Verdict:
-    clear = rows[rows["clear"].astype(bool)].assign(overall=rows["measure"] == "accuracy")
-    grades = [
-        grading.labelled_shift(row.gap, row.sure_gap, one_class=not row.overall)
-        for row in clear.itertuples()
-    ]
-    clear = clear.assign(rank=list(map(SEVERITIES.index, grades))).sort_values(
-        ["rank", "overall", "gap_low"], ascending=[True, True, False]
-    )
-    worst, others = clear.iloc[0], clear.iloc[1:].query("not overall")
-    said = f" On {name}, {wording.lower_recall(worst, 'the reference')}."
-    if len(others):
-        named = [
-            f"the {wording.recall_of(row['measure'], row['class'])}" for _, row in others.iterrows()
-        ]
-        said += f" Also lower: {joined(named, _NAMED)}."
-    elif worst["overall"]:
-        most = rows.loc[rows.query("measure != 'accuracy'")["gap_low"].idxmax()]
-        said += (
-            " The clearest part of that is the "
-            f"{wording.recall_of(most['measure'], most['class'])}."
-        )
-    said += f" Accuracy goes from {gap['others_accuracy']:.1%} to {gap['accuracy']:.1%}."
-    title = f"the model {wording.more_errors(worst['measure'], worst['class'])}"
-    step = "Before you use it there, match the preprocessing or train on such data."
-    return _Verdict(
-        grading.worst(grades),
-        title,
-        wording.gap_effect(worst, "fall"),
-        said,
-        step,
-        wording.gap_chart(worst, name, "the reference"),
-        worst["class"],
-    )
-
-
-def _without_labels(results: Results, name: str, size: Effect, moved: float) -> _Verdict:
+def _without_labels(results: Results, name: str, size: Effect, moved: float) -> Harm:
     mix = results.table("shift/class_mix").query("candidate == @name")
+    guesses = results.table("estimates").query("candidate == @name").dropna(subset="estimate")
+    guessed = "".join(f" {wording.estimate_in_words(row)}" for _, row in guesses.iterrows())
     if len(mix) and mix["explained"].all():
         row = mix.loc[(mix["candidate_share"] - mix["reference_share"]).idxmax()]
         left = Effect(
@@ -206,11 +113,11 @@ def _without_labels(results: Results, name: str, size: Effect, moved: float) -> 
             "If you did not expect that mix, label a sample: a failing model can also make one "
             "class look like another."
         )
-        return _Verdict(
+        return Harm(
             grading.unlabelled_shift(left, moved),
-            "a new mix of classes seems to be the cause",
+            "the mix of classes changed, which seems to be the cause",
             left,
-            said,
+            said + guessed,
             step,
             Chart(
                 f"share of “{row['class']}”",
@@ -220,21 +127,17 @@ def _without_labels(results: Results, name: str, size: Effect, moved: float) -> 
                 ],
             ),
         )
-    said = ""
-    for guess in (
-        results.table("estimates")
-        .query("candidate == @name")
-        .dropna(subset="estimate")
-        .itertuples()
-    ):
-        doubt = "" if guess.trusted else ", but it lies too far off to trust that"
-        said = f" Its confidence suggests an accuracy of {guess.estimate:.0%}{doubt}."
-    step = "Label a sample of it, since accuracy on the reference may not carry over."
-    return _Verdict(
+    step = (
+        f"Label the samples in labelling/{name}.csv, with `faultline annotate` or `faultline "
+        f"import`."
+        if results.has("labelled_verdicts")
+        else "Add `labelling: {}` to the audit, and label the 50 samples that it chooses."
+    )
+    return Harm(
         grading.unlabelled_shift(size, moved),
         "the model may do worse there",
         size,
-        said,
+        guessed,
         step,
         None
         if size is _APART

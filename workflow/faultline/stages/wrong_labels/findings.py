@@ -8,7 +8,7 @@ from faultline.core.errors import joined
 from faultline.core.findings import Chart, Effect, Finding, NotChecked, evidence
 from faultline.core.results import Results
 from faultline.core.statistics.intervals import binomial_interval
-from faultline.stages.wrong_labels.wording import verdict, whose, why_undecided
+from faultline.stages.wrong_labels.wording import is_estimated, verdict, whose, why_undecided
 
 REVIEW = (
     "Review the top of wrong_labels.csv. Fill in `corrected` in a copy, and name that as the "
@@ -33,7 +33,7 @@ def findings(results: Results) -> Iterator[Finding | NotChecked]:
 
 
 def _finding(row: pd.Series) -> Finding:
-    estimated = row["decided"] and row["share_low"] > 0 and row["share"] >= row["copies"] / row["n"]
+    estimated = is_estimated(row) and row["share"] >= row["copies"] / row["n"]
     share = (
         row[["share", "share_low", "share_high"]]
         if estimated

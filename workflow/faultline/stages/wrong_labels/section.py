@@ -39,7 +39,7 @@ def section(results: Results) -> Section | None:
         pointer=REVIEW,
     )
     worst = rows.sort_values("share_low", ascending=False, kind="stable").head(8)
-    clean = worst["decided"].astype(bool) & (worst["share_low"] == 0) & (worst["copies"] == 0)
+    clean = worst["decided"].astype(bool) & (worst["severity"] == "low") & (worst["copies"] == 0)
     verdicts = [verdict(row) for _, row in worst[~clean].iterrows()]
     if clean.any():
         names, most = list(dict.fromkeys(worst["dataset"][clean])), worst["share_high"][clean].max()

@@ -2,6 +2,7 @@
 
 import pandas as pd
 
+from faultline.core.grading import NOTABLE_NOISE
 from faultline.core.report.blocks import counted, ranged
 
 _SHARE = ranged("share", "share_low", "share_high")
@@ -21,10 +22,15 @@ def why_undecided(row: pd.Series) -> str:
     return "these samples are too few, or the model too unsure, to tell them from its own errors"
 
 
+def is_estimated(row: pd.Series) -> bool:
+    """A smaller floor may be the model's own."""
+    return bool(row["decided"] and row["share_low"] >= NOTABLE_NOISE)
+
+
 def verdict(row: pd.Series) -> str:
     if not row["decided"]:
         said = f"The share of wrong {whose(row)} is not known: {why_undecided(row)}."
-    elif row["share_low"] > 0:
+    elif is_estimated(row):
         said = (
             f"About {_SHARE(row)} of the {whose(row)} look wrong, most often "
             f"“{row['commonest_label']}” where “{row['commonest_class']}” is likelier. Without "

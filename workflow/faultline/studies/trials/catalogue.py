@@ -15,7 +15,12 @@ PUBLIC_SETS = {
     "speech": ["spoken_digits"],
 }
 # These have no download, so their trials run only where `data` holds them.
-OWN_SETS = {"label_errors": "label_errors"}
+OWN_SETS = {
+    "label_errors": "label_errors",
+    "census": "census_employment",
+    "event": "census_employment",
+}
+_SHIFTED = ["xrays", "speech", "sentences", "digits", "census"]
 # Each part is a module here with `trials`, `summary` and `verdicts`, and runs on these domains.
 PARTS: dict[str, dict[str, list[str]]] = {
     "causes": {
@@ -23,6 +28,13 @@ PARTS: dict[str, dict[str, list[str]]] = {
         "shortcuts": list(PUBLIC_SETS),
         "wrong_labels": list(PUBLIC_SETS),
         "label_errors": ["label_errors"],
+    },
+    "new_data": {
+        "estimate": _SHIFTED,
+        "labelling": _SHIFTED,
+        "monitor": ["digits", "speech", "census"],
+        "census_event": ["event"],
+        "repair": [*_SHIFTED, "clothes"],
     },
 }
 

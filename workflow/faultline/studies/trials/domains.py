@@ -31,7 +31,7 @@ from faultline.core.parallel import batches
 from faultline.studies.experiments.pictures import load_pictures
 from faultline.studies.public.catalogue import MAIN_FILES
 
-XRAY_SIDE, RATE = 96, 8000
+XRAY_SIDE, RATE, MOST_FITTED = 96, 8000, 3000
 Encoder = Callable[[Sequence[Any]], Array]
 
 
@@ -75,11 +75,14 @@ class Domain:
     def column(self, name: str) -> Array:
         return self.about[name].to_numpy()
 
-    def split(self, rng: np.random.Generator, share: float, audited: int) -> tuple[Array, Array]:
+    def split(
+        self, rng: np.random.Generator, share: float, audited: int, within: Array | None = None
+    ) -> tuple[Array, Array]:
         """Rows to fit on, which are about this share, and rows of other ids to audit."""
         ids, order = self.column("id"), rng.permutation(len(self.samples))
+        order = order if within is None else order[within[order]]
         fitted = (rng.random(ids.max() + 1) < share)[ids[order]]
-        return order[fitted][:3000], order[~fitted][:audited]
+        return order[fitted][:MOST_FITTED], order[~fitted][:audited]
 
     @property
     def finest(self) -> Array:
@@ -178,6 +181,20 @@ def _speech(folders: dict[str, Path], _: Path) -> Domain:
     return Domain(samples, about, partial(fit_network, lambda batch: form.feed(batch)["input"]))
 
 
+def _census(folders: dict[str, Path], _: Path) -> Domain:
+    """The kind is the year, or group quarters. The model is a network on the coded columns."""
+    table = pd.read_csv(folders["census_employment"] / "predictions.csv.gz")
+    coded = pd.get_dummies(table.loc[:, "SCHL":"RAC1P"].astype("category")).assign(
+        age=table["AGEP"] / 25
+    )
+    about = table.assign(
+        id=table.index,
+        label=table["employed"],
+        kind=table["year"].astype(str).mask(table["RELP"] >= 16, "group quarters"),
+    )
+    return Domain(list(coded.to_numpy(np.float32)), about, partial(fit_network, np.asarray))
+
+
 # Each takes the public sets' folders, and a scratch folder.
 DOMAINS: dict[str, Callable[[dict[str, Path], Path], Domain]] = {
     "digits": partial(_pictures, "mnist", "train", (0, 2, 4, 6, 8)),
@@ -185,4 +202,5 @@ DOMAINS: dict[str, Callable[[dict[str, Path], Path], Domain]] = {
     "xrays": _xrays,
     "sentences": _sentences,
     "speech": _speech,
+    "census": _census,
 }

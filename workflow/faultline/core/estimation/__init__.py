@@ -1,0 +1,1 @@
+"""How a model does on data that has no labels."""

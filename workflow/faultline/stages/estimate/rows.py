@@ -1,0 +1,63 @@
+"""A candidate's row of estimates.csv. Its interval covers the method's own error too."""
+
+from typing import Any
+
+import numpy as np
+
+from faultline.core.arrays import Array
+from faultline.core.estimation.estimator import Drawn, Estimator
+from faultline.core.models.predictions import Predictions
+from faultline.core.statistics.intervals import UNKNOWN, effective_ids, mean_share
+from faultline.stages.estimate.confidence import log_odds, thresholded_confidence
+from faultline.stages.estimate.floor import discrepancy
+
+_LEAST = 20  # labelled rows of the reference
+# Set on the benchmark of shifts: the method's error at any shift, and for each point of the fall
+# and of the discrepancy.
+_ERROR = {"class_mix": 0.025, "shift": 0.07}
+_BY_FALL, _BY_DISCREPANCY = 0.35, 0.3
+
+
+def estimate_row(
+    old: Predictions,
+    x: Array,
+    new: Predictions,
+    y: Array,
+    *,
+    standardise: bool = False,
+    may_be_mix: bool = True,
+) -> dict[str, Any]:
+    """`x` and `y` are their embeddings."""
+    known, seen = np.flatnonzero(old.truth >= 0), new.truth >= 0
+    hits = (old.truth == old.predicted)[known]
+    by_confidence = thresholded_confidence(
+        log_odds(old.logits)[known], hits, old.ids[known], log_odds(new.logits), new.ids
+    )
+    row = {
+        "mean_confidence": new.confidence().mean(),
+        "accuracy": np.mean((new.truth == new.predicted)[seen]) if seen.any() else np.nan,
+        "thresholded_confidence": by_confidence.value,
+    }
+    interval, floor, method = UNKNOWN[:], np.nan, ""
+    if len(known) >= _LEAST:
+        sides = Drawn.of(old, x, known), Drawn.of(new, y, np.arange(len(seen)))
+        estimator, before = Estimator(sides[0], standardise), mean_share(hits, old.ids[known])
+        guess = estimator(sides[1], may_be_mix=may_be_mix)
+        method, value = (
+            guess.method,
+            float(np.clip(guess.accuracy + before.value - estimator.accuracy, 0, 1)),
+        )
+        apart, fall = discrepancy(*sides, guess.points), max(before.value - value, 0)
+        chance = np.hypot(
+            before.value - before.low,
+            2 * np.sqrt(max(value * (1 - value), 0.02) / effective_ids(new.ids)),
+        )
+        up, down = (
+            np.hypot(chance, _ERROR[method] + (method == "shift") * more)
+            for more in (_BY_FALL * fall, _BY_DISCREPANCY * max(apart.value, fall))
+        )
+        interval = value, max(value - down, 0), min(value + up, 1)
+        margin = np.hypot(before.value - before.low, apart.high - apart.value)
+        floor = float(np.clip(before.value - max(apart.value, 0) - margin, 0, interval[1]))
+    named = dict(zip(("estimate", "estimate_low", "estimate_high"), interval, strict=True))
+    return row | named | {"floor": floor, "method": method}

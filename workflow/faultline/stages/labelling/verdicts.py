@@ -1,0 +1,44 @@
+"""Whether the drawn labels show harm, rule it out, or are too few."""
+
+import math
+from typing import Any
+
+from faultline.core import grading
+from faultline.core.arrays import Array
+from faultline.core.findings import SEVERITIES
+from faultline.core.models.predictions import Predictions
+from faultline.core.statistics.falls import Baseline, Fall
+from faultline.stages.labelling.measures import share
+
+LEAST_LABELS = 10
+
+
+def _more_labels(fall: Fall, count: int) -> int:
+    """Until the interval leaves out either no fall or a harmful one, if the value holds."""
+    value, low, high = fall.size
+    growth = (
+        min((value - low) / max(value, 1e-3), (high - value) / max(grading.HARM - value, 1e-3)) ** 2
+    )
+    return 10 * math.ceil(max(count * (growth - 1), 1) / 10)
+
+
+def verdict(baseline: Baseline, task: Predictions, weights: Array) -> dict[str, Any]:
+    rows = weights > 0
+    truth, said, ids, mass = (own[rows] for own in (task.truth, task.predicted, task.ids, weights))
+    row: dict[str, Any] = share("accuracy", truth == said, ids, mass) | {"severity": "low"}
+    if not (falls := list(baseline.falls(truth, said, ids, mass))):
+        return row | {"verdict": "undecided"}
+    # Accuracy has half of the level, and the classes share the rest.
+    tails = [grading.LEVEL / 2] + [grading.LEVEL / 2 / (len(falls) - 1)] * (len(falls) - 1)
+    clear = [
+        (grading.labelled_shift(one.size.value, sure, one_class=bool(one.about)), -sure, one)
+        for one, tail in zip(falls, tails, strict=True)
+        if (sure := one.least(tail)) > 0
+    ]
+    if clear:
+        severity, _, worst = min(clear, key=lambda one: (SEVERITIES.index(one[0]), one[1]))
+        return row | worst.cells() | {"verdict": "lower", "severity": severity}
+    if falls[0].size.high < grading.HARM:
+        return row | falls[0].cells() | {"verdict": "no_harm"}
+    more = min(_more_labels(falls[0], len(truth)), len(weights) - len(truth))
+    return row | falls[0].cells() | {"verdict": "undecided", "more_labels": more}

@@ -1,0 +1,1 @@
+"""A candidate over time: when harm began, and whether it goes on."""

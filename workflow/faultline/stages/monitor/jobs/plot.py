@@ -1,0 +1,61 @@
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.dates import ConciseDateFormatter
+from matplotlib.ticker import PercentFormatter
+
+from faultline.core import plotting
+from faultline.core.tables import TableFile
+
+_SHADES = {
+    "harmed": (plotting.RED, "Harmed"),
+    "shifted": (plotting.YELLOW, "Shifted, with no clear harm"),
+}
+_MOST = 6
+
+
+def _timeline(axes: Axes, rows: pd.DataFrame) -> None:
+    dated = not rows["start"].iloc[0].startswith("row")
+    starts = rows["start"].to_numpy("M8[D]") if dated else rows["first_row"].to_numpy()
+    steps = np.diff(starts)
+    width = (
+        steps.min() * (1.1 if dated and steps.min() >= np.timedelta64(28, "D") else 1)
+        if len(steps)
+        else 1
+    )
+    for state, (colour, label) in _SHADES.items():
+        for start in starts[rows["state"] == state]:
+            axes.axvspan(start, start + width, color=colour, alpha=0.3, linewidth=0, label=label)
+    middles, worst = (
+        starts + width // 2,
+        rows["value"].where((rows["state"] == "harmed") & (rows["class"] != "")),
+    )
+    for values, style, colour, label in (
+        (rows["estimate"], ".--", plotting.INK, "Accuracy, estimated without labels"),
+        (rows["accuracy"], "o-", plotting.BLUE, "Accuracy, by the labels"),
+        (worst, "v", plotting.RED, "Recall of the class that is harmed most"),
+    ):
+        if values.notna().any():
+            axes.plot(middles, values, style, color=colour, label=label, markersize=4, linewidth=1)
+    axes.yaxis.set_major_formatter(PercentFormatter(1, 0))
+    axes.xaxis.set_major_formatter(
+        ConciseDateFormatter(axes.xaxis.get_major_locator()) if dated else "row {x:,.0f}"
+    )
+    axes.set_ylim(min(axes.get_ylim()[0], 0.5), 1.02)
+
+
+def plot_timeline(table: TableFile, figure: list[Path]) -> None:
+    candidates = list(table.read().groupby("candidate", sort=False))[:_MOST]
+    drawn = plotting.new_figure(
+        "How has the model done over time?", 8, 1 + 2.2 * max(len(candidates), 1)
+    )
+    panels = plotting.panels(drawn, len(candidates) or 1, 1)[:, 0]
+    for axes, (name, rows) in zip(panels, candidates, strict=False):
+        axes.set_title(plotting.short(name))
+        _timeline(axes, rows)
+    if not candidates:
+        plotting.say(panels[0], "No row has a date.")
+    plotting.legend_below(drawn, 2)
+    plotting.save(drawn, figure)

@@ -1,0 +1,90 @@
+import json
+from collections.abc import Callable
+from functools import cache, partial
+from itertools import repeat
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from faultline.core.arrays import Array
+from faultline.core.data.contrasts import contrasts
+from faultline.core.data.traits import traits_of
+from faultline.core.digests import text_digest
+from faultline.core.models.predictions import Evaluated, Predictions
+from faultline.core.models.spec import load_spec
+from faultline.core.snapshot import write_whole
+from faultline.core.statistics.folds import at_most
+from faultline.core.tables import TableFile
+from faultline.stages.monitor.config import Monitor
+from faultline.stages.monitor.signals import encoder
+from faultline.stages.monitor.states import Row, Watch
+from faultline.stages.monitor.timeline import content, episodes, judged
+from faultline.stages.monitor.windows import windows
+
+_DESCRIBED = 20_000
+Traits = Callable[[], pd.DataFrame]
+
+
+def _changed(old: Predictions, new: Predictions, rows: Array, traits: tuple[Traits, Traits]) -> str:
+    rng, count = np.random.default_rng(0), len(old.classes)
+    before, rows = at_most(np.arange(len(old.ids)), _DESCRIBED, rng), at_most(rows, _DESCRIBED, rng)
+    texts = [new.samples.sources[i] for i in rows], [old.samples.sources[i] for i in before]
+    is_text = new.samples.text and not new.samples.features
+    phrases = contrasts(
+        traits[1]().iloc[rows], traits[0]().iloc[before], texts if is_text else None
+    )
+    here, there = (
+        np.bincount(said, minlength=count) / len(said)
+        for said in (new.predicted[rows], old.predicted)
+    )
+    code = int(np.argmax(here - there))
+    said = f"The samples are {', and '.join(phrases)}. " * bool(phrases)
+    return (
+        said + f"The model calls {here[code]:.0%} of them “{old.classes[code]}”, against "
+        f"{there[code]:.0%} in the reference." * bool(here[code] - there[code] >= 0.05)
+    ).strip()
+
+
+def watch_windows(
+    evaluated: Evaluated, settings: Monitor, columns: list[str], memo: Path, code: str,
+    embeddings: list[Path], features: list[Path], table: TableFile, harm: TableFile, threads: int,
+) -> None:  # fmt: skip
+    """The reference comes first. `columns` are the features that stand in for embeddings, if any.
+    `memo` keeps each window's verdict between runs, for as long as this `code` is the same."""
+    form = load_spec(evaluated.spec).input if evaluated.spec else None
+    files = zip(evaluated.items(), embeddings, features or repeat(None), strict=False)
+    loaded = (
+        (
+            name,
+            own[0],
+            np.load(path, "r"),
+            cache(partial(traits_of, own[0].samples, form, logged, threads)),
+        )
+        for (name, own), path, logged in files
+    )
+    _, old, x, old_traits = next(loaded)
+    if encode := encoder(old_traits()[columns]) if columns else None:
+        x = encode(old_traits()[columns])
+    watch = cache(lambda: Watch(old, x, settings.tolerance, features=bool(columns)))
+    setting = text_digest(
+        [code, settings.tolerance, old.classes, content(old.logits, old.truth, old.ids, x)]
+    )
+    known: dict[str, Row] = json.loads(memo.read_bytes()).get(setting, {}) if memo.is_file() else {}
+    before, kept, rows, found = set(known), dict[str, Row](), [], []
+    for name, new, y, traits in loaded:
+        cut = windows(new.samples, settings.every)
+        vectors = (
+            (lambda own, t=traits: encode(t()[columns].iloc[own])) if encode else y.__getitem__
+        )
+        own = list(judged(new, vectors, cut, lambda drawn: watch().judge(drawn), known))
+        kept |= {key: known[key] for key, _ in own}
+        rows += (timeline := [{"candidate": name} | row for _, row in own])
+        for one in episodes(timeline):
+            harmed = np.concatenate([cut[place].rows for place in one.harmed])
+            changed = _changed(old, new, harmed, (old_traits, traits))
+            found.append({"candidate": name, "changed": changed} | one.row(timeline))
+    print(f"Tested {len(kept.keys() - before):,} of {len(rows):,} windows.")
+    write_whole(json.dumps({setting: kept}).encode(), memo)
+    table.write(rows)
+    harm.write(found)

@@ -1,0 +1,42 @@
+from collections.abc import Iterator
+
+from faultline.core.config.scope import Scope
+from faultline.core.stage import Figure, Stage, Table, with_interval
+from faultline.stages.monitor.config import Monitor
+
+
+def _problems(scope: Scope) -> Iterator[str]:
+    if unlabelled := scope.unlabelled():
+        yield f"monitor: {unlabelled}"
+    names = scope.scored_candidates
+    dated = any(scope.config.datasets[name].columns.time for name in names)
+    if isinstance(scope.settings(Monitor).every, str) and not dated:
+        yield f"monitor: needs datasets.{names[0]}.columns.time, or a number of rows as `every`."
+
+
+_FALL = f"basis:text class:text measure:text value others_value {with_interval('gap')}"
+
+STAGE = Stage(
+    name="monitor",
+    topic="Changes over time",
+    question="new",
+    settings=Monitor,
+    needs=lambda scope: scope.lacks_new_data(),
+    problems=_problems,
+    outputs=[
+        Table(
+            "monitor/windows",
+            f"candidate:text start:text first_row n state pooled labelled shifted shift_size "
+            f"estimate accuracy {_FALL}",
+        ),
+        Table(
+            "monitor/episodes",
+            f"candidate:text onset:text end:text ongoing windows {_FALL} changed:text",
+            shareable=True,
+        ),
+        Figure("monitor/timeline", shareable=True),
+    ],
+    findings="findings:findings",
+    revise="findings:revise",
+    section="section:section",
+)

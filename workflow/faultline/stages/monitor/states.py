@@ -1,0 +1,113 @@
+"""A window's state: `steady`, `shifted`, or `harmed` where a measure is clearly down."""
+
+from typing import Any
+
+import numpy as np
+import scipy
+
+from faultline.core import grading
+from faultline.core.arrays import Array
+from faultline.core.estimation.estimator import MOST_ROWS, Drawn, Estimator
+from faultline.core.models.predictions import Predictions
+from faultline.core.statistics.falls import Baseline, recall_name
+from faultline.core.statistics.folds import at_most
+from faultline.core.statistics.intervals import effective_ids
+from faultline.stages.monitor.signals import Signals
+
+Row = dict[str, Any]
+# The tests of shift and of labels share the level, over 100 windows.
+_LEVEL = grading.LEVEL / 100 / 2
+_LEAST_LABELS, _LEAST_REFERENCE, _FEW_CLASSES = 30, 20, 10
+_METHOD_ERROR = {"accuracy": 0.04, "recall": 0.03}
+
+
+class Watch:
+    def __init__(
+        self, old: Predictions, vectors: Array, tolerance: float, *, features: bool
+    ) -> None:
+        self._classes, self._tolerance, known = (
+            old.classes,
+            tolerance,
+            np.flatnonzero(old.truth >= 0),
+        )
+        # A table's rows keep their meaning when the population changes, so the scores stay true.
+        # They do not where a new scanner or speaker moves a network's embeddings.
+        tabular = features or vectors.shape[1] <= len(old.classes)
+        self._by_class = tabular and len(old.classes) <= _FEW_CLASSES
+        self._signals = Signals(old.logits, vectors, old.ids, features=features)
+        self._baseline, self._estimator = Baseline(old), None
+        if len(known) >= _LEAST_REFERENCE:
+            self._estimator = Estimator(Drawn.of(old, vectors, known))
+
+    def _by_labels(self, new: Drawn) -> tuple[Row, bool, bool]:
+        """The worst fall, whether it is harm, and whether the labels rule out much of that."""
+        known = new.truth >= 0
+        falls = list(
+            self._baseline.falls(
+                new.truth[known], new.said[known], new.ids[known], np.ones(known.sum())
+            )
+        )
+        if not falls:
+            return {}, False, False
+        beyond = [one for one in falls if one.size.low > self._tolerance]
+        clear = [one for one in beyond if one.least(_LEVEL / len(falls)) > 0]
+        worst = max(clear or falls, key=lambda one: one.size.low)
+        cleared = falls[0].size.high < self._tolerance + grading.HARM and not beyond
+        return worst.cells() | {"basis": "labels"}, bool(clear), cleared
+
+    def _recalls(self, side: Drawn) -> tuple[Array, Array]:
+        """As the calibrated scores have them, and each class's expected samples."""
+        assert self._estimator
+        chances = scipy.special.softmax(self._estimator.calibration(side.logits), axis=1)
+        found = np.bincount(side.said, side.chance_right(chances), len(self._classes))
+        return found / (chances.sum(axis=0) + 1e-9), chances.sum(axis=0)
+
+    def _by_estimate(self, new: Drawn, shifted: bool) -> tuple[Row, bool]:
+        if not (estimator := self._estimator):
+            return {}, False
+        rows = at_most(np.arange(len(new.ids)), MOST_ROWS, np.random.default_rng(0))
+        new = Drawn(new.logits[rows], new.vectors[rows], new.ids[rows], new.truth[rows])
+        if not shifted:
+            return {"estimate": estimator.at_new_mix(new).mean()}, False
+        guess, worth = estimator(new), effective_ids(new.ids)
+        options = [("", "accuracy", estimator.accuracy, guess.accuracy, worth)]
+        (before, _), (after, sizes) = self._recalls(estimator.old), self._recalls(new)
+        for code, name in enumerate(self._classes if self._by_class else ()):
+            size = max(sizes[code], 1e-9) * worth / len(rows)
+            options.append(
+                (name, recall_name(self._classes, code), before[code], after[code], size)
+            )
+        worst = max((_estimated_fall(*one) for one in options), key=lambda one: one["gap_low"])
+        harmed = guess.method == "shift" and worst["gap_low"] > self._tolerance
+        return {"estimate": guess.accuracy} | (worst if guess.method == "shift" else {}), harmed
+
+    def judge(self, new: Drawn) -> Row:
+        """With `well`, which says whether the labels show the model to be as good as before."""
+        shifted, size = self._signals.moved(new.logits, new.vectors, new.ids, _LEVEL)
+        (guessed, feared), (measured, shown, cleared) = (
+            self._by_estimate(new, shifted),
+            self._by_labels(new),
+        )
+        harmed, known = shown or (feared and not cleared), new.truth >= 0
+        told = guessed | measured if shown or cleared or not feared else guessed
+        enough = known.sum() >= _LEAST_LABELS and bool(measured)
+        return told | {
+            "state": "harmed" if harmed else "shifted" if shifted else "steady",
+            "shifted": shifted,
+            "shift_size": size,
+            "well": bool(enough and not harmed and measured["gap"] <= self._tolerance),
+        }
+
+
+def _estimated_fall(about: str, measure: str, before: float, after: float, size: float) -> Row:
+    reach = _METHOD_ERROR["recall" if about else "accuracy"] + 1 / np.sqrt(size)
+    return {
+        "basis": "estimate",
+        "class": about,
+        "measure": measure,
+        "value": after,
+        "others_value": before,
+        "gap": before - after,
+        "gap_low": max(before - after - reach, -1),
+        "gap_high": min(before - after + reach, 1),
+    }

@@ -1,0 +1,56 @@
+from faultline.stages.labelling.planning import labels_of
+
+given_labels = lambda w: dict(labels=labels_of(PLAN, scope_of(w)))
+
+
+rule measure_labels:
+    input:
+        after=evaluated_files,
+        embeddings=embeddings_of(lambda w: scope_of(w).scored),
+    output:
+        request=f"{WORK}/labelling/request.json",
+        samples=table("labelled_samples"),
+        table=table("labelled_measures"),
+        verdicts=table("labelled_verdicts"),
+    log:
+        f"{LOGS}/measure_labels/{{audit}}.log",
+    localrule: True  # it writes to the labels' SQLite file, which must not lie between machines
+    conda:
+        ENVIRONMENT
+    resources:
+        mem_mb=2000,
+    params:
+        job=job(
+            "stages.labelling.jobs:measure_labels",
+            lambda w: dict(
+                evaluated=evaluated(w),
+                settings=audit_of(w).labelling,
+                task=audit_of(w).target or "",
+                embedding=scope_of(w).embedding,
+                seed=SEED,
+                **given_labels(w),
+            ),
+        ),
+    shell:
+        SHELL
+
+
+rule write_label_sheet:
+    input:
+        request=f"{WORK}/labelling/request.json",
+        samples=lambda w: PLAN.samples_file(w.dataset),
+    output:
+        sheet=result("labelling/{dataset}.csv"),
+    log:
+        f"{LOGS}/write_label_sheet/{{audit}}@{{dataset}}.log",
+    conda:
+        ENVIRONMENT
+    resources:
+        mem_mb=1000,
+    params:
+        job=job(
+            "stages.labelling.jobs:write_sheet",
+            lambda w: dict(dataset=w.dataset, **given_labels(w)),
+        ),
+    shell:
+        SHELL
