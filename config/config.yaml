@@ -39,3 +39,4 @@ audits:
     mechanisms:
       budget: 30
       simulated: {truth: "{results}/_demo/images/truth.json"} # remove this line to ask people
+    repair: {}

@@ -65,8 +65,8 @@ rule diagnose:
 rule collect_findings:
     input:
         provenance=result("provenance.json"),
-        tables=lambda w: made(scope_of(w), Table),
-        files=lambda w: made(scope_of(w), Handover),
+        tables=lambda w: made(scope_of(w), Table, fixes=False),
+        files=lambda w: made(scope_of(w), Handover, fixes=False),
         after=lambda w: [f"{LAYOUT.work(w.audit)}/diagnosed"] if audit_of(w).reference else [],
     output:
         findings=result("findings.json"),

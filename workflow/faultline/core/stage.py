@@ -8,7 +8,7 @@ from typing import Any, Literal
 from faultline.core.config.scope import Scope
 from faultline.core.config.section import Section
 
-Question = Literal["good", "where", "why", "new"]
+Question = Literal["good", "where", "why", "new", "fix"]  # a stage for `fix` reads the findings
 
 
 @dataclass(frozen=True)

@@ -49,7 +49,7 @@ def terminal_lines(page: Page) -> list[tuple[str, str]]:
         lines.append(
             ("", f"Not checked: {counted(len(page.unchecked), 'thing')}, which the report lists.")
         )
-    return lines
+    return lines + [("", one) for one in page.remedy]
 
 
 def _escaped(text: str) -> str:
@@ -89,6 +89,8 @@ def markdown(name: str, page: Page) -> str:
     ]
     checks = [f"- **{verdict.capitalize()}.** {_escaped(text)}" for verdict, text in page.checks]
     unchecked = [f"- {_escaped(one)}" for one in page.unchecked]
-    for title, lines in (("Requirements", checks), ("Findings", found), ("Not checked", unchecked)):
+    remedy = [f"- {_escaped(one)}" for one in page.remedy]
+    lists = {"Requirements": checks, "Findings": found, "Repair": remedy, "Not checked": unchecked}
+    for title, lines in lists.items():
         parts += [f"### {title}", "\n".join(lines)] * bool(lines)
     return "\n\n".join(parts) + "\n"

@@ -20,6 +20,7 @@ QUESTIONS: dict[Question, str] = {
     "where": "Where does it fail?",
     "why": "Why does it fail?",
     "new": "What happens on new data?",
+    "fix": "Can it be fixed?",
 }
 _ALSO_ANSWERS = {"weak_class": "where", "weak_subgroup": "where"}
 
@@ -65,7 +66,13 @@ class Page:
 
     @property
     def lead(self) -> list[str]:
-        return [one for section in self.sections for one in section.lead]
+        parts = (part for question, part in self.parts.items() if question != "fix")
+        return [one for part in parts for section in part.sections for one in section.lead]
+
+    @property
+    def remedy(self) -> list[str]:
+        """What follows the findings."""
+        return [one for section in self.parts["fix"].sections for one in section.lead]
 
     @property
     def checks(self) -> list[tuple[str, str]]:

@@ -40,8 +40,10 @@ def _paths(scope: Scope, outputs: Iterable[Output]) -> Iterator[str]:
             yield from (f"{layout.results}/{scope.name}/{one.name}.{end}" for end in suffixes)
 
 
-def made(scope: Scope, *kinds: type[Output]) -> list[str]:
-    outputs = [_SKIPPED, *(one for stage in STAGES for one in stage.made(scope))]
+def made(scope: Scope, *kinds: type[Output], fixes: bool = True) -> list[str]:
+    """Without `fixes`, only what the findings are made from."""
+    stages = (stage for stage in STAGES if fixes or stage.question != "fix")
+    outputs = [_SKIPPED, *(one for stage in stages for one in stage.made(scope))]
     return list(_paths(scope, (one for one in outputs if isinstance(one, kinds))))
 
 

@@ -21,6 +21,7 @@ NAMES = [
     "robustness",
     "mechanisms",
     "regions",
+    "repair",
 ]
 
 

@@ -27,6 +27,9 @@ set-resources:
   compare_mechanisms: *shard
   search_slices: *shard
   review_labels: *shard
+  estimate_accuracy: *shard
+  watch_windows: *long
+  repair_model: *shard
   test_perturbed_sets: *shard
   run_shift_test: *shard
   train_model: &large {runtime: 60 * attempt, mem_mb: 4000 * attempt}
@@ -61,4 +64,8 @@ groups:
   plot_slices: slices
   record_provenance: report
   collect_findings: report
+  repair_model: report
+  plot_repair: report
   write_report: report
+  watch_windows: monitor
+  plot_timeline: monitor

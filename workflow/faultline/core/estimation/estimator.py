@@ -13,6 +13,7 @@ import scipy
 
 from faultline.core.arrays import Array
 from faultline.core.estimation.calibration import Calibration, at_own_shares, at_shares
+from faultline.core.estimation.gaussians import blended_logits, covariance
 from faultline.core.models.predictions import Predictions
 from faultline.core.statistics.components import Components, nearest
 from faultline.core.statistics.folds import at_most, folds
@@ -21,7 +22,7 @@ from faultline.core.statistics.intervals import effective_ids
 Method = Literal["class_mix", "shift"]
 MOST_ROWS = 4000
 _DIMENSIONS, _NEIGHBOURS, _ROUNDS, _PARTS, _BINS = 48, 10, 15, 5, 12
-_LEAST_A_CLASS, _SHRINKAGE = 5, 0.3
+_LEAST_A_CLASS = 5
 _GAIN, _MOST_RISE = 1.25, 0.02  # the views see only part of a fall
 _NO_SHIFT, _MOSTLY_MIX = 0.8, 0.6  # the Mahalanobis distance that may remain, and its share
 
@@ -56,15 +57,6 @@ class Guess:
     points: tuple[Array, Array]  # both sides' principal components
 
 
-def _covariance(points: Array, chances: Array) -> tuple[Array, Array]:
-    """The classes' means, and their common covariance, shrunk."""
-    sizes = chances.sum(axis=0)
-    means = chances.T @ points / (sizes[:, None] + 1e-6)
-    within = (points.T @ points - (means.T * sizes) @ means) / len(points)
-    even = (np.trace(within) / len(within) + 1e-9) * np.eye(len(within))
-    return means, (1 - _SHRINKAGE) * within + _SHRINKAGE * even
-
-
 class Estimator:
     """`old` is the reference's labelled rows. `standardise` is for a table's features."""
 
@@ -87,7 +79,7 @@ class Estimator:
 
     def _is_mix(self, old: Array, new: Array, ids: Array) -> bool:
         """Whether the candidate's mean is a mix of the classes' means, but for chance."""
-        means, within = _covariance(old, np.eye(len(self.shares))[self.old.truth])
+        means, within = covariance(old, np.eye(len(self.shares))[self.old.truth])
         whiten, seen = np.linalg.cholesky(np.linalg.inv(within)), self.shares > 0
         spread = np.mean(np.sum(((old - means[self.old.truth]) @ whiten) ** 2, axis=1))
         means, centre, shares = means[seen] @ whiten, new.mean(axis=0) @ whiten, self.shares[seen]
@@ -106,10 +98,7 @@ class Estimator:
             at_shares(self.calibration(side.logits), self.shares),
         )
         for _ in range(_ROUNDS):
-            means, within = _covariance(points, chances)
-            weights = np.linalg.solve(within, means.T)
-            fitted = points @ weights - np.sum(means * weights.T, axis=1) / 2
-            chances = at_shares(fitted / 2 + own / 4, self.shares)
+            chances = at_shares(blended_logits(points, chances, own), self.shares)
         return side.chance_right(chances)
 
     def _by_neighbours(self, side: Drawn, points: Array, parts: Array, old: Array) -> Array:
@@ -130,7 +119,9 @@ class Estimator:
         space = Components.of(both, _DIMENSIONS, standardise=self._standardise)
         old, points = (space(side.vectors).astype(np.float64) for side in (self.old, new))
         compared = [old, points]
-        if old.shape[1] <= 2:  # along so few axes any mean is a mix, so their histograms are compared
+        if (
+            old.shape[1] <= 2
+        ):  # along so few axes any mean is a mix, so their histograms are compared
             cuts = np.quantile(old[:, 0], np.linspace(0, 1, _BINS + 1)[1:-1])
             compared = [np.eye(_BINS)[np.searchsorted(cuts, own[:, 0])] for own in compared]
         if may_be_mix and self._knows_classes and self._is_mix(compared[0], compared[1], new.ids):

@@ -12,6 +12,7 @@ from faultline.core.models.audio_input import infer_audio_input
 from faultline.core.models.blanks import with_blanks_tried
 from faultline.core.models.graph import Graph
 from faultline.core.models.image_input import infer_image_input
+from faultline.core.models.origin import origin_of
 from faultline.core.models.own_labels import own_label_output, stored_classes
 from faultline.core.models.port import Port
 from faultline.core.models.row_input import RowInput, infer_row_input
@@ -90,6 +91,7 @@ def _from_graph(graph: Graph, wiring: Wiring, rows: Samples | None, backbone: bo
         device=wiring.device,
         label=own_label_output(graph, output),
         names=stored_classes(graph),
+        repaired=bool(origin_of(graph)),
         remarks=list(_guesses(graph, wiring, model_input, output)),
     )
 

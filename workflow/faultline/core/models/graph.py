@@ -1,5 +1,6 @@
 """What an ONNX graph says about itself."""
 
+import os
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -67,6 +68,15 @@ class Graph:
     def files(self) -> list[Path]:
         """The model's file, then any beside it that hold its weights."""
         return [self.path, *sorted({self.path.parent / one.value for one in self.locations()})]
+
+    def follow_links(self) -> str:
+        """The folder of the weights. onnxruntime refuses links, which Hugging Face's cache has."""
+        entries = self.locations()
+        real = [(self.path.parent / entry.value).resolve() for entry in entries]
+        folder = os.path.commonpath([file.parent for file in real or [self.path.absolute()]])
+        for entry, file in zip(entries, real, strict=True):
+            entry.value = file.relative_to(folder).as_posix()
+        return folder
 
     def depends_on_batch(self) -> bool:
         """Dynamic quantisation takes its scale from the whole batch."""

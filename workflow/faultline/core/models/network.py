@@ -1,6 +1,5 @@
 """A model in onnxruntime, with any inner tensors exposed."""
 
-import os
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -131,7 +130,7 @@ def _open(graph: Graph, tensors: Sequence[str], spec: ModelSpec) -> onnxruntime.
     # The graph is passed as bytes, so onnxruntime cannot know where its weights lie.
     files = graph.files()
     options.add_session_config_entry(
-        "session.model_external_initializers_file_folder_path", _follow_links(graph)
+        "session.model_external_initializers_file_folder_path", graph.follow_links()
     )
     _expose(graph, tensors)
     try:
@@ -155,16 +154,6 @@ def _open(graph: Graph, tensors: Sequence[str], spec: ModelSpec) -> onnxruntime.
             "libraries, or remove `provider`."
         )
     return session
-
-
-def _follow_links(graph: Graph) -> str:
-    """The folder of the weights. onnxruntime refuses links, as Hugging Face's cache has them."""
-    entries = graph.locations()
-    real = [(graph.path.parent / entry.value).resolve() for entry in entries]
-    folder = os.path.commonpath([file.parent for file in real or [graph.path.absolute()]])
-    for entry, file in zip(entries, real, strict=True):
-        entry.value = file.relative_to(folder).as_posix()
-    return folder
 
 
 def _expose(graph: Graph, tensors: Sequence[str]) -> None:

@@ -35,6 +35,7 @@ class ModelSpec:
     turned: bool = False  # its two scores come in the opposite order of its classes
     label: str = ""  # the output with the graph's own verdict
     names: list[str] = field(default_factory=list)  # the classes, as the graph names them
+    repaired: bool = False  # its metadata says what a repair was fitted on
     remarks: list[str] = field(default_factory=list)  # what was guessed
 
     def described_input(self) -> dict[str, Any]:

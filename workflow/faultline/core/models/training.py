@@ -4,7 +4,6 @@ import math
 import warnings
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import onnx
@@ -17,9 +16,8 @@ from faultline.core.arrays import Array
 from faultline.core.config.models import Wiring
 from faultline.core.models.building import Builder, batch_of
 from faultline.core.models.graph import Graph
-from faultline.core.models.network import Network
+from faultline.core.models.pooling import add_pooling
 from faultline.core.models.spec import ModelSpec
-from faultline.core.models.text_input import MASK
 
 
 def on_pixels(wiring: Wiring) -> Wiring:
@@ -73,7 +71,7 @@ def export_head(backbone: ModelSpec, weights: Array, bias: Array) -> onnx.ModelP
     onnx.load_external_data_for_model(source.model, str(source.path.parent))
     head = Builder(prefix="head/")
     x = head.add("Cast", backbone.embedding, to=onnx.TensorProto.FLOAT)
-    x = head.add("Flatten", _pool(head, x, backbone), name="embedding")
+    x = head.add("Flatten", add_pooling(head, x, backbone), name="embedding")
     x = head.add("Gemm", x, weights, bias, name="logits")
 
     graph = source.model.graph
@@ -90,18 +88,3 @@ def export_head(backbone: ModelSpec, weights: Array, bias: Array) -> onnx.ModelP
         functions=source.model.functions,
         ir_version=max(source.model.ir_version, 4),  # before 4, weights had to be inputs too
     )
-
-
-def _pool(head: Builder, x: str, backbone: ModelSpec) -> str:
-    """What `extraction.pooled` does, in operators that are the same in every opset."""
-    example: Any = backbone.input.example(np.random.default_rng(0))
-    feed = backbone.input.feed([example])
-    shape = Network(backbone, [backbone.embedding]).run(feed)[1].shape
-    if len(shape) == 3 and MASK in feed and shape[:2] == feed[MASK].shape:
-        mask = head.add("Cast", MASK, to=onnx.TensorProto.FLOAT)
-        row = head.add("Reshape", mask, np.array([0, 1, -1]))
-        count = head.add("MatMul", row, head.add("Transpose", row, perm=[0, 2, 1]))
-        return head.add("Div", head.add("MatMul", row, x), count)
-    if len(shape) == 3 and shape[2] > 1:
-        return head.add("GlobalAveragePool", head.add("Transpose", x, perm=[0, 2, 1]))
-    return head.add("GlobalAveragePool", x) if len(shape) > 3 and shape[1:3] != (1, 1) else x

@@ -1,1 +1,3 @@
 """Ids and samples that two datasets share."""
+
+REPAIR_DATA = "the data of its repair"  # as `other`. No dataset's name has a space

@@ -8,6 +8,7 @@ from faultline.core import grading, limits
 from faultline.core.findings import Chart, Effect, Finding, NotChecked, evidence
 from faultline.core.results import Results
 from faultline.core.statistics.intervals import binomial_interval
+from faultline.stages.leakage import REPAIR_DATA
 
 _SHARED = {
     "sample": "a near-duplicate there",
@@ -60,7 +61,7 @@ def findings(results: Results) -> Iterator[Finding | NotChecked]:
 def _leak(
     dataset: str, other: str, own: pd.DataFrame, sizes: dict[str, int], training: set[str]
 ) -> Finding:
-    size, fitted = sizes[dataset], other in training
+    size, fitted = sizes[dataset], other in (*training, REPAIR_DATA)
     counts, sure = own["shared"].value_counts(), own[own["shared"] != "id number"]
     share = (sure if len(sure) else own)["row"].nunique() / size
     parts = "; ".join(f"{count:,} with {_SHARED[kind]}" for kind, count in counts.items())
@@ -69,7 +70,7 @@ def _leak(
         if fitted
         else "So it is no independent test, and its shift looks smaller than it is."
     )
-    if presumed := not training and grading.may_be_training(share, size, sizes[other]):
+    if presumed := not (training or fitted) and grading.may_be_training(share, size, sizes[other]):
         outcome = (
             f"If the model was fitted on {other}, its accuracy here is too good. Name the "
             "training data as `training`."
@@ -84,7 +85,10 @@ def _leak(
         effect=Effect("share of the dataset", *binomial_interval(share, size)),
         chart=Chart(f"samples that are also in {other}", [(dataset, share)]),
         evidence=[evidence("See the shared samples", "leakage.csv", "leakage", dataset=dataset)],
-        next_step="Split the data by id, remove the duplicates, and run again. If the sites only "
+        next_step="Audit the repaired model on other ids. repair/fitted.csv of the audit that wrote "
+        "it lists those to leave out."
+        if other == REPAIR_DATA
+        else "Split the data by id, remove the duplicates, and run again. If the sites only "
         "number their ids alike, give each a prefix.",
         dataset=dataset,
     )

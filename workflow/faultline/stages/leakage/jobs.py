@@ -3,9 +3,16 @@ from pathlib import Path
 import numpy as np
 
 from faultline.core.data.samples import load_samples
+from faultline.core.models.origin import origin_of
 from faultline.core.models.spec import load_spec
 from faultline.core.tables import TableFile
-from faultline.stages.leakage.matches import near_duplicates, same_rows, shared_ids
+from faultline.stages.leakage import REPAIR_DATA
+from faultline.stages.leakage.matches import (
+    fitted_by_repair,
+    near_duplicates,
+    same_rows,
+    shared_ids,
+)
 
 
 def find_leaks(
@@ -24,7 +31,7 @@ def find_leaks(
     vectors = dict(zip(datasets + training, (np.load(p, "r") for p in embeddings), strict=False))
     pairs = [(name, other) for other in training for name in datasets]
     pairs += [(name, datasets[0]) for name in datasets[1:] if name not in training]
-    rows = []
+    rows: list[tuple[object, ...]] = []
     for name, other in dict.fromkeys(pairs):
         new, old = data[name], data[other]
         copies = list(same_rows(new, old))
@@ -42,4 +49,12 @@ def find_leaks(
                 *{j: (j, i, kind, alike) for i, j, kind, alike in copies}.values(),
             ]
             rows += [(other, old.rows[j], name, new.rows[i], *how) for j, i, *how in turned]
+    if spec and (model := load_spec(spec[0])).repaired:
+        from faultline.core.models.graph import Graph  # onnx is slow to import
+
+        origin = origin_of(Graph(Path(model.path)))
+        assert origin
+        for name in datasets:
+            found = fitted_by_repair(data[name], origin)
+            rows += [(name, data[name].rows[i], REPAIR_DATA, None, how, None) for i, how in found]
     table.write(rows)

@@ -10,7 +10,7 @@ _PICTURED, _LISTED = 48, 20_000
 
 def view(results: Results, explorer: Explorer) -> dict[str, Any]:
     """Each pair is two samples and what they share."""
-    leaks, pairs = results.table("leakage"), list[Any]()
+    leaks, pairs = results.table("leakage").dropna(subset="other_row"), list[Any]()
     for (dataset, other), own in leaks.groupby(["dataset", "other"], sort=False):
         own = own.sort_values("shared", key=lambda kinds: kinds != "sample", kind="stable").head(
             _LISTED

@@ -19,7 +19,8 @@ _SIZES = (2000, 5000)
 
 
 def trials(_: str, folders: dict[str, Path], __: np.random.Generator) -> Iterator[Row]:
-    """2015 is the reference. A window's `share` lives in group quarters, as 7 % do at other times."""
+    """2015 is the reference. A window's `share` lives in group quarters, as 7 % do at other
+    times."""
     table = pd.read_csv(folders["census_employment"] / "predictions.csv.gz")
     chances, truth = table["predicted_probability"].to_numpy(), table["employed"].to_numpy()
     logits, features = (
@@ -59,7 +60,10 @@ def summary(runs: pd.DataFrame) -> pd.DataFrame:
     event, edge = runs["share"] >= 0.5, runs["share"].between(0.15, 0.5, "left")
     counts = {"event": event, "found": event & runs["harmed"], "edge": edge}
     counts |= {"edge_marked": edge & runs["harmed"], "others": ~event & ~edge & runs["harmed"]}
-    marked, how = runs.assign(**counts), dict.fromkeys(counts, "sum") | {"error": "mean", "seconds": "max"}
+    marked, how = (
+        runs.assign(**counts),
+        dict.fromkeys(counts, "sum") | {"error": "mean", "seconds": "max"},
+    )
     groups = marked.groupby(["window", "labelled"])
     return groups.agg(how).assign(windows=groups.size()).reset_index()
 
@@ -67,7 +71,8 @@ def summary(runs: pd.DataFrame) -> pd.DataFrame:
 def verdicts(runs: pd.DataFrame) -> Iterator[Row]:
     for row in summary(runs).itertuples():
         told = (
-            f"{row.found} of {row.event}, and {row.others} of the other {row.windows - row.event - row.edge}"
+            f"{row.found} of {row.event}, and {row.others} of the other "
+            f"{row.windows - row.event - row.edge}"
         )
         about = (
             f"Windows of {row.window:,} in the census's event, "

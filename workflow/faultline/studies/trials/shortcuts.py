@@ -1,6 +1,6 @@
 """Are planted features named where a model uses them, and only there?"""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -26,6 +26,7 @@ class Planted:
     clean: list[Any]
     truth: Array
     ids: Array
+    twin: Callable[[], Fitted]  # fits the same model on samples without the feature
 
     def experiments(self) -> Experiments:
         said = self.model(self.samples)[0].argmax(axis=1)
@@ -54,7 +55,13 @@ def planted_audit(
 
     model = domain.fit(drawn(fitted, TAUGHT[taught]), labels[fitted], int(rng.integers(2**32)))
     both = drawn(audited, _AUDITED), drawn(audited, (0, 0))
-    return Planted(model, *both, labels[audited], domain.column("id")[audited])
+    return Planted(
+        model,
+        *both,
+        labels[audited],
+        domain.column("id")[audited],
+        lambda: domain.fit(drawn(fitted, (0, 0)), labels[fitted], 0),
+    )
 
 
 def trials(name: str, domain: Domain, rng: np.random.Generator) -> Iterator[Row]:

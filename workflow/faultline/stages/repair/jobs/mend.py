@@ -1,0 +1,112 @@
+import json
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from faultline.core.arrays import Array
+from faultline.core.data.samples import Samples
+from faultline.core.errors import FaultlineError
+from faultline.core.findings import FORMAT
+from faultline.core.models.predictions import Evaluated, Predictions
+from faultline.core.models.spec import load_spec
+from faultline.core.seeds import derive_seed
+from faultline.core.statistics.folds import at_most
+from faultline.core.statistics.subgroups import subgroup_rows
+from faultline.core.tables import TableFile
+from faultline.stages.repair import delivery
+from faultline.stages.repair.config import Repair
+from faultline.stages.repair.material import Material
+from faultline.stages.repair.rows import Outcome
+from faultline.stages.repair.self_training import MOST_GUESSED
+
+_MOST_ROWS, _MOST_CELLS = 100_000, 60_000_000  # labelled, of all datasets together
+
+
+def _labelled(task: Predictions, name: str, drawn: list[TableFile]) -> tuple[Predictions, Array]:
+    """With the labels from `labelling`, and what each row weighs."""
+    truth, weights = task.truth.copy(), np.ones(len(task.truth))
+    for own in (
+        table.read().query("dataset == @name", local_dict={"name": name}) for table in drawn
+    ):
+        at = np.searchsorted(task.samples.rows, own["row"])
+        truth[at], weights[at] = own["label"].map(task.classes.index), own["weight"]
+    return replace(task, truth=truth), weights
+
+
+def _members(samples: dict[str, Samples], slices: list[TableFile]) -> dict[tuple[str, str], Array]:
+    found = {
+        (name, subgroup): rows
+        for name, own in samples.items()
+        for subgroup, rows in subgroup_rows(own.subgroups, len(own))
+    }
+    for table in slices:
+        for (name, number), own in table.read().groupby(["dataset", "slice"]):
+            found[name, f"slice {number}"] = np.searchsorted(samples[name].rows, own["row"])
+    return found
+
+
+def repair(
+    evaluated: Evaluated, settings: Repair, tensor: str | None, seed: int, model: Path,
+    findings: Path, embeddings: list[Path], drawn: list[TableFile], slices: list[TableFile],
+    changed: list[Path], results: TableFile, targets: TableFile, attempts: TableFile,
+    fitted: TableFile, numbers: TableFile, written: Path, threads: int,
+) -> None:  # fmt: skip
+    """The reference comes first. With no `embeddings`, only the scores are corrected. `model` is no
+    declared output, since it is absent where no repair is verified."""
+    assert evaluated.decision
+    delivery.remove(model)
+    spec = load_spec(evaluated.spec) if evaluated.spec else None
+    spec = spec and replace(spec, embedding=tensor or spec.embedding)
+    embeddings = embeddings if spec and spec.embedding not in ("", spec.output) else []
+    rng, parts, pools, samples = np.random.default_rng(0), [], {}, {}
+    for place, (name, (task,)) in enumerate(evaluated.items()):
+        (task, weights), samples[name] = _labelled(task, name, drawn), task.samples
+        vectors = np.load(embeddings[place], "r") if embeddings else None
+        width = 8 * len(task.classes) + (0 if vectors is None else vectors.shape[1])
+        most = min(_MOST_ROWS, _MOST_CELLS // width) // len(evaluated.files)
+        parts.append(
+            Material.of(
+                name, task, vectors, at_most(np.flatnonzero(task.truth >= 0), most, rng), weights
+            )
+        )
+        if len(spare := at_most(np.flatnonzero(task.truth < 0), MOST_GUESSED, rng)):
+            pools[name] = Material.of(name, task, vectors, spare, weights)
+    for arrays in (np.load(path) for path in changed):
+        if len(arrays["rows"]):
+            parts.append(parts[0].changed(arrays["rows"], arrays["logits"], arrays["embeddings"]))
+    every = Material.joined(parts)
+    del parts
+    final = np.isin(every.datasets, settings.hold_out)
+    data, held_out = (every.take(~final) if final.any() else every), every.take(final)
+    found = [
+        one
+        for one in FORMAT.validate_json(findings.read_bytes())
+        if one.dataset not in settings.hold_out
+    ]
+    outcome = Outcome.of(
+        found, data, _members(samples, slices), pools, settings.margin, derive_seed(seed, "repair")
+    )
+    problem, classes = "", evaluated.decision.classes
+    if kept := outcome.kept:
+        held_out = held_out.take(~np.isin(held_out.ids, data.ids[kept.split.fitted]))
+    if kept and spec:
+        titles = [one.title for one, target in outcome.aims if target in kept.targets]
+        try:
+            delivery.deliver(spec, evaluated.decision, kept, titles, samples, model, threads)
+        except FaultlineError as error:  # the audit itself stands
+            problem = str(error)
+    results.write(outcome.result_rows(held_out, classes))
+    targets.write(outcome.target_rows())
+    attempts.write(outcome.attempt_rows())
+    fitted.write(
+        (name, samples[name].rows[i], ids[i] if (ids := samples[name].ids) else "")
+        for name, own in (kept.fitted() if kept else {}).items()
+        for i in own.tolist()
+    )
+    plain = kept.correction if kept and kept.correction.weights is None else None
+    numbers.write(
+        [(one, plain.slope, plain.bias[code]) for code, one in enumerate(classes)] if plain else [],
+        10,
+    )
+    written.write_text(json.dumps({"model": model.is_file(), "problem": problem}))

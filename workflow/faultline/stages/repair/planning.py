@@ -1,0 +1,22 @@
+"""What must hold before the repair stage runs."""
+
+import json
+from pathlib import Path
+
+from faultline.core.config.scope import Scope
+from faultline.core.models.spec import ModelSpec
+from faultline.core.plan import Plan
+from faultline.core.stage import Preview
+from faultline.stages.repair.stage import WRITTEN, model_file
+
+
+def preview(plan: Plan, scope: Scope, _: ModelSpec | None) -> Preview:
+    """Snakemake does not know of the model's file, so it is told here if that has been taken."""
+    note = Path(plan.layout.work(scope.name), WRITTEN)
+    if (
+        note.is_file()
+        and not model_file(scope).is_file()
+        and json.loads(note.read_bytes())["model"]
+    ):
+        note.unlink()
+    return Preview()

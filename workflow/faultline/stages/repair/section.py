@@ -1,0 +1,182 @@
+"""The report's section on the repair: what it mends, what it costs, or why there is none."""
+
+import json
+from collections.abc import Iterator
+
+import pandas as pd
+
+from faultline.core.errors import joined
+from faultline.core.report.blocks import (
+    Block,
+    Cell,
+    Section,
+    counted,
+    decimals,
+    percent,
+    points,
+    ranged,
+    shown,
+    table,
+    yes_no,
+)
+from faultline.core.results import Results
+
+_METHODS = {
+    "temperature": "scales the scores by a temperature",
+    "prior": "scales the scores and moves each class's",
+    "gentle refit": "refits the last layer, close to its old weights",
+    "refit": "refits the last layer",
+    "self-trained refit": "refits the last layer, on the labels and on guesses for the rest",
+}
+_JUDGED = {
+    "held_out": "held-out ids",
+    "cross_validated": "cross-validation",
+    "final_test": "a final test",
+}
+_TOLD = 4
+
+
+def _measure(row: pd.Series) -> str:
+    name = row["metric"].replace("_", " ").replace("brier", "Brier")
+    return f"{name} of “{row['class']}”" if row.get("class") else name
+
+
+def _value(column: str) -> Cell:
+    return lambda row: (
+        decimals(row[column], 3) if row["metric"] == "brier_score" else percent(row[column])
+    )
+
+
+def _place(row: pd.Series) -> str:
+    return f"{row['subject']} in {row['dataset']}" if row.get("subject") else row["dataset"]
+
+
+def _moves(rows: pd.DataFrame) -> list[str]:
+    return [
+        f"on {_place(row)}, {_measure(row)} goes from {_value('before')(row)} to "
+        f"{_value('after')(row)}"
+        for _, row in rows.iterrows()
+    ]
+
+
+def _listed(start: str, moves: list[str]) -> str:
+    more = f"; and {len(moves) - _TOLD} more" * (len(moves) > _TOLD)
+    return f"{start}: {'; '.join(moves[:_TOLD])}{more}."
+
+
+def _needs(targets: pd.DataFrame) -> Iterator[str]:
+    for _, row in targets[targets["more_labels"] > 0].head(_TOLD).iterrows():
+        count, has = (
+            int(row["more_labels"]),
+            f"{_place(row)} has {counted(row['labelled'], 'label')}",
+        )
+        if row["verdict"] == "too_few_labels":
+            yield (
+                f"{has}, and a repair needs labels for at least {counted(count, 'more id')} there."
+            )
+        else:
+            yield f"{has}. About {count:,} more would show whether the gain seen there is real."
+
+
+def _none(targets: pd.DataFrame, attempts: pd.DataFrame) -> str:
+    if targets.empty:
+        return "No repair was tried, since no finding calls for one."
+    if attempts.empty:
+        return (
+            "No repair was tried, since there are too few labels. `labelling: {}` chooses "
+            "samples to label."
+        )
+    harmed = [name for names in attempts["harmed"] for name in names.split("; ") if name]
+    if (attempts["p_value"] > 0.025).all() or not harmed:
+        return "No repair was verified: none was clearly better on ids that it was not fitted on."
+    return (
+        "No repair was verified: those that help cost too much on "
+        f"{joined(list(dict.fromkeys(harmed)), _TOLD)}. Train the model on more such data."
+    )
+
+
+def _delivered(results: Results) -> str:
+    written = json.loads((results.cache / "repair/written.json").read_bytes())
+    if written["model"]:
+        return "The repaired model is repair/model.onnx."
+    numbers = (
+        "repair/correction.csv has it: multiply each log-probability by `slope`, add `bias`, and "
+        "take the softmax."
+    )
+    problem = f"No model file was written. {written['problem']} " * bool(written["problem"])
+    return problem + numbers * bool(len(results.table("repair/correction")))
+
+
+def _verified(results: Results, targets: pd.DataFrame, method: str) -> tuple[str, list[str]]:
+    rows, better = results.table("repair/results"), targets["verdict"] == "better"
+    lead = f"A repair was verified, and it {_METHODS[method]}. {_delivered(results)}".strip()
+    said = [_listed("Clearly better", _moves(targets[better]))] * bool(better.any())
+    final = rows.query("judged == 'final_test' and metric == 'balanced_accuracy'")
+    said += [_listed("In the final test", _moves(final))] * bool(len(final))
+    if len(rest := targets[~better & (targets["verdict"] != "too_few_labels")]):
+        said.append(
+            f"Not clearly better: {joined([_place(row) for _, row in rest.iterrows()], _TOLD)}."
+        )
+    worse = rows[rows["verdict"] == "worse"].sort_values("difference", kind="stable")
+    said.append(
+        _listed("Clearly worse", _moves(worse)) if len(worse) else "No measure got clearly worse."
+    )
+    if len(worse) and "shortcut" in set(targets["kind"][better]):
+        said[-1] += (
+            " Where the shortcut is present, it made the audited model look better than it is."
+        )
+    return lead, said
+
+
+def section(results: Results) -> Section:
+    targets, attempts = (results.table(f"repair/{name}") for name in ("targets", "attempts"))
+    distinct, blocks = targets.drop_duplicates(["dataset", "subject", "metric"]), []
+    change: dict[str, str | Cell] = {
+        "Measure": _measure,
+        "Before": _value("before"),
+        "After": _value("after"),
+        "Gain, in points": ranged("difference", "difference_low", "difference_high", points),
+        "Verdict": lambda row: row["verdict"].replace("_", " "),
+    }
+    if len(kept := attempts[attempts["kept"].astype(bool)]):
+        lead, said = _verified(results, distinct, kept["method"].iloc[0])
+        about: dict[str, str | Cell] = {
+            "Dataset": "dataset",
+            "Judged by": lambda row: _JUDGED[row["judged"]],
+        }
+        blocks = [
+            Block(
+                "What does it do for each finding?",
+                [
+                    "The findings still describe the audited model, and a repair changes "
+                    "none of them."
+                ],
+                table=table("repair/targets.csv", targets, {"Finding": "finding"} | change),
+            ),
+            Block(
+                "What does it change on each dataset?",
+                [],
+                results.figure("repair/changes"),
+                "Balanced accuracy is the mean of the classes' recalls.",
+                table("repair/results.csv", results.table("repair/results"), about | change),
+            ),
+        ]
+    else:
+        lead, said = _none(targets, attempts), []
+    tried: dict[str, str | Cell] = {
+        "Method": "method",
+        "Targets": "targets",
+        "Mean gain, in points": shown("gain", points),
+        "Costs too much on": "harmed",
+        "Verified": shown("verified", yes_no),
+        "Kept": shown("kept", yes_no),
+    }
+    if len(attempts):
+        rule = (
+            "Of the verified repairs, the simplest is kept unless another gains over 2 points more."
+        )
+        blocks.append(
+            Block("What was tried?", [rule], table=table("repair/attempts.csv", attempts, tried))
+        )
+    needs = list(dict.fromkeys(_needs(distinct)))
+    return Section("Repair", [lead, *said, *needs], blocks, lead=[lead, *(said or needs[:1])])

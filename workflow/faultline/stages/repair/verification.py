@@ -1,0 +1,159 @@
+"""Each repair is judged on ids that it was not fitted on, and the simplest good one is kept."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from faultline.core import grading
+from faultline.core.arrays import Array
+from faultline.core.statistics.folds import at_most, folds
+from faultline.stages.repair.changes import Change, Judged
+from faultline.stages.repair.corrections import Correction, Method, fit
+from faultline.stages.repair.material import CHANGED, Material
+from faultline.stages.repair.self_training import self_trained
+from faultline.stages.repair.targets import Target
+
+_PLENTY, _FOLDS, _FITTED_CELLS, _MOST_FITTED = 200, 5, 4_000_000, 20_000
+_WORTH_MORE = 0.02  # the further gain for which a less simple repair is kept
+_ALONE = 3  # targets to try singly, where none of the repairs for all together is verified
+
+
+@dataclass(frozen=True)
+class Split:
+    """Half of a large dataset's ids are held out. A small one is cross-validated."""
+
+    fitted: Array
+    parts: Array  # for cross-validation, or −1
+
+    @staticmethod
+    def of(data: Material, rng: np.random.Generator) -> "Split":
+        sizes = {name: len(np.unique(data.ids[data.datasets == name])) for name in data.names}
+        small = np.isin(
+            data.datasets, [n for n, size in sizes.items() if size < _PLENTY and n != CHANGED]
+        )
+        small = np.isin(data.ids, data.ids[small])
+        strata = pd.factorize(data.datasets)[0] * data.logits.shape[1] + data.truth
+        parts = folds(data.ids, 2 * _FOLDS, rng, strata)
+        most, halved = (
+            min(_MOST_FITTED, _FITTED_CELLS // data.logits.shape[1]),
+            ~small & (parts % 2 == 0),
+        )
+        ids, rows = np.unique(data.ids[halved]), np.sum(halved)
+        kept = np.isin(data.ids, at_most(ids, len(ids) * most // max(rows, 1), rng))
+        return Split(small | kept, np.where(small, parts % _FOLDS, -1))
+
+
+@dataclass(frozen=True, eq=False)
+class Attempt:
+    data: Material
+    split: Split
+    targets: list[Target]
+    method: Method
+    margin: float
+    pools: dict[str, Material]  # unlabelled rows, by dataset
+
+    def _fit(self, fitted: Array) -> Correction:
+        if self.method == "self-trained refit":
+            return self_trained(self.data, self.targets, fitted, self.pools)
+        return fit(self.data, self.targets, fitted, self.method)
+
+    @cached_property
+    def correction(self) -> Correction:
+        return self._fit(self.split.fitted)
+
+    @cached_property
+    def judged(self) -> Judged:
+        data, parts = self.data, self.split.parts
+        found = self.correction(data)
+        for own in (parts == part for part in np.unique(parts[parts >= 0])):
+            found[own] = self._fit(self.split.fitted & ~own)(data.take(own))
+        return Judged(data, found, ~self.split.fitted | (parts >= 0))
+
+    def fitted(self) -> dict[str, Array]:
+        """The positions in each dataset whose labels it used."""
+        data = self.data
+        names = np.where(data.datasets == CHANGED, data.names[0], data.datasets)
+        return {
+            name: np.unique(data.positions[self.split.fitted & (names == name)])
+            for name in pd.unique(names)
+        }
+
+    @cached_property
+    def _gains(self) -> list[Change]:
+        return [self.judged.change(one.among, one.metric) for one in self.targets]
+
+    @property
+    def gain(self) -> float:
+        return float(np.mean(np.nan_to_num([one.difference.value for one in self._gains])))
+
+    @cached_property
+    def p_value(self) -> float:
+        """That any target is better, allowing for their number."""
+        least = min(self.judged.evidence(one.among, one.metric).p_value for one in self.targets)
+        return min(least * len(self.targets), 1)
+
+    @property
+    def is_clear(self) -> bool:
+        return self.p_value <= grading.LEVEL / 2 and self.gain > 0
+
+    def _misses_more(self, name: str) -> bool:
+        """A threshold was set to find the positives, so they are not traded for the rest."""
+        if not self.data.cut or any(one.trades for one in self.targets):
+            return False
+        positives = (self.data.datasets == name) & (self.data.truth == 1)
+        return self.judged.change(positives, "recall").verdict(self.margin) == "worse"
+
+    @cached_property
+    def harmed(self) -> list[str]:
+        """The datasets on which it costs too much. A shortcut flatters the old model wherever it
+        is present, so there the new one need only match what it does without."""
+        data, margin = self.data, self.margin
+        changes = {
+            name: self.judged.change(data.datasets == name, "balanced_accuracy")
+            for name in data.names
+        }
+        unaided = changes.get(CHANGED)
+        enough = (
+            unaided.after - 2 * margin if unaided and unaided.verdict(margin) == "better" else 2
+        )
+        return [
+            name
+            for name, own in changes.items()
+            if own.after < enough and (own.difference.value < -margin or self._misses_more(name))
+        ]
+
+    @property
+    def is_verified(self) -> bool:
+        return self.is_clear and not self.harmed
+
+
+def _suited(data: Material, targets: list[Target], pools: dict[str, Material]) -> Iterator[Method]:
+    """The simplest first."""
+    if any(one.metric == "brier_score" for one in targets):
+        yield "temperature"
+    if any(one.metric != "brier_score" for one in targets):
+        yield "prior"
+        yield from () if data.vectors is None else ("gentle refit", "refit")
+    if pools and data.vectors is not None:
+        yield "self-trained refit"
+
+
+def search(
+    data: Material, targets: list[Target], pools: dict[str, Material], margin: float, seed: int
+) -> tuple[list[Attempt], Attempt | None]:
+    """All that were tried, and the one to keep. The targets come worst first."""
+    split, tried = Split.of(data, np.random.default_rng(seed)), list[Attempt]()
+    for own in [targets, *([one] for one in targets[:_ALONE] if len(targets) > 1)]:
+        spare = {
+            t.dataset: pools[t.dataset] for t in own if t.is_of_decisions and t.dataset in pools
+        }
+        tried += [
+            Attempt(data, split, own, method, margin, spare) for method in _suited(data, own, spare)
+        ]
+        if verified := [one for one in tried if one.is_verified]:
+            best = max(one.gain for one in verified)
+            return tried, next(one for one in verified if one.gain >= best - _WORTH_MORE)
+    return tried, None

@@ -1,0 +1,65 @@
+from faultline.core.stage import Handover, Table
+from faultline.runner.outputs import made
+from faultline.stages.repair.stage import WRITTEN, model_file
+
+
+def if_made(name):
+    """Another stage's table or handover, where the audit has that stage."""
+    return lambda w: [path for path in made(scope_of(w), Table, Handover) if path.endswith(name)]
+
+
+rule repair_model:
+    input:
+        after=evaluated_files,
+        findings=result("findings.json"),
+        embeddings=embeddings_of(lambda w: [] if scope_of(w).logged else scope_of(w).scored),
+        drawn=if_made("/labelled_samples.csv"),
+        slices=if_made("/slices/members.csv"),
+        changed=if_made("/shortcuts/changed.npz"),
+    output:
+        results=table("repair/results"),
+        targets=table("repair/targets"),
+        attempts=table("repair/attempts"),
+        fitted=table("repair/fitted"),
+        numbers=table("repair/correction"),
+        written=f"{WORK}/{WRITTEN}",
+    log:
+        f"{LOGS}/repair_model/{{audit}}.log",
+    benchmark:
+        f"{LOGS}/repair_model/{{audit}}.tsv"
+    conda:
+        ENVIRONMENT
+    resources:
+        mem_mb=2000,
+        gpu=gpus,
+    params:
+        job=job(
+            "stages.repair.jobs.mend:repair",
+            lambda w: dict(
+                evaluated=evaluated(w),
+                settings=audit_of(w).repair,
+                tensor=scope_of(w).model.embedding,
+                seed=SEED,
+                model=model_file(scope_of(w)),
+            ),
+        ),
+    shell:
+        SHELL
+
+
+rule plot_repair:
+    input:
+        targets=result("repair/targets.csv"),
+        results=result("repair/results.csv"),
+    output:
+        figure=figure("repair/changes"),
+    log:
+        f"{LOGS}/plot_repair/{{audit}}.log",
+    conda:
+        ENVIRONMENT
+    resources:
+        mem_mb=1000,
+    params:
+        job=job("stages.repair.jobs.plot:plot_repair"),
+    shell:
+        SHELL
