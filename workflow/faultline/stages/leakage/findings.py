@@ -85,8 +85,8 @@ def _leak(
         effect=Effect("share of the dataset", *binomial_interval(share, size)),
         chart=Chart(f"samples that are also in {other}", [(dataset, share)]),
         evidence=[evidence("See the shared samples", "leakage.csv", "leakage", dataset=dataset)],
-        next_step="Audit the repaired model on other ids. repair/fitted.csv of the audit that wrote "
-        "it lists those to leave out."
+        next_step="Audit the repaired model on other ids. Those to leave out are in "
+        "repair/fitted.csv of the audit that wrote it."
         if other == REPAIR_DATA
         else "Split the data by id, remove the duplicates, and run again. If the sites only "
         "number their ids alike, give each a prefix.",

@@ -16,8 +16,10 @@ from faultline.stages.repair.material import Material
 from faultline.stages.repair.targets import Target
 
 Method = Literal["temperature", "prior", "gentle refit", "refit", "self-trained refit"]
-_DIMENSIONS, _WHITENING, _PENALTY = 256, 0.35, 1e-2
+_DIMENSIONS, _WHITENING = 256, 0.35
+_PENALTY = 3.0  # in labels' worth, so that it fades as they grow
 _TARGET_MASS = {"temperature": 1, "prior": 1, "gentle refit": 0.15, "refit": 0.7}
+_PART_MASS = 0.25  # of a subgroup's or slice's, where its whole dataset is a target too
 
 
 @dataclass(frozen=True)
@@ -35,7 +37,14 @@ def _masses(data: Material, targets: list[Target], fitted: Array, method: Method
     """Each dataset is held as it is, at the costs that the threshold implies. A target has its
     classes balanced."""
     found, whole = np.zeros(len(fitted)), {one.dataset for one in targets if not one.subject}
-    parts = [(one.among, one.metric != "brier_score", _TARGET_MASS[method]) for one in targets]
+    shares = np.array(
+        [_PART_MASS if one.subject and one.dataset in whole else 1 for one in targets]
+    )
+    shares = shares * _TARGET_MASS[method] / np.sqrt(shares.sum())
+    parts = [
+        (one.among, one.metric != "brier_score", share)
+        for one, share in zip(targets, shares, strict=True)
+    ]
     for place, name in enumerate(data.names):
         if name not in whole or place == 0:
             traded = any(one.trades and one.dataset == name for one in targets)
@@ -62,35 +71,26 @@ def fit(data: Material, targets: list[Target], fitted: Array, method: Method) ->
     masses = _masses(data, targets, fitted, method)
     rows, count = np.flatnonzero(masses), data.logits.shape[1]
     space = _space(data, rows) if method.endswith("refit") else None
-    points = (
-        space(data.vectors[rows])
-        if space and data.vectors is not None
-        else np.empty((len(rows), 0))
-    )
-    inputs = np.column_stack([np.full(len(rows), 3.0 * (method != "temperature")), points]).astype(
-        np.float32
-    )
-    old, mass, truth = data.logits[rows].astype(np.float32), masses[rows], data.truth[rows]
+    inputs = np.full((len(rows), 1), 3.0 * (method != "temperature"), np.float32)
+    if space and data.vectors is not None:
+        inputs = np.hstack([inputs, space(data.vectors[rows])])
     # A temperature makes the probabilities true. The others make the decisions right.
-    cut = data.offset * (method != "temperature")
-    old = old - cut - (old - cut).mean(axis=1, keepdims=True)
-
-    penalty = _PENALTY if space else _PENALTY / 20
+    cut, mass, truth = data.offset * (method != "temperature"), masses[rows], data.truth[rows]
+    old = (data.logits[rows] - cut).astype(np.float32)
+    old -= old.mean(axis=1, keepdims=True)
+    penalty, every = _PENALTY * mass @ mass, np.arange(len(rows))
 
     def loss(values: Array) -> tuple[float, Array]:
         slope, weights = np.exp(values[0]), values[1:].reshape(-1, count).astype(np.float32)
         own = scipy.special.log_softmax(slope * old + inputs @ weights, axis=1)
         change = np.exp(own)
-        change[np.arange(len(rows)), truth] -= 1
+        change[every, truth] -= 1
         change *= mass[:, None]
         slopes = np.append(slope * np.sum(change * old), inputs.T @ change.astype(np.float32))
-        value = penalty * values @ values / 2 - mass @ own[np.arange(len(rows)), truth]
-        return value, slopes + penalty * values
+        return penalty * values @ values / 2 - mass @ own[every, truth], slopes + penalty * values
 
-    start = np.zeros(1 + inputs.shape[1] * count)
-    found = scipy.optimize.minimize(
-        loss, start, jac=True, method="L-BFGS-B", options={"maxiter": 150}
-    ).x
+    start, options = np.zeros(1 + inputs.shape[1] * count), {"maxiter": 150}
+    found = scipy.optimize.minimize(loss, start, jac=True, method="L-BFGS-B", options=options).x
     slope, weights = float(np.exp(found[0])), found[1:].reshape(-1, count)
     bias = inputs[0, 0] * weights[0] + (1 - slope) * cut
     if not space:

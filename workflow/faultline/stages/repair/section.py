@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 import pandas as pd
 
+from faultline.core import grading
 from faultline.core.errors import joined
 from faultline.core.report.blocks import (
     Block,
@@ -51,17 +52,13 @@ def _place(row: pd.Series) -> str:
     return f"{row['subject']} in {row['dataset']}" if row.get("subject") else row["dataset"]
 
 
-def _moves(rows: pd.DataFrame) -> list[str]:
-    return [
-        f"on {_place(row)}, {_measure(row)} goes from {_value('before')(row)} to "
-        f"{_value('after')(row)}"
-        for _, row in rows.iterrows()
-    ]
-
-
-def _listed(start: str, moves: list[str]) -> str:
-    more = f"; and {len(moves) - _TOLD} more" * (len(moves) > _TOLD)
-    return f"{start}: {'; '.join(moves[:_TOLD])}{more}."
+def _listed(start: str, rows: pd.DataFrame) -> list[str]:
+    """One sentence, if there are rows. It names a measure where that changes."""
+    moves, last = [], ""
+    for _, row in rows.iterrows():
+        named, last = f"{_measure(row)} " * (_measure(row) != last), _measure(row)
+        moves.append(f"{named}on {_place(row)} ({_value('before')(row)} to {_value('after')(row)})")
+    return [f"{start}: {joined(moves, _TOLD)}."] * bool(moves)
 
 
 def _needs(targets: pd.DataFrame) -> Iterator[str]:
@@ -87,7 +84,7 @@ def _none(targets: pd.DataFrame, attempts: pd.DataFrame) -> str:
             "samples to label."
         )
     harmed = [name for names in attempts["harmed"] for name in names.split("; ") if name]
-    if (attempts["p_value"] > 0.025).all() or not harmed:
+    if (attempts["p_value"] > grading.LEVEL / 2).all() or not harmed:
         return "No repair was verified: none was clearly better on ids that it was not fitted on."
     return (
         "No repair was verified: those that help cost too much on "
@@ -110,17 +107,17 @@ def _delivered(results: Results) -> str:
 def _verified(results: Results, targets: pd.DataFrame, method: str) -> tuple[str, list[str]]:
     rows, better = results.table("repair/results"), targets["verdict"] == "better"
     lead = f"A repair was verified, and it {_METHODS[method]}. {_delivered(results)}".strip()
-    said = [_listed("Clearly better", _moves(targets[better]))] * bool(better.any())
-    final = rows.query("judged == 'final_test' and metric == 'balanced_accuracy'")
-    said += [_listed("In the final test", _moves(final))] * bool(len(final))
+    overall = rows["metric"] == "balanced_accuracy"
+    said = _listed("Clearly better", targets[better])
+    said += _listed("In the final test", rows[overall & (rows["judged"] == "final_test")])
     if len(rest := targets[~better & (targets["verdict"] != "too_few_labels")]):
         said.append(
             f"Not clearly better: {joined([_place(row) for _, row in rest.iterrows()], _TOLD)}."
         )
-    worse = rows[rows["verdict"] == "worse"].sort_values("difference", kind="stable")
-    said.append(
-        _listed("Clearly worse", _moves(worse)) if len(worse) else "No measure got clearly worse."
-    )
+    lower = rows["verdict"] == "worse"
+    listed = rows["dataset"].isin(rows["dataset"][lower & overall])
+    worse = rows[lower & (overall | ~listed)].sort_values("difference", kind="stable")
+    said += _listed("Clearly worse", worse) or ["No measure got clearly worse."]
     if len(worse) and "shortcut" in set(targets["kind"][better]):
         said[-1] += (
             " Where the shortcut is present, it made the audited model look better than it is."

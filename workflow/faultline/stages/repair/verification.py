@@ -23,7 +23,7 @@ _ALONE = 3  # targets to try singly, where none of the repairs for all together 
 
 @dataclass(frozen=True)
 class Split:
-    """Half of a large dataset's ids are held out. A small one is cross-validated."""
+    """A third of a large dataset's ids are held out. A small one is cross-validated."""
 
     fitted: Array
     parts: Array  # for cross-validation, or −1
@@ -36,12 +36,12 @@ class Split:
         )
         small = np.isin(data.ids, data.ids[small])
         strata = pd.factorize(data.datasets)[0] * data.logits.shape[1] + data.truth
-        parts = folds(data.ids, 2 * _FOLDS, rng, strata)
-        most, halved = (
+        parts = folds(data.ids, 3 * _FOLDS, rng, strata)
+        most, spent = (
             min(_MOST_FITTED, _FITTED_CELLS // data.logits.shape[1]),
-            ~small & (parts % 2 == 0),
+            ~small & (parts % 3 > 0),
         )
-        ids, rows = np.unique(data.ids[halved]), np.sum(halved)
+        ids, rows = np.unique(data.ids[spent]), np.sum(spent)
         kept = np.isin(data.ids, at_most(ids, len(ids) * most // max(rows, 1), rng))
         return Split(small | kept, np.where(small, parts % _FOLDS, -1))
 
@@ -107,23 +107,33 @@ class Attempt:
         return self.judged.change(positives, "recall").verdict(self.margin) == "worse"
 
     @cached_property
+    def _overall(self) -> dict[str, Change]:
+        own = self.data.datasets
+        return {
+            name: self.judged.change(own == name, "balanced_accuracy") for name in self.data.names
+        }
+
+    @cached_property
     def harmed(self) -> list[str]:
         """The datasets on which it costs too much. A shortcut flatters the old model wherever it
-        is present, so there the new one need only match what it does without."""
-        data, margin = self.data, self.margin
-        changes = {
-            name: self.judged.change(data.datasets == name, "balanced_accuracy")
-            for name in data.names
-        }
-        unaided = changes.get(CHANGED)
-        enough = (
-            unaided.after - 2 * margin if unaided and unaided.verdict(margin) == "better" else 2
+        is present, so there the new one may fall as far as what it does without the feature, and by
+        half of what it gains."""
+        margin, unaided, found = self.margin, self._overall.get(CHANGED), []
+        for name, own in self._overall.items():
+            cost, excused = -own.difference.value, False
+            if unaided and unaided.verdict(margin) == "better":
+                excused = (
+                    own.after >= unaided.after - 2 * margin and cost <= unaided.difference.value / 2
+                )
+            found += [name] * (not excused and (cost > margin or self._misses_more(name)))
+        return found
+
+    @property
+    def worth(self) -> float:
+        """Its gain, less its largest cost."""
+        return self.gain + min(
+            0, *np.nan_to_num([one.difference.value for one in self._overall.values()])
         )
-        return [
-            name
-            for name, own in changes.items()
-            if own.after < enough and (own.difference.value < -margin or self._misses_more(name))
-        ]
 
     @property
     def is_verified(self) -> bool:
@@ -154,6 +164,6 @@ def search(
             Attempt(data, split, own, method, margin, spare) for method in _suited(data, own, spare)
         ]
         if verified := [one for one in tried if one.is_verified]:
-            best = max(one.gain for one in verified)
-            return tried, next(one for one in verified if one.gain >= best - _WORTH_MORE)
+            best = max(one.worth for one in verified)
+            return tried, next(one for one in verified if one.worth >= best - _WORTH_MORE)
     return tried, None
