@@ -52,7 +52,7 @@ def _date(cell: str, order: Order) -> date:
     if re.fullmatch(r"\d{10}(\d{3}|\.\d+)?", cell):  # seconds or milliseconds since 1970
         return EPOCH + timedelta(seconds=int(cell[:10]))
     first, second = (
-        parser.parse(cell, datetime(year, 1, 1), ignoretz=True) for year in (1904, 1908)
+        parser.parse(cell, default=datetime(year, 1, 1), ignoretz=True) for year in (1904, 1908)
     )
     if first != second:
         raise ValueError("it has no year")

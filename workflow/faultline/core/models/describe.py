@@ -58,6 +58,7 @@ def infer_input(ports: list[Port], wiring: Wiring) -> Input:
 
 def _from_graph(graph: Graph, wiring: Wiring, rows: Samples | None, backbone: bool) -> ModelSpec:
     model_input: Input
+    origin = origin_of(graph)
     if wiring.features and rows:
         known = {
             port.name: graph.categories(port.name) if port.dtype == "object" else []
@@ -69,7 +70,9 @@ def _from_graph(graph: Graph, wiring: Wiring, rows: Samples | None, backbone: bo
     if backbone:
         output = embedding = wiring.embedding or graph.features()
     else:
-        output = graph.without_dicts(score_output(graph, wiring.output))
+        output = graph.without_dicts(
+            score_output(graph, wiring.output or (origin.output if origin else None))
+        )
         embedding = wiring.embedding or graph.last_linear_input(output) or output
     check_tensor(graph, embedding)
     embedding = (wiring.embedding or "") if wiring.features else embedding
@@ -91,7 +94,7 @@ def _from_graph(graph: Graph, wiring: Wiring, rows: Samples | None, backbone: bo
         device=wiring.device,
         label=own_label_output(graph, output),
         names=stored_classes(graph),
-        repaired=bool(origin_of(graph)),
+        repaired=bool(origin),
         remarks=list(_guesses(graph, wiring, model_input, output)),
     )
 

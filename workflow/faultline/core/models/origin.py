@@ -24,6 +24,7 @@ class Origin:
     format_version: Literal[1] = 1
     original: str
     sha256: str
+    output: str  # the tensor with the scores
     method: str
     findings: list[str]
     samples: list[str]

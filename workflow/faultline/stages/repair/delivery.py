@@ -60,6 +60,7 @@ def deliver(
     note = Origin(
         original=graph.path.name,
         sha256=file_digest(graph.path),
+        output=spec.output,
         method=kept.method,
         findings=titles,
         samples=sorted(prints[0] - {""}),

@@ -41,7 +41,7 @@ class Split:
             min(_MOST_FITTED, _FITTED_CELLS // data.logits.shape[1]),
             ~small & (parts % 3 > 0),
         )
-        ids, rows = np.unique(data.ids[spent]), np.sum(spent)
+        ids, rows = np.unique(data.ids[spent]), int(spent.sum())
         kept = np.isin(data.ids, at_most(ids, len(ids) * most // max(rows, 1), rng))
         return Split(small | kept, np.where(small, parts % _FOLDS, -1))
 
