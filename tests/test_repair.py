@@ -109,7 +109,7 @@ def test_no_repair_is_verified_where_none_can_help(tmp_path):
 def test_a_gain_that_is_only_the_majority_class_is_no_repair():
     rng = np.random.default_rng(2)
     new = side(rng, "new", 900, share=0.1, skill=0)
-    new = replace(new, logits=new.logits + [0, 6])
+    new = replace(new, logits=new.logits + np.array([0, 6]))
     assert not mend([side(rng, "old", 600), new], finding("shift", "new")).kept
 
 
@@ -319,17 +319,20 @@ def test_a_repair_never_replaces_an_audited_file(project):
 
 
 def test_a_whole_run_writes_the_model_keeps_the_gate_and_tells_of_a_leak(project):
-    model = onnx.load("model.onnx")
-    bias = model.graph.initializer[1]
-    bias.CopyFrom(onnx.numpy_helper.from_array(onnx.numpy_helper.to_array(bias) - 5, "b"))
-    onnx.save(model, "model.onnx")
-    audit = {"model": "parity", "reference": "old", "candidates": ["new"]}
+    for name, source in (("moved", "old"), ("new", "new")):
+        rows = pd.read_csv(f"{source}.csv")
+        for path in rows["path"]:
+            Image.fromarray(np.roll(Image.open(path), 2, axis=1)).save(f"{path}.png")
+        rows = rows.assign(path=rows["path"] + ".png", patient=name + rows["patient"])
+        rows.to_csv(f"{name}.csv", index=False)
+    project["datasets"]["moved"] = project["datasets"]["new"] | {"table": "moved.csv"}
+    audit = {"model": "parity", "reference": "old", "candidates": ["moved", "new"]}
     project["audits"] = {"a": audit | {"repair": {"hold_out": ["new"]}}}
     done = call("faultline", "run", write_config(project), "--fail-on", "high", check=False)
     assert done.returncode == 3 and "A repair was verified" in done.stdout, done.stderr
     first = faultline.load("results/a")
-    assert "weak_class" in {one.kind for one in first.findings}
-    assert set(first.table("repair/fitted")["dataset"]) == {"old"}
+    assert "shift" in {one.kind for one in first.findings}
+    assert set(first.table("repair/fitted")["dataset"]) == {"old", "moved"}
 
     new = pd.read_csv("new.csv")
     pixels = np.array([np.asarray(Image.open(path), "f")[None] / 255 for path in new["path"]])
@@ -351,7 +354,6 @@ def test_a_whole_run_writes_the_model_keeps_the_gate_and_tells_of_a_leak(project
     project["audits"]["b"] = audit | {"model": "mended"}
     snakemake(project, "results/b/findings.json", "results/a/repair/results.csv")
     found = json.loads(Path("results/b/findings.json").read_bytes())
-    assert [
-        (one["kind"], one["severity"], one["dataset"]) for one in found if one["kind"] == "leakage"
-    ] == [("leakage", "high", "old")]
+    leaks = {(one["dataset"], one["severity"]) for one in found if one["kind"] == "leakage"}
+    assert leaks == {("old", "high"), ("moved", "high")}
     assert Path("results/a/repair/model.onnx").read_bytes() == Path("mended.onnx").read_bytes()

@@ -75,7 +75,7 @@ def new_mix(row: pd.Series, others: str) -> str:
     )
 
 
-def estimate_in_words(row: pd.Series) -> str:
+def estimate_in_words(row: pd.Series, *, how_sure: bool = True) -> str:
     """Of a row of estimates.csv. The errors are those measured in docs/benchmarks.md."""
     sure = (
         "Only the mix of classes seems to differ, if anything, so each class's recall should carry "
@@ -87,8 +87,8 @@ def estimate_in_words(row: pd.Series) -> str:
     return (
         f"Without labels, its accuracy on {row['candidate']} is estimated at {row['estimate']:.0%} "
         f"({row['estimate_low']:.0%} to {row['estimate_high']:.0%}), with a floor of "
-        f"{row['floor']:.0%}. {sure}"
-    )
+        f"{row['floor']:.0%}."
+    ) + f" {sure}" * how_sure
 
 
 def drawn_labels(row: pd.Series) -> str:

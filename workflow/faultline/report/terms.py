@@ -16,6 +16,7 @@ TERMS = {
     "balanced accuracy": (
         "The mean of the classes' recalls, so that a rare class counts as much as a common one."
     ),
+    "Brier score": "The squared error of the probabilities, here from 0 for perfect to 1.",
     "calibration error": (
         "How far the model's stated probability lies from the share that it gets right, on average."
     ),
@@ -33,6 +34,7 @@ TERMS = {
         "it is large."
     ),
     "embedding": "The numbers that stand for a sample inside the model, or its features.",
+    "floor": "A cautious lower bound on accuracy, worked out with no labels of the new data.",
     "flip rate": "The share of predictions that a change turns, beyond those that a sham turns.",
     "interval": (
         "The range that holds the true value 95 times in 100. It narrows with more samples."

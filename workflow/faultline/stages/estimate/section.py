@@ -46,4 +46,9 @@ def section(results: Results) -> Section | None:
     block = Block(
         "How accurate is it, judged without labels?", [*sentences, _ASSUMED], table=listed
     )
-    return Section("Accuracy without labels", [], [block])
+    drawn = (
+        results.table("labelled_measures")["dataset"] if results.has("labelled_measures") else []
+    )
+    blind = rows[rows["accuracy"].isna() & ~rows["candidate"].isin(drawn)]
+    lead = [estimate_in_words(row, how_sure=False) for _, row in blind.head(3).iterrows()]
+    return Section("Accuracy without labels", lead, [block], lead=lead)

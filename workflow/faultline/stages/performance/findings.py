@@ -9,6 +9,7 @@ from faultline.core.results import Results
 from faultline.stages.performance.class_findings import miscalibrated, weak_classes
 from faultline.stages.performance.gap_findings import weak_subgroups
 from faultline.stages.performance.sanity import WiringNote
+from faultline.stages.performance.unlabelled import unmeasured
 
 
 def findings(results: Results) -> Iterator[Finding | NotChecked]:
@@ -34,7 +35,7 @@ def findings(results: Results) -> Iterator[Finding | NotChecked]:
     whole = rows.query("subgroup == 'all'")
     undivided = ~whole["dataset"].isin(rows.query("subgroup != 'all'")["dataset"])
     for text, own in (
-        ("Accuracy on {}: it has no labels.", whole["n"] == 0),
+        ("Accuracy on {}: it has no labels.", whole["dataset"].isin(unmeasured(results))),
         ("Subgroups of {}: set `columns.subgroups`.", (whole["n"] > 0) & undivided),
     ):
         if own.any():

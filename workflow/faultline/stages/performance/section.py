@@ -22,6 +22,7 @@ from faultline.core.report.blocks import (
 )
 from faultline.core.results import Results
 from faultline.stages.performance.summary import key_measures
+from faultline.stages.performance.unlabelled import unmeasured
 
 _ACCURACY = ranged("accuracy", "accuracy_low", "accuracy_high")
 _BALANCED = ranged("balanced_accuracy", "balanced_accuracy_low", "balanced_accuracy_high")
@@ -35,7 +36,7 @@ def _share(name: str) -> Cell:
 def _overall(row: pd.Series, reference: str, multi_label: bool) -> str:
     name = row["dataset"] + " (the reference)" * (row["dataset"] == reference != "reference")
     if not row["n"]:
-        return f"{name} has no labels, so the accuracy there is not known."
+        return f"{name} has no labels in its table."
     auc = "" if pd.isna(row["auc"]) else f", with an AUC of {decimals(row['auc'], 3)}"
     blank = f" {counted(row['unlabelled'], 'more row')} had no label." * bool(row["unlabelled"])
     size = counted(row["n"], "sample")
@@ -179,7 +180,7 @@ def section(results: Results) -> Section | None:
         linked(table("performance.csv", rows, keys | columns), rows, 2, _samples),
     )
     chosen, warnings = _choice(results)
-    bare = list(rows["dataset"][(rows["subgroup"] == "all") & (rows["n"] == 0)])
+    bare = unmeasured(results)
     unlabelled = [
         f"{joined(bare, 4)} {'have' if bare[1:] else 'has'} no labels, so the accuracy there is "
         "not known."

@@ -85,7 +85,11 @@ def _none(targets: pd.DataFrame, attempts: pd.DataFrame) -> str:
         )
     harmed = [name for names in attempts["harmed"] for name in names.split("; ") if name]
     if (attempts["p_value"] > grading.LEVEL / 2).all() or not harmed:
-        return "No repair was verified: none was clearly better on ids that it was not fitted on."
+        limited = " With no hidden layer to refit, only the scores could be corrected."
+        return (
+            "No repair was verified: none was clearly better on ids that it was not fitted on."
+            + limited * (set(attempts["method"]) == {"prior"})
+        )
     return (
         "No repair was verified: those that help cost too much on "
         f"{joined(list(dict.fromkeys(harmed)), _TOLD)}. Train the model on more such data."

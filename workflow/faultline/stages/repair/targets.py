@@ -59,6 +59,8 @@ def targets_of(
 ) -> Iterator[tuple[Finding, Target]]:
     """`members` has the positions of each subgroup and slice, by its dataset and its name.
     Findings that the same rows would answer share one target."""
+    if any(one.kind == "preprocessing" for one in findings):
+        return  # the config is at fault, and not the model
     made: dict[tuple[str, Metric, str], Target] = {}
     trading = {one.dataset for one in findings if one.kind == "weak_class"}
     for one in (one for one in findings if one.kind in _MENDED):

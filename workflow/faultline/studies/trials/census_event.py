@@ -3,6 +3,7 @@
 import time
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -18,41 +19,36 @@ from faultline.studies.trials.verdicts import Row, measured
 _SIZES = (2000, 5000)
 
 
-def trials(_: str, folders: dict[str, Path], __: np.random.Generator) -> Iterator[Row]:
-    """2015 is the reference. A window's `share` lives in group quarters, as 7 % do at other
-    times."""
-    table = pd.read_csv(folders["census_employment"] / "predictions.csv.gz")
+def watched(folder: Path, size: int, *, labelled: bool) -> list[Row]:
+    """2015 is the reference. A window's `share` lives in group quarters: usually 7 %."""
+    table = pd.read_csv(folder / "predictions.csv.gz")
     chances, truth = table["predicted_probability"].to_numpy(), table["employed"].to_numpy()
-    logits, features = (
-        np.log(np.column_stack([1 - chances, chances]) + 1e-38),
-        table.loc[:, "AGEP":"RAC1P"].astype(float),
-    )
+    logits = np.log(np.column_stack([1 - chances, chances]) + 1e-38)
+    features = table.loc[:, "AGEP":"RAC1P"].astype(float)
     old, new = (np.flatnonzero((table["year"] == 2015) == side) for side in (True, False))
-    for size, labelled in ((size, labelled) for size in _SIZES for labelled in (True, False)):
-        start, encode, rows = time.perf_counter(), encoder(features.iloc[old]), []
-        watch = Watch(
-            predictions_of(truth[old], logits[old]),
-            encode(features.iloc[old]),
-            Monitor().tolerance,
-            features=True,
+    start, encode, rows = time.process_time(), encoder(features.iloc[old]), []
+    reference = predictions_of(truth[old], logits[old]), encode(features.iloc[old])
+    watch = Watch(*reference, Monitor().tolerance, features=True)
+    for own in np.split(new, range(size, len(new), size)):
+        drawn = Drawn(logits[own], encode(features.iloc[own]), own, truth[own])
+        found = watch.judge(drawn if labelled else replace(drawn, truth=np.full(len(own), -1)))
+        rows.append(
+            {
+                "window": size,
+                "labelled": labelled,
+                "first_row": own[0],
+                "harmed": found["state"] == "harmed",
+                "share": np.mean(table["RELP"].iloc[own] >= 16),
+                "shifted": found["shifted"],
+                "error": abs(found["estimate"] - np.mean(drawn.said == truth[own])),
+            }
         )
-        for own in np.split(new, range(size, len(new), size)):
-            drawn = Drawn(logits[own], encode(features.iloc[own]), own, truth[own])
-            found = watch.judge(drawn if labelled else replace(drawn, truth=np.full(len(own), -1)))
-            rows.append(
-                {
-                    "window": size,
-                    "labelled": labelled,
-                    "first_row": own[0],
-                    "harmed": found["state"] == "harmed",
-                }
-                | {
-                    "share": np.mean(table["RELP"].iloc[own] >= 16),
-                    "shifted": found["shifted"],
-                }
-                | {"error": abs(found["estimate"] - np.mean(drawn.said == truth[own]))}
-            )
-        yield from (row | {"seconds": time.perf_counter() - start} for row in rows)
+    return [row | {"seconds": time.process_time() - start} for row in rows]
+
+
+def trials(_: str, folders: dict[str, Path], __: np.random.Generator) -> Iterator[Row]:
+    for size, labelled in product(_SIZES, (True, False)):
+        yield from watched(folders["census_employment"], size, labelled=labelled)
 
 
 def summary(runs: pd.DataFrame) -> pd.DataFrame:

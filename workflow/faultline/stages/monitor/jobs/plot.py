@@ -20,18 +20,14 @@ def _timeline(axes: Axes, rows: pd.DataFrame) -> None:
     dated = not rows["start"].iloc[0].startswith("row")
     starts = rows["start"].to_numpy("M8[D]") if dated else rows["first_row"].to_numpy()
     steps = np.diff(starts)
-    width = (
-        steps.min() * (1.1 if dated and steps.min() >= np.timedelta64(28, "D") else 1)
-        if len(steps)
-        else 1
-    )
+    width = steps.min() if len(steps) else np.ones((), steps.dtype)
+    # Months differ in length, so a window reaches the next unless a gap lies between.
+    ends = starts + np.append(np.where(2 * steps < 3 * width, steps, width), width)
     for state, (colour, label) in _SHADES.items():
-        for start in starts[rows["state"] == state]:
-            axes.axvspan(start, start + width, color=colour, alpha=0.3, linewidth=0, label=label)
-    middles, worst = (
-        starts + width // 2,
-        rows["value"].where((rows["state"] == "harmed") & (rows["class"] != "")),
-    )
+        for start, end in np.column_stack([starts, ends])[rows["state"] == state]:
+            axes.axvspan(start, end, color=colour, alpha=0.3, linewidth=0, label=label)
+    middles = starts + width // 2
+    worst = rows["value"].where((rows["state"] == "harmed") & (rows["class"] != ""))
     for values, style, colour, label in (
         (rows["estimate"], ".--", plotting.INK, "Accuracy, estimated without labels"),
         (rows["accuracy"], "o-", plotting.BLUE, "Accuracy, by the labels"),

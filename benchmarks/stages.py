@@ -1,0 +1,104 @@
+"""What the stages that never call the model cost, at one size and at ten times it.
+
+    python benchmarks/stages.py [causes] [repair] [monitor]
+
+The samples are Gaussian, in ten classes. A job's processor time and peak memory are the workflow's
+own record of it, with each job started cold.
+"""
+
+import os
+import re
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+import numpy as np
+import onnx
+import pandas as pd
+import scipy
+import yaml
+
+from faultline.core.models.training import export_network, fit_network
+
+FEATURES, CLASSES = [f"x{n}" for n in range(12)], list(range(10))
+
+
+def drawn(count: int, seed: int, moved: float = 0) -> pd.DataFrame:
+    rng = np.random.default_rng(seed)
+    truth = rng.integers(10, size=count)
+    points = 3.5 * np.eye(10, 12)[truth] + rng.normal(size=(count, 12))
+    points[:, [0, 11]] += moved
+    return pd.DataFrame(points.round(2), columns=FEATURES).assign(label=truth)
+
+
+def run(folder: Path, config: dict, *rules: str) -> list[str]:
+    """Prints each rule's cost, and returns the steps that ran."""
+    (folder / "config.yaml").write_text(yaml.safe_dump(config))
+    command = [sys.executable, "-m", "faultline", "run", "config.yaml", "--until", *rules]
+    environment = os.environ | {"FAULTLINE_WARM": ""}
+    done = subprocess.run(command, cwd=folder, env=environment, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+    for rule in rules:
+        cost = pd.read_csv(folder / f"results/_logs/{rule}/a.tsv", sep="\t").iloc[0]
+        print(f"  {rule}: {cost['cpu_time']:.0f} s, {cost['max_rss']:.0f} MB", flush=True)
+    return re.findall(r"^\d+/\d+ (\w+)", done.stderr, re.MULTILINE)
+
+
+def causes(folder: Path, count: int) -> None:
+    """Logged predictions, with stored embeddings of 512 dimensions."""
+    rows, rng = drawn(count, 0), np.random.default_rng(1)
+    vectors = rows[FEATURES].to_numpy("f") @ rng.standard_normal((12, 512), "f")
+    np.save(folder / "x.npy", vectors + rng.standard_normal(vectors.shape, "f"))
+    rows[FEATURES[:10]] = scipy.special.softmax(3.5 * rows[FEATURES[:10]], axis=1).round(6)
+    rows.to_csv(folder / "x.csv", index=False)
+    config = {
+        "models": {"m": {"predictions": {"scores": FEATURES[:10]}, "classes": CLASSES}},
+        "datasets": {"x": {"table": "x.csv", "embeddings": "x.npy", "columns": {"label": "label"}}},
+        "audits": {"a": {"model": "m", "reference": "x", "slices": {}, "wrong_labels": {}}},
+    }
+    run(folder, config, "search_slices", "review_labels")
+
+
+def with_network(folder: Path, old: int, new: pd.DataFrame, width: int, **stages: dict) -> dict:
+    train = drawn(3000, 0)
+    options = {"hidden": [width], "epochs": 20, "l2": 1, "seed": 0}
+    network = fit_network(train[FEATURES].to_numpy("f"), train["label"], **options)
+    onnx.save(export_network(network, (12,)), folder / "m.onnx")
+    drawn(old, 1).to_csv(folder / "old.csv", index=False)
+    new.to_csv(folder / "new.csv", index=False)
+    model = {"path": "m.onnx", "classes": CLASSES, "features": FEATURES, "embedding": "hidden1"}
+    return {
+        "models": {"m": model},
+        "datasets": {
+            n: {"table": f"{n}.csv", "columns": {"label": "label"}} for n in ("old", "new")
+        },
+        "audits": {"a": {"model": "m", "reference": "old", "candidates": ["new"], **stages}},
+    }
+
+
+def repair(folder: Path, count: int) -> None:
+    """Half are the reference, and half a harmed candidate. Embeddings have 512 dimensions."""
+    config = with_network(folder, count // 2, drawn(count // 2, 2, 3), 512, repair={})
+    run(folder, config, "repair_model")
+    assert (folder / "results/a/repair/model.onnx").is_file()
+
+
+def monitor(folder: Path, count: int) -> None:
+    """A hundred windows, and then one more, which is harmed."""
+    every = count // 100
+    config = with_network(folder, 10_000, drawn(count, 2), 32, monitor={"every": every})
+    for _ in range(2):
+        shards = run(folder, config, "watch_windows").count("embed_shard")
+        tested = re.findall("Tested .*", (folder / "results/_logs/watch_windows/a.log").read_text())
+        print(f"  Embedded {shards} shard(s). {tested[0]}", flush=True)
+        drawn(every, 3, 3).to_csv(folder / "new.csv", index=False, header=False, mode="a")
+    assert list(pd.read_csv(folder / "results/a/monitor/windows.csv")["state"])[-1] == "harmed"
+
+
+if __name__ == "__main__":
+    for measure, size in ((causes, 10**5), (repair, 10**5), (monitor, 10**6)):
+        for count in (size // 10, size) if measure.__name__ in sys.argv or not sys.argv[1:] else ():
+            with tempfile.TemporaryDirectory() as scratch:
+                print(f"{measure.__name__}, {count:,} samples", flush=True)
+                measure(Path(scratch), count)
