@@ -352,7 +352,8 @@ def test_a_whole_run_writes_the_model_keeps_the_gate_and_tells_of_a_leak(project
     Path("results/a/repair/model.onnx").rename("mended.onnx")
     project["models"]["mended"] = project["models"]["parity"] | {"path": "mended.onnx"}
     project["audits"]["b"] = audit | {"model": "mended"}
-    snakemake(project, "results/b/findings.json", "results/a/repair/results.csv")
+    (written,) = Path("results/_cache").rglob("repair/written.json")
+    snakemake(project, "results/b/findings.json", str(written))
     found = json.loads(Path("results/b/findings.json").read_bytes())
     leaks = {(one["dataset"], one["severity"]) for one in found if one["kind"] == "leakage"}
     assert leaks == {("old", "high"), ("moved", "high")}

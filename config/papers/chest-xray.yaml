@@ -1,4 +1,4 @@
-# Decision regions and shift on real chest X-rays. docs/chest-xray.md has the data and the results.
+# From a warning to a repair, on real chest X-rays. docs/chest-xray.md has the steps and the results.
 #   snakemake --cores all --configfile config/papers/chest-xray.yaml --config data=FOLDER
 # Data: ChestX-ray14, NIH Clinical Center (Wang et al., CVPR 2017); the COVID-19 image repository
 # of Hannover Medical School (CC BY 3.0).
@@ -33,6 +33,9 @@ datasets:
     part: [0, 0.6]
   nih_view: {table: *nih, columns: *view, part: [0.6, 1]}
   hannover_view: {table: *hannover, columns: *view}
+  # Half of Hannover's patients, as they would arrive: with no labels.
+  arrivals: {table: *hannover, columns: {id: patient_id, subgroups: [sex]}, part: [0, 0.5]}
+  other_patients: {table: *hannover, columns: *view, part: [0.5, 1]}
 
 audits:
   sex:
@@ -47,3 +50,10 @@ audits:
     candidates: [hannover_view]
     regions: {}
     shift: *shift
+  new_hospital:
+    model: view
+    reference: nih_view
+    candidates: [arrivals, other_patients]
+    shift: {}
+    labelling: {budget: 50}
+    repair: {hold_out: [other_patients]}
