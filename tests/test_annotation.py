@@ -14,11 +14,14 @@ import pytest
 from builders import ROOT, SHARED, needs_shared
 from faultline import FaultlineError
 from faultline.cli.main import main
+from faultline.core.annotation.label_studio import submissions
+from faultline.core.annotation.links import Links
+from faultline.core.annotation.server import create_app
 from faultline.runner.config.loading import parse_config
 from faultline.stages.mechanisms.annotation.desk import Desk, Expired
 from faultline.stages.mechanisms.annotation.label_studio import read_label_studio, write_tasks
+from faultline.stages.mechanisms.annotation.pages import MechanismTasks
 from faultline.stages.mechanisms.annotation.questions import Gallery
-from faultline.stages.mechanisms.annotation.server import create_app
 from faultline.stages.mechanisms.annotation.store import read_answers, transaction
 from faultline.stages.mechanisms.answers import Mention, Task
 from faultline.stages.mechanisms.cases import Case, Casebook
@@ -37,6 +40,18 @@ def desk_at(folder, budget, **settings):
     return Desk(
         folder / "a.sqlite", BOOK, Inquiry(budget=budget, **({"order": ["annotate"]} | settings))
     )
+
+
+def client_of(desk, name="w"):
+    """The server's, and the address of this worker's page."""
+    links = Links([lambda: transaction(desk.path)])
+    links.enrol(name)
+    client = create_app(links, [MechanismTasks(desk, GALLERY)]).test_client()
+    return client, f"/w/{links.tokens()[name]}/"
+
+
+def records_of(content):
+    return read_label_studio(submissions(Path("e.json"), content), BOOK)
 
 
 def test_workers_at_once_never_pass_the_budget_and_double_submits_are_paid_once(tmp_path):
@@ -70,10 +85,7 @@ def test_an_open_task_goes_back_to_the_pool_with_its_money(tmp_path, monkeypatch
 
 def test_the_server_serves_only_the_audits_images_and_only_by_a_secret_link(tmp_path):
     desk = desk_at(tmp_path, 1)
-    with transaction(desk.path) as store:
-        store.enrol("w")
-        own = f"/w/{store.tokens()['w']}/"
-    client = create_app(desk, GALLERY).test_client()
+    client, own = client_of(desk)
     assert client.get(f"{own}map/7.png").mimetype == "image/png"
     for path in (
         "/",
@@ -159,7 +171,7 @@ def test_seca_lines_come_in_whole_or_not_at_all(tmp_path, monkeypatch, capsys):
 @needs_shared
 def test_label_studios_own_example():
     content = json.loads((SHARED / "examples/label_studio_export.json").read_text())
-    (record,) = read_label_studio(Path("e.json"), content, BOOK)
+    (record,) = records_of(content)
     (mention,) = record.answer.value
     assert record.answer.task == Task("annotate", ("i/a.jpg#1",)) and mention.attributes == (
         "black",
@@ -196,12 +208,12 @@ def test_a_round_trip_through_label_studio_keeps_to_the_budget(tmp_path):
     ]
 
     def take(content):
-        return desk.take_in(read_label_studio(Path("e.json"), content, BOOK))
+        return desk.take_in(records_of(content)).new
 
     with pytest.raises(FaultlineError, match="task 2, annotation 1: concept 1 element"):
         take([done[0], answered(annotate[0], {"box": box})])
     with pytest.raises(FaultlineError, match="Raise `mechanisms.budget`"):
-        take([*done, answered(expect, {"concepts": {"text": ["ear"]}}, by=2)])
+        desk_at(tmp_path, "0.2").take_in(records_of(done))  # it was cut after the export
     assert not read_answers(desk.path) and take(done) == 3 and take(done) == 0
     assert take([answered(expect, {"concepts": {"text": ["paw"]}})]) == 1  # a correction
     stored = read_answers(desk.path)

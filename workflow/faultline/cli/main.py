@@ -59,18 +59,29 @@ def _parser() -> argparse.ArgumentParser:
             choices=("high", "medium", "low"),
             help="exit with 3 if a finding is this severe or worse",
         )
-    annotate = command("annotate", "Serve an audit's annotation tasks to people, in a browser.")
-    export = command("export", "Write the open annotation tasks for Label Studio.")
-    take = command("import", "Take in answers from Label Studio's JSON or SECA's JSON lines.")
+    annotate = command("annotate", "Serve an audit's open tasks to people, in a browser.")
+    export = command("export", "Write the open tasks for Label Studio.")
+    take = command("import", "Take in a sheet of labels, Label Studio's JSON or SECA's JSON lines.")
     for one in (annotate, export, take):
         one.add_argument("config", type=Path)
-        one.add_argument("--audit", help="needed where several have `mechanisms`")
+        one.add_argument("--audit", help="needed where several have `mechanisms` or `labelling`")
     annotate.add_argument(
         "--worker", action="append", default=[], metavar="NAME", help="add a person; repeatable"
     )
+    annotate.add_argument(
+        "--revoke", action="append", default=[], metavar="NAME",
+        help="end a person's link, and serve nothing; repeatable",
+    )  # fmt: skip
+    annotate.add_argument(
+        "--release", action="store_true",
+        help="give the last export's tasks back to the pages, and serve nothing",
+    )  # fmt: skip
     annotate.add_argument("--host", default="127.0.0.1", help="default: 127.0.0.1")
     annotate.add_argument("--port", type=int, default=8765, help="default: 8765")
     export.add_argument("folder", type=Path)
+    take.add_argument(
+        "--overwrite", action="store_true", help="also take answers that were corrected since"
+    )
     take.add_argument("file", type=Path)
     return parser
 

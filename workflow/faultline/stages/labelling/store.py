@@ -1,6 +1,7 @@
 """The SQLite file of a project's labels and of the draws behind them. Both are only ever added."""
 
 import sqlite3
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import UTC, datetime
@@ -17,9 +18,12 @@ CANNOT_TELL = ""  # as a label
 _TABLES = (
     "workers (name TEXT PRIMARY KEY, token TEXT NOT NULL UNIQUE)",
     """labels (id INTEGER PRIMARY KEY, sample INTEGER NOT NULL, task TEXT NOT NULL,
-        label TEXT NOT NULL, worker TEXT NOT NULL, origin TEXT NOT NULL, time TEXT NOT NULL)""",
-    "draws (id INTEGER PRIMARY KEY, task TEXT NOT NULL, samples BLOB NOT NULL, masses BLOB NOT "
-    "NULL)",
+        label TEXT NOT NULL, worker TEXT NOT NULL, origin TEXT NOT NULL, time TEXT NOT NULL,
+        edited TEXT NOT NULL)""",
+    """draws (id INTEGER PRIMARY KEY, task TEXT NOT NULL, samples BLOB NOT NULL,
+        masses BLOB NOT NULL)""",
+    """holds (sample INTEGER NOT NULL, task TEXT NOT NULL, worker TEXT NOT NULL,
+        expires REAL NOT NULL, PRIMARY KEY (sample, task))""",
 )
 
 
@@ -29,6 +33,12 @@ class Draw(NamedTuple):
 
     keys: Array
     masses: Array
+
+
+class Given(NamedTuple):
+    label: str
+    worker: str
+    edited: str
 
 
 class LabelStore:
@@ -44,22 +54,38 @@ class LabelStore:
             self._run("SELECT sample, label FROM labels WHERE task = ? ORDER BY id", (task,))
         )
 
-    def add(self, key: int, task: str, label: str, worker: str, origin: str) -> None:
-        """`origin` is `page`, or the digest of an imported file."""
+    def history(self, task: str) -> dict[int, list[Given]]:
+        """All that each sample was given, the latest last."""
+        found: dict[int, list[Given]] = {}
+        query = "SELECT sample, label, worker, edited FROM labels WHERE task = ? ORDER BY id"
+        for key, *given in self._run(query, (task,)):
+            found.setdefault(key, []).append(Given(*given))
+        return found
+
+    def add(
+        self, key: int, task: str, label: str, worker: str, origin: str, edited: str = ""
+    ) -> None:
+        """`origin` is `page` or an imported file's name. `edited` is the file's date for it."""
         now = datetime.now(UTC).isoformat(timespec="seconds")
         self._run(
-            "INSERT INTO labels VALUES (NULL, ?, ?, ?, ?, ?, ?)",
-            (key, task, label, worker, origin, now),
+            "INSERT INTO labels VALUES (NULL, ?, ?, ?, ?, ?, ?, ?)",
+            (key, task, label, worker, origin, now, edited),
         )
+        self._run("DELETE FROM holds WHERE sample = ? AND task = ?", (key, task))
 
-    def imported(self, task: str, origin: str) -> set[int]:
-        """The samples that were taken from this file before."""
-        return {
-            key
-            for (key,) in self._run(
-                "SELECT sample FROM labels WHERE task = ? AND origin = ?", (task, origin)
-            )
-        }
+    def holders(self, task: str) -> dict[int, str]:
+        """Who is working on which sample, so that no two people spend time on one."""
+        query = "SELECT sample, worker FROM holds WHERE task = ? AND expires > ?"
+        return dict(self._run(query, (task, time.time())))
+
+    def hold(self, key: int, task: str, worker: str, minutes: float) -> None:
+        values = key, task, worker, time.time() + 60 * minutes
+        self._run("INSERT OR REPLACE INTO holds VALUES (?, ?, ?, ?)", values)
+
+    def release_all(self, worker: str) -> int:
+        """Returns how many samples the worker held."""
+        query = "DELETE FROM holds WHERE worker = ? AND expires > ?"
+        return self._run(query, (worker, time.time())).rowcount
 
     def draws(self, task: str) -> list[Draw]:
         rows = self._run("SELECT samples, masses FROM draws WHERE task = ? ORDER BY id", (task,))

@@ -23,7 +23,7 @@ from faultline.stages.mechanisms.hierarchy import Hierarchy
 
 def verify_task(case: Case, mention: Mention) -> Task:
     box = ",".join(f"{side:.4f}" for side in mention.box or ())
-    return Task("verify", (case.key, str(concept(mention.element, mention.attributes)), box))
+    return Task("verify", (case.key, concept(mention.element, mention.attributes).plain(), box))
 
 
 def expectations(

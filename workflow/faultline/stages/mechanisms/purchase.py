@@ -59,6 +59,14 @@ def money(amount: Decimal | float) -> str:
     return text[:-4] + text[-4:].rstrip("0")
 
 
+def more_people(tasks: int, people: int) -> str:
+    return (
+        f"{tasks} open task(s) need another person, since all {people} who took part have answered "
+        "them. Give a link to somebody new, or set “mechanisms.workers.most” to "
+        f"{people} to decide on the answers so far."
+    )
+
+
 def _experts(inquiry: Inquiry) -> int:
     return min(max(inquiry.workers.start, 2), inquiry.workers.most)
 

@@ -19,7 +19,7 @@ from faultline.core.report.blocks import (
 )
 from faultline.core.results import Results
 from faultline.stages.mechanisms.concepts import as_query, has_attribute
-from faultline.stages.mechanisms.purchase import money
+from faultline.stages.mechanisms.purchase import money, more_people
 from faultline.stages.mechanisms.saliency_blocks import (
     TYPICALITY,
     outside_blocks,
@@ -72,6 +72,15 @@ def _findings(rows: pd.DataFrame, status: pd.Series) -> list[str]:
     return sentences
 
 
+def _exhausted(waiting: pd.DataFrame, ledger: pd.DataFrame) -> tuple[int, int]:
+    """How many tasks everybody who took part has answered already, and how many took part."""
+    asked = ledger[ledger["source"] != "seca"]
+    people, current = asked["worker"].nunique(), asked[asked["used"].astype(bool)]
+    heard = current.groupby(["operation", "item"])["worker"].nunique().to_dict()
+    tasks = zip(waiting["operation"], waiting["item"], strict=True)
+    return sum(heard.get(task) == people for task in tasks), people
+
+
 def _progress(
     results: Results, status: pd.Series, rows: pd.DataFrame, stage: dict[str, Any], has_model: bool
 ) -> Block:
@@ -89,7 +98,10 @@ def _progress(
         sentence = "Waiting for annotations. Add them with “faultline import”."
     elif len(payable) and not status["simulated"]:
         tasks = ", ".join(f"{count} to {name}" for name, count in counts.items())
-        sentence = f"Waiting for people's answers: {tasks}. Start “faultline annotate”. {spent}."
+        stuck, people = _exhausted(payable, ledger)
+        steps = ["Start “faultline annotate”."] * (stuck < len(payable))
+        advice = " ".join(steps + [more_people(stuck, people)] * bool(stuck))
+        sentence = f"Waiting for people's answers: {tasks}. {advice} {spent}."
     elif not status["budget"] and not status["annotated"]:
         sentence = "Nobody has named what the model looks at. To ask people, set a budget."
     elif status["decided"]:

@@ -10,6 +10,7 @@ from PIL import Image, ImageDraw
 from faultline.core.arrays import Array
 from faultline.core.data.overlay import shown
 from faultline.core.plotting import SKY, new_figure, say, short
+from faultline.stages.mechanisms.concepts import parts
 
 Views = Mapping[int, tuple[Array, Array]]  # picture and map, by the table's row
 Line = tuple[str, list[tuple[Image.Image, str]]]  # a label, and captioned tiles
@@ -54,9 +55,8 @@ def saliency_figure(table: pd.DataFrame, views: Views) -> Figure:
 
 
 def implicit_errors_figure(table: pd.DataFrame, views: Views) -> Figure:
-    split = table.assign(mechanism=table["mechanism"].str.split(" | ", regex=False)).explode(
-        "mechanism"
-    )
+    split = table.assign(mechanism=[parts(one, "|") for one in table["mechanism"]])
+    split = split.explode("mechanism")
     groups = list(split.groupby(["mechanism", "class"], sort=False))[:_LINES]
     lines = [(f"{short(m, 24)}\n→ {short(c, 22)}", _mapped(rows, views)) for (m, c), rows in groups]
     title = "Right for an unexpected reason" + ", by simulated workers" * bool(

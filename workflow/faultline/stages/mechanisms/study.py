@@ -17,7 +17,7 @@ from faultline.stages.mechanisms.contrasts import GOALS, contrasts
 from faultline.stages.mechanisms.evidence import Evidence, expectations
 from faultline.stages.mechanisms.hierarchy import Hierarchy, relations_of
 from faultline.stages.mechanisms.learned import is_ruled_out, rules, single_concepts
-from faultline.stages.mechanisms.purchase import purchase
+from faultline.stages.mechanisms.purchase import more_people, purchase
 
 
 class Study:
@@ -57,7 +57,17 @@ class Study:
     @cached_property
     def _comparers(self) -> list[Comparer]:
         shared = self.evidence, self.hierarchy, self.votes, self.inquiry, self.level
-        return [Comparer(name, own[0], own[1], *shared) for name, own in self.expected.items()]
+        return [
+            Comparer(name, expected, settled or self._is_disputed(name), *shared)
+            for name, (expected, settled) in self.expected.items()
+        ]
+
+    def _is_disputed(self, name: str) -> bool:
+        """Whether several people expect things, all in other words. All of it then counts, since
+        the person who would settle it may never come."""
+        answers = self.answered.get(Task("expect", (name,)), [])
+        named = sum(not isinstance(answer.value, str) for answer in answers)
+        return named >= max(self.inquiry.workers.start, 2)
 
     @cached_property
     def comparison(self) -> list[Row]:
@@ -136,6 +146,13 @@ class Study:
         counts = images | {t: max(1, start - len(self.answered.get(t, []))) for t in asked}
         order = self.inquiry.order if self.inquiry.budget else []
         return {task: n for name in order for task, n in counts.items() if task.operation == name}
+
+    def lacks_people(self) -> str:
+        """Advice, if all who take part have answered all that is wanted."""
+        people = {a.worker for own in self.answered.values() for a in own if a.source != "seca"}
+        heard = ({a.worker for a in self.answered.get(task, [])} for task in self.wanted)
+        stuck = people and self.wanted and all(people <= own for own in heard)
+        return more_people(len(self.wanted), len(people)) if stuck else ""
 
     def gold_for(self, worker: str, task: Task, done: set[Task]) -> Task:
         """`task`, or the gold question that this worker has to answer before voting on it."""

@@ -1,1 +1,1 @@
-"""Answers from people: their store, the web pages, and files from other tools."""
+"""Answers from people: their store, their tasks on the pages, and files from other tools."""

@@ -1,24 +1,22 @@
 """Hands out tasks and takes answers, so that spending never passes the budget."""
 
+import json
 from collections import Counter
 from dataclasses import dataclass, replace
 from decimal import Decimal
 from pathlib import Path
+from typing import Any
 
+from faultline.core.annotation.imports import Receipt
+from faultline.core.annotation.tasks import EXPORT_MINUTES, LABEL_STUDIO, Expired
 from faultline.core.errors import FaultlineError
 from faultline.stages.mechanisms.annotation.store import Lease, Store, transaction
 from faultline.stages.mechanisms.answers import Answer, Task, checked_value
 from faultline.stages.mechanisms.cases import Casebook, from_answers
 from faultline.stages.mechanisms.config import Inquiry
+from faultline.stages.mechanisms.consensus import gold_questions
 from faultline.stages.mechanisms.purchase import money
 from faultline.stages.mechanisms.study import Study
-
-LABEL_STUDIO = "label_studio"
-_EXPORT_MINUTES = 14 * 24 * 60
-
-
-class Expired(FaultlineError):
-    """The task went back to the pool, and its money to others."""
 
 
 @dataclass(frozen=True)
@@ -28,6 +26,14 @@ class Record:
     place: str
     answer: Answer
     raw: str
+
+
+def _is_outdated(record: dict[str, Any], earlier: list[dict[str, Any]]) -> bool:
+    """Whether it came in before, or is older than one that did. Label Studio dates each edit."""
+    time = str(record.get("updated_at") or "")
+    return any(
+        one == record or bool(time and time < str(one.get("updated_at") or "")) for one in earlier
+    )
 
 
 class Desk:
@@ -78,46 +84,60 @@ class Desk:
                     ), study
             return None, study
 
+    def _room(self, store: Store, held: list[Lease]) -> Counter[Task]:
+        """The answers that are wanted, and that nobody is working on."""
+        return Counter(self.study(store).wanted) - Counter(lease.task for lease in held)
+
     def submit(self, worker: str, number: int, value: object, confidence: float) -> None:
-        """Returns once the answer is on disk. A second submit changes nothing."""
+        """Returns once the answer is on disk. A further one corrects it, and is not paid."""
         with transaction(self.path) as store:
             lease = store.lease(number)
             if not lease or lease.worker != worker:
                 raise Expired("This task is not yours. Here is the next one.")
-            self._refresh(store)
-            if lease.task in self.done(worker):
+            task = lease.task
+            answer = Answer(task, worker, checked_value(task.operation, value), confidence)
+            if own := [a for a in self._refresh(store) if (a.task, a.worker) == (task, worker)]:
+                if (own[-1].value, own[-1].confidence) != (answer.value, confidence):
+                    store.add(answer)
                 return
             held = store.open_leases()
-            again = [one for one in held if (one.worker, one.task) == (worker, lease.task)]
+            again = [one for one in held if (one.worker, one.task) == (worker, task)]
+            late = not again and task not in gold_questions(self.inquiry)
+            if late and not self._room(store, held)[task]:
+                raise Expired(
+                    "This task was open too long, and went to somebody else or is no longer needed."
+                )
             if lease.price > self._left(store, [one for one in held if one not in again]):
                 raise Expired("This task was open too long, and its budget went to others.")
-            said = checked_value(lease.task.operation, value)
-            store.add(Answer(lease.task, worker, said, confidence, lease.price), lease.id)
+            store.add(replace(answer, price=lease.price), lease.id)
             for one in again:
                 store.release(one)
 
     def export(self) -> dict[Task, int]:
         """The wanted tasks that the budget covers, held in place of the last export's."""
         with transaction(self.path) as store:
-            for lease in store.open_leases():
-                if lease.worker == LABEL_STUDIO:
-                    store.release(lease)
+            store.release_all(LABEL_STUDIO)
             held, exported = store.open_leases(), Counter[Task]()
-            left, lent = self._left(store, held), Counter(lease.task for lease in held)
-            for task, count in self.study(store).wanted.items():
-                for _ in range(min(count - lent[task], int(left / self.price(task)))):
-                    left -= store.lend(task, LABEL_STUDIO, self.price(task), _EXPORT_MINUTES).price
+            left = self._left(store, held)
+            for task, count in self._room(store, held).items():
+                for _ in range(min(count, int(left / self.price(task)))):
+                    left -= store.lend(task, LABEL_STUDIO, self.price(task), EXPORT_MINUTES).price
                     exported[task] += 1
             return exported
 
-    def take_in(self, records: list[Record]) -> int:
-        """All or none. Returns how many were new; a corrected answer is not paid again."""
+    def take_in(self, records: list[Record], overwrite: bool = False) -> Receipt:
+        """All or none. Only a wanted answer is paid, and a corrected one is not paid again."""
         with transaction(self.path) as store:
             known = {
                 (a.task, a.worker): (a.value, a.confidence, a.labels) for a in self._refresh(store)
             }
+            earlier: dict[tuple[Task, str], list[dict[str, Any]]] = {}
+            for task, worker, raw in store.imported():
+                earlier.setdefault((task, worker), []).append(json.loads(raw))
             held = store.open_leases()
-            cost, count, left = Decimal(0), 0, self._left(store, [])
+            cost, receipt, left = Decimal(0), Receipt(), self._left(store, [])
+            priced = any(record.answer.source == LABEL_STUDIO for record in records)
+            room = self._room(store, held) if priced else Counter()
             for record in records:
                 answer = record.answer
                 key, content = (
@@ -126,17 +146,27 @@ class Desk:
                 )
                 if known.get(key) == content:
                     continue
-                paid = answer.source == LABEL_STUDIO and key not in known
-                own = (one for one in held if (one.worker, one.task) == (LABEL_STUDIO, answer.task))
-                if lease := next(own, None) if paid else None:
-                    held.remove(lease)
-                price = (lease.price if lease else self.price(answer.task)) if paid else Decimal(0)
+                if not overwrite and _is_outdated(json.loads(record.raw), earlier.get(key, [])):
+                    receipt.outdated.append(record.place)
+                    continue
+                price, lease = Decimal(0), None
+                if answer.source == LABEL_STUDIO and key not in known:
+                    own = (o for o in held if (o.worker, o.task) == (LABEL_STUDIO, answer.task))
+                    if lease := next(own, None):
+                        held.remove(lease)
+                        price = lease.price
+                    elif room[answer.task]:
+                        room[answer.task] -= 1
+                        price = self.price(answer.task)
+                    else:
+                        receipt.unpaid += 1
                 store.add(replace(answer, price=price), lease and lease.id, record.raw)
-                known[key], cost, count = content, cost + price, count + 1
+                known[key], cost = content, cost + price
+                receipt.new += 1
             left -= sum(lease.price for lease in held)
             if cost and cost > left:
                 raise FaultlineError(
                     f"These answers cost {money(cost)}, and {money(max(left, Decimal(0)))} of the "
                     "budget is free. Nothing was imported. Raise `mechanisms.budget`."
                 )
-            return count
+            return receipt

@@ -1,23 +1,24 @@
 """Tasks for Label Studio, a project per operation, and its answers. Its boxes are percentages."""
 
-import base64
 import json
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
 from PIL import Image, ImageDraw
 from pydantic import BaseModel, Field
 
+from faultline.core.annotation.label_studio import Submission, data_address, write_project
+from faultline.core.annotation.tasks import LABEL_STUDIO, Content
 from faultline.core.data.overlay import shown
-from faultline.core.errors import FaultlineError
-from faultline.stages.mechanisms.annotation.desk import LABEL_STUDIO, Record
+from faultline.core.errors import FaultlineError, listing
+from faultline.stages.mechanisms.annotation.desk import Record
 from faultline.stages.mechanisms.annotation.questions import WORDING, Gallery, Question, question
 from faultline.stages.mechanisms.annotation.records import case_finder, collect
 from faultline.stages.mechanisms.answers import CANNOT_TELL, CONFIDENCE, Answer, Task, checked_value
 from faultline.stages.mechanisms.cases import Casebook
-from faultline.stages.mechanisms.concepts import parse_mechanism
+from faultline.stages.mechanisms.concepts import parse_concept
 from faultline.stages.mechanisms.config import CHOICES, Operation
 from faultline.stages.mechanisms.pictures import encoded
 from faultline.stages.mechanisms.study import Study
@@ -26,30 +27,46 @@ _LABELS = {key: text.format("the first", "the second") for key, text in WORDING.
 _PARTS = {"expect": 1, "annotate": 1, "verify": 3, "relate": 2, "judge": 2}
 
 
-def _choices(name: str, values: list[str]) -> str:
+def _choices(name: str, values: list[str], required: bool = False) -> str:
     listed = "".join(f'<Choice value="{value}"/>' for value in values)
-    return f'<Choices name="{name}" toName="question" choice="single">{listed}</Choices>'
+    needed = ' required="true"' * required
+    return f'<Choices name="{name}" toName="question" choice="single"{needed}>{listed}</Choices>'
 
 
-def labelling_config(operation: str) -> str:
-    """It holds no user's text. That comes in through each task's data."""
-    parts = ['<Text name="question" value="$question"/>']
+def _header(text: str) -> str:
+    return f'<Header value="{text}" size="5"/>'
+
+
+def _tags(operation: str) -> list[str]:
+    """They hold no user's text. That comes in through each task's data."""
+    tags = ['<Text name="question" value="$question"/>']
     if operation == "annotate":
-        parts += [
-            '<Image name="orig" value="$image"/><Image name="img" value="$overlay"/>',
+        tags += [
+            '<View style="display: grid; grid-template-columns: 1fr 1fr; gap: 8px">',
+            '<View><Image name="img" value="$overlay"/></View>',
+            '<View><Image name="orig" value="$image"/></View></View>',
             '<Rectangle name="box" toName="img" canRotate="false"/>',
+            _header("Draw on the left image, and click a box to name it."),
+            '<View visibleWhen="region-selected">',
+            _header("Element, such as claw"),
             '<TextArea name="element" toName="img" perRegion="true" required="true"/>',
-            '<TextArea name="attributes" toName="img" perRegion="true"/>',
+            _header("Attributes, such as red, long"),
+            '<TextArea name="attributes" toName="img" perRegion="true"/></View>',
         ]
     elif operation != "relate":
-        parts.append('<Image name="img" value="$image"/>')
+        tags.append('<Image name="img" value="$image"/>')
     if operation == "expect":
-        parts.append('<TextArea name="concepts" toName="question" placeholder="claw (red)"/>')
-    parts.append(
-        _choices("answer", [*map(_LABELS.__getitem__, CHOICES.get(operation, ())), CANNOT_TELL])
-    )
-    parts.append(_choices("confidence", list(CONFIDENCE)))
-    return "<View>\n" + "".join(f"  {part}\n" for part in parts) + "</View>\n"
+        tags += [
+            _header("One concept at a time, with any attributes in brackets"),
+            '<TextArea name="concepts" toName="question" placeholder="claw (red)"/>',
+        ]
+    answers = [*map(_LABELS.__getitem__, CHOICES.get(operation, ())), CANNOT_TELL]
+    return [
+        *tags,
+        _choices("answer", answers, required=operation in CHOICES),
+        _header("How sure are you?"),
+        _choices("confidence", list(CONFIDENCE)),
+    ]
 
 
 def _embedded(asked: Question, pictures: list[tuple[int, bool]], gallery: Gallery | None) -> str:
@@ -67,14 +84,13 @@ def _embedded(asked: Question, pictures: list[tuple[int, bool]], gallery: Galler
         x, y, across, down = asked.box
         corners = x * width, y * height, (x + across) * width, (y + down) * height
         ImageDraw.Draw(strip).rectangle(corners, outline="#F0E442", width=3)
-    return "data:image/png;base64," + base64.b64encode(encoded(strip)).decode()
+    return data_address(Content(encoded(strip), "image/png"))
 
 
 def write_tasks(
     folder: Path, tasks: Mapping[Task, int], study: Study, gallery: Gallery | None
 ) -> None:
-    projects: dict[str, list[dict[str, Any]]] = {}
-    for task, count in tasks.items():
+    def described(task: Task) -> dict[str, Any]:
         asked = question(task, study)
         data = {
             "operation": task.operation,
@@ -87,10 +103,11 @@ def write_tasks(
             )
         elif task.operation != "relate":
             data["image"] = _embedded(asked, asked.pictures, gallery)
-        projects.setdefault(task.operation, []).append({"data": data | {"answers_wanted": count}})
-    for operation, own in projects.items():
-        (folder / f"{operation}.json").write_text(json.dumps(own))
-        (folder / f"{operation}.xml").write_text(labelling_config(operation))
+        return data | {"answers_wanted": tasks[task]}
+
+    for operation in dict.fromkeys(task.operation for task in tasks):
+        own = (described(task) for task in tasks if task.operation == operation)
+        write_project(folder, operation, _tags(operation), own)
 
 
 class _Value(BaseModel, allow_inf_nan=False):
@@ -146,7 +163,7 @@ def _value(operation: str, results: list[_Result]) -> object:
         return next((key for key, label in _LABELS.items() if label == said[0]), said[0])
     if operation == "expect":
         lines = (line for text in texts("concepts") for line in text.splitlines())
-        return [one._asdict() for line in lines for one in parse_mechanism(line)]
+        return [parse_concept(line)._asdict() for line in lines if line.strip()]
     if operation != "annotate":
         raise FaultlineError("no answer was chosen")
     boxes = {r.id: _box(r) for r in results if r.value.x is not None}
@@ -163,23 +180,12 @@ def _value(operation: str, results: list[_Result]) -> object:
     ]
 
 
-def read_label_studio(path: Path, content: Any, book: Casebook) -> list[Record]:
-    find, tasks = case_finder(book), content.get("tasks") if isinstance(content, dict) else content
+def read_label_studio(given: Iterable[Submission], book: Casebook) -> list[Record]:
+    find = case_finder(book)
 
-    def annotations() -> Iterator[tuple[str, Any]]:
-        for number, task in enumerate(tasks if isinstance(tasks, list) else [None], start=1):
-            own = task.get("annotations") if isinstance(task, dict) else None
-            for count, one in enumerate(own if isinstance(own, list) else [None], start=1):
-                if not (isinstance(one, dict) and one.get("was_cancelled")):
-                    yield f"{path}, task {number}, annotation {count}", (task, one)
-
-    def parse(place: str, part: tuple[Any, Any]) -> Record:
-        if not isinstance(part[1], dict):
-            raise FaultlineError(
-                "it has no `annotations`. Export from Label Studio as JSON, not JSON-MIN, "
-                "or give SECA's answers one to a line"
-            )
-        one = _Annotation.model_validate(part[1] | {"data": part[0].get("data")})
+    def parse(place: str, part: Submission) -> Record:
+        own = {"data": part.data, "result": part.results}
+        one = _Annotation.model_validate(part.annotation | own)
         operation, name = one.data.operation, one.data.item_id
         try:
             item = [str(word) for word in json.loads(name)] if name.startswith('["') else [name]
@@ -189,9 +195,10 @@ def read_label_studio(path: Path, content: Any, book: Casebook) -> list[Record]:
             raise FaultlineError(f"the item_id {name!r:.80} is not as it was exported")
         if operation in ("annotate", "verify"):
             item[0] = find(item[0]).key
-        worker = (
-            one.completed_by.get("id") if isinstance(one.completed_by, dict) else one.completed_by
-        )
+        if operation in ("expect", "judge") and item[0] not in book.classes:
+            raise FaultlineError(
+                f"{item[0]!r:.80} is none of the classes under study ({listing(book.classes)})"
+            )
         sure = [c for r in one.result if r.from_name == "confidence" for c in r.value.choices]
         if sure and sure[0] not in CONFIDENCE:
             raise FaultlineError(
@@ -199,11 +206,11 @@ def read_label_studio(path: Path, content: Any, book: Casebook) -> list[Record]:
             )
         answer = Answer(
             Task(operation, tuple(item)),
-            f"{LABEL_STUDIO} {worker}",
+            part.worker,
             checked_value(operation, _value(operation, one.result)),
             CONFIDENCE[sure[0]] if sure else 1.0,
             source=LABEL_STUDIO,
         )
-        return Record(place, answer, json.dumps(part[1]))
+        return Record(place, answer, json.dumps(part.annotation))
 
-    return collect(annotations(), parse)
+    return collect(((one.place, one) for one in given if not one.is_empty), parse)

@@ -1,27 +1,15 @@
-"""What the importers share: reading a file, finding its images, and listing its faults."""
+"""What the importers share: finding a file's images, and listing its faults."""
 
 from collections.abc import Callable, Iterable
-from pathlib import Path, PurePosixPath
+from pathlib import PurePosixPath
 from typing import Any
 
 from pydantic import ValidationError
 
+from faultline.core.annotation.imports import fault, refuse
 from faultline.core.errors import FaultlineError
 from faultline.stages.mechanisms.annotation.desk import Record
 from faultline.stages.mechanisms.cases import Case, Casebook
-
-_NAMED, _MOST_BYTES = 10, 2**30
-
-
-def read_text(path: Path) -> str:
-    try:
-        if path.stat().st_size > _MOST_BYTES:
-            raise FaultlineError(f"{path} is over 1 GiB. Import it in parts.")
-        return path.read_text("utf-8-sig")
-    except OSError as error:
-        raise FaultlineError(f"{path}: {error.strerror}. Check the path.") from error
-    except UnicodeDecodeError as error:
-        raise FaultlineError(f"{path} is not UTF-8 text. Save it as UTF-8.") from error
 
 
 def case_finder(book: Casebook) -> Callable[[str], Case]:
@@ -57,15 +45,7 @@ def collect(parts: Iterable[tuple[str, Any]], parse: Callable[[str, Any], Record
                 raise FaultlineError(f"this worker answered it otherwise at {twin.place}")
             if first.setdefault(answer.task, record).answer.labels != answer.labels:
                 raise FaultlineError(f"its classes differ from those at {first[answer.task].place}")
-        except ValidationError as error:
-            problem = error.errors()[0]
-            key = ".".join(map(str, problem["loc"]))
-            faults.append(f"{place}: {key}{': ' * bool(key)}{problem['msg']}.")
-        except FaultlineError as error:
-            faults.append(f"{place}: {error}.")
-    if faults:
-        more = f" {len(faults) - _NAMED} more are faulty." * (len(faults) > _NAMED)
-        raise FaultlineError(
-            "\n".join(faults[:_NAMED]) + f"{more} Nothing was imported. Correct or remove these."
-        )
+        except (ValidationError, FaultlineError) as error:
+            faults.append(fault(place, error))
+    refuse(faults)
     return records

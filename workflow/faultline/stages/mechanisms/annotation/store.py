@@ -1,11 +1,10 @@
 """The SQLite file of an audit's workers, open tasks and answers. Answers are only ever added."""
 
 import json
-import secrets
 import sqlite3
 import time
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import contextmanager
 from datetime import UTC, datetime
 from decimal import Decimal
 from pathlib import Path
@@ -13,7 +12,7 @@ from typing import NamedTuple
 
 from pydantic_core import to_json
 
-from faultline.core.errors import FaultlineError
+from faultline.core import database
 from faultline.stages.mechanisms.answers import Answer, Task, checked_value
 
 FORMAT_VERSION = 1
@@ -42,7 +41,7 @@ class Store:
     """One transaction."""
 
     def __init__(self, connection: sqlite3.Connection) -> None:
-        self._run = connection.execute
+        self.connection, self._run = connection, connection.execute
 
     def answers(self, after: int = 0) -> list[Answer]:
         """In the order given, but for the first `after`."""
@@ -72,6 +71,11 @@ class Store:
             ),
         )  # fmt: skip
 
+    def imported(self) -> list[tuple[Task, str, str]]:
+        """The task, worker and raw record of each answer that came from a file."""
+        rows = self._run("SELECT operation, item, worker, raw FROM answers WHERE raw IS NOT NULL")
+        return [(Task(name, tuple(json.loads(item))), who, raw) for name, item, who, raw in rows]
+
     def _leases(self, where: str, value: float) -> list[Lease]:
         rows = self._run(f"SELECT * FROM tasks WHERE {where} ORDER BY id", (value,))
         return [
@@ -95,39 +99,18 @@ class Store:
     def release(self, lease: Lease) -> None:
         self._run("UPDATE tasks SET expires = 0 WHERE id = ?", (lease.id,))
 
-    def enrol(self, name: str) -> None:
-        self._run("INSERT OR IGNORE INTO workers VALUES (?, ?)", (name, secrets.token_urlsafe(24)))
-
-    def tokens(self) -> dict[str, str]:
-        return dict(self._run("SELECT name, token FROM workers ORDER BY rowid"))
+    def release_all(self, worker: str) -> int:
+        """Returns how many tasks the worker held."""
+        own = [lease for lease in self.open_leases() if lease.worker == worker]
+        for lease in own:
+            self.release(lease)
+        return len({lease.task for lease in own})
 
 
 @contextmanager
 def transaction(path: Path) -> Iterator[Store]:
-    """Others wait for it. All of it is on disk when it ends, or after an error none of it."""
-    try:
-        if not path.exists():
-            path.parent.mkdir(parents=True, exist_ok=True)
-            path.touch(mode=0o600)  # it holds the workers' secret links
-        with closing(sqlite3.connect(path, timeout=60, isolation_level=None)) as connection:
-            connection.execute("PRAGMA synchronous = EXTRA")
-            connection.execute("BEGIN IMMEDIATE")
-            (version,) = connection.execute("PRAGMA user_version").fetchone()
-            if version > FORMAT_VERSION:
-                raise FaultlineError(f"{path} is from a newer Faultline. Upgrade to read it.")
-            if not version:
-                if connection.execute("SELECT 1 FROM sqlite_master").fetchone():
-                    raise sqlite3.DatabaseError("it is another program's database")
-                for table in _TABLES:
-                    connection.execute(f"CREATE TABLE {table}")
-                connection.execute(f"PRAGMA user_version = {FORMAT_VERSION}")
-            yield Store(connection)
-            connection.execute("COMMIT")
-    except (OSError, sqlite3.Error) as error:
-        raise FaultlineError(
-            f"{path}: {error}. Nothing was changed. Check the file and its folder, or set "
-            "`mechanisms.answers` to another."
-        ) from error
+    with database.transaction(path, _TABLES, FORMAT_VERSION, "mechanisms.answers") as connection:
+        yield Store(connection)
 
 
 def read_answers(path: Path) -> list[Answer]:

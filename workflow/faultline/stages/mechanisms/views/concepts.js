@@ -1,7 +1,7 @@
 import { CLASS, CONCEPTS, DATA, className, groupBy, select } from "../../../report/explorer/data.js";
 import { controls, count, note } from "../../../report/explorer/dom.js";
 import { table } from "../../../report/explorer/tables.js";
-import { SCORES, annotatedAmong, bySimulation, noConcepts, noneLeft, quoted, scored } from "./scores.js";
+import { SCORES, annotatedAmong, bySimulation, noConcepts, noneLeft, partsOf, quoted, scored } from "./scores.js";
 import { addView, choice, link } from "../../../report/explorer/state.js";
 
 const LEAST_IMAGES = 3;
@@ -12,7 +12,7 @@ function conceptsView({ dataset, subgroup, outcome, predicted, rank }) {
   if (!images.length) return noneLeft();
   const sizes = groupBy(images, (i) => DATA.predicted[i]), wanted = CLASS.get(predicted), chosen = new Set(images);
   const verdicts = new Map(DATA.mechanisms.verdicts.map((row) => [`${row.class}\n${row.mechanism}`, row.verdict]));
-  const mechanisms = [...[...CONCEPTS.keys()].map((name) => [name]), ...DATA.mechanisms.rules.map((rule) => rule.split(" & "))];
+  const mechanisms = [...[...CONCEPTS.keys()].map((name) => [name]), ...DATA.mechanisms.rules.map(partsOf)];
   const rows = mechanisms.flatMap((parts) => {
     const showing = [...(CONCEPTS.get(parts[0]) ?? [])].filter((i) => chosen.has(i) && parts.every((part) => CONCEPTS.get(part)?.has(i)));
     return showing.length < LEAST_IMAGES ? [] : [...groupBy(showing, (i) => DATA.predicted[i])]

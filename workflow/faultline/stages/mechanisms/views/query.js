@@ -4,7 +4,7 @@ import { table } from "../../../report/explorer/tables.js";
 import { SAMPLE_FILTERS } from "../../../report/explorer/cell.js";
 import { gallery } from "../../../report/explorer/gallery.js";
 import { matrixTable, selectCell, shownClasses } from "../../../report/explorer/matrix.js";
-import { SCORES, annotatedAmong, bySimulation, noConcepts, noneLeft, quoted, scored } from "./scores.js";
+import { SCORES, annotatedAmong, bySimulation, noConcepts, noneLeft, partsOf, quoted, scored } from "./scores.js";
 import { addView, changed, link } from "../../../report/explorer/state.js";
 
 // Findings print a concept in curly quotes, and join several with &.
@@ -26,8 +26,9 @@ function parseQuery(text) {
     const words = tokens[0]?.length > 1 && tokens[0][0] === '"' ? [tokens.shift().slice(1, -1).replaceAll('""', '"')] : [];
     if (!words.length) while (isWord(tokens[0])) words.push(tokens.shift());
     if (!words.length) throw new Error(`A concept is missing ${tokens.length ? `before ${tokens[0]}` : "at the end"}.`);
-    const name = words.join(" ").toLowerCase(), parts = (CONCEPTS.has(name) ? [name] : name.split(" & ")).map((part) => CONCEPTS.get(part));
-    if (parts.includes(undefined)) throw new Error(`Nobody named the concept “${words.join(" ")}”.`);
+    const name = words.join(" ").toLowerCase(), whole = [name, quoted(name)].find((one) => CONCEPTS.has(one));
+    const parts = (whole ? [whole] : partsOf(name)).map((part) => CONCEPTS.get(part));
+    if (!parts.length || parts.includes(undefined)) throw new Error(`Nobody named the concept “${words.join(" ")}”.`);
     return (i) => parts.every((own) => own.has(i));
   }
   const joined = (word, next, method) => () => {

@@ -24,6 +24,8 @@ export function ranked(inside, outside) {
 }
 
 export const quoted = (name) => `"${name.replaceAll('"', '""')}"`;
+// A mechanism's concepts. An & within quotes is part of a name.
+export const partsOf = (mechanism) => (mechanism.match(/(?:"[^"]*"|[^&])+/g) ?? []).map((part) => part.trim());
 export const noneLeft = () => note(`No annotated image passes these filters. The ${ANNOTATED.size} that are annotated are all from ${datasetOf(DATA.mechanisms.annotated[0])}.`);
 export const bySimulation = () => DATA.mechanisms?.simulated && note("Simulated workers named these concepts.");
 export const noConcepts = () => !ANNOTATED.size && (DATA.kind !== "image" && !DATA.mechanisms ? note("Concepts need a model file that reads images.") : off(

@@ -1,0 +1,54 @@
+"""Labels from a file go into the store, all of them or none."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from typing import TypeVar
+
+from pydantic import ValidationError
+
+from faultline.core.annotation.imports import Receipt, fault, refuse
+from faultline.core.errors import FaultlineError
+from faultline.stages.labelling.entry.batch import Batch
+from faultline.stages.labelling.store import Given, opened
+
+Part = TypeVar("Part")
+
+
+@dataclass(frozen=True)
+class Label:
+    place: str  # in the file
+    key: int
+    given: Given
+
+
+def collect(parts: Iterable[tuple[str, Part]], parse: Callable[[str, Part], Label]) -> list[Label]:
+    """One label for each sample, or an error that names each faulty place."""
+    labels, faults = dict[int, Label](), list[str]()
+    for place, part in parts:
+        try:
+            label = parse(place, part)
+            if (twin := labels.setdefault(label.key, label)).given.label != label.given.label:
+                raise FaultlineError(f"the same sample has another label at {twin.place}. Keep one")
+        except (ValidationError, FaultlineError) as error:
+            faults.append(fault(place, error))
+    refuse(faults)
+    return list(labels.values())
+
+
+def take_in(batch: Batch, labels: list[Label], origin: str, overwrite: bool = False) -> Receipt:
+    """A label that a sample has had before does not come back over its correction. People save a
+    sheet again and fill in more of it, so the file's bytes cannot tell what is old."""
+    receipt, task = Receipt(), batch.request.task
+    with opened(batch.store) as store:
+        history = store.history(task)
+        for one in labels:
+            new, earlier = one.given, history.get(one.key, [])
+            seen = any((old.label, old.edited) == (new.label, new.edited) for old in earlier)
+            older = bool(new.edited) and any(new.edited < old.edited for old in earlier)
+            changes = not earlier or earlier[-1].label != new.label
+            if changes and (seen or older) and not overwrite:
+                receipt.outdated.append(one.place)
+            elif changes or not seen:  # one that only agrees is noted too, to be known next time
+                store.add(one.key, task, new.label, new.worker, origin, new.edited)
+                receipt.new += changes
+    return receipt

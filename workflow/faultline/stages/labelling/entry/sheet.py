@@ -1,0 +1,91 @@
+"""A filled copy of labelling/<candidate>.csv. A line's `key` says which sample it is about."""
+
+import re
+from collections import defaultdict
+from functools import cache
+from pathlib import Path
+
+from faultline.core.data.identity import spelled_key
+from faultline.core.data.sheets import read_sheet
+from faultline.core.data.spelling import fold
+from faultline.core.errors import FaultlineError, suggestion
+from faultline.stages.labelling.entry.batch import Batch
+from faultline.stages.labelling.entry.intake import Label, collect
+from faultline.stages.labelling.store import Given
+
+_NAMING = ("source", "id")
+
+
+class _Candidate:
+    def __init__(self, batch: Batch, name: str) -> None:
+        self._name, self._samples, self._keys = name, batch.samples[name], batch.keys[name]
+        self._wanted = batch.wanted
+        self.by_key = {spelled_key(key): index for key, index in batch.places[name].items()}
+        self._named = {column: defaultdict[str, set[int]](set) for column in _NAMING}
+        for index in range(len(self._samples)):
+            self._named["source"][fold(self._samples.name(index))].add(index)
+            self._named["id"][fold(self._samples.ids[index]) if self._samples.ids else ""].add(
+                index
+            )
+
+    def _alike(self, index: int, others: set[int]) -> bool:
+        """Copies of a file trade their keys when the table is sorted."""
+        contents = self._samples.contents
+        return index in others or any(contents[index] == contents[i] for i in others if contents)
+
+    def find(self, cells: dict[str, str]) -> int:
+        key = fold(cells.get("key", ""))
+        said = {column: fold(cells[column]) for column in _NAMING if cells.get(column)}
+        named = {column: self._named[column].get(text, set()) for column, text in said.items()}
+        if (index := self.by_key.get(key)) is not None:
+            # A name that fits no sample was only respelled, and so says nothing against the key.
+            column = "source" if "source" in named else "id"
+            if named.get(column) and not self._alike(index, named[column]):
+                raise FaultlineError(
+                    f"its `key` and its `{column}` are of different samples, as after sorting only "
+                    "some columns. Put them in line, or empty the `key`"
+                )
+            return self._keys[index]
+        if re.fullmatch("k[0-9a-f]{16}", key):
+            raise FaultlineError(
+                f"no sample of {self._name} has the key {key}, so the sample has changed or gone, "
+                "or the key was edited. Empty the `key` if the label holds for it as it is now"
+            )
+        found = set.intersection(*named.values()) if named else set()
+        if len(found) > 1:  # a row's number alone may be another sample's after sorting
+            rows = self._samples.rows
+            own = (i for i in found if str(rows[i]) == fold(cells["row"]))
+            found = {i for i in own if self._keys[i] in self._wanted}
+        if len(found) != 1:
+            raise FaultlineError(
+                f"its `key` is {'damaged' if key else 'missing'}, and no `source` or `id` names "
+                f"one sample of {self._name}. Copy the key from labelling/{self._name}.csv"
+            )
+        return self._keys[found.pop()]
+
+
+def read_labels(path: Path, batch: Batch) -> list[Label]:
+    candidate = cache(lambda name: _Candidate(batch, name))
+    names = list(batch.samples)
+
+    def dataset_of(cells: dict[str, str]) -> str:
+        said, key = cells.get("dataset", ""), fold(cells.get("key", ""))
+        found = (
+            [name for name in names if fold(name) == fold(said)]
+            or [name for name in names if key in candidate(name).by_key]
+            or names * (not said and len(names) == 1)
+        )
+        if not found:
+            raise FaultlineError(
+                f"its `dataset`, {said!r:.80}, is none of this audit's candidates. "
+                f"{suggestion(said, names)} For another audit, use --audit"
+            )
+        return said if said in found else found[0]
+
+    def parse(place: str, cells: dict[str, str]) -> Label:
+        name = dataset_of(cells)
+        key = candidate(name).find(cells)
+        return Label(place, key, Given(batch.label(name, cells["label"]), "sheet", ""))
+
+    entries = read_sheet(path, "label", ["key", "dataset", *_NAMING])
+    return collect(((entry.place, entry.cells) for entry in entries), parse)
