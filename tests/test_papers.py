@@ -68,6 +68,9 @@ def test_shift_on_mnist(quick):
     detected = tables["ablation"].query("calibration == 'permutation'").groupby("concentration")
     skewed, even = detected["detected"].mean()
     assert skewed > 0.9 and even < 0.25
+    assert detected["accuracy"].mean().iloc[-1] == pytest.approx(
+        tests.query("candidate == 'small_test'")["candidate_score"].iloc[0], abs=0.02
+    )
 
 
 def test_shift_on_files_of_the_authors_form(quick):

@@ -12,6 +12,7 @@ from faultline.stages.shift.class_mix import class_mix
 from faultline.stages.shift.criteria import knn_recall
 from faultline.stages.shift.distances import DISTANCES
 from faultline.stages.shift.pool import make_pool
+from faultline.stages.shift.rows import result_rows
 from faultline.stages.shift.subsample import welch
 
 # Fewer draws for the descriptive ranges. The verdicts are made as by default.
@@ -100,6 +101,22 @@ def test_the_published_calibrations_have_their_known_fault(digits):
     assert perturbation_test(x, y, **options).shifted
     larger = subsample_test(x[:40], y[:40] + 5, **options)
     assert larger.shifted and larger.p_value < 1e-6  # the paper's code gives NaN here
+
+
+@pytest.mark.parametrize("distance", DISTANCES)
+def test_as_published_a_small_set_is_taken_whole(digits, distance):
+    x = digits[0][:80]
+    found = subsample_test(x, x, distance, calibration="published")
+    assert found.shifted is False and np.ptp([found.d_xx, found.d_xy]) == 0
+    assert distance == "local_energy" or found.d_xy[0] == pytest.approx(0, abs=1e-4)
+
+
+def test_published_ranges_are_of_the_repeats_medians(digits):
+    x, y = digits[0][:300], digits[0][300:600]
+    found = subsample_test(x, y, calibration="published", subsample=40, pairs=3, repeats=6)
+    medians = [sorted(found.d_xy[start : start + 3])[1] for start in range(0, 18, 3)]
+    (row,) = result_rows(found, published=True)["tests"]
+    assert [row["d_xy_low"], row["d_xy_high"]] == pytest.approx(np.percentile(medians, [5, 95]))
 
 
 def test_welch_against_scipy():

@@ -65,6 +65,15 @@ def test_the_papers_pickles(protocol):
         read("e.pkl")
 
 
+def test_torch_tensors_are_read_without_torch():
+    """torch 2.13 wrote the file, from `torch.arange(24.0).reshape(6, 4)` and these views of it."""
+    path, whole = Path(__file__).with_name("formats") / "torch.pkl", np.arange(24.0).reshape(6, 4)
+    for split, expected in {"train": whole, "test": whole.T[1:, 2:], "val": whole[:3]}.items():
+        matrix, samples = read(str(path), split=split)
+        np.testing.assert_array_equal(matrix, expected)
+        assert samples.ids == list(map(str, range(len(expected))))
+
+
 def test_a_pickle_never_runs():
     class Toucher:
         def __reduce__(self):

@@ -10,7 +10,7 @@ seed: 0
 experiments:
   shift:
     options: {distances: [energy, local_energy, persistence]}
-    ablation: none
+    ablation: small_none
 
 models:
   none: &network
@@ -55,6 +55,5 @@ if_quick:
       options: {subsample: 60, pairs: 5, repeats: 3}
       trials: 1
       points: 60
-      ablation: small_none
       concentrations: 2
   audits: {none: null, subpopulation: null, domain: null, small_subpopulation: null}

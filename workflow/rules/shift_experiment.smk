@@ -43,6 +43,7 @@ rule run_ablation:
     input:
         embeddings=[PLAN.extracted(PAPER.ablation, name, "embeddings") for name in ABLATED],
         samples=lambda w: PLAN.samples_file(ABLATED[-1]),
+        predictions=f"{RESULTS}/{PAPER.ablation}/predictions.csv",
     output:
         table=f"{CACHE}/experiments/shift/ablation-{{distance}}.csv",
     log:
@@ -54,7 +55,12 @@ rule run_ablation:
     params:
         job=job(
             "studies.jobs.shift_trials:run_ablation",
-            lambda w: dict(distance=w.distance, concentrations=PAPER.concentrations, seed=SEED),
+            lambda w: dict(
+                candidate=ABLATED[-1],
+                distance=w.distance,
+                concentrations=PAPER.concentrations,
+                seed=SEED,
+            ),
         ),
     shell:
         SHELL

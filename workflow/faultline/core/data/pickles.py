@@ -1,8 +1,10 @@
-"""Pickles of arrays and plain containers, read without running anything that they name.
+"""Pickles of arrays, tensors and plain containers, read without running anything that they name.
 
 Even numpy's own loaders are kept out: with a forged object dtype they follow raw pointers.
 """
 
+import io
+import math
 import pickle
 from pathlib import Path
 from typing import Any, NoReturn
@@ -11,6 +13,11 @@ import numpy as np
 
 from faultline.core.arrays import Array
 from faultline.core.errors import FaultlineError
+
+_STORAGES = {
+    "Half": "f2", "Float": "f4", "Double": "f8", "Char": "i1", "Short": "i2", "Int": "i4",
+    "Long": "i8", "Byte": "u1", "Bool": "?",
+}  # fmt: skip
 
 
 class _Dtype:
@@ -43,6 +50,25 @@ def _from_buffer(data: Any, dtype: _Dtype, shape: Any, order: Any, axes: Any = N
     return result
 
 
+def _storage(data: bytes) -> Array:
+    """As torch pickles one: five pickles, the count of values in 8 bytes, and the values."""
+    file = io.BytesIO(data)
+    _, _, machine, dtype, _ = (_Unpickler(file).load() for _ in range(5))
+    order = "<" if machine["little_endian"] else ">"
+    return np.frombuffer(data, dtype.dtype.newbyteorder(order), offset=file.tell() + 8)
+
+
+def _tensor(storage: Array, start: int, shape: Any, steps: Any, *_: object) -> _Array:
+    if math.prod(shape) > len(storage):
+        _refuse("a tensor that repeats its values")
+    result, size = _Array(), storage.itemsize
+    # numpy refuses a view that reaches outside its buffer.
+    result.array = np.ndarray(
+        shape, storage.dtype, storage, start * size, [size * n for n in steps]
+    )
+    return result
+
+
 def _refuse(what: str) -> NoReturn:
     raise pickle.UnpicklingError(f"it holds {what}, and only arrays and plain containers are read")
 
@@ -60,9 +86,16 @@ class _Unpickler(pickle.Unpickler):
             ).array.item(),
             ("_codecs", "encode"): lambda text, _: str(text).encode("latin1"),
             ("collections", "OrderedDict"): lambda *args: dict(*args),
+            ("torch.storage", "_load_from_bytes"): lambda data: _storage(data),
+            ("torch._utils", "_rebuild_tensor_v2"): lambda *args: _tensor(*args),
         }
+        stand_ins |= {("torch", f"{kind}Storage"): _Dtype(code) for kind, code in _STORAGES.items()}
         key = (module.replace("._core.", ".core."), name)
         return stand_ins[key] if key in stand_ins else _refuse(f"{module}.{name}")
+
+    def persistent_load(self, about: Any) -> Any:
+        """The type of a storage's values."""
+        return about[1]
 
 
 def _unwrapped(value: Any) -> Any:

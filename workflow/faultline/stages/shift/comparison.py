@@ -61,10 +61,16 @@ class Comparison:
         return float(p_values(observed, null)[0])
 
     def resampled(self, points: Array, size: int) -> Array:
-        """A subsample as the paper draws it: with replacement, and blind to ids."""
-        return self.standardise(points[self.rng.integers(len(points), size=size)])
+        """A subsample as the paper draws it: with replacement and blind to ids, or all of a set
+        that is no larger."""
+        whole = size >= len(points)
+        return self.standardise(
+            points if whole else points[self.rng.integers(len(points), size=size)]
+        )
 
     def published(self, other: Array, size: int, pairs: int) -> Array:
+        if pairs > 1 and size >= max(len(self.x), len(other)):
+            return self.published(other, size, 1).repeat(pairs)
         draws = ((self.resampled(self.x, size), self.resampled(other, size)) for _ in range(pairs))
         return np.array([between(self.distance, *pair) for pair in draws])
 

@@ -15,7 +15,14 @@ def _range(name: str, values: Array) -> dict[str, float]:
     return dict(zip((f"{name}_low", f"{name}_median", f"{name}_high"), found, strict=True))
 
 
-def result_rows(result: ShiftResult) -> dict[str, Rows]:
+def result_rows(result: ShiftResult, *, published: bool = False) -> dict[str, Rows]:
+    """The paper's ranges are of each repeat's median, and ours of all distances."""
+    d_xx, d_xy = (
+        np.median(own.reshape(result.yes + result.no, -1), axis=1)
+        if published and len(own)
+        else own
+        for own in (result.d_xx, result.d_xy)
+    )
     verdict = {
         "shifted": result.shifted,
         "p_value": result.p_value,
@@ -24,8 +31,8 @@ def result_rows(result: ShiftResult) -> dict[str, Rows]:
         "no": result.no,
         **dict(zip(("effect_size", "effect_low", "effect_high"), result.effect_size, strict=True)),
         "subsample": result.subsample,
-        **_range("d_xx", result.d_xx),
-        **_range("d_xy", result.d_xy),
+        **_range("d_xx", d_xx),
+        **_range("d_xy", d_xy),
         **_range("p", result.p_values),
         "boundary": result.boundary,
         "note": result.note,

@@ -10,6 +10,7 @@ from matplotlib.ticker import PercentFormatter
 from faultline.core.plotting import (
     BLUE,
     COLOURS,
+    INK,
     ORANGE,
     dots_with_intervals,
     label_rows,
@@ -64,16 +65,21 @@ def scatter_figure(table: pd.DataFrame) -> Figure:
 def ablation_figure(table: pd.DataFrame) -> Figure:
     distances = list(table["distance"].unique())
     title = "Runs that detect reweighted classes, out of 20 for each Dirichlet draw"
-    figure = new_figure(title, 8.5, 1 + 2.6 * len(distances))
-    grid = panels(figure, len(distances), 2, sharex=True, sharey=True)
+    figure = new_figure(title, 11, 1 + 2.6 * len(distances))
+    grid = panels(figure, len(distances), 3, sharex=True, sharey=True)
     for (distance, calibration), whole in table.groupby(["distance", "calibration"]):
         axes = grid[distances.index(distance), list(_CALIBRATIONS).index(calibration)]
         for colour, (size, own) in zip(COLOURS, whole.groupby("subsample"), strict=False):
-            axes.scatter(own["energy"], own["detected"], 10, colour, label=f"subsamples of {size}")
+            axes.scatter(
+                own["raw_energy"], own["detected"], 10, colour, label=f"subsamples of {size}"
+            )
         log_scale(axes, "x")
         axes.yaxis.set_major_formatter(PercentFormatter(1))
         axes.set(title=f"{distance}, {calibration}", ylim=(-0.04, 1.04))
+    for axes, (_, own) in zip(grid[:, 2], table.groupby("distance", sort=False), strict=True):
+        axes.scatter(own["raw_energy"], own["accuracy"], 10, INK)
+        axes.set_title("the model's accuracy on each draw")
     for axes in grid[-1]:
-        axes.set_xlabel("Energy distance between 1,000 points a side")
+        axes.set_xlabel("Unstandardised energy distance")
     legend_below(figure)
     return figure

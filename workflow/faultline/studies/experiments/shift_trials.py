@@ -47,9 +47,10 @@ def trial(
 
 
 def reweighted(
-    x: Array, y: Array, classes: Array, concentration: float, distance: str, seed: int
+    x: Array, y: Array, classes: Array, right: Array, concentration: float, distance: str, seed: int
 ) -> Iterator[dict[str, Any]]:
-    """The share of runs that detect one Dirichlet draw of the candidate's class weights."""
+    """The share of runs that detect one Dirichlet draw of the candidate's class weights.
+    `right` flags the candidate's samples that the model gets right."""
     rng = np.random.default_rng(seed)
     weights = rng.dirichlet(np.full(classes.max() + 1, concentration))
     kept = rng.random(len(y)) < (weights / weights.max())[classes]
@@ -58,9 +59,12 @@ def reweighted(
     def draws(size: int) -> list[Array]:
         return [side[rng.permutation(len(side))[:size]] for side in (x, y)]
 
+    both = draws(1000)
     about = {
         "concentration": concentration,
-        "energy": energy_distance(*map(standardiser(x, y), draws(1000))),
+        "energy": energy_distance(*map(standardiser(x, y), both)),
+        "raw_energy": energy_distance(*both),
+        "accuracy": right[kept].mean(),
     }
     for size in (25, 50, 100):
         theirs = subsample_test(

@@ -38,5 +38,6 @@ def run_shift_test(
         raise FaultlineError(f"The shift test on {candidate!r}: {error}") from error
     about = {"candidate": candidate, "test": test, "distance": options["distance"]}
     about["calibration"] = options["calibration"]
-    tables = {name: [about | row for row in rows] for name, rows in result_rows(found).items()}
+    made = result_rows(found, published=options["calibration"] == "published")
+    tables = {name: [about | row for row in rows] for name, rows in made.items()}
     result.write_text(json.dumps(tables | {"seconds": time.perf_counter() - started}))
