@@ -2,34 +2,23 @@
 
 import re
 import shutil
-import subprocess
-import sys
-from contextlib import contextmanager
 from pathlib import Path
 
 import pandas as pd
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
+from annotating import ready, served
 from browsing import CHROMIUM, needs_chromium
 from builders import call, save_parity_model, write_config
 
-HOSTILE = "<script>document.title = 'ran'</script>"
-
-
-@contextmanager
-def served(port):
-    command = [sys.executable, "-m", "faultline", "annotate", "faultline.yaml", "--port", str(port)]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
-        try:
-            yield next(m[0] for line in server.stdout if (m := re.search(r"http://\S+", line)))
-        finally:
-            server.kill()
+HOSTILE = "<script>document.title = 'ran'</script> & (so on)"
 
 
 def answer(page, predicted):
     """Does the task on the page, and returns its operation."""
     body, keys = page.locator("body"), page.keyboard
+    ready(page)
     operation, task = (body.get_attribute(f"data-{key}") for key in ("operation", "task"))
     question = page.locator("h1").inner_text()
     if operation == "expect":
@@ -52,7 +41,7 @@ def answer(page, predicted):
     elif operation == "relate":
         page.locator(f"button[value={'unrelated' if HOSTILE in question else 'kind_of'}]").click()
     else:
-        assert HOSTILE in question
+        assert HOSTILE in question and page.locator("img").count()
         keys.press("Alt+KeyC")
         keys.press("1" if operation == "verify" else "2")
     expect(body).not_to_have_attribute("data-task", task)
@@ -70,11 +59,13 @@ def test_every_operation_through_the_page_reaches_the_next_report(project):
     with sync_playwright() as playwright:
         page, errors = playwright.chromium.launch(executable_path=CHROMIUM).new_page(), []
         page.on("pageerror", lambda error: errors.append(error))
+        page.clock.install()
         with served(0) as link:
             assert link.startswith("http://127.0.0.1:")
             page.goto(link)
             expect(page.locator("form")).to_be_visible()
             done = [answer(page, predicted) for _ in range(8)]
+            ready(page)
         page.locator("#unsure").click()
         expect(page.locator("#message")).to_contain_text("Not saved")
         with served(link.split(":")[2].split("/")[0]) as again:
@@ -94,8 +85,10 @@ def test_every_operation_through_the_page_reaches_the_next_report(project):
         call("faultline", "run", "faultline.yaml")
         page.goto(Path("results/a/report.html").absolute().as_uri())
         expect(page.locator("#why .verdict")).to_contain_text(
-            f"nobody expected. By typicality: “{HOSTILE}”"
+            f'nobody expected. By typicality: “"{HOSTILE}"”'
         )
+        page.locator("a[href*='query=']").first.evaluate("link => link.click()")
+        expect(page.locator("#matches")).to_have_text(re.compile(r"^[1-9]\d* of"))
         assert page.title() == "Faultline: a"
     ledger = pd.read_csv("results/a/mechanisms/ledger.csv")
     assert list(ledger["operation"]) == done and ledger["used"].all()

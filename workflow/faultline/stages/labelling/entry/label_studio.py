@@ -32,7 +32,7 @@ def _tags(kind: str, classes: int) -> list[str]:
 
 
 def write_tasks(folder: Path, batch: Batch) -> int:
-    """Those that nobody has or is working on, which are then held in place of the last export's."""
+    """Those that nobody has or is working on, which the pages then leave to Label Studio."""
     task, classes = batch.request.task, batch.request.classes
     with opened(batch.store) as store:
         people = {key for key, worker in store.holders(task).items() if worker != LABEL_STUDIO}
@@ -56,7 +56,6 @@ def write_tasks(folder: Path, batch: Batch) -> int:
     for kind, tasks in projects.items():
         write_project(folder, f"{OPERATION}-{kind}", _tags(kind, len(classes)), tasks)
     with opened(batch.store) as store:
-        store.release_all(LABEL_STUDIO)
         for one in wanted:
             store.hold(one.key, task, LABEL_STUDIO, EXPORT_MINUTES)
     return len(wanted)
