@@ -57,7 +57,8 @@ def _listed(start: str, rows: pd.DataFrame) -> list[str]:
     moves, last = [], ""
     for _, row in rows.iterrows():
         named, last = f"{_measure(row)} " * (_measure(row) != last), _measure(row)
-        moves.append(f"{named}on {_place(row)} ({_value('before')(row)} to {_value('after')(row)})")
+        before, after = (_value(column)(row) for column in ("before", "after"))
+        moves.append(f"{named}on {_place(row)} (from {before} to {after})")
     return [f"{start}: {joined(moves, _TOLD)}."] * bool(moves)
 
 
@@ -75,14 +76,12 @@ def _needs(targets: pd.DataFrame) -> Iterator[str]:
             yield f"{has}. About {count:,} more would show whether the gain seen there is real."
 
 
-def _none(targets: pd.DataFrame, attempts: pd.DataFrame) -> str:
+def _none(targets: pd.DataFrame, attempts: pd.DataFrame, *, labelling: bool) -> str:
     if targets.empty:
         return "No repair was tried, since no finding calls for one."
     if attempts.empty:
-        return (
-            "No repair was tried, since there are too few labels. `labelling: {}` chooses "
-            "samples to label."
-        )
+        advice = " `labelling: {}` chooses samples to label."
+        return "No repair was tried, since there are too few labels." + advice * (not labelling)
     harmed = [name for names in attempts["harmed"] for name in names.split("; ") if name]
     if (attempts["p_value"] > grading.LEVEL / 2).all() or not harmed:
         limited = " With no hidden layer to refit, only the scores could be corrected."
@@ -163,7 +162,7 @@ def section(results: Results) -> Section:
             ),
         ]
     else:
-        lead, said = _none(targets, attempts), []
+        lead, said = _none(targets, attempts, labelling=results.has("labelled_verdicts")), []
     tried: dict[str, str | Cell] = {
         "Method": "method",
         "Targets": "targets",
