@@ -9,7 +9,7 @@ import subprocess
 import sys
 import wave
 from pathlib import Path
-from urllib.request import ProxyHandler, build_opener
+from urllib.request import ProxyHandler, build_opener, urlopen
 from xml.etree import ElementTree
 
 import numpy as np
@@ -179,13 +179,13 @@ def chosen(task, label, time="2026-01-01T00:00:00Z"):
 
 
 def test_a_round_trip_through_label_studio(here):
-    batch = batch_at(here, ["good", "Bad", '<b a="$x">'])
+    batch = batch_at(here, ["good", "Bad", ">$50k"])
     assert write_tasks(here, batch) == 3
     tasks = json.loads(Path("label-text.json").read_text())
     tags = {tag.tag: tag.attrib for tag in ElementTree.parse("label-text.xml").iter()}
     assert tags["Choices"]["required"] == "true"
     offered = [one["value"] for one in tasks[0]["data"][tags["Choices"]["value"][1:]]]
-    assert offered == [*batch.request.classes, "I cannot tell"]
+    assert offered == ["good", "Bad", ">\N{FULLWIDTH DOLLAR SIGN}50k", "I cannot tell"]
     client, own = client_of(batch)
     assert client.post(f"{own}task").json["exported"] == 3
 
@@ -194,11 +194,20 @@ def test_a_round_trip_through_label_studio(here):
         return take_in(batch, labels, "e.json")
 
     assert take(*map(chosen, tasks, ["good", "", offered[-1]])).new == 2
-    assert take(chosen(tasks[0], "Bad", "2026-01-03T00:00:00Z")).new == 1
-    assert take(chosen(tasks[0], offered[2], "2026-01-02T00:00:00Z")).outdated
-    assert labels_in(batch) == {0: "Bad", 2: CANNOT_TELL}
+    assert take(chosen(tasks[0], offered[2], "2026-01-03T00:00:00Z")).new == 1
+    assert take(chosen(tasks[0], "Bad", "2026-01-02T00:00:00Z")).outdated
+    assert labels_in(batch) == {0: ">$50k", 2: CANNOT_TELL}
     with pytest.raises(FaultlineError, match="task 1, annotation 1: the label 'cat' is not a"):
         take(chosen(tasks[1], "cat"))
+
+
+def test_an_exported_sound_outlasts_the_query_that_label_studio_adds_to_it(here):
+    soundfile.write("a.wav", np.zeros(801), 8000)
+    write_tasks(here, batch_at(here, new=Samples("t.csv", [2], ["a.wav"])))
+    address = json.loads(Path("label-sound.json").read_text())[0]["data"]["sample"]
+    with urlopen(f"{address}?lsref=1") as file:
+        assert len(soundfile.read(io.BytesIO(file.read()))[0]) == 801
+    assert address.startswith("data:audio/wav,")
 
 
 def test_the_first_format_of_the_labels_opens_whole(here):

@@ -5,6 +5,7 @@ import json
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any, NamedTuple
+from urllib.parse import quote_from_bytes
 
 from faultline.core.annotation.tasks import LABEL_STUDIO, Content
 from faultline.core.errors import FaultlineError
@@ -13,6 +14,10 @@ _FILE_BYTES = 100 * 10**6  # Label Studio takes 250 MB at a time
 
 
 def data_address(content: Content) -> str:
+    if content.mimetype == "audio/wav":
+        # Label Studio's player adds a query to each address. That would spoil base64, but is only
+        # a few idle bytes after the end of a WAV file.
+        return f"data:{content.mimetype},{quote_from_bytes(content.data, safe='')}"
     return f"data:{content.mimetype};base64,{base64.b64encode(content.data).decode()}"
 
 

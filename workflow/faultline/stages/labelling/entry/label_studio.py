@@ -20,6 +20,11 @@ _TAGS = {"image": "Image", "sound": "Audio", "text": "Text", "row": "Table"}
 _MOST_BUTTONS = 12
 
 
+def _offered(name: str) -> str:
+    """In a choice, Label Studio takes `$50k` for a variable, and shows nothing for it."""
+    return name.replace("$", "\N{FULLWIDTH DOLLAR SIGN}")
+
+
 def _tags(kind: str, classes: int) -> list[str]:
     """They hold no user's text. That comes in through each task's data."""
     layout = "select" if classes > _MOST_BUTTONS else "vertical"
@@ -38,7 +43,7 @@ def write_tasks(folder: Path, batch: Batch) -> int:
         people = {key for key, worker in store.holders(task).items() if worker != LABEL_STUDIO}
         taken = people | store.labels(task).keys()
     wanted = [one for key, one in batch.wanted.items() if key not in taken]
-    choices = [{"value": name} for name in dict.fromkeys([*classes, UNSURE])]
+    choices = [{"value": _offered(name)} for name in dict.fromkeys([*classes, UNSURE])]
     projects: dict[str, list[dict[str, Any]]] = {}
     for one in wanted:
         sample = shown(batch, one)
@@ -81,6 +86,7 @@ class _Annotation(BaseModel):
 
 def read_label_studio(given: Iterable[Submission], batch: Batch) -> list[Label]:
     known = {spelled_key(key): (name, key) for name, own in batch.keys.items() for key in own}
+    classes = {_offered(name): name for name in batch.request.classes}
 
     def parse(place: str, part: Submission) -> Label:
         own = {"data": part.data, "result": part.results}
@@ -91,7 +97,8 @@ def read_label_studio(given: Iterable[Submission], batch: Batch) -> list[Label]:
                 "is another audit's, use --audit"
             )
         dataset, key = known[one.data.key]
-        label = batch.label(dataset, one.result[0].value.choices[0])
+        (choice,) = one.result[0].value.choices
+        label = batch.label(dataset, classes.get(choice, choice))
         return Label(place, key, Given(label, part.worker, one.updated_at or ""))
 
     return collect(((one.place, one) for one in given if not one.is_empty), parse)
