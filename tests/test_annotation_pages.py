@@ -46,7 +46,7 @@ def server():
 
 
 def test_a_second_press_answers_nothing_unseen_and_an_answer_can_be_undone(server, tmp_path):
-    batch = batch_at(tmp_path, ["<i>good", "2"], new=texts("<b>one</b>", "two", "three"))
+    batch = batch_at(tmp_path, ["<i>good", "1"], new=texts("<b>one</b>", "two", "three"))
     page = server.open(batch)
     passage, good = page.locator("blockquote"), page.get_by_role("button", name="<i>good")
     ready(page)
@@ -65,9 +65,9 @@ def test_a_second_press_answers_nothing_unseen_and_an_answer_can_be_undone(serve
     expect(passage).to_have_text("<b>one</b>")
     expect(page.locator("#note")).to_contain_text("“<i>good”")
     ready(page)
-    page.keyboard.press("2")
+    page.keyboard.press("1")  # the class of that name, and not the first
     expect(passage).to_have_text("three")
-    assert labels_in(batch) == {0: "2", 1: ""}
+    assert labels_in(batch) == {0: "1", 1: ""}
 
 
 def test_many_classes_are_searched(server, tmp_path):

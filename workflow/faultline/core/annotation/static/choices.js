@@ -9,8 +9,13 @@ export const choicesOf = (task) => task.classes?.map((name) => [name, name]) ?? 
 
 export function showChoices(task, send) {
   const choices = choicesOf(task), many = choices.length > MOST_BUTTONS, search = $("#search");
-  const list = (own) => $("#choices").replaceChildren(...own.map(([value, text], i) =>
-    make("button", { type: "button", value, onclick: () => send(value) }, ...(many || i >= MOST_KEYS ? [] : [make("kbd", {}, i + 1), " "]), text)));
+  // Where classes are digits, each is its own key. Otherwise pressing 1 would answer "0".
+  const isDigit = (text) => /^\d$/.test(text), digits = choices.some(([, text]) => isDigit(text));
+  const keyOf = (text, i) => (many ? "" : digits ? (isDigit(text) ? text : "") : i < MOST_KEYS ? `${i + 1}` : "");
+  const list = (own) => $("#choices").replaceChildren(...own.map(([value, text], i) => {
+    const key = keyOf(text, i), hint = key && !digits ? [make("kbd", {}, key), " "] : [];
+    return make("button", { type: "button", value, ariaKeyShortcuts: key || null, onclick: () => send(value) }, ...hint, text);
+  }));
   $("#searching").hidden = !many;
   if (!many) return list(choices);
   const names = choices.map(([, text]) => folded(text));

@@ -97,6 +97,7 @@ async function send(value) {
   if (reply.saved) {
     answered = [...answered.filter((one) => one.task !== task.task), { ...task, earlier: { value, confidence } }].slice(-MOST_UNDONE);
     remember("answered", answered);
+    if (!task.earlier) remember("draft", null);
     await load();
   } else if (reply.status === 409) await load(`Not saved: ${reply.error}`);
   else $("#message").textContent = `Not saved: ${reply.error}`;
@@ -123,7 +124,7 @@ document.onkeydown = (event) => {
       Digit0: () => $("#unsure").click(),
     }),
   };
-  const choice = task.task && $("#searching").hidden && /^[1-9]$/.test(event.key) && $("#choices").children[event.key - 1];
+  const choice = task.task && [...$("#choices").children].find((button) => button.ariaKeyShortcuts === event.key);
   const action = event.altKey ? withAlt[event.code] : choice && (() => choice.click());
   if (action) {
     event.preventDefault();
