@@ -18,6 +18,7 @@ from faultline import FaultlineError
 from faultline.cli.main import main
 from faultline.core.annotation import label_studio
 from faultline.core.annotation.label_studio import submissions
+from faultline.core.annotation.links import Links
 from faultline.runner.config.loading import parse_config
 from faultline.stages.mechanisms.annotation.desk import Expired
 from faultline.stages.mechanisms.annotation.label_studio import read_label_studio, write_tasks
@@ -103,6 +104,7 @@ def test_the_first_format_of_the_store_opens_whole_and_others_are_left_alone(tmp
         0.7,
     )
     assert third.labels == ("tench", "gar") and first.price == Decimal("0.1")
+    assert Links([lambda: transaction(path)]).worker("not-a-real-token") == "worker 1"
     connection.execute("PRAGMA user_version = 2")
     with pytest.raises(FaultlineError, match="newer Faultline"):
         read_answers(path)

@@ -86,9 +86,8 @@ def export(config: Path, audit: str | None, folder: Path) -> int:
         if any(folder.iterdir()):
             raise FaultlineError(f"{folder} is not empty. Name a new folder.")
         if batch:
-            print(
-                f"Wrote {label_projects.write_tasks(folder, batch)} samples to label to {folder}."
-            )
+            written = label_projects.write_tasks(folder, batch)
+            print(f"Wrote {written:,} samples to label to {folder}.")
         if desk:
             tasks = desk.export()
             with transaction(desk.path) as store:
@@ -152,7 +151,7 @@ def take_in(config: Path, audit: str | None, file: Path, overwrite: bool) -> int
     nothing = FaultlineError(f"{file} holds no answers. Export it again once some are given.")
     if len(labelling) > 1:
         raise FaultlineError(f"{file} mixes labels with other answers. Export each project alone.")
-    if content is not None and all(one.is_empty for one in given):
+    if text == "" or (content is not None and all(one.is_empty for one in given)):
         raise nothing
     if text is None or True in labelling:
         batch = Asking(config, audit, [Labelling]).labelling()
