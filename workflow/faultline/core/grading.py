@@ -1,4 +1,4 @@
-"""How severe each kind of finding is. Every bar stands here, and in docs/report.md."""
+"""How severe each kind of finding is. Every bar stands here, and in docs/findings.md."""
 
 from collections.abc import Iterable
 

@@ -79,10 +79,10 @@ def estimate_in_words(row: pd.Series, *, how_sure: bool = True) -> str:
     """Of a row of estimates.csv. The errors are those measured in docs/benchmarks.md."""
     sure = (
         "Only the mix of classes seems to differ, if anything, so each class's recall should carry "
-        "over. Such estimates are off by about 3 points on average."
+        "over. Such estimates are off by about 2 points on average."
         if row["method"] == "class_mix"
         else "After a shift like this one, such estimates are off by about 6 points on average, "
-        "and now and then by 20."
+        "and now and then by 20 or more."
     )
     return (
         f"Without labels, its accuracy on {row['candidate']} is estimated at {row['estimate']:.0%} "
