@@ -270,7 +270,7 @@ def test_people_who_word_expectations_otherwise_still_name_a_mark_with_any_name(
     (named,) = tables["comparison"].query("verdict == 'unexpected'")["mechanism"]
     assert parse_mechanism(named) == (concept(mark),)
     judged = [one for operation, one in asked if operation == "judge"]
-    assert judged and all(one.pictures for one in judged)
+    assert judged and all(one.pictures and f"“{mark}”" in one.text for one in judged)
 
     advice = "2 open task(s) need another person, since all 3 who took part have answered them."
     client, own = client_of(desk, "shape")

@@ -85,7 +85,7 @@ def test_every_operation_through_the_page_reaches_the_next_report(project):
         call("faultline", "run", "faultline.yaml")
         page.goto(Path("results/a/report.html").absolute().as_uri())
         expect(page.locator("#why .verdict")).to_contain_text(
-            f'nobody expected. By typicality: “"{HOSTILE}"”'
+            f"nobody expected. By typicality: “{HOSTILE}”"
         )
         page.locator("a[href*='query=']").first.evaluate("link => link.click()")
         expect(page.locator("#matches")).to_have_text(re.compile(r"^[1-9]\d* of"))

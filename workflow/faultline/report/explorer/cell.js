@@ -2,7 +2,7 @@ import { ANNOTATED, DATA, groupBy, select } from "./data.js";
 import { count, decimal, h, note, percent } from "./dom.js";
 import { gallery } from "./gallery.js";
 import { selectCell } from "./matrix.js";
-import { annotatedAmong, bySimulation, quoted, ranked } from "../../stages/mechanisms/views/scores.js";
+import { annotatedAmong, bySimulation, quoted, ranked, readable } from "../../stages/mechanisms/views/scores.js";
 import { addView, link } from "./state.js";
 import { table } from "./tables.js";
 
@@ -15,7 +15,7 @@ function conceptsApart(inside, outside, names, where) {
   const sizes = [inside, outside].map((side) => annotatedAmong(side).length);
   if (!sizes[0] || !sizes[1]) return note("Too few of these images are annotated to compare their concepts.");
   const rows = ranked(inside, outside).sort((a, b) => (b.typicality || 0) - (a.typicality || 0)).map((row) => () =>
-    [link(row.name, "query", { query: quoted(row.name), ...where }), percent(row.coverage), percent(row.other), decimal(row.typicality)]);
+    [link(readable(row.name), "query", { query: quoted(row.name), ...where }), percent(row.coverage), percent(row.other), decimal(row.typicality)]);
   return [table(["Concept", ...names.map((name, i) => `${name} (${count(sizes[i])} annotated)`), "Typicality"], rows, 12), bySimulation()];
 }
 

@@ -1,14 +1,14 @@
 import { ANNOTATED, DATA, className, conceptsOf, hasPrediction, placeOf, rowOf, subgroupsOf } from "./data.js";
 import { h, note } from "./dom.js";
 import { preview } from "./gallery.js";
-import { bySimulation, quoted } from "../../stages/mechanisms/views/scores.js";
+import { bySimulation, quoted, readable } from "../../stages/mechanisms/views/scores.js";
 import { addView, link } from "./state.js";
 
 function sampleView({ sample }) {
   const i = Number(sample);
   if (DATA.anonymous || rowOf(i) === undefined) return note("This report has no such sample.");
   const [truth, predicted] = [DATA.truth[i], DATA.predicted[i]].map(className);
-  const concepts = conceptsOf(i).map((name) => [link(name, "query", { query: quoted(name), dataset: "", subgroup: "" }), " "]);
+  const concepts = conceptsOf(i).map((name) => [link(readable(name), "query", { query: quoted(name), dataset: "", subgroup: "" }), " "]);
   const answers = !hasPrediction(i) ? [] : [
     ["True class", truth],
     ["Predicted", DATA.truth[i] < 0 ? predicted : link(predicted, "cell", { truth, predicted })],

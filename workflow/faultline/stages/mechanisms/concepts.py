@@ -69,6 +69,11 @@ def written(mechanism: Mechanism) -> str:
     return " & ".join(map(str, mechanism))
 
 
+def readable(mechanism: str) -> str:
+    """For a sentence, with each term as people typed it."""
+    return re.sub(_QUOTED, lambda found: _unquoted(found[0]), mechanism)
+
+
 def has_attribute(mechanism: str) -> bool:
     return any(one.attributes for one in parse_mechanism(mechanism))
 

@@ -11,7 +11,7 @@ from faultline.core.findings import Chart, Effect, Finding, NotChecked, evidence
 from faultline.core.interventions.wording import flip_chart, flip_effect, flips_in_words
 from faultline.core.results import Results
 from faultline.core.statistics.discoveries import discoveries
-from faultline.stages.mechanisms.concepts import as_query, has_attribute
+from faultline.stages.mechanisms.concepts import as_query, has_attribute, readable
 
 _NAMED = 3
 
@@ -37,26 +37,27 @@ def _elsewhere(results: Results, row: pd.Series) -> float:
 def _unexpected(results: Results) -> Iterator[Finding]:
     rows = results.table("mechanisms/comparison").query("verdict == 'unexpected'")
     for name, own in rows.groupby("class", sort=False):
-        top, others = own.iloc[0], [f"“{other}”" for other in own["mechanism"][1:]]
+        top, others = own.iloc[0], [f"“{readable(other)}”" for other in own["mechanism"][1:]]
         mechanism, size = top["mechanism"], Effect("typicality", *top.filter(like="typicality"))
         tried, used = bool(top["experiment"]), top["experiment"] == "used"
         attribute, query = has_attribute(mechanism) and not used, as_query(mechanism)
+        words = readable(mechanism)
         yield Finding(
             kind="shortcut",
             severity=grading.unexpected_mechanism(size, attribute=attribute),
             title=(
-                f"The model looks at {joined([f'“{mechanism}”', *others], _NAMED)} when it "
+                f"The model looks at {joined([f'“{words}”', *others], _NAMED)} when it "
                 f"predicts “{name}”, which nobody expected"
             ),
             chart=Chart(
-                f"annotated images with “{mechanism}”",
+                f"annotated images with “{words}”",
                 [
                     (f"predicted “{name}”", top["coverage"]),
                     ("the others", _elsewhere(results, top)),
                 ],
             ),
-            subject=mechanism,
-            summary=f"For “{name}”, the model's evidence lies on “{mechanism}”, which nobody "
+            subject=words,
+            summary=f"For “{name}”, the model's evidence lies on “{words}”, which nobody "
             f"expected, in {top['coverage']:.0%} of its annotated images. Its typicality is "
             f"{size.in_decimals()}."
             + " An attribute can go with a class without the model using it." * attribute
@@ -91,13 +92,14 @@ def _unused(results: Results) -> Iterator[Finding]:
     rows = results.table("mechanisms/comparison").query("verdict == 'unused'")
     for _, row in rows.drop_duplicates("class").iterrows():
         mechanism, name = row["mechanism"], row["class"]
+        words = readable(mechanism)
         yield Finding(
             kind="shortcut",
             severity=grading.IGNORED,
-            title=f"In {results.reference}, “{name}” goes with “{mechanism}”, but the model "
+            title=f"In {results.reference}, “{name}” goes with “{words}”, but the model "
             f"ignores that",
-            subject=mechanism,
-            summary=f"“{mechanism}” lies under the saliency in {row['coverage']:.0%} of the "
+            subject=words,
+            summary=f"“{words}” lies under the saliency in {row['coverage']:.0%} of the "
             f"annotated images that are called “{name}”. {flips_in_words(row)}"
             + " Simulated workers gave the answers."
             * bool(row["simulated"]),

@@ -18,7 +18,7 @@ from faultline.core.report.blocks import (
     yes_no,
 )
 from faultline.core.results import Results
-from faultline.stages.mechanisms.concepts import as_query, has_attribute
+from faultline.stages.mechanisms.concepts import as_query, has_attribute, readable
 from faultline.stages.mechanisms.purchase import money, more_people
 from faultline.stages.mechanisms.saliency_blocks import (
     TYPICALITY,
@@ -39,7 +39,7 @@ def _count(count: float) -> str:
 
 
 def _listed(rows: pd.DataFrame) -> str:
-    parts = [f"“{row['mechanism']}” at {TYPICALITY(row)}" for _, row in rows.iterrows()]
+    parts = [f"“{readable(row['mechanism'])}” at {TYPICALITY(row)}" for _, row in rows.iterrows()]
     return joined(parts, _NAMED)
 
 
@@ -90,9 +90,8 @@ def _progress(
     counts = payable.groupby("operation", sort=False)["answers"].sum()
     spent = f"{money(status['spent'])} of the budget of {money(status['budget'])} is spent"
     undecided = rows[rows["verdict"] == "undecided"]
-    names = joined(
-        [f"“{m}” for “{c}”" for m, c in undecided[["mechanism", "class"]].to_numpy()], _NAMED
-    )
+    pairs = undecided[["mechanism", "class"]].to_numpy()
+    names = joined([f"“{readable(m)}” for “{c}”" for m, c in pairs], _NAMED)
     still = f"Still undecided: {names}." if names else "A rarer mechanism may have been missed."
     if not has_model and not status["annotated"]:
         sentence = "Waiting for annotations. Add them with “faultline import”."
@@ -198,8 +197,8 @@ def _contrasts(results: Results, simulated: bool) -> Block:
     found = rows[rows["learned"].astype(bool)]
     by = " Simulated workers gave the answers." * simulated
     sentences = [
-        f"Among the images {row['among']}, “{row['concept']}” goes with “{row['group']}”, at a "
-        f"typicality of {TYPICALITY(row)}.{by}"
+        f"Among the images {row['among']}, “{readable(row['concept'])}” goes with "
+        f"“{row['group']}”, at a typicality of {TYPICALITY(row)}.{by}"
         for _, row in found.head(_NAMED).iterrows()
     ]
     columns: dict[str, str | Cell] = {"Among": "among", "Group": "group", "Concept": "concept"}

@@ -10,7 +10,7 @@ from PIL import Image, ImageDraw
 from faultline.core.arrays import Array
 from faultline.core.data.overlay import shown
 from faultline.core.plotting import SKY, new_figure, say, short
-from faultline.stages.mechanisms.concepts import parts
+from faultline.stages.mechanisms.concepts import parts, readable
 
 Views = Mapping[int, tuple[Array, Array]]  # picture and map, by the table's row
 Line = tuple[str, list[tuple[Image.Image, str]]]  # a label, and captioned tiles
@@ -58,7 +58,10 @@ def implicit_errors_figure(table: pd.DataFrame, views: Views) -> Figure:
     split = table.assign(mechanism=[parts(one, "|") for one in table["mechanism"]])
     split = split.explode("mechanism")
     groups = list(split.groupby(["mechanism", "class"], sort=False))[:_LINES]
-    lines = [(f"{short(m, 24)}\n→ {short(c, 22)}", _mapped(rows, views)) for (m, c), rows in groups]
+    lines = [
+        (f"{short(readable(m), 24)}\n→ {short(c, 22)}", _mapped(rows, views))
+        for (m, c), rows in groups
+    ]
     title = "Right for an unexpected reason" + ", by simulated workers" * bool(
         table["simulated"].any()
     )

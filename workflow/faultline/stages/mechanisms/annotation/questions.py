@@ -6,7 +6,7 @@ import numpy as np
 
 from faultline.core.arrays import Array
 from faultline.stages.mechanisms.answers import Task
-from faultline.stages.mechanisms.concepts import parse_mechanism
+from faultline.stages.mechanisms.concepts import parse_mechanism, readable
 from faultline.stages.mechanisms.config import CHOICES
 from faultline.stages.mechanisms.pictures import Box
 from faultline.stages.mechanisms.study import Study
@@ -61,6 +61,6 @@ def question(task: Task, study: Study) -> Question:
     else:
         showing = np.flatnonzero(study.evidence.present([parse_mechanism(task.item[1])])[:, 0])
         cases = [c for i in showing if (c := study.evidence.cases[i]).predicted == first]
-        text = f"Is {quoted[1]} a valid reason to call an image {quoted[0]}?"
+        text = f"Is “{readable(task.item[1])}” a valid reason to call an image {quoted[0]}?"
     positions = [pictured[case.key] for case in cases if case.key in pictured][:_SHOWN]
     return Question(text, choices, [(i, task.operation == "judge") for i in positions])

@@ -1,7 +1,7 @@
 import { CLASS, CONCEPTS, DATA, className, groupBy, select } from "../../../report/explorer/data.js";
 import { controls, count, note } from "../../../report/explorer/dom.js";
 import { table } from "../../../report/explorer/tables.js";
-import { SCORES, annotatedAmong, bySimulation, noConcepts, noneLeft, partsOf, quoted, scored } from "./scores.js";
+import { SCORES, annotatedAmong, bySimulation, noConcepts, noneLeft, partsOf, quoted, readable, scored } from "./scores.js";
 import { addView, choice, link } from "../../../report/explorer/state.js";
 
 const LEAST_IMAGES = 3;
@@ -21,7 +21,7 @@ function conceptsView({ dataset, subgroup, outcome, predicted, rank }) {
   }).sort((a, b) => (b[rank] || 0) - (a[rank] || 0)).map((row) => () => {
     const mechanism = row.parts.join(" & "), query = row.parts.map(quoted).join(" AND ");
     return [
-      mechanism, row.name, verdicts.get(`${row.name}\n${mechanism}`) ?? "",
+      readable(mechanism), row.name, verdicts.get(`${row.name}\n${mechanism}`) ?? "",
       link(count(row.images), "query", { query, outcome }), link(count(row.both), "query", { query, outcome, predicted: row.name }),
       ...Object.entries(SCORES).map(([key, style]) => style(row[key])),
     ];

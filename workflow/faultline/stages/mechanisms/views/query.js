@@ -4,7 +4,7 @@ import { table } from "../../../report/explorer/tables.js";
 import { SAMPLE_FILTERS } from "../../../report/explorer/cell.js";
 import { gallery } from "../../../report/explorer/gallery.js";
 import { matrixTable, selectCell, shownClasses } from "../../../report/explorer/matrix.js";
-import { SCORES, annotatedAmong, bySimulation, noConcepts, noneLeft, partsOf, quoted, scored } from "./scores.js";
+import { SCORES, annotatedAmong, bySimulation, noConcepts, noneLeft, partsOf, quoted, readable, scored } from "./scores.js";
 import { addView, changed, link } from "../../../report/explorer/state.js";
 
 // Findings print a concept in curly quotes, and join several with &.
@@ -76,7 +76,7 @@ function queryView(state) {
   const onsubmit = (event) => (event.preventDefault(), run(field.value));
   const commonest = [...CONCEPTS].sort(([, a], [, b]) => b.size - a.size).slice(0, 16).map(([name]) => h("button", {
     onclick: () => run(withConcept(field.value, name)),
-  }, name));
+  }, readable(name)));
   let result;
   try {
     result = queryResult(state);

@@ -24,6 +24,8 @@ export function ranked(inside, outside) {
 }
 
 export const quoted = (name) => `"${name.replaceAll('"', '""')}"`;
+// With each term as people typed it.
+export const readable = (name) => name.replace(/"((?:[^"]|"")+)"/g, (_, term) => term.replaceAll('""', '"'));
 // A mechanism's concepts. An & within quotes is part of a name.
 export const partsOf = (mechanism) => (mechanism.match(/(?:"[^"]*"|[^&])+/g) ?? []).map((part) => part.trim());
 export const noneLeft = () => note(`No annotated image passes these filters. The ${ANNOTATED.size} that are annotated are all from ${datasetOf(DATA.mechanisms.annotated[0])}.`);
