@@ -39,7 +39,8 @@ def audit(folder: Path, config: dict) -> str:
         with suppress(psutil.Error):
             for child in psutil.Process(run.pid).children(recursive=True):
                 words, memory = child.cmdline(), child.memory_info()
-                name = words[4] if "faultline.jobs" in words else "snakemake"
+                job = "faultline.runner" in words
+                name = Path(words[-2]).parent.name if job else "snakemake"  # by its log
                 peaks[name] = max(peaks[name], memory.rss - memory.shared)
         time.sleep(0.05)
     assert run.returncode == 0, (folder / "log").read_text()

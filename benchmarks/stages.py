@@ -33,9 +33,9 @@ def drawn(count: int, seed: int, moved: float = 0) -> pd.DataFrame:
 
 
 def run(folder: Path, config: dict, *rules: str) -> list[str]:
-    """Prints each rule's cost, and returns the steps that ran."""
+    """Prints each rule's cost, and returns the steps that ran. The first needs the others."""
     (folder / "config.yaml").write_text(yaml.safe_dump(config))
-    command = [sys.executable, "-m", "faultline", "run", "config.yaml", "--until", *rules]
+    command = [sys.executable, "-m", "faultline", "run", "config.yaml", "--until", rules[0]]
     environment = os.environ | {"FAULTLINE_WARM": ""}
     done = subprocess.run(command, cwd=folder, env=environment, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr

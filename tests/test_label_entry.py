@@ -287,6 +287,10 @@ def test_a_whole_run_keeps_its_labels_through_a_kill_a_sorted_table_and_a_new_mo
     assert labelled() == dict(zip(sheet["source"], sheet["label"], strict=True))
     before, accuracy = labelled(), pd.read_csv("results/a/labelled_verdicts.csv")["accuracy"][0]
 
+    sheet.assign(label=sheet["label"].map({"Yes": "No", "No": "Yes"})).to_csv(sheet_file)
+    assert main(["check", config]) == 1 and "would overwrite it" in capsys.readouterr().err
+    sheet.to_csv(sheet_file)  # all of which is in the store
+
     table[::-1].to_csv("new.csv", index=False)
     save_parity_model("model.onnx", sign=-1)
     call("faultline", "run", config, sheet_file)

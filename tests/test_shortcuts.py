@@ -5,12 +5,13 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from builders import SHARED, needs_shared
 from faultline.core.data.sounds import Sound
 from faultline.core.interventions.pixels import erased, opposite, palette, recoloured
 from faultline.core.plotting import save
 from faultline.stages.shortcuts import rows
 from faultline.stages.shortcuts.examples import examples_of
-from faultline.stages.shortcuts.experiment import run_experiments
+from faultline.stages.shortcuts.experiment import propose, run_experiments
 from faultline.stages.shortcuts.figures import examples_figure
 from faultline.studies.config import MechanismsExperiment
 from faultline.studies.simulation.evaluation import Condition, evaluate
@@ -66,6 +67,18 @@ def test_a_feature_that_the_model_uses_is_named(tmp_path, mnist, case, words):
     (finding,) = serious(audited(tmp_path, *digits(mnist, case, (0, 1)))[0])
     assert words in finding.title and "“ill”" in finding.title and finding.kind == "shortcut"
     assert finding.chart.bars[0][1] > finding.chart.bars[1][1] + 0.1
+
+
+@needs_shared
+def test_the_edge_of_a_bare_ground_is_no_border():
+    clothes, rng = (
+        np.load(SHARED / "data/fashion_mnist/fashion_mnist_test.npz"),
+        np.random.default_rng(0),
+    )
+    said = 1 - np.isin(clothes["y_test"][:320], (0, 2, 3, 4, 6))
+    grounds = (said * rng.uniform(40, 70, (2, 320))[1]).astype("f").reshape(-1, 1, 1, 1)
+    images = np.maximum(clothes["x_test"][:320, ..., None], grounds)
+    assert [one.name for one in propose(list(images), said, rng)] == ["a lighter background"]
 
 
 @pytest.mark.parametrize("case", ["stamp", "tint"])

@@ -6,7 +6,7 @@ version: 1
 results: results/benchmarks
 data: ../shared/data # what it lacks is downloaded, but for label_errors/
 download: results
-seed: 0 # the methods were tuned on seeds from 100
+seed: 10 # the methods were tuned on seeds 0 to 3, and from 100
 
 experiments:
   causes: {seeds: 4}

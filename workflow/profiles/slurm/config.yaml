@@ -28,6 +28,7 @@ set-resources:
   search_slices: *shard
   review_labels: *shard
   estimate_accuracy: *shard
+  measure_labels: *shard
   watch_windows: *long
   repair_model: *shard
   test_perturbed_sets: *shard

@@ -1,6 +1,6 @@
 """Sheets that Faultline writes, and that people fill in and bring back."""
 
-from collections.abc import Container, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -35,11 +35,13 @@ def read_sheet(path: Path, answer: str, optional: Sequence[str]) -> Iterator[Ent
             yield Entry(f"{path}, row {number}", own)
 
 
-def refuse_filled(path: Path, answer: str, remedy: str, kept: Container[str] = ()) -> None:
-    """A run would overwrite the sheet, with somebody's work in it. The keys `kept` are safe."""
+def refuse_filled(
+    path: Path, answer: str, remedy: str, kept: Callable[[Entry], bool] = lambda _: False
+) -> None:
+    """A run would overwrite the sheet, with somebody's work in it that is not `kept` elsewhere."""
     filled = False
     with suppress(FaultlineError):  # it is absent or empty
-        filled = any(one.cells.get("key") not in kept for one in read_sheet(path, answer, ["key"]))
+        filled = not all(map(kept, read_sheet(path, answer, ["key"])))
     if filled:
         raise FaultlineError(f"{path} has been filled in, and a run would overwrite it. {remedy}")
 

@@ -4,7 +4,8 @@ from pathlib import Path
 
 from faultline.core.config.scope import Scope
 from faultline.core.data.identity import spelled_key
-from faultline.core.data.sheets import refuse_filled
+from faultline.core.data.sheets import Entry, refuse_filled
+from faultline.core.data.spelling import fold
 from faultline.core.models.spec import ModelSpec
 from faultline.core.plan import Plan
 from faultline.core.stage import Preview
@@ -19,8 +20,14 @@ def labels_of(plan: Plan, scope: Scope) -> dict[int, str]:
 
 
 def preview(plan: Plan, scope: Scope, _: ModelSpec | None) -> Preview:
-    labels, remedy = labels_of(plan, scope), "Take its labels in with `faultline import` first."
+    labels = {spelled_key(key): label for key, label in labels_of(plan, scope).items()}
+    remedy = "Take its labels in with `faultline import`, and then delete it."
+
+    def kept(entry: Entry) -> bool:
+        typed, stored = fold(entry.cells["label"]), labels.get(entry.cells.get("key", ""))
+        return stored is not None and fold(stored or "cannot tell") == typed
+
     for name in scope.scored_candidates:
         sheet = Path(plan.layout.results, scope.name, "labelling", f"{name}.csv")
-        refuse_filled(sheet, "label", remedy, set(map(spelled_key, labels)))
+        refuse_filled(sheet, "label", remedy, kept)
     return Preview([f"labels: {len(labels):,} in {scope.settings(Labelling).store}"] * bool(labels))

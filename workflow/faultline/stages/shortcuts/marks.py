@@ -112,6 +112,12 @@ def _window(image: Array, start: Array, size: Array) -> Array:
     return image[rows[:, None], columns]
 
 
+def _ground(pixels: Array) -> int | None:
+    """The level of a quarter of them or more."""
+    levels = np.bincount(pixels.astype(int).ravel())
+    return int(levels.argmax()) if levels.max() > 0.25 * pixels.size else None
+
+
 def _mark_at(seed: Seed, images: Sequence[Array], others: Array) -> Mark | None:
     """What the images have in common around the seed, and the `others` do not have there."""
     spots, counts = np.unique(seed.places, axis=0, return_counts=True)
@@ -130,10 +136,12 @@ def _mark_at(seed: Seed, images: Sequence[Array], others: Array) -> Mark | None:
     contrast = np.abs(values - background).max(axis=2)
     wobble = np.quantile(np.abs(own - values).max(axis=3), 0.75, axis=0)
     steady = (contrast >= _STANDS_OUT) & (wobble <= _STEADY * contrast)
-    if (levels := np.bincount(usual.astype(int).ravel())).max() > 0.25 * usual.size:
-        steady &= (
-            np.abs(values - levels.argmax()).max(axis=2) >= _STANDS_OUT
-        )  # bare ground is no mark
+    # Bare ground is no mark. Where both sides have one, its level is tried as a background.
+    grounds = [_ground(usual)]
+    if np.mean([_ground(one) is not None for one in usual]) > 0.5:
+        grounds.append(_ground(own))
+    for level in (level for level in grounds if level is not None):
+        steady &= np.abs(values - level).max(axis=2) >= _STANDS_OUT
     parts = scipy.ndimage.label(_grown(steady, max(1, min(shape[:2]) // 40)), _SQUARE)[0]
     near = _window(parts, places[0] - corners[0] - seed.reach, np.full(2, 2 * seed.reach + 1))
     if (mask := steady & np.isin(parts, near[near > 0])).sum() < 4:
