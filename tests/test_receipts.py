@@ -1,5 +1,6 @@
 """Results prove what they were made from, and a run works from one snapshot of its inputs."""
 
+import hashlib
 import os
 import resource
 import shutil
@@ -22,8 +23,9 @@ from builders import (
     write_config,
 )
 from faultline.core.data.samples import Samples, load_samples
+from faultline.core.digests import MISSING
 from faultline.core.errors import InputChanged
-from faultline.core.snapshot import check_stamps, stamp
+from faultline.core.snapshot import Snapshot, check_stamps, stamp
 from faultline.runner.lock import locked
 
 
@@ -123,6 +125,18 @@ def test_a_file_that_was_changed_and_put_back_is_noticed(tmp_path):
     os.utime(file, ns=(dates.st_atime_ns, dates.st_mtime_ns))
     with pytest.raises(InputChanged):
         check_stamps(before)
+
+
+def test_files_hashed_side_by_side_keep_their_order_and_only_changed_ones_are_read(tmp_path):
+    files = [tmp_path / str(number) for number in range(100)]
+    for file in files[1:]:
+        file.write_text(file.name)
+    expected = [MISSING, *(hashlib.sha256(file.name.encode()).hexdigest() for file in files[1:])]
+    memo = {}
+    assert Snapshot(memo).digests([*files, files[5]]) == [*expected, expected[5]]
+    memo[str(files[1])][1] = "remembered"
+    files[2].write_text("99")
+    assert Snapshot(memo).digests(files[1:4]) == ["remembered", expected[99], expected[3]]
 
 
 def test_paths_into_the_results_follow_them(tmp_path):

@@ -2,12 +2,14 @@
 
 import hashlib
 import json
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from faultline.core.errors import InputChanged
+from faultline.core.parallel import batches, ordered_map
 
 MISSING = "missing"
+_THREADS = 8  # hashing and waiting for a disk both let other threads run
 
 
 def text_digest(parts: Iterable[object]) -> str:
@@ -25,6 +27,15 @@ def file_digest(*paths: str | Path) -> str:
     except OSError:
         return MISSING
     return digest.hexdigest()
+
+
+def file_digests(paths: Sequence[str | Path], threads: int = _THREADS) -> list[str]:
+    """Of each file, several at a time. Small files come in runs, since a task costs as much."""
+    if len(paths) < 2:
+        return list(map(file_digest, paths))
+    runs = batches(len(paths), min(256, 1 + len(paths) // (4 * threads)))
+    found = ordered_map(lambda run: list(map(file_digest, paths[run])), runs, threads, False)
+    return [digest for run in found for digest in run]
 
 
 def check_content(digest: str, *paths: str | Path) -> None:

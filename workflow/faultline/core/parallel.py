@@ -12,7 +12,7 @@ Result = TypeVar("Result")
 
 
 def ordered_map(
-    work: Callable[[Item], Result], items: Sequence[Item], threads: int
+    work: Callable[[Item], Result], items: Sequence[Item], threads: int, announced: bool = True
 ) -> Iterator[Result]:
     """Like `map`. Unlike `Executor.map`, it keeps only a few results waiting."""
     waiting: deque[Future[Result]] = deque()
@@ -23,7 +23,8 @@ def ordered_map(
                 waiting.append(pool.submit(work, items[position]))
             if position >= ahead:
                 yield waiting.popleft().result()
-                announce(position - ahead + 1, len(items))
+                if announced:
+                    announce(position - ahead + 1, len(items))
 
 
 def batches(count: int, size: int) -> list[slice]:

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
-from faultline.core.digests import MISSING, file_digest
+from faultline.core.digests import MISSING, file_digests
 from faultline.core.errors import InputChanged
 
 
@@ -49,17 +49,19 @@ class Snapshot:
         self._memo, self._seen = memo, set[str]()
 
     def digests(self, paths: Iterable[str | Path]) -> list[str]:
-        return [self._look(str(path))[1] for path in paths]
+        return [self._memo[path][1] for path in self._look(paths)]
 
     def stamps(self, paths: Iterable[str | Path]) -> dict[str, str]:
-        return {str(path): self._look(str(path))[0] for path in paths}
+        return {path: self._memo[path][0] for path in self._look(paths)}
 
-    def _look(self, path: str) -> list[str]:
-        if path not in self._seen:
-            self._seen.add(path)
-            if self._memo.get(path, [""])[0] != (now := stamp(path)):
-                self._memo[path] = [now, file_digest(path)]
-        return self._memo[path]
+    def _look(self, paths: Iterable[str | Path]) -> list[str]:
+        names = list(map(str, paths))
+        new = {path: stamp(path) for path in names if path not in self._seen}
+        changed = [path for path, now in new.items() if self._memo.get(path, [""])[0] != now]
+        for path, digest in zip(changed, file_digests(changed), strict=True):
+            self._memo[path] = [new[path], digest]
+        self._seen.update(new)
+        return names
 
 
 def check_stamps(stamps: dict[str, str]) -> None:

@@ -16,7 +16,7 @@ from faultline.core.data.samples import Samples, load_samples
 from faultline.core.data.spelling import fold
 from faultline.core.data.stored import finite_blocks, read_stored
 from faultline.core.data.tables import read_table
-from faultline.core.digests import file_digest, text_digest
+from faultline.core.digests import file_digests, text_digest
 
 
 def list_sources(
@@ -29,7 +29,7 @@ def list_sources(
     kept = without(listed, reasons)
     kept = replace(kept, remarks=[] if kept.text else list(image_remarks(kept.sources)))
     if not planned:
-        kept = kept.with_contents([] if kept.text else list(map(file_digest, kept.sources)))
+        kept = kept.with_contents([] if kept.text else file_digests(kept.sources, threads))
     kept.save(sources)
 
 
