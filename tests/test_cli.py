@@ -35,6 +35,16 @@ def test_init_asks_rather_than_guesses_and_never_overwrites(project, capsys):
     assert main(["check", "faultline.yaml"]) == 0
 
 
+@pytest.mark.parametrize("seconds", [0.01, 60])
+def test_init_samples_adaptively_unless_even_that_takes_too_long(project, monkeypatch, seconds):
+    monkeypatch.setattr("faultline.cli.init.writing.seconds_a_call", lambda *_: seconds)
+    assert main([*INIT, "--label", "odd"]) == 0
+    audit, text = written().audits["model"], Path("faultline.yaml").read_text()
+    for name in ("regions", "robustness"):
+        assert f"{name}: {{sampling: adaptive" in text
+        assert bool(getattr(audit, name)) == (seconds < 1)
+
+
 def test_init_finds_the_order_of_two_classes(project):
     save_parity_model("model.onnx", sign=-1)
     assert main([*INIT, "--label", "odd"]) == 0

@@ -124,7 +124,7 @@ def test_unchanged_sets_are_noticed_at_the_level_and_unnoticed_harm_comes_first(
     Samples("t", list(range(count)), [""] * count, ["a"] * count, ids).save(tmp_path / "s.json")
     np.save(tmp_path / "clean.npy", clean[:, 0])
     np.save(tmp_path / "sets.npy", np.hstack([clean + 1] * 10 + [clean] * 200))
-    drops = {"drop": [0.5] * 10 + [0.1] * 200, "drop_low": 0, "drop_high": 1}
+    drops = {"drop": [0.5] * 10 + [0.1] * 200, "drop_low": 0, "drop_high": 1, "status": "complete"}
     names = ["moved"] * 10 + ["same"] * 200
     write_result(
         pd.DataFrame({"perturbation": names, "severity": range(210)} | drops), tmp_path / "in.csv"

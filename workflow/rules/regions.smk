@@ -3,6 +3,15 @@ from faultline.stages.regions.planning import triplet_shards
 
 reference_sources = lambda w: PLAN.sources_file(audit_of(w).reference)
 evaluated_candidates = lambda w: PLAN.evaluated(w.audit, scope_of(w).scored_candidates)
+grid_of = lambda w: audit_of(w).regions.model_dump(include=set(Grid.model_fields))
+stops_early = lambda w: audit_of(w).regions.sampling == "adaptive"
+
+
+def scored_parts(wildcards):
+    folder = f"{LAYOUT.work(wildcards.audit)}/regions"
+    if stops_early(wildcards):
+        return [f"{folder}/sampled.npy"]
+    return triplet_shards(PLAN, scope_of(wildcards)).files(folder, "scored.npy")
 
 
 rule generate_triplets:
@@ -53,7 +62,7 @@ rule score_regions_shard:
         job=job(
             "stages.regions.jobs.score:score_regions",
             lambda w: dict(
-                grid=audit_of(w).regions.model_dump(include=set(Grid.model_fields)),
+                grid=grid_of(w),
                 span=triplet_shards(PLAN, scope_of(w)).span(w.shard),
                 decision=decision_of(w),
             ),
@@ -62,12 +71,37 @@ rule score_regions_shard:
         SHELL
 
 
+rule sample_regions:
+    input:
+        spec=spec_file,
+        sources=reference_sources,
+        drawn=f"{WORK}/triplets.json",
+        after=decision_files,
+    output:
+        scored=f"{WORK}/regions/sampled.npy",
+    log:
+        f"{LOGS}/sample_regions/{{audit}}.log",
+    benchmark:
+        f"{LOGS}/sample_regions/{{audit}}.tsv"
+    conda:
+        ENVIRONMENT
+    threads: MODEL_THREADS
+    resources:
+        mem_mb=2000,
+        gpu=gpus,
+    params:
+        job=job(
+            "stages.regions.jobs.sample:sample_regions",
+            lambda w: dict(grid=grid_of(w), decision=decision_of(w), seed=SEED),
+        ),
+    shell:
+        SHELL
+
+
 rule score_regions:
     input:
         drawn=f"{WORK}/triplets.json",
-        parts=lambda w: triplet_shards(PLAN, scope_of(w)).files(
-            f"{LAYOUT.work(w.audit)}/regions", "scored.npy"
-        ),
+        parts=scored_parts,
     output:
         shares=f"{WORK}/shares.npy",
         table=table("regions/composition"),
@@ -97,7 +131,10 @@ rule summarise_regions:
     resources:
         mem_mb=1000,
     params:
-        job=job("stages.regions.jobs.summarise:summarise_regions"),
+        job=job(
+            "stages.regions.jobs.summarise:summarise_regions",
+            lambda w: dict(adaptive=stops_early(w)),
+        ),
     shell:
         SHELL
 

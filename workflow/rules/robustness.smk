@@ -1,4 +1,5 @@
 from faultline.stages.robustness.planning import RobustnessPlan
+from faultline.stages.shift.config import Shift
 
 
 wildcard_constraints:
@@ -7,6 +8,7 @@ wildcard_constraints:
 
 robust = lambda w: RobustnessPlan(PLAN, scope_of(w))
 bounded = lambda w: Shards(PLAN, robust(w).bounded)
+severities_of = lambda w: [0] if w.perturbation == "clean" else sorted(robust(w).stage.severities)
 perturbed_parts = lambda file: lambda w: robust(w).shards.files(
     f"{robust(w).folder}/sets/{w.perturbation}", file
 )
@@ -85,9 +87,7 @@ rule run_perturbation_shard:
             lambda w: dict(
                 choice=robust(w).choice(),
                 recipe=robust(w).recipe([w.perturbation]),
-                severities=(
-                    [0] if w.perturbation == "clean" else sorted(robust(w).stage.severities)
-                ),
+                severities=severities_of(w),
                 criteria=robust(w).criteria(),
                 tensor=robust(w).model.embedding,
                 span=robust(w).shards.span(w.shard),
@@ -116,6 +116,45 @@ rule run_perturbation:
         job=job(
             "stages.robustness.jobs.perturb:join_perturbation",
             lambda w: dict(criteria=robust(w).criteria()),
+        ),
+    shell:
+        SHELL
+
+
+rule sample_perturbations:
+    input:
+        spec=spec_file,
+        samples=reference_samples,
+        bounds=f"{WORK}/robustness/bounds.npz",
+        clean=f"{WORK}/robustness/sets/clean/outcomes.npz",
+        reference=lambda w: PLAN.extracted(w.audit, audit_of(w).reference, "embeddings"),
+        scores=lambda w: PLAN.extracted(w.audit, audit_of(w).reference, "scores"),
+        after=decision_files,
+    output:
+        outcomes=f"{WORK}/robustness/sampled/outcomes.npz",
+        embeddings=f"{WORK}/robustness/sampled/embeddings.npy",
+    log:
+        f"{LOGS}/sample_perturbations/{{audit}}.log",
+    benchmark:
+        f"{LOGS}/sample_perturbations/{{audit}}.tsv"
+    conda:
+        ENVIRONMENT
+    threads: MODEL_THREADS
+    resources:
+        mem_mb=2000,
+        gpu=gpus,
+    params:
+        job=job(
+            "stages.robustness.jobs.sample:sample_perturbations",
+            lambda w: dict(
+                choice=robust(w).choice(),
+                recipe=robust(w).recipe(robust(w).perturbations),
+                design=robust(w).design(),
+                criteria=robust(w).criteria(),
+                tensor=robust(w).model.embedding,
+                screened=scope_of(w).settings(Shift).is_usual(),
+            ),
+            reads=lambda w: robust(w).files(robust(w).perturbations),
         ),
     shell:
         SHELL

@@ -5,8 +5,8 @@ from collections.abc import Callable
 LISTENERS: list[Callable[[int, int], None]] = []
 
 
-def announce(done: int, total: int) -> None:
-    """At most once a percent."""
-    if done * 100 // total != (done - 1) * 100 // total:
+def announce(done: int, total: int, step: int = 1) -> None:
+    """At most once a percent. `step` is how much was done since the last call."""
+    if done * 100 // total != (done - step) * 100 // total:
         for listener in LISTENERS:
             listener(done, total)

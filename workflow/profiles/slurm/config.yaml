@@ -23,6 +23,8 @@ set-resources:
   run_perturbation_shard: *shard
   map_saliency_shard: *long
   search_flips: *long
+  sample_perturbations: *long
+  sample_regions: *long
   try_shortcuts: *shard
   compare_mechanisms: *shard
   search_slices: *shard

@@ -15,9 +15,11 @@ from faultline.core.data.samples import Samples
 from faultline.core.models.image_input import ImageInput
 from faultline.core.models.row_input import RowInput
 from faultline.core.models.spec import ModelSpec
+from faultline.stages.regions.budget import virtual_image_count
+from faultline.stages.regions.config import Regions
 
 _ALWAYS = ("size", "channels", "layout", "divide_by", "mean", "std")
-_CALLS_A_TRIPLET, _MINUTES = 110, 10
+_CALLS_A_SAMPLE, _MINUTES = 16, 10
 
 
 def config_text(
@@ -34,12 +36,17 @@ def config_text(
         given = model.preprocess.model_dump(exclude_defaults=True)
         inferred = {key: getattr(form, key) for key in _ALWAYS}
         preprocess = {k: v for k in Preprocess.model_fields if (v := (inferred | given).get(k))}
-    robustness = None
-    if isinstance(form, RowInput) and samples.labels:
-        usual = ["measurement_noise", "rounding", "entry_errors"]
+    perturbations = []
+    if isinstance(form, RowInput):
         blanks = any(column.takes_blanks for column in form.columns)
-        robustness = {"perturbations": usual + ["missing_cells"] * blanks}
+        perturbations = [
+            "measurement_noise",
+            "rounding",
+            "entry_errors",
+            *["missing_cells"] * blanks,
+        ]
     one_task = not model.multi_label or draft.targets
+    pace = seconds_a_call(spec, samples) if spec and one_task else 0
     templates = Environment(
         loader=FileSystemLoader(Path(__file__).parent), undefined=StrictUndefined, trim_blocks=True
     )
@@ -56,8 +63,9 @@ def config_text(
         images=bool(preprocess and one_task),
         labelled=bool(samples.labels),
         called=bool(spec and one_task),
-        **_regions(draft, spec, samples) if spec and preprocess and one_task else {},
-        robustness=robustness,
+        **_regions(draft, spec, pace, samples) if spec and preprocess and one_task else {},
+        perturbations=perturbations,
+        robustness_off=_robustness_off(draft, pace, samples),
         audits={
             f"{file_name(Path(f'{target}.x'), set())}_{keys['classes'].index(target)}": target
             for target in draft.targets
@@ -66,7 +74,15 @@ def config_text(
     )
 
 
-def _regions(draft: Draft, spec: ModelSpec, samples: Samples) -> dict[str, Any]:
+def _robustness_off(draft: Draft, pace: float, samples: Samples) -> str:
+    """Why it is left off, if it is. `pace` is the seconds of a model call."""
+    calls = (len(samples) + _CALLS_A_SAMPLE * min(len(samples), 500)) * (len(draft.targets) or 1)
+    if (minutes := calls * pace / 60) > _MINUTES and samples.labels:
+        return f"what everyday changes cost; about {minutes:,.0f} minutes"
+    return "" if samples.labels else "needs labels"
+
+
+def _regions(draft: Draft, spec: ModelSpec, pace: float, samples: Samples) -> dict[str, Any]:
     """Its triplets for each group, and why it is left off, if it is."""
     labels = [""] * len(samples) if draft.targets else samples.labels or [""] * len(samples)
     groups: dict[tuple[str, ...], set[int]] = {}
@@ -76,7 +92,10 @@ def _regions(draft: Draft, spec: ModelSpec, samples: Samples) -> dict[str, Any]:
         groups.setdefault(tuple(values), set()).add(id_code)
     triplets = max(1, min(50, 500 // len(set(labels))))
     count = sum(len(ids) >= 3 for ids in groups.values()) * (2 * len(draft.targets) or 1)
-    minutes = count * triplets * _CALLS_A_TRIPLET * seconds_a_call(spec, samples) / 60
+    each = virtual_image_count(
+        1, Regions(sampling="adaptive"), 2 if draft.targets else max(2, spec.width)
+    )
+    minutes = count * triplets * each * pace / 60
     off = f"where the model falls back between samples; up to {minutes:,.0f} minutes" * (
         minutes > _MINUTES
     )

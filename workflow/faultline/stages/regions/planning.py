@@ -43,4 +43,5 @@ def preview(plan: Plan, scope: Scope, _: ModelSpec | None) -> Preview:
         lines.append(f"and more: {len(groups):,} groups in all, {few:,} with fewer than three ids")
     classes = len(plan.decision(scope.name).classes)
     calls = virtual_image_count(most_triplets(groups, settings.triplets), settings, classes)
-    return Preview(lines, f"{calls:,} virtual images", calls)
+    most = "at most about " * (settings.sampling == "adaptive")
+    return Preview(lines, f"{most}{calls:,} virtual images", calls)

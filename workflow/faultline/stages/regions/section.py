@@ -64,6 +64,7 @@ def _groups(results: Results) -> Block:
     rows = summary[summary["level"] == "group"]
     own = rows[rows["class"] == rows["true_class"]]
     used = groups[groups["triplets"] > 0]
+    scored = summary["triplets"].iloc[-1]
     sentences = [
         f"{counted(used['triplets'].sum(), 'triplet')} came from {counted(len(used), 'group')}."
     ]
@@ -71,6 +72,12 @@ def _groups(results: Results) -> Block:
         rows, weakest = own.sort_values("share", kind="stable"), own.loc[own["share"].idxmin()]
         sentences[0] += (
             f" The group “{weakest['group']}” keeps least for its own class: {_SHARE(weakest)}."
+        )
+    if rest := used["triplets"].sum() - scored:
+        unseen = [name for name in used["group"] if name not in set(summary["group"])]
+        sentences.append(
+            f"The preferred class was settled after {scored:,} triplets, so the other {rest:,} "
+            "were not run." + f" None was run for {listing(unseen)}." * bool(unseen)
         )
     if skipped := list(groups["group"][groups["triplets"] == 0]):
         sentences.append(f"Skipped for having fewer than three ids: {listing(skipped)}.")

@@ -9,9 +9,11 @@ import pandas as pd
 from pydantic import TypeAdapter
 
 from faultline.core.arrays import Array
+from faultline.core.statistics.looks import error_share, looks
 from faultline.stages.regions.groups import Group
 
 MANY_CLASSES = 20  # above this, tables leave out shares of zero
+_FIRST_LOOK = 32
 
 _OWN_COLUMNS = {
     "triplet", "group", "true_class", "class", "share", "model_calls", "corner", "row", "source",
@@ -37,6 +39,7 @@ class Scored:
     truth: Array  # (triplets, 3): each corner's class
     groups: Array
     true_classes: Array
+    error_share: float = 1.0  # of its intervals' 5 %, where it was looked at several times
 
     def parts(self) -> Iterator[tuple[str, str, str, Array]]:
         """Level, group, true class and rows, for each line of the summary."""
@@ -63,11 +66,19 @@ class Drawn:
         groups = pd.DataFrame(map(attribute_columns, self.groups))
         return groups.iloc[self.group_of].reset_index(drop=True).reset_index(names="triplet")
 
-    def scored(self, shares: Array) -> Scored:
-        table = self.table()
+    def looks(self) -> list[int]:
+        """The numbers of triplets at which adaptive sampling may stop."""
+        present = len({self.groups[group].true_class for group in self.group_of})
+        return looks(max(_FIRST_LOOK, 2 * present), len(self.indices))
+
+    def scored(self, shares: Array, adaptive: bool = False) -> Scored:
+        """Without the triplets that were not needed, whose shares are NaN."""
+        kept = ~np.isnan(shares[:, 0])
+        table, sizes = self.table()[kept], self.looks()
         groups, true_classes = (table[name].to_numpy(object) for name in ("group", "true_class"))
-        ids, truth = np.array(self.ids), np.array(self.truth)
-        return Scored(self.classes, shares, ids, truth, groups, true_classes)
+        ids, truth = np.array(self.ids)[kept], np.array(self.truth)[kept]
+        error = error_share(sizes.index(len(table)), len(sizes)) if adaptive else 1.0
+        return Scored(self.classes, shares[kept], ids, truth, groups, true_classes, error)
 
     def save(self, path: Path) -> None:
         path.write_bytes(_FORMAT.dump_json(self))

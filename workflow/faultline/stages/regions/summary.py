@@ -60,7 +60,8 @@ def summarise(scored: Scored) -> pd.DataFrame:
         shares, ids = scored.shares[rows], scored.ids[rows]
         shown = shares.any(axis=0) | (np.array(scored.classes) == true_class)
         shown = np.flatnonzero(shown | (len(scored.classes) <= MANY_CLASSES))
-        estimates = mean_over_triplets(shares[:, shown], ids, scored.true_classes[rows])
+        tail = 0.025 * scored.error_share
+        estimates = mean_over_triplets(shares[:, shown], ids, scored.true_classes[rows], tail)
         part = {"level": level, "group": group, "true_class": true_class}
         sizes = {"triplets": len(rows), "ids": len(np.unique(ids))}
         for index, (share, low, high) in zip(shown, estimates, strict=True):
@@ -78,7 +79,7 @@ def preference(scored: Scored) -> pd.DataFrame:
     """
     present = len(np.unique(scored.truth))
     shown = np.flatnonzero(scored.shares.any(axis=0) | (len(scored.classes) <= MANY_CLASSES))
-    tail = 0.05 / max(present, 2)
+    tail = 0.05 * scored.error_share / max(present, 2)
     estimates = mean_over_triplets(scored.shares[:, shown], scored.ids, scored.true_classes, tail)
     table = pd.DataFrame(estimates, columns=["share", "low", "high"])
     table.insert(0, "class", [scored.classes[int(index)] for index in shown])

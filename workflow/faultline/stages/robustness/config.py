@@ -67,9 +67,10 @@ class Coverage(Criteria, Layers):
 
 class Search(Section):
     samples: int = Field(default=30, ge=0, le=100_000)
-    """Rightly classified samples to search from. 0 turns the search off."""
+    """Rightly classified samples to search from. 0 turns the search off. With adaptive sampling
+    the default is 8."""
     budget: int = Field(default=100, ge=2, le=100_000)
-    """Model calls for each sample and guide."""
+    """Model calls for each sample and guide. With adaptive sampling the default is 40."""
     length: int = Field(default=3, ge=1, le=10)
     """The most perturbations in a chain."""
     guides: Distinct[Literal["margin", "coverage"]] = Field(default=["margin"], min_length=1)
@@ -87,6 +88,8 @@ class Robustness(Section):
     """The severities to run."""
     samples: int = Field(default=500, ge=1)
     """The most labelled samples of the reference to perturb, drawn at random."""
+    sampling: Literal["full", "adaptive"] = "full"
+    """`adaptive` searches the severities, and stops a set once its verdict is clear."""
     max_drop: float = Field(default=0.05, ge=0, lt=1)
     """A larger fall in accuracy is harm. The first severity with one is the breaking point."""
     saved_failures: int = Field(default=10, ge=0)
@@ -102,6 +105,14 @@ class Robustness(Section):
     """How neuron coverage is counted."""
     search: Search = Search()
     """The search for the mildest chain that flips a sample."""
+
+    @model_validator(mode="after")
+    def _shorter_search(self) -> Self:
+        """No finding rests on the search, and in full it costs as much as all adaptive sets."""
+        if self.sampling == "adaptive":
+            given = self.search.model_dump(exclude_unset=True)
+            self.search = Search.model_validate({"samples": 8, "budget": 40} | given)
+        return self
 
     def chosen(self, kind: Kind) -> list[str]:
         usual = [name for name in PERTURBATORS[kind] if name not in NOT_BY_DEFAULT]

@@ -7,21 +7,29 @@ from scipy.special import ndtr
 
 from faultline.core import grading
 from faultline.core.errors import joined
-from faultline.core.findings import Chart, Effect, Finding, evidence
+from faultline.core.findings import Chart, Effect, Finding, NotChecked, evidence
 from faultline.core.results import Results
 from faultline.core.statistics.discoveries import discoveries
 
 _NAMED = 3
 
 
-def findings(results: Results) -> Iterator[Finding]:
+def findings(results: Results) -> Iterator[Finding | NotChecked]:
     rows = results.table("robustness/noticed")
     spread = (rows["drop"] - rows["drop_low"]) / 1.96 + 1e-12
-    rows = rows[discoveries(ndtr(-rows["drop"] / spread), grading.LEVEL) & rows["harmful"]]
-    unnoticed = rows[~rows["noticed"].isin([True])].sort_values("drop_low", ascending=False)
+    clear = discoveries(ndtr(-rows["drop"] / spread), grading.LEVEL)
+    rows = rows[clear & rows["harmful"].isin([True])]
+    rows = rows.assign(stopped=rows["status"] != "complete")
+    unseen = rows[~rows["noticed"].isin([True])]
+    unnoticed = unseen[~unseen["stopped"]].sort_values("drop_low", ascending=False)
     early = rows[rows["severity"] <= grading.MILD].sort_values(
-        ["severity", "drop"], ascending=[True, False]
+        ["severity", "stopped", "drop"], ascending=[True, True, False]
     )
+    if names := list(dict.fromkeys(unseen["perturbation"][unseen["stopped"]])):
+        yield NotChecked(
+            f"Whether the shift tests would notice all harm from {joined(names, _NAMED)}: this "
+            "needs `sampling: full`."
+        )
     for own, silent in ((unnoticed, True), (early.drop(unnoticed.index, errors="ignore"), False)):
         if len(own := own.drop_duplicates("perturbation")):
             yield _fragile(results, own.iloc[0], list(own["perturbation"][1:]), silent)

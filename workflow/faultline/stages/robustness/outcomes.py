@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
@@ -13,6 +13,9 @@ from faultline.stages.robustness.activations import Layout, Neurons
 from faultline.stages.robustness.calculators import Calculator
 
 CLEAN, ALL = "clean", "all"
+SKIPPED = -1  # in place of a prediction
+# Run on all samples; stopped with its verdict clear, or still open; or left out.
+Status = Literal["complete", "decided", "open", "not_run"]
 Tally = dict[str, dict[str, Calculator]]  # by subgroup, then criterion
 
 
@@ -46,18 +49,30 @@ class Outcome:
     severity: int
     predicted: list[int] = field(default_factory=list)
     tally: Tally = field(default_factory=dict)
+    status: Status = "complete"
+    error_share: float = 1.0  # of its intervals' 5 %, where it was looked at several times
+
+    @property
+    def rows(self) -> Array:
+        """The samples that were run."""
+        return np.flatnonzero(np.array(self.predicted) != SKIPPED)
+
+    def record(self, rows: Array, predicted: Array, tally: Tally) -> None:
+        for row, said in zip(rows.tolist(), predicted.tolist(), strict=True):
+            self.predicted[row] = said
+        merge_into(self.tally, tally)
+
+
+_ABOUT = ("perturbation", "severity", "status", "error_share")
 
 
 def save_outcomes(path: Path, outcomes: Sequence[Outcome]) -> None:
-    arrays: dict[str, Any] = {
-        "perturbation": outcomes[0].perturbation,
-        "severities": [outcome.severity for outcome in outcomes],
-        "subgroups": np.array(list(outcomes[0].tally), dtype=str),
-    }
-    for outcome in outcomes:
-        arrays[f"predicted {outcome.severity}"] = outcome.predicted
+    arrays: dict[str, Any] = {key: [getattr(one, key) for one in outcomes] for key in _ABOUT}
+    for place, outcome in enumerate(outcomes):
+        arrays[f"predicted {place}"] = outcome.predicted
+        arrays[f"subgroups {place}"] = np.array(list(outcome.tally), dtype=str)
         for index, calculators in enumerate(outcome.tally.values()):
-            arrays |= {f"{n} {outcome.severity} {index}": c.state for n, c in calculators.items()}
+            arrays |= {f"{n} {place} {index}": c.state for n, c in calculators.items()}
     np.savez_compressed(path, **arrays)
 
 
@@ -67,14 +82,15 @@ def load_outcomes(
     """One at a time, since coverage by element is large. With no calculators, just predictions."""
     for path in paths:
         with np.load(path) as file:
-            for severity in file["severities"].tolist():
+            about = zip(*(file[key].tolist() for key in _ABOUT), strict=True)
+            for place, (perturbation, severity, *stopping) in enumerate(about):
                 tally = {
                     subgroup: {
-                        name: one.copy().add(file[f"{name} {severity} {index}"], layout)
+                        name: one.copy().add(file[f"{name} {place} {index}"], layout)
                         for name, one in blank.items()
                         if layout
                     }
-                    for index, subgroup in enumerate(file["subgroups"].tolist())
+                    for index, subgroup in enumerate(file[f"subgroups {place}"].tolist())
                 }
-                predicted = file[f"predicted {severity}"].tolist()
-                yield Outcome(str(file["perturbation"]), severity, predicted, tally)
+                predicted = file[f"predicted {place}"].tolist()
+                yield Outcome(perturbation, severity, predicted, tally, *stopping)

@@ -4,7 +4,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from faultline.core import limits
+from faultline.core import grading, limits
 from faultline.core.config.scope import Scope
 from faultline.core.data.sounds import sound_files
 from faultline.core.errors import FaultlineError
@@ -15,6 +15,7 @@ from faultline.core.stage import Preview
 from faultline.stages.robustness.config import Criteria, Robustness
 from faultline.stages.robustness.custom import load_function, source_file
 from faultline.stages.robustness.outcomes import CLEAN
+from faultline.stages.robustness.sampling import Design
 
 
 class RobustnessPlan:
@@ -22,13 +23,21 @@ class RobustnessPlan:
         self._plan, self._name, self.audit = plan, scope.name, scope.audit
         self.stage, self.model = scope.settings(Robustness), scope.model
         self.perturbations = self.stage.chosen(self.model.kind)
+        self.adaptive = self.stage.sampling == "adaptive"
         self.bounded = self.stage.bounds or self.audit.reference
         self.folder = f"{plan.layout.work(scope.name)}/robustness"
         self.shards = Shards(plan, self.audit.reference, 4, partial(min, self.stage.samples))
 
     def sets(self, file: str) -> list[str]:
-        """The clean set's file first."""
-        return [f"{self.folder}/sets/{name}/{file}" for name in (CLEAN, *self.perturbations)]
+        """The clean set's file first. Adaptive sampling has one file for all the others."""
+        others = ["sampled"] if self.adaptive else [f"sets/{name}" for name in self.perturbations]
+        return [f"{self.folder}/{one}/{file}" for one in (f"sets/{CLEAN}", *others)]
+
+    def design(self) -> Design:
+        stage, seed = self.stage, self._plan.config.seed
+        return Design(
+            self.perturbations, sorted(stage.severities), stage.max_drop, grading.MILD, seed
+        )
 
     def threads(self, cores: int) -> int:
         """Jobs side by side use the cores better than threads, which share Python's lock."""
@@ -57,17 +66,23 @@ class RobustnessPlan:
         code = [source_file(own.function) for own in recipe["custom"].values() if own.function]
         return code + [f for one in recipe["recordings"].values() for f in sound_files(Path(one))]
 
+    def search_calls(self, chosen: int) -> int:
+        search = self.stage.search
+        return min(search.samples, chosen) * search.budget * (1 + len(search.guides))
+
     def work(self) -> int:
-        """The most model calls that the stage makes."""
+        """The most model calls that the stage makes, or with adaptive sampling the usual number."""
         stage, count = self.stage, len(self._plan.samples(self.audit.reference))
-        chosen, search = min(stage.samples, count), stage.search
+        chosen = min(stage.samples, count)
         calls = chosen * (1 + len(self.perturbations) * len(stage.severities))
-        calls += min(search.samples, chosen) * search.budget * (1 + len(search.guides))
+        calls += self.search_calls(chosen)
         if calls > limits.PERTURBED_SAMPLES:
             raise FaultlineError(
                 f"audits.{self._name}.robustness: {calls:,} perturbed samples are over the limit "
                 f"of {limits.PERTURBED_SAMPLES:,}. Lower `samples` or `search.budget`."
             )
+        if self.adaptive:
+            calls += self.design().usual_calls(chosen) - chosen * len(self.design().sets)
         return calls + len(self._plan.samples(self.bounded))
 
 

@@ -21,6 +21,7 @@ from faultline.core.results import Results
 from faultline.stages.robustness.calculators import CALCULATORS
 from faultline.stages.robustness.outcomes import ALL
 from faultline.stages.robustness.perturbators import IMAGENET_C
+from faultline.stages.robustness.summary import perturbed_rows
 
 _NAMED, _CARDS = 4, 24
 _SET: dict[str, str | Cell] = {
@@ -29,8 +30,18 @@ _SET: dict[str, str | Cell] = {
 }
 
 
+_STATUS = {"complete": "all samples", "decided": "stopped, clear", "open": "stopped, still open"}
+
+
+def _how_far(rows: pd.DataFrame) -> dict[str, str | Cell]:
+    """More columns, where not everything was run."""
+    if (rows["status"] == "complete").all():
+        return {}
+    return {"Run on": lambda row: _STATUS.get(row["status"], "not run")}
+
+
 def _points(share: float) -> str:
-    return decimals(round(100 * share, 1) + 0.0, 1)
+    return decimals(round(100 * float(share), 1) + 0.0, 1)
 
 
 _LOST = ranged("drop", "drop_low", "drop_high", _points)
@@ -49,9 +60,10 @@ def _some(rows: pd.DataFrame) -> str:
 
 def _unnoticed(results: Results) -> Block:
     rows = results.table("robustness/noticed")
-    harm = rows[rows["harmful"]]
-    missed, undecided = harm[harm["noticed"].isin([False])], harm[harm["noticed"].isna()]
-    sets = counted(len(harm), "harmful set")
+    harm = rows[rows["harmful"].isin([True])]
+    missed, blank = harm[harm["noticed"].isin([False])], harm[harm["noticed"].isna()]
+    undecided, stopped = (blank[(blank["status"] == "complete") == own] for own in (True, False))
+    sets, unsure = counted(len(harm), "harmful set"), (rows["status"] == "open").sum()
     if len(missed):
         sentence = f"The shift tests would have missed {len(missed)} of {sets}: {_some(missed)}."
     elif len(undecided):
@@ -59,11 +71,20 @@ def _unnoticed(results: Results) -> Block:
             f"For {len(undecided)} of {sets}, too few ids leave the shift tests undecided, so the "
             f"harm would go unnoticed: {_some(undecided)}."
         )
+    elif len(stopped) or (len(harm) and unsure):
+        sentence = f"The shift tests would have noticed {len(harm) - len(stopped)} of {sets}."
     elif len(harm):
         sentence = f"The shift tests would have noticed all harm ({sets})."
+    elif unsure:
+        sentence = "No set clearly did harm."
     else:
         sentence = "No set did harm, so the shift tests had none to miss."
-    sizes = " to ".join(dict.fromkeys(f"{n:,}" for n in rows["compared"].agg(["min", "max"])))
+    if len(stopped):
+        sentence += f" For {len(stopped)}, too few samples were run to tell."
+    if unsure:
+        sentence += f" For {counted(unsure, 'other set')}, it is still open whether there is harm."
+    compared = rows["compared"][rows["status"] != "not_run"]
+    sizes = " to ".join(dict.fromkeys(f"{n:,}" for n in compared.agg(["min", "max"])))
     columns = _SET | {
         "Points lost": _LOST,
         "Harmful": shown("harmful", yes_no),
@@ -77,8 +98,21 @@ def _unnoticed(results: Results) -> Block:
             f"Each test sets {sizes} perturbed samples against other, clean ones. With more new "
             "data it would notice more, and with only part of it affected, less.",
         ],
-        table=table("robustness/noticed.csv", rows, columns),
+        table=table("robustness/noticed.csv", rows, columns | _how_far(rows)),
     )
+
+
+def _sampled(summary: pd.DataFrame) -> list[str]:
+    sets = perturbed_rows(summary)
+    counts = sets["status"].value_counts().reindex([*_STATUS, "not_run"], fill_value=0)
+    if counts["complete"] == len(sets):
+        return []
+    return [
+        f"Sampling was adaptive. Of {counted(len(sets), 'set')}, {counts['complete']} ran on all "
+        f"samples, {counts['decided']} stopped with a clear verdict, {counts['open']} stopped with "
+        f"it still open, and {counts['not_run']} were not run. An open breaking point may lie at "
+        "another severity. For the mean over all sets, each sample had one set at random."
+    ]
 
 
 def _breaking(results: Results, summary: pd.DataFrame, max_drop: float) -> Block:
@@ -86,7 +120,10 @@ def _breaking(results: Results, summary: pd.DataFrame, max_drop: float) -> Block
     broken, bar = rows.dropna(subset="breaking_point"), f"more than {100 * max_drop:g} points"
     of = f"of {counted(len(rows), 'perturbation')}"
     if len(broken):
-        first = f"Accuracy falls by {bar} under {len(broken)} {of}. Soonest: {_some(broken)}."
+        unsure = (broken["status"] == "open").sum()
+        first = f"Accuracy falls by {bar} under {len(broken)} {of}"
+        first += f", though {unsure} of these breaking points are not settled" * bool(unsure)
+        first += f". Soonest: {_some(broken)}."
     else:
         first = f"Accuracy falls by {bar} under none {of}. At worst, {_some(rows.head(1))}."
         if (rows["drop_high"] > max_drop).any():
@@ -98,7 +135,8 @@ def _breaking(results: Results, summary: pd.DataFrame, max_drop: float) -> Block
         f"{_ACCURACY(together)} over all perturbed sets: a robustness score of "
         f"{decimals(together['robustness_score'], 3)}.",
     ]
-    if len(corrupted := summary[summary["perturbation"].isin(IMAGENET_C)]):
+    corrupted = summary[summary["perturbation"].isin(IMAGENET_C)]
+    if len(corrupted) and corrupted["n"].all():
         sentences[1] += (
             f" Mean error over {corrupted['perturbation'].nunique()} of ImageNet-C's corruptions "
             f"is {percent(1 - corrupted['accuracy'].mean())}, which is not the official mCE."
@@ -110,9 +148,14 @@ def _breaking(results: Results, summary: pd.DataFrame, max_drop: float) -> Block
         ),
         "Points lost there, or at worst": _LOST,
     }
+    if _how_far(rows):
+        columns |= {
+            "Samples": shown("n", number),
+            "Settled": lambda row: yes_no(row["status"] != "open"),
+        }
     return Block(
         "What breaks the model, and how soon?",
-        sentences,
+        sentences + _sampled(summary),
         results.figure("robustness/accuracy"),
         "Severity 0 is the clean data. A strong perturbation can also destroy what the label "
         "rests on, so look at the examples before you blame the model.",
@@ -158,7 +201,7 @@ def _coverage(results: Results, summary: pd.DataFrame) -> Block:
         results.figure("robustness/coverage"),
         "Coverage says how far a set strays inside the network. It is no measure of quality, and "
         "it grows with the number of samples.",
-        table("robustness/summary.csv", summary, columns),
+        table("robustness/summary.csv", summary, columns | _how_far(summary)),
     )
 
 
@@ -216,7 +259,8 @@ def _examples(results: Results, kind: str) -> Block:
             items = [
                 media(
                     folder / r.after,
-                    f"severity {r.severity}: “{r.predicted_class}”",
+                    f"severity {r.severity}: "
+                    + (f"“{r.predicted_class}”" if r.predicted_class else "not run"),
                     folder / r.before,
                 )
                 for r in picked

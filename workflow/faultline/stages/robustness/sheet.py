@@ -37,8 +37,9 @@ def sheet_figure(examples: pd.DataFrame, samples: Mapping[str, Any]) -> Figure:
         axes.set_title(short(str(name), 30), loc="left", pad=2)
         _tile(axes, 0, original, original, "clean", False)
         for place, row in enumerate(rows.itertuples(), start=1):
-            wrong = row.predicted_class != row.true_class
-            _tile(axes, place, samples[row.after], original, f"{row.severity}", wrong)
+            wrong = row.predicted_class not in (row.true_class, "")
+            label = f"{row.severity}" + " not run" * (not row.predicted_class)
+            _tile(axes, place, samples[row.after], original, label, wrong)
         axes.set(xlim=(-0.03, across), ylim=(-0.22, 0.98))
     return figure
 

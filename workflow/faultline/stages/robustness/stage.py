@@ -32,16 +32,16 @@ STAGE = Stage(
     needs=lambda scope: scope.lacks_to_call(),
     problems=_problems,
     outputs=[
-        Table("robustness/summary", f"{_SET} {_SCORES}", shareable=True),
-        Table("robustness/subgroups", f"{_SET} subgroup:text {_SCORES}", shareable=True),
+        Table("robustness/summary", f"{_SET} {_SCORES} status", shareable=True),
+        Table("robustness/subgroups", f"{_SET} subgroup:text {_SCORES} status", shareable=True),
         Table(
             "robustness/breaking_points",
-            f"perturbation:text subgroup:text breaking_point severity n accuracy {_DROP}",
+            f"perturbation:text subgroup:text breaking_point severity n accuracy {_DROP} status",
             shareable=True,
         ),
         Table(
             "robustness/noticed",
-            f"{_SET} {_DROP} harmful noticed test distance effect_size compared",
+            f"{_SET} {_DROP} harmful noticed test distance effect_size compared status",
             shareable=True,
         ),
         Table("robustness/layers", "layer:text unit neurons"),

@@ -44,6 +44,11 @@ class Shift(Section):
                 raise ValueError(f"there is no distance {name!r}. {suggestion(name, DISTANCES)}")
         return names
 
+    def is_usual(self) -> bool:
+        """Whether it notices at least what an energy test at about 5 % does, and little more."""
+        tested = "subsample" in self.tests and self.distances == ["energy"]
+        return tested and self.calibration == "permutation" and 0.02 <= self.level <= 0.1
+
     def options(self, test: str) -> dict[str, Any]:
         """The keyword arguments of one of the tests, bar its distance."""
         unused = {"criterion", "threshold"} if test == "subsample" else {"pairs"}

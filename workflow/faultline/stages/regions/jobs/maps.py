@@ -28,19 +28,20 @@ def map_regions(
     threads: int,
 ) -> None:
     triplets = load_drawn(drawn)
-    scored = triplets.scored(np.load(shares))
+    matrix = np.load(shares)
     scorer = TripletScorer(load_spec(spec), decision, load_samples(sources))
-    examples = choose_examples(scored)
+    numbers = np.flatnonzero(~np.isnan(matrix[:, 0])).tolist()
+    examples = {numbers[at]: kind for at, kind in choose_examples(triplets.scored(matrix)).items()}
 
     def points(triplet: int, weights: Array) -> pd.DataFrame:
-        own = scored.truth[triplet, 0]
+        own = triplets.truth[triplet][0]
         logits = scorer.logits(triplets.indices[triplet], weights)
         about = {
             "triplet": triplet,
-            "group": scored.groups[triplet],
+            "group": triplets.groups[triplets.group_of[triplet]].name,
             "true_class": triplets.classes[own],
             "example": examples[triplet],
-            "share": scored.shares[triplet, own],
+            "share": matrix[triplet, own],
         }
         table = point_table(weights, logits, own, triplets.classes)
         return pd.DataFrame(about, index=table.index).join(table)

@@ -9,8 +9,10 @@ from faultline.stages.regions.stored import load_drawn
 from faultline.stages.regions.summary import preference, summarise
 
 
-def summarise_regions(drawn: Path, shares: Path, summary: TableFile, preferred: TableFile) -> None:
-    scored = load_drawn(drawn).scored(np.load(shares))
+def summarise_regions(
+    adaptive: bool, drawn: Path, shares: Path, summary: TableFile, preferred: TableFile
+) -> None:
+    scored = load_drawn(drawn).scored(np.load(shares), adaptive)
     summary.write(summarise(scored))
     preferred.write(preference(scored))
 

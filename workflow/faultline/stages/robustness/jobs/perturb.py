@@ -3,15 +3,19 @@ from pathlib import Path
 
 import numpy as np
 
-from faultline.core import limits
 from faultline.core.arrays import Array
 from faultline.core.data.npy import NpyWriter
-from faultline.core.errors import FaultlineError
 from faultline.core.parallel import batches, ordered_map
 from faultline.core.shards import Span, filled, join_arrays
 from faultline.stages.robustness.config import Criteria
 from faultline.stages.robustness.jobs.bounds import load_subject
-from faultline.stages.robustness.jobs.perturbing import Choice, Recipe, load_calculators, perturbed
+from faultline.stages.robustness.jobs.perturbing import (
+    Choice,
+    Recipe,
+    check_cells,
+    load_calculators,
+    perturbed,
+)
 from faultline.stages.robustness.outcomes import (
     Outcome,
     load_outcomes,
@@ -43,12 +47,7 @@ def run_perturbation(
     ((name, chain),) = recipe.build(model).items()
     blank, layout = load_calculators(bounds, criteria)
     groups = chosen.subgroups()
-    cells = sum(layout.widths) * (5 + criteria.kmnc) * len(groups) * 5
-    if cells > limits.COVERAGE_CELLS:
-        raise FaultlineError(
-            f"Coverage of {sum(layout.widths):,} neurons in {len(groups):,} subgroups is over the "
-            "limit. Use `coverage.unit: channel`, or fewer layers, sections or subgroups."
-        )
+    check_cells(layout, criteria, len(groups), 5)
     flags = {subgroup: np.isin(np.arange(count), rows) for subgroup, rows in groups.items()}
 
     def run(part: slice) -> tuple[list[Outcome], Array]:

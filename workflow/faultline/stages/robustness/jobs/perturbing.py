@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from faultline.core import limits
 from faultline.core.data.samples import load_samples
 from faultline.core.errors import FaultlineError
 from faultline.core.models.decision import Decision
@@ -48,6 +49,15 @@ def perturbed(
         return chain(original, severity, chosen.seeds[index])
     except FaultlineError as error:
         raise FaultlineError(f"{chosen.samples.place(index)}: {error}") from error
+
+
+def check_cells(layout: Layout, criteria: Criteria, subgroups: int, sets: int) -> None:
+    """`sets` are those whose coverage a job holds at once."""
+    if sum(layout.widths) * (5 + criteria.kmnc) * subgroups * sets > limits.COVERAGE_CELLS:
+        raise FaultlineError(
+            f"Coverage of {sum(layout.widths):,} neurons in {subgroups:,} subgroups is over the "
+            "limit. Use `coverage.unit: channel`, or fewer layers, sections or subgroups."
+        )
 
 
 def load_calculators(bounds: Path, criteria: Criteria) -> tuple[dict[str, Calculator], Layout]:

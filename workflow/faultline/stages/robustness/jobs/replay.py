@@ -12,7 +12,7 @@ from faultline.core.models.spec import load_spec
 from faultline.core.seeds import derive_seed
 from faultline.core.tables import TableFile
 from faultline.stages.robustness.jobs.perturbing import Choice, Recipe, perturbed
-from faultline.stages.robustness.outcomes import load_outcomes
+from faultline.stages.robustness.outcomes import ALL, SKIPPED, load_outcomes
 from faultline.stages.robustness.selection import load_original
 
 
@@ -29,7 +29,7 @@ def replay_samples(
 ) -> None:
     model, chosen = load_spec(spec), choice.select(samples)
     chains, data, classes = recipe.build(model), chosen.samples, choice.decision.classes
-    clean, *sets = load_outcomes(outcomes, {})
+    clean, *sets = (one for one in load_outcomes(outcomes, {}) if one.perturbation != ALL)
     right = chosen.truth == clean.predicted
     folder.mkdir()
 
@@ -45,16 +45,19 @@ def replay_samples(
             changed = perturbed(chains[name], sample, severity, chosen, index)
             stem = f"row{data.rows[index]}-{name}-{severity}"
             after = f"samples/{save_sample(changed, folder, stem)}"
-        about = data.rows[index], data.sources[index], classes[chosen.truth[index]], classes[said]
-        return name, severity, *about, chosen.seeds[index], before, after
+        about = data.rows[index], data.sources[index], classes[chosen.truth[index]]
+        answer = "" if said == SKIPPED else classes[said]
+        return name, severity, *about, answer, chosen.seeds[index], before, after
 
+    # Every set that was run has the samples of the smallest.
+    common = min((one.rows for one in sets if one.status != "not_run"), key=len)
     # A text or sound must be long enough to show a change.
-    first = np.flatnonzero(right if right.any() else ~right)[:20].tolist()
+    first = (common[right[common]] if right[common].any() else common)[:20].tolist()
     shown = max(first, key=lambda index: _extent(load_original(model.input, data, index)))
     failed, sheet = [], []
     for one in sets:
         name, severity = one.perturbation, one.severity
-        wrong = np.flatnonzero(right & (one.predicted != chosen.truth))
+        wrong = np.intersect1d(one.rows, np.flatnonzero(right & (one.predicted != chosen.truth)))
         kept = np.random.default_rng(derive_seed(choice.seed, name, severity)).permutation(wrong)
         saved = set(kept[:most].tolist())
         failed += [record(name, severity, i, one.predicted[i], i in saved) for i in wrong.tolist()]

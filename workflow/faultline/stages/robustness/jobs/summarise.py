@@ -2,7 +2,6 @@ import json
 from pathlib import Path
 
 import numpy as np
-import pandas as pd
 
 from faultline.core.tables import TableFile
 from faultline.stages.robustness.config import Criteria
@@ -10,8 +9,7 @@ from faultline.stages.robustness.jobs.perturbing import Choice, load_calculators
 from faultline.stages.robustness.outcomes import ALL, load_outcomes
 from faultline.stages.robustness.summary import (
     breaking_points,
-    is_harmful,
-    perturbed_rows,
+    noticed_sets,
     summarise,
 )
 
@@ -41,8 +39,5 @@ def notice_perturbations(
     max_drop: float, summary: TableFile, verdicts: Path, table: TableFile
 ) -> None:
     """`verdicts` has what the shift tests said of each set, in the summary's order."""
-    rows = perturbed_rows(summary.read()).reset_index(drop=True)
-    rows = rows.assign(harmful=is_harmful(rows["drop"], max_drop))
-    rows = rows.join(pd.DataFrame(json.loads(verdicts.read_bytes()))).reindex(columns=table.names)
-    unnoticed = rows["harmful"] & ~rows["noticed"].isin([True])
-    table.write(rows.iloc[np.lexsort([-rows["drop"], ~unnoticed])])
+    rows = noticed_sets(summary.read(), json.loads(verdicts.read_bytes()), max_drop)
+    table.write(rows.reindex(columns=table.names))

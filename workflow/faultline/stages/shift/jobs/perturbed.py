@@ -8,11 +8,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from faultline.core.arrays import Array
 from faultline.core.data.samples import load_samples
 from faultline.core.models.decision import Decision
 from faultline.core.parallel import ordered_map
 from faultline.core.seeds import derive_seed
+from faultline.core.statistics.sides import disjoint_sides
 from faultline.stages.shift.config import Shift
 from faultline.stages.shift.perturbation import perturbation_test
 from faultline.stages.shift.rows import result_rows
@@ -20,23 +20,13 @@ from faultline.stages.shift.subsample import subsample_test
 from faultline.stages.shift.verdicts import decide
 
 
-def disjoint_sides(ids: Array, positions: Array, rng: np.random.Generator) -> tuple[Array, Array]:
-    """Flags for the clean rows of the dataset, and for the perturbed ones among `positions`.
-
-    New data never holds the reference's own samples. Beside their originals, perturbed copies
-    would look less shifted than they are, so the two sides share no id.
-    """
-    arriving = rng.permutation(np.unique(ids[positions]))[: max(1, len(np.unique(ids)) // 2)]
-    return ~np.isin(ids, arriving), np.isin(ids[positions], arriving)
-
-
 def run_on_perturbed(
     shift: Shift, decision: Decision, perturbations: list[str], severities: list[int], seed: int,
     samples: Path, reference: Path, chosen: Path, embeddings: list[Path], verdicts: Path,
     threads: int,
 ) -> None:  # fmt: skip
-    """`embeddings` has a file (samples, severities, dimensions) for each perturbation, and `chosen`
-    those samples' positions in the reference."""
+    """`embeddings` has files (samples, sets, dimensions), with NaN for what was not run, and
+    `chosen` those samples' positions in the reference."""
     data, positions, clean = load_samples(samples), np.load(chosen), np.load(reference, "r")
     ids, names = data.id_codes(), list(product(perturbations, severities))
     sets = [one for path in embeddings for one in np.load(path, "r").swapaxes(0, 1)]
@@ -49,13 +39,14 @@ def run_on_perturbed(
 
     def notice(index: int) -> dict[str, Any]:
         own_seed = derive_seed(seed, *names[index])
-        old, new = disjoint_sides(ids, positions, np.random.default_rng(own_seed))
+        ran = np.flatnonzero(~np.isnan(sets[index][:, 0]))
+        old, new = disjoint_sides(ids, positions[ran], np.random.default_rng(own_seed))
         found: dict[str, Any] = {"noticed": None, "test": test, "compared": int(new.sum())}
-        own = {"x_ids": ids[old], "y_ids": ids[positions][new]} if data.ids else {}
+        own = {"x_ids": ids[old], "y_ids": ids[positions[ran]][new]} if data.ids else {}
         if options.get("criterion") == "accuracy":
             own["labels"] = decision.truth(data)[old]
-        for distance in shift.distances if old.any() else ():
-            result = run(clean[old], sets[index][new], distance, own_seed, **own, **options)
+        for distance in shift.distances if old.any() and new.any() else ():
+            result = run(clean[old], sets[index][ran[new]], distance, own_seed, **own, **options)
             rows = pd.DataFrame(result_rows(result)["tests"]).assign(
                 candidate="", calibration=shift.calibration
             )

@@ -1,0 +1,1 @@
+"""Seeded audits that replay one recording of a backbone, for benchmarks/sampling.py."""
