@@ -126,6 +126,7 @@ rule embed_shard:
             lambda w: dict(tensor=MODELS[w.model].embedding, skip=skips(w.dataset)),
             given=lambda w: Shards(PLAN, w.dataset).rows(w.shard),
             watch=lambda w: Shards(PLAN, w.dataset).content(w.shard),
+            calls=lambda w: Shards(PLAN, w.dataset).count(w.shard),
         ),
     shell:
         SHELL

@@ -1,5 +1,5 @@
 from faultline.stages.regions.config import Drawing, Grid
-from faultline.stages.regions.planning import triplet_shards
+from faultline.stages.regions.planning import MAP_CALLS, scoring_calls, triplet_shards
 
 reference_sources = lambda w: PLAN.sources_file(audit_of(w).reference)
 evaluated_candidates = lambda w: PLAN.evaluated(w.audit, scope_of(w).scored_candidates)
@@ -66,6 +66,7 @@ rule score_regions_shard:
                 span=triplet_shards(PLAN, scope_of(w)).span(w.shard),
                 decision=decision_of(w),
             ),
+            calls=lambda w: scoring_calls(PLAN, scope_of(w), w.shard),
         ),
     shell:
         SHELL
@@ -93,6 +94,7 @@ rule sample_regions:
         job=job(
             "stages.regions.jobs.sample:sample_regions",
             lambda w: dict(grid=grid_of(w), decision=decision_of(w), seed=SEED),
+            calls=lambda w: scoring_calls(PLAN, scope_of(w)),
         ),
     shell:
         SHELL
@@ -182,7 +184,11 @@ rule map_regions:
         mem_mb=2000,
         gpu=gpus,
     params:
-        job=job("stages.regions.jobs.maps:map_regions", lambda w: dict(decision=decision_of(w))),
+        job=job(
+            "stages.regions.jobs.maps:map_regions",
+            lambda w: dict(decision=decision_of(w)),
+            calls=lambda w: MAP_CALLS,
+        ),
     shell:
         SHELL
 

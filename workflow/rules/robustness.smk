@@ -39,6 +39,7 @@ rule measure_bounds_shard:
             ),
             given=lambda w: bounded(w).rows(w.shard),
             watch=lambda w: bounded(w).content(w.shard),
+            calls=lambda w: bounded(w).count(w.shard),
         ),
     shell:
         SHELL
@@ -93,6 +94,7 @@ rule run_perturbation_shard:
                 span=robust(w).shards.span(w.shard),
             ),
             reads=lambda w: robust(w).files([w.perturbation]),
+            calls=lambda w: robust(w).shards.count(w.shard) * len(severities_of(w)),
         ),
     shell:
         SHELL
@@ -155,6 +157,7 @@ rule sample_perturbations:
                 screened=scope_of(w).settings(Shift).is_usual(),
             ),
             reads=lambda w: robust(w).files(robust(w).perturbations),
+            calls=lambda w: robust(w).sampled_calls(),
         ),
     shell:
         SHELL
@@ -240,6 +243,7 @@ rule search_flips:
                 criteria=robust(w).criteria(),
             ),
             reads=lambda w: robust(w).files(robust(w).perturbations),
+            calls=lambda w: robust(w).search_calls(robust(w).shards.count()),
         ),
     shell:
         SHELL

@@ -2,9 +2,11 @@
 
 import re
 import sys
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+from pydantic import TypeAdapter
 from rich.console import Console
 
 from faultline.core.errors import FaultlineError
@@ -20,7 +22,7 @@ def run(config: Path | None, flags: list[str], fail_on: Severity | None = None) 
     """With no config, the demo."""
     if config:
         read_yaml(config)  # Snakemake would name neither the line nor the cause
-    outcome = launch(config, flags, list_steps=True)
+    outcome = launch(config, flags, list_steps=True, first=_show_first)
     if outcome.errors:
         raise FaultlineError("\n".join(outcome.errors))
     if outcome.other and (outcome.code or not outcome.whole):  # or a question to Snakemake
@@ -44,12 +46,27 @@ def _plain(line: str) -> str:
     return re.sub(r"[\x00-\x1f\x7f-\x9f]", " ", line)
 
 
+def _show(console: Console, title: str, warnings: list[str], lines: list[tuple[str, str]]) -> None:
+    plain: dict[str, Any] = {"emoji": False, "soft_wrap": True}
+    console.print(f"\n{title}", style="bold", **plain)
+    for warning in warnings:
+        console.print(f"  Warning: {_plain(warning)}", style="bold red", **plain)
+    for tone, line in lines:
+        console.print(f"  {_plain(line)}", style=_COLOURS.get(tone), **plain)
+
+
+def _show_first(console: Console, audit: str, results: dict[str, Any], left: str) -> None:
+    from faultline.report.first import FirstResults  # slow to import, and an idle run needs none
+
+    with suppress(Exception):  # the report's job meets the same error, and logs it
+        said = TypeAdapter(FirstResults).validate_python(results).lines()
+        _show(console, f"So far, in the audit {audit}:", *said)
+        console.print(f"The other stages are still running{f', with {left}' * bool(left)}.\n")
+
+
 def _conclude(audit: str, said: dict[str, Any]) -> None:
     console = Console(markup=False, highlight=False, emoji=False, soft_wrap=True)
-    console.print(f"\nAudit: {audit}", style="bold")
-    for warning in said["warnings"]:
-        console.print(f"  Warning: {_plain(warning)}", style="bold red")
     # An experiment has only verdicts, in no colour.
-    for tone, line in said.get("lines") or [("", one) for one in said["verdicts"]]:
-        console.print(f"  {_plain(line)}", style=_COLOURS.get(tone))
+    lines = said.get("lines") or [("", one) for one in said["verdicts"]]
+    _show(console, f"Audit: {audit}", said["warnings"], lines)
     console.print(f"Report: {said['report']}", style="bold")

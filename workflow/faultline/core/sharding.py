@@ -32,6 +32,13 @@ class Shards:
     def span(self, shard: str) -> tuple[int, int]:
         return int(shard) * self._size, (int(shard) + 1) * self._size
 
+    def count(self, shard: str | None = None) -> int:
+        """The items of one shard or of all, which is 0 where they cannot be counted yet."""
+        if self.plan.is_generated(self.dataset):
+            return 0
+        items = range(self.items(len(self.plan.samples(self.dataset))))
+        return len(items if shard is None else items[slice(*self.span(shard))])
+
     def sources_file(self) -> str | list[str]:
         return self.plan.sources_file(self.dataset) if self.plan.is_generated(self.dataset) else []
 

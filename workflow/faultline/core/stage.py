@@ -53,6 +53,7 @@ class Stage:
     question: Question = "where"  # the part of the report that it answers
     settings: type[Section] | None = None  # its key in an audit, which its docstring describes
     always: bool = False  # part of it runs without that key
+    first: bool = False  # it is cheap, so it runs and reaches the terminal before the others
     needs: Callable[[Scope], str] = lambda _: ""  # what the audit lacks for it, if anything
     problems: Callable[[Scope], Iterable[str]] = lambda _: ()  # with its key, as `key: message`
     also_add: Callable[[Scope], str] = lambda _: ""  # ends the advice to add its key

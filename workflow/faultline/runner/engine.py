@@ -12,8 +12,9 @@ from typing import Any
 
 from faultline.core.errors import NO_ROOM, FaultlineError, unwritable
 from faultline.runner.jobs import Job
-from faultline.runner.messages import error_lines, tell
+from faultline.runner.messages import error_lines, job_label, tell
 from faultline.runner.orders import Files, Order
+from faultline.runner.outputs import first_results
 from faultline.runner.planning import RunPlan, make_plan
 from faultline.runner.session import session
 
@@ -48,6 +49,9 @@ class _Supervisor:
         self._orders: dict[Any, Order] = {}
         self._done: set[Any] = set()
         self._issued: dict[Order, str | None] = {}  # with each one's benchmark file
+        self._first = {name: first_results(plan, name) for name in plan.reported}
+        self._awaited: dict[str, set[Any]] = {}  # by audit, the jobs before its first results
+        self._calling: set[Any] = set()  # the jobs left that call a model
         self._execute, workflow.execute = workflow.execute, self._run
         self._build_dag, workflow._build_dag = workflow._build_dag, self._build
         self._include, workflow.include = workflow.include, self._read_rules
@@ -86,22 +90,50 @@ class _Supervisor:
                 if isinstance(own, Job) and own.plan is self._plan and job not in self._orders:
                     await self._judge(job, own)
             await update_needrun(*arguments, **options)
+            calls = {}
             for job in dag.needrun_jobs() if self._real else ():
                 if (order := self._orders.get(job)) and order not in self._issued:
                     order.issue()
                     self._issued[order] = job.benchmark
+                    if order.job.calls:
+                        calls[job_label(order.log)] = order.job.calls(job.wildcards)
+                        self._calling.add(job)
+            if calls:
+                tell("work", calls=calls)
+                self._put_first()
 
         async def counted(job: Any, *arguments: Any, **options: Any) -> None:
             await finish(job, *arguments, **options)
             for one in job if job.is_group() else [job]:
                 steps.append(one)
-                tell("step", done=len(steps), total=len(dag), rule=one.rule.name)
+                label = job_label(order.log) if (order := self._orders.get(one)) else ""
+                tell("step", done=len(steps), total=len(dag), rule=one.rule.name, job=label)
+                self._calling.discard(one)
+                for jobs in self._awaited.values():
+                    jobs.discard(one)
+            self._tell_first()
 
         dag.update_needrun, dag.finish = judged, counted if self._real else finish
         with _no_traceback():
             self._build_dag()
         for memo in self._plan.memos if self._real else ():
             memo.save()
+
+    def _put_first(self) -> None:
+        """As `--prioritize` would, unless the user has given that."""
+        dag = self._workflow.dag
+        for name, (files, _) in self._first.items():
+            self._awaited[name] = {j for j in dag.needrun_jobs() if not files.isdisjoint(j.output)}
+        if not (dag.priorityfiles or dag.priorityrules):
+            dag.priorityfiles = {file for files, _ in self._first.values() for file in files}
+        self._tell_first()
+
+    def _tell_first(self) -> None:
+        for name in [name for name, jobs in self._awaited.items() if not jobs]:
+            del self._awaited[name]
+            files, results = self._first.pop(name)
+            if self._calling and results["running"] and files <= self._proven():
+                tell("first", audit=name, results=results)
 
     async def _judge(self, job: Any, own: Job) -> None:
         dag, dates = self._workflow.dag, self._workflow.iocache

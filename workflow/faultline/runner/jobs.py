@@ -28,6 +28,7 @@ class Job:
     given: Callable[[Any], dict[str, Any]] = lambda _: {}  # too large to compare, so set `watch`
     watch: Callable[[Any], object] = lambda _: None  # a change of this reruns it too
     imports: Callable[[Any], Iterable[str]] = lambda _: ()  # modules that it loads by name
+    calls: Callable[[Any], int] | None = None  # about how many of the model, for the time left
     download: bool = False  # its files are good whoever fetched them
     umbrella: bool = False  # it does no work, and forcing it forces the jobs before it
 

@@ -14,6 +14,10 @@ def error_lines(message: object) -> str:
     return "\n".join(ERROR + line for line in str(message).split("\n"))
 
 
+def job_label(log: str) -> str:
+    return "/".join(Path(log).with_suffix("").parts[-2:])
+
+
 def tell(kind: str, descriptor: int = 2, **content: object) -> None:
     """Tell the launcher, if there is one."""
     if os.environ.get(LAUNCHED):

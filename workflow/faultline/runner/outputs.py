@@ -2,11 +2,12 @@
 
 from collections.abc import Iterable, Iterator
 from pathlib import Path
+from typing import Any
 
 from faultline.core.config.scope import Scope
 from faultline.core.layout import Layout
 from faultline.core.plan import Plan
-from faultline.core.stage import Figure, Handover, Output, Question, Sheet, Table
+from faultline.core.stage import Figure, Handover, Output, Question, Sheet, Stage, Table
 from faultline.stages import all_stages
 
 STAGES = all_stages()
@@ -40,11 +41,30 @@ def _paths(scope: Scope, outputs: Iterable[Output]) -> Iterator[str]:
             yield from (f"{layout.results}/{scope.name}/{one.name}.{end}" for end in suffixes)
 
 
-def made(scope: Scope, *kinds: type[Output], fixes: bool = True) -> list[str]:
-    """Without `fixes`, only what the findings are made from."""
-    stages = (stage for stage in STAGES if fixes or stage.question != "fix")
+def _made_by(stages: Iterable[Stage], scope: Scope, *kinds: type[Output]) -> list[str]:
     outputs = [_SKIPPED, *(one for stage in stages for one in stage.made(scope))]
     return list(_paths(scope, (one for one in outputs if isinstance(one, kinds))))
+
+
+def made(scope: Scope, *kinds: type[Output], fixes: bool = True) -> list[str]:
+    """Without `fixes`, only what the findings are made from."""
+    return _made_by((stage for stage in STAGES if fixes or stage.question != "fix"), scope, *kinds)
+
+
+def first_results(plan: Plan, audit: str) -> tuple[set[str], dict[str, Any]]:
+    """The files of the stages that come first, and the same as the fields of `FirstResults`."""
+    scope = Scope(plan.config, audit)
+    # A stage that revises others' findings must be heard, or they would change later.
+    stages = [one for one in STAGES if (one.first or one.revise) and one.runs(scope)]
+    tables, files = (_made_by(stages, scope, kind) for kind in (Table, Handover))
+    provenance = f"{plan.layout.results}/{audit}/provenance.json"
+    return {provenance, *tables, *files}, {
+        "running": [one.name for one in stages],
+        "provenance": provenance,
+        "cache": plan.layout.work(audit),
+        "tables": [declared(plan, path) for path in tables],
+        "files": files,
+    }
 
 
 def remove_leftovers(scope: Scope) -> None:

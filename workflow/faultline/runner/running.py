@@ -19,7 +19,7 @@ from faultline.core import progress
 from faultline.core.digests import file_digest
 from faultline.core.errors import NO_ROOM, FaultlineError, unwritable
 from faultline.core.snapshot import check_stamps, write_whole
-from faultline.runner.messages import error_lines, tell
+from faultline.runner.messages import error_lines, job_label, tell
 from faultline.runner.receipts import inputs_digest
 
 
@@ -70,7 +70,8 @@ def use_one_thread() -> None:
 def run_logged(log: str, threads: str, *, forked: bool = False) -> int:
     """Takes the command's arguments, and returns its exit code."""
     use_one_thread()
-    terminal, label = os.dup(2), "/".join(Path(log).with_suffix("").parts[-2:])
+    terminal, label = os.dup(2), job_label(log)
+    tell("started", terminal, job=label)
     progress.LISTENERS.append(
         lambda done, total: tell("progress", terminal, done=done, total=total, job=label)
     )

@@ -35,6 +35,7 @@ STAGE = Stage(
     name="comparison",
     topic="Comparison with another model",
     question="good",
+    first=True,
     needs=lambda scope: "" if scope.audit.rival else "`compare`",
     problems=_problems,
     outputs=[

@@ -9,6 +9,7 @@ STAGE = Stage(
     name="estimate",
     topic="Accuracy without labels",
     question="new",
+    first=True,
     needs=lambda scope: "" if scope.audit.reference else "a model and its samples",
     outputs=[Table("estimates", _COLUMNS, shareable=True)],
     section="section:section",

@@ -28,6 +28,7 @@ STAGE = Stage(
     topic="Accuracy on new data, from a few labels",
     question="new",
     settings=Labelling,
+    first=True,
     needs=lambda scope: scope.lacks_new_data(),
     problems=_problems,
     outputs=[

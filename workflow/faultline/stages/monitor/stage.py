@@ -21,6 +21,7 @@ STAGE = Stage(
     topic="Changes over time",
     question="new",
     settings=Monitor,
+    first=True,
     needs=lambda scope: scope.lacks_new_data(),
     problems=_problems,
     outputs=[

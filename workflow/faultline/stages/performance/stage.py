@@ -33,6 +33,7 @@ STAGE = Stage(
     name="performance",
     topic="Accuracy",
     question="good",
+    first=True,
     needs=lambda scope: "" if scope.audit.reference else "a model and its samples",
     outputs=[
         *(Table(name, own, when=_scored, shareable=True) for name, own in _MEASURED.items()),

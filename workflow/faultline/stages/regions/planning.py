@@ -10,6 +10,7 @@ from faultline.stages.regions.config import Regions
 from faultline.stages.regions.groups import Group, dataset_groups
 
 _GROUPS_SHOWN = 20
+MAP_CALLS = 960  # the most: six triangles of 160 points
 
 
 def _groups(plan: Plan, scope: Scope) -> list[Group]:
@@ -27,6 +28,13 @@ def triplet_shards(plan: Plan, scope: Scope) -> Shards:
     return Shards(
         plan, scope.audit.reference, 64, lambda _: most_triplets(_groups(plan, scope), asked)
     )
+
+
+def scoring_calls(plan: Plan, scope: Scope, shard: str | None = None) -> int:
+    if not (triplets := triplet_shards(plan, scope).count(shard)):
+        return 0
+    classes = len(plan.decision(scope.name).classes)
+    return virtual_image_count(triplets, scope.settings(Regions), classes)
 
 
 def preview(plan: Plan, scope: Scope, _: ModelSpec | None) -> Preview:

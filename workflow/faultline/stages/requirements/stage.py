@@ -32,6 +32,7 @@ STAGE = Stage(
     name="requirements",
     topic="Requirements",
     question="good",
+    first=True,
     needs=lambda scope: "" if scope.audit.require else "`require`",
     problems=_problems,
     outputs=[

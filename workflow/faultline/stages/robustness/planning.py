@@ -70,6 +70,9 @@ class RobustnessPlan:
         search = self.stage.search
         return min(search.samples, chosen) * search.budget * (1 + len(search.guides))
 
+    def sampled_calls(self) -> int:
+        return self.design().usual_calls(self.shards.count())
+
     def work(self) -> int:
         """The most model calls that the stage makes, or with adaptive sampling the usual number."""
         stage, count = self.stage, len(self._plan.samples(self.audit.reference))

@@ -35,6 +35,7 @@ STAGE = Stage(
     question="new",
     settings=Shift,
     always=True,
+    first=True,
     needs=lambda scope: "" if scope.audit.reference else "a model and its samples",
     problems=_problems,
     also_add=lambda scope: ", and `candidates`" * (not scope.audit.candidates),
