@@ -1,4 +1,4 @@
-from faultline.stages.mechanisms.planning import MechanismsPlan
+from faultline.stages.mechanisms.planning import MechanismsPlan, preview as saliency_preview
 from faultline.stages.mechanisms.stage import STUDY_TABLES
 
 inquiring = lambda w: MechanismsPlan(PLAN, scope_of(w))
@@ -35,6 +35,8 @@ rule map_saliency_shard:
                 seed=SEED,
                 span=inquiring(w).shards.span(w.shard),
             ),
+            calls=lambda w: saliency_preview(PLAN, scope_of(w), None).model_calls
+            // len(saliency_parts("")(w)),
         ),
     shell:
         SHELL

@@ -37,6 +37,7 @@ rule try_shortcuts:
                 expected=expected_features(w),
                 seed=SEED,
             ),
+            calls=lambda w: audit_of(w).shortcuts.calls,
         ),
     shell:
         SHELL
