@@ -143,7 +143,7 @@ def test_a_sound_audit_passes_the_gate_and_planted_faults_fail_it(project):
         ("preprocessing", "high"), ("shift", "high"), ("leakage", "medium"),
     ]  # fmt: skip
     assert (
-        "too far off to trust" in found[1]["summary"]
+        "with a floor of" in found[1]["summary"]
         and "10 with a near-duplicate" in found[2]["summary"]
     )
     for one in found:
