@@ -66,7 +66,10 @@ def test_released_results_open_and_are_brought_up_to_date(project, tmp_path):
         json.loads(Path("results/audit/manifest.json").read_bytes())["files"] and len(before) > 15
     )
     for file, table in before.items():
-        now = pd.read_csv(file)[table.columns]
+        now = pd.read_csv(file)
+        if file.stem == "estimates":  # a better method has taken the released one's place
+            now["estimate"] = now["thresholded_confidence"]
+        now = now[table.columns]
         # Intervals and tests have been corrected since, and the shift tests draw in another order.
         redrawn = file.parent.name == "shift" and file.stem != "map"
         tested = "(low|high|p_value|over_predicted)$"

@@ -43,6 +43,11 @@ def jobs(states):
     "until", [["--until", "summarise_regions"], pytest.param([], marks=pytest.mark.slow)]
 )
 def test_a_cancelled_job_is_retried_and_the_tables_equal_the_local_run(project, cluster, until):
+    if not until:
+        stages = {
+            name: {} for name in ("slices", "shortcuts", "wrong_labels", "labelling", "repair")
+        }
+        project["audits"]["audit"] |= stages | {"monitor": {"every": 40}}
     snakemake(project | {"results": "local"}, *until)
     flags = "--cores 2 --slurm-status-command squeue --slurm-no-account"
     flags += " --slurm-init-seconds-before-status-checks 2 --seconds-between-status-checks 1"

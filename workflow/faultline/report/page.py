@@ -72,7 +72,8 @@ class Page:
     @property
     def remedy(self) -> list[str]:
         """What follows the findings."""
-        return [one for section in self.parts["fix"].sections for one in section.lead]
+        sections = self.parts["fix"].sections if "fix" in self.parts else []
+        return [one for section in sections for one in section.lead]
 
     @property
     def checks(self) -> list[tuple[str, str]]:
