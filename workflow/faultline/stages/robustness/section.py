@@ -82,7 +82,8 @@ def _unnoticed(results: Results) -> Block:
     if len(stopped):
         sentence += f" For {len(stopped)}, too few samples were run to tell."
     if unsure:
-        sentence += f" For {counted(unsure, 'other set')}, it is still open whether there is harm."
+        named = counted(unsure, "other set" if len(harm) else "set")
+        sentence += f" For {named}, it is still open whether there is harm."
     compared = rows["compared"][rows["status"] != "not_run"]
     sizes = " to ".join(dict.fromkeys(f"{n:,}" for n in compared.agg(["min", "max"])))
     columns = _SET | {
@@ -121,8 +122,8 @@ def _breaking(results: Results, summary: pd.DataFrame, max_drop: float) -> Block
     of = f"of {counted(len(rows), 'perturbation')}"
     if len(broken):
         unsure = (broken["status"] == "open").sum()
-        first = f"Accuracy falls by {bar} under {len(broken)} {of}"
-        first += f", though {unsure} of these breaking points are not settled" * bool(unsure)
+        first = f"Accuracy {'may fall' if unsure else 'falls'} by {bar} under {len(broken)} {of}"
+        first += f", but too few samples ran to settle that for {unsure}" * bool(unsure)
         first += f". Soonest: {_some(broken)}."
     else:
         first = f"Accuracy falls by {bar} under none {of}. At worst, {_some(rows.head(1))}."

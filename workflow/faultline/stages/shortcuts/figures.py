@@ -77,8 +77,9 @@ def examples_figure(examples: list[Example]) -> Figure:
     shown = list({(one.feature, one.change): one for one in reversed(examples)}.values())[::-1][
         :_SHOWN
     ]
+    height = 1.4 if shown and shown[0].items[0].kind == "text" else 1.9
     figure = plotting.new_figure(
-        "The same sample, before and after", 6.5, 0.6 + 1.9 * max(len(shown), 0.6)
+        "The same sample, before and after", 6.5, 0.6 + height * max(len(shown), 0.6)
     )
     if not shown:
         plotting.say(figure.subplots(), _NONE)

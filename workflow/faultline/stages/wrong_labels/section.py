@@ -24,8 +24,8 @@ def section(results: Results) -> Section | None:
         "How many labels are wrong?",
         [
             "A model errs more where it is less sure, but careless labels fall on the surest "
-            "samples too. So their share shows as a floor under the disagreement. Wrong labels "
-            "that fall only on hard samples raise no floor, and only a review can find them."
+            "samples too. So the disagreement that remains there is their share. Wrong labels "
+            "that fall only on hard samples do not show in it, and only a review can find them."
         ],
         results.figure("label_disagreement"),
         "The samples are ordered by how sure the model and their neighbours' labels are of the "
