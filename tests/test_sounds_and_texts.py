@@ -130,7 +130,6 @@ def audit(model, columns, **robustness):
     }  # fmt: skip
 
 
-@pytest.mark.slow
 def test_sounds_from_end_to_end(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     rows = [["path", "label"]]
@@ -155,7 +154,6 @@ def test_sounds_from_end_to_end(tmp_path, monkeypatch):
     assert "t.csv, row 7: 5.wav: it cannot be read as sound" in failed
 
 
-@pytest.mark.slow
 def test_texts_from_end_to_end(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     save_text_model(tmp_path)

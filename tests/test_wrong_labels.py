@@ -108,6 +108,10 @@ def test_the_released_sheet_corrects_its_samples_even_after_sorting(here):
     sheet = ROOT / "tests/formats/corrections-1.csv"
     assert corrected(PETS, sheet) == [0, 1, -1]
     assert corrected([PETS[0], *PETS[:0:-1]], sheet) == [-1, 1, 0]
+    given = {"file": str(sheet), "dataset": "pets"}
+    columns = {"text": "text", "label": "label"}
+    read = read_samples(Dataset(table="pets.csv", columns=columns, corrections=given))
+    assert "'wild' are not for pets" in read.remarks[-1]
     assert corrected(PETS, [["Row", "Corrected"], [2, "not cat"], [4, "cat"]], "cat") == [0, 1, 1]
 
 

@@ -8,7 +8,7 @@ from faultline.core.data.samples import load_samples
 from faultline.core.data.spelling import fold
 from faultline.core.parallel import ordered_map
 from faultline.core.seeds import derive_seed
-from faultline.core.tables import read_result, write_result
+from faultline.core.tables import TableFile, write_result
 from faultline.stages.shift.config import Shift
 from faultline.studies.experiments.shift_trials import reweighted, trial
 
@@ -38,13 +38,13 @@ def run_ablation(
     seed: int,
     embeddings: tuple[Path, Path],
     samples: Path,
-    predictions: Path,
+    predictions: TableFile,
     table: Path,
 ) -> None:
     x, y = (np.load(path, "r") for path in embeddings)
     labels = np.array([fold(label) for label in load_samples(samples).labels or []])
     y, classes = y[labels != ""], np.unique(labels[labels != ""], return_inverse=True)[1]
-    said = read_result(predictions, ["dataset", "label", "predicted"])
+    said = predictions.read()
     said = said[said["dataset"] == candidate][labels != ""]
     right = (said["label"] == said["predicted"]).to_numpy()
 

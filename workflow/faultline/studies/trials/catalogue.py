@@ -20,7 +20,7 @@ OWN_SETS = {
     "census": "census_employment",
     "event": "census_employment",
 }
-_SHIFTED = ["xrays", "speech", "sentences", "digits", "census"]
+_SHIFTED = ["xrays", "speech", "sentences", "digits", "clothes", "census"]
 # Each part is a module here with `trials`, `summary` and `verdicts`, and runs on these domains.
 PARTS: dict[str, dict[str, list[str]]] = {
     "causes": {
@@ -34,7 +34,7 @@ PARTS: dict[str, dict[str, list[str]]] = {
         "labelling": _SHIFTED,
         "monitor": ["digits", "speech", "census"],
         "census_event": ["event"],
-        "repair": [*_SHIFTED, "clothes"],
+        "repair": _SHIFTED,
     },
 }
 

@@ -132,6 +132,23 @@ def _digits(domain: Domain, rng: np.random.Generator) -> Iterator[Shifted]:
     )
 
 
+def _clothes(domain: Domain, rng: np.random.Generator) -> Iterator[Shifted]:
+    """No method for new data was tuned on these, so keep it that way."""
+    kinds, tops = domain.column("kind"), domain.column("label")
+    for name, unseen in (("shirts and bags", (6, 8)), ("dresses and trousers", (1, 3))):
+        seen = ~np.isin(kinds, unseen)
+        yield _Source(domain, tops, seen, rng).to(f"unseen {name}", "natural", kinds >= 0)
+    source = _Source(domain, kinds, kinds >= 0, rng)
+    changes: dict[str, Callable[[Array], Array]] = {
+        "mirrored": lambda one: one[:, ::-1],
+        "dimmed": lambda one: one * 0.4,
+        "half hidden": lambda one: one * (np.arange(len(one)) < 16)[:, None, None],
+    }
+    yield from (source.to(name, "made", change=change) for name, change in changes.items())
+    yield source.to("mirrored, new mix", "both", change=changes["mirrored"])
+    yield source.to("new mix", "mix")
+
+
 def _people(domain: Domain, rng: np.random.Generator) -> Iterator[Shifted]:
     kinds, ages, labels = domain.column("kind"), domain.column("AGEP"), domain.column("label")
     source = _Source(domain, labels, kinds == "2015", rng)
@@ -146,5 +163,6 @@ SHIFTS = {
     "speech": _kinds,
     "sentences": _kinds,
     "digits": _digits,
+    "clothes": _clothes,
     "census": _people,
 }
