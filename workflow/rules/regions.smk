@@ -5,13 +5,11 @@ reference_sources = lambda w: PLAN.sources_file(audit_of(w).reference)
 evaluated_candidates = lambda w: PLAN.evaluated(w.audit, scope_of(w).scored_candidates)
 grid_of = lambda w: audit_of(w).regions.model_dump(include=set(Grid.model_fields))
 stops_early = lambda w: audit_of(w).regions.sampling == "adaptive"
-
-
-def scored_parts(wildcards):
-    folder = f"{LAYOUT.work(wildcards.audit)}/regions"
-    if stops_early(wildcards):
-        return [f"{folder}/sampled.npy"]
-    return triplet_shards(PLAN, scope_of(wildcards)).files(folder, "scored.npy")
+scored_parts = lambda w: (
+    [f"{LAYOUT.work(w.audit)}/regions/sampled.npy"]
+    if stops_early(w)
+    else triplet_shards(PLAN, scope_of(w)).files(f"{LAYOUT.work(w.audit)}/regions", "scored.npy")
+)
 
 
 rule generate_triplets:

@@ -1,11 +1,13 @@
+from pathlib import Path
+
 from faultline.core.stage import Handover, Table
 from faultline.runner.outputs import made
 from faultline.stages.repair.stage import WRITTEN, model_file
 
-
-def if_made(name):
-    """Another stage's table or handover, where the audit has that stage."""
-    return lambda w: [path for path in made(scope_of(w), Table, Handover) if path.endswith(name)]
+# Another stage's table or handover, where the audit has that stage.
+if_made = lambda name: lambda w: [
+    path for path in made(scope_of(w), Table, Handover) if Path(path).match(name)
+]
 
 
 rule repair_model:
@@ -13,9 +15,9 @@ rule repair_model:
         after=evaluated_files,
         findings=result("findings.json"),
         embeddings=embeddings_of(lambda w: [] if scope_of(w).logged else scope_of(w).scored),
-        drawn=if_made("/labelled_samples.csv"),
-        slices=if_made("/slices/members.csv"),
-        changed=if_made("/shortcuts/changed.npz"),
+        drawn=if_made("labelled_samples.csv"),
+        slices=if_made("slices/members.csv"),
+        changed=if_made("shortcuts/changed.npz"),
     output:
         results=table("repair/results"),
         targets=table("repair/targets"),
