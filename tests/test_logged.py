@@ -139,7 +139,6 @@ def test_a_whole_audit_with_no_model_file():
     assert list(own["compare_predicted"]) == list(parts[0].query("ward == 'east'")["old_answer"])
 
 
-@pytest.mark.slow
 def test_all_classes_of_a_multi_label_model_in_one_audit():
     rng, names = np.random.default_rng(0), ["mass", "edema", "hernia"]
     truth = rng.random((1200, 3)) < 0.2
@@ -179,7 +178,6 @@ def test_all_classes_of_a_multi_label_model_in_one_audit():
     assert "mass|edema" in set(audit.table("predictions")["label"])
 
 
-@pytest.mark.slow
 def test_a_chosen_threshold_reaches_the_stages_that_call_the_model_and_a_logged_rival_lines_up(
     project,
 ):

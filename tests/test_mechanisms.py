@@ -40,7 +40,6 @@ def test_typicality_matches_the_golden_values():
 
 
 @needs_shared
-@pytest.mark.slow
 def test_the_fish_report_names_face_grass_and_water(tmp_path):
     config = ROOT / "config/examples/fish.yaml"
     call("faultline", "import", config, FISH / "fish_biased801.jsonl", cwd=tmp_path)
