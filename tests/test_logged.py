@@ -236,13 +236,9 @@ def test_the_training_data_is_found_whichever_way_round_it_is_listed():
 def scores_of(rows, classes="xyz", kind=None, **columns):
     write_table("t.csv", [list("abc")[: len(rows[0])], *rows], delimiter=";")
     dataset = Dataset(table="t.csv", columns={"id": "a"})
-    return read_logged(
-        dataset,
-        Logged(**columns),
-        kind,
-        Decision(list(classes)),
-        read_samples(dataset, files=False),
-    )
+    samples = read_samples(dataset, files=False)
+    parts = read_logged(dataset, Logged(**columns), kind, Decision(list(classes)), samples)
+    return np.vstack(list(parts))
 
 
 @pytest.mark.parametrize(

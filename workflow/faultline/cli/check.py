@@ -181,9 +181,9 @@ class _Inspection:
         own, settings = self.plan.config.datasets[dataset], self.plan.config.models[model]
         samples = read_stored(own)[2] if own.embeddings else self.plan.samples(dataset)
         assert settings.predictions
-        read_logged(
-            own, settings.predictions, settings.scores, self.plan.unthresholded(model), samples
-        )
+        decision = self.plan.unthresholded(model)
+        for _ in read_logged(own, settings.predictions, settings.scores, decision, samples):
+            pass
         for task in self.plan.decision(audit).tasks():
             task.truth(samples)
 

@@ -1,8 +1,9 @@
 """Result tables as CSV, in which users' text stays text when a spreadsheet opens them."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -16,12 +17,13 @@ def _escaped(cell: object) -> object:
     return f"'{cell}" if isinstance(cell, str) and _FORMULA.match(cell) else cell
 
 
-def write_result(frame: pd.DataFrame, path: Path, digits: int = 6) -> None:
+def write_result(frame: pd.DataFrame, path: Path, digits: int = 6, *, append: bool = False) -> None:
     safe = frame.copy()
     for name in frame.columns:
         if not pd.api.types.is_numeric_dtype(frame[name]):
             safe[name] = frame[name].map(_escaped)
-    safe.rename(columns=_escaped).to_csv(path, index=False, float_format=f"%.{digits}g")
+    options = {"mode": "a", "header": False} if append else {}
+    safe.rename(columns=_escaped).to_csv(path, index=False, float_format=f"%.{digits}g", **options)
 
 
 def stacked(frames: Mapping[str, pd.DataFrame], column: str) -> pd.DataFrame:
@@ -73,3 +75,14 @@ class TableFile:
         if known != self.names:
             raise TypeError(f"{self.name} is declared with {self.names}, and was given {known}")
         write_result(frame, self.path, digits)
+
+    def write_stacked(
+        self, parts: Mapping[str, Iterator[pd.DataFrame]], column: str, digits: int = 6
+    ) -> None:
+        """As `stacked`, for frames that come a part at a time and may not fit in memory."""
+        firsts = {key: next(own) for key, own in parts.items()}
+        self.write(header := stacked({key: own[:0] for key, own in firsts.items()}, column))
+        for key, rest in parts.items():
+            for part in chain([firsts.pop(key)], rest):
+                whole = stacked({key: part}, column).reindex(columns=header.columns)
+                write_result(whole, self.path, digits, append=True)

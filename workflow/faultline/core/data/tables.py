@@ -52,15 +52,35 @@ def read_table(
     else:
         present = [name for name in optional if fold_header(name) in map(fold_header, header)]
         positions = locate(path, header, [*wanted, *present])
-    table = Table(path, [], {name: [] for name in positions}, remarks)
-    for row, cells in records if keep is None else (one for one in records if one[0] in keep):
+    kept = records if keep is None else (one for one in records if one[0] in keep)
+    return _collected(Table(path, [], {}, remarks), positions, kept, wanted)
+
+
+def read_parts(
+    path: Path, wanted: Sequence[str], sheet: str | None, keep: Container[int], size: int
+) -> Iterator[Table]:
+    """As `read_table`, in parts of `size` rows."""
+    header, records = open_table(path, wanted, sheet)
+    positions, kept = locate(path, header, wanted), (one for one in records if one[0] in keep)
+    for first in kept:
+        part = chain([first], islice(kept, size - 1))
+        yield _collected(Table(path, [], {}), positions, part, wanted)
+
+
+def _collected(
+    table: Table, positions: dict[str, int], records: Iterable[Record], wanted: Sequence[str]
+) -> Table:
+    """Fills the empty `table`."""
+    path, needed = table.path, set(map(fold_header, wanted))
+    table.columns.update({name: [] for name in positions})
+    for row, cells in records:
         table.rows.append(row)
         for name, position in positions.items():
             table.columns[name].append(cells[position])
     if not table.rows:
         raise FaultlineError(f"{path} has a header and no rows. Add a row for each sample.")
     for name, cells in table.columns.items():
-        if fold_header(name) in map(fold_header, wanted) and UNCOMPUTED in cells:
+        if fold_header(name) in needed and UNCOMPUTED in cells:
             raise FaultlineError(
                 f"{path}, row {table.rows[cells.index(UNCOMPUTED)]}, column {name!r}: its formula "
                 "has no stored value. Open the workbook in a spreadsheet program, and save it."

@@ -13,6 +13,7 @@ from faultline.core.config.models import Scores
 from faultline.core.data.labels import class_indices, is_unused
 from faultline.core.data.samples import Samples
 from faultline.core.errors import FaultlineError, suggestion
+from faultline.core.models.logits import log_scale
 from faultline.core.models.spec import ModelSpec
 
 _TIE = 1e-7  # so that rounding does not lift a probability that equals the threshold above it
@@ -88,14 +89,12 @@ class Decision:
         if self.target:
             scores = scores[:, [self.outputs.index(self.target)]]
         scores = np.asarray(scores, dtype=np.float64)
-        if kind == "probabilities":
-            if scores.shape[1] == 1:
-                scores = np.hstack([1 - scores, scores])
-            # float32 cannot tell 1 − p from 0 below about 1e-7; both classes get the same floor.
-            floor = 1e-8 if scores.shape[1] == 2 and not self.logged else 1e-38
-            scores = np.log(np.maximum(scores, 0) + floor)
-        elif scores.shape[1] == 1:
-            scores = np.hstack([np.zeros_like(scores), scores])
+        if scores.shape[1] == 1:
+            other = 1 - scores if kind == "probabilities" else np.zeros_like(scores)
+            scores = np.hstack([other, scores])
+        # float32 cannot tell 1 − p from 0 below about 1e-7; both classes get the same floor.
+        floor = 1e-8 if scores.shape[1] == 2 and not self.logged else 1e-38
+        scores = log_scale(scores, kind, floor)
         if scores.shape[1] == 2:
             scores = scores - [0, self.cut]
         return scores

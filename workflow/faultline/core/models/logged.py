@@ -1,5 +1,6 @@
 """A model's predictions as a table holds them, checked and turned into probabilities."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
@@ -11,34 +12,48 @@ from faultline.core.config.datasets import Dataset
 from faultline.core.config.models import Logged, Scores
 from faultline.core.data.flags import NONE
 from faultline.core.data.samples import Samples
-from faultline.core.data.tables import Table, read_table
+from faultline.core.data.tables import Table, read_parts, read_table
 from faultline.core.errors import FaultlineError, listing
 from faultline.core.models.decision import Decision
+from faultline.core.parallel import batches
 
+_CELLS = 4_000_000  # that are held as text at a time
 _SLACK = 0.02  # in a row's sum, for probabilities that were saved with two decimals
 
 
 def read_logged(
     dataset: Dataset, columns: Logged, kind: Scores | None, decision: Decision, samples: Samples
-) -> Array:
-    """(samples, outputs). Two classes get one column, the second's, and hard labels get 0 and 1."""
-    wanted = columns.scores or [str(columns.label)]
-    table = read_table(
-        Path(str(dataset.table)), wanted, sheet=dataset.sheet, keep=set(samples.rows)
-    )
+) -> Iterator[Array]:
+    """Parts of (samples, outputs). Two classes get one column, the second's, and hard labels get 0
+    and 1."""
+    path, keep, count = Path(str(dataset.table)), set(samples.rows), len(decision.outputs)
+    exclusive = not decision.multi_label and len(columns.scores or decision.outputs) > 1
+    first, size = int(exclusive and count == 2), max(_CELLS // count, 1)
     if columns.label:
-        scores = _hard(table, columns.label, decision, samples)
-    else:
-        scores = np.column_stack([_numbers(table, name, kind) for name in columns.scores])
-    exclusive = scores.shape[1] > 1 and not decision.multi_label
-    if kind == "logits" and columns.scores:
-        scores = scipy.special.softmax(scores, axis=1) if exclusive else scipy.special.expit(scores)
-    elif exclusive:
+        table = read_table(path, [columns.label], sheet=dataset.sheet, keep=keep)
+        said = _hard(table, columns.label, decision, samples)
+        for own in (said[part] for part in batches(len(said), size)):
+            yield (own == np.arange(count) if exclusive else own)[:, first:].astype(float)
+        return
+    for table in read_parts(path, columns.scores, dataset.sheet, keep, size):
+        try:
+            yield _probabilities(table, columns, kind, exclusive)[:, first:]
+        except FaultlineError as error:
+            rest = f" Rows after {table.rows[-1]} were not read." * (table.rows[-1] < max(keep))
+            raise FaultlineError(f"{error}{rest}") from error
+
+
+def _probabilities(table: Table, columns: Logged, kind: Scores | None, exclusive: bool) -> Array:
+    scores = np.column_stack([_numbers(table, name, kind) for name in columns.scores])
+    if kind == "logits":
+        return scipy.special.softmax(scores, axis=1) if exclusive else scipy.special.expit(scores)
+    if exclusive:
         _check_sums(table, columns, scores)
-    return scores[:, 1:] if exclusive and scores.shape[1] == 2 else scores
+    return scores
 
 
 def _hard(table: Table, column: str, decision: Decision, samples: Samples) -> Array:
+    """(samples, tasks): each prediction's position among its task's classes."""
     cells = table.columns[column]
     if decision.multi_label:
         cells = [cell or NONE for cell in cells]
@@ -57,9 +72,7 @@ def _hard(table: Table, column: str, decision: Decision, samples: Samples) -> Ar
             f"{samples.place(first := int(unsure.argmax()))}, column {column!r}: {cells[first]!r} "
             "is no prediction. Correct it, or drop such rows with `where`."
         )
-    return (said if decision.multi_label else said == np.arange(len(decision.outputs))).astype(
-        float
-    )
+    return said
 
 
 def _outputs(decision: Decision) -> list[Decision]:

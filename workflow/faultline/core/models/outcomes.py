@@ -54,10 +54,6 @@ class Outcomes:
         """On every task."""
         return (self.truth == self.predicted).all(axis=1)
 
-    def place(self, code: int) -> tuple[int, int]:
-        """A class's task, and its position there."""
-        return divmod(code, len(self.classes) // self.tasks)
-
     def measure(self, code: int) -> str:
         """What a class's recall is called."""
         return ("specificity", "sensitivity")[code % 2] if self.binary else "recall"
@@ -92,5 +88,5 @@ def sides(tasks: list[Predictions], rows: Array) -> Iterator[Side]:
     """Each class against the rest, for the AUC. Of two classes, the positive one will do."""
     for task in (task for task in tasks if task.scored):
         truth = task.truth[rows]
-        for index in [1] if len(task.classes) == 2 else np.unique(truth).tolist():
-            yield truth == index, task.scores(index, rows)
+        indices = [1] if len(task.classes) == 2 else np.unique(truth).tolist()
+        yield from zip((truth == i for i in indices), task.each_score(indices, rows), strict=True)

@@ -1,6 +1,6 @@
 """A dataset's cached scores, joined with its labels."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -12,6 +12,15 @@ from faultline.core.config.models import Scores
 from faultline.core.data.labels import UNLABELLED
 from faultline.core.data.samples import Samples, load_samples
 from faultline.core.models.decision import Decision
+from faultline.core.models.logits import (
+    HELD_CELLS,
+    Logits,
+    StoredLogits,
+    blocks,
+    by_row,
+    columns,
+    log_sum,
+)
 from faultline.core.models.spec import load_spec
 
 
@@ -21,7 +30,7 @@ class Predictions:
 
     samples: Samples
     truth: Array
-    logits: Array  # shifted by `cut`, so that the highest is the prediction
+    logits: Logits  # shifted by `cut`, so that the highest is the prediction
     ids: Array
     classes: list[str]
     cut: float = 0.0  # the threshold, as log-odds
@@ -32,45 +41,68 @@ class Predictions:
 
     @cached_property
     def predicted(self) -> Array:
-        return self.logits.argmax(axis=1)
+        return by_row(lambda own: own.argmax(axis=1), self.logits)
+
+    def _scale_of(self, logits: Array) -> Array:
+        return np.zeros(len(logits)) if self.normalised else log_sum(logits)
 
     @cached_property
     def _scale(self) -> Array:
-        return (
-            np.zeros(len(self.logits))
-            if self.normalised
-            else np.logaddexp.reduce(self.logits, axis=1)
-        )
+        if self.normalised:
+            return np.zeros(len(self.logits))
+        return by_row(log_sum, self.logits)
 
     def scores(self, index: int, rows: Array) -> Array:
         """What ranks the rows for a class: its log-odds among two, or else its log-probability."""
-        if len(self.classes) == 2:
-            return (self.logits[rows, 1] - self.logits[rows, 0] + self.cut) * (2 * index - 1)
-        return self.logits[rows, index] - self._scale[rows]
+        return next(self.each_score([index], rows))
 
-    def log_probabilities(self) -> Array:
-        """(samples, classes): the model's own, whatever the threshold."""
+    def each_score(self, indices: Sequence[int], rows: Array) -> Iterator[Array]:
+        """`scores` of several classes, which is much quicker than asking for each."""
         if len(self.classes) == 2:
-            odds = self.scores(1, np.arange(len(self.logits)))
+            first, second = columns(self.logits, [0, 1], rows)
+            return ((second - first + self.cut) * (2 * index - 1) for index in indices)
+        scale = self._scale[rows]
+        return (own - scale for own in columns(self.logits, indices, rows))
+
+    def log_probabilities(self, rows: Array | None = None) -> Array:
+        """(rows, classes): the model's own, whatever the threshold."""
+        rows = np.arange(len(self.logits)) if rows is None else rows
+        if len(self.classes) == 2:
+            odds = self.scores(1, rows)
             return -np.logaddexp(0, np.column_stack([odds, -odds]))
-        return self.logits - self._scale[:, None]
+        return (own := self.logits[rows]) - self._scale_of(own)[:, None]
+
+    def in_blocks(self, rows: Array) -> Iterator[tuple[Array, Array]]:
+        """Some of these rows at a time, with their `log_probabilities`."""
+        parts = (rows[part] for part in blocks(len(rows), len(self.classes)))
+        return ((part, self.log_probabilities(part)) for part in parts)
 
     def confidence(self) -> Array:
         """The model's probability of the class that is predicted."""
-        own = np.exp(self.log_probabilities()[np.arange(len(self.logits)), self.predicted])
-        return own if self.scored else np.full(len(own), np.nan)
+        if not self.scored:
+            return np.full(len(self.logits), np.nan)
+        parts = self.in_blocks(np.arange(len(self.logits)))
+        own = [logs[np.arange(len(rows)), self.predicted[rows]] for rows, logs in parts]
+        return np.exp(np.concatenate(own))
 
 
-def evaluate(decision: Decision, samples: Samples, raw: Array, kind: Scores) -> list[Predictions]:
+def _is_hard(raw: Array | StoredLogits) -> bool:
+    parts = raw.raw_blocks() if isinstance(raw, StoredLogits) else [raw]
+    return all(((own == 0) | (own == 1)).all() for own in parts)
+
+
+def evaluate(
+    decision: Decision, samples: Samples, raw: Array | StoredLogits, kind: Scores
+) -> list[Predictions]:
     """One for each task. Logged scores that are all 0 or 1 are hard labels."""
-    ids, scored = samples.id_codes(), not (decision.logged and ((raw == 0) | (raw == 1)).all())
+    ids, scored = samples.id_codes(), not (decision.logged and _is_hard(raw))
     truths = np.array([task.truth(samples) for task in decision.tasks()])
     truths[:, (truths < 0).any(axis=0)] = UNLABELLED  # all tasks are measured on the same rows
     return [
         Predictions(
             samples,
             truth,
-            task.logits(raw, kind),
+            raw if isinstance(raw, StoredLogits) else task.logits(raw, kind),
             ids,
             task.classes,
             task.cut,
@@ -87,9 +119,10 @@ def load_tasks(
     """Logged predictions have no `spec`, and are saved as probabilities."""
     if model := load_spec(spec) if spec else None:
         decision.check(model)
-    return evaluate(
-        decision, load_samples(samples), np.load(scores), model.scores if model else "probabilities"
-    )
+    raw, kind = np.load(scores, "r"), model.scores if model else "probabilities"
+    if raw.size > HELD_CELLS and raw.shape[1] > 2 and not (decision.multi_label or decision.target):
+        raw = StoredLogits(scores, kind, raw.shape)
+    return evaluate(decision, load_samples(samples), raw, kind)
 
 
 def load_predictions(

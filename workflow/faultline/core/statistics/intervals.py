@@ -6,7 +6,7 @@ import numpy as np
 import scipy  # its parts load on first use, which the Snakefile never makes
 
 from faultline.core.arrays import Array
-from faultline.core.statistics.tally import Tally
+from faultline.core.statistics.tally import Tally, id_bins
 
 
 class Estimate(NamedTuple):
@@ -49,9 +49,9 @@ def binomial_interval(share: float, size: float, tail: float = 0.025) -> Estimat
 
 def variance_by_id(influence: Array, ids: Array) -> tuple[float, int]:
     """Variance of a sum of centred terms where an id's rows move together, and the id count."""
-    _, codes = np.unique(ids, return_inverse=True)
+    codes = id_bins(ids)
     totals = np.bincount(codes, weights=influence)
-    count = len(totals)
+    count = int(np.count_nonzero(np.bincount(codes)))
     return float(totals @ totals) * count / max(count - 1, 1), count
 
 

@@ -107,8 +107,11 @@ def auc(sides: Iterable[Side], ids: Array) -> Estimate:
 def _placements(values: Array, others: Array) -> Array:
     """The share of `others` below each value, ties counting half."""
     ordered = np.sort(others)
-    below = np.searchsorted(ordered, values, "left") + np.searchsorted(ordered, values, "right")
-    return below / (2 * len(ordered))
+    below = np.searchsorted(ordered, values, "left")
+    tied = np.flatnonzero(ordered.take(below, mode="clip") == values)
+    twice = 2 * below
+    twice[tied] = below[tied] + np.searchsorted(ordered, values[tied], "right")
+    return twice / (2 * len(ordered))
 
 
 def average_precision(own: Array, scores: Array, ids: Array) -> Estimate:

@@ -18,6 +18,12 @@ from faultline.core.arrays import Array
 _FAR = 37.0  # the normal score beyond which a probability underflows
 
 
+def id_bins(ids: Array) -> Array:
+    """A small whole number for each id, to count by. Some numbers may go unused."""
+    small = ids.dtype.kind == "i" and len(ids) and ids.min() >= 0 and ids.max() < 4 * len(ids)
+    return ids if small else np.unique(ids, return_inverse=True)[1]  # which has to sort
+
+
 @dataclass(frozen=True)
 class Tally:
     """`times` ids each have `rows` rows, of which `hits` are hits. Rows may be weighted."""
@@ -28,7 +34,13 @@ class Tally:
 
     @staticmethod
     def of(hits: Array, ids: Array, weights: Array | None = None) -> "Tally":
-        codes = np.unique(ids, return_inverse=True)[1]
+        codes = id_bins(ids)
+        if weights is None and hits.dtype == bool:  # whole numbers are far quicker to merge
+            rows = np.bincount(codes)
+            base = rows.max(initial=0) + 1
+            keys = np.bincount(codes[hits], minlength=len(rows)) * base + rows
+            pairs, times = np.unique(keys[rows > 0], return_counts=True)
+            return Tally(*(own.astype(float) for own in (*np.divmod(pairs, base), times)))
         weights = np.ones(len(codes)) if weights is None else weights
         rows = np.bincount(codes, weights)
         return Tally.merged(np.bincount(codes, hits * weights), rows, np.ones(len(rows)))

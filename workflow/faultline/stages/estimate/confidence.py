@@ -3,6 +3,7 @@
 import numpy as np
 
 from faultline.core.arrays import Array
+from faultline.core.models.logits import log_sum
 from faultline.core.statistics.intervals import UNKNOWN, Estimate, mean_share
 
 
@@ -10,7 +11,7 @@ def log_odds(logits: Array) -> Array:
     """Of the predicted class. They rank samples as its probability does, and do not saturate."""
     others = logits.copy()
     others[np.arange(len(logits)), logits.argmax(axis=1)] = -np.inf
-    return logits.max(axis=1) - np.logaddexp.reduce(others, axis=1)
+    return logits.max(axis=1) - log_sum(others)
 
 
 def thresholded_confidence(

@@ -6,6 +6,7 @@ import numpy as np
 
 from faultline.core.arrays import Array
 from faultline.core.estimation.estimator import Drawn, Estimator
+from faultline.core.models.logits import by_row
 from faultline.core.models.predictions import Predictions
 from faultline.core.statistics.intervals import UNKNOWN, effective_ids, mean_share
 from faultline.stages.estimate.confidence import log_odds, thresholded_confidence
@@ -30,9 +31,8 @@ def estimate_row(
     """`x` and `y` are their embeddings."""
     known, seen = np.flatnonzero(old.truth >= 0), new.truth >= 0
     hits = (old.truth == old.predicted)[known]
-    by_confidence = thresholded_confidence(
-        log_odds(old.logits)[known], hits, old.ids[known], log_odds(new.logits), new.ids
-    )
+    odds = by_row(log_odds, old.logits, known), by_row(log_odds, new.logits)
+    by_confidence = thresholded_confidence(odds[0], hits, old.ids[known], odds[1], new.ids)
     row = {
         "mean_confidence": new.confidence().mean(),
         "accuracy": np.mean((new.truth == new.predicted)[seen]) if seen.any() else np.nan,

@@ -11,6 +11,7 @@ import pandas as pd
 
 from faultline.core.arrays import Array
 from faultline.core.data.spelling import fold
+from faultline.core.models.logits import Logits, blocks, by_row
 from faultline.core.statistics.components import Components
 from faultline.core.statistics.folds import at_most
 from faultline.core.statistics.intervals import effective_ids
@@ -51,17 +52,13 @@ def encoder(reference: pd.DataFrame) -> Callable[[pd.DataFrame], Array]:
 class Signals:
     """A table's features are signals as they are, and other embeddings give their components."""
 
-    def __init__(self, logits: Array, vectors: Array, ids: Array, *, features: bool) -> None:
+    def __init__(self, logits: Logits, vectors: Array, ids: Array, *, features: bool) -> None:
         rows = at_most(np.arange(len(ids)), _MOST_ROWS, np.random.default_rng(0))
         self._space = None if features else Components.of(vectors, _COMPONENTS)
-        self._classes = pd.Series(logits[rows].argmax(axis=1)).value_counts().index[:_CLASSES]
-        raw = np.vstack(
-            [
-                self._raw(logits[part], vectors[part])
-                for part in np.array_split(rows, 20)
-                if len(part)
-            ]
-        )
+        said = by_row(lambda own: own.argmax(axis=1), logits, rows)
+        self._classes = pd.Series(said).value_counts().index[:_CLASSES]
+        parts = (rows[part] for part in blocks(len(rows), logits.shape[1] + vectors.shape[1]))
+        raw = np.vstack([self._raw(logits[part], vectors[part]) for part in parts])
         self._sorted = np.sort(raw.T, axis=1)
         ranks = self._ranks(raw)
         self._mean, self._variance = ranks.mean(axis=0), ranks.var(axis=0)

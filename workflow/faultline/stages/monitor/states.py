@@ -1,6 +1,6 @@
 """A window's state: `steady`, `shifted`, or `harmed` where a measure is clearly down."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import scipy
@@ -21,6 +21,14 @@ _LEAST_LABELS, _LEAST_REFERENCE, _FEW_CLASSES = 30, 20, 10
 _METHOD_ERROR = {"accuracy": 0.04, "recall": 0.03}
 
 
+class Labelled(NamedTuple):
+    """A window's rows that have labels."""
+
+    truth: Array
+    said: Array
+    ids: Array
+
+
 class Watch:
     def __init__(
         self, old: Predictions, vectors: Array, tolerance: float, *, features: bool
@@ -39,14 +47,9 @@ class Watch:
         if len(known) >= _LEAST_REFERENCE:
             self._estimator = Estimator(Drawn.of(old, vectors, known))
 
-    def _by_labels(self, new: Drawn) -> tuple[Row, bool, bool]:
+    def _by_labels(self, known: Labelled) -> tuple[Row, bool, bool]:
         """The worst fall, whether it is harm, and whether the labels rule out much of that."""
-        known = new.truth >= 0
-        falls = list(
-            self._baseline.falls(
-                new.truth[known], new.said[known], new.ids[known], np.ones(known.sum())
-            )
-        )
+        falls = list(self._baseline.falls(*known, np.ones(len(known.ids))))
         if not falls:
             return {}, False, False
         beyond = [one for one in falls if one.size.low > self._tolerance]
@@ -81,16 +84,18 @@ class Watch:
         harmed = guess.method == "shift" and worst["gap_low"] > self._tolerance
         return {"estimate": guess.accuracy} | (worst if guess.method == "shift" else {}), harmed
 
-    def judge(self, new: Drawn) -> Row:
-        """With `well`, which says whether the labels show the model to be as good as before."""
+    def judge(self, new: Drawn, known: Labelled | None = None) -> Row:
+        """With `well`, which says whether the labels show the model to be as good as before.
+        `known` is needed where `new` is only a part of the window."""
+        known = known or Labelled(*(own[new.truth >= 0] for own in (new.truth, new.said, new.ids)))
         shifted, size = self._signals.moved(new.logits, new.vectors, new.ids, _LEVEL)
         (guessed, feared), (measured, shown, cleared) = (
             self._by_estimate(new, shifted),
-            self._by_labels(new),
+            self._by_labels(known),
         )
-        harmed, known = shown or (feared and not cleared), new.truth >= 0
+        harmed = shown or (feared and not cleared)
         told = guessed | measured if shown or cleared or not feared else guessed
-        enough = known.sum() >= _LEAST_LABELS and bool(measured)
+        enough = len(known.ids) >= _LEAST_LABELS and bool(measured)
         return told | {
             "state": "harmed" if harmed else "shifted" if shifted else "steady",
             "shifted": shifted,

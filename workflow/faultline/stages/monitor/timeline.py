@@ -1,6 +1,7 @@
 """A candidate's windows in turn, and the episodes of harm among them."""
 
 import hashlib
+import math
 from collections.abc import Callable, Iterator, MutableMapping
 from dataclasses import dataclass
 
@@ -8,31 +9,42 @@ import numpy as np
 
 from faultline.core.arrays import Array
 from faultline.core.estimation.estimator import Drawn
+from faultline.core.models.logits import HELD_CELLS, Logits, blocks
 from faultline.core.models.predictions import Predictions
-from faultline.stages.monitor.states import Row
+from faultline.core.statistics.folds import at_most
+from faultline.stages.monitor.states import Labelled, Row
 from faultline.stages.monitor.windows import Window
 
 _FALL = ("basis", "class", "measure", "value", "others_value", "gap", "gap_low", "gap_high")
 
 
-def content(*arrays: Array) -> str:
+def content(*arrays: Logits) -> str:
     digest = hashlib.sha1(usedforsecurity=False)
     for one in arrays:
-        digest.update(np.ascontiguousarray(one).data)
+        for part in blocks(len(one), math.prod(one.shape[1:])):
+            digest.update(np.ascontiguousarray(one[part]).data)
     return digest.hexdigest()
+
+
+def _drawn(task: Predictions, vectors: Callable[[Array], Array], rows: Array) -> Drawn:
+    """All of them, unless many classes make their logits too large."""
+    rows = at_most(rows, HELD_CELLS // len(task.classes), np.random.default_rng(0))
+    ids = np.unique(task.ids[rows], return_inverse=True)[1]
+    return Drawn(task.logits[rows], vectors(rows), ids, task.truth[rows])
 
 
 def judged(
     task: Predictions, vectors: Callable[[Array], Array], cut: list[Window],
-    judge: Callable[[Drawn], Row], known: MutableMapping[str, Row],
+    judge: Callable[[Drawn, Labelled], Row], known: MutableMapping[str, Row],
 ) -> Iterator[tuple[str, Row]]:  # fmt: skip
     """Each window's key and row. One whose content is `known` is not tested again."""
     for window in cut:
         rows, own = window.pooled, window.rows[task.truth[window.rows] >= 0]
-        ids = np.unique(task.ids[rows], return_inverse=True)[1]
-        drawn = Drawn(task.logits[rows], vectors(rows), ids, task.truth[rows])
-        if (key := content(drawn.logits, drawn.vectors, drawn.ids, drawn.truth)) not in known:
-            known[key] = judge(drawn)
+        drawn, seen = _drawn(task, vectors, rows), rows[task.truth[rows] >= 0]
+        ids = np.unique(task.ids[seen], return_inverse=True)[1]
+        labelled = Labelled(task.truth[seen], task.predicted[seen], ids)
+        if (key := content(drawn.logits, drawn.vectors, drawn.ids, *labelled)) not in known:
+            known[key] = judge(drawn, labelled)
         yield (
             key,
             known[key]

@@ -26,12 +26,13 @@ def calibration(tasks: list[Predictions]) -> tuple[list[list[Any]], list[list[An
     rows = np.flatnonzero(tasks[0].truth >= 0)
     if not len(rows) or not tasks[0].scored:
         return [], []
-    logs = np.vstack([task.log_probabilities()[rows] for task in tasks])
-    truth, ids = (
-        np.concatenate([task.truth[rows] for task in tasks]),
-        np.tile(tasks[0].ids[rows], len(tasks)),
-    )
-    confidence, hits = np.exp(logs.max(axis=1)), logs.argmax(axis=1) == truth
+    ids, parts = np.tile(tasks[0].ids[rows], len(tasks)), []
+    for task in tasks:
+        for part, logs in task.in_blocks(rows):
+            truth = task.truth[part]
+            own = logs[np.arange(len(part)), truth]
+            parts.append((np.exp(logs.max(axis=1)), logs.argmax(axis=1) == truth, own))
+    confidence, hits, of_truth = map(np.concatenate, zip(*parts, strict=True))
     places, bins, sizes = np.minimum(confidence * _BINS + 1e-9, _BINS - 1).astype(int), [], []
     for place in np.unique(places):
         own = places == place
@@ -61,19 +62,26 @@ def calibration(tasks: list[Predictions]) -> tuple[list[list[Any]], list[list[An
     p_value = (1 + np.sum(calibrated >= error - 1e-12)) / (1 + _DRAWS)
     interval = max(error - reach, 0), min(error + reach, 1)
     means = confidence.mean(), hits.mean()
-    return bins, [
-        [len(rows), *means, error, *interval, calibrated.mean(), temperature(logs, truth), p_value]
-    ]
+    scale = temperature(*_thinned(tasks, rows, of_truth))
+    return bins, [[len(rows), *means, error, *interval, calibrated.mean(), scale, p_value]]
+
+
+def _thinned(tasks: list[Predictions], rows: Array, of_truth: Array) -> tuple[Array, Array]:
+    """Some rows' log-probabilities and classes. `of_truth` has those of the true classes, task
+    after task. They are sorted first, so that the choice does not follow the order of the rows."""
+    step = 1 + len(of_truth) * len(tasks[0].classes) // _MOST_VALUES
+    which, places = np.divmod(np.argsort(of_truth, kind="stable")[::step], len(rows))
+    kept = [(task, rows[places[which == column]]) for column, task in enumerate(tasks)]
+    return (
+        np.vstack([task.log_probabilities(own) for task, own in kept]),
+        np.concatenate([task.truth[own] for task, own in kept]),
+    )
 
 
 def temperature(logs: Array, truth: Array) -> float:
     """What the logits should be divided by, for the least log loss."""
-    # Sorted first, so that the choice does not follow the order of the rows.
-    kept = np.argsort(logs[np.arange(len(truth)), truth], kind="stable")[
-        :: 1 + logs.size // _MOST_VALUES
-    ]
-    logs = np.maximum(logs[kept], -40)  # a probability that was rounded to 0 is not infinitely sure
-    own = logs[np.arange(len(kept)), truth[kept]]
+    logs = np.maximum(logs, -40)  # a probability that was rounded to 0 is not infinitely sure
+    own = logs[np.arange(len(truth)), truth]
 
     def loss(log_temperature: float) -> float:
         scale = np.exp(-log_temperature)

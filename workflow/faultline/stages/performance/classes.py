@@ -25,8 +25,9 @@ def class_measures(tasks: list[Predictions]) -> Iterator[list[Any]]:
         for task in tasks:
             truth, predicted, count = task.truth[rows], task.predicted[rows], len(task.classes)
             listed = np.arange(count) if count <= _ALL_LISTED else np.union1d(truth, predicted)
-            for index in [1] if len(tasks) > 1 else listed.tolist():
-                own, said, scores = truth == index, predicted == index, task.scores(index, rows)
+            indices = [1] if len(tasks) > 1 else listed.tolist()
+            for index, scores in zip(indices, task.each_score(indices, rows), strict=True):
+                own, said = truth == index, predicted == index
                 pairs = (said, own), (~said, ~own), (own, said), (~own, ~said)
                 measures = [mean_share(hits[among], ids[among]) for hits, among in pairs]
                 measures += (
@@ -42,27 +43,32 @@ def weak_classes(tasks: list[Predictions]) -> Iterator[list[Any]]:
     """For each class that occurs: its recall, how surely that is under half, and then its cause."""
     found = Outcomes.of(tasks)
     rows = np.flatnonzero(found.labelled)
-    for code in np.unique(found.truth[rows]).tolist():
-        column, index = found.place(code)
-        task, own = tasks[column], found.truth[rows, column] == code
-        hits = task.predicted[rows[own]] == index
-        tally, area, balance = Tally.of(hits, found.ids[rows[own]]), UNKNOWN, [np.nan] * 3
-        if tally.share < MOSTLY and task.scored and not own.all():
-            area = auc([(own, task.scores(index, rows))], found.ids[rows])
-            if found.binary:
-                cut, *rates = balancing_cut(task.scores(1, rows), task.truth[rows] == 1)
+    for column, task in enumerate(tasks):
+        truth, tallies = task.truth[rows], {}
+        for index in np.unique(truth).tolist():
+            own = rows[truth == index]
+            tallies[index] = Tally.of(task.predicted[own] == index, found.ids[own])
+        ranked = task.scored and len(tallies) > 1
+        missed = [index for index, tally in tallies.items() if ranked and tally.share < MOSTLY]
+        areas = {
+            index: auc([(truth == index, scores)], found.ids[rows])
+            for index, scores in zip(missed, task.each_score(missed, rows), strict=True)
+        }
+        for index, tally in tallies.items():
+            code, balance = 2 * column + index, [np.nan] * 3
+            if index in areas and found.binary:
+                cut, *rates = balancing_cut(task.scores(1, rows), truth == 1)
                 balance = [scipy.special.expit(cut), *rates]
-        p_value = scipy.special.ndtr(-tally.misses.excess(1 - MOSTLY))
-        yield [
-            found.classes[code],
-            found.measure(code),
-            len(hits),
-            hits.sum(),
-            *bounded(tally),
-            *area,
-            *balance,
-            p_value,
-        ]
+            yield [
+                found.classes[code],
+                found.measure(code),
+                round(tally.total),
+                round(tally.total * tally.share),
+                *bounded(tally),
+                *areas.get(index, UNKNOWN),
+                *balance,
+                scipy.special.ndtr(-tally.misses.excess(1 - MOSTLY)),
+            ]
 
 
 def curves(tasks: list[Predictions]) -> Iterator[list[Any]]:
@@ -79,8 +85,8 @@ def curves(tasks: list[Predictions]) -> Iterator[list[Any]]:
         drawn = (
             [1] if len(counts) == 2 else np.sort(np.argsort(recalls + 2 * (counts == 0))[:_CURVES])
         )
-        for index in (index for index in drawn if 0 < counts[index] < len(rows)):
-            scores = task.scores(index, rows)
+        indices = [int(index) for index in drawn if 0 < counts[index] < len(rows)]
+        for index, scores in zip(indices, task.each_score(indices, rows), strict=True):
             alarms, recall, cuts = (
                 own[1:] for own in roc_curve(truth == index, scores, drop_intermediate=False)
             )

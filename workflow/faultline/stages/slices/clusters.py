@@ -29,7 +29,8 @@ def _without_head(population: Population, points: Array, rng: np.random.Generato
     classes = pd.Series(confused).value_counts().index[: min(_RIVALS, points.shape[1] // 8) + 1]
     if task.scored and len(classes) > 1:
         fitted = at_most(np.arange(len(points)), 2 * _FITTED, rng)
-        odds = task.logits[fitted][:, classes[1:]] - task.logits[fitted][:, classes[:1]]
+        logits = task.logits[fitted][:, classes]
+        odds = logits[:, 1:] - logits[:, :1]
         directions.append(np.linalg.lstsq(points[fitted], odds - odds.mean(axis=0), rcond=1e-4)[0])
     basis, centred = (
         np.linalg.qr(np.hstack(directions))[0],

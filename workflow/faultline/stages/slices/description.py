@@ -35,8 +35,11 @@ def similar_rows(group: Group, points: Array | None) -> dict[int, int]:
     right."""
     task, found = group.population.task, dict[int, int]()
     others = group.population.rows[~group.inside & ~group.population.wrong]
-    margins = (
-        task.logits[group.errors].max(axis=1) - task.logits[group.errors, task.truth[group.errors]]
+    margins = np.concatenate(
+        [
+            logs.max(axis=1) - logs[np.arange(len(rows)), task.truth[rows]]
+            for rows, logs in task.in_blocks(group.errors)
+        ]
     )
     errors = group.errors[np.argsort(-margins, kind="stable")[:_PAIRED]]
     for code in np.unique(task.truth[errors]):

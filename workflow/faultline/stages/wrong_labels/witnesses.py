@@ -29,9 +29,9 @@ class Witnesses:
         if neighbours is None:
             return Witnesses(task, rows, scipy.sparse.csr_array(shape))
         weights = 1 / np.sqrt(np.arange(neighbours.shape[1]) + 1)
-        owners = np.repeat(np.arange(len(rows)), len(weights))
         cells = np.tile(weights / weights.sum(), len(rows))
-        votes = cells, (owners, task.truth[neighbours].ravel())
+        starts = np.arange(0, neighbours.size + 1, len(weights), dtype=np.int32)
+        votes = cells, task.truth.astype(np.int32)[neighbours].ravel(), starts
         return Witnesses(task, rows, scipy.sparse.csr_array(votes, shape))
 
     @property
@@ -60,7 +60,7 @@ def labelled_neighbours(task: Predictions, points: Array, rng: np.random.Generat
     smallest = len(rows) - np.bincount(parts, minlength=1).max()
     if (count := min(_NEIGHBOURS, smallest // (3 * len(np.unique(task.truth[rows])) or 1))) < 3:
         return None
-    found = np.empty((len(rows), count), int)
+    found = np.empty((len(rows), count), np.int32)
     for part in np.unique(parts):
         pool = at_most(rows[parts != part], _POOL, rng)
         found[parts == part] = pool[nearest(points[rows[parts == part]], points[pool], count)]

@@ -17,7 +17,7 @@ def lean(found: Predictions) -> float:
 
     Unweighted, a model that errs evenly would seem to over-predict whichever class is rare.
     """
-    second = found.logits.argmax(axis=1) == 1
+    second = found.predicted == 1
     return float(np.mean([second[found.truth == own].mean() for own in np.unique(found.truth)]))
 
 
@@ -37,7 +37,7 @@ def model_rows(
             "data": data,
             "task": task,
             "seed": int(seed),
-            "accuracy": np.mean(reference.logits.argmax(axis=1) == reference.truth),
+            "accuracy": np.mean(reference.predicted == reference.truth),
             "class": classes[1],
             **preferred.iloc[1][["share", "low", "high"]],
             "preferred": favoured(share),

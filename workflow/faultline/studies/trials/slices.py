@@ -47,7 +47,7 @@ def _audit(name: str, domain: Domain, kind: Any, rng: np.random.Generator) -> Au
 
 def _shuffled(task: Predictions, rng: np.random.Generator) -> Predictions:
     """With its errors at random within each class."""
-    logits = task.logits.copy()
+    logits = task.logits[:].copy()
     for rows in (np.flatnonzero(task.truth == code) for code in np.unique(task.truth)):
         logits[rows] = logits[rng.permutation(rows)]
     return replace(task, logits=logits)

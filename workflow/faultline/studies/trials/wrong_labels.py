@@ -26,7 +26,7 @@ def cleanlab_scores(task: Predictions) -> dict[str, Array]:
         from cleanlab.rank import get_label_quality_scores
     except ImportError:
         return {}
-    chances = scipy.special.softmax(task.logits.astype(float), axis=1)
+    chances = scipy.special.softmax(task.logits[:].astype(float), axis=1)
     return {
         method: -get_label_quality_scores(task.truth, chances, method=method) for method in CLEANLAB
     }

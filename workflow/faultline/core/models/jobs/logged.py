@@ -1,9 +1,8 @@
 from pathlib import Path
 
-import numpy as np
-
 from faultline.core.config.datasets import Dataset
 from faultline.core.config.models import Logged, Scores
+from faultline.core.data.npy import NpyWriter
 from faultline.core.data.samples import load_samples
 from faultline.core.models.decision import Decision
 from faultline.core.models.logged import read_logged
@@ -17,4 +16,6 @@ def import_scores(
     samples: Path,
     scores: Path,
 ) -> None:
-    np.save(scores, read_logged(dataset, columns, kind, decision, load_samples(samples)))
+    writer = NpyWriter(scores, len(listed := load_samples(samples)))
+    for part in read_logged(dataset, columns, kind, decision, listed):
+        writer.append(part)

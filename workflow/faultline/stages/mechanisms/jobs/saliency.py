@@ -37,7 +37,7 @@ def map_saliency(
     threads: int,
 ) -> None:
     model, found = load_spec(spec), load_predictions(decision, spec, samples, scores)
-    data, said = found.samples, found.logits.argmax(axis=1)
+    data, said = found.samples, found.predicted
     truth, predicted = ([[*decision.classes, ""][i] for i in side] for side in (found.truth, said))
     subgroups = data.subgroups[viewing.attribute] if viewing.attribute else [""] * len(data)
     chosen, classes = choose(

@@ -77,7 +77,7 @@ def watch_windows(
         vectors = (
             (lambda own, t=traits: encode(t()[columns].iloc[own])) if encode else y.__getitem__
         )
-        own = list(judged(new, vectors, cut, lambda drawn: watch().judge(drawn), known))
+        own = list(judged(new, vectors, cut, lambda *window: watch().judge(*window), known))
         kept |= {key: known[key] for key, _ in own}
         rows += (timeline := [{"candidate": name} | row for _, row in own])
         for one in episodes(timeline):

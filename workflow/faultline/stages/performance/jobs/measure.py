@@ -3,7 +3,7 @@ from pathlib import Path
 
 from faultline.core.models.outcomes import Outcomes
 from faultline.core.models.predictions import Evaluated
-from faultline.core.tables import TableFile, stacked
+from faultline.core.tables import TableFile
 from faultline.stages.performance.gaps import gaps
 from faultline.stages.performance.listing import listing
 from faultline.stages.performance.overall import performance
@@ -40,8 +40,8 @@ def measure_gaps(
 
 
 def list_predictions(evaluated: Evaluated, rival: Evaluated, table: TableFile) -> None:
-    frames = {
+    parts = {
         name: listing(tasks, rival.load(name) if rival.files else None)
         for name, tasks in evaluated.items()
     }
-    table.write(stacked(frames, "dataset"), digits=14)  # enough to keep near scores in their order
+    table.write_stacked(parts, "dataset", digits=14)  # enough to keep near scores in their order

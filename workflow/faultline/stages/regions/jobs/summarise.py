@@ -20,9 +20,7 @@ def summarise_regions(
 def check_over_prediction(evaluated: Evaluated, preferred: TableFile, table: TableFile) -> None:
     favourite = next(iter(preferred.read().query("preferred")["class"]), None)
     tables = {
-        name: over_prediction(
-            found.logits.argmax(axis=1), found.truth, found.ids, found.classes, favourite
-        )
+        name: over_prediction(found.predicted, found.truth, found.ids, found.classes, favourite)
         for name, (found,) in evaluated.items()
     }
     table.write(stacked(tables, "candidate"))
