@@ -9,14 +9,17 @@ DATA holds cxr_nih/, cxr_hannover/, photos/ and sentences/. FOLDER keeps the rec
 import os
 import subprocess
 import sys
+import time
 from functools import partial
 from pathlib import Path
 
 import onnx
+import onnxruntime
 import pandas as pd
 
 from faultline.core.findings import Finding
 from faultline.core.models.training import export_head, fit_head
+from faultline.core.parallel import batches
 from faultline.stages.robustness.config import Robustness
 from faultline.stages.robustness.summary import breaking_points
 from replays.agreement import agreement
@@ -83,6 +86,20 @@ def replay(data: Path, folder: Path, audits: int = 14, *domains: str) -> None:
         )
 
 
+def _bare_seconds(recording: Recording) -> float:
+    """To read the files and run the network on them, with onnxruntime alone."""
+    options, form, files = (
+        onnxruntime.SessionOptions(),
+        recording.spec.input,
+        recording.table["source"],
+    )
+    options.intra_op_num_threads, started = 1, time.perf_counter()
+    session = onnxruntime.InferenceSession(recording.spec.path, options)
+    for part in batches(len(files), recording.spec.batch):
+        session.run(None, form.feed([form.load(str(one)) for one in files[part]]))
+    return time.perf_counter() - started
+
+
 def init(data: Path, folder: Path, pixels: int = 224) -> None:
     """Counts what reaches onnxruntime while a newcomer's two commands audit a model of the view."""
     recording = Recording("xrays", data, folder, pixels)
@@ -95,15 +112,19 @@ def init(data: Path, folder: Path, pixels: int = 224) -> None:
     counts, hook = folder / "calls.tsv", Path(__file__).parent / "replays/counting"
     path = os.pathsep.join(filter(None, [str(hook), os.environ.get("PYTHONPATH")]))
     env = os.environ | {"PYTHONPATH": path, "CALLS_FILE": str(counts)}
+    started = time.perf_counter()
     for command in (["init", *flags], ["run", "faultline.yaml", "--cores", "1"]):
         subprocess.run(
             [sys.executable, "-m", "faultline", *command], cwd=folder, env=env, check=True
         )
+    seconds = time.perf_counter() - started
     calls = pd.read_csv(counts, sep="\t", names=["log", "calls"])
     rules = calls["log"].str.extract(r"/_logs/(\w+)/")[0].fillna("init")
     print(calls.groupby(rules)["calls"].sum().sort_values(ascending=False).to_string())
     total, bare = calls["calls"].sum(), len(recording.table)
     print(f"{total:,} calls are {total / bare:.1f} times a bare prediction of {bare} X-rays")
+    alone = _bare_seconds(recording)
+    print(f"{seconds:,.0f} s are {seconds / alone:.1f} times its {alone:.0f} s, on one core each")
 
 
 if __name__ == "__main__":

@@ -1,16 +1,15 @@
-"""Time and private memory at full size, and at a tenth of it. Linux only; needs 10 GB of disk.
+"""Time and private memory at full size, and at a tenth of it. Linux only; needs 25 GB of disk.
 
-    python benchmarks/scale.py [embeddings] [images] [triplets]
+    python benchmarks/scale.py [embeddings] [images] [classes] [triplets]
 
-The embeddings are Gaussian. The images are mlxtend's MNIST digits, each moved and made noisy.
+The embeddings and the 1,000 classes are Gaussian. The images are mlxtend's MNIST digits, each moved
+and made noisy.
 """
 
 import os
-import subprocess
 import sys
 import tempfile
 import time
-from collections import defaultdict
 from contextlib import suppress
 from pathlib import Path
 
@@ -19,6 +18,7 @@ import onnx
 import pandas as pd
 import psutil
 import yaml
+from sklearn.neural_network import MLPClassifier
 
 from faultline.core.data.npy import NpyWriter
 from faultline.core.models.training import export_network, fit_network
@@ -30,23 +30,23 @@ from faultline.studies.simulation.planting import mnist
 def audit(folder: Path, config: dict) -> str:
     """Each job is started cold, so that none of its memory is shared with another process."""
     (folder / "config.yaml").write_text(yaml.safe_dump(config))
-    command, peaks = [sys.executable, "-m", "faultline", "run", "config.yaml"], defaultdict(int)
-    started = time.perf_counter()
+    command = [sys.executable, "-m", "faultline", "run", "config.yaml"]
+    started, seen, job = time.perf_counter(), [], "faultline.runner"
     with (folder / "log").open("w") as log:
         environment = os.environ | {"FAULTLINE_WARM": ""}
-        run = subprocess.Popen(command, cwd=folder, env=environment, stdout=log, stderr=log)
+        run = psutil.Popen(command, cwd=folder, env=environment, stdout=log, stderr=log)
     while run.poll() is None:
         with suppress(psutil.Error):
-            for child in psutil.Process(run.pid).children(recursive=True):
+            for child in run.children(recursive=True):
                 words, memory = child.cmdline(), child.memory_info()
-                job = "faultline.runner" in words
-                name = Path(words[-2]).parent.name if job else "snakemake"  # by its log
-                peaks[name] = max(peaks[name], memory.rss - memory.shared)
+                name = Path(words[-2]).parent.name if job in words else "snakemake"  # by its log
+                sizes = (memory.rss - memory.shared) / 1e6, memory.rss / 1e6
+                seen.append((name, *sizes, sum(child.cpu_times()[:2])))
         time.sleep(0.05)
     assert run.returncode == 0, (folder / "log").read_text()
-    largest = sorted(peaks, key=peaks.get, reverse=True)[:3]
-    memory = ", ".join(f"{name} {peaks[name] / 1e6:.0f} MB" for name in largest)
-    return f"{time.perf_counter() - started:.0f} s; {memory}"
+    columns = ["rule", "private MB", "with mapped files", "processor seconds"]
+    peaks = pd.DataFrame(seen, columns=columns).groupby("rule").max().round().astype(int)
+    return f"{time.perf_counter() - started:.0f} s\n{peaks.nlargest(16, 'private MB')}"
 
 
 def embeddings(folder: Path, count: int) -> str:
@@ -85,6 +85,36 @@ def images(folder: Path, count: int) -> str:
     return audit(folder, config)
 
 
+def classes(folder: Path, count: int) -> str:
+    """A labelled reference, and as large a candidate that is shifted and has no labels. Every stage
+    that reads the scores of all rows is on. Embeddings have 128 dimensions."""
+    rng, features = np.random.default_rng(0), [f"x{n}" for n in range(16)]
+    centres = 1.5 * rng.standard_normal((1000, 16))
+    network, half = MLPClassifier(), rng.standard_normal((16, 64)) / 4
+    hidden = np.hstack([half, -half])  # so that the hidden layer loses nothing
+    network.coefs_ = [hidden.astype("f"), 2 * (np.linalg.pinv(hidden) @ centres.T).astype("f")]
+    network.intercepts_ = [np.zeros(128, "f"), -np.sum(centres**2, axis=1).astype("f") / 2]
+    onnx.save(export_network(network, (16,)), folder / "model.onnx")
+    for name, moved in (("old", 0), ("new", 0.7)):
+        truth = rng.integers(1000, size=count)
+        points = centres[truth] + rng.normal(moved, 1, (count, 16))
+        table = pd.DataFrame(points.round(2), columns=features)
+        table.assign(label=truth).to_csv(folder / f"{name}.csv", index_label="id")
+    model = {"path": "model.onnx", "classes": list(range(1000)), "features": features}
+    stages = {name: {} for name in ("shift", "slices", "wrong_labels", "labelling", "repair")}
+    stages["monitor"] = {"every": count // 10}
+    config = {
+        "shard_size": 2**17,  # since each job is started cold
+        "models": {"m": model | {"embedding": "hidden1"}},
+        "datasets": {
+            "old": {"table": "old.csv", "columns": {"label": "label"}},
+            "new": {"table": "new.csv", "columns": {"id": "id"}},
+        },
+        "audits": {"a": {"model": "m", "reference": "old", "candidates": ["new"], **stages}},
+    }
+    return audit(folder, config)
+
+
 def triplets(_: Path, count: int) -> str:
     """Ids are numbers, as the workflow passes them, with three rows an id on average."""
     ids, seconds = np.random.default_rng(0).integers(count // 3, size=count), []
@@ -96,7 +126,8 @@ def triplets(_: Path, count: int) -> str:
 
 
 if __name__ == "__main__":
-    for measure, size in ((embeddings, 10**6), (images, 10**5), (triplets, 10**6)):
+    sizes = {embeddings: 10**6, images: 10**5, classes: 10**6, triplets: 10**6}
+    for measure, size in sizes.items():
         for count in (size // 10, size) if measure.__name__ in sys.argv or not sys.argv[1:] else ():
             with tempfile.TemporaryDirectory() as scratch:
                 print(f"{measure.__name__}, {count:,}: {measure(Path(scratch), count)}", flush=True)

@@ -1,9 +1,9 @@
-"""What the stages that never call the model cost, at one size and at ten times it.
+"""What the stages on causes, new data and repair cost, at one size and at ten times it.
 
-    python benchmarks/stages.py [causes] [repair] [monitor]
+    python benchmarks/stages.py [causes] [shortcuts] [new_data] [repair] [monitor]
 
-The samples are Gaussian, in ten classes. A job's processor time and peak memory are the workflow's
-own record of it, with each job started cold.
+The samples are Gaussian, in ten classes, except that shortcuts are sought in digits. A job's
+processor time and peak memory are the workflow's own record of it, with each job started cold.
 """
 
 import os
@@ -20,6 +20,8 @@ import scipy
 import yaml
 
 from faultline.core.models.training import export_network, fit_network
+from faultline.studies.experiments.pictures import save_pictures
+from faultline.studies.simulation.planting import mnist, plant
 
 FEATURES, CLASSES = [f"x{n}" for n in range(12)], list(range(10))
 
@@ -60,6 +62,30 @@ def causes(folder: Path, count: int) -> None:
     run(folder, config, "search_slices", "review_labels")
 
 
+def shortcuts(folder: Path, count: int) -> None:
+    """Every odd digit has a mark in its corner, and the model is fitted on such digits."""
+    (pixels, digits), rng = mnist(), np.random.default_rng(0)
+    marked = np.array(
+        [
+            plant(x, y, "mark", y % 2)[0]
+            for x, y in zip(pixels.reshape(-1, 28, 28), digits, strict=True)
+        ]
+    )
+    options = {"hidden": [64], "epochs": 10, "l2": 1, "seed": 0}
+    network = fit_network(marked[::2].astype("f") / 255, digits[::2] % 2, **options)
+    onnx.save(export_network(network, (1, 28, 28)), folder / "m.onnx")
+    rows = 1 + 2 * rng.integers(len(digits) // 2, size=count)
+    paths = save_pictures(folder, marked[rows, ..., 0], "images")
+    pd.DataFrame({"path": paths, "label": digits[rows] % 2}).to_csv(folder / "x.csv")
+    config = {
+        "models": {"m": {"path": "m.onnx", "classes": [0, 1]}},
+        "datasets": {"x": {"table": "x.csv", "columns": {"label": "label"}}},
+        "audits": {"a": {"model": "m", "reference": "x", "shortcuts": {}}},
+    }
+    run(folder, config, "try_shortcuts")
+    assert "used" in set(pd.read_csv(folder / "results/a/shortcuts/features.csv")["verdict"])
+
+
 def with_network(folder: Path, old: int, new: pd.DataFrame, width: int, **stages: dict) -> dict:
     train = drawn(3000, 0)
     options = {"hidden": [width], "epochs": 20, "l2": 1, "seed": 0}
@@ -75,6 +101,14 @@ def with_network(folder: Path, old: int, new: pd.DataFrame, width: int, **stages
         },
         "audits": {"a": {"model": "m", "reference": "old", "candidates": ["new"], **stages}},
     }
+
+
+def new_data(folder: Path, count: int) -> None:
+    """As for the repair, but the candidate has no labels."""
+    new = drawn(count // 2, 2, 3).assign(label="")
+    config = with_network(folder, count // 2, new, 512, labelling={})
+    run(folder, config, "estimate_accuracy")
+    run(folder, config, "measure_labels")
 
 
 def repair(folder: Path, count: int) -> None:
@@ -97,7 +131,8 @@ def monitor(folder: Path, count: int) -> None:
 
 
 if __name__ == "__main__":
-    for measure, size in ((causes, 10**5), (repair, 10**5), (monitor, 10**6)):
+    sizes = {causes: 10**5, shortcuts: 20_000, new_data: 10**5, repair: 10**5, monitor: 10**6}
+    for measure, size in sizes.items():
         for count in (size // 10, size) if measure.__name__ in sys.argv or not sys.argv[1:] else ():
             with tempfile.TemporaryDirectory() as scratch:
                 print(f"{measure.__name__}, {count:,} samples", flush=True)

@@ -8,6 +8,8 @@ rule estimate_accuracy:
         table=table("estimates"),
     log:
         f"{LOGS}/estimate_accuracy/{{audit}}.log",
+    benchmark:
+        f"{LOGS}/estimate_accuracy/{{audit}}.tsv"
     conda:
         ENVIRONMENT
     resources:

@@ -14,6 +14,8 @@ rule measure_labels:
         verdicts=table("labelled_verdicts"),
     log:
         f"{LOGS}/measure_labels/{{audit}}.log",
+    benchmark:
+        f"{LOGS}/measure_labels/{{audit}}.tsv"
     localrule: True  # it writes to the labels' SQLite file, which must not lie between machines
     conda:
         ENVIRONMENT

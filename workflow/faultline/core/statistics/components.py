@@ -35,8 +35,10 @@ class Components:
         return Components(centre, axes / scale[:, None] if len(kept) else np.zeros((len(scale), 1)))
 
     def __call__(self, embeddings: Array) -> Array:
-        parts = (embeddings[part] - self.centre for part in batches(len(embeddings), _BLOCK))
-        return np.concatenate([(part @ self.axes).astype(np.float32) for part in parts])
+        found = np.empty((len(embeddings), self.axes.shape[1]), np.float32)
+        for part in batches(len(embeddings), _BLOCK):
+            found[part] = (embeddings[part] - self.centre) @ self.axes
+        return found
 
 
 def nearest(points: Array, pool: Array, count: int) -> Array:

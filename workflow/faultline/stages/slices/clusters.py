@@ -1,7 +1,7 @@
 """Clusters of embeddings, by spectral clustering (Ng, Jordan and Weiss, 2001)."""
 
 import warnings
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 import numpy as np
 import pandas as pd
@@ -9,20 +9,29 @@ import scipy
 from sklearn.cluster import KMeans
 
 from faultline.core.arrays import Array
+from faultline.core.parallel import batches
 from faultline.core.statistics.components import Components, nearest
 from faultline.core.statistics.folds import at_most
 from faultline.stages.slices.search import LEAST_MEMBERS, Group, Population
 
 _COUNTS = (2, 3, 4, 5, 6, 8, 11, 16, 24)
 _DIMENSIONS, _FITTED, _LINKS, _RIVALS = 24, 1500, 9, 9
+_PROJECTED, _BLOCK = 5000, 2**15  # rows that components are fitted on, and rows at a time
 _CORE = 0.7  # of a cluster. Its rim is shared with its neighbours
 
 
+def _by_blocks(measure: Callable[[slice], Array], count: int) -> Array:
+    return np.concatenate([measure(part) for part in batches(count, _BLOCK)])
+
+
 def _without_head(population: Population, points: Array, rng: np.random.Generator) -> Array:
-    """Samples near the decision boundary always fail more, so those directions are taken out."""
+    """Samples near the decision boundary always fail more, so those directions are taken out.
+    Gives the principal components of what is left."""
     task, rows = population.task, population.rows
-    truth, own = task.truth[rows], pd.DataFrame(points[rows].astype(np.float64))
-    means, directions = own.groupby(truth).mean(), [np.empty((points.shape[1], 0))]
+    truth = task.truth[rows]
+    groups = pd.Series(rows).groupby(truth)
+    means = pd.DataFrame({code: points[own].mean(axis=0, dtype=float) for code, own in groups}).T
+    directions = [np.empty((points.shape[1], 0))]
     if 2 < len(means) <= points.shape[1] / 4:
         directions.append(means.diff().dropna().to_numpy().T)
     confused = np.append(truth[population.wrong], task.predicted[rows][population.wrong])
@@ -32,11 +41,15 @@ def _without_head(population: Population, points: Array, rng: np.random.Generato
         logits = task.logits[fitted][:, classes]
         odds = logits[:, 1:] - logits[:, :1]
         directions.append(np.linalg.lstsq(points[fitted], odds - odds.mean(axis=0), rcond=1e-4)[0])
-    basis, centred = (
-        np.linalg.qr(np.hstack(directions))[0],
-        own.to_numpy() - means.loc[truth].to_numpy(),
-    )
-    return centred - centred @ basis @ basis.T
+    basis = np.linalg.qr(np.hstack(directions))[0]
+
+    def left(part: Array | slice) -> Array:
+        centred = points[rows[part]] - means.loc[truth[part]].to_numpy()
+        return centred - centred @ basis @ basis.T
+
+    some = at_most(np.arange(len(rows)), _PROJECTED, np.random.default_rng(0))
+    space = Components.of(left(some), _DIMENSIONS)
+    return _by_blocks(lambda part: space(left(part)), len(rows))
 
 
 def _unit(vectors: Array) -> Array:
@@ -51,22 +64,35 @@ def _spectrum(points: Array, fitted: Array) -> Array:
     links += links.T
     scale, last = links.sum(axis=1) ** -0.5, [max(size - _COUNTS[-1] - 1, 0), size - 1]
     vectors = scipy.linalg.eigh(links * scale * scale[:, None], subset_by_index=last)[1][:, ::-1]
-    placed = np.mean([vectors[column] for column in neighbours[:, :3].T], axis=0)
+    placed = _by_blocks(lambda part: vectors[neighbours[part, :3]].mean(axis=1), len(points))
     placed[fitted] = vectors
     return placed
 
 
+def _assigned(spectrum: Array, means: KMeans) -> tuple[Array, Array]:
+    """Each row's cluster, and its distance there as a share of that to the next one."""
+
+    def assign(part: slice) -> Array:
+        distances = means.transform(_unit(spectrum[part]))
+        two = np.partition(distances, 1, axis=1)
+        return np.column_stack([distances.argmin(axis=1), two[:, 0] / (two[:, 1] + 1e-12)])
+
+    labels, rim = _by_blocks(assign, len(spectrum)).T
+    return labels, rim
+
+
 def clusters(population: Population, points: Array, rng: np.random.Generator) -> Iterator[Group]:
     """At several sizes. Which rows are wrong plays no part in them."""
-    own = _without_head(population, points, rng)
+    own = _unit(_without_head(population, points, rng))
     fitted = at_most(np.arange(len(own)), _FITTED, rng)
-    spectrum = _spectrum(_unit(Components.of(own, _DIMENSIONS)(own)), fitted)
+    spectrum = _spectrum(own, fitted)
     for count in (count for count in _COUNTS if count * 4 * LEAST_MEMBERS <= len(own)):
-        placed = _unit(spectrum[:, : count + 1])
+        placed, means = (
+            spectrum[:, : count + 1],
+            KMeans(count, n_init=2, random_state=rng.integers(2**32)),
+        )
         with warnings.catch_warnings(action="ignore"):  # that copies leave a cluster empty
-            means = KMeans(count, n_init=2, random_state=rng.integers(2**32)).fit(placed[fitted])
-        distances = means.transform(placed)
-        two = np.partition(distances, 1, axis=1)
-        labels, rim = distances.argmin(axis=1), two[:, 0] / (two[:, 1] + 1e-12)
+            means.fit(_unit(placed[fitted]))
+        labels, rim = _assigned(placed, means)
         for inside in (labels == label for label in np.unique(labels)):
             yield Group(population, inside & (rim <= np.quantile(rim[inside], _CORE)))
