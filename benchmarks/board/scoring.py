@@ -18,7 +18,6 @@ CHECKS = {
         "starved_subgroup": ["reference underperforming_group"],
         "class_prior": ["train class_imbalance"],
         "shortcut": ["reference spurious_correlation"],
-        "corrupted_site": ["candidate underperforming_group"],
         "leakage": ["train near_duplicate"],
         "rare_class": ["candidate label"],
         "wrong_labels": ["reference label"],
@@ -26,8 +25,12 @@ CHECKS = {
     "deepchecks": {
         "starved_subgroup": ["reference segment"],
         "class_prior": ["train LabelDrift", "SimpleModelComparison"],
-        "shortcut": ["PropertyLabelCorrelationChange"],
-        "corrupted_site": ["ImagePropertyDrift", "PredictionDrift", "ClassPerformance"],
+        "corrupted_site": [
+            "ImagePropertyDrift",
+            "PredictionDrift",
+            "ClassPerformance",
+            "candidate segment",
+        ],
         "rare_class": ["ClassPerformance", "PredictionDrift", "SimpleModelComparison"],
     },
     "evidently": {

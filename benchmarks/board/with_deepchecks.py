@@ -8,6 +8,7 @@ from peer import Alarm, Side, serve
 
 # isort: split
 from deepchecks import tabular, vision
+from deepchecks.core.errors import DeepchecksProcessError
 from deepchecks.tabular.checks import LabelDrift, WeakSegmentsPerformance
 from deepchecks.vision.suites import full_suite
 from PIL import Image
@@ -43,7 +44,10 @@ def check(train: Side, reference: Side, candidate: Side) -> Iterator[Alarm]:
         search = (
             WeakSegmentsPerformance().add_condition_segments_relative_performance_greater_than()
         )
-        found = search.run(_table(table), y_proba=_chances(table), with_display=False)
+        try:
+            found = search.run(_table(table), y_proba=_chances(table), with_display=False)
+        except DeepchecksProcessError:  # as where the model makes no error
+            continue
         if not found.passed_conditions():
             worst = found.value["weak_segments_list"].iloc[0]
             named = [

@@ -31,9 +31,16 @@ def _column(feature: Feature) -> pd.Series:
 def _features(samples: Samples, logged: Path | None) -> Mapping[str, Feature]:
     if logged:
         return FORMAT.validate_json(logged.read_bytes())
-    columns = zip(*map(json.loads, samples.sources), strict=True) if samples.features else ()
+    if not samples.features:
+        return {}
+    # Row by row, since all cells at once would take many times the memory of their codes.
+    columns = [(dict[str, int](), list[int]()) for _ in samples.features]
+    for cells in map(json.loads, samples.sources):
+        for (places, codes), cell in zip(columns, cells, strict=True):
+            codes.append(places.setdefault(cell, len(places)))
     return {
-        name: Feature.of(list(cells)) for name, cells in zip(samples.features, columns, strict=True)
+        name: Feature(list(places), codes)
+        for name, (places, codes) in zip(samples.features, columns, strict=True)
     }
 
 
