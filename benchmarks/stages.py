@@ -2,13 +2,10 @@
 
     python benchmarks/stages.py [causes] [shortcuts] [new_data] [repair] [monitor]
 
-The samples are Gaussian, in ten classes, except that shortcuts are sought in digits. A job's
-processor time and peak memory are the workflow's own record of it, with each job started cold.
+The samples are Gaussian, in ten classes, except that shortcuts are sought in digits.
 """
 
-import os
 import re
-import subprocess
 import sys
 import tempfile
 from pathlib import Path
@@ -17,11 +14,11 @@ import numpy as np
 import onnx
 import pandas as pd
 import scipy
-import yaml
 
 from faultline.core.models.training import export_network, fit_network
 from faultline.studies.experiments.pictures import save_pictures
 from faultline.studies.simulation.planting import mnist, plant
+from rows.costs import costs
 
 FEATURES, CLASSES = [f"x{n}" for n in range(12)], list(range(10))
 
@@ -36,15 +33,10 @@ def drawn(count: int, seed: int, moved: float = 0) -> pd.DataFrame:
 
 def run(folder: Path, config: dict, *rules: str) -> list[str]:
     """Prints each rule's cost, and returns the steps that ran. The first needs the others."""
-    (folder / "config.yaml").write_text(yaml.safe_dump(config))
-    command = [sys.executable, "-m", "faultline", "run", "config.yaml", "--until", rules[0]]
-    environment = os.environ | {"FAULTLINE_WARM": ""}
-    done = subprocess.run(command, cwd=folder, env=environment, capture_output=True, text=True)
-    assert done.returncode == 0, done.stderr
+    found = costs(folder, config, "--until", rules[0])
     for rule in rules:
-        cost = pd.read_csv(folder / f"results/_logs/{rule}/a.tsv", sep="\t").iloc[0]
-        print(f"  {rule}: {cost['cpu_time']:.0f} s, {cost['max_rss']:.0f} MB", flush=True)
-    return re.findall(r"^\d+/\d+ (\w+)", done.stderr, re.MULTILINE)
+        print("  {}: {} MB, {} with mapped files, {} s".format(rule, *found.loc[rule]), flush=True)
+    return re.findall(r"^\d+/\d+ (\w+)", (folder / "log").read_text(), re.MULTILINE)
 
 
 def causes(folder: Path, count: int) -> None:
