@@ -46,7 +46,8 @@ def search_slices(
 
     def load(name: str) -> Described:
         tasks, own = evaluated.load(name), vectors[name]
-        points = Components.of(own, DIMENSIONS)(own) if embedding == "learned" else None
+        searched = embedding == "learned" and (tasks[0].truth >= 0).any()
+        points = Components.of(own, DIMENSIONS)(own) if searched else None
         matched = space(own) if space else None
         return Described(
             tasks, points, traits_of(tasks[0].samples, form, logged.get(name), threads), matched
