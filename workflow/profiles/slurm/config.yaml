@@ -27,7 +27,6 @@ set-resources:
   sample_regions: *long
   try_shortcuts: *shard
   compare_mechanisms: *shard
-  search_slices: *shard
   review_labels: *shard
   estimate_accuracy: *shard
   measure_labels: *shard
@@ -39,6 +38,8 @@ set-resources:
   find_leaks: *large
   trace_shift: *large
   measure_classes: *large
+  measure_performance: *shard
+  search_slices: *large
   write_report: *shard
 
 # Small rules that follow each other share one place in the queue.
