@@ -10,7 +10,7 @@ def recall_of(measure: str, name: str) -> str:
         "recall": f"recall of “{name}”",
         "sensitivity": f"sensitivity for “{name}”",
         "specificity": f"specificity (the recall of “{name}”)",
-        "accuracy": "accuracy at a like mix of classes",
+        "accuracy": "accuracy adjusted for the mix of classes",
     }[measure]
 
 
