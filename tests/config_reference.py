@@ -1,9 +1,13 @@
 """The tables of config/README.md, from the schema. Run this file to rewrite them."""
 
+import ast
+import inspect
 import json
+from itertools import pairwise
 from pathlib import Path
 from typing import Literal, get_args, get_origin
 
+from faultline.core.config.section import Section
 from faultline.runner.config.loading import section_in
 from faultline.runner.config.schema import Config
 
@@ -16,13 +20,26 @@ def choices(annotation):
     return [choice for inner in get_args(annotation) for choice in choices(inner)]
 
 
+def docstrings(section):
+    """By key, the text under it in its class or in one that the class extends."""
+    found = {}
+    for owner in (one for one in reversed(section.__mro__) if issubclass(one, Section)):
+        module = ast.parse(inspect.getsource(inspect.getmodule(owner)))
+        for node in module.body:
+            if isinstance(node, ast.ClassDef) and node.name == owner.__name__:
+                for key, text in pairwise(node.body):
+                    if isinstance(key, ast.AnnAssign) and isinstance(text, ast.Expr):
+                        found[key.target.id] = text.value.value
+    return found
+
+
 def tables(section, place):
     lines = [f"## `{place}`\n" if place else START, "| Key | Default | Meaning |", "|---|---|---|"]
-    below = []
+    below, texts = [], docstrings(section)
     for key, field in section.model_fields.items():
         inner = section_in(field.annotation)
-        assert field.description, f"{place}.{key} has no description"
-        meaning = " ".join(field.description.split())
+        meaning = " ".join((field.description or texts.get(key, "")).split())
+        assert meaning, f"{place}.{key} has no description"
         if len(options := choices(field.annotation)) > 1:
             meaning += f" Values: {', '.join(f'`{option}`' for option in options)}."
         default = "required" if field.is_required() else ""

@@ -19,6 +19,7 @@ BLUE, ORANGE, GREEN, RED, PURPLE, SKY, YELLOW = COLOURS = (
 )  # fmt: skip
 GREY, INK = "#BBBBBB", "#222222"
 MOST_ROWS = 45
+_DPI = 130
 
 
 def new_figure(title: str, width: float, height: float) -> Figure:
@@ -95,6 +96,11 @@ def save(figure: Figure, paths: Sequence[Path]) -> None:
         text.set_text(drawable(text.get_text()))
     for text in figure.findobj(Text) if IN_USE[1:] else ():
         text.set_fontfamily(IN_USE)
+    if engine := figure.get_layout_engine():
+        # Left to `savefig`, each format would be laid out anew and drawn twice.
+        figure.set_dpi(_DPI)
+        engine.execute(figure)
+        figure.set_layout_engine(None)
     for path in paths:
         undated = {"CreationDate": None} if path.suffix == ".pdf" else None
-        figure.savefig(path, dpi=130, metadata=undated)
+        figure.savefig(path, dpi=_DPI, metadata=undated)

@@ -3,6 +3,7 @@
 Importing takes longer than most jobs' work. It lives until its standard input is closed.
 """
 
+import gc
 import importlib
 import json
 import os
@@ -35,6 +36,7 @@ def _forked(client: socket.socket, job: tuple[str, str], environment: dict[str, 
     try:
         signal.signal(signal.SIGCHLD, signal.SIG_DFL)
         os.environ.update(environment)
+        gc.enable()
         threading.Thread(target=end_with_client, daemon=True).start()
         code = run_logged(*job, forked=True)
         sys.stdout.flush()
@@ -45,6 +47,7 @@ def _forked(client: socket.socket, job: tuple[str, str], environment: dict[str, 
 
 def serve(listener: socket.socket) -> None:
     use_one_thread()
+    gc.disable()  # what is imported lives on, so looking for garbage in it is wasted
     signal.signal(signal.SIGCHLD, signal.SIG_IGN)  # clients report how their jobs end
     while sys.stdin not in select.select([listener, sys.stdin], [], [])[0]:
         with listener.accept()[0] as client, client.makefile("rb") as lines:
@@ -56,6 +59,7 @@ def serve(listener: socket.socket) -> None:
                 importlib.import_module(module)
                 for name in (name for key in _LAZY.keys() & sys.modules for name in _LAZY[key]):
                     importlib.import_module(name)
+            gc.freeze()  # or each job's collector would touch, and so copy, all the libraries
             if not os.fork():
                 listener.close()
                 _forked(client, job, environment)

@@ -10,12 +10,12 @@ Item = TypeVar("Item")
 
 
 class Section(BaseModel):
+    # Keys' docstrings are for config/README.md alone. Reading them here would slow every start.
     model_config = ConfigDict(
         extra="forbid",
         str_strip_whitespace=True,
         coerce_numbers_to_str=True,
         allow_inf_nan=False,
-        use_attribute_docstrings=True,
     )
     path_keys: ClassVar[tuple[str, ...]] = ()  # in which {data} and {results} are filled in
     dataset_keys: ClassVar[tuple[str, ...]] = ()  # which name a dataset
