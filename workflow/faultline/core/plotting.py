@@ -28,6 +28,10 @@ def new_figure(title: str, width: float, height: float) -> Figure:
     matplotlib.rcParams["font.family"] = USUAL
     # Without this, a class called $5-$10 would be typeset as mathematics.
     matplotlib.rcParams.update({"text.parse_math": False, "axes.formatter.use_mathtext": False})
+    # Unhinted text is as wide in a PNG as in a PDF, so that one layout serves both.
+    matplotlib.rcParams["text.hinting"] = "no_hinting"
+    # In a PDF, images that are merged come out too large after a rasterised artist.
+    matplotlib.rcParams["image.composite_image"] = False
     figure = Figure(figsize=(width, height), layout="constrained")
     figure.suptitle(
         textwrap.fill(drawable(title), int(width * 9.5)), fontweight="bold", fontsize=11
