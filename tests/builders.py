@@ -25,6 +25,7 @@ from faultline.core.results import Results
 ROOT = Path(__file__).parents[1]
 SHARED = ROOT.parent / "shared"
 RELEASE = json.loads((ROOT / "tests/formats/release-1.json").read_bytes())
+SHARED_WARM = {}  # the variable that names the warm process which conftest.py keeps
 needs_shared = pytest.mark.skipif(not SHARED.is_dir(), reason="../shared is not there")
 
 
@@ -111,11 +112,12 @@ def write_config(config, path="faultline.yaml"):
 
 
 def call(module, *arguments, check=True, env=None, **options):
+    """Given an `env`, even an empty one, a run starts a warm process of its own."""
     done = subprocess.run(
         [sys.executable, "-m", module, *map(str, arguments)],
         capture_output=True,
         text=True,
-        env=os.environ | (env or {}),
+        env=os.environ | (SHARED_WARM if env is None else env),
         **options,
     )
     assert not check or done.returncode == 0, done.stdout + done.stderr

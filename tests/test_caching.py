@@ -117,6 +117,7 @@ def test_a_changed_module_or_declaration(config, tmp_path):
     assert after("regions/adaptive.py", "_FINEST = 128", "_FINEST = 256") == REGIONS
 
 
+@pytest.mark.slow
 def test_kills_in_each_stage_and_one_core_give_the_same_tables(finished, project):
     command = ["faultline", "run", write_config(project), "--cores", "1"]
     logs, seen = Path("results/_logs"), set()

@@ -178,6 +178,7 @@ def test_all_classes_of_a_multi_label_model_in_one_audit():
     assert "mass|edema" in set(audit.table("predictions")["label"])
 
 
+@pytest.mark.slow
 def test_a_chosen_threshold_reaches_the_stages_that_call_the_model_and_a_logged_rival_lines_up(
     project,
 ):

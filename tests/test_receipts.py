@@ -42,6 +42,7 @@ def gate(config, *flags, **options):
     )
 
 
+@pytest.mark.slow
 def test_moved_results_are_kept_if_right_and_do_not_pass_for_another_model(config):
     shutil.rmtree(".snakemake")
     Path("results").rename(config.setdefault("results", "out"))

@@ -20,7 +20,8 @@ def main(log: str, threads: str) -> int:
             return run_logged(log, threads)
         with Path(f"{log}.order").open(encoding="utf-8") as order:
             module = "faultline." + order.readline().partition(":")[0]
-        warm.sendall(json.dumps([module, [log, threads], dict(os.environ)]).encode() + b"\n")
+        request = [module, [log, threads], str(Path.cwd()), dict(os.environ)]
+        warm.sendall(json.dumps(request).encode() + b"\n")
         if code := warm.recv(1):
             return code[0]
     with Path(log).open("a", encoding="utf-8") as file:

@@ -27,7 +27,9 @@ _LAZY = {
 }
 
 
-def _forked(client: socket.socket, job: tuple[str, str], environment: dict[str, Any]) -> NoReturn:
+def _forked(
+    client: socket.socket, job: tuple[str, str], folder: str, environment: dict[str, Any]
+) -> NoReturn:
     def end_with_client() -> None:
         with suppress(OSError):
             client.recv(1)
@@ -35,6 +37,7 @@ def _forked(client: socket.socket, job: tuple[str, str], environment: dict[str, 
 
     try:
         signal.signal(signal.SIGCHLD, signal.SIG_DFL)
+        os.chdir(folder)
         os.environ.update(environment)
         gc.enable()
         threading.Thread(target=end_with_client, daemon=True).start()
@@ -53,7 +56,7 @@ def serve(listener: socket.socket) -> None:
         with listener.accept()[0] as client, client.makefile("rb") as lines:
             if not (request := lines.readline()).endswith(b"\n"):
                 continue
-            module, job, environment = json.loads(request)
+            module, job, folder, environment = json.loads(request)
             importlib.import_module("pydantic.validate_call_decorator")
             with suppress(Exception):  # the job meets the same error, and logs it
                 importlib.import_module(module)
@@ -62,7 +65,7 @@ def serve(listener: socket.socket) -> None:
             gc.freeze()  # or each job's collector would touch, and so copy, all the libraries
             if not os.fork():
                 listener.close()
-                _forked(client, job, environment)
+                _forked(client, job, folder, environment)
 
 
 if __name__ == "__main__":
