@@ -139,6 +139,7 @@ def test_a_whole_audit_with_no_model_file():
     assert list(own["compare_predicted"]) == list(parts[0].query("ward == 'east'")["old_answer"])
 
 
+@pytest.mark.slow
 def test_all_classes_of_a_multi_label_model_in_one_audit():
     rng, names = np.random.default_rng(0), ["mass", "edema", "hernia"]
     truth = rng.random((1200, 3)) < 0.2

@@ -94,6 +94,7 @@ def run_while(config, change, *flags):
     return run.communicate()[1], run.returncode
 
 
+@pytest.mark.slow
 def test_a_second_run_waits_and_a_table_sorted_meanwhile_changes_nothing(project, finished):
     def sort():
         pd.read_csv("new.csv").sort_values("odd").to_csv("new.csv", index=False)

@@ -318,6 +318,7 @@ def test_a_repair_never_replaces_an_audited_file(project):
         parse_config(project, "config")
 
 
+@pytest.mark.slow
 def test_a_whole_run_writes_the_model_keeps_the_gate_and_tells_of_a_leak(project):
     for name, source in (("moved", "old"), ("new", "new")):
         rows = pd.read_csv(f"{source}.csv")

@@ -155,6 +155,7 @@ def test_equal_rows_are_leakage_only_beyond_chance(values, leaked):
     assert len(list(same_rows(new, old))) == 20 * leaked
 
 
+@pytest.mark.slow
 def test_from_init_to_the_report():
     model, rows = pipeline(OneHotEncoder(handle_unknown="ignore")), patients(400)
     exported(model, patients(500, 5), NUMBERS + TEXTS)
