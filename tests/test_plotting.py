@@ -1,5 +1,6 @@
 """Figures as their PDF shows them."""
 
+import matplotlib
 import numpy as np
 import pandas as pd
 from pypdf import PdfReader
@@ -16,6 +17,15 @@ def test_a_long_label_fits_in_the_pdf_as_in_the_png(here):
     figure.savefig("drawn.pdf", bbox_inches="tight", pad_inches=0)
     drawn, page = (PdfReader(name).pages[0].mediabox.width for name in ("drawn.pdf", "a.pdf"))
     assert 0.95 * page < drawn <= page
+
+
+def test_a_users_own_automatic_layout_changes_no_figure(here):
+    for automatic in (False, True):
+        with matplotlib.rc_context({"figure.autolayout": automatic}):
+            figure = new_figure("Scores", 4, 3)
+            figure.colorbar(figure.subplots().imshow(np.eye(2)))
+            save(figure, [here / f"{automatic}.png"])
+    assert (here / "True.png").read_bytes() == (here / "False.png").read_bytes()
 
 
 def test_a_map_with_no_boundary_keeps_its_three_corners_in_the_pdf(here):

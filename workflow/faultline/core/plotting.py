@@ -30,6 +30,8 @@ def new_figure(title: str, width: float, height: float) -> Figure:
     matplotlib.rcParams.update({"text.parse_math": False, "axes.formatter.use_mathtext": False})
     # Unhinted text is as wide in a PNG as in a PDF, so that one layout serves both.
     matplotlib.rcParams["text.hinting"] = "no_hinting"
+    # Once `save` has laid a figure out, a user's matplotlibrc must not bring another engine.
+    matplotlib.rcParams.update({"figure.autolayout": False, "figure.constrained_layout.use": False})
     # In a PDF, images that are merged come out too large after a rasterised artist.
     matplotlib.rcParams["image.composite_image"] = False
     figure = Figure(figsize=(width, height), layout="constrained")
