@@ -15,6 +15,8 @@ from faultline.core.models.processors import Keys
 
 _PROCESSOR, _CONFIG, _TOKENIZER = "preprocessor_config.json", "config.json", "tokenizer.json"
 _NESTED = "processor_config.json"  # where transformers 5 may save the first
+_TOKENIZER_CONFIG, _SPECIAL_TOKENS = "tokenizer_config.json", "special_tokens_map.json"
+_FILES = (_CONFIG, _PROCESSOR, _NESTED, _TOKENIZER, _TOKENIZER_CONFIG, _SPECIAL_TOKENS)
 
 
 def onnx_file(path: str) -> str:
@@ -29,6 +31,23 @@ def onnx_file(path: str) -> str:
         )
         raise FaultlineError(f"{path} holds {len(files) or 'no'} ONNX files. {remedy}")
     return files[0].as_posix()
+
+
+def shipped_files(path: str) -> dict[str, Path]:
+    """The files that say how to feed and read the ONNX file at `path`, by their names."""
+    located = {name: beside(path, name) for name in _FILES}
+    return {name: place[1] for name, place in located.items() if place}
+
+
+def beside(path: str, name: str) -> tuple[str, Path] | None:
+    """Its address and its file. A repository may keep the ONNX files in a folder of theirs."""
+    folder = posixpath.dirname(path)
+    for place in (folder, *[posixpath.dirname(folder)] * (Path(folder).name == "onnx")):
+        address = posixpath.join(place, name)
+        file = fetch(remote, optional=True) if (remote := hub_name(address)) else Path(address)
+        if file and file.is_file():
+            return address, file
+    return None
 
 
 class Shipped:
@@ -68,18 +87,8 @@ class Shipped:
             if isinstance(given.get(key, {}), dict) and (key, key in given) != ("classes", True)
         ]
 
-    def _beside(self, name: str) -> tuple[str, Path] | None:
-        """Its address and its file. A repository may keep the ONNX files in a folder of theirs."""
-        folder = posixpath.dirname(self._path)
-        for place in (folder, *[posixpath.dirname(folder)] * (Path(folder).name == "onnx")):
-            address = posixpath.join(place, name)
-            file = fetch(remote, optional=True) if (remote := hub_name(address)) else Path(address)
-            if file and file.is_file():
-                return address, file
-        return None
-
     def _read(self, name: str) -> Keys:
-        if not (found := self._beside(name)):
+        if not (found := beside(self._path, name)):
             return {}
         try:
             content = json.loads(found[1].read_bytes())
@@ -97,8 +106,8 @@ class Shipped:
             self._take(processors.from_timm(timm), _CONFIG)
         elif processor := self._read(_PROCESSOR) or self._read(_NESTED).get("image_processor"):
             self._take(processors.from_transformers(processor), _PROCESSOR)
-        elif found := self._beside(_TOKENIZER):
-            settings = self._read("tokenizer_config.json")
+        elif found := beside(self._path, _TOKENIZER):
+            settings = self._read(_TOKENIZER_CONFIG)
             self._take(processors.from_tokenizer(found[0], settings, config), _TOKENIZER)
 
     def _metadata(self, graph: Graph) -> None:

@@ -11,6 +11,7 @@ import numpy as np
 
 from faultline.core.arrays import Array
 from faultline.core.config.inputs import End, Tokens
+from faultline.core.data.text_pairs import split_texts
 from faultline.core.digests import check_content
 from faultline.core.errors import FaultlineError, import_extra, listing
 from faultline.core.models.port import Port
@@ -64,7 +65,7 @@ class TextInput:
     def feed(self, samples: Sequence[str]) -> dict[str, Array]:
         cutting = self.max_tokens, self.truncation_side
         tokenizer, padding = _tokenizer(self.tokenizer, self.digest, *cutting)
-        encoded = [tokenizer.encode(text) for text in samples]
+        encoded = [tokenizer.encode(*split_texts(sample)) for sample in samples]
         length = self.max_tokens if self.fixed_length else max(1, *map(len, encoded))
         feed = {}
         for name, dtype in self.dtypes.items():

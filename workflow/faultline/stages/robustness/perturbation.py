@@ -3,10 +3,12 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, TypeVar
+from functools import partial
+from typing import Any, TypeVar, cast
 
 import numpy as np
 
+from faultline.core.data.text_pairs import edit_texts
 from faultline.core.errors import FaultlineError, suggestion
 from faultline.core.seeds import derive_seed
 from faultline.stages.robustness.forms import is_empty, kind_of, restored, working_copy
@@ -33,18 +35,27 @@ class Perturbation:
             if isinstance(function, Perturbation):
                 sample = function.apply(sample, [severity] * len(function.steps), seed)
                 continue
-            copy = working_copy(sample)
-            try:
-                sample = restored(function(copy, severity, rng), sample)
-            except Exception as error:  # users' own code can raise anything
-                cause = error if isinstance(error, FaultlineError) else repr(error)
-                raise FaultlineError(
-                    f"The perturbator {name!r} failed at severity {severity}: {cause}."
-                ) from error
+            step = partial(_perturbed, name=name, function=function, severity=severity, rng=rng)
+            sample = (
+                cast(Sample, edit_texts(sample, step)) if isinstance(sample, str) else step(sample)
+            )
         return sample
 
     def __call__(self, sample: Sample, severity: int, seed: Any) -> Sample:
         return self.apply(sample, [severity] * len(self.steps), seed)
+
+
+def _perturbed(
+    sample: Any, name: str, function: Perturbator, severity: int, rng: np.random.Generator
+) -> Any:
+    copy = working_copy(sample)
+    try:
+        return restored(function(copy, severity, rng), sample)
+    except Exception as error:  # users' own code can raise anything
+        cause = error if isinstance(error, FaultlineError) else repr(error)
+        raise FaultlineError(
+            f"The perturbator {name!r} failed at severity {severity}: {cause}."
+        ) from error
 
 
 def perturbation_of(

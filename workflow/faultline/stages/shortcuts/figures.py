@@ -13,6 +13,7 @@ from matplotlib.patches import Rectangle
 from PIL import Image
 
 from faultline.core import plotting
+from faultline.core.data.text_pairs import shortened
 from faultline.core.report.blocks import Media
 from faultline.stages.shortcuts.examples import Example
 
@@ -52,7 +53,7 @@ def _draw(axes: Axes, item: Media) -> None:
     axes.set_axis_off()
     axes.set_title(plotting.short(item.label, 36), fontsize=9)
     if item.kind == "text":
-        wrapped = textwrap.fill(item.content, 36, max_lines=7)
+        wrapped = textwrap.fill(shortened(item.content, 200), 36, max_lines=7)
         axes.text(0.5, 1, wrapped, ha="center", va="top", fontsize=8, transform=axes.transAxes)
     elif item.kind == "image":
         image = Image.open(io.BytesIO(base64.b64decode(item.content))).convert("RGB")
