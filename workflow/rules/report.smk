@@ -1,4 +1,5 @@
 from faultline.core.stage import Figure, Handover, Sheet, Table
+from faultline.runner.code_digest import package_versions
 from faultline.runner.outputs import made, omitted
 
 running = lambda w: [stage for stage in STAGES if stage.runs(scope_of(w))]
@@ -35,7 +36,8 @@ rule record_provenance:
     params:
         job=job(
             "report.provenance:record_provenance",
-            lambda w: dict(PLAN.provenance(w.audit), datasets=audit_of(w).datasets),
+            lambda w: PLAN.provenance(w.audit)
+            | dict(datasets=audit_of(w).datasets, packages=package_versions(PLAN)),
         ),
     shell:
         SHELL

@@ -1,8 +1,6 @@
 """The job that records what an audit was made from."""
 
 import json
-import platform
-from importlib.metadata import distributions
 from pathlib import Path
 from typing import Any
 
@@ -16,10 +14,6 @@ from faultline.core.models.spec import load_spec
 from faultline.core.tables import TableFile
 
 FORMAT_VERSION = 1
-_PACKAGES = (
-    "faultline", "snakemake", "onnx", "numpy", "scipy", "pandas", "pillow", "scikit-learn",
-    "matplotlib", "seaborn", "pydicom", "soundfile", "tokenizers",
-)  # fmt: skip
 
 
 def record_provenance(
@@ -28,6 +22,7 @@ def record_provenance(
     shipped: dict[str, list[str]],
     decision: Decision | None,
     datasets: list[str],
+    packages: dict[str, str],
     spec: list[Path],
     samples: list[Path],
     generated: list[Path],
@@ -38,19 +33,13 @@ def record_provenance(
     waiting = [own for own in hashes.values() if not own]
     for own, data in zip(waiting, map(load_samples, generated), strict=True):
         own.update(table=file_digest(data.table), samples=data.digest)
-    installed = {package.name.lower(): package.version for package in distributions()}
-    # onnxruntime's builds go by several names.
-    used = [
-        name for name in sorted(installed) if name in _PACKAGES or name.startswith("onnxruntime")
-    ]
     record: dict[str, Any] = {
         "format_version": FORMAT_VERSION,
         "config": config,
         "model": None,
         "samples": {name: len(data) for name, data in described.items()},
         "hashes": {"model": None, "datasets": hashes},
-        "packages": {"python": platform.python_version()}
-        | {name: installed[name] for name in used},
+        "packages": packages,
     }
     (audit,) = config["audits"].values()
     own_spec = load_spec(spec[0]) if spec else None

@@ -15,17 +15,6 @@ from faultline.core.results import Results
 from faultline.report.page import Page
 from faultline.report.script import script
 
-TEMPLATES = (
-    "templates/page.html",
-    "templates/parts.html",
-    "templates/summary.html",
-    "templates/question.html",
-    "templates/validation.html",
-    "templates/page.css",
-    "templates/explorer.css",
-    "templates/print.css",
-)
-
 
 def _embedded(path: Path) -> dict[str, Any]:
     """Lossless WebP takes half the room of PNG. The size keeps the page still while it loads."""

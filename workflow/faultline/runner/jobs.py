@@ -17,7 +17,7 @@ class Job:
     """`name` is `module:function` within the package. The other functions take the wildcards.
 
     The job's arguments are the rule's named files, bar the input `after`, then its `settings`
-    and what is `given`. It reruns when its code, its settings or its files' content change.
+    and what is `given`. It reruns when its code, libraries, settings or files' content change.
     """
 
     plan: Plan

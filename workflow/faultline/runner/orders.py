@@ -10,7 +10,7 @@ from pydantic_core import to_json
 
 from faultline.core.digests import MISSING, text_digest
 from faultline.core.snapshot import write_whole
-from faultline.runner.code_digest import code_digest
+from faultline.runner.code_digest import code_digest, script_libraries
 from faultline.runner.jobs import Job
 from faultline.runner.outputs import declared
 from faultline.runner.receipts import inputs_digest, read_receipt
@@ -69,8 +69,10 @@ class Order:
         job, wildcards = self.job, self.wildcards
         modules = [f"faultline.{job.name.partition(':')[0]}", *job.imports(wildcards)]
         code = [code_digest(module, job.plan) for module in modules]
-        read = job.plan.snapshot.digests(job.reads(wildcards))
-        return text_digest([self._portable([self._content, job.watch(wildcards)]), code, read])
+        files = list(job.reads(wildcards))
+        libraries = [script_libraries(Path(file)) for file in files if str(file).endswith(".py")]
+        settings = self._portable([self._content, job.watch(wildcards)])
+        return text_digest([settings, code, libraries, job.plan.snapshot.digests(files)])
 
     def is_done(self) -> bool:
         """Whether its receipt shows that the files in place are what it would make.
