@@ -223,7 +223,7 @@ def test_the_first_format_of_the_labels_opens_whole(here):
         (draw,) = store.draws("")
     assert (list(draw.keys), list(draw.masses)) == ([second, first, third], [0.5, 0.25, 0.25])
     assert Links([lambda: opened(batch.store)]).worker("not-a-real-token") == "worker 1"
-    assert imported(batch, sheet_of(batch)).new == 2
+    assert imported(batch, sheet_of(batch), overwrite=True).new == 2
 
 
 def test_a_kill_half_way_through_an_import_leaves_the_earlier_labels_whole(here):

@@ -123,7 +123,7 @@ def test_the_released_sheet_corrects_its_samples_even_after_sorting(here):
         ([[2, "cat", "dog", "meows", 1]], "with the source 'meows'"),
         ([[4, "cat", "unknown", "", 1]], "no longer has the label 'cat'"),
         ([[2, "", "dog", "", 1], [2, "", "cat", "", 1]], "row 3: an earlier line"),
-        ([[2, "cat", "dog", "", 2]], "Upgrade Faultline"),
+        ([[2, "cat", "dog", "", 3]], "Upgrade Faultline"),
     ],
 )
 def test_a_faulty_correction_is_named(here, lines, message):

@@ -42,7 +42,7 @@ rule read_attributes:
             lambda w: dict(dataset=DATASETS[w.dataset]),
             given=lambda w: dict(planned=PLAN.planned(w.dataset)),
             watch=lambda w: (own := PLAN.planned(w.dataset)) and own.attributes(),
-            reads=lambda w: [own.file] if (own := DATASETS[w.dataset].corrections) else [],
+            reads=lambda w: PLAN.correction_files(w.dataset),
         ),
     shell:
         SHELL

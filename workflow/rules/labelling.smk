@@ -12,6 +12,7 @@ rule measure_labels:
         samples=table("labelled_samples"),
         table=table("labelled_measures"),
         verdicts=table("labelled_verdicts"),
+        conflicts=table("label_conflicts"),
     log:
         f"{LOGS}/measure_labels/{{audit}}.log",
     benchmark:

@@ -1,5 +1,15 @@
 # Predictions that the datasets' tables hold. No file is opened and no model is called.
-table_files = lambda w: [] if PLAN.is_generated(w.dataset) else PLAN.tables(w.dataset)
+table_files = lambda w: (
+    PLAN.correction_files(w.dataset) if PLAN.is_generated(w.dataset) else PLAN.tables(w.dataset)
+)
+
+
+def has_peoples_work(dataset):
+    return any(
+        (audit.labelling and dataset in audit.candidates)
+        or (audit.wrong_labels and dataset in audit.datasets)
+        for audit in AUDITS.values()
+    )
 
 
 rule import_table:
@@ -18,7 +28,8 @@ rule import_table:
             "core.data.jobs:import_table",
             lambda w: dict(
                 dataset=DATASETS[w.dataset],
-                identify=any(a.labelling and w.dataset in a.candidates for a in AUDITS.values()),
+                identify=has_peoples_work(w.dataset),
+                predictions=PLAN.config.prediction_columns() if has_peoples_work(w.dataset) else [],
             ),
             reads=table_files,
         ),

@@ -35,6 +35,8 @@ rule map_saliency_shard:
                 seed=SEED,
                 span=inquiring(w).shards.span(w.shard),
             ),
+            # Not watched, since a new answer is about an image that has its map already.
+            given=lambda w: dict(answered=inquiring(w).answered_images()),
             calls=lambda w: saliency_preview(PLAN, scope_of(w), None).model_calls
             // len(saliency_parts("")(w)),
         ),

@@ -129,12 +129,19 @@ def _label_studios(file: Path, text: str) -> object:
 
 
 def _report(receipt: Receipt, count: int, what: str, store: Path) -> None:
-    same = count - receipt.new - len(receipt.outdated)
+    same = count - receipt.new - len(receipt.outdated) - len(receipt.conflicts)
     print(f"Imported {receipt.new:,} {what} into {store}; {same:,} were there already.")
     if receipt.unpaid:
         print(
             f"{receipt.unpaid:,} of them were more than was wanted. They count, and are not paid."
         )
+    if receipt.replaced:
+        print(f"{len(receipt.replaced):,} of them replace an earlier answer:")
+        print("\n".join(f"  {line}" for line in receipt.replaced))
+    if receipt.conflicts:
+        print(f"{len(receipt.conflicts):,} conflict with somebody else's, and were not imported:")
+        print("\n".join(f"  {line}" for line in receipt.conflicts))
+        print("Correct those lines, or to take this file's instead, add --overwrite.")
     if receipt.outdated:
         print(
             f"{len(receipt.outdated):,} have been corrected since, and the corrections stand: "

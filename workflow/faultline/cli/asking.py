@@ -50,6 +50,7 @@ class Asking:
             raise FaultlineError(
                 f"{config}: its workers are simulated. Remove `simulated` to ask people."
             )
+        stage.refuse_stray_answers()
         if not stage.audit.model:
             return Desk(stage.store, None, stage.stage.inquiry()), None
         files = [Path(stage.folder, name) for name in ("cases.json", "pictures.npy", "maps.npy")]

@@ -10,11 +10,12 @@ from faultline.core.errors import FaultlineError
 
 @contextmanager
 def transaction(
-    path: Path, tables: Sequence[str], version: int, key: str
+    path: Path, formats: Sequence[Sequence[str]], key: str
 ) -> Iterator[sqlite3.Connection]:
     """Others wait for it. All of it is on disk when it ends, or after an error none of it.
 
-    A new file gets the `tables`. `key` is the config's key for its folder.
+    `formats` has the tables that each version of the format added, and a new or older file gets
+    those that it lacks. `key` is the config's key for its folder.
     """
     try:
         if not path.exists():
@@ -24,11 +25,11 @@ def transaction(
             connection.execute("PRAGMA synchronous = EXTRA")
             connection.execute("BEGIN IMMEDIATE")
             (found,) = connection.execute("PRAGMA user_version").fetchone()
-            if found > version:
+            if found > len(formats):
                 raise FaultlineError(f"{path} is from a newer Faultline. Upgrade to read it.")
-            if not found:
-                if connection.execute("SELECT 1 FROM sqlite_master").fetchone():
-                    raise sqlite3.DatabaseError("it is another program's database")
+            if not found and connection.execute("SELECT 1 FROM sqlite_master").fetchone():
+                raise sqlite3.DatabaseError("it is another program's database")
+            for version, tables in enumerate(formats[found:], start=found + 1):
                 for table in tables:
                     connection.execute(f"CREATE TABLE {table}")
                 connection.execute(f"PRAGMA user_version = {version}")

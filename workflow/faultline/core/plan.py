@@ -9,8 +9,11 @@ from typing import Any, TypeVar
 from faultline.core.config.models import Wiring
 from faultline.core.config.schema import Config
 from faultline.core.data.classes import read_classes
+from faultline.core.data.correction_files import follow_renamed_datasets
 from faultline.core.data.datasets import read_samples
 from faultline.core.data.samples import Samples
+from faultline.core.data.stored import read_stored
+from faultline.core.digests import text_digest
 from faultline.core.errors import FaultlineError
 from faultline.core.layout import Layout
 from faultline.core.models.decision import Decision
@@ -32,6 +35,7 @@ class Plan:
         self.layout = Layout(config.results)
         self.memos: list[Memo] = []
         self._known: dict[Hashable, Any] = {}
+        follow_renamed_datasets(config)
 
     def once(self, key: Hashable, work: Callable[[], Value]) -> Value:
         """Its first result, or its first error again."""
@@ -106,10 +110,28 @@ class Plan:
 
         return None if self.is_generated(dataset) else self.once(("planned", dataset), hashed)
 
+    def identified(self, dataset: str) -> Samples:
+        """With all that the jobs will have to recognise its samples by."""
+        settings = self.config.datasets[dataset]
+
+        def read() -> Samples:
+            if settings.embeddings:
+                return read_stored(settings)[2]
+            if not self.config.is_bare(dataset):
+                return self.planned(dataset) or self.samples(dataset)
+            samples = read_samples(settings, files=False, identify=True)
+            return samples.with_predictions_in(self.config.prediction_columns())
+
+        return self.once(("identified", dataset), read)
+
+    def correction_files(self, dataset: str) -> list[str]:
+        given = self.config.datasets[dataset].corrections
+        return given.file if given else []
+
     def tables(self, dataset: str) -> list[str]:
         """The files that describe its samples."""
         own = self.config.datasets[dataset]
-        named = own.table, own.embeddings, own.corrections and own.corrections.file
+        named = own.table, own.embeddings, *self.correction_files(dataset)
         return [path for path in named if isinstance(path, str) and not Path(path).is_dir()]
 
     def samples_file(self, dataset: str) -> str:
@@ -280,7 +302,9 @@ class Plan:
             return {}  # the job takes them, once the files are there
         own, files = self.config.datasets[name], self.tables(name)
         keys = [key for key in ("table", "embeddings") if getattr(own, key) in files]
-        keys += ["corrections"] * bool(own.corrections)
-        hashes = dict(zip(keys, self.snapshot.digests(files), strict=True))
+        digests = self.snapshot.digests(getattr(own, key) for key in keys)
+        hashes = dict(zip(keys, digests, strict=True))
+        if sheets := self.snapshot.digests(self.correction_files(name)):
+            hashes["corrections"] = sheets[0] if len(sheets) == 1 else text_digest(sheets)
         planned = None if own.embeddings or self.config.is_bare(name) else self.planned(name)
         return hashes | ({"samples": planned.digest} if planned else {})

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from faultline.core.config.scope import Scope
 from faultline.core.data.availability import refuse, unavailable
+from faultline.core.data.correction_files import refuse_unread_corrections
 from faultline.core.data.datasets import wanted_columns
 from faultline.core.data.labels import class_indices
 from faultline.core.data.sounds import is_sound
@@ -41,6 +42,7 @@ def quick_checks(plan: Plan) -> Iterator[Check]:
         if recipe and not plan.is_generated(recipe.dataset):
             yield partial(_training_labels, plan, name, recipe.dataset)
             yield partial(_suits, plan, name, recipe.dataset)
+    yield partial(refuse_unread_corrections, plan.config)
     for name in datasets:
         if not plan.is_generated(name):
             yield partial(_dataset_files, plan, name)

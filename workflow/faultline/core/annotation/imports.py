@@ -16,6 +16,8 @@ class Receipt:
     new: int = 0
     unpaid: int = 0  # of the new ones, since they were not wanted
     outdated: list[str] = field(default_factory=list)  # the places where a correction stands
+    conflicts: list[str] = field(default_factory=list)  # with somebody else's answer, which stands
+    replaced: list[str] = field(default_factory=list)  # the new ones that correct an earlier one
 
 
 def fault(place: str, error: FaultlineError | ValidationError) -> str:

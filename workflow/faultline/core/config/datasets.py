@@ -1,7 +1,7 @@
 """The `datasets` section."""
 
 import re
-from typing import Literal, Self
+from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
@@ -20,6 +20,9 @@ class Columns(Section):
     id: Text | None = None
     """The column that says which rows belong together, such as a patient. A row whose cell is
     blank stands alone."""
+    key: Text | None = None
+    """A column that names each row for good, such as a case number. Labels and corrections then
+    follow it alone. They need it where nothing else tells the rows apart."""
     time: Text | None = None
     """The column of dates, by which `monitor` cuts a candidate into windows."""
     subgroups: Distinct[Text] = []
@@ -61,15 +64,17 @@ class Condition(Section):
 class Corrections(Section):
     path_keys = ("file",)
 
-    file: str = Field(min_length=1)
-    """A copy of wrong_labels.csv in which the column `corrected` is filled in."""
-    dataset: Text = ""
-    """The value in its column `dataset` whose rows apply. Inferred: this dataset's name."""
+    file: Distinct[Annotated[str, Field(min_length=1)]] = Field(min_length=1)
+    """A copy of wrong_labels.csv in which the column `corrected` is filled in, or a list of them,
+    the oldest first."""
+    dataset: Distinct[Text] = []
+    """The values in its column `dataset` whose rows apply. Inferred: this dataset's name, and the
+    one that it had before it was renamed."""
 
     @model_validator(mode="before")
     @classmethod
     def _short_form(cls, value: object) -> object:
-        return {"file": value} if isinstance(value, str) else value
+        return {"file": value} if isinstance(value, str | list) else value
 
 
 class Dataset(Section):
@@ -102,7 +107,7 @@ class Dataset(Section):
     rename_labels: dict[Text, Text] = {}
     """Labels that stand for a class of another name, as in `{Pleural Effusion: Effusion}`."""
     corrections: Corrections | None = None
-    """Labels that replace the table's. A bare path is short for `file`."""
+    """Labels that replace the table's. A bare path or list is short for `file`."""
     repeated_files: Literal["keep", "merge", "findings"] | None = None
     """Whether the rows of one file stay samples of their own, or merge into one with all their
     labels. `findings` merges them if each gives one label and some differ. Inferred: that for a

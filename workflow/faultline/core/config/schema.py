@@ -114,12 +114,16 @@ class Config(Section):
         self.results = self.results.rstrip("/") or "/"
         for _, section in self.sections():
             for key in section.path_keys:
-                if path := getattr(section, key):
+                path = getattr(section, key)
+                if isinstance(path, list):
+                    setattr(section, key, list(map(self._filled, path)))
+                elif path:
                     setattr(section, key, self._filled(path))
         for name, own in self.datasets.items():
             if given := own.corrections:
-                given.dataset = given.dataset or name
-                if Path(given.file).resolve().is_relative_to(Path(self.results).resolve()):
+                given.dataset = given.dataset or [name]
+                results = Path(self.results).resolve()
+                if any(Path(file).resolve().is_relative_to(results) for file in given.file):
                     raise ValueError(
                         f"datasets.{name}.corrections lies inside `results`, where a run would "
                         "overwrite it. Move the file"
@@ -132,6 +136,11 @@ class Config(Section):
         return (
             path.replace("{data}", self.data).replace("{results}", self.results).replace("\\", "/")
         )
+
+    def prediction_columns(self) -> list[str]:
+        """Those that hold any model's logged predictions."""
+        logged = [model.predictions for model in self.models.values() if model.predictions]
+        return sorted({name for one in logged for name in (*one.scores, one.label) if name})
 
     def is_bare(self, dataset: str) -> bool:
         """Whether only logged predictions use its table, so that it needs no files."""

@@ -13,13 +13,14 @@ from faultline.core.data.dates import days_of
 from faultline.core.data.flags import attribute_from_flags, labels_from_flags, settled_flags
 from faultline.core.data.locating import Locator
 from faultline.core.data.repeats import with_repeats_settled
-from faultline.core.data.samples import Samples
+from faultline.core.data.samples import Identifiers, Samples
 from faultline.core.data.spelling import SPREADSHEET_ERRORS, fold, natural, number, unify
 from faultline.core.data.tables import Table, read_table
 from faultline.core.errors import FaultlineError, listing, suggestion
 from faultline.core.seeds import derive_seed
 
 MISSING = "(missing)"
+_ENCODER = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"))
 
 
 def wanted_columns(dataset: Dataset, files: bool = True) -> list[str]:
@@ -33,6 +34,7 @@ def wanted_columns(dataset: Dataset, files: bool = True) -> list[str]:
             *(columns.features if columns.tabular else ()),
             columns.label,
             columns.id,
+            columns.key,
             columns.time,
             *columns.subgroups,
             *dataset.where,
@@ -43,12 +45,17 @@ def wanted_columns(dataset: Dataset, files: bool = True) -> list[str]:
     return [part for name in named for part in dataset.one_hot.get(name, [name])]
 
 
-def read_samples(dataset: Dataset, table: Table | None = None, *, files: bool = True) -> Samples:
+def read_samples(
+    dataset: Dataset, table: Table | None = None, *, files: bool = True, identify: bool = False
+) -> Samples:
     """The rows that the config keeps. `table` stands in for the file that it names. Without
-    `files`, a column of paths is not needed, and only names the rows."""
+    `files`, a column of paths is not needed, and only names the rows. With `identify`, logged
+    predictions keep their features, by which people's work finds its rows again."""
     columns = dataset.columns
+    identify = (identify or bool(dataset.corrections)) and not files
     if table is None:
         path, wanted = Path(str(dataset.table)), wanted_columns(dataset, files)
+        wanted += columns.features if identify else []
         table = read_table(path, wanted, sheet=dataset.sheet, optional=[columns.source])
     table = _filtered(table, dataset)
     _blank_errors(table, dataset)
@@ -57,6 +64,8 @@ def read_samples(dataset: Dataset, table: Table | None = None, *, files: bool = 
     if columns.label:
         table.columns[columns.label] = settled_flags(table.columns[columns.label], dataset)
     sources = _sources(table, dataset, files)  # before `bins`, since a feature may be binned too
+    days = _days(table, dataset)
+    identifiers = _identifiers(table, dataset, days, identify, any(sources) and not columns.tabular)
     for name, cuts in dataset.bins.items():
         table.columns[name] = _binned(_numbers(table, name), sorted(cuts))
     samples = Samples(
@@ -72,7 +81,8 @@ def read_samples(dataset: Dataset, table: Table | None = None, *, files: bool = 
         label_columns=dataset.one_hot.get(columns.label, [columns.label]) if columns.label else [],
         renamed=dataset.rename_labels,
         ids=_ids(table, dataset),
-        days=_days(table, dataset),
+        days=days,
+        identifiers=identifiers,
         subgroups={
             name: unify([value or MISSING for value in table.columns[name]])
             for name in columns.subgroups
@@ -83,6 +93,46 @@ def read_samples(dataset: Dataset, table: Table | None = None, *, files: bool = 
     )
     samples = with_repeats_settled(samples, dataset.repeated_files)
     return with_corrections(samples, dataset.corrections) if dataset.corrections else samples
+
+
+def _identifiers(
+    table: Table, dataset: Dataset, days: list[int | None] | None, identify: bool, has_sources: bool
+) -> Identifiers:
+    """A file or a text needs no attributes to be recognised."""
+    columns = dataset.columns
+    features = columns.features if identify and not (has_sources or columns.tabular) else []
+    names = [columns.key, columns.id]
+    if has_sources:
+        names.append(None if columns.text else columns.path)
+    else:
+        names += [*features, columns.time, *columns.subgroups, *dataset.where]
+    cells = {name: table.columns[name] for name in names if name and name in table.columns}
+    if days and columns.time in cells and columns.time not in (columns.key, *features):
+        cells[columns.time] = list(map(str, days))  # a date has many spellings
+    if columns.key:
+        _check_key(table, columns.key)
+    return Identifiers(
+        columns=list(cells),
+        rows=[_row_json(row) for row in zip(*cells.values(), strict=True)],
+        key=columns.key or "",
+        features=features,
+        part=dataset.sheet or dataset.split or "",
+    )
+
+
+def _check_key(table: Table, column: str) -> None:
+    first_rows: dict[str, int] = {}
+    for row, cell in zip(table.rows, table.columns[column], strict=True):
+        if not cell or first_rows.setdefault(cell, row) != row:
+            fault = f"repeats {cell!r} of row {first_rows[cell]}" if cell else "is blank"
+            raise FaultlineError(
+                f"{table.path}, row {row}: {column!r} {fault}. `columns.key` must give each row a "
+                "name of its own. Correct the cell, or choose another column."
+            )
+
+
+def _row_json(cells: tuple[str, ...]) -> str:
+    return _ENCODER.encode(cells)
 
 
 def _join_flags(table: Table, dataset: Dataset, name: str) -> None:
@@ -137,7 +187,7 @@ def _sources(table: Table, dataset: Dataset, files: bool) -> list[str]:
     columns = dataset.columns
     if columns.tabular:
         rows = zip(*(table.columns[name] for name in columns.features), strict=True)
-        return [json.dumps(row, ensure_ascii=False, separators=(",", ":")) for row in rows]
+        return list(map(_row_json, rows))
     if dataset.embeddings or columns.source not in table.columns:
         return [""] * len(table.rows)
     if columns.text:

@@ -9,14 +9,12 @@ from faultline.core.config.datasets import Dataset
 from faultline.core.data.availability import refuse, unavailable, without
 from faultline.core.data.datasets import read_samples
 from faultline.core.data.features import FORMAT, Feature, encoded
-from faultline.core.data.identity import has_identity
 from faultline.core.data.images import image_remarks
 from faultline.core.data.npy import NpyWriter
 from faultline.core.data.samples import Samples, load_samples
-from faultline.core.data.spelling import fold
 from faultline.core.data.stored import finite_blocks, read_stored
 from faultline.core.data.tables import read_table
-from faultline.core.digests import file_digests, text_digest
+from faultline.core.digests import file_digests
 
 
 def list_sources(
@@ -51,16 +49,10 @@ def import_embeddings(dataset: Dataset, embeddings: Path, samples: Path) -> None
     described.save(samples)
 
 
-def import_table(dataset: Dataset, identify: bool, samples: Path) -> None:
-    """With `identify`, rows that nothing else tells apart are known by their features."""
-    found, names = read_samples(dataset, files=False), dataset.columns.features
-    if identify and names and not has_identity(found):
-        table = read_table(
-            Path(str(dataset.table)), names, sheet=dataset.sheet, keep=set(found.rows)
-        )
-        rows = zip(found.ids or [""] * len(found), *table.columns.values(), strict=True)
-        found = replace(found, contents=[text_digest(map(fold, row))[:16] for row in rows])
-    found.save(samples)
+def import_table(dataset: Dataset, identify: bool, predictions: list[str], samples: Path) -> None:
+    """`identify` says that people's work is tied to the rows."""
+    listed = read_samples(dataset, files=False, identify=identify)
+    listed.with_predictions_in(predictions).save(samples)
 
 
 def import_features(dataset: Dataset, samples: Path, features: Path) -> None:

@@ -13,7 +13,7 @@ import numpy as np
 
 from faultline.core.arrays import Array
 from faultline.core.data.flags import FLAGS, NONE, UNKNOWN, UNMENTIONED
-from faultline.core.data.samples import Samples
+from faultline.core.data.samples import Correction, Samples
 from faultline.core.data.spelling import fold
 from faultline.core.errors import FaultlineError, listing
 
@@ -240,28 +240,44 @@ def answer_index(
 
 def _corrected(truth: Array, samples: Samples, classes: Sequence[str], target: str | None) -> Array:
     matcher = Matcher(replace(samples, labels=None, label_is_index=False), classes)
-    given, positions = truth.copy(), {row: index for index, row in enumerate(samples.rows)}
-    settled: dict[int, int] = {}
-    for row, old, new, place in (one for one in samples.corrections if one.row in positions):
+    positions = {row: index for index, row in enumerate(samples.rows)}
+
+    def class_of(answer: str, place: str) -> int | None:
         try:
-            before, after = (
-                answer_index(one or "?", matcher, classes, target) for one in (old, new)
-            )
+            return answer_index(answer, matcher, classes, target) if answer else None
         except KeyError as error:
             raise FaultlineError(
                 f"{place}: {error} is not in `classes` ({listing(classes)}). Write a class, or "
                 "`unknown` to leave the sample unlabelled."
             ) from error
-        if after is None:
+
+    def refuse_other_label(line: Correction, allowed: list[int]) -> None:
+        before = class_of(line.old, line.place)
+        if before is not None and truth[positions[line.row]] not in (before, *allowed):
+            raise FaultlineError(
+                f"{line.place}: {samples.table}, row {line.row} no longer has the label "
+                f"{line.old!r}, so it may be another sample. If the rows have moved, replace this "
+                "file by the wrong_labels.csv of a run that used it, or put them back for one such "
+                "run. If the label was edited, write the table's label on this line."
+            )
+
+    corrected = truth.copy()
+    settled: dict[int, Correction] = {}
+    trusts_rows = False
+    for line in samples.corrections:
+        if line.row not in positions or (after := class_of(line.new, line.place)) is None:
             continue
-        if old and before is not None and given[positions[row]] not in (before, after):
+        refuse_other_label(line, [after])
+        index = positions[line.row]
+        if settled.setdefault(line.row, line) is not line and corrected[index] != after:
             raise FaultlineError(
-                f"{place}: {samples.table}, row {row} no longer has the label {old!r}, so it may "
-                f"be another sample. Correct `row`, or remove this line."
+                f"{line.place}: an earlier line corrects row {line.row} otherwise "
+                f"({settled[line.row].place}). Keep one."
             )
-        if settled.setdefault(row, after) != after:
-            raise FaultlineError(
-                f"{place}: an earlier line corrects row {row} otherwise. Keep one."
-            )
-        truth[positions[row]] = after
-    return truth
+        corrected[index] = after
+        trusts_rows = trusts_rows or (line.by_row and after != truth[index])
+    # With two classes, a moved row has either the old label or the new. So all lines must agree.
+    for line in [*samples.corrections, *samples.uncorrected] if trusts_rows else []:
+        if line.by_row and line.row in positions:
+            refuse_other_label(line, [])
+    return corrected

@@ -20,6 +20,26 @@ class Correction(NamedTuple):
     old: str  # blank where the file does not say
     new: str
     place: str  # in that file
+    applied: str = ""  # the correction that was in force when a run wrote the line
+    by_row: bool = False  # nothing but its row number ties the line to this sample
+
+
+@dataclass(frozen=True)
+class Identifiers:
+    """The table's cells by which a row is recognised, so that people's work can follow it."""
+
+    columns: list[str] = field(default_factory=list)
+    rows: list[str] = field(default_factory=list)  # each one's cells, as JSON
+    key: str = ""  # the column that names each row
+    features: list[str] = field(default_factory=list)  # among the columns, beside logged scores
+    predictions: list[str] = field(default_factory=list)  # the columns that a new model changes
+    part: str = ""  # the sheet or split of the table's file
+
+    def take(self, indices: Sequence[int]) -> Self:
+        return replace(self, rows=self.rows and [self.rows[i] for i in indices])
+
+    def key_of(self, index: int) -> str:
+        return json.loads(self.rows[index])[self.columns.index(self.key)] if self.key else ""
 
 
 @dataclass(frozen=True)
@@ -46,6 +66,9 @@ class Samples:
     remarks: list[str] = field(default_factory=list)  # what was passed over or guessed
     days: list[int | None] | None = None  # since 1970
     corrections: list[Correction] = field(default_factory=list)
+    # Lines of those sheets that were left blank. Their labels show whether the rows have moved.
+    uncorrected: list[Correction] = field(default_factory=list)
+    identifiers: Identifiers = field(default_factory=Identifiers)
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -72,6 +95,10 @@ class Samples:
         whole = text_digest([self.rows, self.sources, digests])
         return replace(self, contents=[digest[:16] for digest in digests], digest=whole)
 
+    def with_predictions_in(self, columns: list[str]) -> Self:
+        """A new model rewrites these columns, so they must not help to recognise a row."""
+        return replace(self, identifiers=replace(self.identifiers, predictions=columns))
+
     def attributes(self) -> list[object]:
         return [
             self.labels,
@@ -82,6 +109,8 @@ class Samples:
             self.remarks,
             self.corrections,
             self.days,
+            self.uncorrected,
+            self.identifiers,
         ]
 
     def listing(self) -> "Samples":
@@ -100,6 +129,7 @@ class Samples:
             days=self.days and [self.days[i] for i in indices],
             masks=self.masks and [self.masks[i] for i in indices],
             boxes=self.boxes and [self.boxes[i] for i in indices],
+            identifiers=self.identifiers.take(indices),
             subgroups={name: [v[i] for i in indices] for name, v in self.subgroups.items()},
         )
 

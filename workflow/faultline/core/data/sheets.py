@@ -1,16 +1,15 @@
 """Sheets that Faultline writes, and that people fill in and bring back."""
 
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from faultline.core.data.samples import Samples
 from faultline.core.data.spelling import fold
-from faultline.core.data.tables import Table, read_table
+from faultline.core.data.tables import read_table
 from faultline.core.errors import FaultlineError
 
-VERSION = 1
+# The latest format of each kind of sheet, by the column that people fill in.
+VERSIONS = {"label": 1, "corrected": 2}
 
 
 @dataclass(frozen=True)
@@ -19,54 +18,47 @@ class Entry:
     cells: dict[str, str]
 
 
+def read_lines(path: Path, answer: str, optional: Sequence[str]) -> Iterator[Entry]:
+    """All rows, whether their `answer` is filled in or not."""
+    table = read_table(path, ["row", answer], optional=[*optional, "format_version"])
+    readable = ["", *map(str, range(1, VERSIONS[answer] + 1))]
+    for number, *row in zip(table.rows, *table.columns.values(), strict=True):
+        cells = {
+            name: cell.removeprefix("'") for name, cell in zip(table.columns, row, strict=True)
+        }
+        if fold(cells.get("format_version", "")) not in readable:
+            raise FaultlineError(
+                f"{path}, row {number}: its `format_version` is {cells['format_version']}, and "
+                f"this Faultline reads up to {VERSIONS[answer]}. Upgrade Faultline."
+            )
+        yield Entry(f"{path}, row {number}", cells)
+
+
 def read_sheet(path: Path, answer: str, optional: Sequence[str]) -> Iterator[Entry]:
     """The rows whose `answer` is filled in."""
-    table: Table = read_table(path, ["row", answer], optional=[*optional, "format_version"])
-    for number, *cells in zip(table.rows, *table.columns.values(), strict=True):
-        own = {
-            name: cell.removeprefix("'") for name, cell in zip(table.columns, cells, strict=True)
-        }
-        if fold(own.get("format_version", "")) not in ("", str(VERSION)):
-            raise FaultlineError(
-                f"{path}, row {number}: its `format_version` is {own['format_version']}, and this "
-                f"Faultline reads {VERSION}. Upgrade Faultline."
-            )
-        if own[answer]:
-            yield Entry(f"{path}, row {number}", own)
+    return (entry for entry in read_lines(path, answer, optional) if entry.cells[answer])
 
 
 def refuse_filled(
-    path: Path, answer: str, remedy: str, kept: Callable[[Entry], bool] = lambda _: False
+    path: Path,
+    answer: str,
+    remedy: str,
+    kept: Callable[[Entry], bool] = lambda _: False,
+    columns: Sequence[str] = ("key",),
 ) -> None:
-    """A run would overwrite the sheet, with somebody's work in it that is not `kept` elsewhere."""
-    filled = False
-    with suppress(FaultlineError):  # it is absent or empty
-        filled = not all(map(kept, read_sheet(path, answer, ["key"])))
-    if filled:
-        raise FaultlineError(f"{path} has been filled in, and a run would overwrite it. {remedy}")
-
-
-class Finder:
-    """From a sheet's entry to its sample, also after the table was sorted anew."""
-
-    def __init__(self, samples: Samples) -> None:
-        self._samples, self._by_name = samples, dict[str, list[int]]()
-        self._by_row = {str(row): index for index, row in enumerate(samples.rows)}
-        for index in range(len(samples)):
-            self._by_name.setdefault(fold(samples.name(index)), []).append(index)
-
-    def find(self, entry: Entry) -> list[int]:
-        """Its row if that still has the sheet's `source`, or else the rows that have."""
-        name, index = (
-            fold(entry.cells.get("source", "")),
-            self._by_row.get(fold(entry.cells["row"])),
-        )
-        if index is not None and name in ("", fold(self._samples.name(index))):
-            return [index]
-        if name and name in self._by_name:
-            return self._by_name[name]
+    """A run would overwrite the sheet, with somebody's work in it that is not `kept` elsewhere.
+    `columns` are those that `kept` reads."""
+    if not path.is_file() or len(path.read_bytes().strip().splitlines()) < 2:
+        return
+    try:
+        entries = list(read_sheet(path, answer, columns))
+    except FaultlineError as error:
         raise FaultlineError(
-            f"{entry.place}: the dataset has no row {entry.cells['row']}"
-            + f" with the source {entry.cells.get('source')!r:.80}" * bool(name)
-            + f" in {self._samples.table}. Correct or remove this line."
+            f"{path} has been edited and cannot be read, and a run would overwrite it. Move it "
+            f"out of `results`. {error}"
+        ) from error
+    if unsaved := [entry for entry in entries if not kept(entry)]:
+        raise FaultlineError(
+            f"{unsaved[0].place}: `{answer}` is filled in on {len(unsaved):,} line(s) that only "
+            f"this sheet holds, and a run would overwrite it. {remedy}"
         )

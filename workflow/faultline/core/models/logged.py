@@ -62,7 +62,7 @@ def _hard(table: Table, column: str, decision: Decision, samples: Samples) -> Ar
             f"{samples.place(cells.index(''))}, column {column!r}: the prediction is missing. "
             "Fill it in, or drop such rows with `where`."
         )
-    predicted = replace(samples, labels=cells, label_columns=[])
+    predicted = replace(samples, labels=cells, label_columns=[], corrections=[])
     try:
         said = np.column_stack([task.truth(predicted) for task in _outputs(decision)])
     except FaultlineError as error:

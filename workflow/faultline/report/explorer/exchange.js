@@ -1,15 +1,11 @@
 // Export and import of the notebook. No import loses a text.
 import { CLASS, DATA } from "./data.js";
 import { controls, counted, download, h, note } from "./dom.js";
-import { edit, keptText, newId, newNote, notebook, otherNotebooks, parsed } from "./notebook.js";
+import { edit, hashed, keptText, newId, newNote, notebook, otherNotebooks, parsed } from "./notebook.js";
 
 // An entry's `history` has a digest of each state in which it was exported or imported. So an
 // import can tell an edited copy of what is here from one that differs for another reason.
-function digest({ kind, text, description, expected, questions }) {
-  let hash = 2166136261n;
-  for (const byte of new TextEncoder().encode(JSON.stringify([kind, text, description, expected, questions]))) hash = BigInt.asUintN(64, (hash ^ BigInt(byte)) * 1099511628211n);
-  return hash.toString(36);
-}
+const digest = ({ kind, text, description, expected, questions }) => hashed([kind, text, description, expected, questions]);
 
 function stamp(entry) {
   if (entry.history?.at(-1) !== digest(entry)) entry.history = [...(entry.history ?? []), digest(entry)];
@@ -72,9 +68,9 @@ export function notebookFiles() {
     }
     target.value = "";
   };
-  const others = otherNotebooks().map((book) => h("button", { onclick: () => takeIn(book) }, `Import ${counted(book.notes.length, "note")} and what is known of ${book.classes.length} of the classes`));
+  const others = otherNotebooks().map(({ audit, model, book }) => h("button", { onclick: () => takeIn(book) }, `Import ${counted(book.notes.length, "note")} and what is known of ${book.classes.length} of the classes, from “${audit}” on “${model}”`));
   return [
     controls(h("button", { id: "export", onclick: save }, "Export"), h("label", {}, "Import ", h("input", { type: "file", accept: ".json", onchange: upload }))), status,
-    others.length > 0 && [note("This browser also has notes from a report with the same names in another folder. They are no part of this one, unless you import them."), controls(others)],
+    others.length > 0 && [note("This browser also has notes from reports with other names or in other folders. They are no part of this one, unless you import them."), controls(others)],
   ];
 }

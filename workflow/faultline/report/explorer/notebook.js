@@ -1,5 +1,5 @@
 // Notes and class knowledge, kept in the browser. Its format is a promise: see docs/report.md.
-import { DATA } from "./data.js";
+import { DATA, datasetOf, rowOf, subgroupsOf } from "./data.js";
 
 // The first release kept one notebook for all projects with these two names.
 const SHARED_KEY = `faultline:${DATA.audit}:${DATA.model}`, STORAGE_KEY = `${SHARED_KEY}:${DATA.project}`, CLAIM_KEY = `faultline-claimed:${DATA.audit}:${DATA.model}`;
@@ -8,7 +8,37 @@ const texts = (entry, ...keys) => keys.every((key) => typeof entry?.[key] === "s
 const listOf = (value, test) => Array.isArray(value) && value.every(test);
 const isText = (value) => typeof value === "string";
 export const newId = () => crypto.getRandomValues(new Uint32Array(2)).join("-");
-export const newNote = (text, view) => ({ id: newId(), time: new Date().toISOString(), kind: "hypothesis", text, view });
+export const newNote = (text, view) => ({ id: newId(), time: new Date().toISOString(), kind: "hypothesis", text, view: pinned(view) });
+
+export function hashed(value) {
+  let hash = 2166136261n;
+  for (const byte of new TextEncoder().encode(JSON.stringify(value))) hash = BigInt.asUintN(64, (hash ^ BigInt(byte)) * 1099511628211n);
+  return hash.toString(36);
+}
+
+// A link names a sample by its place in the report, where a sorted table puts another. So a note's
+// link also has the sample's dataset and row, and a digest of how the report describes it.
+const samplesOf = (dataset) => [...Array(DATA.truth.length + DATA.others.length).keys()].filter((i) => datasetOf(i) === dataset);
+const described = (i) => [rowOf(i), DATA.names[i] ?? [DATA.truth[i], DATA.predicted[i], DATA.confidence[i], subgroupsOf(i)]];
+// With no file name, a row can be trusted only while its whole table is unchanged.
+const sampleDigest = (i) => hashed(i in DATA.names ? DATA.names[i] : samplesOf(datasetOf(i)).map(described));
+
+function pinned(view) {
+  const state = new URLSearchParams(view.slice(1));
+  const sample = Number(state.get("sample") ?? NaN);
+  if (!rowOf(sample)) return view;
+  return `${view}&${new URLSearchParams({ of: datasetOf(sample), row: rowOf(sample), digest: sampleDigest(sample) })}`;
+}
+
+// Where a note's link leads in this report: its `address`, or else the sample that is `lost`.
+export function followed(view) {
+  const { of: dataset, row, digest, ...state } = Object.fromEntries(new URLSearchParams(view.slice(1)));
+  if (!digest) return { address: view };
+  const samples = samplesOf(dataset);
+  const candidates = [...samples.filter((i) => String(rowOf(i)) === row), ...samples.filter((i) => i in DATA.names)];
+  const sample = candidates.find((i) => sampleDigest(i) === digest);
+  return sample === undefined ? { lost: `${dataset}, row ${row}` } : { address: `#${new URLSearchParams({ ...state, sample })}` };
+}
 
 export function parsed(text) {
   let book;
@@ -59,12 +89,13 @@ export function edit(change) {
   return result;
 }
 
-// As stored, under the same names: another project's, or this one's before its folder was moved.
+// Another project's, or this one's before its folder was moved or its audit or model renamed.
 export function otherNotebooks() {
   try {
     const claim = localStorage.getItem(CLAIM_KEY), shared = claim && claim !== DATA.project;
-    const keys = Object.keys(localStorage).filter((key) => (key === SHARED_KEY ? shared : key.startsWith(`${SHARED_KEY}:`) && key !== STORAGE_KEY));
-    return keys.map((key) => parsed(localStorage.getItem(key))).filter((book) => book.notes.length + book.classes.length);
+    const keys = Object.keys(localStorage).filter((key) => (key === SHARED_KEY ? shared : key.startsWith("faultline:") && key !== STORAGE_KEY));
+    const stored = keys.map((key) => ({ audit: key.split(":")[1], model: key.split(":")[2], book: parsed(localStorage.getItem(key)) }));
+    return stored.filter(({ book }) => book.notes.length + book.classes.length);
   } catch {
     return [];
   }

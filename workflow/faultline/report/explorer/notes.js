@@ -1,6 +1,6 @@
 import { controls, h, note } from "./dom.js";
 import { notebookFiles } from "./exchange.js";
-import { edit, editText, newNote, notebook } from "./notebook.js";
+import { edit, editText, followed, newNote, notebook } from "./notebook.js";
 import { addView } from "./state.js";
 
 const NOTE_KINDS = ["hypothesis", "bug", "ruled out"];
@@ -16,7 +16,10 @@ function noteCard(entry) {
     edit((book) => (book.notes = book.notes.filter((one) => one.id !== entry.id)));
     card.remove();
   };
-  const about = entry.view.startsWith("#") && h("a", { href: entry.view }, "The view it is about");
+  const { address, lost } = followed(entry.view);
+  const about = lost
+    ? h("span", { className: "quiet" }, `About what was ${lost}. The data or the model has changed since.`)
+    : address.startsWith("#") && h("a", { href: address }, "The view it is about");
   const card = h("div", { className: "card" }, controls(kind, about, h("button", { onclick: remove }, "Delete")), field);
   return card;
 }

@@ -16,6 +16,9 @@ class Labelling(Section):
     """Samples to label in each candidate. A larger budget keeps the labels already given."""
     answers: str = Field(default="annotations", min_length=1)
     """The folder that keeps the labels, in `labels.db`. Never inside `results`."""
+    set_aside: int = Field(default=0, ge=0)
+    """How many labelled samples have left the datasets for good. The run stops if more of the
+    stored labels have no sample."""
 
     @property
     def store(self) -> Path:

@@ -5,9 +5,9 @@ import numpy as np
 import pandas as pd
 
 from faultline.core.arrays import Array
-from faultline.core.data.identity import has_identity, sample_keys, spelled_key
+from faultline.core.data.identity import spelled_key
 from faultline.core.data.samples import load_samples
-from faultline.core.data.sheets import VERSION
+from faultline.core.data.sheets import VERSIONS
 from faultline.core.data.spelling import fold
 from faultline.core.errors import FaultlineError, listing
 from faultline.core.models.predictions import Evaluated, Predictions
@@ -18,6 +18,7 @@ from faultline.core.tables import TableFile, write_result
 from faultline.stages.labelling.config import Labelling
 from faultline.stages.labelling.design import DIMENSIONS, draw, sample_of
 from faultline.stages.labelling.guessing import chances_right
+from faultline.stages.labelling.keys import find_keys, refuse_indistinguishable, register
 from faultline.stages.labelling.measures import measures
 from faultline.stages.labelling.request import Request, Wanted, load_request
 from faultline.stages.labelling.store import CANNOT_TELL, Draw, opened
@@ -61,10 +62,24 @@ def _with_labels(task: Predictions, said: list[str | None], store: Path) -> Pred
     return replace(task, truth=np.where(task.truth >= 0, task.truth, drawn))
 
 
+def _conflicts(
+    dataset: str, task: Predictions, keys: Array, labels: dict[int, str]
+) -> list[dict[str, object]]:
+    """The rows whose label in the table differs from the one that a person gave."""
+    conflicts = []
+    for key, row, truth in zip(keys.tolist(), task.samples.rows, task.truth, strict=True):
+        label = labels.get(key, CANNOT_TELL)
+        if label != CANNOT_TELL and truth >= 0 and fold(label) != fold(task.classes[truth]):
+            conflicts.append(
+                {"dataset": dataset, "row": row, "label": label, "table_label": task.classes[truth]}
+            )
+    return conflicts
+
+
 def measure_labels(
     evaluated: Evaluated, settings: Labelling, task: str, embedding: str, seed: int,
     labels: dict[int, str], embeddings: list[Path], request: Path, samples: TableFile,
-    table: TableFile, verdicts: TableFile,
+    table: TableFile, verdicts: TableFile, conflicts: TableFile,
 ) -> None:  # fmt: skip
     """The reference comes first. The store also gets the draws."""
     loaded = (
@@ -72,15 +87,16 @@ def measure_labels(
         for (name, own), p in zip(evaluated.items(), embeddings, strict=True)
     )
     (_, old, x), wanted, listed, measured, judged = next(loaded), [], [], [], []
+    overruled = []
     for name, new, y in loaded:
         if (given := new.truth >= 0).all():
+            if labels:
+                keys = np.array(find_keys(settings.store, new.samples, name))
+                overruled += _conflicts(name, new, keys, labels)
             continue
-        if not has_identity(new.samples):
-            raise FaultlineError(
-                f"{new.samples.table}: nothing tells its rows apart, so sorting it would move the "
-                f"labels. Set datasets.{name}.columns.id or `path` to a column that names each row."
-            )
-        keys = sample_keys(new.samples, name)
+        refuse_indistinguishable(new.samples, name, ~given)
+        keys = register(settings.store, new.samples, name)
+        overruled += _conflicts(name, new, keys, labels)
         draws = _draws(
             settings.store,
             task,
@@ -116,6 +132,7 @@ def measure_labels(
     samples.write(listed)
     table.write(measured, digits=10)
     verdicts.write(judged)
+    conflicts.write(overruled)
 
 
 def write_sheet(
@@ -123,13 +140,21 @@ def write_sheet(
 ) -> None:
     """It shows no prediction, which would lead the person."""
     data = load_samples(samples)
-    rows = [
-        (data.rows[one.index], data.name(one.index), "", dataset, spelled_key(one.key), VERSION)
-        + ((data.ids[one.index],) if data.ids else ())
-        for one in load_request(request).wanted
-        if one.dataset == dataset and one.key not in labels
+    waiting = [
+        wanted
+        for wanted in load_request(request).wanted
+        if wanted.dataset == dataset and wanted.key not in labels
     ]
-    columns = ["row", "source", "label", "dataset", "key", "format_version"] + ["id"] * bool(
-        data.ids
-    )
-    write_result(pd.DataFrame(rows, columns=columns), sheet)
+    columns: dict[str, object] = {
+        "row": [data.rows[wanted.index] for wanted in waiting],
+        "source": [data.name(wanted.index) for wanted in waiting],
+        "label": "",
+        "dataset": dataset,
+        "key": [spelled_key(wanted.key) for wanted in waiting],
+        "format_version": VERSIONS["label"],
+    }
+    if data.ids:
+        columns["id"] = [data.ids[wanted.index] for wanted in waiting]
+    if data.identifiers.key:
+        columns["name"] = [data.identifiers.key_of(wanted.index) for wanted in waiting]
+    write_result(pd.DataFrame(columns), sheet)

@@ -37,6 +37,11 @@ def section(results: Results) -> Section:
     said = [_verdict(row) for _, row in verdicts.iterrows()] or [
         "Every candidate is labelled already."
     ]
+    if results.has("label_conflicts") and len(conflicts := results.table("label_conflicts")):
+        said.append(
+            f"For {counted(len(conflicts), 'sample')}, the dataset's table has another label than "
+            "a person gave. The table's counts, and label_conflicts.csv lists both."
+        )
     columns: dict[str, str | Cell] = {
         "Candidate": "dataset",
         "Subgroup": "subgroup",

@@ -45,6 +45,7 @@ STAGE = Stage(
             f"measure:text value others_value {with_interval('gap')} verdict severity more_labels",
             shareable=True,
         ),
+        Table("label_conflicts", "dataset:text row label:text table_label:text"),
         Handover(FILE),
     ],
     preview="planning:preview",

@@ -2,20 +2,23 @@
 
 import sqlite3
 import time
+import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
+from pydantic import TypeAdapter
 
 from faultline.core import database
 from faultline.core.arrays import Array
+from faultline.core.data.identity import Descriptions
 
-FORMAT_VERSION = 1
 CANNOT_TELL = ""  # as a label
-_TABLES = (
+_FORMAT_1 = (
     "workers (name TEXT PRIMARY KEY, token TEXT NOT NULL UNIQUE)",
     """labels (id INTEGER PRIMARY KEY, sample INTEGER NOT NULL, task TEXT NOT NULL,
         label TEXT NOT NULL, worker TEXT NOT NULL, origin TEXT NOT NULL, time TEXT NOT NULL,
@@ -25,6 +28,24 @@ _TABLES = (
     """holds (sample INTEGER NOT NULL, task TEXT NOT NULL, worker TEXT NOT NULL,
         expires REAL NOT NULL, PRIMARY KEY (sample, task))""",
 )
+_FORMAT_2 = ("rosters (id INTEGER PRIMARY KEY, content BLOB NOT NULL)",)  # JSON, packed by zlib
+
+
+@dataclass(frozen=True)
+class Roster:
+    """A dataset's samples as a run saw them, with their keys."""
+
+    dataset: str
+    origin: str  # its table
+    keys: list[int]
+    samples: Descriptions
+
+    def only(self, keys: set[int]) -> "Roster":
+        kept = [index for index, key in enumerate(self.keys) if key in keys]
+        return replace(self, keys=[self.keys[i] for i in kept], samples=self.samples.take(kept))
+
+
+_ROSTER = TypeAdapter(Roster)
 
 
 class Draw(NamedTuple):
@@ -53,6 +74,30 @@ class LabelStore:
         return dict(
             self._run("SELECT sample, label FROM labels WHERE task = ? ORDER BY id", (task,))
         )
+
+    def tasks(self) -> list[str]:
+        return [task for (task,) in self._run("SELECT DISTINCT task FROM labels")]
+
+    def used_keys(self) -> set[int]:
+        """Those with a label or in a draw, for any task."""
+        keys = {key for (key,) in self._run("SELECT sample FROM labels")}
+        for (drawn,) in self._run("SELECT samples FROM draws"):
+            keys.update(np.frombuffer(drawn, "<i8").tolist())
+        return keys
+
+    def rosters(self) -> dict[int, Roster]:
+        """By their number, the latest last."""
+        rows = self._run("SELECT id, content FROM rosters ORDER BY id")
+        return {number: _ROSTER.validate_json(zlib.decompress(packed)) for number, packed in rows}
+
+    def add_roster(self, roster: Roster, number: int | None = None) -> None:
+        packed = zlib.compress(_ROSTER.dump_json(roster))
+        self._run("INSERT INTO rosters VALUES (?, ?)", (number, packed))
+
+    def shrink_roster(self, number: int, rest: Roster) -> None:
+        self._run("DELETE FROM rosters WHERE id = ?", (number,))
+        if rest.keys:
+            self.add_roster(rest, number)
 
     def history(self, task: str) -> dict[int, list[Given]]:
         """All that each sample was given, the latest last."""
@@ -100,7 +145,7 @@ class LabelStore:
 
 @contextmanager
 def opened(path: Path) -> Iterator[LabelStore]:
-    with database.transaction(path, _TABLES, FORMAT_VERSION, "labelling.answers") as connection:
+    with database.transaction(path, [_FORMAT_1, _FORMAT_2], "labelling.answers") as connection:
         yield LabelStore(connection)
 
 

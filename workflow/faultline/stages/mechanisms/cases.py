@@ -1,6 +1,7 @@
 """The images under study, and how a goal chooses them."""
 
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import chain, zip_longest
 from pathlib import Path
@@ -68,11 +69,13 @@ def choose(
     ids: Array,
     viewing: Viewing,
     seed: int,
+    answered: Sequence[int] = (),
 ) -> tuple[list[int], list[str]]:
     """Positions of the images to map, and the classes to study.
 
     The goal's groups take turns, so that any first part of the list is balanced. Each id gives
-    one image, since the tests take images as independent.
+    one image, since the tests take images as independent. The `answered` positions stay among
+    the first, where a sorted or longer table would give another choice.
     """
     common = [name for name, _ in Counter(predicted).most_common(MOST_CLASSES)]
     classes = viewing.classes or sorted(common)
@@ -89,8 +92,19 @@ def choose(
             groups.setdefault(group, []).append(i)
     if not groups:
         raise FaultlineError("No reference image suits the goal. Correct `mechanisms.classes`.")
+    turns = chain.from_iterable(zip_longest(*sorted(groups.values(), key=len)))
+    order = [i for i in turns if i is not None]
+    chosen = _one_for_each_id(order, ids)[: viewing.images]
+    suited = set(order)
+    kept = [i for i in answered if i in suited]
+    # With the same table they lead already, give or take a few that were passed over.
+    if not set(kept) <= set(chosen[: 2 * len(kept)]):
+        chosen = _one_for_each_id(kept + order, ids)[: viewing.images]
+    return chosen, classes
+
+
+def _one_for_each_id(positions: list[int], ids: Array) -> list[int]:
     firsts: dict[int, int] = {}
-    for i in chain.from_iterable(zip_longest(*sorted(groups.values(), key=len))):
-        if i is not None:
-            firsts.setdefault(ids[i], i)
-    return list(firsts.values())[: viewing.images], classes
+    for position in positions:
+        firsts.setdefault(ids[position], position)
+    return list(firsts.values())

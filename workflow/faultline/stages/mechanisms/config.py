@@ -151,6 +151,8 @@ class Mechanisms(Inquiry):
     """Concepts to propose from the feature maps."""
     answers: str = Field(default="annotations", min_length=1)
     """The folder that keeps people's answers, as `<audit>.sqlite`. Never inside `results`."""
+    set_aside: int = Field(default=0, ge=0)
+    """How many annotated images have left the reference for good. The run stops if more have."""
     knowledge: str | None = None
     """Notes exported from the report. Their expected concepts are added to `expected`."""
     simulated: Simulated | None = None

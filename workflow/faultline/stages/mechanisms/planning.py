@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 
 from faultline.core.config.scope import Scope
-from faultline.core.errors import FaultlineError, suggestion
+from faultline.core.errors import FaultlineError, listing, suggestion
 from faultline.core.models.spec import ModelSpec
 from faultline.core.plan import Plan
 from faultline.core.sharding import Shards
 from faultline.core.stage import Preview
-from faultline.stages.mechanisms.annotation.store import read_answers
+from faultline.stages.mechanisms.annotation.store import answered_images, read_answers
 from faultline.stages.mechanisms.config import MOST_CLASSES, Mechanisms, Viewing
 from faultline.stages.mechanisms.notes import read_expected
 
@@ -26,6 +26,13 @@ def _with_knowledge(plan: Plan, scope: Scope) -> Mechanisms:
     ):
         expected[name] = list(dict.fromkeys([*expected.get(name, []), *more]))
     return stage.model_copy(update={"expected": expected})
+
+
+def _has_answers(path: Path) -> bool:
+    try:
+        return bool(path.stat().st_size and read_answers(path))
+    except FaultlineError:  # another program's database
+        return False
 
 
 class MechanismsPlan:
@@ -61,6 +68,41 @@ class MechanismsPlan:
         """People may answer during a run. The store only grows, so the next run notices."""
         return [] if self.stage.simulated else self._plan.snapshot.digests([self.store])
 
+    def answered_images(self) -> list[str]:
+        if self.stage.simulated:
+            return []
+        return self._plan.once(("answered", self.store), lambda: answered_images(self.store))
+
+    def refuse_stray_answers(self) -> None:
+        """A store is named after its audit, so an audit that was renamed would start afresh."""
+        if self.stage.simulated:
+            return
+        config = self._plan.config
+        stores = sorted(self.store.parent.glob("*.sqlite"))
+        strays = [path for path in stores if path.stem not in config.audits and _has_answers(path)]
+        if strays and not read_answers(self.store):
+            raise FaultlineError(
+                f"{strays[0]} has people's answers, and no audit is called {strays[0].stem!r}. If "
+                f"that audit is now {self._name!r}, rename the file to {self.store.name}. If not, "
+                f"set audits.{self._name}.mechanisms.answers to another folder."
+            )
+
+    def refuse_lost_images(self) -> None:
+        """An answer names its image by its path in the table."""
+        reference = self.audit.reference
+        if not self.audit.model or self._plan.is_generated(reference) or not self.answered_images():
+            return
+        samples = self._plan.samples(reference)
+        present = set(map(samples.name, range(len(samples))))
+        lost = [name for name in self.answered_images() if name not in present]
+        if len(lost) > self.stage.set_aside:
+            raise FaultlineError(
+                f"{self.store} has answers on {len(lost):,} image(s) that {reference!r} no longer "
+                f"has: {listing(lost, 3)}. If they were moved or renamed, give them those paths "
+                "again, relative to the dataset's `root`. If they are gone for good, set "
+                f"audits.{self._name}.mechanisms.set_aside to {len(lost)}. The answers stay."
+            )
+
     def masks(self) -> list[str]:
         planned = self._plan.planned(self.audit.reference)
         return list(filter(None, planned.masks or [])) if planned else []
@@ -80,6 +122,8 @@ class MechanismsPlan:
 def preview(plan: Plan, scope: Scope, spec: ModelSpec | None) -> Preview:
     own = MechanismsPlan(plan, scope)
     own.check()
+    own.refuse_stray_answers()
+    own.refuse_lost_images()
     if not plan.inspecting:
         return Preview()
     from faultline.stages.mechanisms import purchase, saliency  # these are slow to import

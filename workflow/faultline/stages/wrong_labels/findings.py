@@ -11,7 +11,7 @@ from faultline.core.statistics.intervals import binomial_interval
 from faultline.stages.wrong_labels.wording import is_estimated, verdict, whose, why_undecided
 
 REVIEW = (
-    "Review the top of wrong_labels.csv. Fill in `corrected` in a copy, and name that as the "
+    "Review the top of wrong_labels.csv. Fill in `corrected` in a copy, and add that to the "
     "dataset's `corrections`."
 )
 

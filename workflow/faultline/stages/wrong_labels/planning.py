@@ -1,15 +1,59 @@
 """What must hold before the sheet of suspects is written again."""
 
+from functools import cache
 from pathlib import Path
 
 from faultline.core.config.scope import Scope
-from faultline.core.data.sheets import refuse_filled
+from faultline.core.data.corrections import COLUMNS, Finder, is_carried
+from faultline.core.data.sheets import Entry, refuse_filled
+from faultline.core.data.spelling import fold
 from faultline.core.models.spec import ModelSpec
 from faultline.core.plan import Plan
 from faultline.core.stage import Preview
 
+_REMEDY = (
+    "Move the sheet out of `results`, and add it to the dataset's `corrections`, as in "
+    "`corrections: [first.csv, second.csv]`. If you mean to drop those corrections, delete it."
+)
+
 
 def preview(plan: Plan, scope: Scope, _: ModelSpec | None) -> Preview:
-    remedy = "Move it out of `results`, and name it as the dataset's `corrections`."
-    refuse_filled(Path(plan.layout.results, scope.name, "wrong_labels.csv"), "corrected", remedy)
+    """The last run's sheet repeats the corrections then in force. So this also stops a run whose
+    files of corrections have lost some, or now put them on other samples."""
+
+    @cache
+    def finder(dataset: str) -> Finder:
+        return Finder(plan.identified(dataset))
+
+    @cache
+    def answers(dataset: str) -> dict[int, set[str]]:
+        by_row: dict[int, set[str]] = {}
+        for line in plan.identified(dataset).corrections:
+            by_row.setdefault(line.row, set()).add(fold(line.new))
+        return by_row
+
+    def holds(dataset: str, entry: Entry) -> bool:
+        if (
+            plan.is_generated(dataset)
+            and not Path(str(plan.config.datasets[dataset].table)).exists()
+        ):
+            return is_carried(entry)
+        rows = plan.identified(dataset).rows
+        given = [
+            answers(dataset).get(rows[i], set()) for i in finder(dataset).locate(entry).indices
+        ]
+        if is_carried(entry):  # its sample may have gone, or its correction have been revised
+            return not given or any(given)
+        return any(fold(entry.cells["corrected"]) in texts for texts in given)
+
+    def kept(entry: Entry) -> bool:
+        named = fold(entry.cells.get("dataset", ""))
+        return any(
+            holds(name, entry)
+            for name, dataset in plan.config.datasets.items()
+            if dataset.corrections and named in map(fold, [name, *dataset.corrections.dataset])
+        )
+
+    sheet = Path(plan.layout.results, scope.name, "wrong_labels.csv")
+    refuse_filled(sheet, "corrected", _REMEDY, kept, COLUMNS)
     return Preview()

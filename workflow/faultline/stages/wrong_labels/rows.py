@@ -1,36 +1,80 @@
 """A review of labels, as the tables that users read."""
 
 from collections.abc import Iterator
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from faultline.core.data.sheets import VERSION
+from faultline.core.data.corrections import Finder
+from faultline.core.data.samples import Samples
+from faultline.core.data.sheets import VERSIONS
 from faultline.core.models.predictions import Predictions
 from faultline.stages.wrong_labels.review import Review
 
 _LISTED = 0.02  # the score from which a label is listed although the model agrees with it
 
 
-def suspects(task: Predictions, found: Review) -> Iterator[tuple[Any, ...]]:
-    """Without those that the owner has looked at already."""
-    data, seen = task.samples, {one.row for one in task.samples.corrections}
-    doubted = (found.scores >= _LISTED) | (task.truth != task.predicted)[found.rows]
-    for place in np.flatnonzero(doubted):
-        index, copy = found.rows[place], found.copy_of[place]
-        if data.rows[index] not in seen:
-            names = task.classes[task.truth[index]], task.classes[found.suggested[place]]
-            other = data.rows[copy] if copy >= 0 else None
-            yield (
-                data.rows[index],
-                *names,
-                found.scores[place],
-                data.name(index),
-                other,
-                "",
-                VERSION,
-            )
+@dataclass(frozen=True, kw_only=True)
+class Line:
+    """Of wrong_labels.csv."""
+
+    dataset: str
+    row: int
+    label: str
+    suggested: str = ""
+    score: float = 0.0
+    source: str
+    copy_of: int | None = None
+    corrected: str = ""
+    format_version: int = VERSIONS["corrected"]
+    id: str
+    identity: str
+    applied: str = ""
+
+
+class Sheet:
+    """Makes a dataset's lines, each with what will find its sample again."""
+
+    def __init__(self, dataset: str, samples: Samples) -> None:
+        self._dataset = dataset
+        self._samples = samples
+        self._finder = Finder(samples)
+
+    def _line(self, index: int, label: str) -> Line:
+        return Line(
+            dataset=self._dataset,
+            row=self._samples.rows[index],
+            label=label,
+            source=self._samples.name(index),
+            id=self._finder.ids[index],
+            identity=self._finder.identity(index),
+        )
+
+    def suspects(self, task: Predictions, found: Review) -> Iterator[Line]:
+        """Without those that the owner has looked at already."""
+        rows = self._samples.rows
+        seen = {line.row for line in self._samples.corrections}
+        doubted = (found.scores >= _LISTED) | (task.truth != task.predicted)[found.rows]
+        for place in np.flatnonzero(doubted):
+            index = found.rows[place]
+            copy = found.copy_of[place]
+            if rows[index] not in seen:
+                yield replace(
+                    self._line(index, task.classes[task.truth[index]]),
+                    suggested=task.classes[found.suggested[place]],
+                    score=found.scores[place],
+                    copy_of=rows[copy] if copy >= 0 else None,
+                )
+
+    def corrections(self) -> Iterator[Line]:
+        """Those in force, so that a copy of this sheet can take the place of the last."""
+        positions = {row: index for index, row in enumerate(self._samples.rows)}
+        for given in self._samples.corrections:
+            if given.row in positions:
+                line = self._line(positions[given.row], given.old)
+                yield replace(line, corrected=given.new, applied=given.new)
 
 
 def summary(task: Predictions, found: Review) -> tuple[Any, ...]:

@@ -11,7 +11,7 @@ STAGE = Stage(
         Table(
             "wrong_labels",
             "dataset:text row label:text suggested:text score source:text copy_of corrected:text "
-            "format_version",
+            "format_version id:text identity:text applied:text",
         ),
         Table(
             "label_noise",

@@ -11,8 +11,8 @@ function labelsView(state) {
   const suspects = suspectsOf(state);
   const shown = (i) => [placeOf(i), i in DATA.previews && h("div", { className: `tiles ${DATA.kind}` }, tile(i))];
   const plain = () => [
-    ["dataset", "row", "label", "suggested", "score", "source", "corrected"],
-    ...suspects.map(([i, ...rest]) => [datasetOf(i), rowOf(i), ...rest, DATA.names[i], ""]),
+    ["dataset", "row", "label", "suggested", "score", "source", "corrected", "id", "identity"],
+    ...suspects.map(([i, label, suggested, score, source, id, identity]) => [datasetOf(i), rowOf(i), label, suggested, score, source, "", id, identity]),
   ];
   return [
     h("p", {}, `${counted(suspects.length, "suspect")}, the likeliest first. wrong_labels.csv has ${count(DATA.wrong_labels.total)} in all.`),

@@ -7,13 +7,13 @@ from pathlib import Path
 
 from faultline.core.config.scope import Scope
 from faultline.core.data.features import FORMAT, Feature
-from faultline.core.data.identity import sample_keys
 from faultline.core.data.labels import Matcher
 from faultline.core.data.samples import Samples, load_samples
 from faultline.core.data.spelling import fold
 from faultline.core.errors import FaultlineError, suggestion
 from faultline.core.plan import Plan
 from faultline.stages.labelling.config import Labelling
+from faultline.stages.labelling.keys import find_keys
 from faultline.stages.labelling.request import FILE, Request, Wanted, load_request
 from faultline.stages.labelling.store import CANNOT_TELL
 
@@ -31,7 +31,7 @@ class Batch:
 
     @cached_property
     def keys(self) -> dict[str, list[int]]:
-        return {name: sample_keys(own, name).tolist() for name, own in self.samples.items()}
+        return {name: find_keys(self.store, own, name) for name, own in self.samples.items()}
 
     @cached_property
     def places(self) -> dict[str, dict[int, int]]:

@@ -7,7 +7,7 @@ from typing import TypeVar
 from pydantic import ValidationError
 
 from faultline.core.annotation.imports import Receipt, fault, refuse
-from faultline.core.errors import FaultlineError
+from faultline.core.errors import FaultlineError, listing
 from faultline.stages.labelling.entry.batch import Batch
 from faultline.stages.labelling.store import Given, opened
 
@@ -37,18 +37,41 @@ def collect(parts: Iterable[tuple[str, Part]], parse: Callable[[str, Part], Labe
 
 def take_in(batch: Batch, labels: list[Label], origin: str, overwrite: bool = False) -> Receipt:
     """A label that a sample has had before does not come back over its correction. People save a
-    sheet again and fill in more of it, so the file's bytes cannot tell what is old."""
-    receipt, task = Receipt(), batch.request.task
+    sheet again and fill in more of it, so the file's bytes cannot tell what is old. Nor does a
+    file overrule somebody else."""
+    receipt = Receipt()
+    task = batch.request.task
     with opened(batch.store) as store:
         history = store.history(task)
-        for one in labels:
-            new, earlier = one.given, history.get(one.key, [])
+        for line in labels:
+            new = line.given
+            earlier = history.get(line.key, [])
             seen = any((old.label, old.edited) == (new.label, new.edited) for old in earlier)
             older = bool(new.edited) and any(new.edited < old.edited for old in earlier)
             changes = not earlier or earlier[-1].label != new.label
-            if changes and (seen or older) and not overwrite:
-                receipt.outdated.append(one.place)
+            opponents = _opponents(new, earlier) if changes else []
+            if opponents and not overwrite:
+                receipt.conflicts.append(
+                    f"{line.place} has {_spelled(new)}, and {listing(opponents)} gave "
+                    f"{_spelled(earlier[-1])}."
+                )
+            elif changes and (seen or older) and not overwrite:
+                receipt.outdated.append(line.place)
             elif changes or not seen:  # one that only agrees is noted too, to be known next time
-                store.add(one.key, task, new.label, new.worker, origin, new.edited)
+                store.add(line.key, task, new.label, new.worker, origin, new.edited)
                 receipt.new += changes
+                if changes and earlier:
+                    receipt.replaced.append(
+                        f"{line.place}: {_spelled(new)} for {_spelled(earlier[-1])}"
+                    )
     return receipt
+
+
+def _opponents(new: Given, earlier: list[Given]) -> list[str]:
+    """The others whose last word is the label that stands."""
+    latest = {old.worker: old.label for old in earlier if old.worker != new.worker}
+    return [worker for worker, label in latest.items() if label == earlier[-1].label]
+
+
+def _spelled(given: Given) -> str:
+    return repr(given.label or "cannot tell")

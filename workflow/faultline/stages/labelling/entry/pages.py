@@ -85,8 +85,10 @@ class LabelTasks:
             given = store.history(self._task).get(key, [])
             if given and given[-1].label == label:
                 return True
-            if given and all(one.worker != worker for one in given):
+            if given and given[-1].worker != worker:
                 raise Expired("Somebody else has labelled this sample meanwhile.")
+            if store.holders(self._task).get(key, worker) != worker:
+                raise Expired("Somebody else is working on this sample.")
             store.add(key, self._task, label, worker, "page")
         return True
 

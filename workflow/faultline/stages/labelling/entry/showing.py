@@ -61,6 +61,8 @@ def shown(batch: Batch, wanted: Wanted) -> Shown:
     """Raises FaultlineError if its file is no longer the one that the label would be kept for."""
     samples, index = batch.samples[wanted.dataset], wanted.index
     source, named = samples.sources[index], [("id", samples.ids[index])] if samples.ids else []
+    if samples.identifiers.key:
+        named.append((samples.identifiers.key, samples.identifiers.key_of(index)))
     if samples.features:
         return Shown(row=[*named, *samples.cells(index).items()])
     if samples.text:

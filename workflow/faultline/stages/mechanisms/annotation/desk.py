@@ -161,6 +161,8 @@ class Desk:
                     else:
                         receipt.unpaid += 1
                 store.add(replace(answer, price=price), lease and lease.id, record.raw)
+                if key in known:
+                    receipt.replaced.append(record.place)
                 known[key], cost = content, cost + price
                 receipt.new += 1
             left -= sum(lease.price for lease in held)

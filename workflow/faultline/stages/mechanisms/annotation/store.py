@@ -15,7 +15,6 @@ from pydantic_core import to_json
 from faultline.core import database
 from faultline.stages.mechanisms.answers import Answer, Task, checked_value
 
-FORMAT_VERSION = 1
 _TABLES = (
     "workers (name TEXT PRIMARY KEY, token TEXT NOT NULL UNIQUE)",
     """tasks (id INTEGER PRIMARY KEY, operation TEXT NOT NULL, item TEXT NOT NULL,
@@ -109,8 +108,15 @@ class Store:
 
 @contextmanager
 def transaction(path: Path) -> Iterator[Store]:
-    with database.transaction(path, _TABLES, FORMAT_VERSION, "mechanisms.answers") as connection:
+    with database.transaction(path, [_TABLES], "mechanisms.answers") as connection:
         yield Store(connection)
+
+
+def answered_images(path: Path) -> list[str]:
+    """The names of those that people have annotated, in the order of their first answers."""
+    tasks = (answer.task for answer in read_answers(path))
+    keys = (task.item[0] for task in tasks if task.operation == "annotate")
+    return list(dict.fromkeys(key.rpartition("#")[0] or key for key in keys))
 
 
 def read_answers(path: Path) -> list[Answer]:

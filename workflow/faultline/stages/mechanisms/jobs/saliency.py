@@ -1,4 +1,5 @@
 import json
+from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
@@ -35,13 +36,17 @@ def map_saliency(
     maps: Path,
     rows_file: Path,
     threads: int,
+    answered: Sequence[str] = (),
 ) -> None:
+    """`answered` names the images that people have annotated."""
     model, found = load_spec(spec), load_predictions(decision, spec, samples, scores)
     data, said = found.samples, found.predicted
     truth, predicted = ([[*decision.classes, ""][i] for i in side] for side in (found.truth, said))
     subgroups = data.subgroups[viewing.attribute] if viewing.attribute else [""] * len(data)
+    positions = {data.name(index): index for index in range(len(data))} if answered else {}
+    kept = [positions[name] for name in answered if name in positions]
     chosen, classes = choose(
-        truth, predicted, subgroups, found.ids, viewing, derive_seed(seed, "cases")
+        truth, predicted, subgroups, found.ids, viewing, derive_seed(seed, "cases"), kept
     )
     # The median colour, unlike the mean, is the background's where there is a plain one.
     spread = np.unique(np.linspace(0, len(data) - 1, _FOR_THE_FILL).astype(int))

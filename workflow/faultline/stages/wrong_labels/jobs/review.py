@@ -15,20 +15,24 @@ def review_labels(
     evaluated: Evaluated, embedding: str, seed: int, embeddings: list[Path], suspects: TableFile,
     noise: TableFile, disagreement: TableFile,
 ) -> None:  # fmt: skip
-    listed, summaries, steps = [], [], []
+    listed, carried = list[rows.Line](), list[rows.Line]()
+    summaries, steps = [], []
     for (name, tasks), path in zip(evaluated.items(), embeddings, strict=True):
         vectors, points = np.load(path, "r"), None
         if embedding != "scores":
             points = Components.of(vectors, DIMENSIONS, standardise=embedding == "features")(
                 vectors
             )
+        lines = rows.Sheet(name, tasks[0].samples)
+        carried += lines.corrections()
         for task in (task for task in tasks if (task.truth >= 0).any()):
             found = review(task, points, derive_seed(seed, "wrong labels"))
             about = name, task.classes[1] if len(tasks) > 1 else ""
-            listed += [(name, *row) for row in rows.suspects(task, found)]
+            listed += lines.suspects(task, found)
             summaries.append((*about, *rows.summary(task, found)))
             steps += [(*about, *row) for row in rows.disagreement(found)]
-    sheet = pd.DataFrame(listed, columns=suspects.names).astype({"copy_of": "Int64"})
+    sheet = pd.DataFrame(map(vars, listed + carried), columns=suspects.names)
+    sheet = sheet.astype({"copy_of": "Int64"})
     suspects.write(sheet.sort_values("score", ascending=False, kind="stable"))
     noise.write(summaries)
     disagreement.write(steps)

@@ -1,0 +1,137 @@
+"""Each sample keeps the key that its labels and draws are stored under.
+
+The store has a roster of every candidate: what its samples looked like, and their keys. A run
+finds those samples again, whatever has become of the table, and writes a new roster.
+"""
+
+import json
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import product
+from pathlib import Path
+
+import numpy as np
+
+from faultline.core.arrays import Array
+from faultline.core.data.identity import (
+    Descriptions,
+    describe,
+    indistinguishable,
+    key_remedy,
+    match,
+    sample_keys,
+)
+from faultline.core.data.samples import Samples
+from faultline.core.errors import FaultlineError, listing
+from faultline.core.seeds import derive_seed
+from faultline.stages.labelling.store import LabelStore, Roster, opened
+
+_SAME_DATA = 0.9  # the share of a roster that a table in another place must hold to be its own
+_MOST_GUESSED_FEATURES = 40
+
+
+def refuse_indistinguishable(samples: Samples, dataset: str, unlabelled: Array) -> None:
+    for group in indistinguishable(describe(samples)):
+        if unlabelled[group].any():
+            rows = listing((samples.rows[index] for index in group), 3)
+            raise FaultlineError(
+                f"{samples.table}: nothing but their order tells rows {rows} apart, so sorting it "
+                f"would move the labels. {key_remedy(dataset)}"
+            )
+
+
+def find_keys(path: Path, samples: Samples, dataset: str) -> list[int]:
+    """Stores nothing."""
+    if not path.is_file():
+        return sample_keys(samples, dataset).tolist()
+    with opened(path) as store:
+        return _roster_of(store, samples, dataset).keys
+
+
+def register(path: Path, samples: Samples, dataset: str) -> Array:
+    """The samples' keys, which the store then remembers."""
+    with opened(path) as store:
+        roster = _roster_of(store, samples, dataset)
+        earlier = {n: old for n, old in store.rosters().items() if old.dataset == dataset}
+        if roster not in list(earlier.values())[-1:]:
+            absent = store.used_keys() - set(roster.keys)
+            for number, old in earlier.items():  # samples that have left may come back
+                store.shrink_roster(number, old.only(absent))
+            store.add_roster(roster)
+    return np.array(roster.keys, "<i8")
+
+
+def _roster_of(store: LabelStore, samples: Samples, dataset: str) -> Roster:
+    described = describe(samples)
+    origin = f"{Path(samples.table).as_posix()}#{samples.identifiers.part}"
+    rosters = list(store.rosters().values())[::-1]
+    named = [roster for roster in rosters if roster.dataset == dataset]
+    if named and named[0].samples == described:
+        return replace(named[0], origin=origin)
+    related = named + [old for old in rosters if old.origin == origin and old.dataset != dataset]
+    keys: dict[int, int] = {}
+    for roster in related or rosters:
+        # A key names a row within its own dataset. Two sites in one table may both count from 1.
+        compared = described if roster.dataset == dataset else replace(described, key="")
+        matches = match(roster.samples, compared)
+        if related or _is_same_data(roster.samples, len(matches)):
+            _adopt(keys, {new: roster.keys[old] for old, new in matches.items()})
+    claimed = {key for roster in rosters for key in roster.keys}
+    if not named and (unclaimed := store.used_keys() - claimed):
+        _adopt(keys, _first_format_keys(samples, dataset, unclaimed))
+    # A file or a text is the same sample in any dataset. An id or a row of features need not be.
+    taken = set(keys.values()) | (set() if described.contents else claimed)
+    for index, key in enumerate(sample_keys(samples, dataset).tolist()):
+        if index not in keys:
+            while key in taken:
+                key = derive_seed(0, dataset, str(key))
+            keys[index] = key
+            taken.add(key)
+    return Roster(dataset, origin, [keys[index] for index in range(len(samples))], described)
+
+
+def _adopt(keys: dict[int, int], offered: dict[int, int]) -> None:
+    """Both are by position. No sample gets a second key, nor a key a second sample."""
+    taken = set(keys.values())
+    keys.update({i: key for i, key in offered.items() if i not in keys and key not in taken})
+
+
+def _is_same_data(old: Descriptions, matched: int) -> bool:
+    """Two sites may both count their cases or files from 1, so it takes two columns that each
+    tell many rows apart, or one that does and others that do so together."""
+    if matched < _SAME_DATA * old.count or not old.cells or old.paths or old.key:
+        return False
+    most_varied = max(old.cells, key=lambda name: len(set(old.cells[name])))
+    others = old.rows([name for name in old.cells if name != most_varied])
+    return len(set(others)) > max(old.count / 4, 10)
+
+
+def _first_format_keys(samples: Samples, dataset: str, stored: set[int]) -> dict[int, int]:
+    """A store of format 1 has no rosters, so its keys are worked out again."""
+    for earlier in _earlier_readings(samples):
+        keys = sample_keys(earlier, dataset).tolist()
+        if known := {index: key for index, key in enumerate(keys) if key in stored}:
+            return known
+    return {}
+
+
+def _earlier_readings(samples: Samples) -> Iterator[Samples]:
+    """As they are, and as they were before `columns.id` or a feature was added to the config, or
+    when the key's column was the id."""
+    earlier_ids: list[list[str] | None] = [samples.ids, None] if samples.ids else [None]
+    if samples.identifiers.key:
+        earlier_ids.append(list(map(samples.identifiers.key_of, range(len(samples)))))
+    features = samples.features or samples.identifiers.features
+    choices = [features]
+    if len(features) <= _MOST_GUESSED_FEATURES:
+        choices += [[name for name in features if name != added] for added in features]
+        choices += [features[:count] for count in range(len(features) - 2, 0, -1)]
+    for names, ids in product(choices, earlier_ids):
+        if not samples.features:
+            yield replace(
+                samples, ids=ids, identifiers=replace(samples.identifiers, features=names)
+            )
+        elif names:
+            rows = ([cells[n] for n in names] for cells in map(samples.cells, range(len(samples))))
+            sources = [json.dumps(row, ensure_ascii=False, separators=(",", ":")) for row in rows]
+            yield replace(samples, ids=ids, features=names, sources=sources)
