@@ -4,7 +4,7 @@ A model errs more where it is less sure. Wrong labels fall on the surest samples
 shows as a floor under the disagreement, and a model that is nowhere sure cannot show it.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -33,6 +33,18 @@ class Noise:
     ]  # the disagreement in each of `STEPS` parts of the samples, the surest first
 
 
+def _ranked_together(said: Array) -> Array:
+    """Each predicted class, with the rare ones as one."""
+    return np.where(np.bincount(said)[said] >= 20, said, -1)
+
+
+def _contradicted(said: Array, labels: Array) -> Array:
+    """The rows of predicted classes that the labels mostly deny, as they do a class that the data
+    nearly lacks. Even the surest of those are errors, and would pass for a floor."""
+    denied = pd.Series(said != labels).groupby(_ranked_together(said)).transform("mean")
+    return (denied.to_numpy() > 0.5) | ~np.isin(said, labels)
+
+
 def unsureness(witnesses: Witnesses, rng: np.random.Generator) -> tuple[Array, Array]:
     """The model's likeliest class, and a rank from 0 where both witnesses are surest of it."""
     every, parts = np.arange(len(witnesses.rows)), []
@@ -42,7 +54,7 @@ def unsureness(witnesses: Witnesses, rng: np.random.Generator) -> tuple[Array, A
         parts.append((said, top[:, -1] - top[:, -2], witnesses.neighbours(among)[places, said]))
     said, margin, support = map(np.concatenate, zip(*parts, strict=True))
     # Within the class, so that labels that go astray in one class do not count as less sure.
-    classes = np.where(np.bincount(said)[said] >= 20, said, -1)
+    classes = _ranked_together(said)
     ranks = pd.DataFrame({"margin": -margin, "support": -support}).groupby(classes).rank(pct=True)
     worst = ranks.max(axis=1) + ranks.min(axis=1) / 2 + 1e-9 * rng.random(len(said))
     return said, worst.groupby(classes).rank(pct=True).to_numpy()
@@ -73,7 +85,20 @@ def estimate_noise(witnesses: Witnesses, said: Array, rank: Array) -> Noise:
     ids = witnesses.task.ids[witnesses.rows]
     if len(np.unique(ids)) < LEAST_IDS or not (witnesses.task.scored or witnesses.votes.nnz):
         return Noise(UNKNOWN, False, [])
-    differs, step = said != witnesses.labels, np.argsort(np.argsort(rank)) * STEPS // len(rank)
+    differs = said != witnesses.labels
+    kept = ~_contradicted(said, witnesses.labels)
+    if len(np.unique(ids[kept])) < LEAST_IDS:
+        return replace(_fitted_noise(differs, rank, ids), decided=False)
+    noise = _fitted_noise(differs[kept], rank[kept], ids[kept])
+    # Any of the disagreement that was left out may be wrong labels.
+    value, low, high = np.multiply(noise.share, kept.mean())
+    share = Estimate(value, low, high + np.mean(differs & ~kept))
+    return Noise(share, noise.decided or bool(share.high <= _FEW), noise.steps)
+
+
+def _fitted_noise(differs: Array, rank: Array, ids: Array) -> Noise:
+    """It is decided if the floor shows above the model's own errors."""
+    step = np.argsort(np.argsort(rank)) * STEPS // len(rank)
     steps = [mean_share(differs[step == one], ids[step == one]) for one in range(STEPS)]
     rates = np.array([one.value for one in steps])
     # The rows of one id tell less than as many independent ones.
@@ -81,4 +106,4 @@ def estimate_noise(witnesses: Witnesses, said: Array, rank: Array) -> Noise:
     effect = max(variance_by_id(apart, ids)[0] / (apart @ apart + 1e-12), 1)
     share, own = _floor(rates[:_FITTED_STEPS], min(len(ids) / effect, _WORTH) / STEPS)
     shows = share.low > 0 and own <= _OWN_ERRORS * share.value and share.high < _HOPELESS
-    return Noise(share, bool(shows or share.high <= _FEW), steps)
+    return Noise(share, bool(shows), steps)
