@@ -62,8 +62,10 @@ def _spectrum(points: Array, fitted: Array) -> Array:
     links = np.eye(size) * 1e-6
     links[np.arange(size)[:, None], neighbours[fitted]] = 1
     links += links.T
-    scale, last = links.sum(axis=1) ** -0.5, [max(size - _COUNTS[-1] - 1, 0), size - 1]
-    vectors = scipy.linalg.eigh(links * scale * scale[:, None], subset_by_index=last)[1][:, ::-1]
+    scale = links.sum(axis=1) ** -0.5
+    # All of them: LAPACK's solver for a subset fails where many samples have one embedding.
+    _, ascending = scipy.linalg.eigh(links * scale * scale[:, None], driver="evd")
+    vectors = ascending[:, ::-1][:, : _COUNTS[-1] + 1]
     placed = _by_blocks(lambda part: vectors[neighbours[part, :3]].mean(axis=1), len(points))
     placed[fitted] = vectors
     return placed
