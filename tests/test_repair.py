@@ -23,7 +23,8 @@ from faultline.core.models.calling import predictor
 from faultline.core.models.decision import Decision
 from faultline.core.models.describe import describe
 from faultline.core.models.graph import Graph
-from faultline.core.models.origin import FORMAT, Origin, id_prints, origin_of, sample_prints
+from faultline.core.models.origin import FORMAT, Origin, origin_of
+from faultline.core.models.repair_records import RepairRecord
 from faultline.core.models.trial import examples
 from faultline.runner.config.loading import parse_config
 from faultline.stages.leakage.matches import fitted_by_repair
@@ -34,9 +35,7 @@ from faultline.stages.repair.rows import Outcome
 from faultline.stages.repair.section import section
 from in_memory import saved, task
 
-NOTE = Origin(
-    original="m.onnx", sha256="0", output="y", method="refit", findings=[], samples=[], ids=[]
-)
+NOTE = Origin(original="m.onnx", sha256="0", output="y", method="refit", findings=[], repairs=[])
 
 
 def side(rng, name, count, lean=0.0, share=0.5, skill=3.0, heat=1.0, cut=0.0):
@@ -73,7 +72,7 @@ def told(outcome, folder):
         "repair/attempts": outcome.attempt_rows(),
     }
     (folder / "repair").mkdir(exist_ok=True)
-    (folder / "repair/written.json").write_text('{"model": true, "problem": ""}')
+    (folder / "repair/written.json").write_text('{"model": true, "beside": [], "problem": ""}')
     return " ".join(section(replace(saved(folder, tables), cache=folder)).verdicts)
 
 
@@ -299,8 +298,9 @@ def test_fitted_samples_and_ids_are_known_again_and_numbers_alone_are_doubted():
         return Samples("t", list(range(len(ids))), texts, ids=ids, text=True)
 
     old = people(["7", "Ann"], ["first", "second"])
-    note = replace(NOTE, samples=sample_prints(old, [0, 1]), ids=id_prints(old, [0, 1]))
-    assert note == FORMAT.validate_json((ROOT / "tests/formats/repair-1.json").read_bytes())
+    note = RepairRecord.of(old, [0, 1])
+    released = FORMAT.validate_json((ROOT / "tests/formats/repair-1.json").read_bytes())
+    assert (note.samples, note.ids) == (released.samples, released.ids)
     found = fitted_by_repair(people(["7", "ann", "8"], ["a", "b", "c"]), note)
     assert list(found) == [(0, "id number"), (1, "id")]
     assert list(fitted_by_repair(people(["7", "9"], ["a", "first"]), note)) == [

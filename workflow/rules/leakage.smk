@@ -1,3 +1,6 @@
+from faultline.stages.leakage import UNKNOWN_REPAIRS
+from faultline.stages.leakage.planning import repair_records
+
 with_training = lambda w: audit_of(w).datasets + scope_of(w).training
 
 
@@ -8,6 +11,7 @@ rule find_leaks:
         embeddings=embeddings_of(lambda w: [] if scope_of(w).logged else with_training(w)),
     output:
         table=table("leakage"),
+        unknown_repairs=f"{WORK}/{UNKNOWN_REPAIRS}",
     log:
         f"{LOGS}/find_leaks/{{audit}}.log",
     benchmark:
@@ -20,6 +24,7 @@ rule find_leaks:
         job=job(
             "stages.leakage.jobs:find_leaks",
             lambda w: dict(datasets=audit_of(w).datasets, training=scope_of(w).training),
+            reads=lambda w: repair_records(PLAN, scope_of(w)),
         ),
     shell:
         SHELL

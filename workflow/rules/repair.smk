@@ -2,6 +2,7 @@ from pathlib import Path
 
 from faultline.core.stage import Handover, Table
 from faultline.runner.outputs import made
+from faultline.stages.repair.planning import shipped
 from faultline.stages.repair.stage import WRITTEN, model_file
 
 # Another stage's table or handover, where the audit has that stage.
@@ -44,6 +45,9 @@ rule repair_model:
                 seed=SEED,
                 model=model_file(scope_of(w)),
             ),
+            given=lambda w: dict(shipped=shipped(PLAN, scope_of(w))),
+            reads=lambda w: shipped(PLAN, scope_of(w)).values(),
+            watch=lambda w: list(shipped(PLAN, scope_of(w))),
         ),
     shell:
         SHELL

@@ -20,6 +20,7 @@ class Results:
     folder: Path = Path()
     cache: Path = Path()
     files: Collection[Path] = ()
+    is_anonymous: bool = False  # what is made from them is handed on, and may name no sample
 
     @property
     def audit(self) -> dict[str, Any]:

@@ -1,40 +1,50 @@
-"""The note in a repaired model's metadata: where it came from, and what it was fitted on."""
+"""The note in a repaired model's metadata, which says where it came from."""
 
-import hashlib
-from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING, Annotated, Literal
 
-from pydantic import TypeAdapter, ValidationError
+from pydantic import Field, TypeAdapter, ValidationError
 
-from faultline.core.data.samples import Samples
-from faultline.core.data.spelling import fold
 from faultline.core.errors import FaultlineError
 
 if TYPE_CHECKING:
     from faultline.core.models.graph import Graph
 
 KEY = "faultline.repair"
+RepairId = Annotated[str, Field(pattern=r"^[0-9a-f]{16}$")]  # it becomes a file's name
 
 
 @dataclass(frozen=True, kw_only=True)
 class Origin:
-    """`samples` and `ids` are fingerprints. They include those of any earlier repair."""
+    """The model is handed on, so nothing here may depend on a single sample."""
+
+    format_version: Literal[2] = 2
+    original: str  # the file's name, without its folder
+    sha256: str
+    output: str  # the tensor with the scores
+    method: str
+    findings: list[str]  # their kinds, since a title can quote a text
+    repairs: list[RepairId]  # this one last, after any earlier ones. Each names a record
+
+
+@dataclass(frozen=True, kw_only=True)
+class OriginWithFingerprints:
+    """Format 1, which is only read. It held in the model what is now in the repair's record."""
 
     format_version: Literal[1] = 1
     original: str
     sha256: str
-    output: str  # the tensor with the scores
+    output: str
     method: str
     findings: list[str]
     samples: list[str]
     ids: list[str]
 
 
-FORMAT = TypeAdapter(Origin)
+FORMAT = TypeAdapter[Origin | OriginWithFingerprints](Origin | OriginWithFingerprints)
 
 
-def origin_of(graph: "Graph") -> Origin | None:
+def origin_of(graph: "Graph") -> Origin | OriginWithFingerprints | None:
     for entry in (one for one in graph.model.metadata_props if one.key == KEY):
         try:
             return FORMAT.validate_json(entry.value)
@@ -44,19 +54,3 @@ def origin_of(graph: "Graph") -> Origin | None:
                 "file as it was written, or upgrade Faultline."
             ) from error
     return None
-
-
-def _fingerprint(text: str) -> str:
-    """Models hold these, so the recipe must never change."""
-    return hashlib.blake2b(text.encode(), digest_size=6).hexdigest() if text else ""
-
-
-def sample_prints(samples: Samples, positions: Iterable[int]) -> list[str]:
-    """A table's row counts with its number, since equal rows recur by chance."""
-    if samples.features:
-        return [_fingerprint(f"{samples.rows[i]} {samples.sources[i]}") for i in positions]
-    return [_fingerprint((samples.contents or samples.sources)[i]) for i in positions]
-
-
-def id_prints(samples: Samples, positions: Iterable[int]) -> list[str]:
-    return [_fingerprint(fold(samples.ids[i])) if samples.ids else "" for i in positions]

@@ -1,14 +1,16 @@
 """Findings on datasets that overlap."""
 
+import json
 from collections.abc import Iterator
 
 import pandas as pd
 
 from faultline.core import grading, limits
 from faultline.core.findings import Chart, Effect, Finding, NotChecked, evidence
+from faultline.core.models.repair_records import record_file
 from faultline.core.results import Results
 from faultline.core.statistics.intervals import binomial_interval
-from faultline.stages.leakage import REPAIR_DATA
+from faultline.stages.leakage import REPAIR_DATA, UNKNOWN_REPAIRS
 
 _SHARED = {
     "sample": "a near-duplicate there",
@@ -20,6 +22,13 @@ _SHARED = {
 def training_sets(results: Results) -> set[str]:
     recipe = results.model.get("train")
     return set(filter(None, [recipe and recipe["dataset"], results.audit.get("training")]))
+
+
+def missing_records(results: Results) -> list[str]:
+    """The files that would say what the model's repairs were fitted on."""
+    file = results.handover(UNKNOWN_REPAIRS)
+    repairs = json.loads(file.read_bytes()) if file else []
+    return [record_file(repair).as_posix() for repair in repairs]
 
 
 def findings(results: Results) -> Iterator[Finding | NotChecked]:
@@ -34,6 +43,11 @@ def findings(results: Results) -> Iterator[Finding | NotChecked]:
             (other in training or sizes[dataset] < sizes[other]) and dataset not in training
         ):
             yield _leak(dataset, other, own, sizes, training)
+    for record in missing_records(results):
+        yield NotChecked(
+            f"Leakage from the data that the model's repair was fitted on: copy `{record}` from "
+            "the project that made the repair to the same place in this one."
+        )
     if not results.record["model"]:
         yield NotChecked(
             "Near-duplicate samples: these need a model file and the samples themselves."

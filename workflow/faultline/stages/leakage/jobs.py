@@ -1,9 +1,11 @@
+import json
 from pathlib import Path
 
 import numpy as np
 
 from faultline.core.data.samples import load_samples
-from faultline.core.models.origin import origin_of
+from faultline.core.models.origin import OriginWithFingerprints, origin_of
+from faultline.core.models.repair_records import RepairRecord, find_record, read_record
 from faultline.core.models.spec import load_spec
 from faultline.core.tables import TableFile
 from faultline.stages.leakage import REPAIR_DATA
@@ -15,6 +17,19 @@ from faultline.stages.leakage.matches import (
 )
 
 
+def _fitted_on(model: Path) -> tuple[RepairRecord, list[str]]:
+    """What a model's repairs were fitted on, and the repairs for which that is not known."""
+    from faultline.core.models.graph import Graph  # onnx is slow to import
+
+    origin = origin_of(Graph(model))
+    assert origin
+    if isinstance(origin, OriginWithFingerprints):
+        return RepairRecord(samples=origin.samples, ids=origin.ids), []
+    files = {repair: find_record(repair, model) for repair in origin.repairs}
+    records = [read_record(file) for file in files.values() if file]
+    return RepairRecord.merged(records), [repair for repair, file in files.items() if not file]
+
+
 def find_leaks(
     datasets: list[str],
     training: list[str],
@@ -22,6 +37,7 @@ def find_leaks(
     samples: list[Path],
     embeddings: list[Path],
     table: TableFile,
+    unknown_repairs: Path,
 ) -> None:
     """The reference comes first. `samples` and `embeddings` end with any training data's.
 
@@ -49,12 +65,11 @@ def find_leaks(
                 *{j: (j, i, kind, alike) for i, j, kind, alike in copies}.values(),
             ]
             rows += [(other, old.rows[j], name, new.rows[i], *how) for j, i, *how in turned]
+    unknown: list[str] = []
     if spec and (model := load_spec(spec[0])).repaired:
-        from faultline.core.models.graph import Graph  # onnx is slow to import
-
-        origin = origin_of(Graph(Path(model.path)))
-        assert origin
+        record, unknown = _fitted_on(Path(model.path))
         for name in datasets:
-            found = fitted_by_repair(data[name], origin)
+            found = fitted_by_repair(data[name], record)
             rows += [(name, data[name].rows[i], REPAIR_DATA, None, how, None) for i, how in found]
     table.write(rows)
+    unknown_repairs.write_text(json.dumps(unknown))

@@ -13,7 +13,7 @@ from faultline.core.arrays import Array
 from faultline.core.data.samples import Samples
 from faultline.core.data.spelling import fold
 from faultline.core.models.loading import load_sample
-from faultline.core.models.origin import Origin, id_prints, sample_prints
+from faultline.core.models.repair_records import RepairRecord, id_prints, sample_prints
 from faultline.core.models.spec import Input
 from faultline.core.parallel import batches
 
@@ -143,9 +143,9 @@ def _distinct(samples: Samples) -> tuple[Array, list[int]]:
     return np.array(list(first.values())), copy_of
 
 
-def fitted_by_repair(samples: Samples, origin: Origin) -> Iterator[tuple[int, str]]:
+def fitted_by_repair(samples: Samples, record: RepairRecord) -> Iterator[tuple[int, str]]:
     """Positions, and what each shares with the data that a repair of the model was fitted on."""
-    every, ids, copies = range(len(samples)), set(origin.ids), set(origin.samples)
+    every, ids, copies = range(len(samples)), set(record.ids), set(record.samples)
     same = [one in copies for one in sample_prints(samples, every)]
     sure = any(same)
     for index, name in enumerate(id_prints(samples, every)):

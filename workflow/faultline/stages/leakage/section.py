@@ -3,7 +3,12 @@
 from faultline.core.errors import joined
 from faultline.core.report.blocks import Section, counted
 from faultline.core.results import Results
-from faultline.stages.leakage.findings import training_sets
+from faultline.stages.leakage.findings import missing_records, training_sets
+
+_NO_RECORD = (
+    "The model was repaired, and the record of what that was fitted on is not in this project. If "
+    "these datasets hold any of those samples, the results are too good."
+)
 
 
 def section(results: Results) -> Section:
@@ -16,18 +21,12 @@ def section(results: Results) -> Section:
     names = dict.fromkeys(datasets + training)
     ids = sum(bool(config[name]["columns"]["id"]) for name in names) > 1
     copies = results.record["model"] and sum(not config[name]["embeddings"] for name in names) > 1
-    if not (looked := ["shared id"] * ids + ["near-duplicate"] * bool(copies)):
-        return Section(
-            "Leakage",
-            verdicts
-            or [
-                "Leakage was not checked. It needs two datasets with ids, or with samples and a "
-                "model file."
-            ],
-            [],
+    if looked := ["shared id"] * ids + ["near-duplicate"] * bool(copies):
+        otherwise = f"No {' or '.join(looked)} was found among {joined(list(names), 8)}."
+    else:
+        otherwise = (
+            "Leakage was not checked. It needs two datasets with ids, or with samples and a model "
+            "file."
         )
-    return Section(
-        "Leakage",
-        verdicts or [f"No {' or '.join(looked)} was found among {joined(list(names), 8)}."],
-        [],
-    )
+    warnings = [_NO_RECORD] if missing_records(results) else []
+    return Section("Leakage", verdicts or [otherwise], [], warnings)

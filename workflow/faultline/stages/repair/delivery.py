@@ -1,5 +1,7 @@
 """Writing the repaired model, and checking that the file gives the numbers that were judged."""
 
+import hashlib
+import shutil
 from dataclasses import replace
 from pathlib import Path
 
@@ -11,10 +13,12 @@ from faultline.core.errors import FaultlineError
 from faultline.core.models.calling import predictor
 from faultline.core.models.decision import Decision
 from faultline.core.models.loading import load_sample
-from faultline.core.models.origin import Origin, id_prints, origin_of, sample_prints
+from faultline.core.models.origin import Origin, OriginWithFingerprints, origin_of
+from faultline.core.models.repair_records import RepairRecord, save_record
 from faultline.core.models.spec import ModelSpec
 from faultline.core.statistics.folds import at_most
 from faultline.stages.repair import export
+from faultline.stages.repair.companions import companions_of, remove_companions
 from faultline.stages.repair.material import CHANGED
 from faultline.stages.repair.verification import Attempt
 
@@ -24,6 +28,7 @@ _CHECKED, _TOLERANCE = 32, 0.03  # samples, and a difference in probability that
 def remove(path: Path) -> None:
     for file in (path, path.with_name(f"{path.name}.data")):
         file.unlink(missing_ok=True)
+    remove_companions(path)
 
 
 def _check(
@@ -45,34 +50,42 @@ def _check(
 
 
 def deliver(
-    spec: ModelSpec, decision: Decision, kept: Attempt, titles: list[str],
-    samples: dict[str, Samples], path: Path, threads: int,
-) -> None:  # fmt: skip
-    """A file that fails the check is not left behind."""
+    spec: ModelSpec, decision: Decision, kept: Attempt, kinds: list[str],
+    samples: dict[str, Samples], shipped: dict[str, Path], path: Path, threads: int,
+) -> list[str]:  # fmt: skip
+    """Returns the names of the files beside the model. One that fails the check is not left behind.
+
+    `kinds` are those of the findings that it answers, and `shipped` came with the original.
+    """
     target = decision.outputs.index(decision.target) if decision.target else None
-    graph, prints = export.repaired(spec, kept.correction, target), (set[str](), set[str]())
-    for name, positions in kept.fitted().items():
-        prints[0].update(sample_prints(samples[name], positions))
-        prints[1].update(id_prints(samples[name], positions))
-    if earlier := origin_of(graph):
-        prints[0].update(earlier.samples)
-        prints[1].update(earlier.ids)
+    graph = export.repaired(spec, kept.correction, target)
+    earlier = origin_of(graph)
+    # Of the graph alone, so that it tells nothing which the model does not.
+    repair = hashlib.sha256(graph.model.graph.SerializeToString()).hexdigest()[:16]
     note = Origin(
         original=graph.path.name,
         sha256=file_digest(graph.path),
         output=spec.output,
         method=kept.method,
-        findings=titles,
-        samples=sorted(prints[0] - {""}),
-        ids=sorted(prints[1] - {""}),
+        findings=kinds,
+        repairs=[*earlier.repairs, repair] if isinstance(earlier, Origin) else [repair],
     )
-    remove(draft := path.with_name(f".{path.name}") / path.name)
-    draft.parent.mkdir(exist_ok=True)
+    records = [RepairRecord.of(samples[name], at.tolist()) for name, at in kept.fitted().items()]
+    if isinstance(earlier, OriginWithFingerprints):
+        records.append(RepairRecord(samples=earlier.samples, ids=earlier.ids))
+
+    draft = path.with_name(f".{path.name}") / path.name
+    shutil.rmtree(draft.parent, ignore_errors=True)
+    draft.parent.mkdir()
     try:
         export.save(graph, note, draft)
         _check(replace(spec, path=str(draft), digest=""), decision, kept, samples, threads)
-        for file in sorted(draft.parent.iterdir(), reverse=True):  # its weights first
-            file.replace(path.with_name(file.name))
+        save_record(repair, RepairRecord.merged(records))
+        for name, content in companions_of(spec, shipped).items():
+            draft.with_name(name).write_bytes(content)
+        beside = sorted(file.name for file in draft.parent.iterdir() if file != draft)
+        for name in (*beside, path.name):  # the model last, so that it never lacks one
+            draft.with_name(name).replace(path.with_name(name))
     finally:
-        remove(draft)
-        draft.parent.rmdir()
+        shutil.rmtree(draft.parent)
+    return beside

@@ -70,6 +70,7 @@ class Outcome:
                 "method": one.method, "targets": len(one.targets), "gain": one.gain,
                 "p_value": one.p_value, "harmed": "; ".join(one.harmed),
                 "verified": one.is_verified, "kept": one is self.kept,
+                "changed_predictions": one.changed_predictions,
             }  # fmt: skip
 
     def result_rows(self, held_out: Material, classes: list[str]) -> Iterator[Row]:

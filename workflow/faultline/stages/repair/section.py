@@ -98,18 +98,50 @@ def _none(targets: pd.DataFrame, attempts: pd.DataFrame, *, labelling: bool) -> 
 def _delivered(results: Results) -> str:
     written = json.loads((results.cache / "repair/written.json").read_bytes())
     if written["model"]:
-        return "The repaired model is repair/model.onnx."
-    numbers = (
-        "repair/correction.csv has it: multiply each log-probability by `slope`, add `bias`, and "
-        "take the softmax."
+        beside = written["beside"]
+        others = f", with {joined(beside, len(beside))} beside it" if beside else ""
+        return f"The repaired model is repair/model.onnx{others}."
+    sentences = []
+    if written["problem"]:
+        sentences.append("No model file was written.")
+        if not results.is_anonymous:  # an error can name a file
+            sentences.append(written["problem"])
+    if len(results.table("repair/correction")):
+        sentences.append(
+            "repair/correction.csv has it: multiply each log-probability by `slope`, add `bias`, "
+            "and take the softmax."
+        )
+    return " ".join(sentences)
+
+
+def _mends_only_probabilities(targets: pd.DataFrame) -> bool:
+    return set(targets["metric"][targets["verdict"] == "better"]) == {"brier_score"}
+
+
+def _headline(targets: pd.DataFrame, kept: pd.Series) -> str:
+    method = _METHODS[kept["method"]]
+    if not _mends_only_probabilities(targets):
+        return f"A repair was verified, and it {method}."
+    if not (changed := int(kept["changed_predictions"])):
+        return (
+            f"Only the probabilities are better: the repair {method}, and changes no prediction. "
+            "The model makes the same errors as before."
+        )
+    return (
+        f"Only the probabilities are clearly better: the repair {method}. It changes "
+        f"{counted(changed, 'prediction')}, which mends no finding on the model's errors."
     )
-    problem = f"No model file was written. {written['problem']} " * bool(written["problem"])
-    return problem + numbers * bool(len(results.table("repair/correction")))
 
 
-def _verified(results: Results, targets: pd.DataFrame, method: str) -> tuple[str, list[str]]:
+def _verdict(row: pd.Series) -> str:
+    if (row["metric"], row["verdict"]) == ("brier_score", "better"):
+        return "only the probabilities are better"
+    return row["verdict"].replace("_", " ")
+
+
+def _verified(results: Results, targets: pd.DataFrame, kept: pd.Series) -> tuple[str, list[str]]:
     rows, better = results.table("repair/results"), targets["verdict"] == "better"
-    lead = f"A repair was verified, and it {_METHODS[method]}. {_delivered(results)}".strip()
+    lead = f"{_headline(targets, kept)} {_delivered(results)}".strip()
     overall = rows["metric"] == "balanced_accuracy"
     said = _listed("Clearly better", targets[better])
     said += _listed("In the final test", rows[overall & (rows["judged"] == "final_test")])
@@ -139,11 +171,12 @@ def section(results: Results) -> Section:
         "Verdict": lambda row: row["verdict"].replace("_", " "),
     }
     if len(kept := attempts[attempts["kept"].astype(bool)]):
-        lead, said = _verified(results, distinct, kept["method"].iloc[0])
+        lead, said = _verified(results, distinct, kept.iloc[0])
         about: dict[str, str | Cell] = {
             "Dataset": "dataset",
             "Judged by": lambda row: _JUDGED[row["judged"]],
         }
+        by_finding: dict[str, str | Cell] = {"Finding": "finding", **change, "Verdict": _verdict}
         blocks = [
             Block(
                 "What does it do for each finding?",
@@ -151,7 +184,7 @@ def section(results: Results) -> Section:
                     "The findings still describe the audited model, and a repair changes "
                     "none of them."
                 ],
-                table=table("repair/targets.csv", targets, {"Finding": "finding"} | change),
+                table=table("repair/targets.csv", targets, by_finding),
             ),
             Block(
                 "What does it change on each dataset?",
@@ -167,6 +200,7 @@ def section(results: Results) -> Section:
         "Method": "method",
         "Targets": "targets",
         "Mean gain, in points": shown("gain", points),
+        "Predictions changed": lambda row: f"{row['changed_predictions']:,}",
         "Costs too much on": "harmed",
         "Verified": shown("verified", yes_no),
         "Kept": shown("kept", yes_no),

@@ -25,12 +25,15 @@ def _problems(scope: Scope) -> Iterator[str]:
     for name in (name for name in scope.settings(Repair).hold_out if name not in known):
         remedy = suggestion(name, known) if known else "Add it to `candidates`, with its labels."
         yield f"repair.hold_out: {name!r} is no labelled candidate. {remedy}"
+    folder = model_file(scope).resolve().parent  # a repair replaces the shipped files there too
     for name, model in scope.config.models.items():
-        if model.path and Path(model.path).resolve() == model_file(scope).resolve():
-            yield (
-                f"repair: would replace the file of models.{name}. Copy {model.path} to a folder "
-                "outside `results`, and name the copy."
-            )
+        tokenizer = model.text.tokenizer if model.text else None
+        for path in filter(None, [model.path, tokenizer]):
+            if Path(path).resolve().parent == folder:
+                yield (
+                    f"repair: would replace the files of models.{name}. Copy {path} and what comes "
+                    "with it to a folder outside `results`, and name the copy."
+                )
 
 
 STAGE = Stage(
@@ -54,7 +57,7 @@ STAGE = Stage(
         ),
         Table(
             "repair/attempts",
-            "method targets gain p_value harmed:text verified kept",
+            "method targets gain p_value harmed:text verified kept changed_predictions",
             shareable=True,
         ),
         Table("repair/fitted", "dataset:text row id:text"),

@@ -81,6 +81,13 @@ class Attempt:
             for name in pd.unique(names)
         }
 
+    @property
+    def changed_predictions(self) -> int:
+        """How many of the labelled samples get another class."""
+        data = self.data
+        changed = data.said(self.correction(data)) != data.said(data.logits)
+        return int(changed[data.datasets != CHANGED].sum())
+
     @cached_property
     def _gains(self) -> list[Change]:
         return [self.judged.change(one.among, one.metric) for one in self.targets]

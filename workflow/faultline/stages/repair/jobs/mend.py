@@ -48,9 +48,9 @@ def _members(samples: dict[str, Samples], slices: list[TableFile]) -> dict[tuple
 
 def repair(
     evaluated: Evaluated, settings: Repair, tensor: str | None, seed: int, model: Path,
-    findings: Path, embeddings: list[Path], drawn: list[TableFile], slices: list[TableFile],
-    changed: list[Path], results: TableFile, targets: TableFile, attempts: TableFile,
-    fitted: TableFile, numbers: TableFile, written: Path, threads: int,
+    shipped: dict[str, Path], findings: Path, embeddings: list[Path], drawn: list[TableFile],
+    slices: list[TableFile], changed: list[Path], results: TableFile, targets: TableFile,
+    attempts: TableFile, fitted: TableFile, numbers: TableFile, written: Path, threads: int,
 ) -> None:  # fmt: skip
     """The reference comes first. With no `embeddings`, only the scores are corrected. `model` is no
     declared output, since it is absent where no repair is verified."""
@@ -87,13 +87,17 @@ def repair(
     outcome = Outcome.of(
         found, data, _members(samples, slices), pools, settings.margin, derive_seed(seed, "repair")
     )
-    problem, classes = "", evaluated.decision.classes
+    classes = evaluated.decision.classes
+    problem = ""
+    beside: list[str] = []
     if kept := outcome.kept:
         held_out = held_out.take(~np.isin(held_out.ids, data.ids[kept.split.fitted]))
     if kept and spec:
-        titles = [one.title for one, target in outcome.aims if target in kept.targets]
+        kinds = sorted({finding.kind for finding, aim in outcome.aims if aim in kept.targets})
         try:
-            delivery.deliver(spec, evaluated.decision, kept, titles, samples, model, threads)
+            beside = delivery.deliver(
+                spec, evaluated.decision, kept, kinds, samples, shipped, model, threads
+            )
         except FaultlineError as error:  # the audit itself stands
             problem = str(error)
     results.write(outcome.result_rows(held_out, classes))
@@ -109,4 +113,4 @@ def repair(
         [(one, plain.slope, plain.bias[code]) for code, one in enumerate(classes)] if plain else [],
         10,
     )
-    written.write_text(json.dumps({"model": model.is_file(), "problem": problem}))
+    written.write_text(json.dumps({"model": model.is_file(), "beside": beside, "problem": problem}))

@@ -1,0 +1,25 @@
+"""Which records of repairs the search for leaks will read."""
+
+from pathlib import Path
+
+from faultline.core.config.scope import Scope
+from faultline.core.models.origin import Origin, origin_of
+from faultline.core.models.repair_records import find_record
+from faultline.core.plan import Plan
+
+
+def repair_records(plan: Plan, scope: Scope) -> list[Path]:
+    """So that it runs again once a missing record has been copied in."""
+    if not scope.scored or scope.logged or not scope.model.path:
+        return []
+    model = Path(plan.model_file(str(scope.audit.model)))
+    if not model.is_file():  # it has yet to be downloaded or fitted
+        return []
+    known = plan.once("repairs", lambda: plan.memo("repairs"))
+    (digest,) = plan.snapshot.digests([model])
+    if digest not in known:
+        from faultline.core.models.graph import Graph  # onnx is slow to import
+
+        origin = origin_of(Graph(model))
+        known[digest] = origin.repairs if isinstance(origin, Origin) else []
+    return [path for repair in known[digest] if (path := find_record(repair, model))]
