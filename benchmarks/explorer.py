@@ -78,9 +78,7 @@ def write_report(folder):
     files = list(folder.glob("mechanisms/*.npy"))
     results = Results("a", record | {"model": None, "packages": {}}, tables, folder, folder, files)
     page = Page([], {key: Part(title, [], [], []) for key, title in QUESTIONS.items()})
-    return render(
-        page, results, population, bundle(results, [STAGE], Explorer(population, False, {}), [])
-    )
+    return render(page, results, population, bundle(results, [STAGE], Explorer(population, {}), []))
 
 
 def main(folder):

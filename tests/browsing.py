@@ -67,4 +67,6 @@ def cells(page, position=0):
 
 def views(page):
     assert page.locator("#menu a").all_inner_texts() == list(PLACES)
+    if page.locator("#sharing.anonymous").count():
+        return [*PLACES, "Overview", "Compare", "Confusion", "Knowledge"]
     return [name for place, own in PLACES.items() for name in own or [place]]

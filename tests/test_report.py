@@ -223,7 +223,7 @@ def test_leakage_lists_every_pair_from_either_side(run, show):
     expect(show("stored", view="leakage").locator("#view")).to_contain_text(
         "Leakage was not checked"
     )
-    expect(show("anonymous", view="leakage").locator("#view")).to_contain_text(
+    expect(show("anonymous", view="good").locator("#good")).to_contain_text(
         "old has 50 samples with a match"
     )
 

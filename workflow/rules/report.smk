@@ -104,6 +104,7 @@ rule write_report:
             subcategory="Report",
             labels={"page": "report"},
         ),
+        anonymous_report=LAYOUT.anonymous_report("{audit}"),
         summary=result("summary.md"),
         verdicts=LAYOUT.verdicts("{audit}"),
         manifest=result("manifest.json"),
@@ -119,8 +120,9 @@ rule write_report:
         job=job(
             "report.jobs:write_report",
             lambda w: gathered(w)
+            | dict(omitted=list(omitted(scope_of(w))))
             | dict(evaluated=evaluated(w), rival=rival(w), unscored=unscored(w)),
-            imports=stage_modules("section", "view"),
+            imports=stage_modules("findings", "revise", "section", "view"),
         ),
     shell:
         SHELL

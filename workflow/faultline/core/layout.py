@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+ANONYMOUS_REPORT = "report-anonymous.html"
+
 
 @dataclass(frozen=True)
 class Layout:
@@ -36,6 +38,9 @@ class Layout:
 
     def report(self, audit: str) -> str:
         return f"{self.results}/{audit}/report.html"
+
+    def anonymous_report(self, audit: str) -> str:
+        return f"{self.results}/{audit}/{ANONYMOUS_REPORT}"
 
     def work(self, audit: str) -> str:
         """The folder of what an audit's jobs hand on."""

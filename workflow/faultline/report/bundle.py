@@ -8,6 +8,7 @@ import numpy as np
 from faultline.core.digests import text_digest
 from faultline.core.findings import Finding
 from faultline.core.report.explorer import Explorer
+from faultline.core.report.population import Population
 from faultline.core.report.thumbnails import chosen, picture, previews
 from faultline.core.results import Results
 from faultline.core.stage import Stage
@@ -15,59 +16,73 @@ from faultline.report.terms import TERMS
 
 _ALL_NAMED = 20_000
 _FOR_A_FINDING = 200
+_NO_CONTENTS: dict[str, Any] = {"previews": {}, "maps": {}, "names": {}}
 
 
 def bundle(
     results: Results, stages: list[Stage], explorer: Explorer, findings: list[Finding]
 ) -> dict[str, Any]:
-    settings, compare = results.audit["report"], results.audit.get("compare")
     for link in (one.link.partition("#")[2] for finding in findings for one in finding.evidence):
         if (filters := dict(parse_qsl(link))).get("outcome") == "wrong":
             explorer.evidence.append(explorer.population.wrong(filters)[:_FOR_A_FINDING].tolist())
     views = {one.name: one.load(one.view)(results, explorer) for one in stages if one.view}
-    about = {
-        "audit": results.name,
-        "model": results.audit["model"],
-        "anonymous": explorer.anonymous,
+    population = explorer.population
+    texts = any(data.text for data in population.datasets.values())
+    samples = {
+        "anonymous": False,
         "project": text_digest([str(results.folder.resolve())])[:12],  # keeps projects' notes apart
-        "terms": TERMS,
+        "kind": "text" if texts else population.form and population.form.kind,
+        "others": [_other(explorer, *one) for one in explorer.others],
+        "rows": [row for data in population.datasets.values() for row in data.rows],
     }
-    columns = _columns(explorer, compare["model"] if compare else settings["compare"])
-    return about | columns | views | _contents(explorer, settings["images"])
+    contents = _contents(explorer, results.audit["report"]["images"])
+    return _columns(results, population) | samples | views | contents
+
+
+def anonymous_bundle(results: Results, counts: Population) -> dict[str, Any]:
+    """No stage's view is asked, since all are about single samples."""
+    no_samples: dict[str, Any] = {
+        "anonymous": True,
+        "project": None,
+        "kind": None,
+        "others": [],
+        "rows": None,
+    }
+    return _columns(results, counts) | no_samples | _NO_CONTENTS
 
 
 def _other(explorer: Explorer, name: str, position: int) -> list[Any]:
     data = explorer.unscored[name]
     subgroups = [f"{attribute}={cells[position]}" for attribute, cells in data.subgroups.items()]
-    return [name, None if explorer.anonymous else data.rows[position], subgroups]
+    return [name, data.rows[position], subgroups]
 
 
-def _columns(explorer: Explorer, compared: str | None) -> dict[str, Any]:
-    population, order = explorer.population, explorer.order
-    subgroups, rival = population.subgroups().items(), population.rival
-    texts = any(data.text for data in population.datasets.values())
-    rows = [row for data in population.datasets.values() for row in data.rows]
+def _columns(results: Results, population: Population) -> dict[str, Any]:
+    compare = results.audit.get("compare")
+    compared = compare["model"] if compare else results.audit["report"]["compare"]
+    percents = np.nan_to_num(np.rint(100 * population.confidence), nan=-1).astype(int)
     return {
+        "audit": results.name,
+        "model": results.audit["model"],
+        "terms": TERMS,
         "classes": population.classes,
-        "kind": "text" if texts else population.form and population.form.kind,
-        "others": [_other(explorer, *one) for one in explorer.others],
         "datasets": list(population.datasets),
         "starts": population.starts(),
-        "truth": population.truth[order].tolist(),
-        "predicted": population.predicted[order].tolist(),
-        "confidence": np.nan_to_num(np.rint(100 * population.confidence[order]), nan=-1)
-        .astype(int)
-        .tolist(),
-        "subgroups": {key: [own, codes[order].tolist()] for key, (own, codes) in subgroups},
-        "rows": None if explorer.anonymous else rows,
-        "rival": None if rival is None else [compared, rival[order].tolist()],
+        "truth": population.truth.tolist(),
+        "predicted": population.predicted.tolist(),
+        "confidence": percents.tolist(),
+        "subgroups": {
+            attribute: [values, codes.tolist()]
+            for attribute, (values, codes) in population.subgroups().items()
+        },
+        "rival": None if population.rival is None else [compared, population.rival.tolist()],
     }
 
 
 def _contents(explorer: Explorer, most: int) -> dict[str, Any]:
-    scored, count = len(explorer.order), len(explorer.order) + len(explorer.others)
-    if explorer.anonymous or not count:
-        return {"previews": {}, "maps": {}, "names": {}}
+    scored, count = explorer.scored, explorer.scored + len(explorer.others)
+    if not count:
+        return _NO_CONTENTS
     kept = dict.fromkeys(chosen(explorer.population, explorer.evidence, most) if scored else ())
     maps = {index: picture(*both) for index, both in explorer.maps.items() if index in kept}
     named = {i: explorer.place(i) for i in (range(count) if count <= _ALL_NAMED else kept)}

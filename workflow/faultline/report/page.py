@@ -10,7 +10,7 @@ from faultline.core.report.population import Population
 from faultline.core.results import Results
 from faultline.core.stage import Question, Stage
 from faultline.core.statistics.intervals import Estimate
-from faultline.report.anonymous import anonymous
+from faultline.report.anonymous import AnonymousResults, anonymous_section
 from faultline.report.causes import by_cause
 from faultline.report.errors import errors_section
 from faultline.report.said import Said
@@ -85,16 +85,15 @@ class Page:
 
 
 def build_page(results: Results, stages: list[Stage], said: Said, population: Population) -> Page:
-    hidden = results.audit["report"]["anonymous"]
     sections: dict[Question, list[Section | None]] = {question: [] for question in QUESTIONS}
     sections["where"].append(errors_section(population))
     for stage in stages:
         if stage.section and (section := stage.load(stage.section)(results)):
             section = replace(section, key=stage.name)
-            sections[stage.question].append(
-                anonymous(section, stage, results) if hidden else section
-            )
-    sections["good"].append(_skipped(results, hidden))
+            if isinstance(results, AnonymousResults):
+                section = anonymous_section(section, stage, results)
+            sections[stage.question].append(section)
+    sections["good"].append(_skipped(results, hidden=results.is_anonymous))
     parts = {
         question: Part(
             title,

@@ -3,12 +3,14 @@
 import base64
 import hashlib
 import io
+from functools import cache
 from pathlib import Path
 from typing import Any
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from PIL import Image
 
+from faultline.core.layout import ANONYMOUS_REPORT
 from faultline.core.report.blocks import percent
 from faultline.core.report.population import Population
 from faultline.core.results import Results
@@ -16,6 +18,7 @@ from faultline.report.page import Page
 from faultline.report.script import script
 
 
+@cache  # both reports show most figures
 def _embedded(path: Path) -> dict[str, Any]:
     """Lossless WebP takes half the room of PNG. The size keeps the page still while it loads."""
     with Image.open(path) as image:
@@ -63,6 +66,7 @@ def render(page: Page, results: Results, population: Population, data: dict[str,
         "audit": results.audit,
         "record": results.record,
         "model": results.model,
+        "anonymous_report": ANONYMOUS_REPORT,
     }
     templates.globals |= about | {"page": page, "datasets": _datasets(results, population)}
     digest = base64.b64encode(hashlib.sha256(code.encode()).digest()).decode()

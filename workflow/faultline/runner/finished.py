@@ -11,6 +11,7 @@ import pandas as pd
 from faultline.core.digests import file_digest
 from faultline.core.errors import FaultlineError, listing, suggestion
 from faultline.core.findings import FORMAT, Finding
+from faultline.core.layout import ANONYMOUS_REPORT
 from faultline.core.tables import TableFile
 from faultline.runner.outputs import TABLES
 
@@ -21,6 +22,11 @@ class FinishedAudit:
     """Worst first, each with the keys of findings.json as attributes."""
     report: Path
     _hashes: dict[str, str] = field(default_factory=dict)
+
+    @property
+    def anonymous_report(self) -> Path | None:
+        """The report with no sample in it. None for results from before there was one."""
+        return self.report.with_name(ANONYMOUS_REPORT) if ANONYMOUS_REPORT in self._hashes else None
 
     def table(self, name: str) -> pd.DataFrame:
         """One of the audit's tables, such as `performance` or `shift/tests`."""

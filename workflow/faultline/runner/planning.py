@@ -91,6 +91,10 @@ class RunPlan(Plan):
             for name, place in places.items()
             if (file := self.layout.verdicts(name)) in proven and Path(file).is_file()
         }
+        for name in said.keys() & set(self.reported):
+            said[name]["anonymous_report"] = str(
+                Path(self.layout.anonymous_report(name)).absolute()
+            )
         tell("verdicts", audits=said, whole=len(said) == len(places))
 
     def last_figure(self, experiment: str) -> str:

@@ -9,6 +9,6 @@ class Report(Section):
     images: int = Field(default=1000, ge=0, le=2000)
     """The most samples whose content the explorer holds. Its counts always cover all."""
     anonymous: bool = False
-    """Leave every image, text, sound, file name and row number of a sample out of report.html."""
+    """Write no report with samples: report.html is then the same as report-anonymous.html."""
     compare: Text | None = None
     """The same as the audit's `compare`."""

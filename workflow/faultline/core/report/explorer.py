@@ -3,10 +3,9 @@
 import json
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Mapping
-from itertools import pairwise, repeat
+from itertools import repeat
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from faultline.core.arrays import Array
@@ -22,10 +21,10 @@ class Explorer:
     """`unscored` has the datasets with no predictions: stored embeddings and training data. They
     can be huge, so only the samples that a view refers to join, numbered after the population."""
 
-    def __init__(
-        self, population: Population, anonymous: bool, unscored: Mapping[str, Samples]
-    ) -> None:
-        self.anonymous, self.unscored = anonymous, unscored
+    anonymous = False
+
+    def __init__(self, population: Population, unscored: Mapping[str, Samples]) -> None:
+        self.unscored = unscored
         self.evidence: list[list[int]] = []  # the samples that most need their content shown
         self.maps: dict[int, tuple[Array, Array]] = {}  # a sample's pixels, and its saliency
         self.others: list[tuple[str, int]] = []  # each one's dataset, and its position there
@@ -33,16 +32,13 @@ class Explorer:
 
     def populate(self, population: Population) -> None:
         self.population, self._starts = population, population.starts()
-        self.order = np.arange(self._starts[-1])
-        if self.anonymous:  # shuffled within their dataset, so that their order names no row
-            for start, end in pairwise(self._starts):
-                np.random.default_rng().shuffle(self.order[start:end])
+        self.scored = self._starts[-1]  # the number of samples with predictions
         rows = ((name, row) for name, data in population.datasets.items() for row in data.rows)
-        self._index = dict(zip(rows, np.argsort(self.order).tolist(), strict=True))
+        self._index = {key: index for index, key in enumerate(rows)}
 
     def _join(self, dataset: str, row: int) -> int:
         self.others.append((dataset, bisect_left(self.unscored[dataset].rows, row)))
-        return self._index.setdefault((dataset, row), len(self.order) + len(self.others) - 1)
+        return self._index.setdefault((dataset, row), self.scored + len(self.others) - 1)
 
     def indices(self, rows: Iterable[int], dataset: str | pd.Series) -> list[int]:
         keys = zip(repeat(dataset) if isinstance(dataset, str) else dataset, rows, strict=False)
@@ -55,10 +51,8 @@ class Explorer:
 
     def place(self, index: int) -> tuple[Samples, int]:
         """A sample's dataset, and its position there."""
-        if index >= len(self.order):
-            name, position = self.others[index - len(self.order)]
+        if index >= self.scored:
+            name, position = self.others[index - self.scored]
             return self.unscored[name], position
-        dataset = bisect_right(self._starts, self.order[index]) - 1
-        return list(self.population.datasets.values())[dataset], int(
-            self.order[index]
-        ) - self._starts[dataset]
+        dataset = bisect_right(self._starts, index) - 1
+        return list(self.population.datasets.values())[dataset], index - self._starts[dataset]

@@ -11,6 +11,7 @@ from PIL import Image
 
 from faultline.core.data.saving import load_saved
 from faultline.core.data.sounds import Sound
+from faultline.core.data.text_pairs import shortened
 from faultline.core.report.blocks import Media
 
 _SIDE, _SECONDS, _CHARACTERS = 224, 5, 600
@@ -36,7 +37,7 @@ def as_media(sample: Any, label: str) -> Media:
     if isinstance(sample, dict):
         sample = "; ".join(f"{name}: {_cell(value)}" for name, value in sample.items())
     if isinstance(sample, str):
-        return Media("text", sample[:_CHARACTERS] + "…" * (len(sample) > _CHARACTERS), label)
+        return Media("text", shortened(sample, _CHARACTERS), label)
     if isinstance(sample, Sound):
         waveform = sample.waveform[: _SECONDS * sample.rate]
         scipy.io.wavfile.write(file, sample.rate, np.rint(waveform * 32767).astype(np.int16))

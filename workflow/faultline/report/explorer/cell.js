@@ -44,12 +44,12 @@ const byConfidence = (state) => [...groupBy(selectCell(state), (i) => DATA.confi
 
 function imagesView(state) {
   const found = byConfidence(state), said = confidenceOf(found);
-  return [said && note(said, !DATA.anonymous && " Among those with a picture, and then the others, the most confident come first."), gallery(found)];
+  return [said && note(said, " Among those with a picture, and then the others, the most confident come first."), gallery(found)];
 }
 
 export const SAMPLE_FILTERS = ["dataset", "subgroup", "truth", "predicted", "outcome", "beyond"];
-addView("images", { title: "Samples", place: "where", draw: imagesView, samples: byConfidence, filters: [...SAMPLE_FILTERS, "rival", "mapped"], needsScores: true });
+addView("images", { title: "Samples", place: "where", draw: imagesView, samples: byConfidence, filters: [...SAMPLE_FILTERS, "rival", "mapped"], needsScores: true, fromCounts: true, unlisted: DATA.anonymous });
 addView("cell", {
-  title: "A cell of the matrix", place: "where", draw: cellView, filters: ["dataset", "subgroup", "truth", "predicted"], needsScores: true, unlisted: true,
+  title: "A cell of the matrix", place: "where", draw: cellView, filters: ["dataset", "subgroup", "truth", "predicted"], needsScores: true, unlisted: true, fromCounts: true,
   settle: ({ truth = DATA.classes[0], predicted = truth }) => ({ truth, predicted }),
 });

@@ -28,6 +28,6 @@ function compareView(state) {
 }
 
 addView("compare", {
-  title: "Compare", place: "good", draw: compareView, needsScores: true,
+  title: "Compare", place: "good", draw: compareView, needsScores: true, fromCounts: true,
   off: () => !DATA.rival && off("No second model was named.", "compare: your_other_model"),
 });

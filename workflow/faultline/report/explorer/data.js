@@ -1,4 +1,5 @@
 export const DATA = JSON.parse(document.querySelector("#data").textContent);
+DATA.project ??= location.pathname; // an anonymous report does not say which folder it was made in
 export const CLASS = new Map(DATA.classes.map((name, i) => [name, i]));
 export const className = (i) => DATA.classes[i] ?? "(unlabelled)";
 export const isLabelled = (i) => DATA.truth[i] >= 0;

@@ -4,7 +4,7 @@ import { h, note } from "./dom.js";
 import { applied, filterBar } from "./filters.js";
 import { guide, showExamples } from "./findings.js";
 import { oneTabStop } from "./keys.js";
-import { VIEWS, current, link, to } from "./state.js";
+import { LEFT_OUT, VIEWS, current, link, to } from "./state.js";
 import { csvButton, tableRows } from "./tables.js";
 import { explainTerms } from "./terms.js";
 
@@ -32,11 +32,20 @@ function drawn(view, state) {
   return element;
 }
 
+// In an anonymous report. A finding's link goes, and one in a table stays as text.
+function dropLinksToSamples(place) {
+  for (const a of place.querySelectorAll("a[href^='#']")) {
+    const view = new URLSearchParams(a.hash.slice(1)).get("view");
+    if (LEFT_OUT.has(view) || view === "images") a.replaceWith(...(a.closest(".controls") ? [] : a.childNodes));
+  }
+}
+
 const prepared = new Set();
 function prepare(place) {
   if (prepared.has(place)) return;
   prepared.add(place);
-  place.querySelectorAll(".finding").forEach((card, k) => k < 40 && showExamples(card));
+  if (DATA.anonymous) dropLinksToSamples(place);
+  else place.querySelectorAll(".finding").forEach((card, k) => k < 40 && showExamples(card));
   for (const one of place.querySelectorAll(".numbers")) one.append(csvButton(one.dataset.file.replaceAll("/", "-"), () => tableRows(one.querySelector("table"))));
   explainTerms(place);
   oneTabStop(place);

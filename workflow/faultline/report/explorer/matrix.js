@@ -69,4 +69,4 @@ export function selectCell(state) {
   return select(state).filter((i) => ["truth", "predicted"].every((side) => !state.beyond?.includes(side) || among(codes, DATA[side][i]) === OTHER));
 }
 
-addView("matrix", { title: "Confusion", place: "where", draw: matrixView, needsScores: true });
+addView("matrix", { title: "Confusion", place: "where", draw: matrixView, needsScores: true, fromCounts: true });

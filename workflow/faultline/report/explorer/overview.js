@@ -36,4 +36,4 @@ function overviewView(state) {
   ];
 }
 
-addView("overview", { title: "Overview", place: "good", draw: overviewView, needsScores: true });
+addView("overview", { title: "Overview", place: "good", draw: overviewView, needsScores: true, fromCounts: true });

@@ -6,7 +6,7 @@ import { addView, link } from "./state.js";
 
 function sampleView({ sample }) {
   const i = Number(sample);
-  if (DATA.anonymous || rowOf(i) === undefined) return note("This report has no such sample.");
+  if (rowOf(i) === undefined) return note("This report has no such sample.");
   const [truth, predicted] = [DATA.truth[i], DATA.predicted[i]].map(className);
   const concepts = conceptsOf(i).map((name) => [link(readable(name), "query", { query: quoted(name), dataset: "", subgroup: "" }), " "]);
   const answers = !hasPrediction(i) ? [] : [

@@ -1,4 +1,5 @@
 // The whole view lives in the address, so it can be bookmarked and shared.
+import { DATA } from "./data.js";
 import { count, h } from "./dom.js";
 
 export function current() {
@@ -33,5 +34,9 @@ export function choice(label, key, options, value = current()[key] ?? "") {
 //   examples     or else the elements that it shows there
 //   off          what to show in its place, if its stage did not run
 //   needsScores  it needs predictions;  unlisted  only links lead to it;  live  it shows the notebook
-export const VIEWS = new Map();
-export const addView = (name, view) => VIEWS.set(name, { filters: ["dataset", "subgroup"], ...view });
+//   fromCounts   it works with no record of any sample, so an anonymous report has it too
+export const VIEWS = new Map(), LEFT_OUT = new Set();
+export function addView(name, view) {
+  if (DATA.anonymous && !view.fromCounts) LEFT_OUT.add(name);
+  else VIEWS.set(name, { filters: ["dataset", "subgroup"], ...view });
+}

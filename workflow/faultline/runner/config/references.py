@@ -119,7 +119,3 @@ def _unsuited_data(scope: Scope, has_work: bool) -> Iterator[str]:
         yield ".target: only for a model with `multi_label: true`. Set that, or remove `target`."
     read = audit.datasets + ([] if scope.logged else scope.training) if model else []
     yield from (f": {one}" for one in map(scope.unreadable, read) if one)
-    for name in audit.datasets if audit.report.anonymous else ():
-        columns = config.datasets[name].columns
-        if {columns.id, columns.source} & set(columns.subgroups):
-            yield f".report.anonymous: the subgroups of {name} would show its ids. Remove that one."

@@ -23,7 +23,7 @@ function leakageView(state) {
 
 function noPairs() {
   const verdict = document.querySelector("#section-leakage + ul")?.textContent ?? "Leakage was not checked.";
-  return !DATA.leakage?.pairs.length && h("p", {}, verdict, DATA.leakage?.total > 0 && " This report leaves out the samples themselves.");
+  return !DATA.leakage?.pairs.length && h("p", {}, verdict);
 }
 
 addView("leakage", {

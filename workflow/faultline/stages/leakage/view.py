@@ -16,8 +16,7 @@ def view(results: Results, explorer: Explorer) -> dict[str, Any]:
             _LISTED
         )
         sides = (own["row"], dataset), (own["other_row"], other)
-        if not explorer.anonymous:
-            for rows, name in sides:
-                explorer.show(rows.head(_PICTURED), name)
-            pairs += zip(*(explorer.indices(*side) for side in sides), own["shared"], strict=True)
+        for rows, name in sides:
+            explorer.show(rows.head(_PICTURED), name)
+        pairs += zip(*(explorer.indices(*side) for side in sides), own["shared"], strict=True)
     return {"pairs": pairs, "total": len(leaks)}

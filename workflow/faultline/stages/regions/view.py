@@ -17,6 +17,6 @@ def view(results: Results, explorer: Explorer) -> list[dict[str, Any]]:
     for triplet, own in results.table("regions/maps").groupby("triplet", sort=False):
         about = records(own[["group", "true_class", "example", "share"]].head(1))[0]
         points = own[["weight_1", "weight_2", "weight_3", "score", "class"]]
-        shown = [] if explorer.anonymous else list(map(picture, mixtures[triplet][corners]))
+        shown = list(map(picture, mixtures[triplet][corners]))
         found.append(about | {"points": points.to_numpy().tolist(), "corners": shown})
     return found

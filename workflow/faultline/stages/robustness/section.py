@@ -309,12 +309,8 @@ def section(results: Results) -> Section:
     )
     summary = results.table("robustness/summary")
     unnoticed, breaking = _unnoticed(results), _breaking(results, summary, max_drop)
-    blocks = [
-        unnoticed,
-        breaking,
-        _subgroups(results),
-        _examples(results, kind),
-        _failures(results),
-    ]
+    blocks = [unnoticed, breaking, _subgroups(results)]
+    if not results.is_anonymous:
+        blocks += [_examples(results, kind), _failures(results)]
     blocks += [*_search(results), _coverage(results, summary)]
     return Section("Robustness", [unnoticed.sentences[0], breaking.sentences[0]], blocks)

@@ -24,7 +24,7 @@ STAGE = Stage(
         ),
         Table("shortcuts/samples", f"{_FEATURE} row present change:text flipped sham_flipped"),
         Table("shortcuts/classes", "class:text predicted searched", shareable=True),
-        Figure("shortcuts/flips", shareable=True),
+        Figure("shortcuts/flips"),  # it quotes the phrases of texts
         Figure("shortcuts/examples"),
         Handover("shortcuts/examples.json"),
         Handover("shortcuts/changed.npz"),

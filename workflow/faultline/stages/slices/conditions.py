@@ -22,6 +22,10 @@ class Condition:
         value = f"“{self.value}”" if isinstance(self.value, str) else f"{self.value:.10g}"
         return f"{self.trait} {self.relation} {value}"
 
+    def without_value(self) -> str:
+        phrases = {"is": "has a certain value", "is at most": "is low", "is at least": "is high"}
+        return f"{self.trait} {phrases[self.relation]}"
+
     def applies(self, traits: pd.DataFrame) -> bool:
         """Another dataset may lack the trait."""
         return self.trait in traits and is_numeric(traits[self.trait]) != isinstance(

@@ -5,6 +5,7 @@ import pandas as pd
 
 from faultline.core.arrays import Array
 from faultline.core.data.contrasts import contrasts
+from faultline.core.data.properties import COMPARATIVES
 from faultline.core.statistics.components import nearest
 from faultline.stages.slices.search import Group
 
@@ -16,18 +17,40 @@ def class_of(group: Group) -> str:
     return "" if population.code is None else population.task.classes[population.code]
 
 
-def describe(group: Group, traits: pd.DataFrame) -> str:
-    """It can follow "The model fails on"."""
-    samples = f"“{name}” samples" if (name := class_of(group)) else "samples"
-    if group.conditions:
-        return f"{samples} where {' and '.join(map(str, group.conditions))}"
+def _samples(group: Group) -> str:
+    return f"“{name}” samples" if (name := class_of(group)) else "samples"
+
+
+def _contrasts(group: Group, traits: pd.DataFrame, *, with_words: bool) -> list[str]:
     data, sides = group.population.task.samples, (group.rows, group.population.rows[~group.inside])
     own, others = ([data.sources[i] for i in side] for side in sides)
-    if phrases := contrasts(
-        traits.iloc[sides[0]], traits.iloc[sides[1]], (own, others) if data.text else None
-    ):
-        return f"similar {samples} that are {' and '.join(phrases[:2])}"
-    return f"one kind of similar {samples}, which no measured trait sets apart"
+    texts = (own, others) if data.text and with_words else None
+    return contrasts(traits.iloc[sides[0]], traits.iloc[sides[1]], texts)[:2]
+
+
+def describe(group: Group, traits: pd.DataFrame) -> str:
+    """It can follow "The model fails on"."""
+    if group.conditions:
+        return f"{_samples(group)} where {' and '.join(map(str, group.conditions))}"
+    if phrases := _contrasts(group, traits, with_words=True):
+        return f"similar {_samples(group)} that are {' and '.join(phrases)}"
+    return f"one kind of similar {_samples(group)}, which no measured trait sets apart"
+
+
+def describe_anonymously(group: Group, traits: pd.DataFrame) -> str:
+    """By subgroups and measured properties, with no word of a text and no value of a feature."""
+    data = group.population.task.samples
+    measured = [] if data.features else list(COMPARATIVES)
+    public = traits.columns.intersection([*data.subgroups, *measured])
+    if group.conditions:
+        conditions = [
+            str(condition) if condition.trait in public else condition.without_value()
+            for condition in group.conditions
+        ]
+        return f"{_samples(group)} where {' and '.join(conditions)}"
+    if phrases := _contrasts(group, traits[public], with_words=False):
+        return f"similar {_samples(group)} that are {' and '.join(phrases)}"
+    return f"one kind of similar {_samples(group)}"
 
 
 def similar_rows(group: Group, points: Array | None) -> dict[int, int]:

@@ -13,7 +13,12 @@ from faultline.core.statistics.differences import gap, gap_p_value
 from faultline.core.statistics.discoveries import discoveries
 from faultline.stages.slices.causes import Known, causes
 from faultline.stages.slices.confirmation import Slice, against_the_rest, find_slices, populations
-from faultline.stages.slices.description import class_of, describe, similar_rows
+from faultline.stages.slices.description import (
+    class_of,
+    describe,
+    describe_anonymously,
+    similar_rows,
+)
 from faultline.stages.slices.growth import Described, shares
 from faultline.stages.slices.search import Group
 
@@ -42,6 +47,7 @@ def _slice_row(found: Slice, data: Described, known: Known, tabular: bool) -> Ro
         else grading.weak_slice(Effect("", *found.gap), share),
         "cause": cause,
         "cause_name": name,
+        "anonymous_description": describe_anonymously(group, data.traits),
     }
 
 

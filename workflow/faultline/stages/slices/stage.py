@@ -11,7 +11,7 @@ STAGE = Stage(
             "slices/slices",
             "slice dataset:text n accuracy description:text class:text others_accuracy "
             f"share_of_errors confidence held_out {with_interval('gap')} p_value severity "
-            "cause:text cause_name:text",
+            "cause:text cause_name:text anonymous_description:text",
             shareable=True,
         ),
         Table("slices/members", "slice dataset:text row right similar_row"),
@@ -21,7 +21,7 @@ STAGE = Stage(
             shareable=True,
         ),
         Table("slices/searched", "dataset:text labelled errors searched_errors", shareable=True),
-        Figure("slices/slices", shareable=True),
+        Figure("slices/slices"),  # it quotes the descriptions
     ],
     scripts=["view.js"],
     findings="findings:findings",

@@ -13,12 +13,7 @@ def view(results: Results, explorer: Explorer) -> list[dict[str, Any]]:
     members, growth, found = results.table("slices/members"), results.table("slices/growth"), []
     for _, row in results.table("slices/slices").iterrows():
         own, dataset = members[members["slice"] == row["slice"]], row["dataset"]
-        pairs = (
-            own[["row", "similar_row"]]
-            .dropna()
-            .astype(int)
-            .head(0 if explorer.anonymous else _PAIRS)
-        )
+        pairs = own[["row", "similar_row"]].dropna().astype(int).head(_PAIRS)
         shown = explorer.show([*pairs.to_numpy().ravel(), *own["row"].head(_PICTURED)], dataset)
         indices = explorer.indices(own["row"], dataset)
         found.append(
@@ -26,7 +21,7 @@ def view(results: Results, explorer: Explorer) -> list[dict[str, Any]]:
                 "number": str(row["slice"]),
                 "name": f"{dataset}: {row['description']}",
                 "sentence": in_full(row, growth),
-                "members": sorted(indices) if explorer.anonymous else indices,
+                "members": indices,
                 "pairs": [shown[2 * place : 2 * place + 2] for place in range(len(pairs))],
             }
         )

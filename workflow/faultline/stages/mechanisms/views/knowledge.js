@@ -29,6 +29,6 @@ function knowledgeView({ dataset, subgroup, truth: name }) {
 }
 
 addView("knowledge", {
-  title: "Knowledge", place: "why", draw: knowledgeView, filters: ["dataset", "subgroup", "truth"], needsScores: true, live: true,
+  title: "Knowledge", place: "why", draw: knowledgeView, filters: ["dataset", "subgroup", "truth"], needsScores: true, live: true, fromCounts: true,
   settle: ({ truth }) => ({ truth: DATA.classes.includes(truth) ? truth : DATA.classes[0] }),
 });
