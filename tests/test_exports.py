@@ -19,8 +19,6 @@ from faultline import FaultlineError
 from faultline.cli.main import main
 from faultline.core.config.inputs import Tokens
 from faultline.core.config.models import Wiring
-from faultline.core.data.fitting import Fit
-from faultline.core.models import processors
 from faultline.core.models.describe import describe
 from faultline.core.models.graph import Graph
 from faultline.core.models.hub import hub_name
@@ -183,7 +181,7 @@ TIMM |= {"mean": PROCESSOR["image_mean"], "std": PROCESSOR["image_std"]}
         ({"config": {"label_names": ["a", "b"], **TIMM}}, 4),
     ],
 )
-def test_a_folder_is_enough_and_a_released_config_keeps_its_pixels(files, left):
+def test_shipped_preprocessing_holds_with_classes_too_and_the_configs_keys_win(files, left):
     Path("export").mkdir()
     ports = {"x": ("f", ["n", "c", "h", "w"])}, PORTS[1]
     head = np.random.default_rng(0).normal(size=(108, 2)).astype("f")
@@ -200,31 +198,12 @@ def test_a_folder_is_enough_and_a_released_config_keeps_its_pixels(files, left):
         initialised("--model", "export", "--table", "d"),
     ):
         np.testing.assert_allclose(scored(config)[2][0], expected, atol=1e-4)
-    own = {"size": 6, "channels": "rgb", "layout": "channels_first"}
-    old = audited({"path": "export/model.onnx", "classes": ["a", "b"], "preprocess": own}, FOLDER)
+    named = audited({"path": "export/model.onnx", "classes": ["a", "b"]}, FOLDER)
+    np.testing.assert_allclose(scored(named)[2][0], expected, atol=1e-4)
+    named["models"]["m"]["preprocess"] = {"crop": None, "resample": "bilinear", "mean": 0, "std": 1}
     plain = np.asarray(photo.resize((6, 6), Image.Resampling.BILINEAR)).transpose(2, 0, 1) / 255
-    np.testing.assert_allclose(scored(old)[2][0], plain.ravel() @ head, atol=1e-4)
-    assert "state another preprocessing" in parse_config(old).models["m"].remarks[0]
-
-
-@pytest.mark.parametrize(
-    ("given", "expected"),
-    [
-        ({"feature_extractor_type": "ViTFeatureExtractor", "size": 224}, Fit()),
-        (
-            {"image_processor_type": "ConvNextImageProcessor", "size": 224},
-            Fit(0.875, crop_as="transformers"),
-        ),
-        ({"image_processor_type": "ConvNextImageProcessor", "size": {"shortest_edge": 384}}, Fit()),
-        (
-            {"image_processor_type": "DeiT", "size": 256, "crop_size": 224},
-            Fit(0.875, "bicubic", "transformers", True),
-        ),
-    ],
-)
-def test_each_processors_geometry(given, expected):
-    keys = processors.from_transformers(given)["preprocess"]
-    assert Fit(**{key: keys[key] for key in vars(expected) if key in keys}) == expected
+    np.testing.assert_allclose(scored(named)[2][0], plain.ravel() @ head, atol=1e-4)
+    assert "overrules" in parse_config(named).models["m"].remarks[-1]
 
 
 def test_what_cannot_be_followed_is_refused():
@@ -244,7 +223,7 @@ def test_ultralytics_metadata_gives_the_centre_square():
     onnx.save(model, "model.onnx")
     for file in Path("d").rglob("*.png"):
         Image.fromarray(np.pad(np.asarray(Image.open(file)), ((3, 3), (0, 0)))).save(file)
-    assert tally(audited({}, FOLDER)) == (12, 12) and tally(TWO)[1] < 12
+    assert tally(audited({}, FOLDER)) == tally(TWO) == (12, 12)
 
 
 def test_a_tokenizer_that_cuts_and_fills_on_the_left():

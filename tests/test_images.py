@@ -8,13 +8,15 @@ from pydicom.uid import ExplicitVRLittleEndian, SecondaryCaptureImageStorage, ge
 from faultline import FaultlineError
 from faultline.core.data.fitting import Fit
 from faultline.core.data.images import read_image
+from faultline.core.data.pixel_scale import PixelScale
 
 GREY = np.linspace(0, 255, 24).round().astype(np.uint8).reshape(4, 6)
 COLOUR = np.dstack([GREY, GREY[::-1], 255 - GREY])
 
 
-def read(path, grey=True, size=(4, 6), **options):
-    return read_image(path, size, grey=grey, fit=Fit(**options)).squeeze()
+def read(path, grey=True, size=(4, 6), pixel_range=None, **options):
+    scale = PixelScale(pixel_range)
+    return read_image(path, size, grey=grey, fit=Fit(**options), scale=scale).squeeze()
 
 
 @pytest.mark.parametrize(
@@ -31,7 +33,6 @@ def read(path, grey=True, size=(4, 6), **options):
             Image.frombytes("I;16B", (6, 4), (GREY * np.uint16(257)).astype(">u2").tobytes()),
         ),
         ("unit.tif", Image.fromarray(GREY / np.float32(255))),
-        ("signed.tif", Image.fromarray(GREY.astype(np.int32) * 8 - 1024)),
     ],
 )
 def test_grey_in_any_mode(tmp_path, name, image):
@@ -49,7 +50,8 @@ def test_colour_in_any_mode(tmp_path, mode):
 
 def test_sixteen_bits_keep_their_precision_and_level(tmp_path):
     Image.fromarray(GREY.astype(np.uint16) + 1000).save(tmp_path / "a.png")
-    np.testing.assert_allclose(read(tmp_path / "a.png"), (GREY + 1000.0) / 257, rtol=1e-6)
+    pixels = read(tmp_path / "a.png", pixel_range=(0, 65_535))
+    np.testing.assert_allclose(pixels, (GREY + 1000.0) / 257, rtol=1e-6)
 
 
 def test_transparency_shows_white(tmp_path):
@@ -85,9 +87,11 @@ def dicom(path, pixels, photometric="MONOCHROME2", bits=12, **tags):
 def test_dicom(tmp_path):
     path, deep = tmp_path / "IM0001", GREY.astype(np.uint16) * 16
     dicom(path, deep)
-    np.testing.assert_allclose(read(path), GREY, atol=1e-3)
+    with pytest.raises(FaultlineError, match="Set `preprocess.pixel_range`"):
+        read(path)
+    np.testing.assert_allclose(read(path, pixel_range=(0, 4095)), deep / 4095 * 255, atol=1e-3)
     dicom(path, deep, "MONOCHROME1")
-    np.testing.assert_allclose(read(path), 255 - GREY, atol=1e-3)
+    np.testing.assert_allclose(read(path, pixel_range="per_image"), 255 - GREY, atol=1e-3)
     dicom(path, GREY // 2, bits=8)
     np.testing.assert_allclose(read(path), GREY // 2, atol=1e-3)
     dicom(path, COLOUR, "RGB", bits=8)

@@ -10,6 +10,7 @@ from PIL import Image
 from pydicom.data import get_testdata_file
 
 from faultline.core.data.images import image_remarks, looks_like_image, open_image, read_image
+from faultline.core.data.pixel_scale import PixelScale
 from faultline.core.data.sounds import read_sound
 
 pytestmark = pytest.mark.usefixtures("here")
@@ -100,7 +101,8 @@ def test_bands_pages_and_depths_of_tiffs():
     )
     expected = {"infrared": [10, 90, 40], "clear": [255] * 3, "whole": [200] * 3, "pages": [7] * 3}
     for name, colour in expected.items():
-        assert read_image(Path(f"{name}.tif"), (4, 4), grey=False)[0, 0].tolist() == colour
+        pixels = read_image(Path(f"{name}.tif"), (4, 4), grey=False, scale=PixelScale((0, 255)))
+        assert pixels[0, 0].tolist() == colour
     said = " ".join(image_remarks([f"{name}.tif" for name in expected]))
     for part in ("1 have further pages", "1 have a last band", "1 are partly transparent"):
         assert part in said

@@ -37,7 +37,7 @@ from faultline.stages.performance.conventions import convention_note, rank_conve
 from faultline.stages.performance.sanity import label_warning, sanity_warning
 
 THREADS = min(os.cpu_count() or 1, 8)
-_DECODED, _SCORED = 300, 200
+_DECODED, _SCORED, _LOADED = 300, 200, 50
 
 
 def check(path: Path) -> int:
@@ -75,7 +75,7 @@ def _note(remarks: list[str]) -> None:
 
 
 def _load_all(spec: ModelSpec, rows: Samples) -> None:
-    """Rows are cheap to read, and one blank cell can stop a run."""
+    """One blank cell, or one image on another scale, can stop a run."""
     for index in range(len(rows)):
         load_sample(spec.input, rows, index)
 
@@ -196,6 +196,8 @@ class _Inspection:
             _note([f"{dataset}: {remark}" for remark in found])
             if spec and self._samples[dataset].features:
                 _load_all(spec, self._samples[dataset])
+            elif spec and scope.kind == "image":  # whose depth or size the model may not take
+                _load_all(spec, self._usable(_some(self._samples[dataset], _LOADED)))
         previews = [one.load(one.preview)(plan, scope, spec) for one in stages if one.preview]
         for line in (line for preview in previews for line in preview.lines):
             print(f"  {line}")

@@ -1,17 +1,21 @@
 """What kind of sample a model takes, and how to feed it."""
 
+import math
 from collections.abc import Iterator
 from contextlib import suppress
 from itertools import product
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from faultline.cli.check import THREADS
 from faultline.cli.init import roles
 from faultline.cli.init.draft import Draft
 from faultline.core.config.schema import overlaid
 from faultline.core.data.availability import unavailable
-from faultline.core.data.images import open_image
+from faultline.core.data.images import decode_image, open_image
+from faultline.core.data.pixel_scale import USUAL_RANGES, DeepImage, Range
 from faultline.core.data.samples import Samples
 from faultline.core.data.sounds import is_sound, read_sound
 from faultline.core.data.spelling import fold_header
@@ -24,6 +28,8 @@ from faultline.core.models.spec import ModelSpec
 from faultline.core.models.text_input import MASK
 
 _USUAL_SIDE, _LARGEST_SIDE = 224, 512
+_SCANNED, _SCANNED_IF_PLAIN = 1000, 100  # images, for the range of their values
+PIXEL_RANGE = "Pixel range"  # the topic of its note
 _HOW = "Here, use --set KEY=VALUE for any key."
 
 
@@ -102,9 +108,37 @@ def described(draft: Draft, graph: Graph) -> ModelSpec:
             errors.append(str(error))
             continue
         draft.notes |= note
+        if spec.input.kind == "image" and _guess_pixel_range(draft, samples):
+            return describe(graph.path, draft.checked_model().wiring())
         return spec
     draft.model = given
     raise FaultlineError(f"{errors[-1]} {_HOW}")
+
+
+def _guess_pixel_range(draft: Draft, samples: Samples) -> bool:
+    """For deep images: the narrowest usual range that holds the values of those looked at."""
+    if "pixel_range" in draft.model_keys.get("preprocess", {}):
+        return False
+    extents: list[Range] = []
+    sources = list(dict.fromkeys(samples.sources))
+    order = np.random.default_rng(0).permutation(len(sources))
+    for count, index in enumerate(order[:_SCANNED]):
+        if count == _SCANNED_IF_PLAIN and not extents:
+            break
+        with suppress(FaultlineError, OSError):  # `check` reports an unreadable file
+            if isinstance(image := decode_image(Path(sources[index])), DeepImage):
+                extents.append(image.extent)
+    if not extents:
+        return False
+    low, high = min(low for low, _ in extents), max(high for _, high in extents)
+    fitting = (usual for usual in USUAL_RANGES if usual[0] <= low and high <= usual[1])
+    guess = list(next(fitting, (math.floor(low), math.ceil(high))))
+    draft.model["preprocess"] = draft.model.get("preprocess", {}) | {"pixel_range": guess}
+    draft.notes[PIXEL_RANGE] = (
+        f"the images' values run from {low:g} to {high:g}, so `pixel_range: {guess}` is a guess. "
+        "Set the values that were black and white in training."
+    )
+    return True
 
 
 def check_output(draft: Draft, graph: Graph) -> None:

@@ -1,6 +1,7 @@
 """Guesses that the labels can settle. One replaces the default only if it is clearly better."""
 
 import time
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
@@ -9,8 +10,10 @@ from scipy.stats import binomtest
 
 from faultline.cli.check import THREADS
 from faultline.cli.init.draft import Draft
-from faultline.cli.init.inputs import readable
+from faultline.cli.init.inputs import PIXEL_RANGE, readable
 from faultline.core.arrays import Array
+from faultline.core.config.inputs import PixelRange
+from faultline.core.data.pixel_scale import USUAL_RANGES, UnsettledScale
 from faultline.core.data.samples import Samples
 from faultline.core.models.audio_input import AudioInput
 from faultline.core.models.decision import Decision
@@ -38,6 +41,8 @@ def try_on_labels(draft: Draft, spec: ModelSpec, samples: Samples, *, order_gues
     turnable = order_guessed and len(names) == 2 and not model.multi_label
     turned = replace(decision, outputs=names[::-1])
     stated = _SCALING & {*draft.set_model.get("preprocess", {})} or "Preprocessing" in draft.notes
+    if PIXEL_RANGE in draft.notes:
+        spec = _try_pixel_ranges(draft, spec, decision, tried)
     if isinstance(spec.input, ImageInput) and not stated:
         trials = rank_conventions(spec, spec.input, decision, tried, THREADS)
         if turnable and trials[0].accuracy < 0.8:
@@ -99,6 +104,33 @@ def _right(spec: ModelSpec, decision: Decision, samples: Samples) -> Array:
 def _beats(right: Array, usual: Array) -> bool:
     wins, losses = int((right & ~usual).sum()), int((usual & ~right).sum())
     return wins > losses and binomtest(wins, wins + losses, alternative="greater").pvalue < 0.01
+
+
+def _try_pixel_ranges(
+    draft: Draft, spec: ModelSpec, decision: Decision, samples: Samples
+) -> ModelSpec:
+    form = spec.input
+    assert isinstance(form, ImageInput)
+    others: list[PixelRange] = [*USUAL_RANGES, "per_image"]
+    guessed = _right(spec, decision, samples)
+    right: dict[PixelRange, Array] = {}
+    for pixel_range in (other for other in others if other != form.pixel_range):
+        with suppress(UnsettledScale):  # some values lie outside it
+            changed = replace(spec, input=replace(form, pixel_range=pixel_range))
+            right[pixel_range] = _right(changed, decision, samples)
+    best = max(right, key=lambda pixel_range: right[pixel_range].mean(), default=None)
+    if not best or not _beats(right[best], guessed):
+        return spec
+    draft.model["preprocess"]["pixel_range"] = best
+    draft.notes[PIXEL_RANGE] = (
+        f"`pixel_range: {_written(best)}` is {right[best].mean():.1%} right, and clearly beats the "
+        f"{guessed.mean():.1%} of the narrowest range that holds the images' values. Confirm it."
+    )
+    return replace(spec, input=replace(form, pixel_range=best))
+
+
+def _written(pixel_range: PixelRange) -> str:
+    return pixel_range if isinstance(pixel_range, str) else str(list(pixel_range))
 
 
 def _try_rates(draft: Draft, spec: ModelSpec, decision: Decision, samples: Samples) -> None:

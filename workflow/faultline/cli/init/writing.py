@@ -33,9 +33,10 @@ def config_text(
     keys = model.model_dump(mode="json", exclude_unset=True, exclude={"features", "preprocess"})
     preprocess = {}
     if isinstance(form, ImageInput):
-        given = model.preprocess.model_dump(exclude_defaults=True)
-        inferred = {key: getattr(form, key) for key in _ALWAYS}
-        preprocess = {k: v for k in Preprocess.model_fields if (v := (inferred | given).get(k))}
+        # A default is written too if it was set, or the files beside the model would overrule it.
+        given = model.preprocess.model_dump(exclude_unset=True)
+        values = {key: getattr(form, key) for key in _ALWAYS} | given
+        preprocess = {key: values[key] for key in Preprocess.model_fields if key in values}
     perturbations = []
     if isinstance(form, RowInput):
         blanks = any(column.takes_blanks for column in form.columns)

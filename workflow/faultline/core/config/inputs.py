@@ -1,8 +1,8 @@
 """A model's `audio` and `text` sections."""
 
-from typing import Literal
+from typing import Annotated, Literal
 
-from pydantic import Field, PositiveFloat
+from pydantic import Discriminator, Field, PositiveFloat, Tag
 
 from faultline.core import limits
 from faultline.core.config.section import Section
@@ -10,6 +10,16 @@ from faultline.core.config.section import Section
 Kind = Literal["image", "audio", "text", "row"]
 Resample = Literal["bilinear", "bicubic", "lanczos", "nearest", "box", "hamming"]
 CropAs = Literal["exact", "torchvision", "transformers"]
+Alpha = Literal["white", "drop"]
+PixelRange = Annotated[
+    Annotated[tuple[float, float], Tag("[given]")]
+    | Annotated[Literal["per_image"], Tag("[chosen]")],
+    Discriminator(lambda value: "[chosen]" if isinstance(value, str) else "[given]"),
+]
+_TokenLimit = Annotated[
+    Annotated[int, Field(ge=4), Tag("[given]")] | Annotated[Literal["unlimited"], Tag("[chosen]")],
+    Discriminator(lambda value: "[chosen]" if str(value).isalpha() else "[given]"),
+]
 End = Literal["left", "right"]
 
 
@@ -49,9 +59,16 @@ class Tokens(Section):
 
     tokenizer: str
     """The model's Hugging Face `tokenizer.json`."""
-    max_tokens: int | None = Field(default=None, ge=4, le=32_768)
-    """Longer texts are cut. Inferred from the graph, then the tokenizer, and otherwise 512."""
+    max_tokens: _TokenLimit | None = None
+    """Longer texts are cut, and of a pair the longer text first. `unlimited` cuts none. Inferred
+    from the graph, then the tokenizer's files, and otherwise 512 if the model fails on more."""
     truncation_side: End | None = None
     """The end at which a long text is cut. Inferred from the tokenizer, and otherwise `right`."""
     padding_side: End | None = None
     """The end at which a short one is filled. Inferred likewise."""
+    pad_token: str | None = None
+    """The token that fills a short text. Inferred from the tokenizer's files. With none, texts go
+    in one at a time."""
+    pad_id: int | None = Field(default=None, ge=0)
+    """That token's number, which wins over `pad_token`. Inferred: the model's `pad_token_id`, if
+    the tokenizer names no such token."""

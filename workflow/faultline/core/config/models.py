@@ -13,13 +13,14 @@ from pydantic import (
     model_validator,
 )
 
-from faultline.core.config.inputs import Audio, CropAs, Kind, Resample, Tokens
+from faultline.core.config.inputs import Alpha, Audio, CropAs, Kind, PixelRange, Resample, Tokens
 from faultline.core.config.section import Distinct, Section, Several, Text
 
 Channels = Literal["grey", "rgb", "bgr"]
 Layout = Literal["channels_first", "channels_last"]
 Scores = Literal["logits", "probabilities"]
 _GPU_PROVIDERS = ("cuda", "tensorrt", "rocm", "migraphx")
+HUB_PREFIX = "hf://"
 Side = Annotated[int, Field(ge=1, le=8192)]
 
 
@@ -36,6 +37,9 @@ def _unused_named(value: Any) -> Any:
 class Preprocess(Section):
     size: Annotated[tuple[Side, Side], BeforeValidator(_square)] | None = None
     """[height, width] in pixels. Inferred where the graph fixes it."""
+    resize: bool = True
+    """If false, an image must have `size` already. With `crop: 1`, that much of its centre is
+    cut out."""
     crop: float | None = Field(default=None, gt=0, le=1)
     """Keep the aspect ratio and cut out this share of the centre (0.875 is ImageNet's 224 of
     256). Without it, the whole image is stretched to `size`."""
@@ -46,10 +50,21 @@ class Preprocess(Section):
     library does. timm follows `torchvision`."""
     resample: Resample = "bilinear"
     """Pillow's filter for resizing."""
+    antialias: bool = True
+    """If false, `bilinear` reads only the four nearest pixels, as TensorFlow and OpenCV do."""
     channels: Channels | None = None
     """The colours that the model takes. Inferred: `grey` for one channel, `rgb` for three."""
     layout: Layout | None = None
     """Where the channel axis is. Inferred where the graph shows it."""
+    alpha: Alpha = "white"
+    """Whether a transparent image is laid on white, or its alpha channel is dropped."""
+    pixel_range: PixelRange | None = None
+    """The values that become 0 and 255 in every image of more than 8 bits, such as [0, 4095] for
+    12 bits, or `per_image` for each image's own lowest and highest. In DICOM files they are
+    rescaled values, and replace the files' windows."""
+    clip: bool = False
+    """Whether values outside `pixel_range` are clipped, as by a CT window. Otherwise they stop
+    the run."""
     divide_by: PositiveFloat | None = None
     """Pixels run from 0 to 255 and are divided by this. Inferred: 255, or 1 for an integer
     input."""
@@ -57,6 +72,16 @@ class Preprocess(Section):
     """Subtracted next: one value, or one per channel in the order of `channels`."""
     std: Several[PositiveFloat] = [1.0]
     """Divided by last: one value, or one per channel."""
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        if not self.antialias and self.resample != "bilinear":
+            raise ValueError("`antialias: false` goes with `resample: bilinear`")
+        if isinstance(self.pixel_range, tuple) and self.pixel_range[0] >= self.pixel_range[1]:
+            raise ValueError("`pixel_range` must be [black, white], the lower value first")
+        if self.clip and not self.pixel_range:
+            raise ValueError("`clip` goes with `pixel_range`. Set that, or remove `clip`")
+        return self
 
 
 class Train(Section):
@@ -130,8 +155,8 @@ _Cut = Annotated[
 ]
 
 
-class Wiring(Section):
-    """How to feed a graph and read it: all that embedding extraction depends on."""
+class WiringKeys(Section):
+    """The keys of a model that say how to feed its graph and read it."""
 
     preprocess: Preprocess = Preprocess()
     """How an image becomes the model's input."""
@@ -169,7 +194,13 @@ class Wiring(Section):
         )
 
 
-class Model(Wiring):
+class Wiring(WiringKeys):
+    """All that embedding extraction depends on."""
+
+    from_hub: bool = False  # so its graph was not at hand when the config was read
+
+
+class Model(WiringKeys):
     path_keys = ("path", "pretrained")
 
     path: str | None = None
@@ -184,8 +215,8 @@ class Model(Wiring):
     """In place of `path`: the columns of the datasets' tables that hold the model's predictions."""
     classes: Annotated[Distinct[Text], BeforeValidator(_unused_named)] | ClassFile = []
     """The classes in output order, or a file of them. With one output, the second is the
-    positive class. A blank name marks an unused output. Without this key, the classes and the
-    preprocessing are read from what is shipped with `path`."""
+    positive class. A blank name marks an unused output. Without this key, the classes are read
+    from what is shipped with `path`."""
     threshold: _Cut = 0.5
     """The probability above which a binary or multi-label model predicts the positive class: a
     number, or a rule for choosing it from data."""
@@ -241,4 +272,7 @@ class Model(Wiring):
         return self._remarks
 
     def wiring(self) -> Wiring:
-        return Wiring(**{key: getattr(self, key) for key in Wiring.model_fields})
+        return Wiring(
+            **{key: getattr(self, key) for key in WiringKeys.model_fields},
+            from_hub=str(self.path).startswith(HUB_PREFIX),
+        )

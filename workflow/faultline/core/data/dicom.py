@@ -8,6 +8,7 @@ from PIL import Image
 
 from faultline.core import limits
 from faultline.core.arrays import Array
+from faultline.core.data.pixel_scale import DeepImage
 from faultline.core.errors import FaultlineError, import_extra
 
 
@@ -20,8 +21,8 @@ def is_dicom(path: Path) -> bool:
     return start[128:] == b"DICM" or bare
 
 
-def read_dicom(path: Path) -> Image.Image:
-    """Rescale, then window, then invert (DICOM PS3.3, C.11)."""
+def read_dicom(path: Path, *, windowed: bool = True) -> Image.Image | DeepImage:
+    """Rescale, then window, then invert (DICOM PS3.3, C.11). With no window, it is deep."""
     pydicom = import_extra("pydicom", "dicom")
     header = pydicom.dcmread(path, force=True)
     if "TransferSyntaxUID" not in header.file_meta:
@@ -46,20 +47,20 @@ def read_dicom(path: Path) -> Image.Image:
     if stored.ndim == 3:
         return Image.fromarray((stored / (2**header.BitsStored - 1) * 255).round().astype("uint8"))
     values = pydicom.pixels.apply_modality_lut(stored, header).astype(np.float64)
-    if header.get("VOILUTSequence"):
+    # A MONOCHROME1 file says INVERSE too, for one and the same inversion.
+    inverted = (
+        header.get("PresentationLUTShape") == "INVERSE"
+        or header.PhotometricInterpretation == "MONOCHROME1"
+    )
+    if windowed and header.get("VOILUTSequence"):
         shown = _looked_up(values, header.VOILUTSequence[0])
-    elif header.get("WindowWidth") and header.get("WindowCenter") is not None:
+    elif windowed and header.get("WindowWidth") and header.get("WindowCenter") is not None:
         shown = _windowed(values, header)
     elif header.BitsStored == 8 and np.array_equal(values, stored) and values.min() >= 0:
         shown = values / 255
     else:
-        inside = values[~_padding(stored, header)]
-        inside = inside if inside.size else values
-        shown = np.clip((values - inside.min()) / (np.ptp(inside) or 1), 0, 1)
-    # A MONOCHROME1 file says INVERSE too, for one and the same inversion.
-    inverse = header.get("PresentationLUTShape") == "INVERSE"
-    if inverse or header.PhotometricInterpretation == "MONOCHROME1":
-        shown = 1 - shown
+        return DeepImage(values, padding=_padding(stored, header), inverted=inverted)
+    shown = 1 - shown if inverted else shown
     return Image.fromarray((shown * 255).astype(np.float32))
 
 

@@ -1,5 +1,6 @@
 """Image files of any mode and depth, as pixels from 0 to 255."""
 
+import re
 import warnings
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -7,24 +8,39 @@ from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
-from PIL import Image, ImageOps
+from PIL import Image, ImageFile, ImageOps
 
 from faultline.core import limits
 from faultline.core.arrays import Array
+from faultline.core.config.inputs import Alpha
 from faultline.core.data.dicom import is_dicom, read_dicom
 from faultline.core.data.fitting import Fit
+from faultline.core.data.pixel_scale import SIXTEEN_BITS, DeepImage, PixelScale, Range
 from faultline.core.errors import FaultlineError
 
 _TOO_LARGE = f"it has over {limits.PIXELS:,} pixels. Shrink it"
 _LOOKED_AT = 200
 
 
-def read_image(path: Path, size: tuple[int, int], *, grey: bool, fit: Fit | None = None) -> Array:
+def read_image(
+    path: Path,
+    size: tuple[int, int],
+    *,
+    grey: bool,
+    fit: Fit | None = None,
+    scale: PixelScale | None = None,
+    alpha: Alpha = "white",
+) -> Array:
     """Upright float32 pixels of shape (height, width, 1 or 3), the colours in RGB order."""
-    image = open_image(path)
+    scale = scale or PixelScale()
+    decoded = decode_image(path, alpha, windowed=not scale.pixel_range)
+    image = scale.apply(decoded) if isinstance(decoded, DeepImage) else decoded
     if image.mode not in ("F", "L") and image.mode != (mode := "L" if grey else "RGB"):
         image = image.convert(mode)
-    pixels = np.asarray((fit or Fit()).apply(image, size), dtype=np.float32).reshape(*size, -1)
+    fit = fit or Fit()
+    # TensorFlow resizes in floating point, which Pillow has only for one band.
+    parts = [image] if fit.antialias else [band.convert("F") for band in image.split()]
+    pixels = np.dstack([np.asarray(fit.apply(part, size), dtype=np.float32) for part in parts])
     if image.mode == "F":  # a cubic filter overshoots
         pixels = pixels.clip(0, 255)
     return pixels if grey or pixels.shape[2] == 3 else np.repeat(pixels, 3, axis=2)
@@ -40,17 +56,32 @@ def looks_like_image(path: Path) -> bool:
 
 
 def open_image(path: Path) -> Image.Image:
-    """The decoded image. Deep grey comes in mode F, scaled to 0–255 with its precision kept."""
+    """For people to look at, never for a model: a deep image may be stretched to its own range."""
+    image = decode_image(path)
+    if not isinstance(image, DeepImage):
+        return image
+    low, high = image.extent
+    return image.scaled(*image.evident_range or (min(low, 0), high))
+
+
+def decode_image(
+    path: Path, alpha: Alpha = "white", *, windowed: bool = True
+) -> Image.Image | DeepImage:
+    """Upright. `windowed` is whether a DICOM file's own window is applied."""
     try:
         if is_dicom(path):
-            return read_dicom(path)
+            return read_dicom(path, windowed=windowed)
         # Given a path, Pillow maps a plain TIFF into memory, and scrambles one that is turned.
         with warnings.catch_warnings(action="ignore"), path.open("rb") as raw:
             file = Image.open(raw)
             if file.width * file.height > limits.PIXELS:
                 raise FaultlineError(_TOO_LARGE)
+            stored_in_16_bits = _is_stored_in_16_bits(file)  # which decoding forgets
             ImageOps.exif_transpose(file, in_place=True)  # this also decodes it
-            return _plain(file)
+            if file.mode.startswith(("I", "F")):
+                return _deep_grey(file)
+            image = _opaque(file, alpha)
+            return _deep_colour(file, image) if stored_in_16_bits else image
     except Image.DecompressionBombError as error:
         raise FaultlineError(_TOO_LARGE) from error
     except FaultlineError:
@@ -59,20 +90,37 @@ def open_image(path: Path) -> Image.Image:
         raise FaultlineError(f"it cannot be read as an image ({error})") from error
 
 
-def _plain(image: Image.Image) -> Image.Image:
-    if image.mode.startswith(("I", "F")):
-        values = np.asarray(image, dtype=np.float64)
-        low, high = values.min(), values.max()
-        if not np.isfinite([low, high]).all():
-            raise FaultlineError("it holds NaN or infinite pixels")
-        full = 1 if image.mode == "F" and high <= 1 else 255 if image.mode == "F" else 65535
-        if image.mode == "I" and image.format == "TIFF" and high <= 255:  # numpy's default ints
-            full = 255
-        if low >= 0 and high <= full:
-            low, high = 0, full
-        return Image.fromarray(((values - low) * 255 / ((high - low) or 1)).astype(np.float32))
-    if _has_further_band(image):
-        return image.convert("RGB" if image.mode == "RGBA" else "L")
+def _is_stored_in_16_bits(file: ImageFile.ImageFile) -> bool:
+    return any(re.search(r";16[BLN]", str(tile[3])) for tile in file.tile)
+
+
+def _deep_grey(image: Image.Image) -> DeepImage:
+    values = np.asarray(image, dtype=np.float64)
+    if not np.isfinite(values).all():
+        raise FaultlineError("it holds NaN or infinite pixels")
+    evident: Range | None = None
+    if image.mode == "F":
+        evident = (0, 1) if values.min() >= 0 and values.max() <= 1 else None
+    elif image.format == "PPM":  # Pillow scales it by the white that its header states
+        evident = SIXTEEN_BITS
+    elif image.mode.startswith("I;16") or image.format == "PNG":
+        evident = _sixteen_bits_if_used(values)
+    return DeepImage(values, evident)
+
+
+def _deep_colour(file: Image.Image, opaque: Image.Image) -> DeepImage:
+    values = np.asarray(file.convert("RGB"), dtype=np.uint16) * 257
+    return DeepImage(values, _sixteen_bits_if_used(values), high_bytes=opaque)
+
+
+def _sixteen_bits_if_used(values: Array) -> Range | None:
+    """A file that leaves the top bit unused may be a dark one, or one of 10 to 15 bits."""
+    return SIXTEEN_BITS if values.max() >= 2**15 else None
+
+
+def _opaque(image: Image.Image, alpha: Alpha) -> Image.Image:
+    if _has_further_band(image) or (alpha == "drop" and image.has_transparency_data):
+        return image.convert("L" if image.mode in ("L", "LA") else "RGB")
     if image.has_transparency_data:
         return Image.alpha_composite(Image.new("RGBA", image.size, "white"), image.convert("RGBA"))
     return image.convert("RGB") if image.mode == "LAB" else image
@@ -101,6 +149,6 @@ def image_remarks(sources: Sequence[str]) -> Iterator[str]:
             if _has_further_band(image):
                 found["have a last band that is taken for data and left out, not for alpha"] += 1
             elif image.convert("RGBA").getchannel("A").getextrema()[0] != 255:
-                found["are partly transparent, and are laid on white"] += 1
+                found["are partly transparent, and are read as `preprocess.alpha` says"] += 1
     for what, count in (+found).items():
         yield f"Of {len(tried):,} images looked at, {count:,} {what}."

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from faultline.core.config.models import Wiring
+from faultline.core.config.models import Preprocess, Wiring
 from faultline.core.data.samples import Samples
 from faultline.core.errors import FaultlineError, listing, suggestion
 from faultline.core.models.audio_input import infer_audio_input
@@ -16,8 +16,10 @@ from faultline.core.models.origin import origin_of
 from faultline.core.models.own_labels import own_label_output, stored_classes
 from faultline.core.models.port import Port
 from faultline.core.models.row_input import RowInput, infer_row_input
+from faultline.core.models.shipped import ultralytics_keys
 from faultline.core.models.spec import Input, ModelSpec
-from faultline.core.models.text_input import infer_text_input
+from faultline.core.models.text_input import TextInput, infer_text_input
+from faultline.core.models.text_trials import with_length_tried, with_padding_tried
 from faultline.core.models.trial import examples, tried
 
 _VALUES_PER_BATCH = 2**20
@@ -34,12 +36,25 @@ def describe(
         for file in graph.files():
             if not file.is_file():
                 raise FaultlineError(f"its weights {file} are missing. Put them beside the model")
+        if wiring.from_hub and wiring.kind == "image":
+            wiring = _with_own_preprocessing(graph, wiring)
         spec = _from_graph(graph, wiring, rows, backbone)
+        if wiring.text and isinstance(spec.input, TextInput):
+            if not (spec.input.max_tokens or wiring.text.max_tokens):
+                spec = with_length_tried(spec)
+            spec = spec if backbone else with_padding_tried(spec)
         spec = spec if backbone else tried(spec, graph, wiring)
         return with_blanks_tried(spec, graph) if wiring.features else spec
     except FaultlineError as error:
         ending = "" if str(error).endswith(("?", ".")) else "."
         raise FaultlineError(f"{path}: {error}{ending}") from error
+
+
+def _with_own_preprocessing(graph: Graph, wiring: Wiring) -> Wiring:
+    """The metadata of a model on the hub cannot be read before the run has downloaded it."""
+    shipped = ultralytics_keys(graph).get("preprocess", {})
+    stated = wiring.preprocess.model_dump(exclude_defaults=True)
+    return wiring.model_copy(update={"preprocess": Preprocess(**shipped | stated)})
 
 
 def check_tensor(graph: Graph, name: str) -> None:

@@ -9,10 +9,11 @@ from typing import Literal
 import numpy as np
 
 from faultline.core.arrays import Array
-from faultline.core.config.inputs import CropAs, Resample
+from faultline.core.config.inputs import Alpha, CropAs, PixelRange, Resample
 from faultline.core.config.models import Channels, Layout, Preprocess
 from faultline.core.data.fitting import Fit
 from faultline.core.data.images import read_image
+from faultline.core.data.pixel_scale import PixelScale
 from faultline.core.errors import FaultlineError, listing
 from faultline.core.models.port import Port
 
@@ -32,17 +33,29 @@ class ImageInput:
     resample: Resample = "bilinear"
     crop_as: CropAs = "exact"
     squash: bool = False
+    resize: bool = True
+    antialias: bool = True
+    alpha: Alpha = "white"
+    pixel_range: PixelRange | None = None
+    clip: bool = False
     kind: Literal["image"] = "image"
 
     one_at_a_time = False
 
     @property
     def fit(self) -> Fit:
-        return Fit(self.crop, self.resample, self.crop_as, self.squash)
+        return Fit(self.crop, self.resample, self.crop_as, self.squash, self.resize, self.antialias)
 
     def load(self, source: str) -> Array:
         """Pixels (height, width, 1 or 3) from 0 to 255, in RGB order."""
-        return read_image(Path(source), self.size, grey=self.channels == "grey", fit=self.fit)
+        return read_image(
+            Path(source),
+            self.size,
+            grey=self.channels == "grey",
+            fit=self.fit,
+            scale=PixelScale(self.pixel_range, self.clip),
+            alpha=self.alpha,
+        )
 
     def example(self, rng: np.random.Generator) -> Array:
         depth = 1 if self.channels == "grey" else 3
@@ -128,6 +141,11 @@ def infer_image_input(ports: Sequence[Port], given: Preprocess) -> ImageInput:
         resample=given.resample,
         crop_as=given.crop_as,
         squash=given.squash,
+        resize=given.resize,
+        antialias=given.antialias,
+        alpha=given.alpha,
+        pixel_range=given.pixel_range,
+        clip=given.clip,
     )
 
 

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from faultline.core.data.pixel_scale import UnsettledScale
 from faultline.core.data.samples import Samples
 from faultline.core.errors import FaultlineError, MissingExtra
 from faultline.core.models.row_input import RowInput
@@ -19,6 +20,10 @@ def load_sample(model_input: Input, samples: Samples, index: int) -> Any:
         return model_input.load(samples.sources[index])
     except MissingExtra:
         raise
+    except UnsettledScale as error:
+        raise UnsettledScale(
+            f"{samples.place(index)}: {samples.sources[index]}: {error}."
+        ) from error
     except FaultlineError as error:
         raise FaultlineError(
             f"{samples.place(index)}: {samples.sources[index]}: {error}. Mend or remove it, "

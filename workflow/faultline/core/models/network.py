@@ -1,5 +1,6 @@
 """A model in onnxruntime, with any inner tensors exposed."""
 
+import os
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -21,7 +22,7 @@ _WIDENED = "/float32"
 _SETTINGS = {
     "image": "`preprocess` and `batch`",
     "audio": "`audio` and `batch`",
-    "text": "`text` and `batch`",
+    "text": "`text.max_tokens` and `batch`",
     "row": "categories against the table's",
 }
 
@@ -114,7 +115,6 @@ def _by_sample(name: str, values: Array, size: int) -> Array:
 
 def _open(graph: Graph, tensors: Sequence[str], spec: ModelSpec) -> onnxruntime.InferenceSession:
     provider, available = spec.provider, onnxruntime.get_available_providers()
-    device = {} if spec.device is None else {"device_id": spec.device}
     if provider not in available:
         raise FaultlineError(
             f"The provider {provider!r} is not installed; onnxruntime has {listing(available)}. "
@@ -137,7 +137,7 @@ def _open(graph: Graph, tensors: Sequence[str], spec: ModelSpec) -> onnxruntime.
         session = onnxruntime.InferenceSession(
             graph.model.SerializeToString(),
             options,
-            providers=[(provider, device)],
+            providers=[(provider, _provider_options(spec))],
             enable_fallback=False,
         )
     except Exception as error:
@@ -154,6 +154,16 @@ def _open(graph: Graph, tensors: Sequence[str], spec: ModelSpec) -> onnxruntime.
             "libraries, or remove `provider`."
         )
     return session
+
+
+def _provider_options(spec: ModelSpec) -> dict[str, int]:
+    """NVIDIA's libraries would multiply in TF32, which keeps 10 of float32's 23 bits."""
+    options = {} if spec.device is None else {"device_id": spec.device}
+    if spec.provider == "CUDAExecutionProvider":
+        options["use_tf32"] = 0
+    elif spec.provider == "TensorrtExecutionProvider":  # which has no such option
+        os.environ["NVIDIA_TF32_OVERRIDE"] = "0"
+    return options
 
 
 def _expose(graph: Graph, tensors: Sequence[str]) -> None:

@@ -7,13 +7,11 @@ from pathlib import Path
 from pydantic import ValidationError
 
 from faultline.core.config.datasets import Columns
-from faultline.core.config.models import Model, Preprocess
+from faultline.core.config.models import HUB_PREFIX, Model
 from faultline.core.config.schema import Config, overlaid
 from faultline.core.errors import FaultlineError
-from faultline.core.models.hub import PREFIX
 
 _INPUTS = {"preprocess", "audio", "text", "features"}
-_UNINFERRED = ("crop", "resample", "mean", "std")
 
 
 def complete(config: Config) -> Iterator[str]:
@@ -66,30 +64,24 @@ def _reads_rows(model: Model, columns: Columns) -> bool:
 
 
 def _with_shipped(model: Model) -> Model:
-    """A file with `classes` is taken just as it is configured."""
-    path = Path(str(model.path))
-    wanted = path.is_dir() or not model.classes
-    beside = (path.with_name(name) for name in ("preprocessor_config.json", "config.json"))
-    if not wanted and (str(model.path).startswith(PREFIX) or not any(map(Path.is_file, beside))):
-        return model
+    """The config's own keys are laid over those that come with the model."""
+    path = str(model.path)
+    if model.classes and not (path.startswith(HUB_PREFIX) or Path(path).exists()):
+        return model  # the run builds it, or it is reported with the other missing files
     from faultline.core.models.shipped import Shipped, onnx_file  # onnx is slow to import
 
-    own = model.model_dump(exclude_unset=True) | {"path": onnx_file(str(model.path))}
-    if not wanted:
-        with suppress(FaultlineError, ValidationError):
-            stated = Preprocess(**Shipped(own["path"]).keys.get("preprocess", {}))
-            if (
-                any(getattr(stated, key) != getattr(model.preprocess, key) for key in _UNINFERRED)
-                and stated.model_fields_set
-            ):
-                model.remarks.append(
-                    "The files beside it state another preprocessing than the config. To follow "
-                    "them, give their folder as `path`, and remove `preprocess`."
-                )
-        return model
-    shipped = Shipped(own["path"])
-    if shipped.unsupported and not _INPUTS & set(own):
-        raise FaultlineError(f"{shipped.unsupported} Set `preprocess` or `audio` yourself.")
+    own = model.model_dump(exclude_unset=True) | {"path": onnx_file(path)}
+    tokenizer = model.text.tokenizer if model.text else ""
+    shipped = Shipped(own["path"], tokenizer, with_classes=not model.classes)
+    if stated := _INPUTS & set(own):
+        for other_kind in _INPUTS - stated:
+            shipped.keys.pop(other_kind, None)
+    if shipped.unsupported and not (stated - {"preprocess"} or _states_scaling(model)):
+        raise FaultlineError(
+            f"{shipped.unsupported} Set `preprocess` yourself, as the model was trained: its "
+            "`size`, any `crop`, and its `mean` and `std` even if they are 0 and 1. For other "
+            "inputs than images, set `audio`, `text` or `features`."
+        )
     if not (model.classes or shipped.keys.get("classes")):
         raise FaultlineError(
             f"`classes` is missing, and nothing that comes with {model.path} names them. Add it."
@@ -100,7 +92,11 @@ def _with_shipped(model: Model) -> Model:
         fault = error.errors()[0]
         raise FaultlineError(
             f"what comes with {model.path} does not fit: {'.'.join(map(str, fault['loc']))}: "
-            f"{fault['msg']}. Give the ONNX file as `path`, and set the keys yourself."
+            f"{fault['msg']}. Set that key yourself."
         ) from error
     whole.remarks.extend(shipped.remarks_beside(own))
     return whole
+
+
+def _states_scaling(model: Model) -> bool:
+    return {"mean", "std"} <= model.preprocess.model_fields_set
