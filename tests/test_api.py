@@ -25,7 +25,7 @@ def test_a_dataframe_and_a_model_give_findings(project):
     with pytest.raises(FaultlineError, match="names become file names"):
         faultline.audit(config)
     config["datasets"] = {
-        "d": {"table": frame, "columns": {"label": "odd"}},
+        "d": {"table": frame, "columns": {"label": "odd", "id": "patient"}},
         "gone": {"table": "gone.csv"},
     }
     with pytest.raises(FaultlineError, match="name the audit to run"):

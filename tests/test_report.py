@@ -47,7 +47,10 @@ def run(tmp_path_factory):
             rng.normal(move * (rows[["site"]] == "south"), size=(len(rows), 5)),
         )
         own = config["datasets"][name]
-        config["datasets"][f"bare_{name}"] = own | {"columns": {"subgroups": "site"}}
+        config["datasets"][f"bare_{name}"] = own | {
+            "columns": {"subgroups": "site"},
+            "independent_rows": True,
+        }
         config["datasets"][f"stored_{name}"] = config["datasets"][f"bare_{name}"] | {
             "embeddings": f"{name}.npy"
         }

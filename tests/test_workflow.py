@@ -67,9 +67,9 @@ def test_hostile_text_skipped_files_and_an_awkward_folder(project, tmp_path, mon
     project["models"]["parity"]["classes"] = classes
     project["results"] = "mes résultats/it's $HERE"
     project["datasets"]["old"].update(
-        unreadable="skip", columns={"label": "odd", "subgroups": "class"}
+        unreadable="skip", independent_rows=True, columns={"label": "odd", "subgroups": "class"}
     )
-    project["datasets"]["new"]["columns"] = {}
+    project["datasets"]["new"].update(independent_rows=True, columns={})
     Path("images/3.png").unlink()
     Path("images/4.png").write_text("?")
     monkeypatch.chdir(tmp_path.rename(tmp_path.with_name(tmp_path.name + " à part")))

@@ -15,6 +15,7 @@ from faultline.core.errors import FaultlineError
 from faultline.core.models.hub import hub_name
 from faultline.core.models.pretrained import HUB_NAME, WEIGHTS
 from faultline.core.plan import Plan
+from faultline.core.unsettled import refuse_training_rows, refuse_unnamed_ids
 from faultline.runner.outputs import STAGES
 from faultline.studies.simulation.planning import truth_files
 
@@ -48,6 +49,10 @@ def quick_checks(plan: Plan) -> Iterator[Check]:
             yield partial(_dataset_files, plan, name)
     for name, audit in plan.config.audits.items():
         scope = Scope(plan.config, name)
+        for dataset in (one for one in audit.datasets if not plan.is_generated(one)):
+            yield partial(refuse_unnamed_ids, plan, dataset)
+            if audit.model:
+                yield partial(refuse_training_rows, plan, name, dataset)
         for dataset in scope.scored:
             yield partial(plan.decision, name)
             if not (plan.is_generated(dataset) or scope.logged):

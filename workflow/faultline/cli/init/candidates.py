@@ -5,6 +5,8 @@ from typing import Any
 
 from faultline.cli.init import roles
 from faultline.cli.init.draft import Draft
+from faultline.core.data.id_columns import plain_attributes
+from faultline.core.data.splits import is_split_name, training_split
 from faultline.core.errors import FaultlineError, listing
 
 _OWN = ("root", "suffix", "where", "part", "sheet")  # these say nothing of another table
@@ -25,6 +27,8 @@ def candidate_keys(draft: Draft, path: Path) -> dict[str, Any]:
     subgroups = list(filter(filled, like.columns.subgroups))
     columns: dict[str, Any] = dict(draft.columns, subgroups=subgroups)
     columns |= {"label": filled(like.columns.label), "id": filled(like.columns.id)}
+    key = filled(like.columns.key)
+    columns["key"] = key if key and roles.names_each_row(table.columns[key]) else None
     parts = like.one_hot.get(like.columns.label or "")
     if parts and all(roles.named(table, [part]) for part in parts):
         columns["label"] = like.columns.label
@@ -33,12 +37,22 @@ def candidate_keys(draft: Draft, path: Path) -> dict[str, Any]:
     if "predictions" in draft.model:
         columns = columns | {"text": None, "path": None} | roles.name_column(table)
     elif like.columns.text:
-        columns["text"] = filled(like.columns.text) or roles.text_column(table)
+        has_them = all(map(filled, like.columns.texts))
+        columns["text"] = like.columns.text if has_them else roles.text_column(table)
     elif columns.get("path"):
         columns["path"], found = roles.file_keys(table, {})
         keys |= found
-    if like.id_pattern:
-        columns["id"], keys["id_pattern"] = roles.id_keys(table, columns.get("path"), [])
+    labels = [columns["label"]]
+    if like.id_pattern or not (columns["id"] or like.independent_rows):
+        attributes = plain_attributes([*subgroups, *like.columns.features])
+        taken = [*labels, *attributes, *like.columns.texts]
+        columns["id"], keys["id_pattern"] = roles.id_keys(table, columns.get("path"), taken)
     bins = {name: cuts for name, cuts in like.bins.items() if name in subgroups}
-    where = roles.held_out(table)
+    # What was said of the reference's splits goes for a candidate's that are just as unclear.
+    split = training_split(table, labels)
+    where = roles.held_out(roles.training_rows(table, like.where, labels))
+    if split and not where:
+        where = {
+            name: draft.dataset_keys["where"][name] for name in like.where if is_split_name(name)
+        }
     return keys | {"table": path.as_posix(), "columns": columns, "bins": bins, "where": where}

@@ -2,14 +2,21 @@
 
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 from faultline.cli.init import inputs, labelling, logged, roles
 from faultline.cli.init.candidates import candidate_keys
 from faultline.cli.init.draft import Draft
 from faultline.cli.init.trials import try_on_labels
 from faultline.cli.init.writing import config_text, file_name
+from faultline.core.config.datasets import Dataset
 from faultline.core.config.schema import overlaid
+from faultline.core.data.availability import unavailable
+from faultline.core.data.datasets import read_samples
+from faultline.core.data.folders import split_named
+from faultline.core.data.id_columns import plain_attributes
 from faultline.core.data.samples import Samples
+from faultline.core.data.splits import Split
 from faultline.core.data.tables import Table
 from faultline.core.errors import FaultlineError, listing
 from faultline.core.models.decision import Decision
@@ -20,6 +27,7 @@ from faultline.core.models.spec import ModelSpec
 
 _TOPICS = {"classes": "Classes", "preprocess": "Preprocessing", "multi_label": "Multi-label"}
 _TOPICS |= {"text": "Tokenizer", "audio": "Sound"}
+_CHOOSING = ("where", "part", "corrections")  # these are about the reference's rows
 
 
 def init(
@@ -37,9 +45,11 @@ def init(
     label = label or draft.columns.get("label")
     whole = roles.read_whole(table, label, draft.set_dataset.get("sheet"))
     draft.dataset["table"] = table.as_posix()
-    if where := roles.held_out(whole):
-        draft.dataset["where"] = where
-        draft.notes["Rows"] = "those of the training split are left out."
+    split = roles.training_rows(whole, draft.set_dataset.get("where", {}), [str(label)])
+    if split:
+        draft.dataset["where"] = roles.held_out(split)
+    elif split_named(table.stem) == "train":
+        draft.notes["Rows"] = f"all of {table.name}. The model must have been fitted on other data."
     if names := labelling.given_classes(classes):
         draft.model["classes"], draft.notes["Classes"] = names, "as given."
     spec = _with_model(draft, whole, model, label) if model else None
@@ -48,8 +58,10 @@ def init(
     datasets = {"reference": draft.dataset_keys | {"columns": draft.columns}}
     for path in candidate:
         with draft.asking():
-            datasets[file_name(path, set(datasets))] = candidate_keys(draft, path)
+            datasets[file_name(path, {*datasets, "training"})] = candidate_keys(draft, path)
     draft.ask()
+    if split:
+        datasets |= _training_data(draft, split)
 
     samples, own = draft.samples(), draft.checked_model()
     assert isinstance(own.classes, list)
@@ -68,6 +80,20 @@ def init(
     notes = [f"{topic}: {note}" for topic, note in draft.notes.items()]
     print("\n".join([*notes, *remarks, f"Wrote {output}. Read it, then: faultline check {output}"]))
     return 0
+
+
+def _training_data(draft: Draft, split: Split) -> dict[str, dict[str, Any]]:
+    """The dataset of the training rows, by its name, unless all their files are absent."""
+    keys = {key: value for key, value in draft.dataset_keys.items() if key not in _CHOOSING}
+    keys |= {"columns": draft.columns, "where": {split.column: split.training}}
+    called = "path" in draft.model
+    samples = read_samples(Dataset.model_validate(keys), files=called)
+    absent = unavailable(samples, decode=False) if called else {}
+    if len(absent) == len(samples):
+        draft.notes["Rows"] = "those of the training split are left out, and have no files here."
+        return {}
+    draft.notes["Rows"] = f"the {len(samples):,} of the training split are the `training` data."
+    return {"training": keys | {"unreadable": "skip"} if absent else keys}
 
 
 def _with_model(draft: Draft, table: Table, model: Path, label: str | None) -> ModelSpec:
@@ -136,14 +162,17 @@ def _taken(draft: Draft) -> list[str]:
     columns, label = draft.columns, draft.columns.get("label")
     labels = draft.dataset_keys.get("one_hot", {}).get(label, [label])
     features = columns.get("features", []) if "label" not in draft.dataset["columns"] else []
-    return [name for name in (columns.get("path"), columns.get("text"), *features, *labels) if name]
+    text = columns.get("text")
+    texts = text if isinstance(text, list) else [text]
+    return [name for name in (columns.get("path"), *texts, *features, *labels) if name]
 
 
 def _group(draft: Draft, table: Table, predictions: list[str] | None = None) -> None:
     columns, taken = draft.dataset["columns"], _taken(draft) + (predictions or [])
-    columns["id"], pattern = roles.id_keys(
-        table, draft.columns.get("path"), taken + columns.get("features", [])
-    )
+    attributes = plain_attributes(columns.get("features", []))
+    columns["id"], pattern = roles.id_keys(table, draft.columns.get("path"), taken + attributes)
+    if not (draft.columns.get("path") or draft.columns.get("text")):
+        columns["key"] = roles.key_column(table, [*taken, str(draft.columns["id"])])
     if pattern and "id" not in draft.set_dataset.get("columns", {}):
         draft.dataset["id_pattern"] = pattern
     labels = table.columns.get(draft.columns["label"], [""] * len(table.rows))

@@ -9,9 +9,11 @@ import numpy as np
 
 from faultline.core.data.features import holds_numbers, is_numeric
 from faultline.core.data.flags import flag
-from faultline.core.data.folders import holds_masks, sample_suffixes, split_named
+from faultline.core.data.folders import holds_masks, sample_suffixes
+from faultline.core.data.id_columns import IdColumn, id_column, is_id_name
 from faultline.core.data.locating import Locator, exists
 from faultline.core.data.spelling import SPREADSHEET_ERRORS, fold, fold_header, number, unify
+from faultline.core.data.splits import Split, training_split
 from faultline.core.data.tables import Table, read_table
 from faultline.core.errors import FaultlineError, listing
 
@@ -19,16 +21,28 @@ LABELS = ["label", "class", "target", "true class", "truth", "ground truth", "ca
 LABELS += ["labels", "y true", "true label", "actual", "finding labels"]
 _PATHS = ("path", "file", "filename", "file name", "filepath", "file path", "image", "image path")
 _TEXTS = ("text", "sentence", "review", "comment", "content", "message", "report", "tweet")
-_PEOPLE = "patient|subject|participant|person|speaker|user|customer|donor|case|lesion|study"
-_IDS = re.compile(rf"({_PEOPLE}) ?(id|no|nr|number|code|uid|ref|key)?|mrn|pid|(.* )?(id|uid)")
-_ID_IN_PATH = re.compile(r"(?<![a-z])(patient|subject|sub|case)[_-]?(?=\d)", re.IGNORECASE)
+_PAIRS = (
+    ("premise", "hypothesis"),
+    ("sentence1", "sentence2"),
+    ("sentence 1", "sentence 2"),
+    ("question1", "question2"),
+    ("text1", "text2"),
+    ("text a", "text b"),
+    ("question", "sentence"),
+    ("question", "passage"),
+    ("query", "passage"),
+)
 _GROUPS = re.compile(
     r"\b(sex|gender|agep?|race|ethnicity|site|hospital|view|ap/pa|scanner|accent)\b"
 )
 _ANSWERS = re.compile(r"finding|diagnos|disease|patholog|label|\b(dx|class|target)\b")
 _BOX = re.compile(r"[xy]( ?m(in|ax))?|width|height")
 PREDICTED = re.compile(r"\b(pred\w*|prob\w*|logits?|y ?hat)\b")
-_BOOKKEEPING = re.compile(r"split|fold|set|licen[cs]e|index|unnamed.*")
+_BOOKKEEPING = re.compile(
+    r"(sub|data ?)?set|(.* )?split|fold|partition|is train.*|licen[cs]e|model version"
+    r"|index|(index )?level 0|index level \d+|row( (number|no|nr|num|index))?|unnamed.*"
+)
+_PANDAS_INDEX = re.compile(r"__index_level_\d+__")
 _MOST_SUBGROUPS, _MOST_VALUES = 3, 10
 
 
@@ -41,6 +55,9 @@ def read_whole(path: Path, label: str | None, sheet: str | None) -> Table:
                 f"{path} seems to have no header: {name!r} is a value of its column. Add a first "
                 "row with the columns' names."
             )
+    for name in list(filter(_PANDAS_INDEX.fullmatch, table.columns)):
+        if all(map(str.isdecimal, table.columns[name])):  # an index of names may lead to the files
+            del table.columns[name]
     return table
 
 
@@ -60,7 +77,7 @@ def flag_columns(table: Table) -> list[str]:
 
 def is_bookkeeping(name: str) -> bool:
     folded = fold_header(name)
-    return bool(_BOOKKEEPING.fullmatch(folded) or _IDS.fullmatch(folded) or is_time(name))
+    return bool(_BOOKKEEPING.fullmatch(folded) or is_id_name(name) or is_time(name))
 
 
 def is_time(name: str) -> bool:
@@ -110,19 +127,29 @@ def file_keys(table: Table, given: dict[str, Any]) -> tuple[str, dict[str, str]]
     return best, {"root": start.rstrip("/") or ".", **({"suffix": end} if end else {})}
 
 
-def name_column(table: Table) -> dict[str, str]:
+def _text_pair(table: Table) -> list[str]:
+    for pair in _PAIRS:
+        first, second = (named(table, [name]) for name in pair)
+        if first and second:
+            return [first, second]
+    return []
+
+
+def name_column(table: Table) -> dict[str, str | list[str]]:
     """For logged predictions: the column of texts or of files, which shows a row in the report."""
-    found = {"text": named(table, _TEXTS), "path": named(table, _PATHS)}
+    found = {"text": _text_pair(table) or named(table, _TEXTS), "path": named(table, _PATHS)}
     return next(({role: name} for role, name in found.items() if name), {})
 
 
-def text_column(table: Table) -> str:
+def text_column(table: Table) -> str | list[str]:
+    """Or the two of a pair."""
     wordy = [n for n, cells in table.columns.items() if np.mean([c.count(" ") for c in cells]) >= 2]
-    if found := named(table, _TEXTS) or (len(wordy) == 1 and wordy[0]):
+    if found := _text_pair(table) or named(table, _TEXTS) or (len(wordy) == 1 and wordy[0]):
         return found
     raise FaultlineError(
         f"{table.path}: it is not clear which column holds the texts. Name one of "
-        f"{listing(wordy or table.columns)} with --set columns.text=NAME."
+        f"{listing(wordy or table.columns)} with --set columns.text=NAME, or a pair with "
+        "--set 'columns.text=[FIRST, SECOND]'."
     )
 
 
@@ -130,21 +157,23 @@ def id_keys(
     table: Table, path: str | None, taken: Collection[str]
 ) -> tuple[str | None, str | None]:
     """The column that says which rows belong together, and the pattern of the id within it."""
-    ranked = []
-    for name in (name for name in table.columns if name not in taken):
-        count = len(set(filter(None, table.columns[name])))
-        found = _IDS.fullmatch(fold_header(re.sub("(?<=[a-z])(?=ID$|Id$)", " ", name)))
-        # An id with few values is more likely a site's or a reader's.
-        if found and count > (1 if found[1] else min(2 * _MOST_VALUES, len(table.rows) / 5)):
-            word = _PEOPLE.find(found[1]) if found[1] else len(_PEOPLE)
-            ranked.append((count == len(table.rows), not found[1], count, word, name))
-    if path and (not ranked or min(ranked)[0]):
-        cells = table.columns[path]
-        if found := _ID_IN_PATH.search(cells[0]):
-            pattern = rf"{found[0]}\d+"
-            if all(re.search(pattern, cell) for cell in cells if cell):
-                return path, pattern
-    return (min(ranked)[-1] if ranked else None), None
+    found = id_column(table, path, taken)
+    if path and not (found and found.repeats(table)) and IdColumn(path).repeats(table):
+        return path, None
+    return (found.name, found.pattern) if found else (None, None)
+
+
+def key_column(table: Table, taken: Collection[str]) -> str | None:
+    """An id that names each single row. A running number may start afresh with each export."""
+    for name, cells in table.columns.items():
+        counts_rows = cells[-1] in (str(len(cells)), str(len(cells) - 1)) and cells[0] in ("0", "1")
+        if is_id_name(name) and name not in taken and names_each_row(cells) and not counts_rows:
+            return name
+    return None
+
+
+def names_each_row(cells: list[str]) -> bool:
+    return len(set(cells) - {""}) == len(cells)
 
 
 def subgroup_keys(
@@ -181,14 +210,29 @@ def subgroup_keys(
     return chosen, {name: cuts for name, cuts in bins.items() if name in chosen}, spare
 
 
-def held_out(table: Table) -> dict[str, Any]:
-    """A `where` that leaves out the training rows, if the table holds some among others."""
-    for name in filter(None, (named(table, [one]) for one in ("split", "set", "subset"))):
-        values = values_of(table, name)
-        training = [value for value in values if split_named(value) == "train"]
-        if 0 < len(training) < len(values):
-            return {name: {"none_of": training}}
-    return {}
+def training_rows(table: Table, chosen: Collection[str], taken: Collection[str]) -> Split | None:
+    """`chosen` are the columns of a `where` that was given, which settles an unclear split."""
+    split = training_split(table, taken)
+    if not split or (split.training and split.others):
+        return split
+    if fold_header(split.column) in map(fold_header, chosen):
+        return None
+    if split.training:
+        raise FaultlineError(
+            f"{table.path}: {split.column!r} marks every row as training data, on which the model "
+            "would look better than it is. Give another table. If the model was fitted on other "
+            f"data, add --set 'where.{split.column}={split.training[0]}'."
+        )
+    raise FaultlineError(
+        f"{table.path}: {split.column!r} has the values {listing(split.others)}, and it is not "
+        "clear which mark training rows. List those that the model was not fitted on, as in "
+        f"--set 'where.{split.column}=[{split.others[-1]}]'."
+    )
+
+
+def held_out(split: Split | None) -> dict[str, dict[str, list[str]]]:
+    """A `where` that leaves out the training rows."""
+    return {split.column: {"none_of": split.training}} if split else {}
 
 
 def plain_features(table: Table, taken: Collection[str]) -> list[str]:

@@ -3,7 +3,7 @@
 import re
 from typing import Annotated, Literal, Self
 
-from pydantic import Field, model_validator
+from pydantic import Field, field_validator, model_validator
 
 from faultline.core.config.section import Distinct, Section, Several, Text
 
@@ -13,8 +13,9 @@ Reading = Literal["negative", "positive", "unknown"]
 class Columns(Section):
     path: Text | None = "path"
     """The column of file paths, which are relative to `root`. A tabular model needs none."""
-    text: Text | None = None
-    """In place of `path`: the column of texts."""
+    text: Text | Distinct[Text] | None = None
+    """In place of `path`: the column of texts, or the two of a pair, as in
+    `[premise, hypothesis]`."""
     label: Text | None = None
     """The column of true classes. A row whose cell is blank is unlabelled."""
     id: Text | None = None
@@ -35,9 +36,22 @@ class Columns(Section):
     box: tuple[Text, Text, Text, Text] | None = None
     """The same as a box: the columns of its left, top, width and height, in the file's pixels."""
 
+    @field_validator("text")
+    @classmethod
+    def _at_most_a_pair(cls, text: str | list[str] | None) -> str | list[str] | None:
+        if isinstance(text, list) and len(text) > 2:
+            raise ValueError("a model reads one text or a pair. List at most two columns")
+        return text
+
+    @property
+    def texts(self) -> list[str]:
+        if isinstance(self.text, list):
+            return self.text
+        return [self.text] if self.text else []
+
     @property
     def source(self) -> str:
-        return self.text or self.path or ""
+        return self.texts[0] if self.texts else self.path or ""
 
     @property
     def tabular(self) -> bool:
@@ -89,6 +103,9 @@ class Dataset(Section):
     """Added to each path that lacks it, such as `.png`."""
     id_pattern: Text | None = None
     """A regular expression for the part of `columns.id` that is the id, such as `patient\\d+`."""
+    independent_rows: bool = False
+    """Says that no rows belong together, although a column such as `patient_id` has repeats. Such a
+    table is otherwise refused until `columns.id` names that column."""
     dates: Literal["day_first", "month_first"] | None = None
     """How to read 03/04/2024 in `columns.time`. Inferred, where some number is above 12."""
     sheet: Text | None = None
@@ -157,5 +174,5 @@ class Dataset(Section):
         features = self.columns.features if self.columns.tabular else []
         columns = Columns(path=self.columns.path, text=self.columns.text, id=ids, features=features)
         labelling = ("bins", "label_is_index", "rename_labels", "corrections", "dates")
-        plain = {key: Dataset.model_fields[key].default for key in labelling}
+        plain = {key: Dataset.model_fields[key].default for key in (*labelling, "independent_rows")}
         return self.model_copy(update={"columns": columns, **plain})

@@ -4,6 +4,7 @@ import json
 import math
 import re
 from bisect import bisect_right
+from collections.abc import Iterator
 from itertools import pairwise
 from pathlib import Path
 
@@ -14,8 +15,16 @@ from faultline.core.data.flags import attribute_from_flags, labels_from_flags, s
 from faultline.core.data.locating import Locator
 from faultline.core.data.repeats import with_repeats_settled
 from faultline.core.data.samples import Identifiers, Samples
-from faultline.core.data.spelling import SPREADSHEET_ERRORS, fold, natural, number, unify
+from faultline.core.data.spelling import (
+    SPREADSHEET_ERRORS,
+    comparable_ids,
+    fold,
+    natural,
+    number,
+    unify,
+)
 from faultline.core.data.tables import Table, read_table
+from faultline.core.data.text_pairs import text_sample
 from faultline.core.errors import FaultlineError, listing, suggestion
 from faultline.core.seeds import derive_seed
 
@@ -26,11 +35,11 @@ _ENCODER = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"))
 def wanted_columns(dataset: Dataset, files: bool = True) -> list[str]:
     """The columns that must stand in the table."""
     columns = dataset.columns
-    source = None if dataset.embeddings else columns.source if files else columns.text
+    sources = columns.texts or ([columns.source] if files else [])
     named = filter(
         None,
         [
-            source,
+            *([] if dataset.embeddings else sources),
             *(columns.features if columns.tabular else ()),
             columns.label,
             columns.id,
@@ -91,6 +100,7 @@ def read_samples(
         stored=bool(dataset.embeddings),
         remarks=table.remarks,
     )
+    samples.remarks.extend(_id_remarks(samples.ids or []))
     samples = with_repeats_settled(samples, dataset.repeated_files)
     return with_corrections(samples, dataset.corrections) if dataset.corrections else samples
 
@@ -173,6 +183,16 @@ def _ids(table: Table, dataset: Dataset) -> list[str] | None:
     return ids
 
 
+def _id_remarks(ids: list[str]) -> Iterator[str]:
+    """They name no id, since a report that is handed on shows them."""
+    spellings = list(set(ids))
+    distinct = len(set(comparable_ids(spellings)))
+    if merged := len(spellings) - distinct:
+        yield f"{merged:,} id(s) differ from another only in spelling, and count as that one."
+    if apart := distinct - len(set(map(fold, spellings))):
+        yield f"{apart:,} id(s) differ from another only in letter case, and count as their own."
+
+
 def _days(table: Table, dataset: Dataset) -> list[int | None] | None:
     if not (name := dataset.columns.time):
         return None
@@ -191,12 +211,22 @@ def _sources(table: Table, dataset: Dataset, files: bool) -> list[str]:
     if dataset.embeddings or columns.source not in table.columns:
         return [""] * len(table.rows)
     if columns.text:
-        return table.columns[columns.text]
+        return _texts(table, columns.texts)
     suffix, cells = dataset.suffix or "", table.columns[columns.source]
     cells = [cell and (cell if cell.endswith(suffix) else cell + suffix) for cell in cells]
     if not files:
         return _paths(table, dataset, cells)
     return Locator(table.path, _root(table, dataset)).paths(cells, table.remarks)
+
+
+def _texts(table: Table, names: list[str]) -> list[str]:
+    samples = []
+    for row, *cells in zip(table.rows, *(table.columns[name] for name in names), strict=True):
+        try:
+            samples.append(text_sample(cells))
+        except FaultlineError as error:
+            raise FaultlineError(f"{table.path}, row {row}: {error}.") from error
+    return samples
 
 
 def _root(table: Table, dataset: Dataset) -> Path:

@@ -10,7 +10,7 @@ import numpy as np
 from pydantic import TypeAdapter
 
 from faultline.core.arrays import Array
-from faultline.core.data.spelling import fold
+from faultline.core.data.spelling import comparable_ids
 from faultline.core.digests import check_content, text_digest
 from faultline.core.relocation import after_loading, for_saving
 
@@ -136,8 +136,8 @@ class Samples:
     def id_codes(self) -> Array:
         """A number per row that is equal for rows of one id. A row with no id stands alone."""
         codes: dict[str | int, int] = {}
-        ids = self.ids or [""] * len(self)
-        keys = (fold(name) if name else index for index, name in enumerate(ids))
+        ids = comparable_ids(self.ids or [""] * len(self))
+        keys = (name or index for index, name in enumerate(ids))
         return np.array([codes.setdefault(key, len(codes)) for key in keys])
 
     def save(self, path: Path) -> None:

@@ -9,13 +9,29 @@ SPREADSHEET_ERRORS = {"#N/A", "#REF!", "#VALUE!", "#DIV/0!", "#NAME?", "#NUM!", 
 NO_VALUE = {"", "na", "n/a", "#n/a", "nan", "none", "null", "-", "?", "unknown"}
 # As DICOM writes an age, such as 058Y or 011M, or as people do.
 _AGE = re.compile(r"(\d{3})([dwm])|(\d{1,3}) ?(y)(?:rs?|ears?)?")
+_MIXED_CASE = re.compile(r"[a-z]\d*[A-Z]")
 _PER_YEAR = {"d": 365.25, "w": 52.18, "m": 12, "y": 1}
 
 
 def fold(text: str) -> str:
     """The same for spellings that differ in letter case, spacing or a spreadsheet's `.0`."""
-    text = " ".join(unicodedata.normalize("NFC", text).casefold().split())
+    return _tidied(unicodedata.normalize("NFC", text).casefold())
+
+
+def _tidied(text: str) -> str:
+    text = " ".join(text.split())
     return re.sub(r"^(-?\d+)[.,]00?$", r"\1", text) if text.endswith("0") else text
+
+
+def comparable_ids(ids: Sequence[str]) -> list[str]:
+    """Equal for the spellings of one id. People type `P01`, `p01` or `Ann` for `ANN`, but not `aB3`
+    for `Ab3`. Where a capital follows a small letter, a program made the ids, and case counts."""
+    distinct = set(ids)
+    if any(map(_MIXED_CASE.search, distinct)):
+        spelled = {name: _tidied(unicodedata.normalize("NFC", name)) for name in distinct}
+    else:
+        spelled = {name: fold(name) for name in distinct}
+    return [spelled[name] for name in ids]
 
 
 def fold_header(name: str) -> str:

@@ -21,8 +21,6 @@ class Explorer:
     """`unscored` has the datasets with no predictions: stored embeddings and training data. They
     can be huge, so only the samples that a view refers to join, numbered after the population."""
 
-    anonymous = False
-
     def __init__(self, population: Population, unscored: Mapping[str, Samples]) -> None:
         self.unscored = unscored
         self.evidence: list[list[int]] = []  # the samples that most need their content shown

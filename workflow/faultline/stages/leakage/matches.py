@@ -11,7 +11,7 @@ import scipy
 from faultline.core import limits
 from faultline.core.arrays import Array
 from faultline.core.data.samples import Samples
-from faultline.core.data.spelling import fold
+from faultline.core.data.spelling import comparable_ids
 from faultline.core.models.loading import load_sample
 from faultline.core.models.repair_records import RepairRecord, id_prints, sample_prints
 from faultline.core.models.spec import Input
@@ -40,8 +40,10 @@ def shared_ids(
     new: Samples, old: Samples, *, training: bool = False
 ) -> Iterator[tuple[int, int, str, float]]:
     """Positions in both. Two sites can each number their patients from 1, so that is told apart."""
-    first = {fold(name): index for index, name in reversed(list(enumerate(old.ids or []))) if name}
-    names = [fold(name) for name in new.ids or []]
+    old_ids = old.ids or []
+    both = comparable_ids([*old_ids, *(new.ids or [])])
+    first = {name: index for index, name in reversed(list(enumerate(both[: len(old_ids)]))) if name}
+    names = both[len(old_ids) :]
     own = set(names) - {""}
     within = training or len(own & first.keys()) >= _WITHIN * min(len(own), len(first))
     sure = _one_table(new, old) or (within and not _counted_alike(own, set(first)))

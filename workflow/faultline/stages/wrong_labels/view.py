@@ -13,7 +13,7 @@ def view(results: Results, explorer: Explorer) -> dict[str, Any]:
     """Each suspect is a sample, its label, the suggested class, the score, and the cells by which
     a downloaded sheet finds it again."""
     rows = results.table("wrong_labels").query("applied == ''")
-    listed = rows.groupby("dataset").head(0 if explorer.anonymous else _LISTED)
+    listed = rows.groupby("dataset").head(_LISTED)
     for dataset, own in listed.groupby("dataset"):
         explorer.show(own["row"].head(_PICTURED), dataset)
     cells = (listed[name].tolist() for name in _COLUMNS)
