@@ -64,7 +64,7 @@ def results_for(datasets, rival=None, require=(), only_gaps=False, **tables):
     tables = {name.replace("__", "/"): pd.DataFrame(own) for name, own in tables.items()}
     tables |= {
         name: frame(name)
-        for name in ("estimates", "shift_subgroups", "shift/class_mix")
+        for name in ("estimates", "assumptions", "shift_subgroups", "shift/class_mix")
         if name not in tables
     }
     outcomes = {name: Outcomes.of(tasks) for name, tasks in datasets.items()}

@@ -175,7 +175,8 @@ def test_a_shift_in_one_site_is_not_diluted_by_the_others(before, severity):
         gaps=frame("gaps"),
         shift__class_mix=frame("shift/class_mix"),
         shift_subgroups=[dict(source, shift_share=0.9)],
-        estimates={"candidate": [], "estimate": []},
+        estimates=frame("estimates"),
+        assumptions=frame("assumptions"),
     )
     assert [one.severity for one in shifts(results)] == [severity]
 

@@ -75,6 +75,7 @@ def verdict(rows, folder):
     tables = {
         "monitor/windows": [{"candidate": "new"} | row for row in rows],
         "monitor/episodes": found,
+        "monitor/recovery": [],
     }
     results = saved(folder, tables, candidates=["new"])
     results.record["samples"] = {"new": sum(row["n"] for row in rows)}
@@ -122,13 +123,33 @@ def test_a_harmless_shift_is_no_finding_and_missing_labels_end_no_harm(tmp_path)
     assert verdict(timeline(old, (late, vectors)), tmp_path)[0][0] == "high"
 
 
+def test_labels_end_harm_only_by_showing_the_harmed_class_to_be_better():
+    rng = np.random.default_rng(6)
+    old, (own, vectors) = stream(rng, [0], 1000), stream(rng, [0, 0, 0])
+    truth = own.truth.copy()
+    truth[:200][(truth[:200] == 0) & (rng.random(200) < 0.6)] = 1  # the model now misses “ill”
+    truth[200:400][truth[200:400] == 1] = -1  # only “well” is labelled in the second window
+    rows = timeline(old, (replace(own, truth=truth), vectors))
+    assert (rows[0]["state"], rows[0]["class"]) == ("harmed", "ill")
+    assert [one.end for one in episodes(rows)] == [2]
+
+
+def test_a_window_of_constant_scores_is_harmed():
+    rng = np.random.default_rng(7)
+    old, (own, vectors) = stream(rng, [0], 1000), stream(rng, [0, 0])
+    own.logits[200:] = [0, -30]
+    rows = timeline(old, (replace(own, truth=0 * own.truth - 1), vectors))
+    assert [row["state"] for row in rows] == ["steady", "harmed"]
+    assert (rows[1]["measure"], rows[1]["value"]) == ("sensitivity", 0)
+
+
 def test_only_new_windows_and_late_labels_are_tested_again():
     rng, known = np.random.default_rng(4), {}
     old, (own, vectors) = stream(rng, [0], 500), stream(rng, [0, 3, 0])
     first = task(np.append(own.truth[:200], [-1] * 200), own.logits[:400])
     before = timeline(old, (first, vectors), known=known)
     after = timeline(old, (own, vectors), known=known)
-    assert len(known) == 4 and after[0] == before[0]
+    assert len(known) == 4 and after[0] | {"labels": 0} == before[0] | {"labels": 0}
     assert (before[1]["basis"], after[1]["basis"]) == ("estimate", "labels")
 
 

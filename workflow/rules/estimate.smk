@@ -4,8 +4,12 @@ rule estimate_accuracy:
         sizes=f"{WORK}/shift_sizes.json",
         embeddings=embeddings_of(lambda w: scope_of(w).scored),
         mixes=lambda w: [f"{RESULTS}/{w.audit}/shift/class_mix.csv"] if audit_of(w).shift else [],
+        windows=lambda w: (
+            [f"{RESULTS}/{w.audit}/monitor/windows.csv"] if audit_of(w).monitor else []
+        ),
     output:
         table=table("estimates"),
+        assumptions=table("assumptions"),
     log:
         f"{LOGS}/estimate_accuracy/{{audit}}.log",
     benchmark:

@@ -9,6 +9,7 @@ rule watch_windows:
     output:
         table=table("monitor/windows"),
         harm=table("monitor/episodes"),
+        since_harm=table("monitor/recovery"),
     log:
         f"{LOGS}/watch_windows/{{audit}}.log",
     benchmark:

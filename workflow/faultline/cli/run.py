@@ -10,8 +10,9 @@ from pydantic import TypeAdapter
 from rich.console import Console
 
 from faultline.core.errors import FaultlineError
-from faultline.core.findings import SEVERITIES, Severity
+from faultline.core.findings import Severity
 from faultline.runner.config.reading import read_yaml
+from faultline.runner.gate import count_failing
 from faultline.runner.launch import launch
 
 _GATE_FAILED = 3
@@ -36,7 +37,7 @@ def run(config: Path | None, flags: list[str], fail_on: Severity | None = None) 
             "--fail-on needs a whole run. Remove the targets and flags that limit it."
         )
     found = [one for said in outcome.audits.values() for one in said.get("severities", [])]
-    failing = sum(SEVERITIES.index(one) <= SEVERITIES.index(fail_on) for one in found)
+    failing = count_failing(found, fail_on)
     print(f"\n{'Failed' if failing else 'Passed'}: {failing} finding(s) at {fail_on} or worse.")
     return _GATE_FAILED if failing else 0
 
@@ -70,3 +71,5 @@ def _conclude(audit: str, said: dict[str, Any]) -> None:
     lines = said.get("lines") or [("", one) for one in said["verdicts"]]
     _show(console, f"Audit: {audit}", said["warnings"], lines)
     console.print(f"Report: {said['report']}", style="bold")
+    if "anonymous_report" in said:
+        console.print(f"To share, with no sample in it: {said['anonymous_report']}")

@@ -11,6 +11,8 @@ LEVEL = 0.05  # of false discoveries, where a finding must also clear a bar that
 FAMILY_LEVEL = 0.0125
 MOSTLY = 0.5  # the recall below which a class is mostly missed
 HARM = 0.15  # the fall that labels must rule out before they clear a shifted candidate
+NOTABLE_FALL = 0.05
+CALIBRATION_ERROR = 0.05  # that must be sure before it matters
 NEW_MIX = 0.05  # the change in a class's share from which a mix of classes counts as different
 CLEAR_SHIFT = 0.1  # the effect size from which a shift matters
 LARGE_SHIFT = 0.3
@@ -20,13 +22,14 @@ NOTABLE_LEAK = 0.01
 SLICE_GAP = 0.1  # the least by which a slice is behind the rest of its classes
 NOTABLE_NOISE = 0.02  # the share of wrong labels that must be sure before it is a finding
 WRONG_WIRING: Severity = "high"
+POOR_THRESHOLD: Severity = "medium"  # a class that it mostly misses is a finding of its own
 CLASS_MIX: Severity = "low"
 IGNORED: Severity = "low"  # a feature that goes with a class, and that the model does not use
 # Within a severity, what spoils the other results comes first.
 _ORDER = (
     "preprocessing", "leakage", "requirement", "wrong_labels", "shortcut", "drift", "shift",
-    "weak_class", "regression", "weak_subgroup", "weak_slice", "miscalibrated", "preferred_class",
-    "fragile",
+    "weak_class", "threshold", "regression", "weak_subgroup", "weak_slice", "miscalibrated",
+    "preferred_class", "fragile",
 )  # fmt: skip
 
 
@@ -93,6 +96,21 @@ def unlabelled_shift(size: Effect, moved: float) -> Severity:
     return _graded(size.low >= LARGE_SHIFT, size.low >= CLEAR_SHIFT * moved)
 
 
+def estimated_fall(fall: Effect, *, mix_ruled_out: bool) -> Severity:
+    """Without labels. Where a new mix of classes was not tested for, the fall must be sure."""
+    is_notable = fall.value >= NOTABLE_FALL and (mix_ruled_out or fall.low > 0)
+    return _graded(fall.value >= 0.1 and fall.low >= NOTABLE_FALL, is_notable)
+
+
+def unexplained_gain(gain: Effect) -> Severity:
+    """A class gains predictions, and all of them may be errors."""
+    return _graded(False, gain.low >= NOTABLE_FALL)
+
+
+def stopped_answering(tied_share: float) -> Severity:
+    return _graded(tied_share >= 0.1, True)
+
+
 def explained_by_mix(size: Effect, remaining: Effect) -> bool:
     """Whether most of a shift goes once the reference has the candidate's mix of classes."""
     return remaining.low <= size.low / 2 and remaining.value < 0.7 * size.value
@@ -120,9 +138,10 @@ def weak_class(*, traded: bool) -> Severity:
     return _graded(not traded, True)
 
 
-def miscalibrated(sure: float, *, new_mix: bool) -> Severity:
-    """A new mix of classes upsets even a sound model's calibration."""
-    return _graded(False, sure >= 0.05 and not new_mix)
+def miscalibrated(sure: float, sure_at_own_mix: float) -> Severity:
+    """A new mix of classes upsets even a sound model's calibration, so what remains at that mix
+    counts. `sure_at_own_mix` is NaN where the mix is the reference's."""
+    return _graded(False, sure >= CALIBRATION_ERROR and not sure_at_own_mix < CALIBRATION_ERROR)
 
 
 def requirement(verdict: str) -> Severity:

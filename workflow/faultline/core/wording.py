@@ -22,7 +22,7 @@ def short_recall(measure: str, name: str) -> str:
 def more_errors(measure: str, name: str) -> str:
     """The kind of error that a lower recall means, to follow “The model”."""
     return {
-        "specificity": f"raises more false alarms on “{name}”",
+        "specificity": f"raises more false alarms on samples that are truly “{name}”",
         "accuracy": "is less accurate",
     }.get(measure, f"misses more “{name}”")
 
@@ -77,18 +77,25 @@ def new_mix(row: pd.Series, others: str) -> str:
 
 def estimate_in_words(row: pd.Series, *, how_sure: bool = True) -> str:
     """Of a row of estimates.csv. The errors are those measured in docs/benchmarks.md."""
-    sure = (
-        "Only the mix of classes seems to differ, if anything, so each class's recall should carry "
-        "over. Such estimates are off by about 2 points on average."
-        if row["method"] == "class_mix"
-        else "After a shift like this one, such estimates are off by about 6 points on average, "
-        "and now and then by 20 or more."
-    )
-    return (
+    said = (
         f"Without labels, its accuracy on {row['candidate']} is estimated at {row['estimate']:.0%} "
         f"({row['estimate_low']:.0%} to {row['estimate_high']:.0%}), with a floor of "
         f"{row['floor']:.0%}."
-    ) + f" {sure}" * how_sure
+    )
+    return f"{said} {_how_sure(row)}" if how_sure else said
+
+
+def _how_sure(estimate: pd.Series) -> str:
+    if estimate["accuracy"] < estimate["estimate_low"]:
+        return "Its labels show that to be too high, so go by them."
+    return {
+        "class_mix": "Its scores and embeddings fit a mix of the reference's classes, so each "
+        "class's recall should carry over. Such estimates are off by about 2 points on average.",
+        "shift": "After a shift like this one, such estimates are off by about 6 points on "
+        "average, and now and then by 20 or more.",
+        "constant": "That takes the model's constant answer to be right as often as its class "
+        "occurs in the reference.",
+    }[estimate["method"]]
 
 
 def drawn_labels(row: pd.Series) -> str:

@@ -21,6 +21,8 @@ def _explains(cause: Finding, other: Finding, findings: list[Finding]) -> bool:
         return True
     if cause.kind == "preprocessing":
         return other.kind in _FOLLOW_WIRING
+    if cause.kind == "threshold":
+        return other.kind == "weak_class"
     if cause.kind == "shift" and cause.severity != "low" and other.kind in _FOLLOW_SHIFT:
         elsewhere = any(
             one.dataset != other.dataset and one.subject == other.subject for one in findings

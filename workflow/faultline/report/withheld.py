@@ -22,11 +22,11 @@ PUBLIC = {
     "class", "label", "predicted", "compare_predicted", "true_class", "predicted_class",
     "mix_class", "suggested", "target", "commonest_label", "commonest_class",
     # Periods
-    "start", "onset", "end",
+    "start", "onset", "end", "since",
     # Perturbations, layers and concepts
     "perturbation", "chain", "layer", "concept", "mechanism", "rule", "expected", "waiting_for",
     # Faultline's own words
-    "basis", "cause", "change", "experiment", "measure", "metric", "note",
+    "basis", "cause", "change", "experiment", "measure", "method", "metric", "note",
     "mechanisms/ledger.source",
 }  # fmt: skip
 # Public, but for the cells that name a private subgroup.

@@ -1,7 +1,8 @@
 """Accuracy without labels.
 
-It first asks whether a new mix of classes explains the candidate (Lipton, Wang and Smola, 2018).
-If not, three views each guess the true classes, and so how far accuracy has fallen.
+It first asks whether the model still answers, and whether a new mix of classes explains the
+candidate's scores and embeddings. If not, three views each guess the true classes, and so how far
+accuracy has fallen.
 """
 
 from dataclasses import dataclass
@@ -13,18 +14,18 @@ import scipy
 
 from faultline.core.arrays import Array
 from faultline.core.estimation.calibration import Calibration, at_own_shares, at_shares
-from faultline.core.estimation.gaussians import blended_logits, covariance
+from faultline.core.estimation.constant_scores import ConstantScores, constant_scores
+from faultline.core.estimation.gaussians import blended_logits
+from faultline.core.estimation.label_shift import Observed, fits_class_mix
 from faultline.core.models.predictions import Predictions
 from faultline.core.statistics.components import Components, nearest
 from faultline.core.statistics.folds import at_most, folds
-from faultline.core.statistics.intervals import effective_ids
 
-Method = Literal["class_mix", "shift"]
+Method = Literal["class_mix", "shift", "constant"]
 MOST_ROWS = 4000
-_DIMENSIONS, _NEIGHBOURS, _ROUNDS, _PARTS, _BINS = 48, 10, 15, 5, 12
+_DIMENSIONS, _NEIGHBOURS, _ROUNDS, _PARTS = 48, 10, 15, 5
 _LEAST_A_CLASS = 5
 _GAIN, _MOST_RISE = 1.25, 0.02  # the views see only part of a fall
-_NO_SHIFT, _MOSTLY_MIX = 0.8, 0.6  # the Mahalanobis distance that may remain, and its share
 
 
 @dataclass(frozen=True)
@@ -66,7 +67,7 @@ class Estimator:
         self.shares = np.bincount(old.truth, minlength=old.logits.shape[1]) / len(old.truth)
         self.accuracy = float(np.mean(old.said == old.truth))
         self._centre = self.calibration(old.logits).mean(axis=0)
-        self._knows_classes = len(old.truth) >= _LEAST_A_CLASS * np.count_nonzero(self.shares)
+        self.knows_classes = len(old.truth) >= _LEAST_A_CLASS * np.count_nonzero(self.shares)
 
     def centred(self, logits: Array) -> Array:
         """Calibrated, and with their mean moved onto the reference's."""
@@ -76,20 +77,6 @@ class Estimator:
     def at_new_mix(self, new: Drawn) -> Array:
         """Each row's chance of being right, if nothing but the mix of classes has changed."""
         return new.chance_right(at_own_shares(self.calibration(new.logits), self.shares))
-
-    def _is_mix(self, old: Array, new: Array, ids: Array) -> bool:
-        """Whether the candidate's mean is a mix of the classes' means, but for chance."""
-        means, within = covariance(old, np.eye(len(self.shares))[self.old.truth])
-        whiten, seen = np.linalg.cholesky(np.linalg.inv(within)), self.shares > 0
-        spread = np.mean(np.sum(((old - means[self.old.truth]) @ whiten) ** 2, axis=1))
-        means, centre, shares = means[seen] @ whiten, new.mean(axis=0) @ whiten, self.shares[seen]
-        system = np.vstack([means.T, np.full(len(means), 1e3)])
-        mix = scipy.optimize.nnls(system, np.append(centre, 1e3), maxiter=50 * len(means))[0]
-        chance = spread * (
-            mix**2 @ (1 / shares) / effective_ids(self.old.ids) + 1 / effective_ids(ids)
-        )
-        left, whole = (np.sum((centre - own @ means) ** 2) for own in (mix, shares))
-        return bool(left - chance <= max(min(_NO_SHIFT**2, _MOSTLY_MIX**2 * whole), chance / 2))
 
     def _by_clusters(self, side: Drawn, points: Array) -> Array:
         """The classes are fitted anew as Gaussians, at the reference's mix."""
@@ -101,39 +88,50 @@ class Estimator:
             chances = at_shares(blended_logits(points, chances, own), self.shares)
         return side.chance_right(chances)
 
-    def _by_neighbours(self, side: Drawn, points: Array, parts: Array, old: Array) -> Array:
-        """How many of the nearest labelled samples in the other parts agree with the prediction."""
-        found = np.zeros(len(points))
+    def _neighbour_votes(self, points: Array, parts: Array, old: Array) -> Array:
+        """(samples, classes): each class's share of the nearest labelled samples in the other
+        parts."""
+        votes = np.zeros((len(points), len(self.shares)))
         for part in np.unique(parts):
             if (pool := self._parts != part).any():
-                near = self.old.truth[pool][nearest(points[parts == part], old[pool], _NEIGHBOURS)]
-                found[parts == part] = (near == side.said[parts == part, None]).mean(axis=1)
-        return found
+                rows = np.flatnonzero(parts == part)
+                labels = self.old.truth[pool][nearest(points[rows], old[pool], _NEIGHBOURS)]
+                np.add.at(votes, (rows[:, None], labels), 1 / labels.shape[1])
+        return votes
 
     @cached_property
     def _parts(self) -> Array:
         return folds(self.old.ids, _PARTS, np.random.default_rng(0))
 
+    def constant_scores(self, new: Drawn) -> ConstantScores | None:
+        return constant_scores(self.old.logits, self.old.truth, self.old.ids, new.logits, new.ids)
+
+    def _if_constant(self, constant: ConstantScores) -> float:
+        """A constant answer is right as often as its class occurs, here at the reference's mix."""
+        answered = (1 - constant.share) * self.accuracy
+        return float(answered + constant.share * self.shares[constant.predicted])
+
     def __call__(self, new: Drawn, *, may_be_mix: bool = True) -> Guess:
         both = np.vstack([self.old.vectors, new.vectors])
         space = Components.of(both, _DIMENSIONS, standardise=self._standardise)
         old, points = (space(side.vectors).astype(np.float64) for side in (self.old, new))
-        compared = [old, points]
-        if (
-            old.shape[1] <= 2
-        ):  # along so few axes any mean is a mix, so their histograms are compared
-            cuts = np.quantile(old[:, 0], np.linspace(0, 1, _BINS + 1)[1:-1])
-            compared = [np.eye(_BINS)[np.searchsorted(cuts, own[:, 0])] for own in compared]
-        if may_be_mix and self._knows_classes and self._is_mix(compared[0], compared[1], new.ids):
-            right = self.at_new_mix(new)
-            return Guess("class_mix", float(right.mean()), right, (old, points))
         views = [new.chance_right(scipy.special.softmax(self.centred(new.logits), axis=1))]
         usual = [self.accuracy]
-        if self._knows_classes:
-            parts = np.arange(len(points)) % _PARTS
-            views += [self._by_clusters(new, points), self._by_neighbours(new, points, parts, old)]
+        constant = self.constant_scores(new)
+        if self.knows_classes:
+            old_votes = self._neighbour_votes(old, self._parts, old)
+            new_votes = self._neighbour_votes(points, np.arange(len(points)) % _PARTS, old)
+            reference = Observed(self.old.logits, old, old_votes, self.old.ids)
+            candidate = Observed(new.logits, points, new_votes, new.ids)
+            if may_be_mix and not constant and fits_class_mix(reference, self.old.truth, candidate):
+                right = self.at_new_mix(new)
+                return Guess("class_mix", float(right.mean()), right, (old, points))
+            views += [self._by_clusters(new, points), new.chance_right(new_votes)]
             usual.append(self._by_clusters(self.old, old).mean())
-            usual.append(self._by_neighbours(self.old, old, self._parts, old).mean())
+            usual.append(self.old.chance_right(old_votes).mean())
+        right = np.mean(views, axis=0)
+        if constant:
+            return Guess("constant", self._if_constant(constant), right, (old, points))
         fall = max(_GAIN * (np.mean(usual) - np.mean(views)), -_MOST_RISE)
         accuracy = float(np.clip(self.accuracy - fall, 0, 1))
-        return Guess("shift", accuracy, np.mean(views, axis=0), (old, points))
+        return Guess("shift", accuracy, right, (old, points))

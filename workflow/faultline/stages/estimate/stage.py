@@ -2,7 +2,11 @@ from faultline.core.stage import Stage, Table, with_interval
 
 _COLUMNS = (
     f"candidate:text {with_interval('estimate')} mean_confidence accuracy effect_size trusted "
-    "floor method:text thresholded_confidence"
+    "floor method:text thresholded_confidence reference_accuracy"
+)
+_ASSUMPTIONS = (
+    "candidate:text effect_size fits_class_mix class:text reference_share candidate_share "
+    f"{with_interval('gain')} stopped tied_share tied_possible {with_interval('tied_excess')}"
 )
 
 STAGE = Stage(
@@ -11,6 +15,9 @@ STAGE = Stage(
     question="new",
     first=True,
     needs=lambda scope: "" if scope.audit.reference else "a model and its samples",
-    outputs=[Table("estimates", _COLUMNS, shareable=True)],
+    outputs=[
+        Table("estimates", _COLUMNS, shareable=True),
+        Table("assumptions", _ASSUMPTIONS, shareable=True),
+    ],
     section="section:section",
 )

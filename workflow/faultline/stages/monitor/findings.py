@@ -10,7 +10,7 @@ from faultline.core.findings import Finding, NotChecked, evidence
 from faultline.core.report.blocks import counted
 from faultline.core.results import Results
 
-# These judge a candidate as a whole, so harm that is over stays in their numbers.
+# These judge a candidate as a whole, so harm in time may be their cause.
 _OF_THE_WHOLE = (
     "shift",
     "weak_class",
@@ -67,20 +67,43 @@ def findings(results: Results) -> Iterator[Finding | NotChecked]:
             )
 
 
+def _is_over(results: Results, finding: Finding) -> bool:
+    """Whether the samples since the harm ended no longer show it, on any dataset that it covers.
+
+    What was not measured again stays as it is. So does a requirement, which is of the whole.
+    """
+    since = results.table("monitor/recovery").set_index("candidate")
+    covered = {finding.dataset}
+    if finding.kind == "shift":
+        is_gone = since["as_before"]
+    elif finding.kind == "weak_class":
+        covered |= set(results.table("weak_classes").query("clear == True")["dataset"])
+        is_gone = since["finds_missed_classes"]
+    elif finding.kind == "miscalibrated":
+        errors = results.table("calibration_error")
+        covered |= set(errors["dataset"][errors["error_low"] >= grading.CALIBRATION_ERROR])
+        is_gone = (since["calibration_error_low"] < grading.CALIBRATION_ERROR) & (
+            since["calibration_error"] < finding.effect.low
+        )
+    else:
+        return False
+    return covered <= set(since.index[is_gone.astype(bool)])
+
+
 def revise(results: Results, found: list[Finding]) -> Iterator[Finding]:
-    """Where all harm on a candidate has ended, so has what it probably caused. A kind of fault that
-    the reference has too is not put down to it."""
+    """Puts a harmed candidate's findings together, and lowers those that are shown to be over."""
     latest = results.table("monitor/episodes").groupby("candidate").last()
-    lasting = {
-        one.kind for one in found if one.dataset == results.reference and one.severity != "low"
-    }
-    for one in found:
-        if one.dataset in latest.index and one.kind in (*_OF_THE_WHOLE, "drift"):
-            row, one = latest.loc[one.dataset], replace(one, cause=f"drift in {one.dataset}")
-            if not row["ongoing"] and one.kind not in (*lasting, "drift") and one.severity != "low":
-                said = (
-                    f"{one.summary} This is graded low, since it covers harm that ended on "
-                    f"{row['end']}."
-                )
-                one = replace(one, severity=grading.drift(ongoing=False), summary=said)
-        yield one
+    for finding in found:
+        if finding.dataset not in latest.index or finding.kind not in (*_OF_THE_WHOLE, "drift"):
+            yield finding
+            continue
+        finding = replace(finding, cause=f"drift in {finding.dataset}")
+        if finding.severity != "low" and _is_over(results, finding):
+            end = latest.loc[finding.dataset, "end"]
+            finding = replace(
+                finding,
+                severity=grading.drift(ongoing=False),
+                summary=f"{finding.summary} This is graded low, since it covers harm that ended "
+                f"on {end}, and the samples since then do not show it.",
+            )
+        yield finding

@@ -14,9 +14,14 @@ def section(results: Results) -> Section | None:
             f"{count} {state}" for state, count in own["state"].value_counts().items()
         )
         last = own.iloc[-1]
+        state = (
+            "has too few samples or labels to tell"
+            if last["state"] == "undecided"
+            else f"is {last['state']}"
+        )
         verdicts.append(
             f"{name} has {counted(len(own), 'window')}: {counts}. The latest, from "
-            f"{last['start']}, is {last['state']}."
+            f"{last['start']}, {state}."
         )
     columns: dict[str, str | Cell] = {
         "Candidate": "candidate",

@@ -35,6 +35,11 @@ STAGE = Stage(
             f"candidate:text onset:text end:text ongoing windows {_FALL} changed:text",
             shareable=True,
         ),
+        Table(
+            "monitor/recovery",
+            "candidate:text since:text n labelled as_before finds_missed_classes "
+            "calibration_error calibration_error_low",
+        ),
         Figure("monitor/timeline", shareable=True),
     ],
     findings="findings:findings",

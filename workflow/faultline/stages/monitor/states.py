@@ -1,4 +1,7 @@
-"""A window's state: `steady`, `shifted`, or `harmed` where a measure is clearly down."""
+"""A window's state: `steady`, `shifted`, or `harmed` where a measure is clearly down.
+
+It is `undecided` where it has too few samples to show any of these.
+"""
 
 from typing import Any, NamedTuple
 
@@ -7,17 +10,20 @@ import scipy
 
 from faultline.core import grading
 from faultline.core.arrays import Array
+from faultline.core.estimation.constant_scores import ConstantScores
 from faultline.core.estimation.estimator import MOST_ROWS, Drawn, Estimator
 from faultline.core.models.predictions import Predictions
 from faultline.core.statistics.falls import Baseline, recall_name
 from faultline.core.statistics.folds import at_most
 from faultline.core.statistics.intervals import effective_ids
+from faultline.core.statistics.tally import Tally
 from faultline.stages.monitor.signals import Signals
 
 Row = dict[str, Any]
 # The tests of shift and of labels share the level, over 100 windows.
 _LEVEL = grading.LEVEL / 100 / 2
-_LEAST_LABELS, _LEAST_REFERENCE, _FEW_CLASSES = 30, 20, 10
+LEAST_LABELS = 30
+_LEAST_ROWS, _LEAST_REFERENCE, _FEW_CLASSES = 30, 20, 10
 _METHOD_ERROR = {"accuracy": 0.04, "recall": 0.03}
 
 
@@ -27,6 +33,18 @@ class Labelled(NamedTuple):
     truth: Array
     said: Array
     ids: Array
+
+
+def hits_of(labels: Labelled, code: int | None) -> Tally | None:
+    """The right answers on one class, or on all. None where no sample has that label."""
+    members = np.ones(len(labels.ids), bool) if code is None else labels.truth == code
+    if not members.any():
+        return None
+    return Tally.of((labels.truth == labels.said)[members], labels.ids[members])
+
+
+def is_surely_above(hits: Tally | None, value: float) -> bool:
+    return hits is not None and hits.low(grading.LEVEL) > value
 
 
 class Watch:
@@ -65,6 +83,19 @@ class Watch:
         found = np.bincount(side.said, side.chance_right(chances), len(self._classes))
         return found / (chances.sum(axis=0) + 1e-9), chances.sum(axis=0)
 
+    def _lost_recall(self, constant: ConstantScores, n_ids: float) -> Row:
+        """A constant answer misses every sample of the other classes. This is the commonest."""
+        assert self._estimator
+        others = self._estimator.shares.copy()
+        others[constant.predicted] = -1
+        code, old = int(others.argmax()), self._estimator.old
+        before = np.sum((old.truth == code) & (old.said == code)) / max(
+            np.sum(old.truth == code), 1
+        )
+        after = before * (1 - constant.share)
+        measure = recall_name(self._classes, code)
+        return _estimated_fall(self._classes[code], measure, before, after, n_ids)
+
     def _by_estimate(self, new: Drawn, shifted: bool) -> tuple[Row, bool]:
         if not (estimator := self._estimator):
             return {}, False
@@ -73,6 +104,8 @@ class Watch:
         if not shifted:
             return {"estimate": estimator.at_new_mix(new).mean()}, False
         guess, worth = estimator(new), effective_ids(new.ids)
+        if constant := estimator.constant_scores(new):
+            return {"estimate": guess.accuracy} | self._lost_recall(constant, worth), True
         options = [("", "accuracy", estimator.accuracy, guess.accuracy, worth)]
         (before, _), (after, sizes) = self._recalls(estimator.old), self._recalls(new)
         for code, name in enumerate(self._classes if self._by_class else ()):
@@ -93,15 +126,28 @@ class Watch:
             self._by_estimate(new, shifted),
             self._by_labels(known),
         )
+        if feared and guessed["class"]:  # a rare class can be lost at little cost in accuracy
+            hits = hits_of(known, self._classes.index(guessed["class"]))
+            cleared = cleared and is_surely_above(hits, guessed["value"])
         harmed = shown or (feared and not cleared)
         told = guessed | measured if shown or cleared or not feared else guessed
-        enough = len(known.ids) >= _LEAST_LABELS and bool(measured)
+        enough = len(known.ids) >= LEAST_LABELS and bool(measured)
+        calm = "steady" if len(new.ids) >= _LEAST_ROWS else "undecided"
         return told | {
-            "state": "harmed" if harmed else "shifted" if shifted else "steady",
+            "state": "harmed" if harmed else "shifted" if shifted else calm,
             "shifted": shifted,
             "shift_size": size,
             "well": bool(enough and not harmed and measured["gap"] <= self._tolerance),
         }
+
+    def is_as_before(self, new: Drawn, known: Labelled) -> bool:
+        """Whether labels rule out harm or, where they are too few, the samples have not moved."""
+        falls = list(self._baseline.falls(*known, np.ones(len(known.ids))))
+        if any(fall.least(grading.LEVEL / len(falls)) > 0 for fall in falls):
+            return False
+        if falls and falls[0].size.high < grading.HARM:
+            return True
+        return not self._signals.moved(new.logits, new.vectors, new.ids, grading.LEVEL)[0]
 
 
 def _estimated_fall(about: str, measure: str, before: float, after: float, size: float) -> Row:

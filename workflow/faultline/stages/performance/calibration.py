@@ -1,69 +1,96 @@
-"""Whether confidence can be taken at its word: reliability, its test, and the temperature that
-mends it.
+"""Whether confidence can be taken at its word, and the temperature that mends it (Guo et al.,
+2017). The likeliest class's probability is judged, so the threshold plays no part."""
 
-The expected calibration error is Naeini et al.'s (2015), and temperature scaling Guo et al.'s
-(2017).
-"""
-
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import scipy
 
 from faultline.core.arrays import Array
+from faultline.core.grading import NEW_MIX
 from faultline.core.models.predictions import Predictions
-from faultline.core.statistics.intervals import effective_ids, mean_share
+from faultline.core.statistics.reliability import assess_reliability
 
-_BINS, _DRAWS = 10, 9999
 _MOST_VALUES = 2_000_000  # in the fit of the temperature
 
 
-def calibration(tasks: list[Predictions]) -> tuple[list[list[Any]], list[list[Any]]]:
-    """The rows of calibration.csv and of calibration_error.csv, less the dataset.
+@dataclass(frozen=True)
+class _Answers:
+    """The labelled rows of each task in turn."""
 
-    They judge the likeliest class's probability, so the threshold plays no part.
-    """
+    confidence: Array
+    is_right: Array
+    log_likelihood: Array  # of the true class
+    ids: Array
+
+
+def _answers(
+    tasks: list[Predictions], rows: Array, log_prior_ratios: Array | None = None
+) -> _Answers:
+    """`log_prior_ratios`, of shape (tasks, classes), move the probabilities to another mix."""
+    confidence, is_right, log_likelihood = [], [], []
+    for number, task in enumerate(tasks):
+        for block, logs in task.in_blocks(rows):
+            if log_prior_ratios is not None:
+                logs = scipy.special.log_softmax(logs + log_prior_ratios[number], axis=1)
+            y_true = task.truth[block]
+            confidence.append(np.exp(logs.max(axis=1)))
+            is_right.append(logs.argmax(axis=1) == y_true)
+            log_likelihood.append(logs[np.arange(len(block)), y_true])
+    return _Answers(
+        np.concatenate(confidence),
+        np.concatenate(is_right),
+        np.concatenate(log_likelihood),
+        np.tile(tasks[0].ids[rows], len(tasks)),
+    )
+
+
+def class_shares(tasks: list[Predictions]) -> Array:
+    """(tasks, classes), among the labelled rows. Half a sample keeps each above zero."""
+    counts = 0.5 + np.array(
+        [np.bincount(task.truth[task.truth >= 0], minlength=len(task.classes)) for task in tasks]
+    )
+    return counts / counts.sum(axis=1, keepdims=True)
+
+
+def _least_error_at_own_mix(tasks: list[Predictions], rows: Array, reference: Array) -> float:
+    """The lower bound of the error once the probabilities allow for this dataset's mix of classes
+    (Saerens, Latinne and Decaestecker, 2002). NaN where the mix is the reference's."""
+    shares = class_shares(tasks)
+    if np.abs(shares - reference).max() < NEW_MIX:
+        return np.nan
+    answers = _answers(tasks, rows, np.log(shares / reference))
+    return assess_reliability(answers.confidence, answers.is_right, answers.ids).error.low
+
+
+def calibration(
+    tasks: list[Predictions], reference_shares: Array | None = None
+) -> tuple[list[list[Any]], list[list[Any]]]:
+    """The rows of calibration.csv and of calibration_error.csv, less the dataset."""
     rows = np.flatnonzero(tasks[0].truth >= 0)
     if not len(rows) or not tasks[0].scored:
         return [], []
-    ids, parts = np.tile(tasks[0].ids[rows], len(tasks)), []
-    for task in tasks:
-        for part, logs in task.in_blocks(rows):
-            truth = task.truth[part]
-            own = logs[np.arange(len(part)), truth]
-            parts.append((np.exp(logs.max(axis=1)), logs.argmax(axis=1) == truth, own))
-    confidence, hits, of_truth = map(np.concatenate, zip(*parts, strict=True))
-    places, bins, sizes = np.minimum(confidence * _BINS + 1e-9, _BINS - 1).astype(int), [], []
-    for place in np.unique(places):
-        own = places == place
-        bins.append(
-            [
-                place / _BINS,
-                (place + 1) / _BINS,
-                own.sum(),
-                confidence[own].mean(),
-                *mean_share(hits[own], ids[own]),
-            ]
-        )
-        sizes.append(max(round(effective_ids(ids[own])), 1))
-    counts, stated, observed = np.array(bins)[:, 2:5].T
-    weights = counts / counts.sum()
-    error = weights @ np.abs(observed - stated)
-
-    def noise(true: Array) -> Array:
-        """The errors that chance gives bins of these sizes, where an id's rows err together."""
-        drawn = (
-            np.random.default_rng(0).binomial(sizes, true.clip(0, 1), (_DRAWS, len(sizes))) / sizes
-        )
-        return np.abs(drawn - true) @ weights
-
-    calibrated = noise(stated)
-    reach = max(np.quantile(own, 0.975) for own in (calibrated, noise(observed)))
-    p_value = (1 + np.sum(calibrated >= error - 1e-12)) / (1 + _DRAWS)
-    interval = max(error - reach, 0), min(error + reach, 1)
-    means = confidence.mean(), hits.mean()
-    scale = temperature(*_thinned(tasks, rows, of_truth))
-    return bins, [[len(rows), *means, error, *interval, calibrated.mean(), scale, p_value]]
+    answers = _answers(tasks, rows)
+    reliability = assess_reliability(answers.confidence, answers.is_right, answers.ids)
+    curve = [
+        [bin_.start, bin_.end, bin_.n_samples, bin_.confidence, *bin_.observed]
+        for bin_ in reliability.curve
+    ]
+    at_own_mix = np.nan
+    if reference_shares is not None:
+        at_own_mix = _least_error_at_own_mix(tasks, rows, reference_shares)
+    summary = [
+        len(rows),
+        answers.confidence.mean(),
+        answers.is_right.mean(),
+        *reliability.error,
+        reliability.chance_error,
+        temperature(*_thinned(tasks, rows, answers.log_likelihood)),
+        at_own_mix,
+        reliability.p_value,
+    ]
+    return curve, [summary]
 
 
 def _thinned(tasks: list[Predictions], rows: Array, of_truth: Array) -> tuple[Array, Array]:

@@ -48,7 +48,7 @@ def _weak_class(results: Results, rows: pd.DataFrame, miswired: bool, more: str)
     return Finding(
         kind="weak_class",
         severity=grading.weak_class(traded=traded),
-        title=f"The model raises a false alarm on most “{name}” in {dataset}"
+        title=f"Most samples that are truly “{name}” get a false alarm in {dataset}"
         if negative
         else f"The model misses most “{name}” in {dataset}",
         subject=name,
@@ -111,16 +111,11 @@ def _cause(row: pd.Series, traded: bool) -> tuple[str, str]:
 
 def miscalibrated(results: Results) -> Iterator[Finding]:
     """One finding, on the first of the datasets where it is most severe."""
-    rows, mixes = (
-        results.table("calibration_error"),
-        results.table("gaps").query("subgroup == 'all'"),
-    )
-    moved = set(mixes["dataset"][(mixes["share"] - mixes["others_share"]).abs() >= grading.NEW_MIX])
+    rows = results.table("calibration_error")
     if (rows := rows[rows["clear"].astype(bool)]).empty:
         return
     grades = [
-        grading.miscalibrated(row.error_low, new_mix=row.dataset in moved)
-        for row in rows.itertuples()
+        grading.miscalibrated(row.error_low, row.error_at_own_mix_low) for row in rows.itertuples()
     ]
     row = rows.iloc[grades.index(grading.worst(grades))]
     error, dataset = (
@@ -145,7 +140,7 @@ def miscalibrated(results: Results) -> Iterator[Finding]:
         f"average, and that class is right {row['accuracy']:.1%} of the time. Its confidence is "
         f"off by {error.in_points()}, where chance would give a calibrated model "
         f"{100 * row['expected_error']:.1f}. The best temperature is {row['temperature']:.2f}."
-        + " A new mix of classes can cause this." * (dataset in moved)
+        + _by_mix(row)
         + f" It is also off on {joined(others, _NAMED)}." * bool(others),
         effect=error,
         chart=Chart(
@@ -160,4 +155,13 @@ def miscalibrated(results: Results) -> Iterator[Finding]:
             f"{row['temperature']:.2f}, and check the result on other data."
         ),
         dataset=dataset,
+    )
+
+
+def _by_mix(row: pd.Series) -> str:
+    if not row["error_at_own_mix_low"] < min(row["error_low"] / 2, grading.CALIBRATION_ERROR):
+        return ""
+    return (
+        " Most of that goes once the probabilities allow for this dataset's mix of classes, which "
+        "is not the reference's."
     )

@@ -1,6 +1,6 @@
 """Try the common kinds of image preprocessing on labelled samples, and rank them."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -14,12 +14,15 @@ from faultline.core.models.loading import load_sample
 from faultline.core.models.network import Network
 from faultline.core.models.spec import ModelSpec
 from faultline.core.parallel import batches, ordered_map
+from faultline.core.statistics.measures import area_of, balanced_accuracy
 from faultline.stages.performance.sanity import WiringNote
 
 CONFIGURED = "as configured"
 # Samples seen by the end of a round, and conventions kept. The last only settles a close race.
 _ROUNDS = ((24, 6), (72, 3), (200, 3), (1000, 3))
 _DOUBTFUL = 0.1  # a gain in accuracy
+_NOTABLE_GAIN = 0.02  # in balanced accuracy
+_OTHER_SCALE = 20  # no threshold explains scores that spread this many times more, or less
 
 # divide_by, then mean and std in RGB order.
 _Scaling = tuple[float, list[float], list[float]]
@@ -46,6 +49,8 @@ class Trial:
     chance: float  # the accuracy of always giving the commonest class
     ranks: Array  # of the true class among the scores, from 1, for the samples tried so far
     loss: float = 0  # their summed log loss
+    truth: Array = field(default_factory=lambda: np.empty(0, int))
+    log_odds: Array | None = None  # of the second class beyond the threshold, if there are two
 
     @property
     def accuracy(self) -> float:
@@ -81,11 +86,60 @@ def advice(trials: list[Trial]) -> str | None:
     )
 
 
+def _ranks_better(other: Trial, given: Trial) -> bool:
+    """Whether another convention surely has the higher AUC, or the configured one has no skill."""
+    if other.log_odds is None or given.log_odds is None:
+        return True
+    is_positive, ids = given.truth == 1, np.arange(len(given.truth))
+    other_auc = area_of([(is_positive, np.nan_to_num(other.log_odds))], ids)
+    given_auc = area_of([(is_positive, np.nan_to_num(given.log_odds))], ids)
+    if other_auc is None or given_auc is None:
+        return True
+    return other_auc.against(given_auc)[0].low > 0 or given_auc.interval().low <= 0.5
+
+
+def _on_like_scale(other: Trial, given: Trial) -> bool:
+    if other.log_odds is None or given.log_odds is None:
+        return False
+    if not (np.isfinite(given.log_odds).all() and np.isfinite(other.log_odds).all()):
+        return False
+    narrower, wider = sorted([other.log_odds.std(), given.log_odds.std()])
+    return bool(wider < _OTHER_SCALE * narrower)
+
+
+def _stands_in_for_threshold(trials: list[Trial], given: Trial) -> Trial | None:
+    """The convention whose gain a threshold would give too, if none ranks the samples better.
+    Another mean or std moves a linear model's scores just as another threshold would."""
+    winners = [trial for trial in trials if trial.beats(given)]
+    if any(_ranks_better(trial, given) for trial in winners):
+        return None
+    return next((trial for trial in winners if _on_like_scale(trial, given)), None)
+
+
+def _threshold_note(other: Trial, given: Trial) -> WiringNote | None:
+    """None where the gain is only on the commoner class, which a threshold may well give up."""
+    ids = np.arange(len(given.truth))
+    before, after = (
+        balanced_accuracy(given.truth, np.where(trial.ranks == 1, given.truth, -1), ids).value
+        for trial in (given, other)
+    )
+    if after - before < _NOTABLE_GAIN:
+        return None
+    return WiringNote(
+        f"The `threshold` does not suit the scores. On {len(ids)} reference samples, balanced "
+        f"accuracy is {before:.1%}, and {after:.1%} once the scores are moved, though they rank "
+        f"the samples no better. Scaling the input as {other.name} moves them so.",
+        threshold=True,
+    )
+
+
 def convention_note(trials: list[Trial]) -> WiringNote | None:
     """The advice, or a doubt where another convention is right more often but none works well."""
-    if sentence := advice(trials):
-        return WiringNote(sentence)
     best, given = trials[0], next(trial for trial in trials if trial.name == CONFIGURED)
+    if sentence := advice(trials):
+        if stand_in := _stands_in_for_threshold(trials, given):
+            return _threshold_note(stand_in, given)
+        return WiringNote(sentence)
     if not best.beats(given) or best.accuracy - given.accuracy < _DOUBTFUL:
         return None
     return WiringNote(
@@ -130,8 +184,9 @@ def rank_conventions(
             own = logits[np.arange(len(rows)), truth[rows]][:, None]
             with np.errstate(invalid="ignore"):
                 loss = np.nan_to_num(np.logaddexp.reduce(logits - own, axis=1), nan=np.inf)
+                log_odds = logits[:, 1] - logits[:, 0]
             # Ties and NaN count against it.
-            found.append([np.sum(~(logits < own), axis=1), loss.clip(max=10)])
+            found.append([np.sum(~(logits < own), axis=1), loss.clip(max=10), log_odds])
         return np.array(found)
 
     done = 0
@@ -142,8 +197,13 @@ def rank_conventions(
         if len(rows):
             parts = [rows[part] for part in batches(len(rows), 6)]
             found = np.dstack(list(ordered_map(ranks, parts, threads)))
-            for trial, (new, loss) in zip(trials, found, strict=True):
-                trial.ranks, trial.loss = np.append(trial.ranks, new), trial.loss + loss.sum()
+            for trial, (new_ranks, loss, log_odds) in zip(trials, found, strict=True):
+                trial.ranks = np.append(trial.ranks, new_ranks)
+                trial.loss += loss.sum()
+                trial.truth = np.append(trial.truth, truth[rows])
+                if len(decision.classes) == 2:
+                    earlier = np.empty(0) if trial.log_odds is None else trial.log_odds
+                    trial.log_odds = np.append(earlier, log_odds)
             # With few classes, ranks are too coarse to drop a convention by them alone.
             safe = min(trials, key=lambda trial: trial.loss).name, CONFIGURED
             trials.sort(key=lambda trial: (-trial.merit, trial.loss))

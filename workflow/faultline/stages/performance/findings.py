@@ -19,6 +19,10 @@ def findings(results: Results) -> Iterator[Finding | NotChecked]:
     files = filter(None, map(results.handover, ("sanity.json", "preprocessing.json")))
     notes = [WiringNote(*note) for path in files if (note := json.loads(path.read_bytes()))]
     yield from (NotChecked(note.text) for note in notes if note.doubt)
+    # A rule that chose the threshold is the owner's own trade between the two kinds of error.
+    is_chosen = isinstance(results.model.get("threshold"), dict)
+    yield from (_threshold(results, note) for note in notes if note.threshold and not is_chosen)
+    notes = [note for note in notes if not note.threshold]
     if faults := [note for note in notes if not note.doubt]:
         yield _preprocessing(results, faults)
     # A known fault in the wiring is the cause of missed classes, and any fault that of bad scores.
@@ -60,5 +64,23 @@ def _preprocessing(results: Results, faults: list[WiringNote]) -> Finding:
             "Correct the config first, as the details say. Every other result may be about a "
             "wrongly fed model."
         ),
+        dataset=name,
+    )
+
+
+def _threshold(results: Results, note: WiringNote) -> Finding:
+    name = results.reference
+    row = results.table("performance").set_index(["dataset", "subgroup"]).loc[name, "all"]
+    return Finding(
+        kind="threshold",
+        severity=grading.POOR_THRESHOLD,
+        title="The threshold does not suit the model's scores",
+        subject=name,
+        summary=note.text,
+        effect=Effect("balanced accuracy", *row.filter(like="balanced_accuracy")),
+        evidence=[evidence("See the curves", "curves.csv", "stages", to="performance")],
+        chart=Chart("balanced accuracy", [(name, row["balanced_accuracy"])]),
+        next_step="Choose the threshold on separate data, as in `threshold: {recall: 0.9, dataset: "
+        "tuning}`. If it suited the scores in development, check `preprocess` instead.",
         dataset=name,
     )

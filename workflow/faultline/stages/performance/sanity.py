@@ -21,6 +21,7 @@ class WiringNote(NamedTuple):
     text: str
     doubt: bool = False  # it says only that the wiring could not be checked
     vague: bool = False  # the model is near chance, for no known reason
+    threshold: bool = False  # the scores rank well, and only the threshold is off
 
 
 def sanity_warning(tasks: list[Predictions], *, logged: bool = False) -> WiringNote | None:

@@ -26,7 +26,7 @@ _MEASURED = {
     "curves": "dataset:text class:text threshold recall specificity precision",
     "calibration": f"dataset:text bin_from bin_to n confidence {with_interval('observed')}",
     "calibration_error": f"dataset:text n confidence accuracy {with_interval('error')} "
-    "expected_error temperature p_value clear",
+    "expected_error temperature error_at_own_mix_low p_value clear",
 }
 
 STAGE = Stage(

@@ -9,15 +9,18 @@ import scipy
 from faultline.core.grading import FAMILY_LEVEL
 from faultline.core.models.predictions import Predictions
 from faultline.core.statistics.discoveries import discoveries
-from faultline.stages.performance.calibration import calibration
+from faultline.stages.performance.calibration import calibration, class_shares
 from faultline.stages.performance.classes import class_measures, curves, weak_classes
 
 
 def class_tables(datasets: Iterable[tuple[str, list[Predictions]]]) -> dict[str, list[list[Any]]]:
-    """The rows of each, by its name."""
+    """The rows of each, by its name. The reference comes first."""
     tables: dict[str, list[list[Any]]] = defaultdict(list)
-    for dataset, tasks in datasets:
-        bins, error = calibration(tasks)
+    reference_shares = None
+    for position, (dataset, tasks) in enumerate(datasets):
+        bins, error = calibration(tasks, reference_shares)
+        if position == 0 and (tasks[0].truth >= 0).any():
+            reference_shares = class_shares(tasks)
         found = {
             "classes": class_measures(tasks),
             "weak_classes": weak_classes(tasks),

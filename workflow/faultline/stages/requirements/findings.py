@@ -8,6 +8,7 @@ from faultline.core import grading
 from faultline.core.errors import joined
 from faultline.core.findings import Chart, Effect, Finding, evidence
 from faultline.core.results import Results
+from faultline.stages.requirements.subgroups import ANY_OTHER
 from faultline.stages.requirements.wording import bar, measure, measured, place
 
 _NAMED = 6
@@ -25,6 +26,10 @@ def findings(results: Results) -> Iterator[Finding]:
 
 
 def _to_settle(row: pd.Series) -> str:
+    if row["subgroup"].endswith(f"={ANY_OTHER}"):
+        return "The data has only one such subgroup. Add samples of the others, or shorten `by`."
+    if row["subgroup"] != "all" and not row["n"]:
+        return f"{row['dataset']} has no labelled sample of that subgroup. Add some."
     if pd.isna(row["value"]):
         return "It cannot be measured there. Label samples, of that class and of the others."
     if pd.isna(row["more_labels"]):

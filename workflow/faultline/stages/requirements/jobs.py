@@ -1,6 +1,6 @@
 from faultline.core.config.verdicts import Requirement
 from faultline.core.tables import TableFile
-from faultline.stages.requirements.verdicts import judge, with_drawn_labels
+from faultline.stages.requirements.verdicts import judge
 
 
 def judge_requirements(
@@ -11,7 +11,5 @@ def judge_requirements(
     table: TableFile,
 ) -> None:
     """`drawn` has the measures from `labelling`, if that runs."""
-    measured = performance.read(), classes.read()
-    for one in drawn:
-        measured = with_drawn_labels(*measured, one.read())
-    table.write(judge(requirements, *measured), digits=10)
+    weighted = drawn[0].read() if drawn else None
+    table.write(judge(requirements, performance.read(), classes.read(), weighted), digits=10)

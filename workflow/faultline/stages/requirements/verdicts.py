@@ -2,14 +2,15 @@
 
 import math
 from collections.abc import Iterator
+from dataclasses import dataclass
 from itertools import product
-from typing import Any
 
 import pandas as pd
 import scipy
 
 from faultline.core.config.verdicts import Requirement
 from faultline.core.statistics.intervals import UNKNOWN, Estimate, binomial_interval
+from faultline.stages.requirements.subgroups import required_subgroups
 
 _LARGEST = 1e9
 
@@ -46,52 +47,74 @@ def more_labels(found: Estimate, one: Requirement, labelled: int) -> float:
     return max(math.ceil(labelled * (growth - 1)), 1) if math.isfinite(growth) else math.nan
 
 
-def with_drawn_labels(
-    performance: pd.DataFrame, classes: pd.DataFrame, drawn: pd.DataFrame
-) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """Weighted measures count a table's own labels too, so they take the place of the plain
-    ones."""
-    keys, whole = ["dataset", "subgroup"], drawn["class"] == ""
-    return (
-        pd.concat([performance, drawn[whole].drop(columns="class")]).drop_duplicates(
-            keys, keep="last"
-        ),
-        pd.concat([classes, drawn[~whole]]).drop_duplicates([*keys, "class"], keep="last"),
-    )
+@dataclass(frozen=True)
+class Measurement:
+    estimate: Estimate
+    n_labelled: int
+
+
+class Measurements:
+    """A table of measures, looked up by dataset, subgroup and class."""
+
+    def __init__(self, table: pd.DataFrame) -> None:
+        indexed = table.set_index(["dataset", "subgroup", "class"])
+        self._rows = indexed.to_dict("index")
+
+    def get(self, dataset: str, subgroup: str, class_name: str, metric: str) -> Measurement:
+        row = self._rows.get((dataset, subgroup, class_name), {})
+        n_labelled = self._rows.get((dataset, subgroup, ""), {}).get("n", 0)
+        if pd.isna(row.get(metric)):
+            return Measurement(UNKNOWN, n_labelled)
+        return Measurement(
+            Estimate(row[metric], row[f"{metric}_low"], row[f"{metric}_high"]), n_labelled
+        )
+
+
+def _deciding(plain: Measurement, weighted: Measurement, requirement: Requirement) -> Measurement:
+    """The weighted measure counts the table's own labels too, so it usually takes the place of the
+    plain one. Its interval can be wider, and that alone must not clear an unmet requirement."""
+    if math.isnan(weighted.estimate.value):
+        return plain
+    was_unmet = verdict(plain.estimate, requirement) == "unmet"
+    is_open = verdict(weighted.estimate, requirement) == "undecided"
+    return plain if was_unmet and is_open else weighted
 
 
 def judge(
     requirements: list[tuple[Requirement, list[str]]],
     performance: pd.DataFrame,
     classes: pd.DataFrame,
-) -> Iterator[list[Any]]:
-    """The rows of requirements.csv. A requirement comes with its classes, blank for the whole."""
-    both = pd.concat([performance.assign(**{"class": ""}), classes])
-    measured = both.set_index(["dataset", "subgroup", "class"]).to_dict("index")
-    for number, (one, names) in enumerate(requirements, start=1):
-        column = "recall" if one.metric == "sensitivity" else one.metric
-        chosen = performance[performance["dataset"].isin(one.datasets or performance["dataset"])]
-        chosen = chosen[
-            chosen["subgroup"].str.startswith(tuple(f"{name}=" for name in one.by))
-            | (chosen["subgroup"] == "all")
-        ]
-        for name, group in product(names, chosen.itertuples()):
-            row = measured.get((group.dataset, group.subgroup, name))
-            found = (
-                Estimate(*(row[column + end] for end in ("", "_low", "_high"))) if row else UNKNOWN
-            )
-            said = verdict(found, one)
-            more = more_labels(found, one, group.n) if said == "undecided" else math.nan
-            yield [
-                number,
-                one.metric,
-                name,
-                group.dataset,
-                group.subgroup,
-                one.at_least,
-                one.at_most,
-                group.n,
-                *found,
-                said,
-                more,
-            ]
+    drawn: pd.DataFrame | None = None,
+) -> Iterator[dict[str, object]]:
+    """The rows of requirements.csv. A requirement comes with its classes, blank for the whole.
+
+    `drawn` has the weighted measures of the labelling stage.
+    """
+    table = pd.concat([performance.assign(**{"class": ""}), classes])
+    plain = Measurements(table)
+    weighted = Measurements(table[:0] if drawn is None else drawn)
+    for number, (requirement, class_names) in enumerate(requirements, start=1):
+        metric = "recall" if requirement.metric == "sensitivity" else requirement.metric
+        places = required_subgroups(requirement, performance)
+        for class_name, (dataset, subgroup) in product(class_names, places):
+            key = dataset, subgroup, class_name, metric
+            measured = _deciding(plain.get(*key), weighted.get(*key), requirement)
+            outcome = verdict(measured.estimate, requirement)
+            labels_needed = math.nan
+            if outcome == "undecided":
+                labels_needed = more_labels(measured.estimate, requirement, measured.n_labelled)
+            yield {
+                "requirement": number,
+                "metric": requirement.metric,
+                "class": class_name,
+                "dataset": dataset,
+                "subgroup": subgroup,
+                "at_least": requirement.at_least,
+                "at_most": requirement.at_most,
+                "n": measured.n_labelled,
+                "value": measured.estimate.value,
+                "value_low": measured.estimate.low,
+                "value_high": measured.estimate.high,
+                "verdict": outcome,
+                "more_labels": labels_needed,
+            }

@@ -4,21 +4,12 @@ from collections.abc import Iterator
 
 import pandas as pd
 
-from faultline.core import grading, wording
-from faultline.core.findings import (
-    SEVERITIES,
-    Chart,
-    Effect,
-    Finding,
-    NotChecked,
-    evidence,
-)
+from faultline.core.findings import Effect, Finding, NotChecked, evidence
 from faultline.core.results import Results
-from faultline.stages.shift.harm import Harm, with_drawn_labels, with_labels
+from faultline.stages.shift.evidence import Labels, weigh, worst
+from faultline.stages.shift.unlabelled import APART
 from faultline.stages.shift.verdicts import SIZE
 from faultline.stages.shift.wording import columns_that_moved
-
-_APART = Effect("share that lies apart from the reference", 1, 1, 1)  # where a shift has no size
 
 
 def findings(results: Results) -> Iterator[Finding | NotChecked]:
@@ -34,33 +25,23 @@ def findings(results: Results) -> Iterator[Finding | NotChecked]:
         else:
             sizes = rows[SIZE][rows["verdict"] == "shifted"].iterrows()
             shifted = {
-                name: _APART if size.isna().any() else Effect("effect size", *size)
+                name: APART if size.isna().any() else Effect("effect size", *size)
                 for name, size in sizes
             }
-    gaps = results.table("gaps").query("subgroup == 'all'").set_index("dataset")
-    drawn = {}
-    if results.has("labelled_verdicts"):
-        rows = results.table("labelled_verdicts").query("verdict != 'waiting'")
-        drawn = {row["candidate"]: row for _, row in rows.iterrows()}
-    lower = [name for name in gaps.index[gaps["verdict"] != "not_found"] if name not in drawn]
-    lower += [name for name, row in drawn.items() if row["verdict"] == "lower"]
-    for name in dict.fromkeys([*shifted, *lower]):
-        gap = gaps.loc[name] if name in gaps.index and name not in drawn else None
-        yield _finding(results, name, shifted.get(name), gap, drawn.get(name))
+    names = [*shifted, *results.table("gaps").query("subgroup == 'all'")["dataset"]]
+    for table in filter(results.has, ("assumptions", "labelled_verdicts")):
+        names += list(results.table(table)["candidate"])
+    for name in dict.fromkeys(names):
+        if finding := _finding(results, name, shifted.get(name)):
+            yield finding
 
 
-def _finding(
-    results: Results, name: str, size: Effect | None, gap: pd.Series | None, drawn: pd.Series | None
-) -> Finding:
-    """Of the labels' and the embeddings' verdicts the worse stands, unless labels rule out harm."""
+def _finding(results: Results, name: str, size: Effect | None) -> Finding | None:
+    """`size` is the effect size, if the candidate is shifted."""
     source, moved = _source(results, name)
-    verdicts = [] if gap is None else [with_labels(results, name, gap)]
-    unsettled = gap is None or gap["most_harm"] >= grading.HARM
-    if drawn is not None:
-        verdicts, unsettled = [with_drawn_labels(drawn)], drawn["verdict"] == "undecided"
-    if size and unsettled:
-        verdicts.append(_without_labels(results, name, size, moved))
-    main = min(verdicts, key=lambda one: SEVERITIES.index(one.severity))
+    if not (harms := weigh(results, name, size, moved)):
+        return None
+    labels, main = Labels.of(results, name), worst(harms)
     start, links = "", []
     if main.missed is not None:
         where = {"dataset": name, "outcome": "wrong", "truth": results.class_filter(main.missed)}
@@ -68,7 +49,7 @@ def _finding(
     if size:
         how = (
             "Neither set varies, so the shift has no size."
-            if size is _APART
+            if size is APART
             else f"Its effect size is {size.in_decimals()}."
         )
         start = f"{name} is shifted. {how}"
@@ -77,75 +58,22 @@ def _finding(
         )
     if results.has("performance") and name in set(results.table("performance")["dataset"]):
         links.append(evidence("See its predictions", "classes.csv", "matrix", dataset=name))
-    said = verdicts[0].said + (main.said if main is not verdicts[0] else "")
+    is_labelled = labels.own is not None or labels.drawn is not None
+    said = harms[0].said + main.said if is_labelled and main is not harms[0] else main.said
+    said += source if size else ""
+    is_harmless = main is harms[0] and labels.drawn is None and not labels.show_a_fall
+    is_undecided = labels.drawn is not None and labels.drawn["verdict"] == "undecided"
     return Finding(
         kind="shift",
         severity=main.severity,
         title=f"{name} is shifted, and {main.title}" if size else f"On {name}, {main.title}",
         subject=name,
-        summary=(
-            start + said + source * bool(size) + _columns(results, name) + _direction(results, name)
-        ).strip(),
-        effect=size if size and gap is not None and gap["verdict"] == "not_found" else main.effect,
+        summary=(start + said + _columns(results, name) + _direction(results, name)).strip(),
+        effect=size if size and is_labelled and is_harmless else main.effect,
         evidence=links,
         chart=main.chart,
-        next_step=main.step if drawn is None else verdicts[0].step,
+        next_step=harms[0].step if is_undecided and not main.is_cause else main.step,
         dataset=name,
-    )
-
-
-def _without_labels(results: Results, name: str, size: Effect, moved: float) -> Harm:
-    mix = results.table("shift/class_mix").query("candidate == @name")
-    guesses = results.table("estimates").query("candidate == @name").dropna(subset="estimate")
-    guessed = "".join(f" {wording.estimate_in_words(row)}" for _, row in guesses.iterrows())
-    if len(mix) and mix["explained"].all():
-        row = mix.loc[(mix["candidate_share"] - mix["reference_share"]).idxmax()]
-        left = Effect(
-            "effect size beyond the mix of classes",
-            *row[["remaining", "remaining_low", "remaining_high"]],
-        )
-        said = (
-            " A new mix of classes explains most of that: it looks like "
-            f"{row['candidate_share']:.0%} “{row['class']}”, against {row['reference_share']:.0%} "
-            f"in the reference. At that mix, the effect size is {left.in_decimals()}."
-        )
-        step = (
-            "If you did not expect that mix, label a sample: a failing model can also make one "
-            "class look like another."
-        )
-        return Harm(
-            grading.unlabelled_shift(left, moved),
-            "the mix of classes changed, which seems to be the cause",
-            left,
-            said + guessed,
-            step,
-            Chart(
-                f"share of “{row['class']}”",
-                [
-                    (f"{name}, estimated", row["candidate_share"]),
-                    ("the reference", row["reference_share"]),
-                ],
-            ),
-        )
-    step = (
-        f"Label the samples in labelling/{name}.csv, with `faultline annotate` or `faultline "
-        f"import`."
-        if results.has("labelled_verdicts")
-        else "Add `labelling: {}` to the audit, and label the 50 samples that it chooses."
-    )
-    return Harm(
-        grading.unlabelled_shift(size, moved),
-        "the model may do worse there",
-        size,
-        guessed,
-        step,
-        None
-        if size is _APART
-        else Chart(
-            "effect size",
-            [(name, size.value), ("a large shift", grading.LARGE_SHIFT)],
-            shares=False,
-        ),
     )
 
 

@@ -23,6 +23,7 @@ class Harm:
     step: str
     chart: Chart | None = None
     missed: str | None = None  # the class whose errors show it, or blank for all
+    is_cause: bool = False  # of whatever else is found on the candidate
 
 
 def with_labels(results: Results, name: str, gap: pd.Series) -> Harm:

@@ -1,5 +1,6 @@
 """The report's section on shift."""
 
+import numpy as np
 import pandas as pd
 
 from faultline.core.errors import joined
@@ -18,6 +19,7 @@ from faultline.core.report.blocks import (
     yes_no,
 )
 from faultline.core.results import Results
+from faultline.stages.shift.unlabelled import by_predictions, stopped_answering
 from faultline.stages.shift.wording import columns_that_moved
 
 _EFFECT = ranged("effect_size", "effect_low", "effect_high", decimals)
@@ -143,6 +145,12 @@ def section(results: Results) -> Section | None:
         "reproduce the paper."
     )
     decided, published = results.table("shift/verdicts"), "published" in set(tests["calibration"])
+    # That the embeddings look the same must not reassure where the predictions do not.
+    is_alarming = [
+        bool(stopped_answering(results, name) or by_predictions(results, name))
+        for name in decided["candidate"]
+    ]
+    decided = decided[~np.array(is_alarming, bool) | (decided["verdict"] == "shifted")]
     lead = [
         sentence.format(joined(list(names), 4))
         for kind, sentence in (

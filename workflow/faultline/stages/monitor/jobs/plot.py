@@ -12,6 +12,7 @@ from faultline.core.tables import TableFile
 _SHADES = {
     "harmed": (plotting.RED, "Harmed"),
     "shifted": (plotting.YELLOW, "Shifted, with no clear harm"),
+    "undecided": (plotting.GREY, "Too few to tell"),
 }
 _MOST = 6
 

@@ -17,12 +17,17 @@ from faultline.core.snapshot import write_whole
 from faultline.core.statistics.folds import at_most
 from faultline.core.tables import TableFile
 from faultline.stages.monitor.config import Monitor
+from faultline.stages.monitor.recovery import recovery
 from faultline.stages.monitor.signals import encoder
 from faultline.stages.monitor.states import Row, Watch
-from faultline.stages.monitor.timeline import content, episodes, judged
+from faultline.stages.monitor.timeline import content, drawn_from, episodes, judged, with_undecided
 from faultline.stages.monitor.windows import windows
 
 _DESCRIBED = 20_000
+_SAME_INPUTS = (
+    "The samples and the model's scores look as before, so the labels probably came to mean "
+    "something else."
+)
 Traits = Callable[[], pd.DataFrame]
 
 
@@ -48,7 +53,8 @@ def _changed(old: Predictions, new: Predictions, rows: Array, traits: tuple[Trai
 
 def watch_windows(
     evaluated: Evaluated, settings: Monitor, columns: list[str], memo: Path, code: str,
-    embeddings: list[Path], features: list[Path], table: TableFile, harm: TableFile, threads: int,
+    embeddings: list[Path], features: list[Path], table: TableFile, harm: TableFile,
+    since_harm: TableFile, threads: int,
 ) -> None:  # fmt: skip
     """The reference comes first. `columns` are the features that stand in for embeddings, if any.
     `memo` keeps each window's verdict between runs, for as long as this `code` is the same."""
@@ -72,6 +78,7 @@ def watch_windows(
     )
     known: dict[str, Row] = json.loads(memo.read_bytes()).get(setting, {}) if memo.is_file() else {}
     before, kept, rows, found = set(known), dict[str, Row](), [], []
+    recoveries = []
     for name, new, y, traits in loaded:
         cut = windows(new.samples, settings.every)
         vectors = (
@@ -79,12 +86,22 @@ def watch_windows(
         )
         own = list(judged(new, vectors, cut, lambda *window: watch().judge(*window), known))
         kept |= {key: known[key] for key, _ in own}
-        rows += (timeline := [{"candidate": name} | row for _, row in own])
-        for one in episodes(timeline):
-            harmed = np.concatenate([cut[place].rows for place in one.harmed])
+        timeline = [{"candidate": name} | row for _, row in own]
+        harms = episodes(timeline)
+        rows += with_undecided(timeline, harms)
+        for episode in harms:
+            harmed = np.concatenate([cut[position].rows for position in episode.harmed])
             changed = _changed(old, new, harmed, (old_traits, traits))
-            found.append({"candidate": name, "changed": changed} | one.row(timeline))
+            if not changed and not any(timeline[at]["shifted"] for at in episode.harmed):
+                changed = _SAME_INPUTS
+            found.append({"candidate": name, "changed": changed} | episode.row(timeline))
+        if harms and (end := harms[-1].end) is not None:
+            since = np.concatenate([window.rows for window in cut[end:]])
+            drawn = drawn_from(new, vectors, at_most(since, _DESCRIBED, np.random.default_rng(0)))
+            about = {"candidate": name, "since": cut[end].start}
+            recoveries.append(about | recovery(watch(), new, since, drawn))
     print(f"Tested {len(kept.keys() - before):,} of {len(rows):,} windows.")
     write_whole(json.dumps({setting: kept}).encode(), memo)
     table.write(rows)
     harm.write(found)
+    since_harm.write(recoveries)

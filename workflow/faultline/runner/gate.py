@@ -1,0 +1,9 @@
+"""The gate of `--fail-on`. It reads the findings' severities, and nothing else."""
+
+from collections.abc import Iterable
+
+from faultline.core.findings import SEVERITIES, Severity
+
+
+def count_failing(severities: Iterable[Severity], fail_on: Severity) -> int:
+    return sum(SEVERITIES.index(severity) <= SEVERITIES.index(fail_on) for severity in severities)
