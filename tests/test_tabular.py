@@ -1,6 +1,7 @@
 """Models that read a table's rows, against scikit-learn's own predictions."""
 
 import json
+import shutil
 from pathlib import Path
 
 import numpy as np
@@ -17,6 +18,7 @@ from sklearn.preprocessing import OneHotEncoder, OrdinalEncoder
 
 import faultline
 from faultline import FaultlineError
+from faultline.cli.main import main
 from faultline.core.data.features import Feature
 from faultline.core.data.samples import Samples
 from faultline.stages.leakage.matches import same_rows
@@ -50,8 +52,9 @@ def exported(model, rows, features, path="model.onnx"):
     return model.predict_proba(x)
 
 
-def config_of(features):
-    return audited({}, {"table": "t.csv", "columns": {"label": "outcome", "features": features}})
+def config_of(features, /, **model):
+    columns = {"label": "outcome", "features": features}
+    return audited(model, {"table": "t.csv", "columns": columns})
 
 
 @pytest.mark.parametrize(
@@ -66,7 +69,7 @@ def test_an_input_for_each_column_with_categories_and_blanks(encoder):
 def test_trees_that_route_blanks_get_them():
     expected = exported(HistGradientBoostingClassifier(max_iter=5), rows := patients(300), NUMBERS)
     rows.to_csv("t.csv")
-    np.testing.assert_allclose(scored(config_of(NUMBERS))[2], expected, atol=1e-5)
+    np.testing.assert_allclose(scored(config_of(NUMBERS, features=NUMBERS))[2], expected, atol=1e-5)
 
 
 @pytest.mark.parametrize(
@@ -79,7 +82,7 @@ def test_a_cell_that_the_model_cannot_take_is_named(model, cell, cause):
         "t.csv"
     )
     with pytest.raises(FaultlineError, match=f"t.csv, row 9: .*{cause}"):
-        scored(config_of(NUMBERS))
+        scored(config_of(NUMBERS, features=NUMBERS))
 
 
 def test_unknown_categories_and_wrong_features():
@@ -90,8 +93,85 @@ def test_unknown_categories_and_wrong_features():
     with pytest.raises(FaultlineError, match="no feature has the name of its input.*'site'"):
         scored(config_of([*NUMBERS, "sex"]))
     exported(LogisticRegression(), rows, NUMBERS)
-    with pytest.raises(FaultlineError, match="takes 2 features, and `columns.features` lists 1"):
+    with pytest.raises(FaultlineError, match="takes 2 features, and the config lists 1"):
         scored(config_of(["dose"]))
+
+
+def test_the_order_of_a_matrix_is_stated_or_refused(capsys):
+    expected = exported(LogisticRegression(), rows := patients(200, gaps=0), NUMBERS)
+    rows[[*NUMBERS[::-1], "outcome"]].to_csv("t.csv", index=False)
+    with pytest.raises(FaultlineError, match=r'order .* `features: \["dose", "Age \(years\)"\]`'):
+        scored(config_of(NUMBERS[::-1]))
+    flags = ["--model", "model.onnx", "--table", "t.csv", "--label", "outcome"]
+    assert main(["init", *flags]) != 0
+    assert """--set 'features=["dose", "Age (years)"]'""" in capsys.readouterr().err
+    for config in (
+        config_of(NUMBERS[::-1], features=NUMBERS),
+        initialised(*flags, "--set", f"features={NUMBERS}"),
+        initialised(*flags, "--set", f"columns.features={NUMBERS}"),
+    ):
+        np.testing.assert_allclose(scored(config)[2], expected, atol=1e-5)
+
+
+# benchmarks/library_trees.py fitted these models, and put their libraries' predictions in rows.csv.
+TREES = Path(__file__).with_name("library_trees")
+WARDS = [10, 20, 30, 40, 50, 60]
+
+
+def boosted(name, **keys):
+    model = {"path": str(TREES / f"{name}.onnx"), "features": ["dose", "ward"], **keys}
+    return audited(model, {"table": "t.csv", "columns": {"label": "outcome"}})
+
+
+@pytest.mark.parametrize(
+    ("name", "codes"),
+    [
+        ("lightgbm", WARDS),
+        ("lightgbm_ordered", WARDS),
+        ("xgboost", WARDS),
+        ("lightgbm_array", "as_is"),
+        ("lightgbm_numbers", None),
+        ("catboost", None),
+    ],
+)
+def test_boosted_trees_predict_as_in_their_library_or_are_refused(name, codes):
+    rows = pd.read_csv(TREES / "rows.csv")
+    rows.astype({"ward": float}).to_csv("t.csv", sep=";", decimal=",", float_format="%.4f")
+    if codes:
+        with pytest.raises(FaultlineError, match="'ward' as codes.*`category_codes: {ward: "):
+            scored(boosted(name))
+    config = boosted(name, category_codes={"ward": codes}) if codes else boosted(name)
+    np.testing.assert_allclose(scored(config)[2][:, 1], rows[name], atol=1e-5)
+
+
+def test_categories_may_be_words_and_init_passes_them_on():
+    rows = pd.read_csv(TREES / "rows.csv")
+    words = dict(zip(WARDS, ["heart", "lung", "eye", "ear", "skin", "bone"], strict=True))
+    rows.assign(ward=rows["ward"].map(words).str.upper()).iloc[:, :3].to_csv("t.csv", index=False)
+    config = initialised(
+        *("--model", TREES / "lightgbm.onnx", "--table", "t.csv", "--label", "outcome"),
+        *("--set", "features=[dose, ward]", "--set", f"category_codes.ward={[*words.values()]}"),
+    )
+    np.testing.assert_allclose(scored(config)[2][:, 1], rows["lightgbm"], atol=1e-5)
+    with pytest.raises(FaultlineError, match="no value of the column 'ward'"):
+        scored(boosted("lightgbm", category_codes={"ward": WARDS}))
+    with pytest.raises(FaultlineError, match="`category_codes` names 'room'"):
+        scored(boosted("lightgbm", category_codes={"room": WARDS}))
+
+
+def test_codes_are_found_behind_other_steps():
+    shutil.copy(TREES / "rows.csv", "t.csv")
+    model = onnx.load(TREES / "lightgbm.onnx")
+    model.graph.node[0].input[0] = "joined"
+    model.graph.node.insert(
+        0, onnx.helper.make_node("Concat", ["dose", "ward"], ["joined"], axis=1)
+    )
+    del model.graph.input[:]
+    for name in ("ward", "dose"):
+        model.graph.input.append(onnx.helper.make_tensor_value_info(name, 1, [None, 1]))
+    onnx.save(model, "model.onnx")
+    with pytest.raises(FaultlineError, match="read 'ward' as codes"):
+        scored(config_of(["dose", "ward"]))
 
 
 def test_perturbed_rows_stay_plausible():

@@ -23,7 +23,7 @@ from faultline.core.data.tables import Table
 from faultline.core.errors import FaultlineError, listing
 from faultline.core.models.describe import describe, score_output
 from faultline.core.models.graph import Graph
-from faultline.core.models.row_input import columns_named, takes_rows, width
+from faultline.core.models.row_input import columns_named, order_question, takes_rows, width
 from faultline.core.models.spec import ModelSpec
 from faultline.core.models.text_input import MASK
 
@@ -39,6 +39,7 @@ def find_samples(draft: Draft, table: Table, graph: Graph, label: str | None) ->
     tokens = any(port.name in ("input_ids", MASK) for port in ports)
     tokens = tokens or ("int" in ports[0].dtype and ports[0].shape == (None, None))
     by_column = len(ports) > 1 or ports[0].dtype == "object" or not roles.lists_files(table)
+    stated = draft.set_model.get("features") or draft.columns.get("features")
     if tokens or "text" in keys:
         if "text" not in keys:
             draft.questions.append(
@@ -46,14 +47,14 @@ def find_samples(draft: Draft, table: Table, graph: Graph, label: str | None) ->
                 "with --set text.tokenizer=FILE."
             )
         columns["text"] = draft.columns.get("text") or roles.text_column(table)
-    elif takes_rows(ports) and "audio" not in keys and (by_column or "features" in draft.columns):
+    elif takes_rows(ports) and "audio" not in keys and (by_column or stated):
         with suppress(FaultlineError):  # a flat image or a waveform, if the table names files
-            if len(ports) == 1 and ports[0].dtype != "object" and "features" not in draft.columns:
+            if len(ports) == 1 and ports[0].dtype != "object" and not stated:
                 columns["path"], found = roles.file_keys(table, draft.set_dataset)
                 return draft.dataset.update(found)
         columns |= {
             "path": None,
-            "features": draft.columns.get("features") or _features(table, graph, label),
+            "features": stated or _features(table, graph, label),
         }
         draft.model["features"] = columns["features"]
     else:
@@ -75,12 +76,15 @@ def _features(table: Table, graph: Graph, label: str | None) -> list[str]:
     unpredicted = [name for name in names if not roles.PREDICTED.search(fold_header(name))]
     unnumbered = [n for n in unpredicted if not roles.is_bookkeeping(n) or roles.is_time(n)]
     for own in (roles.plain_features(table, [str(label)]), unnumbered, unpredicted):
-        if len(own) == count:
+        if len(own) == count == 1:
             return own
+        if len(own) == count:
+            question = order_question(own, "--set 'features={}'")
+            raise FaultlineError(f"{graph.path} {question}.")
     raise FaultlineError(
         f"{graph.path} takes {count or 'some'} features, and {table.path} has {len(names)} columns "
         "that could be. List them, in the order that it was fitted on, with "
-        "--set 'columns.features=[A, B]'."
+        "--set 'features=[A, B]'."
     )
 
 

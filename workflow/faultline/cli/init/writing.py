@@ -30,7 +30,10 @@ def config_text(
     samples: Samples,
 ) -> str:
     model, form = draft.checked_model(), spec.input if spec else None
-    keys = model.model_dump(mode="json", exclude_unset=True, exclude={"features", "preprocess"})
+    # The model's own `features` settles their order, which matters only in a matrix.
+    in_matrix = isinstance(form, RowInput) and len(form.columns) > len(form.ports)
+    left_out = {"preprocess"} if in_matrix else {"features", "preprocess"}
+    keys = model.model_dump(mode="json", exclude_unset=True, exclude=left_out)
     preprocess = {}
     if isinstance(form, ImageInput):
         # A default is written too if it was set, or the files beside the model would overrule it.

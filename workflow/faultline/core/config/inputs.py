@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 from pydantic import Discriminator, Field, PositiveFloat, Tag
 
 from faultline.core import limits
-from faultline.core.config.section import Section
+from faultline.core.config.section import Distinct, Section, Text
 
 Kind = Literal["image", "audio", "text", "row"]
 Resample = Literal["bilinear", "bicubic", "lanczos", "nearest", "box", "hamming"]
@@ -14,6 +14,10 @@ Alpha = Literal["white", "drop"]
 PixelRange = Annotated[
     Annotated[tuple[float, float], Tag("[given]")]
     | Annotated[Literal["per_image"], Tag("[chosen]")],
+    Discriminator(lambda value: "[chosen]" if isinstance(value, str) else "[given]"),
+]
+CategoryCodes = Annotated[
+    Annotated[Distinct[Text], Tag("[given]")] | Annotated[Literal["as_is"], Tag("[chosen]")],
     Discriminator(lambda value: "[chosen]" if isinstance(value, str) else "[given]"),
 ]
 _TokenLimit = Annotated[

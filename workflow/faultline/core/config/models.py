@@ -13,7 +13,16 @@ from pydantic import (
     model_validator,
 )
 
-from faultline.core.config.inputs import Alpha, Audio, CropAs, Kind, PixelRange, Resample, Tokens
+from faultline.core.config.inputs import (
+    Alpha,
+    Audio,
+    CategoryCodes,
+    CropAs,
+    Kind,
+    PixelRange,
+    Resample,
+    Tokens,
+)
 from faultline.core.config.section import Distinct, Section, Several, Text
 
 Channels = Literal["grey", "rgb", "bgr"]
@@ -165,8 +174,12 @@ class WiringKeys(Section):
     text: Tokens | None = None
     """Makes it a model of texts, and says how one becomes its input."""
     features: Distinct[Text] = []
-    """Makes it a tabular model, which reads these columns: by its inputs' names, or in this order.
-    Inferred: the reference's `columns.features`, where the graph takes rows."""
+    """Makes it a tabular model, which reads these columns. A graph that takes one matrix needs
+    them here, in the order that it was fitted on. Inferred where it has an input for each column:
+    the reference's `columns.features`."""
+    category_codes: dict[Text, CategoryCodes] = {}
+    """For each feature that the graph takes as a code from 0: its categories, in the order of
+    their codes. `as_is` says that the table holds the very numbers that it was fitted on."""
     output: str | None = None
     """The output that holds the scores. Inferred where only one can."""
     scores: Scores | None = None
@@ -197,6 +210,7 @@ class WiringKeys(Section):
 class Wiring(WiringKeys):
     """All that embedding extraction depends on."""
 
+    features_inferred: bool = False  # from a dataset, which says nothing of their order
     from_hub: bool = False  # so its graph was not at hand when the config was read
 
 
@@ -224,6 +238,7 @@ class Model(WiringKeys):
     """Whether each output is its own yes-or-no question. An audit covers them all, or its
     `target`."""
     _remarks: list[str] = PrivateAttr(default_factory=list)
+    _features_inferred: bool = False
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
@@ -271,8 +286,13 @@ class Model(WiringKeys):
         """What was read from the files beside it."""
         return self._remarks
 
+    def infer_features(self, features: list[str]) -> None:
+        self.features = features
+        self._features_inferred = True
+
     def wiring(self) -> Wiring:
         return Wiring(
             **{key: getattr(self, key) for key in WiringKeys.model_fields},
+            features_inferred=self._features_inferred,
             from_hub=str(self.path).startswith(HUB_PREFIX),
         )

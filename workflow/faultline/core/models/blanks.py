@@ -13,6 +13,7 @@ from faultline.core.models.spec import ModelSpec
 
 # Given NaN, these give a number that means nothing.
 _SWALLOWING = ("Classifier", "Regressor", "Binarizer", "Less", "Greater", "Relu", "Clip")
+_BOOSTERS = ("onnxmltools", "lightgbm", "lgbm", "xgb", "catboost")
 
 
 def with_blanks_tried(spec: ModelSpec, graph: Graph) -> ModelSpec:
@@ -30,11 +31,11 @@ def with_blanks_tried(spec: ModelSpec, graph: Graph) -> ModelSpec:
     row = form.example(np.random.default_rng(0))
 
     def takes(column: Column) -> bool:
-        if column.is_text and column.known and column.blank not in column.known:
+        if column.dtype == "object" and column.known and column.blank not in column.known:
             # To a one-hot encoder, a blank is an unknown category, as it is in scikit-learn.
             if any(node.op_type == "LabelEncoder" for node in graph.encoders(column.port)):
                 return False
-        elif not column.is_text and "float" not in column.dtype:
+        elif column.dtype != "object" and "float" not in column.dtype:
             return False
         try:
             return not any(
@@ -48,9 +49,9 @@ def with_blanks_tried(spec: ModelSpec, graph: Graph) -> ModelSpec:
 
 
 def _routes_nan(graph: Graph, node: onnx.NodeProto) -> bool:
-    """LightGBM's and XGBoost's trees always say where NaN goes, if only by default."""
+    """The trees of LightGBM, XGBoost and CatBoost always say where NaN goes, if only by default."""
     tracks = (any(a.ints) for a in node.attribute if a.name == "nodes_missing_value_tracks_true")
     boosted = f"{graph.model.producer_name} {node.name}".lower()
     return node.op_type.startswith("TreeEnsemble") and (
-        any(tracks) or any(name in boosted for name in ("onnxmltools", "lightgbm", "lgbm", "xgb"))
+        any(tracks) or any(name in boosted for name in _BOOSTERS)
     )

@@ -10,6 +10,7 @@ from faultline.core.data.samples import Samples
 from faultline.core.errors import FaultlineError, listing, suggestion
 from faultline.core.models.audio_input import infer_audio_input
 from faultline.core.models.blanks import with_blanks_tried
+from faultline.core.models.category_codes import check_category_codes
 from faultline.core.models.graph import Graph
 from faultline.core.models.image_input import infer_image_input
 from faultline.core.models.origin import origin_of
@@ -44,7 +45,10 @@ def describe(
                 spec = with_length_tried(spec)
             spec = spec if backbone else with_padding_tried(spec)
         spec = spec if backbone else tried(spec, graph, wiring)
-        return with_blanks_tried(spec, graph) if wiring.features else spec
+        if not wiring.features:
+            return spec
+        check_category_codes(spec, graph, wiring)
+        return with_blanks_tried(spec, graph)
     except FaultlineError as error:
         ending = "" if str(error).endswith(("?", ".")) else "."
         raise FaultlineError(f"{path}: {error}{ending}") from error
@@ -79,7 +83,7 @@ def _from_graph(graph: Graph, wiring: Wiring, rows: Samples | None, backbone: bo
             port.name: graph.categories(port.name) if port.dtype == "object" else []
             for port in graph.inputs
         }
-        model_input = infer_row_input(graph.inputs, wiring.features, known, rows)
+        model_input = infer_row_input(graph.inputs, wiring, known, rows)
     else:
         model_input = infer_input(graph.inputs, wiring)
     if backbone:
@@ -119,8 +123,6 @@ def _guesses(graph: Graph, wiring: Wiring, model_input: Input, output: str) -> I
         read = [column.name for column in model_input.columns]
         if unread := [name for name in wiring.features if name not in read]:
             yield f"It has no input for the feature(s) {listing(unread)}."
-        if len(read) > len(model_input.ports):
-            yield "It takes the features in the order listed. Its graph cannot confirm that order."
     elif not wiring.embedding:
         tensor = graph.last_linear_input(output)
         if not tensor or not graph.last_operator(tensor):

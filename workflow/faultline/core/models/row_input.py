@@ -1,5 +1,6 @@
 """How a table's row becomes the input of a tabular model."""
 
+import json
 import math
 import re
 from collections import Counter
@@ -12,7 +13,13 @@ from typing import Any, Literal
 import numpy as np
 
 from faultline.core.arrays import Array
-from faultline.core.data.features import category_dimensions, commonest, number_dimensions
+from faultline.core.config.models import Wiring
+from faultline.core.data.features import (
+    category_dimensions,
+    commonest,
+    is_numeric,
+    number_dimensions,
+)
 from faultline.core.data.flags import FLAGS
 from faultline.core.data.samples import Samples
 from faultline.core.data.spelling import NO_VALUE, fold, number
@@ -30,14 +37,32 @@ class Column:
     name: str
     port: str  # the input that it goes to
     dtype: str  # as the graph takes it; `object` is text
-    known: list[str]  # the categories that the graph names
+    known: list[str]  # the categories that the graph or `category_codes` names
     values: list[float] | list[str]  # evenly spaced quantiles of the reference's filled cells
     common: list[str]
     takes_blanks: bool = False
 
     @property
     def is_text(self) -> bool:
-        return self.dtype == "object"
+        """Whether its cells are read as categories."""
+        return self.dtype == "object" or bool(self.known)
+
+    @cached_property
+    def codes(self) -> dict[Cell, int]:
+        """Empty unless the graph takes a number for each category."""
+        if self.dtype == "object":
+            return {}
+        return {name: code for code, name in enumerate(self.known)}
+
+    @cached_property
+    def by_number(self) -> dict[float, str]:
+        return {number(name): name for name in self.known if is_numeric(name)}
+
+    def fed(self, cell: Cell) -> float | str:
+        """To LightGBM, a category that it was not fitted on is a missing value."""
+        if self.codes:
+            return self.codes.get(cell, math.nan)
+        return self.blank if cell is None else cell
 
     @cached_property
     def spellings(self) -> dict[str, str]:
@@ -52,6 +77,8 @@ class Column:
     def read(self, cell: str) -> Cell:
         if self.is_text:
             known = self.spellings.get(cell) or self.spellings.get(fold(cell))
+            if self.codes and not known and is_numeric(cell):  # such as 1,50 for 1.5
+                known = self.by_number.get(number(cell))
             # pandas, which the model was probably fitted with, reads these as missing.
             return known or (None if fold(cell) in NO_VALUE - {"unknown", "?", "-"} else cell)
         try:
@@ -60,7 +87,8 @@ class Column:
             if not (flag := FLAGS.get(fold(cell))):
                 raise FaultlineError(
                     f"the model takes a number in the column {self.name!r}, and {error} If it is a "
-                    "category, give its code, or export the model with its encoder."
+                    "category, list its values in the model's `category_codes`, or export the "
+                    "model with its encoder."
                 ) from error
             value = float(flag == "positive")
         if math.isinf(value) or (value % 1 > 0 and "float" not in self.dtype):
@@ -86,6 +114,12 @@ class RowInput:
                 "value there. Fill it in as in training, export the model with its imputer, or "
                 f'drop such rows with `where: {{{column.name}: {{none_of: "(missing)"}}}}`.'
             )
+        for column in self.columns:
+            if column.codes and not column.takes_blanks and row[column.name] not in column.codes:
+                raise FaultlineError(
+                    f"the column {column.name!r} holds {row[column.name]!r}, which the model's "
+                    "`category_codes` does not list. Correct the cell or that list."
+                )
         return row
 
     def example(self, rng: np.random.Generator) -> Row:
@@ -95,7 +129,7 @@ class RowInput:
         feed = {}
         for port in self.ports:
             own = [column for column in self.columns if column.port == port.name]
-            cells = [[c.blank if r[c.name] is None else r[c.name] for c in own] for r in samples]
+            cells = [[column.fed(row[column.name]) for column in own] for row in samples]
             values = np.array(cells, dtype=port.dtype)
             feed[port.name] = values[:, 0] if len(port.shape or "--") == 1 else values
         return feed
@@ -145,7 +179,17 @@ def columns_named(ports: Sequence[Port], names: Sequence[str]) -> list[str | Non
     return [plain.get(p.name) or plain.get(re.sub(r"[\W_]", "", p.name.lower())) for p in ports]
 
 
-def _assigned(ports: Sequence[Port], features: list[str]) -> list[tuple[Port, str]]:
+def order_question(features: Sequence[str], key: str) -> str:
+    """`key` is how to state the order, with {} for the list."""
+    return (
+        "takes its features by position, and its graph does not name them. In another order than "
+        "in training, its predictions would be wrong. Put these in the order that it was fitted "
+        f"on, and give them as {key.format(json.dumps(list(features), ensure_ascii=False))}"
+    )
+
+
+def _assigned(ports: Sequence[Port], wiring: Wiring) -> list[tuple[Port, str]]:
+    features = wiring.features
     if not takes_rows(ports):
         raise FaultlineError("it takes no rows of a table. Remove `features`")
     if len(ports) > 1 and all(width(port) == 1 for port in ports):
@@ -159,20 +203,31 @@ def _assigned(ports: Sequence[Port], features: list[str]) -> list[tuple[Port, st
     places = [port for port in ports for _ in range(width(port) or len(features))]
     if len(places) != len(features):
         raise FaultlineError(
-            f"it takes {len(places)} features, and `columns.features` lists {len(features)}. List "
-            "them all, in the order that it was fitted on"
+            f"it takes {len(places)} features, and the config lists {len(features)}. List them all "
+            "as the model's `features`, in the order that it was fitted on"
         )
+    if wiring.features_inferred and len(features) > 1:
+        raise FaultlineError("it " + order_question(features, "the model's key `features: {}`"))
     return list(zip(places, features, strict=True))
 
 
 def infer_row_input(
-    ports: Sequence[Port], features: list[str], known: Mapping[str, list[str]], rows: Samples
+    ports: Sequence[Port], wiring: Wiring, known: Mapping[str, list[str]], rows: Samples
 ) -> RowInput:
     """`known` has each input's categories, and `rows` are the reference's."""
     cells = [rows.cells(index) for index in range(0, len(rows), len(rows) // _PROFILED + 1)]
     columns = []
-    for port, name in _assigned(ports, features):
-        column = Column(name, port.name, port.dtype, known[port.name], [], [])
+    assigned = _assigned(ports, wiring)
+    numeric = [name for port, name in assigned if port.dtype != "object"]
+    if strays := [name for name in wiring.category_codes if name not in numeric]:
+        raise FaultlineError(
+            f"`category_codes` names {listing(strays)}, and the features that it takes as numbers "
+            f"are {listing(numeric) or 'none'}. Correct that key"
+        )
+    for port, name in assigned:
+        codes = wiring.category_codes.get(name)
+        categories = codes if isinstance(codes, list) else known[port.name]
+        column = Column(name, port.name, port.dtype, categories, [], [])
         read: list[Any] = []
         for cell, count in Counter(row[name] for row in cells).items():
             try:
@@ -180,7 +235,13 @@ def infer_row_input(
             except FaultlineError as error:
                 first = next(i for i in range(len(rows)) if rows.cells(i)[name] == cell)
                 raise FaultlineError(f"{rows.place(first)}: {error}") from error
-        filled = sorted(cell for cell in read if cell is not None) or [(0.0, "")[column.is_text]]
+        filled = sorted(cell for cell in read if cell is not None)
+        if column.codes and filled and not (filled := [c for c in filled if c in column.codes]):
+            raise FaultlineError(
+                f"no value of the column {name!r} in {rows.table} is among its `category_codes`. "
+                "List the categories as the table spells them"
+            )
+        filled = filled or column.known[:1] or ["" if column.is_text else 0.0]
         spread = [filled[(2 * k + 1) * len(filled) // (2 * _KEPT)] for k in range(_KEPT)]
         common = commonest(Counter(cell or "" for cell in read)) if column.is_text else []
         columns.append(replace(column, values=spread, common=common))

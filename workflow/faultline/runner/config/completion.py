@@ -26,7 +26,7 @@ def complete(config: Config) -> Iterator[str]:
     for name, model in config.models.items():
         own = [config.datasets[one] for one in read[name]]
         if own and model.path and model.kind == "image" and _reads_rows(model, own[0].columns):
-            model.features = own[0].columns.features
+            model.infer_features(own[0].columns.features)
     for name, dataset in config.datasets.items():
         models = [config.models[one] for one in read if name in read[one]]
         if dataset.repeated_files is None and models and all(one.multi_label for one in models):
