@@ -309,6 +309,18 @@ def test_fitted_samples_and_ids_are_known_again_and_numbers_alone_are_doubted():
     ]
 
 
+@pytest.mark.parametrize(("values", "recognised"), [(10**6, 200), (20, 0)])
+def test_fitted_rows_are_known_again_after_sorting_unless_chance_explains_them(values, recognised):
+    def table(cells, first_row):
+        rows = list(range(first_row, first_row + len(cells)))
+        return Samples("t", rows, [f"dose={cell}" for cell in cells], features=["dose"])
+
+    doses = np.random.default_rng(0).integers(values, size=400)
+    record = RepairRecord.of(table(doses, 0), list(range(200)))
+    found = fitted_by_repair(table(np.sort(doses), 1000), RepairRecord.merged([record, record]))
+    assert len(list(found)) == recognised
+
+
 def test_a_repair_never_replaces_an_audited_file(project):
     project["audits"]["audit"]["repair"] = {"hold_out": ["nwe"]}
     project["models"]["parity"]["path"] = "results/audit/repair/model.onnx"

@@ -57,6 +57,33 @@ def test_repeating_ids_are_named_or_said_to_be_independent(capsys, name):
     assert not problems(table, capsys, independent_rows=True)
 
 
+@pytest.mark.parametrize(
+    ("reference", "candidate", "keys", "refused"),
+    [
+        ("Mass|Edema", "Mass", {}, None),
+        ("Mass", "Mass", {}, "old"),
+        ("Mass|Edema", "Mass|Congestion", {}, "new"),
+        ("Mass", "Mass", {"all_classes_recorded": True}, None),
+    ],
+)
+def test_a_class_that_a_table_may_not_record_is_asked_about(
+    capsys, reference, candidate, keys, refused
+):
+    datasets = {}
+    for name, label in (("old", reference), ("new", candidate)):
+        log().assign(label=[label, "No Finding"] * 30, other=0.5).to_csv(f"{name}.csv", index=False)
+        datasets[name] = {"table": f"{name}.csv", "columns": {"label": "label"}, **keys}
+    model = {"predictions": {"scores": ["score", "other"]}, "classes": ["Mass", "Edema"]}
+    config = {
+        "models": {"m": model | {"multi_label": True}},
+        "datasets": datasets,
+        "audits": {"a": {"model": "m", "reference": "old", "candidates": ["new"]}},
+    }
+    failed = main(["check", write_config(config)])
+    assert bool(failed) == bool(refused)
+    assert not refused or f"{refused}.csv: no label names 'Edema'" in capsys.readouterr().err
+
+
 def test_an_id_within_the_paths_is_asked_for_too(capsys):
     table = log(path=[f"patient{row // 2}/{row}.png" for row in range(60)])
     assert r"`id_pattern` to 'patient\d+'" in problems(table, capsys)

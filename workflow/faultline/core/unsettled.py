@@ -8,6 +8,7 @@ from pathlib import Path
 from faultline.core.config.datasets import Dataset
 from faultline.core.data.datasets import wanted_columns
 from faultline.core.data.id_columns import IdColumn, id_column, is_id_name, plain_attributes
+from faultline.core.data.labels import Matcher
 from faultline.core.data.records import format_of
 from faultline.core.data.spelling import fold_header
 from faultline.core.data.splits import is_split_name, training_split
@@ -89,6 +90,34 @@ def refuse_training_rows(plan: Plan, audit: str, name: str) -> None:
         f"{where(split.training)} as audits.{audit}.training. If the model was fitted on other "
         f"data, keep them with {where(split.training + split.others)}."
     )
+
+
+def refuse_unrecorded_classes(plan: Plan, audit: str, names: list[str]) -> None:
+    """If a table does not record a finding, each sample that has it would count as a false alarm.
+
+    A class that a dataset never names counts as recorded there if another dataset names it, and
+    uses all of its words.
+    """
+    decision = plan.decision(audit)
+    if not decision.multi_label:
+        return
+    audited = [str(task.target) for task in decision.tasks()]
+    datasets = {name: plan.identified(name) for name in names}
+    vocabularies = {
+        name: vocabulary
+        for name, samples in datasets.items()
+        if (vocabulary := Matcher(samples, decision.outputs).vocabulary())
+    }
+    for name, vocabulary in vocabularies.items():
+        alike = [other for other in vocabularies.values() if vocabulary.others <= other.others]
+        unnamed = [target for target in audited if not any(target in v.classes for v in alike)]
+        if unnamed and not plan.config.datasets[name].all_classes_recorded:
+            raise FaultlineError(
+                f"{datasets[name].table}: no label names {listing(unnamed)}. If the table does "
+                "not record such a class, leave its name blank in the model's `classes`, or audit "
+                "another `target`. If it has another name there, use `rename_labels`. If it is "
+                f"recorded and no sample has it, set datasets.{name}.all_classes_recorded to true."
+            )
 
 
 def _folded(*names: str | None) -> set[str]:

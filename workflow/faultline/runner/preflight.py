@@ -15,7 +15,11 @@ from faultline.core.errors import FaultlineError
 from faultline.core.models.hub import hub_name
 from faultline.core.models.pretrained import HUB_NAME, WEIGHTS
 from faultline.core.plan import Plan
-from faultline.core.unsettled import refuse_training_rows, refuse_unnamed_ids
+from faultline.core.unsettled import (
+    refuse_training_rows,
+    refuse_unnamed_ids,
+    refuse_unrecorded_classes,
+)
 from faultline.runner.outputs import STAGES
 from faultline.studies.simulation.planning import truth_files
 
@@ -58,6 +62,8 @@ def quick_checks(plan: Plan) -> Iterator[Check]:
             if not (plan.is_generated(dataset) or scope.logged):
                 yield partial(_labels, plan, name, dataset)
                 yield partial(_suits, plan, str(audit.model), dataset)
+        if given := [dataset for dataset in scope.scored if not plan.is_generated(dataset)]:
+            yield partial(refuse_unrecorded_classes, plan, name, given)
         for stage in (stage for stage in STAGES if stage.preview and stage.runs(scope)):
             yield partial(stage.load(stage.preview), plan, scope, None)
         yield partial(truth_files, plan, scope)

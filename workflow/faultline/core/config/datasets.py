@@ -121,6 +121,9 @@ class Dataset(Section):
     blank: Reading | None = None
     """What a blank means there. Inferred: `negative` where `one_hot` columns have blanks beside
     other answers, as CheXpert's do, and otherwise `unknown`."""
+    all_classes_recorded: bool = False
+    """Says that a multi-label model's class which no label names is absent from every sample. Such
+    a table is otherwise refused, since it may not record that class at all."""
     rename_labels: dict[Text, Text] = {}
     """Labels that stand for a class of another name, as in `{Pleural Effusion: Effusion}`."""
     corrections: Corrections | None = None
@@ -174,5 +177,6 @@ class Dataset(Section):
         features = self.columns.features if self.columns.tabular else []
         columns = Columns(path=self.columns.path, text=self.columns.text, id=ids, features=features)
         labelling = ("bins", "label_is_index", "rename_labels", "corrections", "dates")
-        plain = {key: Dataset.model_fields[key].default for key in (*labelling, "independent_rows")}
+        settling = ("independent_rows", "all_classes_recorded")
+        plain = {key: Dataset.model_fields[key].default for key in (*labelling, *settling)}
         return self.model_copy(update={"columns": columns, **plain})

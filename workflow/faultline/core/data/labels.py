@@ -6,7 +6,7 @@ import re
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -57,6 +57,14 @@ def listed_names(label: str) -> list[str]:
         label = label[1:-1] if label[0] == "[" else label
     signs = "[ ,]" if re.fullmatch(r"\d+([ ,]+\d+)+", label) else "[|;]"
     return [name.strip() for name in re.split(signs, label) if name.strip()]
+
+
+@dataclass(frozen=True)
+class Vocabulary:
+    """The names that occur in a table's labels."""
+
+    classes: set[str]
+    others: set[str]  # that are no class of the model
 
 
 class Matcher:
@@ -171,6 +179,15 @@ class Matcher:
             raise self._error(alike, remedy)
         return found
 
+    def vocabulary(self) -> Vocabulary | None:
+        """None unless the labels are lists of names, in which a class is negative by omission."""
+        columns = self._samples.label_columns
+        if not self._labels or self._is_flag or self._are_vectors or len(columns) > 1:
+            return None
+        named = {self.index(name) for label in self._labels for name in self._names(label)}
+        classes = {name for index, name in enumerate(self._classes) if index in named}
+        return Vocabulary(classes, set(map(_loose, self._foreign())))
+
     def remarks(self, multi_label: bool, target: str | None) -> Iterator[str]:
         if unsure := sum((self._samples.labels or []).count(label) for label in self._unsure):
             yield f"{unsure:,} row(s) have the label -1, and count as unlabelled."
@@ -181,10 +198,6 @@ class Matcher:
                 f"The labels {listing(foreign)} are no class of the model, and are passed over. "
                 "`rename_labels` makes one count as a class."
             )
-            seen = {self.index(name) for label in self._labels for name in self._names(label)}
-            unseen = [n for i, n in enumerate(self._classes) if i not in seen and not is_unused(n)]
-            if unseen and len(self._samples.label_columns) < 2:
-                yield f"No label names {listing(unseen)}, so every sample is negative for that."
         covered = self._covered()
         lacking = [n for i, n in enumerate(self._classes) if i not in covered and not is_unused(n)]
         if lacking and target in (None, *lacking):

@@ -5,8 +5,9 @@ model. The record lies outside `results`, so that it outlasts a clean-up, as the
 """
 
 import hashlib
+from collections import Counter
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
 
@@ -22,23 +23,32 @@ FOLDER = Path(".faultline/repairs")
 
 @dataclass(frozen=True, kw_only=True)
 class RepairRecord:
-    """`samples` and `ids` are fingerprints."""
+    """`samples`, `ids` and `rows` are fingerprints."""
 
     format_version: Literal[1] = 1
     samples: list[str]
     ids: list[str]
+    rows: list[str] = field(
+        default_factory=list
+    )  # of a table's rows wherever they lie, with repeats
 
     @staticmethod
     def of(samples: Samples, positions: list[int]) -> "RepairRecord":
         return RepairRecord(
-            samples=sample_prints(samples, positions), ids=id_prints(samples, positions)
+            samples=sample_prints(samples, positions),
+            ids=id_prints(samples, positions),
+            rows=row_prints(samples, positions),
         )
 
     @staticmethod
     def merged(records: list["RepairRecord"]) -> "RepairRecord":
+        rows = Counter[str]()
+        for record in records:
+            rows |= Counter(record.rows)
         return RepairRecord(
             samples=sorted({mark for record in records for mark in record.samples if mark}),
             ids=sorted({mark for record in records for mark in record.ids if mark}),
+            rows=sorted(rows.elements()),
         )
 
 
@@ -87,6 +97,11 @@ def sample_prints(samples: Samples, positions: Iterable[int]) -> list[str]:
     if samples.features:
         return [_fingerprint(f"{samples.rows[i]} {samples.sources[i]}") for i in positions]
     return [_fingerprint((samples.contents or samples.sources)[i]) for i in positions]
+
+
+def row_prints(samples: Samples, positions: Iterable[int]) -> list[str]:
+    """Of the features alone. Empty unless the samples are rows of a table."""
+    return [_fingerprint(samples.sources[i]) for i in positions] if samples.features else []
 
 
 def id_prints(samples: Samples, positions: Iterable[int]) -> list[str]:

@@ -13,7 +13,7 @@ from faultline.core.arrays import Array
 from faultline.core.data.samples import Samples
 from faultline.core.data.spelling import comparable_ids
 from faultline.core.models.loading import load_sample
-from faultline.core.models.repair_records import RepairRecord, id_prints, sample_prints
+from faultline.core.models.repair_records import RepairRecord, id_prints, row_prints, sample_prints
 from faultline.core.models.spec import Input
 from faultline.core.parallel import batches
 
@@ -52,10 +52,10 @@ def shared_ids(
             yield index, first[name], "id" if sure or not name.isdecimal() else "id number", np.nan
 
 
-def _rows_recur(new: Samples, old: Samples) -> bool:
+def _rows_recur(new: list[str], old: list[str]) -> bool:
     """Whether chance explains the equal rows in two tables, as it does with a few coded columns.
     Then a row is about as likely to recur within its own table as in the other."""
-    counts = [Counter(side.sources) for side in (new, old)]
+    counts = [Counter(side) for side in (new, old)]
     across = sum(n * counts[1][row] for row, n in counts[0].items())
     within = sum(n * (n - 1) for side in counts for n in side.values())
     pairs = sum(len(side) * (len(side) - 1) for side in (new, old))
@@ -65,7 +65,7 @@ def _rows_recur(new: Samples, old: Samples) -> bool:
 def same_rows(new: Samples, old: Samples) -> Iterator[tuple[int, int, str, float]]:
     """Copies that show with no model: the same text, the same path, or one row of one table."""
 
-    by_chance = bool(new.features or old.features) and _rows_recur(new, old)
+    by_chance = bool(new.features or old.features) and _rows_recur(new.sources, old.sources)
 
     def keys(side: Samples) -> list[object]:
         if any(new.sources) and any(old.sources) and not by_chance:
@@ -149,6 +149,10 @@ def fitted_by_repair(samples: Samples, record: RepairRecord) -> Iterator[tuple[i
     """Positions, and what each shares with the data that a repair of the model was fitted on."""
     every, ids, copies = range(len(samples)), set(record.ids), set(record.samples)
     same = [one in copies for one in sample_prints(samples, every)]
+    rows = row_prints(samples, every)
+    if rows and not _rows_recur(rows, record.rows):
+        fitted = set(record.rows)
+        same = [in_place or row in fitted for in_place, row in zip(same, rows, strict=True)]
     sure = any(same)
     for index, name in enumerate(id_prints(samples, every)):
         if same[index]:
