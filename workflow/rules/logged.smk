@@ -29,7 +29,9 @@ rule import_table:
             lambda w: dict(
                 dataset=DATASETS[w.dataset],
                 identify=has_peoples_work(w.dataset),
-                predictions=PLAN.config.prediction_columns() if has_peoples_work(w.dataset) else [],
+                predictions=(
+                    PLAN.config.prediction_columns() if has_peoples_work(w.dataset) else []
+                ),
             ),
             reads=table_files,
         ),
