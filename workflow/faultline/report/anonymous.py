@@ -113,7 +113,8 @@ def _anonymous_record(results: Results) -> dict[str, Any]:
 
 
 def _may_be_path(text: str) -> bool:
-    return bool(re.search(r"[./\\]", text))
+    is_price = re.fullmatch(r"\d+\.\d+", text)  # decimals are recorded as text
+    return not is_price and bool(re.search(r"[./\\]", text))
 
 
 def anonymous_section(section: Section, stage: Stage, results: AnonymousResults) -> Section:
