@@ -8,10 +8,10 @@ from contextlib import contextmanager
 
 import numpy as np
 
-from faultline.core.annotation.links import Links
-from faultline.core.annotation.server import create_app
-from faultline.core.data.identity import sample_keys
-from faultline.core.data.samples import Samples
+from faultline.annotation.links import Links
+from faultline.annotation.server import create_app
+from faultline.data.identity import sample_keys
+from faultline.data.samples import Samples
 from faultline.stages.labelling.entry.batch import Batch
 from faultline.stages.labelling.entry.pages import LabelTasks
 from faultline.stages.labelling.request import Request, Wanted

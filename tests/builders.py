@@ -20,7 +20,7 @@ from PIL import Image
 from sklearn.datasets import load_digits
 from sklearn.linear_model import LogisticRegression
 
-from faultline.core.results import Results
+from faultline.auditing.results import Results
 
 ROOT = Path(__file__).parents[1]
 SHARED = ROOT.parent / "shared"

@@ -7,7 +7,7 @@ from itertools import pairwise
 from pathlib import Path
 from typing import Literal, get_args, get_origin
 
-from faultline.core.config.section import Section
+from faultline.config.section import Section
 from faultline.runner.config.loading import section_in
 from faultline.runner.config.schema import Config
 

@@ -4,13 +4,13 @@ import numpy as np
 import pandas as pd
 from scipy.special import logit
 
-from faultline.core.config.verdicts import Requirement
-from faultline.core.data.samples import Samples
-from faultline.core.models.decision import Decision
-from faultline.core.models.outcomes import Outcomes
-from faultline.core.models.predictions import Predictions
-from faultline.core.results import Results
-from faultline.core.tables import TableFile
+from faultline.auditing.results import Results
+from faultline.auditing.tables import TableFile
+from faultline.config.verdicts import Requirement
+from faultline.data.samples import Samples
+from faultline.models.decision import Decision
+from faultline.models.outcomes import Outcomes
+from faultline.models.predictions import Predictions
 from faultline.report.findings import hear
 from faultline.runner.outputs import STAGES, TABLES
 from faultline.stages.comparison import paired

@@ -6,12 +6,12 @@ import numpy as np
 from PIL import Image
 
 from builders import save_model
+from faultline.auditing.plan import Plan
 from faultline.cli.main import main
-from faultline.core.models.describe import describe
-from faultline.core.models.extraction import extract
-from faultline.core.models.outcomes import Outcomes
-from faultline.core.models.predictions import evaluate
-from faultline.core.plan import Plan
+from faultline.models.describe import describe
+from faultline.models.extraction import extract
+from faultline.models.outcomes import Outcomes
+from faultline.models.predictions import evaluate
 from faultline.runner.config.loading import parse_config
 from faultline.runner.config.reading import read_yaml
 

@@ -5,7 +5,7 @@ The public names are those that docs/python.md lists. Every other module is inte
 
 from typing import TYPE_CHECKING, Any
 
-from faultline.core.errors import FaultlineError
+from faultline.errors import FaultlineError
 
 if TYPE_CHECKING:
     from faultline.runner.api import audit

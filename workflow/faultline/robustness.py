@@ -1,6 +1,6 @@
 """Robustness tests: which changes to the input break a model, and what they exercise in it."""
 
-from faultline.core.data.sounds import Sound
+from faultline.data.sounds import Sound
 from faultline.stages.robustness.activations import Bounds, neurons
 from faultline.stages.robustness.calculators import Coverage, calculator
 from faultline.stages.robustness.perturbation import perturb

@@ -1,7 +1,7 @@
 from functools import partial
 
-from faultline.core.config.scope import Scope
-from faultline.core.sharding import Shards
+from faultline.config.scope import Scope
+from faultline.auditing.sharding import Shards
 from faultline.runner.engine import attach
 from faultline.runner.jobs import SHELL, Job
 from faultline.runner.outputs import STAGES

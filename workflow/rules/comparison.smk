@@ -1,4 +1,4 @@
-from faultline.core.config.verdicts import Compare
+from faultline.config.verdicts import Compare
 
 compare_of = lambda w: audit_of(w).compare or Compare(model=audit_of(w).rival)
 

@@ -15,7 +15,7 @@ rule list_sources:
         mem_mb=1000,
     params:
         job=job(
-            "core.data.jobs:list_sources",
+            "data.jobs:list_sources",
             lambda w: dict(dataset=DATASETS[w.dataset].without_attributes()),
             given=lambda w: dict(planned=(own := PLAN.planned(w.dataset)) and own.listing()),
             watch=lambda w: (own := PLAN.planned(w.dataset)) and own.digest,
@@ -38,7 +38,7 @@ rule read_attributes:
         mem_mb=1000,
     params:
         job=job(
-            "core.data.jobs:read_attributes",
+            "data.jobs:read_attributes",
             lambda w: dict(dataset=DATASETS[w.dataset]),
             given=lambda w: dict(planned=PLAN.planned(w.dataset)),
             watch=lambda w: (own := PLAN.planned(w.dataset)) and own.attributes(),
@@ -60,7 +60,7 @@ rule import_embeddings:
         mem_mb=2000,
     params:
         job=job(
-            "core.data.jobs:import_embeddings",
+            "data.jobs:import_embeddings",
             lambda w: dict(dataset=DATASETS[w.dataset]),
             reads=lambda w: PLAN.tables(w.dataset),
         ),

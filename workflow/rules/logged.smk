@@ -25,7 +25,7 @@ rule import_table:
         mem_mb=2000,
     params:
         job=job(
-            "core.data.jobs:import_table",
+            "data.jobs:import_table",
             lambda w: dict(
                 dataset=DATASETS[w.dataset],
                 identify=has_peoples_work(w.dataset),
@@ -53,7 +53,7 @@ rule import_scores:
         mem_mb=2000,
     params:
         job=job(
-            "core.models.jobs.logged:import_scores",
+            "models.jobs.logged:import_scores",
             lambda w: dict(
                 dataset=DATASETS[w.dataset],
                 columns=MODELS[w.model].predictions,
@@ -80,7 +80,7 @@ rule import_features:
         mem_mb=2000,
     params:
         job=job(
-            "core.data.jobs:import_features",
+            "data.jobs:import_features",
             lambda w: dict(dataset=DATASETS[w.dataset]),
             reads=table_files,
         ),
@@ -102,6 +102,6 @@ rule encode_features:
     resources:
         mem_mb=2000,
     params:
-        job=job("core.data.jobs:encode_features"),
+        job=job("data.jobs:encode_features"),
     shell:
         SHELL

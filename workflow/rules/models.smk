@@ -19,7 +19,7 @@ rule download_file:
         mem_mb=1000,
     params:
         job=job(
-            "core.models.jobs.download:download_file",
+            "models.jobs.download:download_file",
             lambda w: dict(name=w.hub_file),
             download=True,
         ),
@@ -39,7 +39,7 @@ rule build_resnet:
         mem_mb=1000,
     params:
         job=job(
-            "core.models.jobs.download:build_resnet",
+            "models.jobs.download:build_resnet",
             lambda w: dict(source=PLAN.resnet_source(w.model)),
             reads=lambda w: [PLAN.weights_file(w.model)],
         ),
@@ -66,7 +66,7 @@ rule train_model:
         gpu=gpus,
     params:
         job=job(
-            "core.models.jobs.train:train_model",
+            "models.jobs.train:train_model",
             lambda w: dict(
                 recipe=MODELS[w.model].train,
                 wiring=PLAN.wiring(w.model),
@@ -95,7 +95,7 @@ rule describe_model:
         gpu=gpus,
     params:
         job=job(
-            "core.models.jobs.describe:describe_model",
+            "models.jobs.describe:describe_model",
             lambda w: dict(wiring=PLAN.wiring(w.model)),
             reads=lambda w: PLAN.own_files(w.model),
         ),
@@ -122,7 +122,7 @@ rule embed_shard:
         gpu=gpus,
     params:
         job=job(
-            "core.models.jobs.embed:embed",
+            "models.jobs.embed:embed",
             lambda w: dict(tensor=MODELS[w.model].embedding, skip=skips(w.dataset)),
             given=lambda w: Shards(PLAN, w.dataset).rows(w.shard),
             watch=lambda w: Shards(PLAN, w.dataset).content(w.shard),
@@ -146,7 +146,7 @@ rule embed:
     resources:
         mem_mb=1000,
     params:
-        job=job("core.models.jobs.join:join_embeddings"),
+        job=job("models.jobs.join:join_embeddings"),
     shell:
         SHELL
 
@@ -164,7 +164,7 @@ rule choose_threshold:
         mem_mb=2000,
     params:
         job=job(
-            "core.models.jobs.threshold:choose_threshold",
+            "models.jobs.threshold:choose_threshold",
             lambda w: dict(
                 evaluated=PLAN.tuning(w.model), model=w.model, choice=MODELS[w.model].choice
             ),

@@ -10,7 +10,7 @@ rule download_set:
         mem_mb=1000,
     params:
         job=job(
-            "studies.jobs.download:download_set",
+            "data.public.jobs:download_set",
             lambda w: dict(
                 name=w.dataset,
                 parts=f"{PLAN.config.download}/_public/_parts/{w.dataset}",

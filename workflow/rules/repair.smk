@@ -1,6 +1,6 @@
 from pathlib import Path
 
-from faultline.core.stage import Handover, Table
+from faultline.auditing.stage import Handover, Table
 from faultline.runner.outputs import made
 from faultline.stages.repair.planning import shipped
 from faultline.stages.repair.stage import WRITTEN, model_file

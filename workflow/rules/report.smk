@@ -1,4 +1,4 @@
-from faultline.core.stage import Figure, Handover, Sheet, Table
+from faultline.auditing.stage import Figure, Handover, Sheet, Table
 from faultline.runner.code_digest import package_versions
 from faultline.runner.outputs import made, omitted
 

@@ -1,4 +1,4 @@
-from faultline.studies.simulation.planning import truth_files
+from faultline.demo.planning import truth_files
 
 
 rule make_demo_data:
@@ -12,7 +12,7 @@ rule make_demo_data:
     resources:
         mem_mb=1000,
     params:
-        job=job("studies.jobs.demo:make_demo_data"),
+        job=job("demo.data_job:make_demo_data"),
     shell:
         SHELL
 
@@ -36,7 +36,7 @@ rule simulate_workers:
         mem_mb=2000,
     params:
         job=job(
-            "studies.jobs.simulate:simulate_workers",
+            "demo.jobs:simulate_workers",
             lambda w: dict(
                 inquiry=inquiring(w).stage.inquiry(),
                 simulated=inquiring(w).stage.simulated,

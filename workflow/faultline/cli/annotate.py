@@ -7,13 +7,13 @@ from pathlib import Path
 
 import waitress
 
+from faultline.annotation.imports import Receipt
+from faultline.annotation.label_studio import submissions
+from faultline.annotation.links import Links
+from faultline.annotation.server import MOST_BYTES, create_app
+from faultline.annotation.tasks import LABEL_STUDIO, Tasks
 from faultline.cli.asking import Asking
-from faultline.core.annotation.imports import Receipt
-from faultline.core.annotation.label_studio import submissions
-from faultline.core.annotation.links import Links
-from faultline.core.annotation.server import MOST_BYTES, create_app
-from faultline.core.annotation.tasks import LABEL_STUDIO, Tasks
-from faultline.core.errors import FaultlineError, joined, suggestion
+from faultline.errors import FaultlineError, joined, suggestion
 from faultline.stages.labelling.config import Labelling
 from faultline.stages.labelling.entry import intake
 from faultline.stages.labelling.entry import label_studio as label_projects

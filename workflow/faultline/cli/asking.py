@@ -6,11 +6,11 @@ from pathlib import Path
 
 import numpy as np
 
-from faultline.core.annotation.links import Links
-from faultline.core.config.scope import Scope
-from faultline.core.config.section import Section
-from faultline.core.errors import FaultlineError, listing
-from faultline.core.plan import Plan
+from faultline.annotation.links import Links
+from faultline.auditing.plan import Plan
+from faultline.config.scope import Scope
+from faultline.config.section import Section
+from faultline.errors import FaultlineError, listing
 from faultline.runner.config.loading import parse_config
 from faultline.runner.config.reading import read_yaml
 from faultline.stages.labelling.config import Labelling

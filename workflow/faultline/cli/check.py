@@ -10,24 +10,24 @@ from pathlib import Path
 
 import numpy as np
 
-from faultline.core.config.scope import Scope
-from faultline.core.data.availability import refuse, unavailable
-from faultline.core.data.images import image_remarks
-from faultline.core.data.samples import Samples
-from faultline.core.data.stored import finite_blocks, read_stored
-from faultline.core.data.tables import check_columns
-from faultline.core.errors import FaultlineError, listing
-from faultline.core.models.describe import describe
-from faultline.core.models.extraction import extract
-from faultline.core.models.image_input import ImageInput
-from faultline.core.models.loading import load_sample
-from faultline.core.models.logged import read_logged
-from faultline.core.models.outcomes import Outcomes
-from faultline.core.models.own_labels import contradicted
-from faultline.core.models.predictions import evaluate
-from faultline.core.models.remarks import reading_remarks
-from faultline.core.models.spec import ModelSpec
-from faultline.core.plan import Plan
+from faultline.auditing.plan import Plan
+from faultline.config.scope import Scope
+from faultline.data.availability import refuse, unavailable
+from faultline.data.images import image_remarks
+from faultline.data.samples import Samples
+from faultline.data.stored import finite_blocks, read_stored
+from faultline.data.tables import check_columns
+from faultline.errors import FaultlineError, listing
+from faultline.models.describe import describe
+from faultline.models.extraction import extract
+from faultline.models.image_input import ImageInput
+from faultline.models.loading import load_sample
+from faultline.models.logged import read_logged
+from faultline.models.outcomes import Outcomes
+from faultline.models.own_labels import contradicted
+from faultline.models.predictions import evaluate
+from faultline.models.remarks import reading_remarks
+from faultline.models.spec import ModelSpec
 from faultline.runner.config.loading import parse_config, salvage
 from faultline.runner.config.reading import read_yaml
 from faultline.runner.outputs import STAGES

@@ -6,7 +6,7 @@ from importlib.metadata import version
 from io import TextIOWrapper
 from pathlib import Path
 
-from faultline.core.errors import FaultlineError
+from faultline.errors import FaultlineError
 from faultline.runner.messages import error_lines
 
 

@@ -9,8 +9,8 @@ from typing import Any
 from pydantic import TypeAdapter
 from rich.console import Console
 
-from faultline.core.errors import FaultlineError
-from faultline.core.findings import Severity
+from faultline.auditing.findings import Severity
+from faultline.errors import FaultlineError
 from faultline.runner.config.reading import read_yaml
 from faultline.runner.gate import count_failing
 from faultline.runner.launch import launch

@@ -13,13 +13,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from faultline.core.data.samples import Samples
-from faultline.core.digests import text_digest
-from faultline.core.report import blocks
-from faultline.core.report.blocks import Block, Section
-from faultline.core.report.population import Population
-from faultline.core.results import Results
-from faultline.core.stage import Figure, Handover, Stage, Table
+from faultline.auditing import blocks
+from faultline.auditing.blocks import Block, Section
+from faultline.auditing.population import Population
+from faultline.auditing.results import Results
+from faultline.auditing.stage import Figure, Handover, Stage, Table
+from faultline.data.samples import Samples
+from faultline.digests import text_digest
 from faultline.report.private_subgroups import private_subgroups
 from faultline.report.withheld import WITHHELD, Withholding
 

@@ -5,13 +5,13 @@ from urllib.parse import parse_qsl
 
 import numpy as np
 
-from faultline.core.digests import text_digest
-from faultline.core.findings import Finding
-from faultline.core.report.explorer import Explorer
-from faultline.core.report.population import Population
-from faultline.core.report.thumbnails import chosen, picture, previews
-from faultline.core.results import Results
-from faultline.core.stage import Stage
+from faultline.auditing.explorer import Explorer
+from faultline.auditing.findings import Finding
+from faultline.auditing.population import Population
+from faultline.auditing.results import Results
+from faultline.auditing.stage import Stage
+from faultline.auditing.thumbnails import chosen, picture, previews
+from faultline.digests import text_digest
 from faultline.report.terms import TERMS
 
 _ALL_NAMED = 20_000

@@ -1,6 +1,6 @@
 """Which findings probably have one cause, so that they can stand together."""
 
-from faultline.core.findings import Finding
+from faultline.auditing.findings import Finding
 
 _FOLLOW_WIRING = ("weak_class", "requirement", "preferred_class", "regression")
 _FOLLOW_SHIFT = ("weak_class", "weak_subgroup", "weak_slice", "requirement", "miscalibrated")

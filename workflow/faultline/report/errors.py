@@ -4,8 +4,8 @@ from itertools import pairwise
 
 import numpy as np
 
-from faultline.core.report.blocks import Section, counted
-from faultline.core.report.population import Population
+from faultline.auditing.blocks import Section, counted
+from faultline.auditing.population import Population
 
 
 def errors_section(population: Population) -> Section | None:

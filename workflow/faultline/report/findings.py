@@ -4,11 +4,11 @@ from pathlib import Path
 
 from pydantic import TypeAdapter
 
-from faultline.core.findings import FORMAT, Finding
-from faultline.core.grading import rank
-from faultline.core.results import Results
-from faultline.core.stage import Question, Stage
-from faultline.core.tables import TableFile
+from faultline.auditing.findings import FORMAT, Finding
+from faultline.auditing.grading import rank
+from faultline.auditing.results import Results
+from faultline.auditing.stage import Question, Stage
+from faultline.auditing.tables import TableFile
 from faultline.report.said import Said
 from faultline.report.sources import gather
 

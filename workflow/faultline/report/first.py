@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from faultline.core.tables import TableFile
+from faultline.auditing.tables import TableFile
 from faultline.report.findings import hear
 from faultline.report.headlines import terminal_lines
 from faultline.report.page import QUESTIONS, Page, Part

@@ -2,9 +2,9 @@
 
 import re
 
-from faultline.core.errors import joined
-from faultline.core.findings import Finding
-from faultline.core.report.blocks import counted, percent
+from faultline.auditing.blocks import counted, percent
+from faultline.auditing.findings import Finding
+from faultline.errors import joined
 from faultline.report.page import Page
 
 _LEAD, _FINDINGS, _DATASETS = 6, 10, 5

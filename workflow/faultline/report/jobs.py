@@ -6,15 +6,15 @@ from pathlib import Path
 
 from pydantic import TypeAdapter
 
-from faultline.core.data.samples import load_samples
-from faultline.core.digests import file_digest
-from faultline.core.layout import ANONYMOUS_REPORT
-from faultline.core.models.predictions import Evaluated
-from faultline.core.report.explorer import Explorer
-from faultline.core.report.population import load_population
-from faultline.core.results import Results
-from faultline.core.stage import Question, Stage
-from faultline.core.tables import TableFile
+from faultline.auditing.explorer import Explorer
+from faultline.auditing.population import load_population
+from faultline.auditing.results import Results
+from faultline.auditing.stage import Question, Stage
+from faultline.auditing.tables import TableFile
+from faultline.data.samples import load_samples
+from faultline.digests import file_digest
+from faultline.layout import ANONYMOUS_REPORT
+from faultline.models.predictions import Evaluated
 from faultline.report.anonymous import anonymous_results, counts_only
 from faultline.report.bundle import anonymous_bundle, bundle
 from faultline.report.findings import hear

@@ -4,16 +4,16 @@ from collections import Counter
 from dataclasses import dataclass, replace
 from itertools import chain
 
-from faultline.core.findings import Finding
-from faultline.core.report.blocks import Block, Section, counted, table
-from faultline.core.report.population import Population
-from faultline.core.results import Results
-from faultline.core.stage import Question, Stage
-from faultline.core.statistics.intervals import Estimate
+from faultline.auditing.blocks import Block, Section, counted, table
+from faultline.auditing.findings import Finding
+from faultline.auditing.population import Population
+from faultline.auditing.results import Results
+from faultline.auditing.stage import Question, Stage
 from faultline.report.anonymous import AnonymousResults, anonymous_section
 from faultline.report.causes import by_cause
 from faultline.report.errors import errors_section
 from faultline.report.said import Said
+from faultline.stats.intervals import Estimate
 
 QUESTIONS: dict[Question, str] = {
     "good": "Is it good enough?",
@@ -133,7 +133,7 @@ def _undrawn(population: Population) -> str:
         population.classes, population.datasets, *({name, *cells} for name, cells in attributes)
     )
     if unusual := [name for name in names if not name.isascii()]:
-        from faultline.core.fonts import drawable  # matplotlib is slow to import
+        from faultline.auditing.fonts import drawable  # matplotlib is slow to import
 
         for name in (name for name in sorted(unusual) if drawable(name) != name):
             return (

@@ -5,10 +5,10 @@ from collections.abc import Mapping
 
 import pandas as pd
 
-from faultline.core.data.datasets import MISSING
-from faultline.core.data.samples import Samples
-from faultline.core.data.spelling import fold
-from faultline.core.results import Results
+from faultline.auditing.results import Results
+from faultline.data.datasets import MISSING
+from faultline.data.samples import Samples
+from faultline.data.spelling import fold
 
 LEAST_IDS = 5  # of a subgroup that an anonymous report names
 

@@ -6,12 +6,12 @@ from typing import Any
 
 from pydantic_core import to_jsonable_python
 
-from faultline.core.data.samples import load_samples
-from faultline.core.digests import file_digest
-from faultline.core.models.decision import Decision
-from faultline.core.models.remarks import reading_remarks
-from faultline.core.models.spec import load_spec
-from faultline.core.tables import TableFile
+from faultline.auditing.tables import TableFile
+from faultline.data.samples import load_samples
+from faultline.digests import file_digest
+from faultline.models.decision import Decision
+from faultline.models.remarks import reading_remarks
+from faultline.models.spec import load_spec
 
 FORMAT_VERSION = 1
 

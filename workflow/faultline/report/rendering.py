@@ -10,10 +10,10 @@ from typing import Any
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from PIL import Image
 
-from faultline.core.layout import ANONYMOUS_REPORT
-from faultline.core.report.blocks import percent
-from faultline.core.report.population import Population
-from faultline.core.results import Results
+from faultline.auditing.blocks import percent
+from faultline.auditing.population import Population
+from faultline.auditing.results import Results
+from faultline.layout import ANONYMOUS_REPORT
 from faultline.report.page import Page
 from faultline.report.script import script
 

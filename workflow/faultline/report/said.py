@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass
 
-from faultline.core.findings import Finding
-from faultline.core.stage import Question
+from faultline.auditing.findings import Finding
+from faultline.auditing.stage import Question
 
 
 @dataclass(frozen=True)

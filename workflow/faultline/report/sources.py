@@ -3,9 +3,9 @@
 import json
 from pathlib import Path
 
-from faultline.core.results import Results
-from faultline.core.stage import Stage
-from faultline.core.tables import TableFile
+from faultline.auditing.results import Results
+from faultline.auditing.stage import Stage
+from faultline.auditing.tables import TableFile
 from faultline.stages import all_stages
 
 

@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 
 import pandas as pd
 
-from faultline.core.digests import text_digest
+from faultline.digests import text_digest
 
 WITHHELD = "withheld"
 # They hold names that the owner or an annotator gave, or Faultline's own words. A name with a dot

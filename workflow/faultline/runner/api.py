@@ -9,14 +9,14 @@ from typing import Any
 import pandas as pd
 import yaml
 
-from faultline.core import limits
-from faultline.core.errors import FaultlineError, listing, suggestion, unwritable
-from faultline.core.snapshot import write_whole
+from faultline import limits
+from faultline.errors import FaultlineError, listing, suggestion, unwritable
 from faultline.runner.config.loading import parse_config
 from faultline.runner.config.reading import read_yaml
 from faultline.runner.finished import FinishedAudit, load
 from faultline.runner.launch import launch
 from faultline.runner.lock import locked
+from faultline.snapshot import write_whole
 
 
 def audit(

@@ -10,10 +10,10 @@ from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
-from faultline.core.digests import text_digest
-from faultline.core.plan import Plan
-from faultline.core.snapshot import Memo
+from faultline.auditing.plan import Plan
+from faultline.digests import text_digest
 from faultline.runner.libraries import installation_stamps, library_versions, recorded_versions
+from faultline.snapshot import Memo
 
 PACKAGE = Path(__file__).parents[1]
 _IMPORTERS = ("import_extra", "import_module")  # functions that take a module's name

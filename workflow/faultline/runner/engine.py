@@ -10,7 +10,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from faultline.core.errors import NO_ROOM, FaultlineError, unwritable
+from faultline.errors import NO_ROOM, FaultlineError, unwritable
 from faultline.runner.jobs import Job
 from faultline.runner.messages import error_lines, job_label, tell
 from faultline.runner.orders import Files, Order

@@ -8,11 +8,11 @@ from pathlib import Path
 
 import pandas as pd
 
-from faultline.core.digests import file_digest
-from faultline.core.errors import FaultlineError, listing, suggestion
-from faultline.core.findings import FORMAT, Finding
-from faultline.core.layout import ANONYMOUS_REPORT
-from faultline.core.tables import TableFile
+from faultline.auditing.findings import FORMAT, Finding
+from faultline.auditing.tables import TableFile
+from faultline.digests import file_digest
+from faultline.errors import FaultlineError, listing, suggestion
+from faultline.layout import ANONYMOUS_REPORT
 from faultline.runner.outputs import TABLES
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from faultline.core.findings import SEVERITIES, Severity
+from faultline.auditing.findings import SEVERITIES, Severity
 
 
 def count_failing(severities: Iterable[Severity], fail_on: Severity) -> int:

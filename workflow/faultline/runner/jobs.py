@@ -7,7 +7,7 @@ from dataclasses import KW_ONLY, dataclass
 from pathlib import Path
 from typing import Any
 
-from faultline.core.plan import Plan
+from faultline.auditing.plan import Plan
 
 SHELL = "{params.job} {log:q} {threads}"
 

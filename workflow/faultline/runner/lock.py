@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from faultline.core.errors import unwritable
+from faultline.errors import unwritable
 from faultline.runner.messages import tell
 
 

@@ -8,12 +8,12 @@ from typing import Any
 
 from pydantic_core import to_json
 
-from faultline.core.digests import MISSING, text_digest
-from faultline.core.snapshot import write_whole
+from faultline.digests import MISSING, text_digest
 from faultline.runner.code_digest import code_digest, script_libraries
 from faultline.runner.jobs import Job
 from faultline.runner.outputs import declared
 from faultline.runner.receipts import inputs_digest, read_receipt
+from faultline.snapshot import write_whole
 
 Files = Mapping[str, str | list[str]]
 

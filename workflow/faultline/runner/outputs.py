@@ -4,10 +4,10 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
-from faultline.core.config.scope import Scope
-from faultline.core.layout import Layout
-from faultline.core.plan import Plan
-from faultline.core.stage import Figure, Handover, Output, Question, Sheet, Stage, Table
+from faultline.auditing.plan import Plan
+from faultline.auditing.stage import Figure, Handover, Output, Question, Sheet, Stage, Table
+from faultline.config.scope import Scope
+from faultline.layout import Layout
 from faultline.stages import all_stages
 
 STAGES = all_stages()

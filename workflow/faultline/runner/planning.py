@@ -5,18 +5,18 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from faultline.core.errors import FaultlineError
-from faultline.core.plan import Plan
+from faultline.auditing.plan import Plan
+from faultline.errors import FaultlineError
 from faultline.runner.config.loading import parse_config
 from faultline.runner.config.reading import read_yaml, respell
 from faultline.runner.config.schema import Config
 from faultline.runner.messages import tell
 from faultline.runner.preflight import problems_of, quick_checks
-from faultline.studies.experiments.design import Case, Design
-from faultline.studies.experiments.fault_design import design_faults
-from faultline.studies.experiments.region_design import design_regions
-from faultline.studies.experiments.shift_design import PUBLISHED, design_shift, splits_of
-from faultline.studies.trials.catalogue import PARTS, runs_of
+from studies.experiments.design import Case, Design
+from studies.experiments.fault_design import design_faults
+from studies.experiments.region_design import design_regions
+from studies.experiments.shift_design import PUBLISHED, design_shift, splits_of
+from studies.trials.catalogue import PARTS, runs_of
 
 _LAST_FIGURES = {
     "mechanisms": "operations",

@@ -4,24 +4,24 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
 
-from faultline.core.config.scope import Scope
-from faultline.core.data.availability import refuse, unavailable
-from faultline.core.data.correction_files import refuse_unread_corrections
-from faultline.core.data.datasets import wanted_columns
-from faultline.core.data.labels import class_indices
-from faultline.core.data.sounds import is_sound
-from faultline.core.data.tables import check_columns
-from faultline.core.errors import FaultlineError
-from faultline.core.models.hub import hub_name
-from faultline.core.models.pretrained import HUB_NAME, WEIGHTS
-from faultline.core.plan import Plan
-from faultline.core.unsettled import (
+from faultline.auditing.plan import Plan
+from faultline.config.scope import Scope
+from faultline.data.availability import refuse, unavailable
+from faultline.data.correction_files import refuse_unread_corrections
+from faultline.data.datasets import wanted_columns
+from faultline.data.labels import class_indices
+from faultline.data.sounds import is_sound
+from faultline.data.tables import check_columns
+from faultline.demo.planning import truth_files
+from faultline.errors import FaultlineError
+from faultline.models.hub import hub_name
+from faultline.models.pretrained import HUB_NAME, WEIGHTS
+from faultline.runner.outputs import STAGES
+from faultline.runner.unsettled import (
     refuse_training_rows,
     refuse_unnamed_ids,
     refuse_unrecorded_classes,
 )
-from faultline.runner.outputs import STAGES
-from faultline.studies.simulation.planning import truth_files
 
 Check = Callable[[], object]
 

@@ -8,7 +8,7 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
-from faultline.core.digests import text_digest
+from faultline.digests import text_digest
 
 
 def read_receipt(path: str) -> dict[str, Any]:

@@ -15,12 +15,12 @@ import traceback
 from pathlib import Path
 from typing import Any
 
-from faultline.core import progress
-from faultline.core.digests import file_digest
-from faultline.core.errors import NO_ROOM, FaultlineError, unwritable
-from faultline.core.snapshot import check_stamps, write_whole
+from faultline import progress
+from faultline.digests import file_digest
+from faultline.errors import NO_ROOM, FaultlineError, unwritable
 from faultline.runner.messages import error_lines, job_label, tell
 from faultline.runner.receipts import inputs_digest
+from faultline.snapshot import check_stamps, write_whole
 
 
 def run(order: dict[str, Any], log: Path, threads: int, forked: bool) -> None:

@@ -7,9 +7,9 @@ from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
-from faultline.core.config.scope import Scope
-from faultline.core.errors import NO_ROOM, unwritable
-from faultline.core.plan import Plan
+from faultline.auditing.plan import Plan
+from faultline.config.scope import Scope
+from faultline.errors import NO_ROOM, unwritable
 from faultline.runner.lock import locked
 from faultline.runner.messages import failures
 from faultline.runner.orders import Order

@@ -4,7 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from faultline.core.stage import Stage
+    from faultline.auditing.stage import Stage
 
 NAMES = [
     "performance",

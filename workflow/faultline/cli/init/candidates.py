@@ -5,9 +5,9 @@ from typing import Any
 
 from faultline.cli.init import roles
 from faultline.cli.init.draft import Draft
-from faultline.core.data.id_columns import plain_attributes
-from faultline.core.data.splits import is_split_name, training_split
-from faultline.core.errors import FaultlineError, listing
+from faultline.data.id_columns import plain_attributes
+from faultline.data.splits import is_split_name, training_split
+from faultline.errors import FaultlineError, listing
 
 _OWN = ("root", "suffix", "where", "part", "sheet")  # these say nothing of another table
 

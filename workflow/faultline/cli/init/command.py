@@ -9,21 +9,21 @@ from faultline.cli.init.candidates import candidate_keys
 from faultline.cli.init.draft import Draft
 from faultline.cli.init.trials import try_on_labels
 from faultline.cli.init.writing import config_text, file_name
-from faultline.core.config.datasets import Dataset
-from faultline.core.config.schema import overlaid
-from faultline.core.data.availability import unavailable
-from faultline.core.data.datasets import read_samples
-from faultline.core.data.folders import split_named
-from faultline.core.data.id_columns import plain_attributes
-from faultline.core.data.samples import Samples
-from faultline.core.data.splits import Split
-from faultline.core.data.tables import Table
-from faultline.core.errors import FaultlineError, listing
-from faultline.core.models.decision import Decision
-from faultline.core.models.graph import Graph
-from faultline.core.models.remarks import reading_remarks
-from faultline.core.models.shipped import Shipped, onnx_file
-from faultline.core.models.spec import ModelSpec
+from faultline.config.datasets import Dataset
+from faultline.config.schema import overlaid
+from faultline.data.availability import unavailable
+from faultline.data.datasets import read_samples
+from faultline.data.folders import split_named
+from faultline.data.id_columns import plain_attributes
+from faultline.data.samples import Samples
+from faultline.data.splits import Split
+from faultline.data.tables import Table
+from faultline.errors import FaultlineError, listing
+from faultline.models.decision import Decision
+from faultline.models.graph import Graph
+from faultline.models.remarks import reading_remarks
+from faultline.models.shipped import Shipped, onnx_file
+from faultline.models.spec import ModelSpec
 
 _TOPICS = {"classes": "Classes", "preprocess": "Preprocessing", "multi_label": "Multi-label"}
 _TOPICS |= {"text": "Tokenizer", "audio": "Sound"}

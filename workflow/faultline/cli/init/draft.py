@@ -8,12 +8,12 @@ from typing import Any
 import yaml
 from pydantic import ValidationError
 
-from faultline.core.config.datasets import Dataset
-from faultline.core.config.models import Model
-from faultline.core.config.schema import overlaid
-from faultline.core.data.datasets import read_samples
-from faultline.core.data.samples import Samples
-from faultline.core.errors import FaultlineError, listing
+from faultline.config.datasets import Dataset
+from faultline.config.models import Model
+from faultline.config.schema import overlaid
+from faultline.data.datasets import read_samples
+from faultline.data.samples import Samples
+from faultline.errors import FaultlineError, listing
 from faultline.runner.config.loading import explained
 
 

@@ -12,20 +12,20 @@ import numpy as np
 from faultline.cli.check import THREADS
 from faultline.cli.init import roles
 from faultline.cli.init.draft import Draft
-from faultline.core.config.schema import overlaid
-from faultline.core.data.availability import unavailable
-from faultline.core.data.images import decode_image, open_image
-from faultline.core.data.pixel_scale import USUAL_RANGES, DeepImage, Range
-from faultline.core.data.samples import Samples
-from faultline.core.data.sounds import is_sound, read_sound
-from faultline.core.data.spelling import fold_header
-from faultline.core.data.tables import Table
-from faultline.core.errors import FaultlineError, listing
-from faultline.core.models.describe import describe, score_output
-from faultline.core.models.graph import Graph
-from faultline.core.models.row_input import columns_named, order_question, takes_rows, width
-from faultline.core.models.spec import ModelSpec
-from faultline.core.models.text_input import MASK
+from faultline.config.schema import overlaid
+from faultline.data.availability import unavailable
+from faultline.data.images import decode_image, open_image
+from faultline.data.pixel_scale import USUAL_RANGES, DeepImage, Range
+from faultline.data.samples import Samples
+from faultline.data.sounds import is_sound, read_sound
+from faultline.data.spelling import fold_header
+from faultline.data.tables import Table
+from faultline.errors import FaultlineError, listing
+from faultline.models.describe import describe, score_output
+from faultline.models.graph import Graph
+from faultline.models.row_input import columns_named, order_question, takes_rows, width
+from faultline.models.spec import ModelSpec
+from faultline.models.text_input import MASK
 
 _USUAL_SIDE, _LARGEST_SIDE = 224, 512
 _SCANNED, _SCANNED_IF_PLAIN = 1000, 100  # images, for the range of their values

@@ -5,12 +5,12 @@ from pathlib import Path
 
 from faultline.cli.init import roles
 from faultline.cli.init.draft import Draft
-from faultline.core.data.classes import read_classes, told_apart
-from faultline.core.data.flags import flag
-from faultline.core.data.labels import NO_CLASS, listed_names
-from faultline.core.data.spelling import fold, fold_header
-from faultline.core.data.tables import Table, locate
-from faultline.core.errors import FaultlineError, listing
+from faultline.data.classes import read_classes, told_apart
+from faultline.data.flags import flag
+from faultline.data.labels import NO_CLASS, listed_names
+from faultline.data.spelling import fold, fold_header
+from faultline.data.tables import Table, locate
+from faultline.errors import FaultlineError, listing
 
 _NAMES = ("class name", "label name", "name")
 

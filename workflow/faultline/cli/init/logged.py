@@ -4,13 +4,13 @@ import re
 
 import numpy as np
 
+from faultline.arrays import Array
 from faultline.cli.init import roles
 from faultline.cli.init.draft import Draft
-from faultline.core.arrays import Array
-from faultline.core.data.features import is_numeric
-from faultline.core.data.spelling import fold, fold_header, number
-from faultline.core.data.tables import Table
-from faultline.core.errors import FaultlineError, listing
+from faultline.data.features import is_numeric
+from faultline.data.spelling import fold, fold_header, number
+from faultline.data.tables import Table
+from faultline.errors import FaultlineError, listing
 
 _SCORE = re.compile(r"\b(p|pred\w*|prob\w*|logits?|scores?|conf\w*|y ?hat|risk|class|of|y)\b")
 

@@ -7,15 +7,15 @@ from typing import Any
 
 import numpy as np
 
-from faultline.core.data.features import holds_numbers, is_numeric
-from faultline.core.data.flags import flag
-from faultline.core.data.folders import holds_masks, sample_suffixes
-from faultline.core.data.id_columns import IdColumn, id_column, is_id_name
-from faultline.core.data.locating import Locator, exists
-from faultline.core.data.spelling import SPREADSHEET_ERRORS, fold, fold_header, number, unify
-from faultline.core.data.splits import Split, training_split
-from faultline.core.data.tables import Table, read_table
-from faultline.core.errors import FaultlineError, listing
+from faultline.data.features import holds_numbers, is_numeric
+from faultline.data.flags import flag
+from faultline.data.folders import holds_masks, sample_suffixes
+from faultline.data.id_columns import IdColumn, id_column, is_id_name
+from faultline.data.locating import Locator, exists
+from faultline.data.spelling import SPREADSHEET_ERRORS, fold, fold_header, number, unify
+from faultline.data.splits import Split, training_split
+from faultline.data.tables import Table, read_table
+from faultline.errors import FaultlineError, listing
 
 LABELS = ["label", "class", "target", "true class", "truth", "ground truth", "category", "y"]
 LABELS += ["labels", "y true", "true label", "actual", "finding labels"]

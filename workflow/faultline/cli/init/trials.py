@@ -8,19 +8,19 @@ from pathlib import Path
 import numpy as np
 from scipy.stats import binomtest
 
+from faultline.arrays import Array
 from faultline.cli.check import THREADS
 from faultline.cli.init.draft import Draft
 from faultline.cli.init.inputs import PIXEL_RANGE, readable
-from faultline.core.arrays import Array
-from faultline.core.config.inputs import PixelRange
-from faultline.core.data.pixel_scale import USUAL_RANGES, UnsettledScale
-from faultline.core.data.samples import Samples
-from faultline.core.models.audio_input import AudioInput
-from faultline.core.models.decision import Decision
-from faultline.core.models.describe import describe
-from faultline.core.models.extraction import extract
-from faultline.core.models.image_input import ImageInput
-from faultline.core.models.spec import ModelSpec
+from faultline.config.inputs import PixelRange
+from faultline.data.pixel_scale import USUAL_RANGES, UnsettledScale
+from faultline.data.samples import Samples
+from faultline.models.audio_input import AudioInput
+from faultline.models.decision import Decision
+from faultline.models.describe import describe
+from faultline.models.extraction import extract
+from faultline.models.image_input import ImageInput
+from faultline.models.spec import ModelSpec
 from faultline.stages.performance.conventions import CONFIGURED, Trial, advice, rank_conventions
 
 _TRIED, _ENOUGH = 200, 10

@@ -10,11 +10,11 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from faultline.cli.init.draft import Draft
 from faultline.cli.init.trials import seconds_a_call
-from faultline.core.config.models import Preprocess
-from faultline.core.data.samples import Samples
-from faultline.core.models.image_input import ImageInput
-from faultline.core.models.row_input import RowInput
-from faultline.core.models.spec import ModelSpec
+from faultline.config.models import Preprocess
+from faultline.data.samples import Samples
+from faultline.models.image_input import ImageInput
+from faultline.models.row_input import RowInput
+from faultline.models.spec import ModelSpec
 from faultline.stages.regions.budget import virtual_image_count
 from faultline.stages.regions.config import Regions
 

@@ -6,10 +6,10 @@ from pathlib import Path
 
 from pydantic import ValidationError
 
-from faultline.core.config.datasets import Columns
-from faultline.core.config.models import HUB_PREFIX, Model
-from faultline.core.config.schema import Config, overlaid
-from faultline.core.errors import FaultlineError
+from faultline.config.datasets import Columns
+from faultline.config.models import HUB_PREFIX, Model
+from faultline.config.schema import Config, overlaid
+from faultline.errors import FaultlineError
 
 _INPUTS = {"preprocess", "audio", "text", "features"}
 
@@ -52,8 +52,8 @@ def _reads_rows(model: Model, columns: Columns) -> bool:
     """A dataset of images may list features too, for another model's logged predictions."""
     if not columns.features or "preprocess" in model.model_fields_set:
         return False
-    from faultline.core.models.graph import Graph  # onnx is slow to import
-    from faultline.core.models.row_input import takes_rows, width
+    from faultline.models.graph import Graph  # onnx is slow to import
+    from faultline.models.row_input import takes_rows, width
 
     pathless = "path" not in columns.model_fields_set or not columns.path
     with suppress(FaultlineError):  # reported with the model's other problems
@@ -68,7 +68,7 @@ def _with_shipped(model: Model) -> Model:
     path = str(model.path)
     if model.classes and not (path.startswith(HUB_PREFIX) or Path(path).exists()):
         return model  # the run builds it, or it is reported with the other missing files
-    from faultline.core.models.shipped import Shipped, onnx_file  # onnx is slow to import
+    from faultline.models.shipped import Shipped, onnx_file  # onnx is slow to import
 
     own = model.model_dump(exclude_unset=True) | {"path": onnx_file(path)}
     tokenizer = model.text.tokenizer if model.text else ""

@@ -6,8 +6,8 @@ from typing import Any, get_args
 
 from pydantic import ValidationError
 
-from faultline.core.config.section import Section
-from faultline.core.errors import FaultlineError, suggestion
+from faultline.config.section import Section
+from faultline.errors import FaultlineError, suggestion
 from faultline.runner.config.completion import complete
 from faultline.runner.config.references import reference_problems, undefined_names
 from faultline.runner.config.schema import Config

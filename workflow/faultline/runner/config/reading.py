@@ -7,8 +7,8 @@ from typing import Any
 
 import yaml
 
-from faultline.core import limits
-from faultline.core.errors import FaultlineError
+from faultline import limits
+from faultline.errors import FaultlineError
 
 _ODD_SPACE = "[\xa0\u2000-\u200b\u202f\u3000]"
 

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator, Mapping
 
-from faultline.core.config.scope import Scope
-from faultline.core.errors import suggestion
+from faultline.config.scope import Scope
+from faultline.errors import suggestion
 from faultline.runner.config.schema import Config
 from faultline.stages import all_stages
 

@@ -4,11 +4,11 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from pydantic import Field, create_model
 
-from faultline.core.config import schema
-from faultline.core.config.section import DefaultsIfBare, Name
+from faultline.config import schema
+from faultline.config.section import DefaultsIfBare, Name
+from faultline.data.public.catalogue import MAIN_FILES
 from faultline.stages import all_stages
-from faultline.studies.config import Experiments
-from faultline.studies.public.catalogue import MAIN_FILES
+from studies.config import Experiments
 
 _KEYS: dict[str, Any] = {
     stage.name: (Annotated[keys | None, DefaultsIfBare], Field(None, description=keys.__doc__))

@@ -4,10 +4,10 @@ from collections.abc import Iterator
 
 import pandas as pd
 
-from faultline.core import grading
-from faultline.core.errors import joined
-from faultline.core.findings import SEVERITIES, Chart, Effect, Finding, NotChecked, evidence
-from faultline.core.results import Results
+from faultline.auditing import grading
+from faultline.auditing.findings import SEVERITIES, Chart, Effect, Finding, NotChecked, evidence
+from faultline.auditing.results import Results
+from faultline.errors import joined
 from faultline.stages.comparison.wording import amount, settings, where
 
 _NAMED = 4

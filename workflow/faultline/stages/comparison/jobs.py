@@ -1,7 +1,7 @@
 from typing import Any
 
-from faultline.core.models.predictions import Evaluated
-from faultline.core.tables import TableFile
+from faultline.auditing.tables import TableFile
+from faultline.models.predictions import Evaluated
 from faultline.stages.comparison.paired import changed, decide, differences
 
 

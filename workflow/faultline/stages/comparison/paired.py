@@ -6,13 +6,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from faultline.core.arrays import Array
-from faultline.core.grading import FAMILY_LEVEL
-from faultline.core.models.outcomes import Outcomes, sides
-from faultline.core.models.predictions import Predictions
-from faultline.core.statistics.differences import Paired
-from faultline.core.statistics.discoveries import discoveries
-from faultline.core.statistics.measures import area_of, balancing_weights
+from faultline.arrays import Array
+from faultline.auditing.grading import FAMILY_LEVEL
+from faultline.models.outcomes import Outcomes, sides
+from faultline.models.predictions import Predictions
+from faultline.stats.differences import Paired
+from faultline.stats.discoveries import discoveries
+from faultline.stats.measures import area_of, balancing_weights
 
 _COLUMNS = [
     "dataset", "subgroup", "class", "metric", "measure", "n", "value", "compare_value",

@@ -4,18 +4,9 @@ from functools import partial
 
 import pandas as pd
 
-from faultline.core.errors import joined
-from faultline.core.report.blocks import (
-    Block,
-    Cell,
-    Section,
-    counted,
-    linked,
-    points,
-    ranged,
-    table,
-)
-from faultline.core.results import Results
+from faultline.auditing.blocks import Block, Cell, Section, counted, linked, points, ranged, table
+from faultline.auditing.results import Results
+from faultline.errors import joined
 from faultline.stages.comparison.wording import amount, measure, settings
 
 _DIFFERENCE = ranged("difference", "difference_low", "difference_high", points)

@@ -2,9 +2,9 @@
 
 import pandas as pd
 
-from faultline.core.config.verdicts import Compare
-from faultline.core.results import Results
-from faultline.core.wording import recall_of
+from faultline.auditing.results import Results
+from faultline.auditing.wording import recall_of
+from faultline.config.verdicts import Compare
 
 
 def settings(results: Results) -> Compare:

@@ -2,13 +2,13 @@
 
 import numpy as np
 
-from faultline.core.arrays import Array
-from faultline.core.estimation.constant_scores import constant_scores
-from faultline.core.estimation.estimator import MOST_ROWS
-from faultline.core.models.predictions import Predictions
-from faultline.core.statistics.differences import least_gap
-from faultline.core.statistics.folds import at_most
-from faultline.core.statistics.tally import Tally
+from faultline.arrays import Array
+from faultline.models.predictions import Predictions
+from faultline.stats.differences import least_gap
+from faultline.stats.estimation.constant_scores import constant_scores
+from faultline.stats.estimation.estimator import MOST_ROWS
+from faultline.stats.folds import at_most
+from faultline.stats.tally import Tally
 
 
 def largest_gain(reference: Predictions, candidate: Predictions) -> dict[str, object]:

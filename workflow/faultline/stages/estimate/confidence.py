@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from faultline.core.arrays import Array
-from faultline.core.models.logits import log_sum
-from faultline.core.statistics.intervals import UNKNOWN, Estimate, mean_share
+from faultline.arrays import Array
+from faultline.models.logits import log_sum
+from faultline.stats.intervals import UNKNOWN, Estimate, mean_share
 
 
 def log_odds(logits: Array) -> Array:

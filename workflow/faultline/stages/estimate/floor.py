@@ -8,13 +8,13 @@ the first principal components, which makes the floor tighter than the published
 import numpy as np
 import scipy
 
-from faultline.core.arrays import Array
-from faultline.core.estimation.calibration import bounded_logits
-from faultline.core.estimation.estimator import Drawn
-from faultline.core.statistics.differences import gap
-from faultline.core.statistics.folds import folds
-from faultline.core.statistics.intervals import Estimate
-from faultline.core.statistics.tally import Tally
+from faultline.arrays import Array
+from faultline.stats.differences import gap
+from faultline.stats.estimation.calibration import bounded_logits
+from faultline.stats.estimation.estimator import Drawn
+from faultline.stats.folds import folds
+from faultline.stats.intervals import Estimate
+from faultline.stats.tally import Tally
 
 _COMPONENTS, _PENALTY = 6, 1e-3
 

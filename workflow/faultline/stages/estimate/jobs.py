@@ -3,9 +3,9 @@ from pathlib import Path
 
 import numpy as np
 
-from faultline.core.grading import CLEAR_SHIFT, TRUSTED_WITHIN
-from faultline.core.models.predictions import Evaluated
-from faultline.core.tables import TableFile
+from faultline.auditing.grading import CLEAR_SHIFT, TRUSTED_WITHIN
+from faultline.auditing.tables import TableFile
+from faultline.models.predictions import Evaluated
 from faultline.stages.estimate.assumptions import largest_gain, stopped_answering
 from faultline.stages.estimate.rows import estimate_row, with_windows
 

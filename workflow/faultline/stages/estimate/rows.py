@@ -5,13 +5,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from faultline.core.arrays import Array
-from faultline.core.estimation.estimator import Drawn, Estimator
-from faultline.core.models.logits import by_row
-from faultline.core.models.predictions import Predictions
-from faultline.core.statistics.intervals import UNKNOWN, effective_ids, mean_share
+from faultline.arrays import Array
+from faultline.models.logits import by_row
+from faultline.models.predictions import Predictions
 from faultline.stages.estimate.confidence import log_odds, thresholded_confidence
 from faultline.stages.estimate.floor import discrepancy
+from faultline.stats.estimation.estimator import Drawn, Estimator
+from faultline.stats.intervals import UNKNOWN, effective_ids, mean_share
 
 _LEAST = 20  # labelled rows of the reference
 # Set on the benchmark of shifts: the method's error at any shift, and for each point of the fall

@@ -2,7 +2,7 @@
 
 import pandas as pd
 
-from faultline.core.report.blocks import (
+from faultline.auditing.blocks import (
     Block,
     Cell,
     Section,
@@ -13,8 +13,8 @@ from faultline.core.report.blocks import (
     table,
     yes_no,
 )
-from faultline.core.results import Results
-from faultline.core.wording import estimate_in_words
+from faultline.auditing.results import Results
+from faultline.auditing.wording import estimate_in_words
 
 _ESTIMATE = ranged("estimate", "estimate_low", "estimate_high")
 _ASSUMED = (

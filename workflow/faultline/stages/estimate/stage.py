@@ -1,4 +1,4 @@
-from faultline.core.stage import Stage, Table, with_interval
+from faultline.auditing.stage import Stage, Table, with_interval
 
 _COLUMNS = (
     f"candidate:text {with_interval('estimate')} mean_confidence accuracy effect_size trusted "

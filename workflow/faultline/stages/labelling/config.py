@@ -4,7 +4,7 @@ from pathlib import Path
 
 from pydantic import Field
 
-from faultline.core.config.section import Section
+from faultline.config.section import Section
 
 
 class Labelling(Section):

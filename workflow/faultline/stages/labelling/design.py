@@ -11,7 +11,7 @@ from dataclasses import dataclass
 import numpy as np
 import scipy
 
-from faultline.core.arrays import Array
+from faultline.arrays import Array
 from faultline.stages.labelling.store import Draw
 
 DIMENSIONS = 16  # principal components of the embeddings

@@ -5,9 +5,9 @@ A fall from the reference is part of the candidate's `shift` finding.
 
 from collections.abc import Iterator
 
-from faultline.core import grading, wording
-from faultline.core.findings import Chart, Effect, Finding, NotChecked, evidence
-from faultline.core.results import Results
+from faultline.auditing import grading, wording
+from faultline.auditing.findings import Chart, Effect, Finding, NotChecked, evidence
+from faultline.auditing.results import Results
 from faultline.stages.labelling.section import waiting_for
 
 _FEW_CLASSES = 10

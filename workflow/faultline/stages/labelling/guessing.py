@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from faultline.core.arrays import Array
-from faultline.core.estimation.estimator import MOST_ROWS, Drawn, Estimator
-from faultline.core.models.predictions import Predictions
-from faultline.core.parallel import batches
+from faultline.arrays import Array
+from faultline.models.predictions import Predictions
+from faultline.parallel import batches
+from faultline.stats.estimation.estimator import MOST_ROWS, Drawn, Estimator
 
 _LEAST, _MOST = 20, 100_000
 

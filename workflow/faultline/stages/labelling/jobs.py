@@ -4,17 +4,14 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from faultline.core.arrays import Array
-from faultline.core.data.identity import spelled_key
-from faultline.core.data.samples import load_samples
-from faultline.core.data.sheets import VERSIONS
-from faultline.core.data.spelling import fold
-from faultline.core.errors import FaultlineError, listing
-from faultline.core.models.predictions import Evaluated, Predictions
-from faultline.core.seeds import derive_seed
-from faultline.core.statistics.components import Components
-from faultline.core.statistics.falls import Baseline
-from faultline.core.tables import TableFile, write_result
+from faultline.arrays import Array
+from faultline.auditing.tables import TableFile, write_result
+from faultline.data.identity import spelled_key
+from faultline.data.samples import load_samples
+from faultline.data.sheets import VERSIONS
+from faultline.data.spelling import fold
+from faultline.errors import FaultlineError, listing
+from faultline.models.predictions import Evaluated, Predictions
 from faultline.stages.labelling.config import Labelling
 from faultline.stages.labelling.design import DIMENSIONS, draw, sample_of
 from faultline.stages.labelling.guessing import chances_right
@@ -23,6 +20,9 @@ from faultline.stages.labelling.measures import measures
 from faultline.stages.labelling.request import Request, Wanted, load_request
 from faultline.stages.labelling.store import CANNOT_TELL, Draw, opened
 from faultline.stages.labelling.verdicts import LEAST_LABELS, verdict
+from faultline.stats.components import Components
+from faultline.stats.falls import Baseline
+from faultline.stats.seeds import derive_seed
 
 
 def _draws(

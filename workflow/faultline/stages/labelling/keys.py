@@ -12,8 +12,8 @@ from pathlib import Path
 
 import numpy as np
 
-from faultline.core.arrays import Array
-from faultline.core.data.identity import (
+from faultline.arrays import Array
+from faultline.data.identity import (
     Descriptions,
     describe,
     indistinguishable,
@@ -21,10 +21,10 @@ from faultline.core.data.identity import (
     match,
     sample_keys,
 )
-from faultline.core.data.samples import Samples
-from faultline.core.errors import FaultlineError, listing
-from faultline.core.seeds import derive_seed
+from faultline.data.samples import Samples
+from faultline.errors import FaultlineError, listing
 from faultline.stages.labelling.store import LabelStore, Roster, opened
+from faultline.stats.seeds import derive_seed
 
 _SAME_DATA = 0.9  # the share of a roster that a table in another place must hold to be its own
 _MOST_GUESSED_FEATURES = 40

@@ -5,11 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from faultline.core.arrays import Array
-from faultline.core.models.predictions import Predictions
-from faultline.core.statistics.intervals import UNKNOWN, bounded
-from faultline.core.statistics.subgroups import subgroup_rows
-from faultline.core.statistics.tally import Tally
+from faultline.arrays import Array
+from faultline.models.predictions import Predictions
+from faultline.stats.intervals import UNKNOWN, bounded
+from faultline.stats.subgroups import subgroup_rows
+from faultline.stats.tally import Tally
 
 _ALL_CLASSES = 50
 

@@ -3,14 +3,14 @@
 from contextlib import suppress
 from pathlib import Path
 
-from faultline.core.config.scope import Scope
-from faultline.core.data.identity import spelled_key
-from faultline.core.data.sheets import Entry, refuse_filled
-from faultline.core.data.spelling import fold
-from faultline.core.errors import FaultlineError, listing
-from faultline.core.models.spec import ModelSpec
-from faultline.core.plan import Plan
-from faultline.core.stage import Preview
+from faultline.auditing.plan import Plan
+from faultline.auditing.stage import Preview
+from faultline.config.scope import Scope
+from faultline.data.identity import spelled_key
+from faultline.data.sheets import Entry, refuse_filled
+from faultline.data.spelling import fold
+from faultline.errors import FaultlineError, listing
+from faultline.models.spec import ModelSpec
 from faultline.stages.labelling.config import Labelling
 from faultline.stages.labelling.keys import find_keys, refuse_indistinguishable
 from faultline.stages.labelling.store import Roster, opened, stored_labels

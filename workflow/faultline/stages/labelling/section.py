@@ -2,9 +2,9 @@
 
 import pandas as pd
 
-from faultline.core import wording
-from faultline.core.report.blocks import Block, Cell, Section, counted, ranged, table
-from faultline.core.results import Results
+from faultline.auditing import wording
+from faultline.auditing.blocks import Block, Cell, Section, counted, ranged, table
+from faultline.auditing.results import Results
 
 
 def waiting_for(row: pd.Series) -> str:

@@ -1,8 +1,8 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-from faultline.core.config.scope import Scope
-from faultline.core.stage import Handover, Sheet, Stage, Table, with_interval
+from faultline.auditing.stage import Handover, Sheet, Stage, Table, with_interval
+from faultline.config.scope import Scope
 from faultline.stages.labelling.config import Labelling
 from faultline.stages.labelling.request import FILE
 

@@ -13,9 +13,9 @@ from typing import NamedTuple
 import numpy as np
 from pydantic import TypeAdapter
 
-from faultline.core import database
-from faultline.core.arrays import Array
-from faultline.core.data.identity import Descriptions
+from faultline.annotation import database
+from faultline.arrays import Array
+from faultline.data.identity import Descriptions
 
 CANNOT_TELL = ""  # as a label
 _FORMAT_1 = (

@@ -3,12 +3,12 @@
 import math
 from typing import Any
 
-from faultline.core import grading
-from faultline.core.arrays import Array
-from faultline.core.findings import SEVERITIES
-from faultline.core.models.predictions import Predictions
-from faultline.core.statistics.falls import Baseline, Fall
+from faultline.arrays import Array
+from faultline.auditing import grading
+from faultline.auditing.findings import SEVERITIES
+from faultline.models.predictions import Predictions
 from faultline.stages.labelling.measures import share
+from faultline.stats.falls import Baseline, Fall
 
 LEAST_LABELS = 10
 

@@ -5,12 +5,13 @@ from collections.abc import Iterator
 
 import pandas as pd
 
-from faultline.core import grading, limits
-from faultline.core.findings import Chart, Effect, Finding, NotChecked, evidence
-from faultline.core.models.repair_records import record_file
-from faultline.core.results import Results
-from faultline.core.statistics.intervals import binomial_interval
+from faultline import limits
+from faultline.auditing import grading
+from faultline.auditing.findings import Chart, Effect, Finding, NotChecked, evidence
+from faultline.auditing.results import Results
+from faultline.models.repair_records import record_file
 from faultline.stages.leakage import REPAIR_DATA, UNKNOWN_REPAIRS
+from faultline.stats.intervals import binomial_interval
 
 _SHARED = {
     "sample": "a near-duplicate there",

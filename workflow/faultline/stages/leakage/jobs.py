@@ -3,11 +3,11 @@ from pathlib import Path
 
 import numpy as np
 
-from faultline.core.data.samples import load_samples
-from faultline.core.models.origin import OriginWithFingerprints, origin_of
-from faultline.core.models.repair_records import RepairRecord, find_record, read_record
-from faultline.core.models.spec import load_spec
-from faultline.core.tables import TableFile
+from faultline.auditing.tables import TableFile
+from faultline.data.samples import load_samples
+from faultline.models.origin import OriginWithFingerprints, origin_of
+from faultline.models.repair_records import RepairRecord, find_record, read_record
+from faultline.models.spec import load_spec
 from faultline.stages.leakage import REPAIR_DATA
 from faultline.stages.leakage.matches import (
     fitted_by_repair,
@@ -19,7 +19,7 @@ from faultline.stages.leakage.matches import (
 
 def _fitted_on(model: Path) -> tuple[RepairRecord, list[str]]:
     """What a model's repairs were fitted on, and the repairs for which that is not known."""
-    from faultline.core.models.graph import Graph  # onnx is slow to import
+    from faultline.models.graph import Graph  # onnx is slow to import
 
     origin = origin_of(Graph(model))
     assert origin

@@ -8,14 +8,14 @@ from typing import Any
 import numpy as np
 import scipy
 
-from faultline.core import limits
-from faultline.core.arrays import Array
-from faultline.core.data.samples import Samples
-from faultline.core.data.spelling import comparable_ids
-from faultline.core.models.loading import load_sample
-from faultline.core.models.repair_records import RepairRecord, id_prints, row_prints, sample_prints
-from faultline.core.models.spec import Input
-from faultline.core.parallel import batches
+from faultline import limits
+from faultline.arrays import Array
+from faultline.data.samples import Samples
+from faultline.data.spelling import comparable_ids
+from faultline.models.loading import load_sample
+from faultline.models.repair_records import RepairRecord, id_prints, row_prints, sample_prints
+from faultline.models.spec import Input
+from faultline.parallel import batches
 
 _ALIKE = 0.995  # correlation. A copy that was resized or saved as JPEG stays above it
 _BLURRED = 0.9  # the correlation from which a difference in sharpness is looked into

@@ -2,10 +2,10 @@
 
 from pathlib import Path
 
-from faultline.core.config.scope import Scope
-from faultline.core.models.origin import Origin, origin_of
-from faultline.core.models.repair_records import find_record
-from faultline.core.plan import Plan
+from faultline.auditing.plan import Plan
+from faultline.config.scope import Scope
+from faultline.models.origin import Origin, origin_of
+from faultline.models.repair_records import find_record
 
 
 def repair_records(plan: Plan, scope: Scope) -> list[Path]:
@@ -18,7 +18,7 @@ def repair_records(plan: Plan, scope: Scope) -> list[Path]:
     known = plan.once("repairs", lambda: plan.memo("repairs"))
     (digest,) = plan.snapshot.digests([model])
     if digest not in known:
-        from faultline.core.models.graph import Graph  # onnx is slow to import
+        from faultline.models.graph import Graph  # onnx is slow to import
 
         origin = origin_of(Graph(model))
         known[digest] = origin.repairs if isinstance(origin, Origin) else []

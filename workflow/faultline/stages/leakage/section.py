@@ -1,8 +1,8 @@
 """The report's verdict on leakage, which says what was compared."""
 
-from faultline.core.errors import joined
-from faultline.core.report.blocks import Section, counted
-from faultline.core.results import Results
+from faultline.auditing.blocks import Section, counted
+from faultline.auditing.results import Results
+from faultline.errors import joined
 from faultline.stages.leakage.findings import missing_records, training_sets
 
 _NO_RECORD = (

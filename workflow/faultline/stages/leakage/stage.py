@@ -1,4 +1,4 @@
-from faultline.core.stage import Handover, Stage, Table
+from faultline.auditing.stage import Handover, Stage, Table
 from faultline.stages.leakage import UNKNOWN_REPAIRS
 
 STAGE = Stage(

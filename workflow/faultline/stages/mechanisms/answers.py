@@ -6,7 +6,7 @@ from typing import Annotated, Any, NamedTuple
 
 from pydantic import BaseModel, ConfigDict, Field, StringConstraints, TypeAdapter, ValidationError
 
-from faultline.core.errors import FaultlineError
+from faultline.errors import FaultlineError
 from faultline.stages.mechanisms.config import CHOICES, Operation
 
 CANNOT_TELL = "cannot tell"

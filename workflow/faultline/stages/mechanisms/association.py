@@ -6,9 +6,9 @@ import numpy as np
 import pandas as pd
 import scipy
 
-from faultline.core.arrays import Array
-from faultline.core.errors import FaultlineError
-from faultline.core.statistics.discoveries import q_values
+from faultline.arrays import Array
+from faultline.errors import FaultlineError
+from faultline.stats.discoveries import q_values
 
 _Z = 1.959964
 SCORES = [

@@ -6,8 +6,8 @@ import numpy as np
 import onnx
 from onnx import numpy_helper
 
-from faultline.core.arrays import Array
-from faultline.core.models.graph import RESHAPING, Graph
+from faultline.arrays import Array
+from faultline.models.graph import RESHAPING, Graph
 
 _POOLS = {"GlobalAveragePool", "AveragePool", "ReduceMean"}
 

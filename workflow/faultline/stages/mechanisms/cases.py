@@ -9,13 +9,13 @@ from pathlib import Path
 import numpy as np
 from pydantic import TypeAdapter
 
-from faultline.core.arrays import Array
-from faultline.core.errors import FaultlineError
-from faultline.core.models.image_input import ImageInput
-from faultline.core.models.spec import ModelSpec
-from faultline.core.seeds import derive_seed
+from faultline.arrays import Array
+from faultline.errors import FaultlineError
+from faultline.models.image_input import ImageInput
+from faultline.models.spec import ModelSpec
 from faultline.stages.mechanisms.answers import Answer
 from faultline.stages.mechanisms.config import MOST_CLASSES, Viewing
+from faultline.stats.seeds import derive_seed
 
 
 @dataclass(frozen=True)

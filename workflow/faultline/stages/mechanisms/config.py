@@ -5,7 +5,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
-from faultline.core.config.section import Distinct, Section, Several, Text
+from faultline.config.section import Distinct, Section, Several, Text
 
 Operation = Literal["expect", "annotate", "verify", "relate", "judge"]
 Price = Annotated[Decimal, Field(gt=0, le=10**6, decimal_places=6)]

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
-from faultline.core.arrays import Array
+from faultline.arrays import Array
 from faultline.stages.mechanisms.association import SCORES, scores, with_q_values
 from faultline.stages.mechanisms.config import Inquiry
 from faultline.stages.mechanisms.evidence import Evidence

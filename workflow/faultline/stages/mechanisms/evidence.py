@@ -6,7 +6,7 @@ from functools import cache
 
 import numpy as np
 
-from faultline.core.arrays import Array
+from faultline.arrays import Array
 from faultline.stages.mechanisms.answers import Answer, Mention, Task
 from faultline.stages.mechanisms.cases import Case
 from faultline.stages.mechanisms.concepts import (

@@ -3,7 +3,7 @@
 import pandas as pd
 from matplotlib.figure import Figure
 
-from faultline.core.plotting import (  # fmt: skip
+from faultline.auditing.plotting import (
     BLUE,
     GREEN,
     GREY,

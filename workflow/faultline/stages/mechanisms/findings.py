@@ -5,13 +5,13 @@ from collections.abc import Iterator
 import pandas as pd
 from scipy.special import ndtr
 
-from faultline.core import grading
-from faultline.core.errors import joined
-from faultline.core.findings import Chart, Effect, Finding, NotChecked, evidence
-from faultline.core.interventions.wording import flip_chart, flip_effect, flips_in_words
-from faultline.core.results import Results
-from faultline.core.statistics.discoveries import discoveries
+from faultline.auditing import grading
+from faultline.auditing.findings import Chart, Effect, Finding, NotChecked, evidence
+from faultline.auditing.interventions.wording import flip_chart, flip_effect, flips_in_words
+from faultline.auditing.results import Results
+from faultline.errors import joined
 from faultline.stages.mechanisms.concepts import as_query, has_attribute, readable
+from faultline.stats.discoveries import discoveries
 
 _NAMED = 3
 

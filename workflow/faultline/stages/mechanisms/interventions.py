@@ -5,10 +5,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from faultline.core.arrays import Array
-from faultline.core.interventions.flips import Flips, Outcome
-from faultline.core.interventions.pixels import chroma, erased, palette, recoloured, with_sham
-from faultline.core.models.calling import Predict
+from faultline.arrays import Array
+from faultline.auditing.interventions.flips import Flips, Outcome
+from faultline.auditing.interventions.pixels import chroma, erased, palette, recoloured, with_sham
+from faultline.models.calling import Predict
 from faultline.stages.mechanisms.cases import Case
 from faultline.stages.mechanisms.concepts import Mechanism
 from faultline.stages.mechanisms.study import Study

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from faultline.core.arrays import Array
+from faultline.arrays import Array
 from faultline.stages.mechanisms.association import SCORES, fisher, scores, typicality_table
 from faultline.stages.mechanisms.concepts import ANYTHING, Concept, Mechanism
 from faultline.stages.mechanisms.config import Inquiry

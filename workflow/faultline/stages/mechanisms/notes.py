@@ -5,7 +5,7 @@ from typing import Literal
 
 from pydantic import BaseModel, ValidationError
 
-from faultline.core.errors import FaultlineError
+from faultline.errors import FaultlineError
 
 
 class _Class(BaseModel):

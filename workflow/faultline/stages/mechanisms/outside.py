@@ -6,11 +6,11 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
-from faultline.core.arrays import Array
-from faultline.core.data.images import open_image
-from faultline.core.data.samples import Samples
-from faultline.core.errors import FaultlineError
-from faultline.core.models.image_input import ImageInput
+from faultline.arrays import Array
+from faultline.data.images import open_image
+from faultline.data.samples import Samples
+from faultline.errors import FaultlineError
+from faultline.models.image_input import ImageInput
 
 
 def region(samples: Samples, index: int, form: ImageInput) -> Array | None:

@@ -7,8 +7,8 @@ import numpy as np
 import scipy
 from PIL import Image
 
-from faultline.core.arrays import Array
-from faultline.core.data.overlay import HOT
+from faultline.arrays import Array
+from faultline.data.overlay import HOT
 
 _MOST_AREAS = 6
 Box = tuple[float, float, float, float]

@@ -6,12 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from faultline.core.config.scope import Scope
-from faultline.core.errors import FaultlineError, listing, suggestion
-from faultline.core.models.spec import ModelSpec
-from faultline.core.plan import Plan
-from faultline.core.sharding import Shards
-from faultline.core.stage import Preview
+from faultline.auditing.plan import Plan
+from faultline.auditing.sharding import Shards
+from faultline.auditing.stage import Preview
+from faultline.config.scope import Scope
+from faultline.errors import FaultlineError, listing, suggestion
+from faultline.models.spec import ModelSpec
 from faultline.stages.mechanisms.annotation.store import answered_images, read_answers
 from faultline.stages.mechanisms.config import MOST_CLASSES, Mechanisms, Viewing
 from faultline.stages.mechanisms.notes import read_expected

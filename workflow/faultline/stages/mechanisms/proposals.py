@@ -12,13 +12,13 @@ import numpy as np
 from sklearn.decomposition import NMF
 from sklearn.exceptions import ConvergenceWarning
 
-from faultline.core.arrays import Array
-from faultline.core.data.overlay import HOT
-from faultline.core.models.graph import Graph, channel_axis
-from faultline.core.models.image_input import ImageInput
-from faultline.core.models.network import Network
-from faultline.core.models.spec import ModelSpec
-from faultline.core.parallel import ordered_map
+from faultline.arrays import Array
+from faultline.data.overlay import HOT
+from faultline.models.graph import Graph, channel_axis
+from faultline.models.image_input import ImageInput
+from faultline.models.network import Network
+from faultline.models.spec import ModelSpec
+from faultline.parallel import ordered_map
 from faultline.stages.mechanisms.saliency import resized
 
 _SPATIAL = {"Relu", "LeakyRelu", "Clip", "HardSwish", "Mul", "Concat", "Add", "Conv", "MaxPool"}

@@ -4,7 +4,7 @@ from itertools import accumulate
 
 import pandas as pd
 
-from faultline.core.interventions.flips import COLUMNS
+from faultline.auditing.interventions.flips import COLUMNS
 from faultline.stages.mechanisms.answers import Answer, Task
 from faultline.stages.mechanisms.association import SCORES
 from faultline.stages.mechanisms.concepts import concept, written

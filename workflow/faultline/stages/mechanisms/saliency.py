@@ -10,15 +10,15 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
-from faultline.core.arrays import Array
-from faultline.core.errors import FaultlineError
-from faultline.core.models.decision import Decision
-from faultline.core.models.extraction import check_outputs
-from faultline.core.models.graph import Graph
-from faultline.core.models.image_input import ImageInput
-from faultline.core.models.network import Network
-from faultline.core.models.spec import ModelSpec
-from faultline.core.parallel import batches
+from faultline.arrays import Array
+from faultline.errors import FaultlineError
+from faultline.models.decision import Decision
+from faultline.models.extraction import check_outputs
+from faultline.models.graph import Graph
+from faultline.models.image_input import ImageInput
+from faultline.models.network import Network
+from faultline.models.spec import ModelSpec
+from faultline.parallel import batches
 from faultline.stages.mechanisms.cam import Head, find_head
 
 _CELLS, _RISE_MASKS, _STEPS = 7, 2000, 10

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import stdtrit
 
-from faultline.core.report.blocks import (
+from faultline.auditing.blocks import (
     Block,
     Cell,
     counted,
@@ -15,7 +15,7 @@ from faultline.core.report.blocks import (
     shown,
     table,
 )
-from faultline.core.results import Results
+from faultline.auditing.results import Results
 
 TYPICALITY = ranged("typicality", "typicality_low", "typicality_high", decimals)
 

@@ -4,8 +4,7 @@ from typing import Any
 
 import pandas as pd
 
-from faultline.core.errors import joined
-from faultline.core.report.blocks import (
+from faultline.auditing.blocks import (
     Block,
     Cell,
     Section,
@@ -17,7 +16,8 @@ from faultline.core.report.blocks import (
     table,
     yes_no,
 )
-from faultline.core.results import Results
+from faultline.auditing.results import Results
+from faultline.errors import joined
 from faultline.stages.mechanisms.concepts import as_query, has_attribute, readable
 from faultline.stages.mechanisms.purchase import money, more_people
 from faultline.stages.mechanisms.saliency_blocks import (

@@ -7,9 +7,9 @@ import pandas as pd
 from matplotlib.figure import Figure
 from PIL import Image, ImageDraw
 
-from faultline.core.arrays import Array
-from faultline.core.data.overlay import shown
-from faultline.core.plotting import SKY, new_figure, say, short
+from faultline.arrays import Array
+from faultline.auditing.plotting import SKY, new_figure, say, short
+from faultline.data.overlay import shown
 from faultline.stages.mechanisms.concepts import parts, readable
 
 Views = Mapping[int, tuple[Array, Array]]  # picture and map, by the table's row

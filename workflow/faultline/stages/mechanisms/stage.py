@@ -1,9 +1,9 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-from faultline.core.config.scope import Scope
-from faultline.core.interventions.flips import COLUMNS
-from faultline.core.stage import Figure, Handover, Stage, Table, with_interval
+from faultline.auditing.interventions.flips import COLUMNS
+from faultline.auditing.stage import Figure, Handover, Stage, Table, with_interval
+from faultline.config.scope import Scope
 from faultline.stages.mechanisms.association import SCORES
 from faultline.stages.mechanisms.config import Mechanisms
 

@@ -9,8 +9,8 @@ import pandas as pd
 from sklearn.model_selection import KFold, cross_val_predict
 from sklearn.tree import DecisionTreeClassifier
 
-from faultline.core.arrays import Array
-from faultline.core.statistics.intervals import mean_share
+from faultline.arrays import Array
+from faultline.stats.intervals import mean_share
 
 _COLUMNS = [
     "rule", "class", "images", "confidence", "agreement", "agreement_low", "agreement_high",

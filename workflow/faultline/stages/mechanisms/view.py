@@ -5,10 +5,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from faultline.core.data.samples import Samples
-from faultline.core.report.explorer import Explorer, records
-from faultline.core.report.population import Population
-from faultline.core.results import Results
+from faultline.auditing.explorer import Explorer, records
+from faultline.auditing.population import Population
+from faultline.auditing.results import Results
+from faultline.data.samples import Samples
 
 _RULES_SHOWN = 200
 

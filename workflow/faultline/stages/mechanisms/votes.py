@@ -7,8 +7,8 @@ from typing import Any, Literal
 import numpy as np
 import pandas as pd
 
-from faultline.core.arrays import Array
-from faultline.core.errors import FaultlineError, listing
+from faultline.arrays import Array
+from faultline.errors import FaultlineError, listing
 from faultline.stages.mechanisms.answers import CANNOT_TELL
 
 # Made-up votes of each worker on each true answer, so that a few real ones prove little.

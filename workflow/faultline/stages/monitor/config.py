@@ -4,7 +4,7 @@ from typing import Literal
 
 from pydantic import Field, PositiveInt
 
-from faultline.core.config.section import Section
+from faultline.config.section import Section
 
 Every = Literal["day", "week", "month", "quarter", "year"] | PositiveInt
 

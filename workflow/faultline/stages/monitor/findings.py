@@ -5,10 +5,10 @@ from dataclasses import replace
 
 import pandas as pd
 
-from faultline.core import grading, wording
-from faultline.core.findings import Finding, NotChecked, evidence
-from faultline.core.report.blocks import counted
-from faultline.core.results import Results
+from faultline.auditing import grading, wording
+from faultline.auditing.blocks import counted
+from faultline.auditing.findings import Finding, NotChecked, evidence
+from faultline.auditing.results import Results
 
 # These judge a candidate as a whole, so harm in time may be their cause.
 _OF_THE_WHOLE = (

@@ -6,13 +6,13 @@ these samples no longer show them.
 
 import numpy as np
 
-from faultline.core import grading
-from faultline.core.arrays import Array
-from faultline.core.estimation.estimator import Drawn
-from faultline.core.models.predictions import Predictions
-from faultline.core.statistics.intervals import mean_share
-from faultline.core.statistics.reliability import assess_reliability
+from faultline.arrays import Array
+from faultline.auditing import grading
+from faultline.models.predictions import Predictions
 from faultline.stages.monitor.states import LEAST_LABELS, Labelled, Watch
+from faultline.stats.estimation.estimator import Drawn
+from faultline.stats.intervals import mean_share
+from faultline.stats.reliability import assess_reliability
 
 
 def _finds_missed_classes(task: Predictions, labelled: Array) -> bool:

@@ -1,7 +1,7 @@
 """The report's section on changes over time."""
 
-from faultline.core.report.blocks import Block, Cell, Section, counted, percent, shown, table
-from faultline.core.results import Results
+from faultline.auditing.blocks import Block, Cell, Section, counted, percent, shown, table
+from faultline.auditing.results import Results
 from faultline.stages.monitor.findings import in_full
 
 

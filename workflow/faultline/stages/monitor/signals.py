@@ -9,12 +9,12 @@ from collections.abc import Callable
 import numpy as np
 import pandas as pd
 
-from faultline.core.arrays import Array
-from faultline.core.data.spelling import fold
-from faultline.core.models.logits import Logits, blocks, by_row
-from faultline.core.statistics.components import Components
-from faultline.core.statistics.folds import at_most
-from faultline.core.statistics.intervals import effective_ids
+from faultline.arrays import Array
+from faultline.data.spelling import fold
+from faultline.models.logits import Logits, blocks, by_row
+from faultline.stats.components import Components
+from faultline.stats.folds import at_most
+from faultline.stats.intervals import effective_ids
 
 _COMPONENTS, _CATEGORIES, _CLASSES, _MOST_ROWS = 12, 20, 10, 100_000
 _LEAST_SIZE = 0.2  # standard deviations. In a large window, everything is significant

@@ -1,7 +1,7 @@
 from collections.abc import Iterator
 
-from faultline.core.config.scope import Scope
-from faultline.core.stage import Figure, Stage, Table, with_interval
+from faultline.auditing.stage import Figure, Stage, Table, with_interval
+from faultline.config.scope import Scope
 from faultline.stages.monitor.config import Monitor
 
 

@@ -8,16 +8,16 @@ from typing import Any, NamedTuple
 import numpy as np
 import scipy
 
-from faultline.core import grading
-from faultline.core.arrays import Array
-from faultline.core.estimation.constant_scores import ConstantScores
-from faultline.core.estimation.estimator import MOST_ROWS, Drawn, Estimator
-from faultline.core.models.predictions import Predictions
-from faultline.core.statistics.falls import Baseline, recall_name
-from faultline.core.statistics.folds import at_most
-from faultline.core.statistics.intervals import effective_ids
-from faultline.core.statistics.tally import Tally
+from faultline.arrays import Array
+from faultline.auditing import grading
+from faultline.models.predictions import Predictions
 from faultline.stages.monitor.signals import Signals
+from faultline.stats.estimation.constant_scores import ConstantScores
+from faultline.stats.estimation.estimator import MOST_ROWS, Drawn, Estimator
+from faultline.stats.falls import Baseline, recall_name
+from faultline.stats.folds import at_most
+from faultline.stats.intervals import effective_ids
+from faultline.stats.tally import Tally
 
 Row = dict[str, Any]
 # The tests of shift and of labels share the level, over 100 windows.

@@ -7,13 +7,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from faultline.core.arrays import Array
-from faultline.core.estimation.estimator import Drawn
-from faultline.core.models.logits import HELD_CELLS, Logits, blocks
-from faultline.core.models.predictions import Predictions
-from faultline.core.statistics.folds import at_most
+from faultline.arrays import Array
+from faultline.models.logits import HELD_CELLS, Logits, blocks
+from faultline.models.predictions import Predictions
 from faultline.stages.monitor.states import Labelled, Row, hits_of, is_surely_above
 from faultline.stages.monitor.windows import Window
+from faultline.stats.estimation.estimator import Drawn
+from faultline.stats.folds import at_most
 
 _FALL = ("basis", "class", "measure", "value", "others_value", "gap", "gap_low", "gap_high")
 

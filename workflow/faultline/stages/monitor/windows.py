@@ -6,11 +6,11 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from faultline.core import limits
-from faultline.core.arrays import Array
-from faultline.core.data.samples import Samples
-from faultline.core.errors import FaultlineError
-from faultline.core.parallel import batches
+from faultline import limits
+from faultline.arrays import Array
+from faultline.data.samples import Samples
+from faultline.errors import FaultlineError
+from faultline.parallel import batches
 from faultline.stages.monitor.config import Every
 
 LEAST_ROWS = 100

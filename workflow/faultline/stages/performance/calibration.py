@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 import scipy
 
-from faultline.core.arrays import Array
-from faultline.core.grading import NEW_MIX
-from faultline.core.models.predictions import Predictions
-from faultline.core.statistics.reliability import assess_reliability
+from faultline.arrays import Array
+from faultline.auditing.grading import NEW_MIX
+from faultline.models.predictions import Predictions
+from faultline.stats.reliability import assess_reliability
 
 _MOST_VALUES = 2_000_000  # in the fit of the temperature
 

@@ -4,11 +4,11 @@ from collections.abc import Iterator
 
 import pandas as pd
 
-from faultline.core import grading
-from faultline.core.errors import joined
-from faultline.core.findings import Chart, Effect, Finding, evidence
-from faultline.core.report.blocks import probability
-from faultline.core.results import Results
+from faultline.auditing import grading
+from faultline.auditing.blocks import probability
+from faultline.auditing.findings import Chart, Effect, Finding, evidence
+from faultline.auditing.results import Results
+from faultline.errors import joined
 
 _MOST, _NAMED = 5, 8
 

@@ -6,13 +6,13 @@ from typing import Any
 import numpy as np
 import scipy
 
-from faultline.core.grading import MOSTLY
-from faultline.core.models.outcomes import Outcomes
-from faultline.core.models.predictions import Predictions
-from faultline.core.models.thresholds import balancing_cut
-from faultline.core.statistics.intervals import UNKNOWN, bounded, mean_share
-from faultline.core.statistics.measures import auc, average_precision
-from faultline.core.statistics.tally import Tally
+from faultline.auditing.grading import MOSTLY
+from faultline.models.outcomes import Outcomes
+from faultline.models.predictions import Predictions
+from faultline.models.thresholds import balancing_cut
+from faultline.stats.intervals import UNKNOWN, bounded, mean_share
+from faultline.stats.measures import auc, average_precision
+from faultline.stats.tally import Tally
 
 _ALL_LISTED = 50  # with more classes, a subgroup has rows only for those that occur in it
 _CURVES, _POINTS = 16, 200

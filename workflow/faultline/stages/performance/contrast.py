@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from faultline.core.arrays import Array
-from faultline.core.statistics.tally import Tally
+from faultline.arrays import Array
+from faultline.stats.tally import Tally
 
 
 @dataclass(frozen=True)

@@ -6,16 +6,16 @@ from typing import Any
 import numpy as np
 from scipy.stats import binomtest
 
-from faultline.core.arrays import Array
-from faultline.core.data.samples import Samples
-from faultline.core.models.decision import Decision
-from faultline.core.models.image_input import ImageInput
-from faultline.core.models.loading import load_sample
-from faultline.core.models.network import Network
-from faultline.core.models.spec import ModelSpec
-from faultline.core.parallel import batches, ordered_map
-from faultline.core.statistics.measures import area_of, balanced_accuracy
+from faultline.arrays import Array
+from faultline.data.samples import Samples
+from faultline.models.decision import Decision
+from faultline.models.image_input import ImageInput
+from faultline.models.loading import load_sample
+from faultline.models.network import Network
+from faultline.models.spec import ModelSpec
+from faultline.parallel import batches, ordered_map
 from faultline.stages.performance.sanity import WiringNote
+from faultline.stats.measures import area_of, balanced_accuracy
 
 CONFIGURED = "as configured"
 # Samples seen by the end of a round, and conventions kept. The last only settles a close race.

@@ -3,7 +3,7 @@
 import pandas as pd
 from matplotlib.figure import Figure
 
-from faultline.core.plotting import (
+from faultline.auditing.plotting import (
     BLUE,
     MOST_ROWS,
     ORANGE,

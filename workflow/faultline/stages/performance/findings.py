@@ -3,9 +3,9 @@
 import json
 from collections.abc import Iterator
 
-from faultline.core import grading
-from faultline.core.findings import Chart, Effect, Finding, NotChecked, evidence
-from faultline.core.results import Results
+from faultline.auditing import grading
+from faultline.auditing.findings import Chart, Effect, Finding, NotChecked, evidence
+from faultline.auditing.results import Results
 from faultline.stages.performance.class_findings import miscalibrated, weak_classes
 from faultline.stages.performance.gap_findings import weak_subgroups
 from faultline.stages.performance.sanity import WiringNote

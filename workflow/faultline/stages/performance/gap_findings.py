@@ -4,10 +4,10 @@ from collections.abc import Iterator
 
 import pandas as pd
 
-from faultline.core import grading, wording
-from faultline.core.errors import joined
-from faultline.core.findings import SEVERITIES, Effect, Evidence, Finding, evidence
-from faultline.core.results import Results
+from faultline.auditing import grading, wording
+from faultline.auditing.findings import SEVERITIES, Effect, Evidence, Finding, evidence
+from faultline.auditing.results import Results
+from faultline.errors import joined
 
 _KEY = ["dataset", "attribute"]
 _TOLD, _NAMED = 3, 5

@@ -11,13 +11,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from faultline.core.arrays import Array
-from faultline.core.grading import FAMILY_LEVEL
-from faultline.core.models.outcomes import Outcomes
-from faultline.core.statistics.differences import gap, gap_p_value, least_gap
-from faultline.core.statistics.discoveries import discoveries
-from faultline.core.statistics.tally import Tally
+from faultline.arrays import Array
+from faultline.auditing.grading import FAMILY_LEVEL
+from faultline.models.outcomes import Outcomes
 from faultline.stages.performance.contrast import ByClass, Contrast
+from faultline.stats.differences import gap, gap_p_value, least_gap
+from faultline.stats.discoveries import discoveries
+from faultline.stats.tally import Tally
 
 _KEY = ["dataset", "subgroup"]
 _GAP = ["gap", "gap_low", "gap_high", "p_value"]

@@ -5,10 +5,10 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
-from faultline.core.arrays import Array
-from faultline.core.models.outcomes import Outcomes
-from faultline.core.models.predictions import Predictions
-from faultline.core.parallel import batches
+from faultline.arrays import Array
+from faultline.models.outcomes import Outcomes
+from faultline.models.predictions import Predictions
+from faultline.parallel import batches
 
 _MOST_CLASSES = 100  # that get a column of probabilities each
 _ROWS = 20_000  # at a time

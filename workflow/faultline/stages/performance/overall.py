@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 from typing import Any
 
-from faultline.core.models.outcomes import Outcomes, sides
-from faultline.core.models.predictions import Predictions
-from faultline.core.statistics.intervals import mean_share
-from faultline.core.statistics.measures import auc, balanced_accuracy
+from faultline.models.outcomes import Outcomes, sides
+from faultline.models.predictions import Predictions
+from faultline.stats.intervals import mean_share
+from faultline.stats.measures import auc, balanced_accuracy
 
 
 def performance(tasks: list[Predictions]) -> Iterator[list[Any]]:

@@ -5,11 +5,11 @@ from typing import NamedTuple
 import numpy as np
 from scipy.optimize import linear_sum_assignment
 
-from faultline.core.arrays import Array
-from faultline.core.models.outcomes import Outcomes, sides
-from faultline.core.models.predictions import Predictions
-from faultline.core.statistics.differences import paired_difference
-from faultline.core.statistics.measures import auc, balanced_accuracy
+from faultline.arrays import Array
+from faultline.models.outcomes import Outcomes, sides
+from faultline.models.predictions import Predictions
+from faultline.stats.differences import paired_difference
+from faultline.stats.measures import auc, balanced_accuracy
 
 _NEAR_CHANCE = 0.15  # of the way from chance to perfect
 _RARE = 2  # times as many of the commonest class as of the rarest

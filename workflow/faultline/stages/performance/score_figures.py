@@ -7,7 +7,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
-from faultline.core.plotting import COLOURS, GREY, legend_below, new_figure, panels, say, short
+from faultline.auditing.plotting import COLOURS, GREY, legend_below, new_figure, panels, say, short
 
 _STYLES = [
     {"color": colour, "linestyle": line} for line, colour in product(("-", "--", ":"), COLOURS[:6])

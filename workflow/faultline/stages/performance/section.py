@@ -4,9 +4,8 @@ from collections.abc import Iterator
 
 import pandas as pd
 
-from faultline.core import wording
-from faultline.core.errors import joined
-from faultline.core.report.blocks import (
+from faultline.auditing import wording
+from faultline.auditing.blocks import (
     MOST_ROWS,
     Block,
     Cell,
@@ -20,7 +19,8 @@ from faultline.core.report.blocks import (
     shown,
     table,
 )
-from faultline.core.results import Results
+from faultline.auditing.results import Results
+from faultline.errors import joined
 from faultline.stages.performance.summary import key_measures
 from faultline.stages.performance.unlabelled import unmeasured
 

@@ -1,5 +1,5 @@
-from faultline.core.config.scope import Scope
-from faultline.core.stage import Figure, Handover, Stage, Table, with_interval
+from faultline.auditing.stage import Figure, Handover, Stage, Table, with_interval
+from faultline.config.scope import Scope
 
 
 def _scored(scope: Scope) -> list[str]:

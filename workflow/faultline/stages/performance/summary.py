@@ -4,8 +4,8 @@ from dataclasses import replace
 
 import pandas as pd
 
-from faultline.core.report.blocks import Cell, Table, decimals, ranged, table
-from faultline.core.statistics.intervals import Estimate
+from faultline.auditing.blocks import Cell, Table, decimals, ranged, table
+from faultline.stats.intervals import Estimate
 
 _DATASETS, _PRINTED = 8, 24
 _BINARY = {"Sensitivity": "recall", "Specificity": "specificity", "Precision": "precision"}

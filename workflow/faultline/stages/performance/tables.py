@@ -6,11 +6,11 @@ from typing import Any
 
 import scipy
 
-from faultline.core.grading import FAMILY_LEVEL
-from faultline.core.models.predictions import Predictions
-from faultline.core.statistics.discoveries import discoveries
+from faultline.auditing.grading import FAMILY_LEVEL
+from faultline.models.predictions import Predictions
 from faultline.stages.performance.calibration import calibration, class_shares
 from faultline.stages.performance.classes import class_measures, curves, weak_classes
+from faultline.stats.discoveries import discoveries
 
 
 def class_tables(datasets: Iterable[tuple[str, list[Predictions]]]) -> dict[str, list[list[Any]]]:

@@ -1,6 +1,6 @@
 """The datasets of whose accuracy this stage can say nothing."""
 
-from faultline.core.results import Results
+from faultline.auditing.results import Results
 
 
 def unmeasured(results: Results) -> list[str]:

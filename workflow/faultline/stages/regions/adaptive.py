@@ -10,7 +10,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from faultline.core.arrays import Array
+from faultline.arrays import Array
 
 Point = tuple[int, int, int]  # barycentric weights, times _FINEST
 Triangle = tuple[Point, Point, Point]

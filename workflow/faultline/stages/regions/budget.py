@@ -3,8 +3,8 @@
 import math
 from collections.abc import Sequence
 
-from faultline.core import limits
-from faultline.core.errors import FaultlineError
+from faultline import limits
+from faultline.errors import FaultlineError
 from faultline.stages.regions.config import Grid
 from faultline.stages.regions.groups import Group
 

@@ -7,9 +7,9 @@ from typing import Literal
 import numpy as np
 from numpy.typing import ArrayLike
 
-from faultline.core.arrays import Array
-from faultline.core.errors import FaultlineError
-from faultline.core.parallel import batches
+from faultline.arrays import Array
+from faultline.errors import FaultlineError
+from faultline.parallel import batches
 from faultline.stages.regions import grids
 from faultline.stages.regions.adaptive import adaptive_shares
 

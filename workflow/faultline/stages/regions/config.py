@@ -4,7 +4,7 @@ from typing import Literal, Self
 
 from pydantic import Field, model_validator
 
-from faultline.core.config.section import Section
+from faultline.config.section import Section
 
 
 class Drawing(Section):

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import expit
 
-from faultline.core.arrays import Array
+from faultline.arrays import Array
 from faultline.stages.regions.stored import Scored
 
 MAP_STEPS = 16

@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 
-from faultline.core import grading
-from faultline.core.findings import Chart, Effect, Finding, evidence
-from faultline.core.results import Results
+from faultline.auditing import grading
+from faultline.auditing.findings import Chart, Effect, Finding, evidence
+from faultline.auditing.results import Results
 
 
 def findings(results: Results) -> Iterator[Finding]:

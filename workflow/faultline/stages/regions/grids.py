@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from faultline.core.arrays import Array
-from faultline.core.errors import FaultlineError
+from faultline.arrays import Array
+from faultline.errors import FaultlineError
 
 
 def lattice(steps: int) -> Array:

@@ -5,13 +5,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from faultline.core.arrays import Array
-from faultline.core.data.samples import Samples
-from faultline.core.data.spelling import fold, natural
-from faultline.core.errors import FaultlineError
-from faultline.core.seeds import derive_seed
+from faultline.arrays import Array
+from faultline.data.samples import Samples
+from faultline.data.spelling import fold, natural
+from faultline.errors import FaultlineError
 from faultline.stages.regions.config import Drawing
 from faultline.stages.regions.triplets import draw_triplets
+from faultline.stats.seeds import derive_seed
 
 MIXED = "(mixed)"
 

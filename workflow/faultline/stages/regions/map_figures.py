@@ -9,8 +9,8 @@ from matplotlib.figure import Figure
 from matplotlib.tri import LinearTriInterpolator, Triangulation, UniformTriRefiner
 from scipy.special import expit
 
-from faultline.core.arrays import Array
-from faultline.core.plotting import BLUE, INK, RED, legend_below, new_figure, panels, short
+from faultline.arrays import Array
+from faultline.auditing.plotting import BLUE, INK, RED, legend_below, new_figure, panels, short
 
 _WEIGHTS = ["weight_1", "weight_2", "weight_3"]
 _CORNERS = np.array([(0, 0), (1, 0), (0.5, np.sqrt(3) / 2)])

@@ -1,10 +1,10 @@
 """The work that the regions stage has before it."""
 
-from faultline.core.config.scope import Scope
-from faultline.core.models.spec import ModelSpec
-from faultline.core.plan import Plan
-from faultline.core.sharding import Shards
-from faultline.core.stage import Preview
+from faultline.auditing.plan import Plan
+from faultline.auditing.sharding import Shards
+from faultline.auditing.stage import Preview
+from faultline.config.scope import Scope
+from faultline.models.spec import ModelSpec
 from faultline.stages.regions.budget import most_triplets, virtual_image_count
 from faultline.stages.regions.config import Regions
 from faultline.stages.regions.groups import Group, dataset_groups

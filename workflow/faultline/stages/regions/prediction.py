@@ -5,10 +5,10 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from faultline.core.arrays import Array
-from faultline.core.statistics.differences import paired_difference
-from faultline.core.statistics.intervals import UNKNOWN
+from faultline.arrays import Array
 from faultline.stages.regions.stored import MANY_CLASSES
+from faultline.stats.differences import paired_difference
+from faultline.stats.intervals import UNKNOWN
 
 
 def over_prediction(

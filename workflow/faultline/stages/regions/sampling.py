@@ -6,14 +6,14 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from faultline.core import grading
-from faultline.core.arrays import Array
-from faultline.core.findings import Effect
-from faultline.core.progress import announce
-from faultline.core.seeds import derive_seed
+from faultline.arrays import Array
+from faultline.auditing import grading
+from faultline.auditing.findings import Effect
+from faultline.progress import announce
 from faultline.stages.regions.composition import Composition
 from faultline.stages.regions.stored import Drawn, Scored
 from faultline.stages.regions.summary import preference
+from faultline.stats.seeds import derive_seed
 
 _SURE = 2.0  # standard errors
 _SHRINKING = 2.6  # more than 1.96, since an interval on few triplets is wider than a normal one

@@ -6,16 +6,16 @@ from pathlib import Path
 
 import numpy as np
 
-from faultline.core.arrays import Array
-from faultline.core.data.samples import Samples
-from faultline.core.errors import FaultlineError
-from faultline.core.models.decision import Decision
-from faultline.core.models.extraction import check_outputs
-from faultline.core.models.graph import Graph
-from faultline.core.models.image_input import ImageInput
-from faultline.core.models.loading import load_sample
-from faultline.core.models.network import Network
-from faultline.core.models.spec import ModelSpec
+from faultline.arrays import Array
+from faultline.data.samples import Samples
+from faultline.errors import FaultlineError
+from faultline.models.decision import Decision
+from faultline.models.extraction import check_outputs
+from faultline.models.graph import Graph
+from faultline.models.image_input import ImageInput
+from faultline.models.loading import load_sample
+from faultline.models.network import Network
+from faultline.models.spec import ModelSpec
 from faultline.stages.regions.composition import Composition, Predict, composition, logits_at
 from faultline.stages.regions.config import Grid
 

@@ -4,8 +4,7 @@ from typing import Any
 
 import pandas as pd
 
-from faultline.core.errors import listing
-from faultline.core.report.blocks import (
+from faultline.auditing.blocks import (
     Block,
     Section,
     counted,
@@ -17,7 +16,8 @@ from faultline.core.report.blocks import (
     table,
     yes_no,
 )
-from faultline.core.results import Results
+from faultline.auditing.results import Results
+from faultline.errors import listing
 
 _SHARE = ranged("share", "low", "high")
 

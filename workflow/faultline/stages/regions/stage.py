@@ -1,7 +1,7 @@
 from collections.abc import Iterator
 
-from faultline.core.config.scope import Scope
-from faultline.core.stage import Figure, Handover, Stage, Table
+from faultline.auditing.stage import Figure, Handover, Stage, Table
+from faultline.config.scope import Scope
 from faultline.stages.regions.config import Regions
 
 

@@ -8,9 +8,9 @@ import numpy as np
 import pandas as pd
 from pydantic import TypeAdapter
 
-from faultline.core.arrays import Array
-from faultline.core.statistics.looks import error_share, looks
+from faultline.arrays import Array
 from faultline.stages.regions.groups import Group
+from faultline.stats.looks import error_share, looks
 
 MANY_CLASSES = 20  # above this, tables leave out shares of zero
 _FIRST_LOOK = 32

@@ -3,9 +3,9 @@
 import numpy as np
 import pandas as pd
 
-from faultline.core.arrays import Array
-from faultline.core.statistics.intervals import Estimate, share_interval
+from faultline.arrays import Array
 from faultline.stages.regions.stored import MANY_CLASSES, Scored
+from faultline.stats.intervals import Estimate, share_interval
 
 
 def mean_over_triplets(

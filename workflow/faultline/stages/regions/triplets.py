@@ -5,7 +5,7 @@ from itertools import combinations, product
 import numpy as np
 from numpy.typing import ArrayLike
 
-from faultline.core.arrays import Array
+from faultline.arrays import Array
 
 
 def draw_triplets(

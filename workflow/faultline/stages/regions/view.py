@@ -4,9 +4,9 @@ from typing import Any
 
 import numpy as np
 
-from faultline.core.report.explorer import Explorer, records
-from faultline.core.report.thumbnails import picture
-from faultline.core.results import Results
+from faultline.auditing.explorer import Explorer, records
+from faultline.auditing.results import Results
+from faultline.auditing.thumbnails import picture
 
 
 def view(results: Results, explorer: Explorer) -> list[dict[str, Any]]:

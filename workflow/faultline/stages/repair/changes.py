@@ -6,11 +6,11 @@ from typing import Any, Literal
 import numpy as np
 import scipy
 
-from faultline.core import grading
-from faultline.core.arrays import Array
-from faultline.core.statistics.differences import Paired
-from faultline.core.statistics.intervals import UNKNOWN, Estimate, variance_by_id
+from faultline.arrays import Array
+from faultline.auditing import grading
 from faultline.stages.repair.material import Material
+from faultline.stats.differences import Paired
+from faultline.stats.intervals import UNKNOWN, Estimate, variance_by_id
 
 Metric = Literal["balanced_accuracy", "accuracy", "recall", "brier_score"]
 

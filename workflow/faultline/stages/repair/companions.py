@@ -5,9 +5,9 @@ from pathlib import Path, PurePosixPath, PureWindowsPath
 
 from pydantic import JsonValue
 
-from faultline.core.models.shipped import shipped_files
-from faultline.core.models.spec import ModelSpec
-from faultline.core.models.text_input import TextInput
+from faultline.models.shipped import shipped_files
+from faultline.models.spec import ModelSpec
+from faultline.models.text_input import TextInput
 
 _CONFIG, _TOKENIZER = "config.json", "tokenizer.json"
 # A config.json with none of these is some other program's, and may hold anything.

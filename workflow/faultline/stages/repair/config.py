@@ -2,7 +2,7 @@
 
 from pydantic import Field
 
-from faultline.core.config.section import Name, Section
+from faultline.config.section import Name, Section
 
 
 class Repair(Section):

@@ -10,10 +10,10 @@ from typing import Literal
 import numpy as np
 import scipy
 
-from faultline.core.arrays import Array
-from faultline.core.statistics.components import Components
+from faultline.arrays import Array
 from faultline.stages.repair.material import Material
 from faultline.stages.repair.targets import Target
+from faultline.stats.components import Components
 
 Method = Literal["temperature", "prior", "gentle refit", "refit", "self-trained refit"]
 _DIMENSIONS, _WHITENING = 256, 0.35

@@ -7,20 +7,20 @@ from pathlib import Path
 
 import numpy as np
 
-from faultline.core.data.samples import Samples
-from faultline.core.digests import file_digest
-from faultline.core.errors import FaultlineError
-from faultline.core.models.calling import predictor
-from faultline.core.models.decision import Decision
-from faultline.core.models.loading import load_sample
-from faultline.core.models.origin import Origin, OriginWithFingerprints, origin_of
-from faultline.core.models.repair_records import RepairRecord, save_record
-from faultline.core.models.spec import ModelSpec
-from faultline.core.statistics.folds import at_most
+from faultline.data.samples import Samples
+from faultline.digests import file_digest
+from faultline.errors import FaultlineError
+from faultline.models.calling import predictor
+from faultline.models.decision import Decision
+from faultline.models.loading import load_sample
+from faultline.models.origin import Origin, OriginWithFingerprints, origin_of
+from faultline.models.repair_records import RepairRecord, save_record
+from faultline.models.spec import ModelSpec
 from faultline.stages.repair import export
 from faultline.stages.repair.companions import companions_of, remove_companions
 from faultline.stages.repair.material import CHANGED
 from faultline.stages.repair.verification import Attempt
+from faultline.stats.folds import at_most
 
 _CHECKED, _TOLERANCE = 32, 0.03  # samples, and a difference in probability that float16 stays under
 

@@ -5,11 +5,11 @@ from pathlib import Path
 import numpy as np
 import onnx
 
-from faultline.core.models import origin
-from faultline.core.models.building import Builder
-from faultline.core.models.graph import Graph
-from faultline.core.models.pooling import add_pooling
-from faultline.core.models.spec import ModelSpec
+from faultline.models import origin
+from faultline.models.building import Builder
+from faultline.models.graph import Graph
+from faultline.models.pooling import add_pooling
+from faultline.models.spec import ModelSpec
 from faultline.stages.repair.corrections import Correction
 
 _FLOAT, _OPSET, _ONE_FILE = onnx.TensorProto.FLOAT, 13, 2**31 - 2**26

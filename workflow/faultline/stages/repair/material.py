@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from faultline.core.arrays import Array
-from faultline.core.data.spelling import fold
-from faultline.core.models.predictions import Predictions
+from faultline.arrays import Array
+from faultline.data.spelling import fold
+from faultline.models.predictions import Predictions
 
 CHANGED = "samples with a shortcut changed"  # no dataset's name has a space
 

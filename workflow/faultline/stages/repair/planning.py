@@ -3,10 +3,10 @@
 import json
 from pathlib import Path
 
-from faultline.core.config.scope import Scope
-from faultline.core.models.spec import ModelSpec
-from faultline.core.plan import Plan
-from faultline.core.stage import Preview
+from faultline.auditing.plan import Plan
+from faultline.auditing.stage import Preview
+from faultline.config.scope import Scope
+from faultline.models.spec import ModelSpec
 from faultline.stages.repair.stage import WRITTEN, model_file
 
 
@@ -14,7 +14,7 @@ def shipped(plan: Plan, scope: Scope) -> dict[str, Path]:
     """What comes with the audited model. It is found here, since a job may have no network."""
     if not (path := scope.model.path):
         return {}
-    from faultline.core.models.shipped import shipped_files  # onnx is slow to import
+    from faultline.models.shipped import shipped_files  # onnx is slow to import
 
     return plan.once(("shipped files", path), lambda: shipped_files(path))
 

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import scipy
 
-from faultline.core.findings import Finding
+from faultline.auditing.findings import Finding
 from faultline.stages.repair.changes import Judged, Metric
 from faultline.stages.repair.material import Material
 from faultline.stages.repair.targets import Target, targets_of

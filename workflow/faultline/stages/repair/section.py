@@ -5,9 +5,8 @@ from collections.abc import Iterator
 
 import pandas as pd
 
-from faultline.core import grading
-from faultline.core.errors import joined
-from faultline.core.report.blocks import (
+from faultline.auditing import grading
+from faultline.auditing.blocks import (
     Block,
     Cell,
     Section,
@@ -20,7 +19,8 @@ from faultline.core.report.blocks import (
     table,
     yes_no,
 )
-from faultline.core.results import Results
+from faultline.auditing.results import Results
+from faultline.errors import joined
 
 _METHODS = {
     "temperature": "scales the scores by a temperature",

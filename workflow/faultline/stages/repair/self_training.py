@@ -5,12 +5,12 @@ from dataclasses import replace
 import numpy as np
 import scipy
 
-from faultline.core.arrays import Array
-from faultline.core.estimation.gaussians import blended_logits
-from faultline.core.statistics.components import Components
+from faultline.arrays import Array
 from faultline.stages.repair.corrections import Correction, fit
 from faultline.stages.repair.material import Material
 from faultline.stages.repair.targets import Target
+from faultline.stats.components import Components
+from faultline.stats.estimation.gaussians import blended_logits
 
 MOST_GUESSED = 2000  # rows of a candidate
 _DIMENSIONS, _ROUNDS = 32, 15

@@ -1,9 +1,9 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-from faultline.core.config.scope import Scope
-from faultline.core.errors import suggestion
-from faultline.core.stage import Figure, Handover, Stage, Table, with_interval
+from faultline.auditing.stage import Figure, Handover, Stage, Table, with_interval
+from faultline.config.scope import Scope
+from faultline.errors import suggestion
 from faultline.stages.repair.config import Repair
 
 WRITTEN = "repair/written.json"

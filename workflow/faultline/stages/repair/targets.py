@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from faultline.core.arrays import Array
-from faultline.core.findings import Finding
+from faultline.arrays import Array
+from faultline.auditing.findings import Finding
 from faultline.stages.repair.changes import Metric
 from faultline.stages.repair.material import CHANGED, Material
 

@@ -7,14 +7,14 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from faultline.core import grading
-from faultline.core.arrays import Array
-from faultline.core.statistics.folds import at_most, folds
+from faultline.arrays import Array
+from faultline.auditing import grading
 from faultline.stages.repair.changes import Change, Judged
 from faultline.stages.repair.corrections import Correction, Method, fit
 from faultline.stages.repair.material import CHANGED, Material
 from faultline.stages.repair.self_training import self_trained
 from faultline.stages.repair.targets import Target
+from faultline.stats.folds import at_most, folds
 
 _PLENTY, _FOLDS, _FITTED_CELLS, _MOST_FITTED = 200, 5, 4_000_000, 20_000
 _WORTH_MORE = 0.02  # the further gain for which a less simple repair is kept

@@ -4,10 +4,10 @@ from collections.abc import Iterator
 
 import pandas as pd
 
-from faultline.core import grading
-from faultline.core.errors import joined
-from faultline.core.findings import Chart, Effect, Finding, evidence
-from faultline.core.results import Results
+from faultline.auditing import grading
+from faultline.auditing.findings import Chart, Effect, Finding, evidence
+from faultline.auditing.results import Results
+from faultline.errors import joined
 from faultline.stages.requirements.subgroups import ANY_OTHER
 from faultline.stages.requirements.wording import bar, measure, measured, place
 

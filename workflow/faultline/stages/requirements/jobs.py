@@ -1,5 +1,5 @@
-from faultline.core.config.verdicts import Requirement
-from faultline.core.tables import TableFile
+from faultline.auditing.tables import TableFile
+from faultline.config.verdicts import Requirement
 from faultline.stages.requirements.verdicts import judge
 
 

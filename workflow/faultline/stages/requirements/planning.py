@@ -1,14 +1,14 @@
 """Each requirement with the classes that it is about."""
 
-from faultline.core.config.scope import Scope
-from faultline.core.config.verdicts import Requirement
-from faultline.core.data.spelling import fold
-from faultline.core.errors import FaultlineError, suggestion
-from faultline.core.models.decision import Decision
-from faultline.core.models.spec import ModelSpec
-from faultline.core.plan import Plan
-from faultline.core.report.blocks import counted
-from faultline.core.stage import Preview
+from faultline.auditing.blocks import counted
+from faultline.auditing.plan import Plan
+from faultline.auditing.stage import Preview
+from faultline.config.scope import Scope
+from faultline.config.verdicts import Requirement
+from faultline.data.spelling import fold
+from faultline.errors import FaultlineError, suggestion
+from faultline.models.decision import Decision
+from faultline.models.spec import ModelSpec
 
 
 def classes_of(one: Requirement, decision: Decision, key: str = "require") -> list[str]:

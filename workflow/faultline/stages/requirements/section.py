@@ -2,9 +2,9 @@
 
 import pandas as pd
 
-from faultline.core.errors import joined
-from faultline.core.report.blocks import Block, Cell, Section, number, shown, table
-from faultline.core.results import Results
+from faultline.auditing.blocks import Block, Cell, Section, number, shown, table
+from faultline.auditing.results import Results
+from faultline.errors import joined
 from faultline.stages.requirements.wording import bar, measure, measured
 
 _WORST_FIRST = ("unmet", "undecided", "met")

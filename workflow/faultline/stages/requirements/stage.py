@@ -1,8 +1,8 @@
 from collections.abc import Iterator
 
-from faultline.core.config.scope import Scope
-from faultline.core.errors import suggestion
-from faultline.core.stage import Stage, Table, with_interval
+from faultline.auditing.stage import Stage, Table, with_interval
+from faultline.config.scope import Scope
+from faultline.errors import suggestion
 
 
 def _problems(scope: Scope) -> Iterator[str]:

@@ -2,9 +2,9 @@
 
 import pandas as pd
 
-from faultline.core.config.verdicts import Requirement
-from faultline.core.data.datasets import MISSING
-from faultline.core.data.spelling import fold
+from faultline.config.verdicts import Requirement
+from faultline.data.datasets import MISSING
+from faultline.data.spelling import fold
 
 ANY_OTHER = "(any other)"
 

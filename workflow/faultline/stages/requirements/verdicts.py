@@ -8,9 +8,9 @@ from itertools import product
 import pandas as pd
 import scipy
 
-from faultline.core.config.verdicts import Requirement
-from faultline.core.statistics.intervals import UNKNOWN, Estimate, binomial_interval
+from faultline.config.verdicts import Requirement
 from faultline.stages.requirements.subgroups import required_subgroups
+from faultline.stats.intervals import UNKNOWN, Estimate, binomial_interval
 
 _LARGEST = 1e9
 

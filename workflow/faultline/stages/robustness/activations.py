@@ -8,8 +8,8 @@ from typing import Literal, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from faultline.core.arrays import Array
-from faultline.core.errors import FaultlineError
+from faultline.arrays import Array
+from faultline.errors import FaultlineError
 
 Unit = Literal["channel", "element"]
 

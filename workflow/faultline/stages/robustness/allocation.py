@@ -11,7 +11,7 @@ from itertools import groupby
 
 import numpy as np
 
-from faultline.core.arrays import Array
+from faultline.arrays import Array
 
 _SURE = 2.0  # standard errors
 _TIE = 0.02  # a fall within this of the worst one would make the same finding

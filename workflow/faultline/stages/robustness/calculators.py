@@ -11,8 +11,8 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from faultline.core.arrays import Array
-from faultline.core.errors import FaultlineError, suggestion
+from faultline.arrays import Array
+from faultline.errors import FaultlineError, suggestion
 from faultline.stages.robustness.activations import Bounds, Layout, Neurons, Unit
 
 

@@ -5,9 +5,9 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
-from faultline.core.config.inputs import Kind
-from faultline.core.config.section import Distinct, Name, Section, Several, Text
-from faultline.core.errors import suggestion
+from faultline.config.inputs import Kind
+from faultline.config.section import Distinct, Name, Section, Several, Text
+from faultline.errors import suggestion
 from faultline.stages.robustness.perturbators import NOT_BY_DEFAULT, PERTURBATORS
 
 Severity = Annotated[int, Field(ge=1, le=5)]

@@ -4,8 +4,8 @@ import numpy as np
 import pandas as pd
 from scipy.special import bdtr
 
-from faultline.core.arrays import Array
-from faultline.core.statistics.intervals import mean_share
+from faultline.arrays import Array
+from faultline.stats.intervals import mean_share
 
 COLUMNS = [
     "guide", "samples", "flipped", "flipped_low", "flipped_high", "mean_cost", "model_calls",

@@ -8,11 +8,11 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from faultline.core.data.sounds import Sound, read_sound, sound_files
-from faultline.core.errors import FaultlineError, suggestion
-from faultline.core.models.audio_input import AudioInput
-from faultline.core.models.row_input import RowInput
-from faultline.core.models.spec import Input
+from faultline.data.sounds import Sound, read_sound, sound_files
+from faultline.errors import FaultlineError, suggestion
+from faultline.models.audio_input import AudioInput
+from faultline.models.row_input import RowInput
+from faultline.models.spec import Input
 from faultline.stages.robustness.config import Custom
 from faultline.stages.robustness.perturbation import Perturbation
 from faultline.stages.robustness.perturbators import PERTURBATORS, Perturbator

@@ -9,7 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
-from faultline.core.plotting import (  # fmt: skip
+from faultline.auditing.plotting import (
     BLUE,
     GREY,
     INK,

@@ -5,11 +5,11 @@ from collections.abc import Iterator
 import pandas as pd
 from scipy.special import ndtr
 
-from faultline.core import grading
-from faultline.core.errors import joined
-from faultline.core.findings import Chart, Effect, Finding, NotChecked, evidence
-from faultline.core.results import Results
-from faultline.core.statistics.discoveries import discoveries
+from faultline.auditing import grading
+from faultline.auditing.findings import Chart, Effect, Finding, NotChecked, evidence
+from faultline.auditing.results import Results
+from faultline.errors import joined
+from faultline.stats.discoveries import discoveries
 
 _NAMED = 3
 

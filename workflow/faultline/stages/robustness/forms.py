@@ -4,9 +4,9 @@ from typing import Any
 
 import numpy as np
 
-from faultline.core.arrays import Array
-from faultline.core.data.sounds import Sound
-from faultline.core.errors import FaultlineError
+from faultline.arrays import Array
+from faultline.data.sounds import Sound
+from faultline.errors import FaultlineError
 
 
 def kind_of(sample: Any) -> str:

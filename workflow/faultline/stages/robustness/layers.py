@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 import onnx
 
-from faultline.core.errors import FaultlineError
-from faultline.core.models.describe import check_tensor
-from faultline.core.models.graph import Graph
+from faultline.errors import FaultlineError
+from faultline.models.describe import check_tensor
+from faultline.models.graph import Graph
 
 _ACTIVATIONS = {
     "Relu", "LeakyRelu", "PRelu", "Elu", "Selu", "Celu", "Clip", "Gelu", "FastGelu", "BiasGelu",

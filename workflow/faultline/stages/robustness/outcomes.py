@@ -7,10 +7,10 @@ from typing import Any, Literal
 
 import numpy as np
 
-from faultline.core.arrays import Array
-from faultline.core.seeds import derive_seed
+from faultline.arrays import Array
 from faultline.stages.robustness.activations import Layout, Neurons
 from faultline.stages.robustness.calculators import Calculator
+from faultline.stats.seeds import derive_seed
 
 CLEAN, ALL = "clean", "all"
 SKIPPED = -1  # in place of a prediction

@@ -8,11 +8,11 @@ from typing import Any, TypeVar, cast
 
 import numpy as np
 
-from faultline.core.data.text_pairs import edit_texts
-from faultline.core.errors import FaultlineError, suggestion
-from faultline.core.seeds import derive_seed
+from faultline.data.text_pairs import edit_texts
+from faultline.errors import FaultlineError, suggestion
 from faultline.stages.robustness.forms import is_empty, kind_of, restored, working_copy
 from faultline.stages.robustness.perturbators import PERTURBATORS, Perturbator
+from faultline.stats.seeds import derive_seed
 
 Sample = TypeVar("Sample")
 

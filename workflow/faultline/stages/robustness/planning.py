@@ -4,14 +4,15 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from faultline.core import grading, limits
-from faultline.core.config.scope import Scope
-from faultline.core.data.sounds import sound_files
-from faultline.core.errors import FaultlineError
-from faultline.core.models.spec import ModelSpec
-from faultline.core.plan import Plan
-from faultline.core.sharding import Shards
-from faultline.core.stage import Preview
+from faultline import limits
+from faultline.auditing import grading
+from faultline.auditing.plan import Plan
+from faultline.auditing.sharding import Shards
+from faultline.auditing.stage import Preview
+from faultline.config.scope import Scope
+from faultline.data.sounds import sound_files
+from faultline.errors import FaultlineError
+from faultline.models.spec import ModelSpec
 from faultline.stages.robustness.config import Criteria, Robustness
 from faultline.stages.robustness.custom import load_function, source_file
 from faultline.stages.robustness.outcomes import CLEAN

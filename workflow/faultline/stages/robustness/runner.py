@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from faultline.core.arrays import Array
-from faultline.core.errors import FaultlineError
-from faultline.core.parallel import batches
+from faultline.arrays import Array
+from faultline.errors import FaultlineError
+from faultline.parallel import batches
 from faultline.stages.robustness.activations import Neurons
 from faultline.stages.robustness.calculators import Calculator
 from faultline.stages.robustness.forms import kind_of
@@ -67,10 +67,8 @@ def robustness_test(
     >>> table["accuracy"].tolist()
     [1.0, 0.0, 0.0]
     """
-    from faultline.core.statistics.subgroups import (
-        subgroup_rows,
-    )  # these import pandas, which is slow
     from faultline.stages.robustness.summary import summarise
+    from faultline.stats.subgroups import subgroup_rows  # these import pandas, which is slow
 
     truth = np.asarray(labels)
     units = np.arange(len(samples)) if ids is None else np.asarray(ids)

@@ -7,14 +7,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from faultline.core.arrays import Array
-from faultline.core.parallel import batches
-from faultline.core.progress import announce
-from faultline.core.seeds import derive_seed
-from faultline.core.statistics.looks import error_share, looks
+from faultline.arrays import Array
+from faultline.parallel import batches
+from faultline.progress import announce
 from faultline.stages.robustness.allocation import Allocation, Trial
 from faultline.stages.robustness.outcomes import ALL, SKIPPED, Outcome, Tally
 from faultline.stages.robustness.screen import Screen
+from faultline.stats.looks import error_share, looks
+from faultline.stats.seeds import derive_seed
 
 _FIRST_LOOK = 32
 _BUDGET = 0.1  # of the calls of full sampling. Past it, only the findings get more

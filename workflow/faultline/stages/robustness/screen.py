@@ -7,9 +7,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from faultline.core.arrays import Array
-from faultline.core.seeds import derive_seed
-from faultline.core.statistics.sides import disjoint_sides
+from faultline.arrays import Array
+from faultline.stats.seeds import derive_seed
+from faultline.stats.sides import disjoint_sides
 
 _PERMUTATIONS, _MOST_A_SIDE = 499, 1000
 

@@ -10,13 +10,13 @@ from typing import Any, Literal
 
 import numpy as np
 
-from faultline.core.errors import FaultlineError
-from faultline.core.seeds import derive_seed
+from faultline.errors import FaultlineError
 from faultline.stages.robustness.calculators import Calculator
 from faultline.stages.robustness.forms import kind_of
 from faultline.stages.robustness.perturbation import Perturbation, perturbation_of
 from faultline.stages.robustness.perturbators import Perturbator
 from faultline.stages.robustness.runner import Predict, scores_and_neurons
+from faultline.stats.seeds import derive_seed
 
 Guide = Literal["margin", "coverage", "random"]
 Chain = tuple[tuple[int, int], ...]  # (perturbator, severity), in the order of the perturbators

@@ -2,7 +2,7 @@
 
 import pandas as pd
 
-from faultline.core.report.blocks import (  # fmt: skip
+from faultline.auditing.blocks import (
     Block,
     Card,
     Cell,
@@ -16,8 +16,8 @@ from faultline.core.report.blocks import (  # fmt: skip
     table,
     yes_no,
 )
-from faultline.core.report.media import media
-from faultline.core.results import Results
+from faultline.auditing.media import media
+from faultline.auditing.results import Results
 from faultline.stages.robustness.calculators import CALCULATORS
 from faultline.stages.robustness.outcomes import ALL
 from faultline.stages.robustness.perturbators import IMAGENET_C

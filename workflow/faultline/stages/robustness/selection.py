@@ -5,15 +5,15 @@ from typing import Any
 
 import numpy as np
 
-from faultline.core.arrays import Array
-from faultline.core.data.samples import Samples
-from faultline.core.errors import FaultlineError
-from faultline.core.models.image_input import ImageInput
-from faultline.core.models.loading import load_sample
-from faultline.core.models.spec import Input
-from faultline.core.seeds import derive_seed
-from faultline.core.statistics.subgroups import subgroup_rows
+from faultline.arrays import Array
+from faultline.data.samples import Samples
+from faultline.errors import FaultlineError
+from faultline.models.image_input import ImageInput
+from faultline.models.loading import load_sample
+from faultline.models.spec import Input
 from faultline.stages.robustness.outcomes import sample_seed
+from faultline.stats.seeds import derive_seed
+from faultline.stats.subgroups import subgroup_rows
 
 
 @dataclass(frozen=True)

@@ -9,9 +9,9 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from faultline.core.data.sounds import Sound
-from faultline.core.models.log_mel import log_mel, mel_filters
-from faultline.core.plotting import INK, RED, new_figure, short
+from faultline.auditing.plotting import INK, RED, new_figure, short
+from faultline.data.sounds import Sound
+from faultline.models.log_mel import log_mel, mel_filters
 
 
 def sheet_figure(examples: pd.DataFrame, samples: Mapping[str, Any]) -> Figure:

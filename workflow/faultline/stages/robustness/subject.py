@@ -7,13 +7,13 @@ from typing import Any
 
 import numpy as np
 
-from faultline.core.arrays import Array
-from faultline.core.errors import FaultlineError
-from faultline.core.models.extraction import check_outputs, embedded, token_mean
-from faultline.core.models.graph import Graph, channel_axis
-from faultline.core.models.image_input import ImageInput
-from faultline.core.models.network import Network
-from faultline.core.models.spec import ModelSpec
+from faultline.arrays import Array
+from faultline.errors import FaultlineError
+from faultline.models.extraction import check_outputs, embedded, token_mean
+from faultline.models.graph import Graph, channel_axis
+from faultline.models.image_input import ImageInput
+from faultline.models.network import Network
+from faultline.models.spec import ModelSpec
 from faultline.stages.robustness.activations import Neurons, Unit, channel_means, neurons
 
 

@@ -7,10 +7,10 @@ import numpy as np
 import pandas as pd
 from sklearn.metrics import precision_recall_fscore_support
 
-from faultline.core.arrays import Array
-from faultline.core.statistics.differences import paired_difference
-from faultline.core.statistics.intervals import mean_share
+from faultline.arrays import Array
 from faultline.stages.robustness.outcomes import ALL, CLEAN, SKIPPED, Outcome, Tally, merge_into
+from faultline.stats.differences import paired_difference
+from faultline.stats.intervals import mean_share
 
 
 def class_scores(truth: Array, predicted: Array) -> dict[str, float]:

@@ -10,12 +10,12 @@ from dataclasses import dataclass
 import numpy as np
 import scipy
 
-from faultline.core.arrays import Array
-from faultline.core.findings import Effect
-from faultline.core.grading import explained_by_mix
-from faultline.core.statistics.intervals import Estimate
+from faultline.arrays import Array
+from faultline.auditing.findings import Effect
+from faultline.auditing.grading import explained_by_mix
 from faultline.stages.shift.comparison import Comparison
 from faultline.stages.shift.effect import effect_size
+from faultline.stats.intervals import Estimate
 
 _SUBSAMPLE = 750
 

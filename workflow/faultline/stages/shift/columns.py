@@ -7,11 +7,11 @@ import numpy as np
 import pandas as pd
 from scipy.stats import chi2_contingency
 
-from faultline.core import grading
-from faultline.core.arrays import Array
-from faultline.core.data.features import Feature, commonest, holds_numbers, is_numeric
-from faultline.core.data.spelling import fold, number
-from faultline.core.statistics.discoveries import discoveries
+from faultline.arrays import Array
+from faultline.auditing import grading
+from faultline.data.features import Feature, commonest, holds_numbers, is_numeric
+from faultline.data.spelling import fold, number
+from faultline.stats.discoveries import discoveries
 
 _AS_CATEGORIES, _BINS, _EXPECTED = 25, 10, 5
 _BLANK, _OTHER = "blank", "any other value"

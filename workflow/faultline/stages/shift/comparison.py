@@ -5,15 +5,15 @@ import math
 import numpy as np
 from numpy.typing import ArrayLike
 
-from faultline.core.arrays import Array
-from faultline.core.errors import FaultlineError
-from faultline.core.seeds import derive_seed
+from faultline.arrays import Array
+from faultline.errors import FaultlineError
 from faultline.stages.shift.distances import between, distance_named
 from faultline.stages.shift.effect import effect_size
 from faultline.stages.shift.energy import energy
 from faultline.stages.shift.points import as_sets, standardiser
 from faultline.stages.shift.pool import make_pool
 from faultline.stages.shift.result import ShiftResult
+from faultline.stats.seeds import derive_seed
 
 
 class Comparison:

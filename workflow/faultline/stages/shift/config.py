@@ -4,8 +4,8 @@ from typing import Any, Literal
 
 from pydantic import Field, field_validator
 
-from faultline.core.config.section import Distinct, Section
-from faultline.core.errors import suggestion
+from faultline.config.section import Distinct, Section
+from faultline.errors import suggestion
 from faultline.stages.shift.distances import DISTANCES
 
 Test = Literal["subsample", "perturbation"]

@@ -7,8 +7,8 @@ from collections.abc import Callable
 
 import numpy as np
 
-from faultline.core.arrays import Array
-from faultline.core.errors import FaultlineError
+from faultline.arrays import Array
+from faultline.errors import FaultlineError
 from faultline.stages.shift.points import pairwise
 
 Criterion = Callable[[Array], float]

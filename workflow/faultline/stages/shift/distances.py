@@ -9,8 +9,8 @@ from collections.abc import Callable
 import numpy as np
 from numpy.typing import ArrayLike
 
-from faultline.core.arrays import Array
-from faultline.core.errors import FaultlineError, suggestion
+from faultline.arrays import Array
+from faultline.errors import FaultlineError, suggestion
 from faultline.stages.shift.energy import energy, whole_energy
 from faultline.stages.shift.local_energy import local_energy, whole_local_energy
 from faultline.stages.shift.persistence import persistence, whole_persistence

@@ -6,10 +6,10 @@ sets about sqrt(1 + d²/2) times that within them. Solving for d gives Cohen's d
 
 import numpy as np
 
-from faultline.core.arrays import Array
-from faultline.core.parallel import batches
-from faultline.core.statistics.intervals import UNKNOWN, Estimate
+from faultline.arrays import Array
+from faultline.parallel import batches
 from faultline.stages.shift.pool import Pool
+from faultline.stats.intervals import UNKNOWN, Estimate
 
 _RESAMPLES = 200
 

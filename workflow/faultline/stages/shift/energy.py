@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from faultline.core.arrays import Array
-from faultline.core.parallel import batches
+from faultline.arrays import Array
+from faultline.parallel import batches
 from faultline.stages.shift.points import squared_blocks
 
 

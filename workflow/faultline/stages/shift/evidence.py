@@ -4,9 +4,9 @@ from dataclasses import dataclass, replace
 
 import pandas as pd
 
-from faultline.core import grading
-from faultline.core.findings import SEVERITIES, Effect
-from faultline.core.results import Results
+from faultline.auditing import grading
+from faultline.auditing.findings import SEVERITIES, Effect
+from faultline.auditing.results import Results
 from faultline.stages.shift import unlabelled
 from faultline.stages.shift.harm import Harm, with_drawn_labels, with_labels
 

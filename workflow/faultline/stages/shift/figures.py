@@ -7,7 +7,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from faultline.core.plotting import (
+from faultline.auditing.plotting import (
     BLUE,
     GREEN,
     INK,

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 import pandas as pd
 
-from faultline.core.findings import Effect, Finding, NotChecked, evidence
-from faultline.core.results import Results
+from faultline.auditing.findings import Effect, Finding, NotChecked, evidence
+from faultline.auditing.results import Results
 from faultline.stages.shift.evidence import Labels, weigh, worst
 from faultline.stages.shift.unlabelled import APART
 from faultline.stages.shift.verdicts import SIZE

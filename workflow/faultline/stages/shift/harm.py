@@ -4,11 +4,11 @@ from dataclasses import dataclass
 
 import pandas as pd
 
-from faultline.core import grading, wording
-from faultline.core.errors import joined
-from faultline.core.findings import SEVERITIES, Chart, Effect, Severity
-from faultline.core.report.blocks import counted
-from faultline.core.results import Results
+from faultline.auditing import grading, wording
+from faultline.auditing.blocks import counted
+from faultline.auditing.findings import SEVERITIES, Chart, Effect, Severity
+from faultline.auditing.results import Results
+from faultline.errors import joined
 
 _NAMED = 4
 _REMEDY = "Before you use it there, match the preprocessing or train on such data."

@@ -6,8 +6,8 @@ from typing import Literal
 import numpy as np
 from numpy.typing import ArrayLike
 
-from faultline.core.arrays import Array
-from faultline.core.errors import FaultlineError
+from faultline.arrays import Array
+from faultline.errors import FaultlineError
 from faultline.stages.shift.comparison import Comparison, p_values
 from faultline.stages.shift.criteria import THRESHOLDS, Criterion, kept_accuracy, knn_recall
 from faultline.stages.shift.distances import between

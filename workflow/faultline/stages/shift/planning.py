@@ -3,13 +3,13 @@
 import math
 from typing import Any
 
-from faultline.core.config.scope import Scope
-from faultline.core.models.decision import Decision
-from faultline.core.models.spec import ModelSpec
-from faultline.core.plan import Plan
-from faultline.core.seeds import derive_seed
-from faultline.core.stage import Preview
+from faultline.auditing.plan import Plan
+from faultline.auditing.stage import Preview
+from faultline.config.scope import Scope
+from faultline.models.decision import Decision
+from faultline.models.spec import ModelSpec
 from faultline.stages.shift.config import Shift
+from faultline.stats.seeds import derive_seed
 
 
 def settings_of_test(

@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from faultline.core import limits
-from faultline.core.arrays import Array
-from faultline.core.errors import FaultlineError, listing
-from faultline.core.parallel import batches
+from faultline import limits
+from faultline.arrays import Array
+from faultline.errors import FaultlineError, listing
+from faultline.parallel import batches
 
 _VALUES_AT_ONCE = 2**21
 _ROWS_AT_ONCE = 200

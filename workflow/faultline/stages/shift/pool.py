@@ -12,8 +12,8 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import ArrayLike
 
-from faultline.core.arrays import Array
-from faultline.core.errors import FaultlineError
+from faultline.arrays import Array
+from faultline.errors import FaultlineError
 from faultline.stages.shift.points import pairwise
 
 _IDS_PER_STRATUM, _MOST_STRATA = 6, 8

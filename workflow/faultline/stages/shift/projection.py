@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from faultline.core.arrays import Array
+from faultline.arrays import Array
 from faultline.stages.shift.points import as_sets, standardiser
 
 _POINTS_A_SIDE = 1000

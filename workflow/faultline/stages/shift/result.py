@@ -4,8 +4,8 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from faultline.core.arrays import Array
-from faultline.core.statistics.intervals import UNKNOWN, Estimate
+from faultline.arrays import Array
+from faultline.stats.intervals import UNKNOWN, Estimate
 
 
 def _empty() -> Array:

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from faultline.core.arrays import Array
+from faultline.arrays import Array
 from faultline.stages.shift.result import ShiftResult
 
 Rows = list[dict[str, Any]]

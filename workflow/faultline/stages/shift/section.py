@@ -3,8 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from faultline.core.errors import joined
-from faultline.core.report.blocks import (
+from faultline.auditing.blocks import (
     Block,
     Cell,
     Section,
@@ -18,7 +17,8 @@ from faultline.core.report.blocks import (
     table,
     yes_no,
 )
-from faultline.core.results import Results
+from faultline.auditing.results import Results
+from faultline.errors import joined
 from faultline.stages.shift.unlabelled import by_predictions, stopped_answering
 from faultline.stages.shift.wording import columns_that_moved
 

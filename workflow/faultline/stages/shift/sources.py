@@ -5,11 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from faultline.core.arrays import Array
-from faultline.core.data.samples import Samples
-from faultline.core.parallel import batches
-from faultline.core.statistics.subgroups import subgroup_rows
+from faultline.arrays import Array
+from faultline.data.samples import Samples
+from faultline.parallel import batches
 from faultline.stages.shift.points import as_sets, standardiser
+from faultline.stats.subgroups import subgroup_rows
 
 _ANCHORS, _MOST, _OF_A_SUBGROUP = 1000, 20_000, 24
 

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from faultline.core.arrays import Array
-from faultline.core.data.samples import Samples
-from faultline.core.data.spelling import unify
-from faultline.core.models.decision import Decision
+from faultline.arrays import Array
+from faultline.data.samples import Samples
+from faultline.data.spelling import unify
+from faultline.models.decision import Decision
 
 
 def strata(reference: Samples, naming: Decision | None) -> tuple[Array, list[str]]:

@@ -7,8 +7,8 @@ import numpy as np
 import scipy
 from numpy.typing import ArrayLike
 
-from faultline.core.arrays import Array
-from faultline.core.errors import FaultlineError
+from faultline.arrays import Array
+from faultline.errors import FaultlineError
 from faultline.stages.shift.comparison import Comparison, p_values
 from faultline.stages.shift.result import ShiftResult
 

@@ -4,9 +4,9 @@ from dataclasses import replace
 
 import pandas as pd
 
-from faultline.core import grading, wording
-from faultline.core.findings import Chart, Effect
-from faultline.core.results import Results
+from faultline.auditing import grading, wording
+from faultline.auditing.findings import Chart, Effect
+from faultline.auditing.results import Results
 from faultline.stages.shift.harm import Harm
 
 APART = Effect("share that lies apart from the reference", 1, 1, 1)  # where a shift has no size

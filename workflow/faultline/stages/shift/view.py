@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from faultline.core.report.explorer import Explorer, records
-from faultline.core.results import Results
+from faultline.auditing.explorer import Explorer, records
+from faultline.auditing.results import Results
 from faultline.stages.shift.section import verdict
 
 _PICTURED = 24

@@ -2,8 +2,8 @@
 
 import pandas as pd
 
-from faultline.core.errors import joined
-from faultline.core.report.blocks import percent
+from faultline.auditing.blocks import percent
+from faultline.errors import joined
 
 
 def columns_that_moved(rows: pd.DataFrame) -> str:

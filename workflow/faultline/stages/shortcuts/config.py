@@ -2,7 +2,7 @@
 
 from pydantic import Field
 
-from faultline.core.config.section import Section, Several, Text
+from faultline.config.section import Section, Several, Text
 
 
 class Shortcuts(Section):

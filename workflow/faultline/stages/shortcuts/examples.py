@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 from pydantic import TypeAdapter
 
-from faultline.core.models.predictions import Predictions
-from faultline.core.report.blocks import Media
-from faultline.core.report.media import as_media
+from faultline.auditing.blocks import Media
+from faultline.auditing.media import as_media
+from faultline.models.predictions import Predictions
 
 
 @dataclass(frozen=True)

@@ -8,17 +8,17 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from faultline.core.arrays import Array
-from faultline.core.data.sounds import Sound
-from faultline.core.interventions.flips import Flips, Outcome
-from faultline.core.models.calling import Predict
-from faultline.core.parallel import batches
-from faultline.core.statistics.folds import folds
+from faultline.arrays import Array
+from faultline.auditing.interventions.flips import Flips, Outcome
+from faultline.data.sounds import Sound
+from faultline.models.calling import Predict
+from faultline.parallel import batches
 from faultline.stages.shortcuts.features import Feature, association
 from faultline.stages.shortcuts.levels import IMAGE_LEVELS, SOUND_LEVELS, levels, tints
 from faultline.stages.shortcuts.lines import lines
 from faultline.stages.shortcuts.marks import marks
 from faultline.stages.shortcuts.tokens import tokens
+from faultline.stats.folds import folds
 
 LEAST_IDS, MOST_CLASSES = 20, 12  # the first is for each class
 _PROPOSING, _INSPECTED, _PIXELS = 400, 800, 60_000_000

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from faultline.core.arrays import Array
+from faultline.arrays import Array
 
 LEAST_SHOWING = 8  # samples with a feature, before it is proposed
 # Takes a sample, and gives it changed and with a sham change of the same size.

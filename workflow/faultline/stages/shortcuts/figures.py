@@ -12,9 +12,9 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Rectangle
 from PIL import Image
 
-from faultline.core import plotting
-from faultline.core.data.text_pairs import shortened
-from faultline.core.report.blocks import Media
+from faultline.auditing import plotting
+from faultline.auditing.blocks import Media
+from faultline.data.text_pairs import shortened
 from faultline.stages.shortcuts.examples import Example
 
 _NONE, _SHOWN = "No feature that goes with a class was found.", 4

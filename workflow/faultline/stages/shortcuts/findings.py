@@ -4,11 +4,11 @@ from collections.abc import Iterator
 
 import pandas as pd
 
-from faultline.core import grading
-from faultline.core.errors import joined
-from faultline.core.findings import Finding, NotChecked, evidence
-from faultline.core.interventions.wording import flip_chart, flip_effect, flips_in_words
-from faultline.core.results import Results
+from faultline.auditing import grading
+from faultline.auditing.findings import Finding, NotChecked, evidence
+from faultline.auditing.interventions.wording import flip_chart, flip_effect, flips_in_words
+from faultline.auditing.results import Results
+from faultline.errors import joined
 
 
 def association_in_words(row: pd.Series) -> str:

@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 import scipy
 
-from faultline.core.arrays import Array
-from faultline.core.data.properties import loudness, sharpness
-from faultline.core.data.sounds import Sound
-from faultline.core.interventions.pixels import chroma, hue, opposite, palette, recoloured
+from faultline.arrays import Array
+from faultline.auditing.interventions.pixels import chroma, hue, opposite, palette, recoloured
+from faultline.data.properties import loudness, sharpness
+from faultline.data.sounds import Sound
 from faultline.stages.shortcuts.features import Feature, best_cut
 
 _LEAST_ASSOCIATION, _LEAST_TINT = 0.5, 2.0

@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 import scipy
 
-from faultline.core.arrays import Array
-from faultline.core.data.sounds import Sound
-from faultline.core.interventions.pixels import opposite
+from faultline.arrays import Array
+from faultline.auditing.interventions.pixels import opposite
+from faultline.data.sounds import Sound
 from faultline.stages.shortcuts.features import LEAST_SHOWING, Feature, best_cut, correlation
 
 _SHARP = {"tone": 10.0, "stripes": 12.0}  # times the power beside the line

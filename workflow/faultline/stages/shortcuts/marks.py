@@ -7,8 +7,8 @@ from functools import cached_property
 import numpy as np
 import scipy
 
-from faultline.core.arrays import Array
-from faultline.core.interventions.pixels import erased, with_sham
+from faultline.arrays import Array
+from faultline.auditing.interventions.pixels import erased, with_sham
 from faultline.stages.shortcuts.features import LEAST_SHOWING, Feature, association
 from faultline.stages.shortcuts.recurrence import LEAST_ASSOCIATION, Seed, seeds
 

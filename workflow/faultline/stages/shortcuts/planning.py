@@ -1,10 +1,10 @@
 """The work that the shortcuts stage has before it."""
 
-from faultline.core.config.scope import Scope
-from faultline.core.errors import FaultlineError, suggestion
-from faultline.core.models.spec import ModelSpec
-from faultline.core.plan import Plan
-from faultline.core.stage import Preview
+from faultline.auditing.plan import Plan
+from faultline.auditing.stage import Preview
+from faultline.config.scope import Scope
+from faultline.errors import FaultlineError, suggestion
+from faultline.models.spec import ModelSpec
 from faultline.stages.shortcuts.config import Shortcuts
 
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import scipy
 
-from faultline.core.arrays import Array
+from faultline.arrays import Array
 from faultline.stages.shortcuts.features import LEAST_SHOWING, correlation
 
 REACH = 3  # a pattern is 7 × 7 points, which fit one whole number

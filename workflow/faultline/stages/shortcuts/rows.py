@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from faultline.core.data.properties import words
-from faultline.core.models.predictions import Predictions
+from faultline.data.properties import words
+from faultline.models.predictions import Predictions
 from faultline.stages.shortcuts.experiment import Experiments, Trial
 from faultline.stages.shortcuts.features import Feature
 

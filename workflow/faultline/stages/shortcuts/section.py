@@ -2,18 +2,9 @@
 
 import pandas as pd
 
-from faultline.core.interventions.wording import flips_in_words
-from faultline.core.report.blocks import (
-    Block,
-    Cell,
-    Section,
-    decimals,
-    linked,
-    percent,
-    shown,
-    table,
-)
-from faultline.core.results import Results
+from faultline.auditing.blocks import Block, Cell, Section, decimals, linked, percent, shown, table
+from faultline.auditing.interventions.wording import flips_in_words
+from faultline.auditing.results import Results
 from faultline.stages.shortcuts.findings import association_in_words
 
 _VERDICTS = {

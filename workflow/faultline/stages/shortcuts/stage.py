@@ -1,6 +1,6 @@
-from faultline.core.config.scope import Scope
-from faultline.core.interventions.flips import COLUMNS
-from faultline.core.stage import Figure, Handover, Stage, Table
+from faultline.auditing.interventions.flips import COLUMNS
+from faultline.auditing.stage import Figure, Handover, Stage, Table
+from faultline.config.scope import Scope
 from faultline.stages.shortcuts.config import Shortcuts
 
 _FEATURE = "feature:text class:text"

@@ -2,9 +2,9 @@
 
 from typing import Any
 
-from faultline.core.interventions.wording import flips_in_words
-from faultline.core.report.explorer import Explorer
-from faultline.core.results import Results
+from faultline.auditing.explorer import Explorer
+from faultline.auditing.interventions.wording import flips_in_words
+from faultline.auditing.results import Results
 from faultline.stages.shortcuts.examples import FORMAT, load_examples
 from faultline.stages.shortcuts.findings import association_in_words
 

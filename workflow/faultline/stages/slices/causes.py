@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 import numpy as np
 import pandas as pd
 
-from faultline.core.arrays import Array
+from faultline.arrays import Array
 from faultline.stages.slices.search import LEAST_MEMBERS, Group
 
 _MOSTLY, _FORESEEN = 0.75, 0.05

@@ -8,11 +8,11 @@ import pandas as pd
 import scipy
 from sklearn.cluster import KMeans
 
-from faultline.core.arrays import Array
-from faultline.core.parallel import batches
-from faultline.core.statistics.components import Components, nearest
-from faultline.core.statistics.folds import at_most
+from faultline.arrays import Array
+from faultline.parallel import batches
 from faultline.stages.slices.search import LEAST_MEMBERS, Group, Population
+from faultline.stats.components import Components, nearest
+from faultline.stats.folds import at_most
 
 _COUNTS = (2, 3, 4, 5, 6, 8, 11, 16, 24)
 _DIMENSIONS, _FITTED, _LINKS, _RIVALS = 24, 1500, 9, 9

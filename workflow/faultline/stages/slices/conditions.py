@@ -7,7 +7,7 @@ from typing import Literal
 import numpy as np
 import pandas as pd
 
-from faultline.core.arrays import Array
+from faultline.arrays import Array
 
 _CATEGORIES, _CUTS = 30, (0.05, 0.1, 0.2, 0.35, 0.5)
 

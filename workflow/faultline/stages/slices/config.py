@@ -1,6 +1,6 @@
 """An audit's `slices` section."""
 
-from faultline.core.config.section import Section
+from faultline.config.section import Section
 
 
 class Slices(Section):

@@ -6,15 +6,15 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from faultline.core import grading
-from faultline.core.arrays import Array
-from faultline.core.models.predictions import Predictions
-from faultline.core.statistics.differences import gap, gap_p_value
-from faultline.core.statistics.folds import folds
-from faultline.core.statistics.intervals import Estimate
-from faultline.core.statistics.tally import Tally
+from faultline.arrays import Array
+from faultline.auditing import grading
+from faultline.models.predictions import Predictions
 from faultline.stages.slices.clusters import clusters
 from faultline.stages.slices.search import LEAST_MEMBERS, Group, Population, conjunctions
+from faultline.stats.differences import gap, gap_p_value
+from faultline.stats.folds import folds
+from faultline.stats.intervals import Estimate
+from faultline.stats.tally import Tally
 
 LEAST_IDS, LEAST_ERRORS = 40, 8
 MOST_CLASSES, _MOST_SLICES = 30, 10

@@ -3,11 +3,11 @@
 import numpy as np
 import pandas as pd
 
-from faultline.core.arrays import Array
-from faultline.core.data.contrasts import contrasts
-from faultline.core.data.properties import COMPARATIVES
-from faultline.core.statistics.components import nearest
+from faultline.arrays import Array
+from faultline.data.contrasts import contrasts
+from faultline.data.properties import COMPARATIVES
 from faultline.stages.slices.search import Group
+from faultline.stats.components import nearest
 
 _PAIRED = 24
 

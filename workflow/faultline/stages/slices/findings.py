@@ -5,9 +5,9 @@ from collections.abc import Iterator
 
 import pandas as pd
 
-from faultline.core.findings import SEVERITIES, Chart, Finding, NotChecked, evidence
-from faultline.core.report.blocks import counted
-from faultline.core.results import Results
+from faultline.auditing.blocks import counted
+from faultline.auditing.findings import SEVERITIES, Chart, Finding, NotChecked, evidence
+from faultline.auditing.results import Results
 from faultline.stages.slices.wording import gap_of, in_full
 
 

@@ -5,12 +5,12 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from faultline.core.arrays import Array
-from faultline.core.models.predictions import Predictions
-from faultline.core.statistics.components import nearest
-from faultline.core.statistics.folds import at_most, folds
-from faultline.core.statistics.tally import Tally
+from faultline.arrays import Array
+from faultline.models.predictions import Predictions
 from faultline.stages.slices.search import Group
+from faultline.stats.components import nearest
+from faultline.stats.folds import at_most, folds
+from faultline.stats.tally import Tally
 
 _MATCHED = 10_000
 

@@ -6,11 +6,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from faultline.core import grading
-from faultline.core.findings import SEVERITIES, Effect
-from faultline.core.seeds import derive_seed
-from faultline.core.statistics.differences import gap, gap_p_value
-from faultline.core.statistics.discoveries import discoveries
+from faultline.auditing import grading
+from faultline.auditing.findings import SEVERITIES, Effect
 from faultline.stages.slices.causes import Known, causes
 from faultline.stages.slices.confirmation import Slice, against_the_rest, find_slices, populations
 from faultline.stages.slices.description import (
@@ -21,6 +18,9 @@ from faultline.stages.slices.description import (
 )
 from faultline.stages.slices.growth import Described, shares
 from faultline.stages.slices.search import Group
+from faultline.stats.differences import gap, gap_p_value
+from faultline.stats.discoveries import discoveries
+from faultline.stats.seeds import derive_seed
 
 Row = dict[str, Any]
 _GROWN = 1.5  # times as large

@@ -11,10 +11,10 @@ import numpy as np
 import pandas as pd
 from scipy.special import rel_entr
 
-from faultline.core.arrays import Array
-from faultline.core.models.predictions import Predictions
-from faultline.core.statistics.folds import at_most
+from faultline.arrays import Array
+from faultline.models.predictions import Predictions
 from faultline.stages.slices.conditions import Condition, conditions_on
+from faultline.stats.folds import at_most
 
 LEAST_MEMBERS = 5  # in each half
 _BEAM, _DEPTH, _SEARCHED = 4, 3, 20_000

@@ -1,6 +1,6 @@
 """The report's section on slices."""
 
-from faultline.core.report.blocks import (
+from faultline.auditing.blocks import (
     Block,
     Cell,
     Section,
@@ -13,7 +13,7 @@ from faultline.core.report.blocks import (
     table,
     yes_no,
 )
-from faultline.core.results import Results
+from faultline.auditing.results import Results
 from faultline.stages.slices.wording import cause_of, in_full
 
 

@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from faultline.core.report.explorer import Explorer
-from faultline.core.results import Results
+from faultline.auditing.explorer import Explorer
+from faultline.auditing.results import Results
 from faultline.stages.slices.wording import in_full
 
 _PAIRS, _PICTURED = 8, 24

@@ -2,7 +2,7 @@
 
 import pandas as pd
 
-from faultline.core.findings import Effect
+from faultline.auditing.findings import Effect
 
 _CONFIDENT = 0.9
 _CAUSES = {

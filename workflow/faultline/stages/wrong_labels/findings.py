@@ -4,11 +4,11 @@ from collections.abc import Iterator
 
 import pandas as pd
 
-from faultline.core.errors import joined
-from faultline.core.findings import Chart, Effect, Finding, NotChecked, evidence
-from faultline.core.results import Results
-from faultline.core.statistics.intervals import binomial_interval
+from faultline.auditing.findings import Chart, Effect, Finding, NotChecked, evidence
+from faultline.auditing.results import Results
+from faultline.errors import joined
 from faultline.stages.wrong_labels.wording import is_estimated, verdict, whose, why_undecided
+from faultline.stats.intervals import binomial_interval
 
 REVIEW = (
     "Review the top of wrong_labels.csv. Fill in `corrected` in a copy, and add that to the "

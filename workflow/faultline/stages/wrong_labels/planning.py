@@ -3,13 +3,13 @@
 from functools import cache
 from pathlib import Path
 
-from faultline.core.config.scope import Scope
-from faultline.core.data.corrections import COLUMNS, Finder, is_carried
-from faultline.core.data.sheets import Entry, refuse_filled
-from faultline.core.data.spelling import fold
-from faultline.core.models.spec import ModelSpec
-from faultline.core.plan import Plan
-from faultline.core.stage import Preview
+from faultline.auditing.plan import Plan
+from faultline.auditing.stage import Preview
+from faultline.config.scope import Scope
+from faultline.data.corrections import COLUMNS, Finder, is_carried
+from faultline.data.sheets import Entry, refuse_filled
+from faultline.data.spelling import fold
+from faultline.models.spec import ModelSpec
 
 _REMEDY = (
     "Move the sheet out of `results`, and add it to the dataset's `corrections`, as in "

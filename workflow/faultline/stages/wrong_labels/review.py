@@ -5,10 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from faultline.core import grading
-from faultline.core.arrays import Array
-from faultline.core.findings import Severity
-from faultline.core.models.predictions import Predictions
+from faultline.arrays import Array
+from faultline.auditing import grading
+from faultline.auditing.findings import Severity
+from faultline.models.predictions import Predictions
 from faultline.stages.wrong_labels.scores import confusion, doubts
 from faultline.stages.wrong_labels.share import Noise, estimate_noise, unsureness
 from faultline.stages.wrong_labels.witnesses import Witnesses, labelled_neighbours

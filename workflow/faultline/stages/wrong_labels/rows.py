@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from faultline.core.data.corrections import Finder
-from faultline.core.data.samples import Samples
-from faultline.core.data.sheets import VERSIONS
-from faultline.core.models.predictions import Predictions
+from faultline.data.corrections import Finder
+from faultline.data.samples import Samples
+from faultline.data.sheets import VERSIONS
+from faultline.models.predictions import Predictions
 from faultline.stages.wrong_labels.review import Review
 
 _LISTED = 0.02  # the score from which a label is listed although the model agrees with it

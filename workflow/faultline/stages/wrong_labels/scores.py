@@ -9,10 +9,10 @@ from collections.abc import Callable
 import numpy as np
 import scipy
 
-from faultline.core.arrays import Array
-from faultline.core.parallel import batches
-from faultline.core.statistics.folds import at_most
+from faultline.arrays import Array
+from faultline.parallel import batches
 from faultline.stages.wrong_labels.witnesses import Witnesses
+from faultline.stats.folds import at_most
 
 _CELLS = 2_000_000  # rows times classes at a time
 _PRIOR = 6.0  # the wrong labels that a class needs before its own pattern of them counts

@@ -1,8 +1,8 @@
 """The report's section on wrong labels."""
 
-from faultline.core.errors import joined
-from faultline.core.report.blocks import Block, Cell, Section, linked, percent, ranged, shown, table
-from faultline.core.results import Results
+from faultline.auditing.blocks import Block, Cell, Section, linked, percent, ranged, shown, table
+from faultline.auditing.results import Results
+from faultline.errors import joined
 from faultline.stages.wrong_labels.findings import REVIEW
 from faultline.stages.wrong_labels.wording import verdict
 

@@ -10,10 +10,10 @@ import numpy as np
 import pandas as pd
 import scipy
 
-from faultline.core.arrays import Array
-from faultline.core.parallel import batches
-from faultline.core.statistics.intervals import UNKNOWN, Estimate, mean_share, variance_by_id
+from faultline.arrays import Array
+from faultline.parallel import batches
 from faultline.stages.wrong_labels.witnesses import Witnesses
+from faultline.stats.intervals import UNKNOWN, Estimate, mean_share, variance_by_id
 
 LEAST_IDS = 100
 STEPS = 20

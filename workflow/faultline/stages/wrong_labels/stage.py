@@ -1,4 +1,4 @@
-from faultline.core.stage import Figure, Stage, Table, with_interval
+from faultline.auditing.stage import Figure, Stage, Table, with_interval
 from faultline.stages.wrong_labels.config import WrongLabels
 
 STAGE = Stage(

@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from faultline.core.report.explorer import Explorer
-from faultline.core.results import Results
+from faultline.auditing.explorer import Explorer
+from faultline.auditing.results import Results
 
 _PICTURED, _LISTED = 24, 1000
 _COLUMNS = ("label", "suggested", "score", "source", "id", "identity")

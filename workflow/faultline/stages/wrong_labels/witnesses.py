@@ -5,10 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 import scipy
 
-from faultline.core.arrays import Array
-from faultline.core.models.predictions import Predictions
-from faultline.core.statistics.components import nearest
-from faultline.core.statistics.folds import at_most, folds
+from faultline.arrays import Array
+from faultline.models.predictions import Predictions
+from faultline.stats.components import nearest
+from faultline.stats.folds import at_most, folds
 
 _FOLDS, _POOL, _NEIGHBOURS = 10, 20_000, 30
 _FLOOR = -30.0  # a logged probability of 0 is only a rounded one

@@ -2,8 +2,8 @@
 
 import pandas as pd
 
-from faultline.core.grading import NOTABLE_NOISE
-from faultline.core.report.blocks import counted, ranged
+from faultline.auditing.blocks import counted, ranged
+from faultline.auditing.grading import NOTABLE_NOISE
 
 _SHARE = ranged("share", "share_low", "share_high")
 

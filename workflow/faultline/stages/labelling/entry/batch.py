@@ -5,13 +5,13 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 
-from faultline.core.config.scope import Scope
-from faultline.core.data.features import FORMAT, Feature
-from faultline.core.data.labels import Matcher
-from faultline.core.data.samples import Samples, load_samples
-from faultline.core.data.spelling import fold
-from faultline.core.errors import FaultlineError, suggestion
-from faultline.core.plan import Plan
+from faultline.auditing.plan import Plan
+from faultline.config.scope import Scope
+from faultline.data.features import FORMAT, Feature
+from faultline.data.labels import Matcher
+from faultline.data.samples import Samples, load_samples
+from faultline.data.spelling import fold
+from faultline.errors import FaultlineError, suggestion
 from faultline.stages.labelling.config import Labelling
 from faultline.stages.labelling.keys import find_keys
 from faultline.stages.labelling.request import FILE, Request, Wanted, load_request

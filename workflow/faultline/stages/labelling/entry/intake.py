@@ -6,8 +6,8 @@ from typing import TypeVar
 
 from pydantic import ValidationError
 
-from faultline.core.annotation.imports import Receipt, fault, refuse
-from faultline.core.errors import FaultlineError, listing
+from faultline.annotation.imports import Receipt, fault, refuse
+from faultline.errors import FaultlineError, listing
 from faultline.stages.labelling.entry.batch import Batch
 from faultline.stages.labelling.store import Given, opened
 

@@ -6,10 +6,10 @@ from typing import Any
 
 from pydantic import BaseModel, Field
 
-from faultline.core.annotation.label_studio import Submission, data_address, write_project
-from faultline.core.annotation.tasks import EXPORT_MINUTES, LABEL_STUDIO, Content
-from faultline.core.data.identity import spelled_key
-from faultline.core.errors import FaultlineError
+from faultline.annotation.label_studio import Submission, data_address, write_project
+from faultline.annotation.tasks import EXPORT_MINUTES, LABEL_STUDIO, Content
+from faultline.data.identity import spelled_key
+from faultline.errors import FaultlineError
 from faultline.stages.labelling.entry.batch import UNSURE, Batch
 from faultline.stages.labelling.entry.intake import Label, collect
 from faultline.stages.labelling.entry.showing import shown

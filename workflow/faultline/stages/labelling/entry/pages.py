@@ -3,9 +3,9 @@
 from functools import lru_cache
 from typing import Any
 
-from faultline.core.annotation.tasks import LABEL_STUDIO, Content, Expired, Progress
-from faultline.core.data.identity import spelled_key
-from faultline.core.errors import FaultlineError
+from faultline.annotation.tasks import LABEL_STUDIO, Content, Expired, Progress
+from faultline.data.identity import spelled_key
+from faultline.errors import FaultlineError
 from faultline.stages.labelling.entry.batch import Batch
 from faultline.stages.labelling.entry.showing import shown
 from faultline.stages.labelling.store import CANNOT_TELL, opened

@@ -6,10 +6,10 @@ from contextlib import suppress
 from functools import cache
 from pathlib import Path
 
-from faultline.core.data.identity import spelled_key
-from faultline.core.data.sheets import read_sheet
-from faultline.core.data.spelling import fold
-from faultline.core.errors import FaultlineError, listing, suggestion
+from faultline.data.identity import spelled_key
+from faultline.data.sheets import read_sheet
+from faultline.data.spelling import fold
+from faultline.errors import FaultlineError, listing, suggestion
 from faultline.stages.labelling.entry.batch import Batch
 from faultline.stages.labelling.entry.intake import Label, collect
 from faultline.stages.labelling.store import Given

@@ -9,10 +9,10 @@ import numpy as np
 import scipy
 from PIL import Image
 
-from faultline.core.annotation.tasks import Content
-from faultline.core.data.images import open_image
-from faultline.core.data.sounds import is_sound, read_sound
-from faultline.core.errors import FaultlineError
+from faultline.annotation.tasks import Content
+from faultline.data.images import open_image
+from faultline.data.sounds import is_sound, read_sound
+from faultline.errors import FaultlineError
 from faultline.stages.labelling.entry.batch import Batch
 from faultline.stages.labelling.request import Wanted
 

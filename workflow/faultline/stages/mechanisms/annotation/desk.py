@@ -7,9 +7,9 @@ from decimal import Decimal
 from pathlib import Path
 from typing import Any
 
-from faultline.core.annotation.imports import Receipt
-from faultline.core.annotation.tasks import EXPORT_MINUTES, LABEL_STUDIO, Expired
-from faultline.core.errors import FaultlineError
+from faultline.annotation.imports import Receipt
+from faultline.annotation.tasks import EXPORT_MINUTES, LABEL_STUDIO, Expired
+from faultline.errors import FaultlineError
 from faultline.stages.mechanisms.annotation.store import Lease, Store, transaction
 from faultline.stages.mechanisms.answers import Answer, Task, checked_value
 from faultline.stages.mechanisms.cases import Casebook, from_answers

@@ -9,10 +9,10 @@ from typing import Any
 from PIL import Image, ImageDraw
 from pydantic import BaseModel, Field
 
-from faultline.core.annotation.label_studio import Submission, data_address, write_project
-from faultline.core.annotation.tasks import LABEL_STUDIO, Content
-from faultline.core.data.overlay import shown
-from faultline.core.errors import FaultlineError, listing
+from faultline.annotation.label_studio import Submission, data_address, write_project
+from faultline.annotation.tasks import LABEL_STUDIO, Content
+from faultline.data.overlay import shown
+from faultline.errors import FaultlineError, listing
 from faultline.stages.mechanisms.annotation.desk import Record
 from faultline.stages.mechanisms.annotation.questions import WORDING, Gallery, Question, question
 from faultline.stages.mechanisms.annotation.records import case_finder, collect

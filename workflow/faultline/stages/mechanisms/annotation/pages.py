@@ -5,8 +5,8 @@ from collections import Counter
 from dataclasses import dataclass
 from typing import Any
 
-from faultline.core.annotation.tasks import LABEL_STUDIO, Content, Progress
-from faultline.core.data.overlay import shown
+from faultline.annotation.tasks import LABEL_STUDIO, Content, Progress
+from faultline.data.overlay import shown
 from faultline.stages.mechanisms.annotation.desk import Desk
 from faultline.stages.mechanisms.annotation.questions import Gallery, question
 from faultline.stages.mechanisms.annotation.store import transaction

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from faultline.core.arrays import Array
+from faultline.arrays import Array
 from faultline.stages.mechanisms.answers import Task
 from faultline.stages.mechanisms.concepts import parse_mechanism, readable
 from faultline.stages.mechanisms.config import CHOICES

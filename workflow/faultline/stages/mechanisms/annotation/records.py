@@ -6,8 +6,8 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from faultline.core.annotation.imports import fault, refuse
-from faultline.core.errors import FaultlineError
+from faultline.annotation.imports import fault, refuse
+from faultline.errors import FaultlineError
 from faultline.stages.mechanisms.annotation.desk import Record
 from faultline.stages.mechanisms.cases import Case, Casebook
 

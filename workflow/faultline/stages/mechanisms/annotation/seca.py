@@ -4,7 +4,7 @@ from pathlib import Path
 
 from pydantic import BaseModel, ConfigDict, Field, NonNegativeFloat
 
-from faultline.core.errors import FaultlineError
+from faultline.errors import FaultlineError
 from faultline.stages.mechanisms.annotation.desk import Record
 from faultline.stages.mechanisms.annotation.questions import Gallery
 from faultline.stages.mechanisms.annotation.records import case_finder, collect

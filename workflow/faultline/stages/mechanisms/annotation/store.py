@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 from pydantic_core import to_json
 
-from faultline.core import database
+from faultline.annotation import database
 from faultline.stages.mechanisms.answers import Answer, Task, checked_value
 
 _TABLES = (

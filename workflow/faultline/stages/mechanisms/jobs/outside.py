@@ -3,10 +3,10 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from faultline.core.data.samples import load_samples
-from faultline.core.models.image_input import ImageInput
-from faultline.core.models.spec import load_spec
-from faultline.core.tables import TableFile
+from faultline.auditing.tables import TableFile
+from faultline.data.samples import load_samples
+from faultline.models.image_input import ImageInput
+from faultline.models.spec import load_spec
 from faultline.stages.mechanisms.cases import load_casebook
 from faultline.stages.mechanisms.outside import outside, region
 

@@ -2,8 +2,8 @@ from pathlib import Path
 
 import numpy as np
 
-from faultline.core.plotting import save
-from faultline.core.tables import TableFile
+from faultline.auditing.plotting import save
+from faultline.auditing.tables import TableFile
 from faultline.stages.mechanisms.figures import comparison_figure
 from faultline.stages.mechanisms.sheets import (
     implicit_errors_figure,

@@ -2,8 +2,8 @@ from pathlib import Path
 
 import numpy as np
 
-from faultline.core.models.spec import load_spec
-from faultline.core.tables import TableFile
+from faultline.auditing.tables import TableFile
+from faultline.models.spec import load_spec
 from faultline.stages.mechanisms.association import typicality_table
 from faultline.stages.mechanisms.cases import load_casebook
 from faultline.stages.mechanisms.proposals import hot_spots, propose

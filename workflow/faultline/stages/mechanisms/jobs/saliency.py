@@ -4,21 +4,21 @@ from pathlib import Path
 
 import numpy as np
 
-from faultline.core.arrays import Array
-from faultline.core.data.npy import NpyWriter
-from faultline.core.digests import file_digest
-from faultline.core.errors import FaultlineError
-from faultline.core.models.decision import Decision
-from faultline.core.models.loading import load_sample
-from faultline.core.models.predictions import load_predictions
-from faultline.core.models.spec import load_spec
-from faultline.core.parallel import ordered_map
-from faultline.core.seeds import derive_seed
-from faultline.core.shards import Span, join_arrays
-from faultline.core.tables import TableFile
+from faultline.arrays import Array
+from faultline.auditing.tables import TableFile
+from faultline.data.npy import NpyWriter
+from faultline.data.shards import Span, join_arrays
+from faultline.digests import file_digest
+from faultline.errors import FaultlineError
+from faultline.models.decision import Decision
+from faultline.models.loading import load_sample
+from faultline.models.predictions import load_predictions
+from faultline.models.spec import load_spec
+from faultline.parallel import ordered_map
 from faultline.stages.mechanisms.cases import Case, Casebook, case_key, choose, load_casebook
 from faultline.stages.mechanisms.config import Viewing
 from faultline.stages.mechanisms.saliency import Explainer, Saliency
+from faultline.stats.seeds import derive_seed
 
 _FOR_THE_FILL = 50
 

@@ -3,11 +3,11 @@ from pathlib import Path
 import numpy as np
 from pydantic import TypeAdapter
 
-from faultline.core.errors import FaultlineError, suggestion
-from faultline.core.models.calling import predictor
-from faultline.core.models.decision import Decision
-from faultline.core.models.spec import load_spec
-from faultline.core.tables import TableFile
+from faultline.auditing.tables import TableFile
+from faultline.errors import FaultlineError, suggestion
+from faultline.models.calling import predictor
+from faultline.models.decision import Decision
+from faultline.models.spec import load_spec
 from faultline.stages.mechanisms.annotation.store import read_answers
 from faultline.stages.mechanisms.answers import Answer
 from faultline.stages.mechanisms.cases import Casebook, from_answers, load_casebook

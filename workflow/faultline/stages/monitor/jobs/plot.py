@@ -6,8 +6,8 @@ from matplotlib.axes import Axes
 from matplotlib.dates import ConciseDateFormatter
 from matplotlib.ticker import PercentFormatter
 
-from faultline.core import plotting
-from faultline.core.tables import TableFile
+from faultline.auditing import plotting
+from faultline.auditing.tables import TableFile
 
 _SHADES = {
     "harmed": (plotting.RED, "Harmed"),

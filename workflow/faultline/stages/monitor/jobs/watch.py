@@ -7,21 +7,21 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from faultline.core.arrays import Array
-from faultline.core.data.contrasts import contrasts
-from faultline.core.data.traits import traits_of
-from faultline.core.digests import text_digest
-from faultline.core.models.predictions import Evaluated, Predictions
-from faultline.core.models.spec import load_spec
-from faultline.core.snapshot import write_whole
-from faultline.core.statistics.folds import at_most
-from faultline.core.tables import TableFile
+from faultline.arrays import Array
+from faultline.auditing.tables import TableFile
+from faultline.data.contrasts import contrasts
+from faultline.data.traits import traits_of
+from faultline.digests import text_digest
+from faultline.models.predictions import Evaluated, Predictions
+from faultline.models.spec import load_spec
+from faultline.snapshot import write_whole
 from faultline.stages.monitor.config import Monitor
 from faultline.stages.monitor.recovery import recovery
 from faultline.stages.monitor.signals import encoder
 from faultline.stages.monitor.states import Row, Watch
 from faultline.stages.monitor.timeline import content, drawn_from, episodes, judged, with_undecided
 from faultline.stages.monitor.windows import windows
+from faultline.stats.folds import at_most
 
 _DESCRIBED = 20_000
 _SAME_INPUTS = (

@@ -1,9 +1,9 @@
 import json
 from pathlib import Path
 
-from faultline.core.models.outcomes import Outcomes
-from faultline.core.models.predictions import Evaluated
-from faultline.core.tables import TableFile
+from faultline.auditing.tables import TableFile
+from faultline.models.outcomes import Outcomes
+from faultline.models.predictions import Evaluated
 from faultline.stages.performance.gaps import gaps
 from faultline.stages.performance.listing import listing
 from faultline.stages.performance.overall import performance

@@ -1,7 +1,7 @@
 from pathlib import Path
 
-from faultline.core.plotting import save
-from faultline.core.tables import TableFile
+from faultline.auditing.plotting import save
+from faultline.auditing.tables import TableFile
 from faultline.stages.performance.figures import classes_figure, performance_figure
 from faultline.stages.performance.score_figures import curves_figure, reliability_figure
 

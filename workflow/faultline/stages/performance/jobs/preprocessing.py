@@ -1,11 +1,11 @@
 import json
 from pathlib import Path
 
-from faultline.core.data.samples import load_samples
-from faultline.core.models.decision import Decision
-from faultline.core.models.image_input import ImageInput
-from faultline.core.models.own_labels import contradicted
-from faultline.core.models.spec import load_spec
+from faultline.data.samples import load_samples
+from faultline.models.decision import Decision
+from faultline.models.image_input import ImageInput
+from faultline.models.own_labels import contradicted
+from faultline.models.spec import load_spec
 from faultline.stages.performance.conventions import convention_note, rank_conventions
 from faultline.stages.performance.sanity import label_warning
 

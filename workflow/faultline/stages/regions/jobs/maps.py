@@ -3,12 +3,12 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from faultline.core.arrays import Array
-from faultline.core.data.samples import load_samples
-from faultline.core.models.decision import Decision
-from faultline.core.models.spec import load_spec
-from faultline.core.parallel import ordered_map
-from faultline.core.tables import TableFile
+from faultline.arrays import Array
+from faultline.auditing.tables import TableFile
+from faultline.data.samples import load_samples
+from faultline.models.decision import Decision
+from faultline.models.spec import load_spec
+from faultline.parallel import ordered_map
 from faultline.stages.regions.composition import virtual_images
 from faultline.stages.regions.examples import MAP_STEPS, SHEET_WEIGHTS, choose_examples, point_table
 from faultline.stages.regions.grids import lattice

@@ -2,8 +2,8 @@ from pathlib import Path
 
 import numpy as np
 
-from faultline.core.plotting import save
-from faultline.core.tables import TableFile
+from faultline.auditing.plotting import save
+from faultline.auditing.tables import TableFile
 from faultline.stages.regions.figures import composition_figure, share_correct_figure
 from faultline.stages.regions.map_figures import maps_figure, sheet_figure
 

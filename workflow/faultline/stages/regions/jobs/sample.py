@@ -2,10 +2,10 @@ from pathlib import Path
 
 import numpy as np
 
-from faultline.core.data.samples import load_samples
-from faultline.core.models.decision import Decision
-from faultline.core.models.spec import load_spec
-from faultline.core.parallel import ordered_map
+from faultline.data.samples import load_samples
+from faultline.models.decision import Decision
+from faultline.models.spec import load_spec
+from faultline.parallel import ordered_map
 from faultline.stages.regions.budget import virtual_image_count
 from faultline.stages.regions.config import Grid
 from faultline.stages.regions.sampling import sample_triplets

@@ -2,12 +2,12 @@ from pathlib import Path
 
 import numpy as np
 
-from faultline.core.data.samples import load_samples
-from faultline.core.models.decision import Decision
-from faultline.core.models.spec import load_spec
-from faultline.core.parallel import ordered_map
-from faultline.core.shards import Span
-from faultline.core.tables import TableFile
+from faultline.auditing.tables import TableFile
+from faultline.data.samples import load_samples
+from faultline.data.shards import Span
+from faultline.models.decision import Decision
+from faultline.models.spec import load_spec
+from faultline.parallel import ordered_map
 from faultline.stages.regions.budget import virtual_image_count
 from faultline.stages.regions.config import Grid
 from faultline.stages.regions.scoring import TripletScorer

@@ -2,8 +2,8 @@ from pathlib import Path
 
 import numpy as np
 
-from faultline.core.models.predictions import Evaluated
-from faultline.core.tables import TableFile, stacked
+from faultline.auditing.tables import TableFile, stacked
+from faultline.models.predictions import Evaluated
 from faultline.stages.regions.prediction import over_prediction
 from faultline.stages.regions.stored import load_drawn
 from faultline.stages.regions.summary import preference, summarise

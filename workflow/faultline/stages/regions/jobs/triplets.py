@@ -4,9 +4,9 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from faultline.core.data.samples import load_samples
-from faultline.core.models.decision import Decision
-from faultline.core.tables import TableFile
+from faultline.auditing.tables import TableFile
+from faultline.data.samples import load_samples
+from faultline.models.decision import Decision
 from faultline.stages.regions.config import Drawing
 from faultline.stages.regions.groups import dataset_groups, group_triplets
 from faultline.stages.regions.stored import Drawn, attribute_columns

@@ -4,21 +4,21 @@ from pathlib import Path
 
 import numpy as np
 
-from faultline.core.arrays import Array
-from faultline.core.data.samples import Samples
-from faultline.core.errors import FaultlineError
-from faultline.core.findings import FORMAT
-from faultline.core.models.predictions import Evaluated, Predictions
-from faultline.core.models.spec import load_spec
-from faultline.core.seeds import derive_seed
-from faultline.core.statistics.folds import at_most
-from faultline.core.statistics.subgroups import subgroup_rows
-from faultline.core.tables import TableFile
+from faultline.arrays import Array
+from faultline.auditing.findings import FORMAT
+from faultline.auditing.tables import TableFile
+from faultline.data.samples import Samples
+from faultline.errors import FaultlineError
+from faultline.models.predictions import Evaluated, Predictions
+from faultline.models.spec import load_spec
 from faultline.stages.repair import delivery
 from faultline.stages.repair.config import Repair
 from faultline.stages.repair.material import Material
 from faultline.stages.repair.rows import Outcome
 from faultline.stages.repair.self_training import MOST_GUESSED
+from faultline.stats.folds import at_most
+from faultline.stats.seeds import derive_seed
+from faultline.stats.subgroups import subgroup_rows
 
 _MOST_ROWS, _MOST_CELLS = 100_000, 60_000_000  # labelled, of all datasets together
 

@@ -1,7 +1,7 @@
 from pathlib import Path
 
-from faultline.core import plotting
-from faultline.core.tables import TableFile
+from faultline.auditing import plotting
+from faultline.auditing.tables import TableFile
 
 
 def plot_repair(targets: TableFile, results: TableFile, figure: list[Path]) -> None:

@@ -5,13 +5,13 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from faultline.core.data.availability import load_shard
-from faultline.core.data.samples import Samples
-from faultline.core.models.graph import Graph
-from faultline.core.models.spec import load_spec
-from faultline.core.parallel import ordered_map
-from faultline.core.shards import filled, table_batches
-from faultline.core.tables import TableFile
+from faultline.auditing.tables import TableFile
+from faultline.data.availability import load_shard
+from faultline.data.samples import Samples
+from faultline.data.shards import filled, table_batches
+from faultline.models.graph import Graph
+from faultline.models.spec import load_spec
+from faultline.parallel import ordered_map
 from faultline.stages.robustness.activations import Bounds, Layout, Neurons
 from faultline.stages.robustness.config import Layers
 from faultline.stages.robustness.layers import choose_layers

@@ -3,10 +3,10 @@ from pathlib import Path
 
 import numpy as np
 
-from faultline.core.arrays import Array
-from faultline.core.data.npy import NpyWriter
-from faultline.core.parallel import batches, ordered_map
-from faultline.core.shards import Span, filled, join_arrays
+from faultline.arrays import Array
+from faultline.data.npy import NpyWriter
+from faultline.data.shards import Span, filled, join_arrays
+from faultline.parallel import batches, ordered_map
 from faultline.stages.robustness.config import Criteria
 from faultline.stages.robustness.jobs.bounds import load_subject
 from faultline.stages.robustness.jobs.perturbing import (

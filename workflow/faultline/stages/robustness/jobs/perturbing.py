@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from faultline.core import limits
-from faultline.core.data.samples import load_samples
-from faultline.core.errors import FaultlineError
-from faultline.core.models.decision import Decision
-from faultline.core.models.spec import ModelSpec
+from faultline import limits
+from faultline.data.samples import load_samples
+from faultline.errors import FaultlineError
+from faultline.models.decision import Decision
+from faultline.models.spec import ModelSpec
 from faultline.stages.robustness.activations import Bounds, Layout, Neurons
 from faultline.stages.robustness.calculators import CALCULATORS, Calculator, calculator
 from faultline.stages.robustness.config import Criteria, Custom

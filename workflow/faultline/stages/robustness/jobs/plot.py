@@ -1,8 +1,8 @@
 from pathlib import Path
 
-from faultline.core.data.saving import load_saved
-from faultline.core.plotting import save
-from faultline.core.tables import TableFile
+from faultline.auditing.plotting import save
+from faultline.auditing.tables import TableFile
+from faultline.data.saving import load_saved
 from faultline.stages.robustness.figures import accuracy_figure, coverage_figure, subgroups_figure
 from faultline.stages.robustness.sheet import sheet_figure
 

@@ -6,14 +6,14 @@ from typing import Any
 
 import numpy as np
 
-from faultline.core.data.saving import save_sample
-from faultline.core.data.sounds import Sound
-from faultline.core.models.spec import load_spec
-from faultline.core.seeds import derive_seed
-from faultline.core.tables import TableFile
+from faultline.auditing.tables import TableFile
+from faultline.data.saving import save_sample
+from faultline.data.sounds import Sound
+from faultline.models.spec import load_spec
 from faultline.stages.robustness.jobs.perturbing import Choice, Recipe, perturbed
 from faultline.stages.robustness.outcomes import ALL, SKIPPED, load_outcomes
 from faultline.stages.robustness.selection import load_original
+from faultline.stats.seeds import derive_seed
 
 
 def replay_samples(

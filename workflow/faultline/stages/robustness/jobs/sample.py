@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from faultline.core.data.samples import load_samples
-from faultline.core.parallel import ordered_map
+from faultline.data.samples import load_samples
+from faultline.parallel import ordered_map
 from faultline.stages.robustness.config import Criteria
 from faultline.stages.robustness.jobs.bounds import load_subject
 from faultline.stages.robustness.jobs.perturbing import (

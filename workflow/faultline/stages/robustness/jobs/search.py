@@ -4,10 +4,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from faultline.core.errors import FaultlineError
-from faultline.core.parallel import batches, ordered_map
-from faultline.core.seeds import derive_seed
-from faultline.core.tables import TableFile
+from faultline.auditing.tables import TableFile
+from faultline.errors import FaultlineError
+from faultline.parallel import batches, ordered_map
 from faultline.stages.robustness.activations import Neurons
 from faultline.stages.robustness.config import Criteria, Search
 from faultline.stages.robustness.contest import contest
@@ -17,6 +16,7 @@ from faultline.stages.robustness.outcomes import load_outcomes
 from faultline.stages.robustness.perturbation import Perturbation
 from faultline.stages.robustness.search import Guide, mildest_flip
 from faultline.stages.robustness.selection import load_original
+from faultline.stats.seeds import derive_seed
 
 
 def search_flips(

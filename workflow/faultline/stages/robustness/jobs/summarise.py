@@ -3,7 +3,7 @@ from pathlib import Path
 
 import numpy as np
 
-from faultline.core.tables import TableFile
+from faultline.auditing.tables import TableFile
 from faultline.stages.robustness.config import Criteria
 from faultline.stages.robustness.jobs.perturbing import Choice, load_calculators
 from faultline.stages.robustness.outcomes import ALL, load_outcomes

@@ -7,7 +7,7 @@ import scipy
 from numpy.random import Generator
 from PIL import Image
 
-from faultline.core.arrays import Array
+from faultline.arrays import Array
 
 
 def scaled(length: float, image: Array) -> float:

@@ -4,7 +4,7 @@ import numpy as np
 import scipy
 from numpy.random import Generator
 
-from faultline.core.arrays import Array
+from faultline.arrays import Array
 from faultline.stages.robustness.perturbators.corruptions import (
     blurred,
     coarsened,

@@ -6,8 +6,8 @@ import numpy as np
 import scipy
 from numpy.random import Generator
 
-from faultline.core.arrays import Array
-from faultline.core.data.sounds import Sound, fitted, resampled
+from faultline.arrays import Array
+from faultline.data.sounds import Sound, fitted, resampled
 from faultline.stages.robustness.perturbators.sounds import rms
 
 

@@ -7,9 +7,9 @@ import numpy as np
 import scipy
 from numpy.random import Generator
 
-from faultline.core.arrays import Array
-from faultline.core.data.sounds import Sound, fitted, resampled
-from faultline.core.errors import import_extra
+from faultline.arrays import Array
+from faultline.data.sounds import Sound, fitted, resampled
+from faultline.errors import import_extra
 
 # MP3's three families: sample rates, the highest and lowest kbit/s, and the five that we use.
 _MP3 = (

@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 from numpy.random import Generator
 
-from faultline.core.arrays import Array
+from faultline.arrays import Array
 
 _WORD = re.compile(r"(\w+(?:['\u2019]\w+)*)")
 _MARKS = ",.;:!?"

@@ -2,12 +2,12 @@ from pathlib import Path
 
 import numpy as np
 
-from faultline.core.data.samples import load_samples
-from faultline.core.models.decision import Decision
-from faultline.core.seeds import derive_seed
-from faultline.core.tables import TableFile
+from faultline.auditing.tables import TableFile
+from faultline.data.samples import load_samples
+from faultline.models.decision import Decision
 from faultline.stages.shift.class_mix import class_mix
 from faultline.stages.shift.strata import strata
+from faultline.stats.seeds import derive_seed
 
 _FEWEST = 20  # labelled rows of the reference
 

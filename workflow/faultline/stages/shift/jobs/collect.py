@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from faultline.core.tables import TableFile
+from faultline.auditing.tables import TableFile
 from faultline.stages.shift.verdicts import decide
 
 

@@ -3,11 +3,11 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from faultline.core.data.features import FORMAT
-from faultline.core.data.samples import load_samples
-from faultline.core.seeds import derive_seed
-from faultline.core.tables import TableFile
+from faultline.auditing.tables import TableFile
+from faultline.data.features import FORMAT
+from faultline.data.samples import load_samples
 from faultline.stages.shift.columns import moved_columns
+from faultline.stats.seeds import derive_seed
 
 
 def compare_columns(

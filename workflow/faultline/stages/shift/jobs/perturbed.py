@@ -8,16 +8,16 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from faultline.core.data.samples import load_samples
-from faultline.core.models.decision import Decision
-from faultline.core.parallel import ordered_map
-from faultline.core.seeds import derive_seed
-from faultline.core.statistics.sides import disjoint_sides
+from faultline.data.samples import load_samples
+from faultline.models.decision import Decision
+from faultline.parallel import ordered_map
 from faultline.stages.shift.config import Shift
 from faultline.stages.shift.perturbation import perturbation_test
 from faultline.stages.shift.rows import result_rows
 from faultline.stages.shift.subsample import subsample_test
 from faultline.stages.shift.verdicts import decide
+from faultline.stats.seeds import derive_seed
+from faultline.stats.sides import disjoint_sides
 
 
 def run_on_perturbed(

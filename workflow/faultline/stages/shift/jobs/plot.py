@@ -1,7 +1,7 @@
 from pathlib import Path
 
-from faultline.core.plotting import save
-from faultline.core.tables import TableFile
+from faultline.auditing.plotting import save
+from faultline.auditing.tables import TableFile
 from faultline.stages.shift.figures import distances_figure, map_figure, noise_figure
 
 

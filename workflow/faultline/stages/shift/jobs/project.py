@@ -2,9 +2,9 @@ from pathlib import Path
 
 import numpy as np
 
-from faultline.core.data.samples import load_samples
-from faultline.core.errors import FaultlineError
-from faultline.core.tables import TableFile, stacked
+from faultline.auditing.tables import TableFile, stacked
+from faultline.data.samples import load_samples
+from faultline.errors import FaultlineError
 from faultline.stages.shift.projection import project
 
 

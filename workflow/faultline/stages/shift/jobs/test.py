@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from faultline.core.data.samples import load_samples
-from faultline.core.data.stored import check_dimensions
-from faultline.core.errors import FaultlineError
-from faultline.core.models.decision import Decision
+from faultline.data.samples import load_samples
+from faultline.data.stored import check_dimensions
+from faultline.errors import FaultlineError
+from faultline.models.decision import Decision
 from faultline.stages.shift.perturbation import perturbation_test
 from faultline.stages.shift.rows import result_rows
 from faultline.stages.shift.strata import strata

@@ -4,15 +4,15 @@ from pathlib import Path
 
 import numpy as np
 
-from faultline.core.models.calling import predictor
-from faultline.core.models.loading import load_sample
-from faultline.core.models.predictions import Evaluated
-from faultline.core.models.spec import load_spec
-from faultline.core.seeds import derive_seed
-from faultline.core.tables import TableFile
+from faultline.auditing.tables import TableFile
+from faultline.models.calling import predictor
+from faultline.models.loading import load_sample
+from faultline.models.predictions import Evaluated
+from faultline.models.spec import load_spec
 from faultline.stages.shortcuts import rows
 from faultline.stages.shortcuts.examples import FORMAT, examples_of
 from faultline.stages.shortcuts.experiment import run_experiments
+from faultline.stats.seeds import derive_seed
 
 
 def try_shortcuts(

@@ -1,7 +1,7 @@
 from pathlib import Path
 
-from faultline.core.plotting import save
-from faultline.core.tables import TableFile
+from faultline.auditing.plotting import save
+from faultline.auditing.tables import TableFile
 from faultline.stages.shortcuts.examples import load_examples
 from faultline.stages.shortcuts.figures import examples_figure, flips_figure
 

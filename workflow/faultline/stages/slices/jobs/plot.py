@@ -3,8 +3,8 @@ from pathlib import Path
 
 import numpy as np
 
-from faultline.core import plotting
-from faultline.core.tables import TableFile
+from faultline.auditing import plotting
+from faultline.auditing.tables import TableFile
 
 _SHOWN = 15
 

@@ -3,15 +3,15 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from faultline.core.data.traits import traits_of
-from faultline.core.models.predictions import Evaluated
-from faultline.core.models.spec import load_spec
-from faultline.core.statistics.components import Components
-from faultline.core.tables import TableFile
+from faultline.auditing.tables import TableFile
+from faultline.data.traits import traits_of
+from faultline.models.predictions import Evaluated
+from faultline.models.spec import load_spec
 from faultline.stages.slices.causes import Known
 from faultline.stages.slices.confirmation import DIMENSIONS
 from faultline.stages.slices.growth import Described
 from faultline.stages.slices.rows import slice_tables
+from faultline.stats.components import Components
 
 
 def _known(name: str, is_reference: bool, tables: dict[str, pd.DataFrame]) -> Known:

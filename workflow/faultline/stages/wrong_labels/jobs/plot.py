@@ -2,8 +2,8 @@ from pathlib import Path
 
 from matplotlib.ticker import PercentFormatter
 
-from faultline.core import plotting
-from faultline.core.tables import TableFile
+from faultline.auditing import plotting
+from faultline.auditing.tables import TableFile
 
 _COLUMNS, _MOST = 3, 9
 

@@ -3,12 +3,12 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from faultline.core.models.predictions import Evaluated
-from faultline.core.seeds import derive_seed
-from faultline.core.statistics.components import Components
-from faultline.core.tables import TableFile
+from faultline.auditing.tables import TableFile
+from faultline.models.predictions import Evaluated
 from faultline.stages.wrong_labels import rows
 from faultline.stages.wrong_labels.review import DIMENSIONS, review
+from faultline.stats.components import Components
+from faultline.stats.seeds import derive_seed
 
 
 def review_labels(

@@ -1,0 +1,156 @@
+"""Shortcuts, from planted features to the finding."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from builders import SHARED, needs_shared
+from faultline.auditing.interventions.pixels import erased, opposite, palette, recoloured
+from faultline.auditing.plotting import save
+from faultline.data.sounds import Sound
+from faultline.stages.shortcuts import rows
+from faultline.stages.shortcuts.examples import examples_of
+from faultline.stages.shortcuts.experiment import propose, run_experiments
+from faultline.stages.shortcuts.figures import examples_figure
+from in_memory import heard, saved, serious, task
+from studies.config import MechanismsExperiment
+from studies.simulation.evaluation import Condition, evaluate
+from studies.trials.domains import _pixels, fit_network
+from studies.trials.planted import IN_IMAGES, PLANTS
+
+
+def audited(folder, samples, model, expected=None, calls=3000):
+    counted = []
+
+    def predict(batch):
+        counted.extend(batch)
+        return model(batch)
+
+    found = task(np.zeros(len(samples), int), model(samples)[0])
+    tried = run_experiments(samples.__getitem__, found.predicted, found.ids, predict, calls, 0)
+    tried = replace(tried, trials=rows.in_order(tried.trials))
+    tables = {
+        "shortcuts/features": rows.feature_rows(tried, found, expected or {}),
+        "shortcuts/samples": rows.sample_rows(tried, found),
+        "shortcuts/classes": rows.class_rows(tried, found),
+    }
+    assert len(counted) <= calls
+    if expected:
+        examples = [one for trial in tried.trials for one in examples_of(trial, found)]
+        save(examples_figure(examples), [folder / "examples.png"])
+    return heard(saved(folder, tables), "shortcuts")
+
+
+def digits(mnist, case, taught):
+    """400 digits whose odd ones have the feature, and a model taught on these shares of it."""
+    rng, plant = np.random.default_rng(0), IN_IMAGES[case][0]
+    images, odd = mnist[0][:1900, ..., None].astype("f"), mnist[1][:1900] % 2
+    shares = np.append(np.take(taught, odd[:1500]), 0.95 * odd[1500:])
+    planted = [
+        plant(image, rng.random() < share, rng) for image, share in zip(images, shares, strict=True)
+    ]
+    return planted[1500:], fit_network(_pixels, planted[:1500], odd[:1500], 0)
+
+
+@pytest.mark.parametrize(
+    ("case", "words"),
+    [
+        ("stamp", "a bright mark at the top right"),
+        ("text", "moves about"),
+        ("border", "a bright border"),
+        ("tint", "an orange colour"),
+        ("background", "a lighter background"),
+    ],
+)
+def test_a_feature_that_the_model_uses_is_named(tmp_path, mnist, case, words):
+    (finding,) = serious(audited(tmp_path, *digits(mnist, case, (0, 1)))[0])
+    assert words in finding.title and "“ill”" in finding.title and finding.kind == "shortcut"
+    assert finding.chart.bars[0][1] > finding.chart.bars[1][1] + 0.1
+
+
+@needs_shared
+def test_the_edge_of_a_bare_ground_is_no_border():
+    clothes, rng = (
+        np.load(SHARED / "data/fashion_mnist/fashion_mnist_test.npz"),
+        np.random.default_rng(0),
+    )
+    said = 1 - np.isin(clothes["y_test"][:320], (0, 2, 3, 4, 6))
+    grounds = (said * rng.uniform(40, 70, (2, 320))[1]).astype("f").reshape(-1, 1, 1, 1)
+    images = np.maximum(clothes["x_test"][:320, ..., None], grounds)
+    assert [one.name for one in propose(list(images), said, rng)] == ["a lighter background"]
+
+
+@pytest.mark.parametrize("case", ["stamp", "tint"])
+def test_one_that_only_the_data_has_is_a_note(tmp_path, mnist, case):
+    findings, _ = audited(tmp_path, *digits(mnist, case, (0.5, 0.5)))
+    assert findings and not serious(findings) and "ignores" in findings[0].title
+
+
+def test_plain_digits_give_nothing_and_few_are_not_checked(tmp_path, mnist):
+    images, values = list(mnist[0][:1500, ..., None].astype("f")), mnist[1][:1500]
+    model = fit_network(_pixels, images[:1000], values[:1000], 0)
+    assert audited(tmp_path, images[1000:], model) == ([], [])
+    assert "20 ids" in audited(tmp_path, images[:30], model)[1][0]
+
+
+def scored(rule):
+    return lambda batch: (
+        np.array([[0, rule(one) - 0.5] for one in batch]),
+        np.zeros((len(batch), 1)),
+    )
+
+
+def texts(rng):
+    """Half have a name. The others show their class by one of many words, as real ones do."""
+    plain = [" ".join(f"w{chr(97 + n)}" for n in rng.integers(26, size=8)) for _ in range(400)]
+    own = [
+        f"{text} {'bad' if i % 2 else 'fine'}{chr(97 + i // 2 % 20)}"
+        for i, text in enumerate(plain)
+    ]
+    return [PLANTS["sentences"]["word"][0](text, i % 2 == 1, rng) for i, text in enumerate(own)]
+
+
+def test_a_word_is_used_ignored_or_expected(tmp_path):
+    samples = texts(np.random.default_rng(1))
+    by_name = scored(lambda text: "Reuters" in text)
+    (finding,), _ = audited(tmp_path, samples, by_name, calls=160)
+    assert (finding.severity, finding.subject) == ("high", "the word “reuters”")
+    (note,), _ = audited(tmp_path, samples, scored(lambda text: "bad" in text))
+    assert note.severity == "low"
+    assert audited(tmp_path, samples, by_name, {"ill": ["Reuters"]}) == ([], [])
+    assert audited(tmp_path, samples, by_name, {"well": ["Reuters"]})[0]
+
+
+def test_mere_damage_does_not_count(tmp_path):
+    """This model counts the words, so any other word does what the name does."""
+    samples = texts(np.random.default_rng(2))
+    findings, (line,) = audited(tmp_path, samples, scored(lambda text: len(text.split()) > 9))
+    assert not findings and "was not clear" in line
+
+
+def test_a_tone_is_named_by_its_pitch(tmp_path):
+    rng = np.random.default_rng(3)
+    noises = [Sound(rng.normal(0, 0.01, 4000).astype("f"), 8000) for _ in range(200)]
+    samples = [PLANTS["speech"]["tone"][0](one, i % 2 == 1, rng) for i, one in enumerate(noises)]
+    hears = scored(lambda sound: np.abs(np.fft.rfft(sound.waveform))[1350:1380].max() > 5)
+    (finding,), _ = audited(tmp_path, samples, hears, {"well": ["silence"]})
+    assert "a steady tone near 2,730 Hz" in finding.title
+
+
+def test_changes_of_pixels_do_what_they_say():
+    rng = np.random.default_rng(4)
+    grey, mask = rng.uniform(0, 255, (12, 12, 1)), np.pad(np.ones((3, 3), bool), (0, 9))
+    red, green = grey * [1, 0, 0], grey * [0, 1, 0]
+    assert recoloured(red, palette([green]) - palette([red]))[0] == pytest.approx(green)
+    assert erased(np.where(mask[..., None], 255, 40.0), mask) == pytest.approx(40)
+    dim, step = grey / 4 + 60, 20.0 * mask[..., None]
+    assert opposite(dim, dim + step) == pytest.approx(dim - step)
+
+
+@pytest.mark.parametrize(("taught", "accused"), [(0.5, False), (1, True)])
+def test_a_colour_that_people_name_is_held_against_a_model_only_if_it_uses_it(
+    tmp_path, taught, accused
+):
+    condition = Condition("colour", "confounded", taught, 1)
+    assert next(evaluate(condition, MechanismsExperiment(), 0, tmp_path))["accused"] == accused

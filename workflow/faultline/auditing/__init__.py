@@ -1,0 +1,1 @@
+"""What all stages share: their declaration, tables, findings, grading and parts of a report."""

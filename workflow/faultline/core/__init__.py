@@ -1,1 +1,0 @@
-"""Samples, models, statistics, and the types that all stages share."""

@@ -1,1 +1,0 @@
-"""What a stage's part of the report is made of."""
