@@ -13,9 +13,10 @@ from faultline.arrays import Array
 from faultline.auditing.explorer import Explorer
 from faultline.auditing.media import as_media
 from faultline.auditing.population import Population
+from faultline.data.kinds import ROWS, TEXTS
 from faultline.data.overlay import shown
 from faultline.models.image_input import ImageInput
-from faultline.models.loading import load_sample
+from faultline.models.model_input import load_sample
 
 _SIDE = 128
 _SOUND_BYTES = 8_000_000
@@ -51,9 +52,10 @@ def previews(explorer: Explorer, indices: Iterable[int]) -> dict[int, str]:
     form, found, spent = explorer.population.form, {}, 0
     for index in indices:
         data, position = explorer.place(index)
-        if data.text:
-            sample = data.cells(position) if data.features else data.sources[position]
-            found[index] = as_media(sample, "").content
+        if data.features:
+            found[index] = ROWS.preview(data.cells(position))
+        elif data.text:
+            found[index] = TEXTS.preview(data.sources[position])
         elif isinstance(form, ImageInput) and data.sources[position]:
             found[index] = picture(load_sample(form, data, position))
         elif form and data.sources[position] and spent < _SOUND_BYTES:

@@ -3,9 +3,8 @@
 from dataclasses import replace
 from pathlib import Path
 
-from faultline.data.images import open_image
+from faultline.data.kinds import kind_of_file
 from faultline.data.samples import Samples, load_samples
-from faultline.data.sounds import is_sound, read_sound
 from faultline.errors import FaultlineError, MissingExtra
 from faultline.parallel import ordered_map
 
@@ -30,7 +29,7 @@ def unavailable(samples: Samples, *, decode: bool, threads: int = 1) -> dict[int
             if not Path(source).is_file():
                 return "there is no such file (paths are relative to the table, or to `root`)"
             if decode:
-                (read_sound if is_sound(source) else open_image)(Path(source))
+                kind_of_file(source).check_file(Path(source))
         except MissingExtra:
             raise  # no fault of the file, so never a reason to skip it
         except (FaultlineError, OSError) as error:

@@ -37,21 +37,3 @@ def sharpness(grey: Array) -> float:
 
 def loudness(sound: Sound) -> float:
     return float(10 * np.log10(np.mean(sound.waveform**2) + 1e-10))
-
-
-def properties(sample: Array | Sound | str) -> dict[str, float]:
-    """An image is pixels (height, width, 1 or 3) from 0 to 255."""
-    if isinstance(sample, str):
-        return {"length in words": len(words(sample))}
-    if isinstance(sample, Sound):
-        seconds = len(sample.waveform) / sample.rate
-        return {"loudness in dB": loudness(sample), "length in seconds": seconds}
-    grey = sample.mean(axis=2)
-    found = {"brightness": grey.mean(), "contrast": grey.std(), "sharpness": sharpness(grey)}
-    for name, profile in (("horizontal", grey.sum(axis=0)), ("vertical", grey.sum(axis=1))):
-        places = np.linspace(-1, 1, len(profile))
-        found[f"{name} balance"] = profile @ places / (profile.sum() + 1e-9)
-    if sample.shape[2] == 3:
-        found["colourfulness"] = np.abs(sample - grey[..., None]).mean()
-        found["warmth"] = np.mean(sample[..., 0] - sample[..., 2])
-    return {name: float(value) for name, value in found.items()}

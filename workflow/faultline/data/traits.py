@@ -10,10 +10,9 @@ import pandas as pd
 from PIL import Image
 
 from faultline.data.features import FORMAT, Feature, holds_numbers, is_numeric
-from faultline.data.properties import properties
+from faultline.data.kinds import TEXTS, kind_of_dataset, measure_sample
 from faultline.data.samples import Samples
 from faultline.data.spelling import number
-from faultline.models.loading import load_sample
 from faultline.models.spec import Input
 from faultline.parallel import ordered_map
 from faultline.stats.folds import at_most
@@ -45,13 +44,13 @@ def _features(samples: Samples, logged: Path | None) -> Mapping[str, Feature]:
 
 
 def _measured(samples: Samples, form: Input | None, threads: int) -> pd.DataFrame:
-    if samples.text and not samples.features:
-        return pd.DataFrame(map(properties, samples.sources), dtype=float)
+    if kind_of_dataset(samples) is TEXTS:
+        return pd.DataFrame(map(TEXTS.measure, samples.sources), dtype=float)
     if not form or samples.features:
         return pd.DataFrame()
 
     def measure(index: int) -> dict[str, float]:
-        found = properties(load_sample(form, samples, index))
+        found = measure_sample(form.load_sample(samples, index))
         with (
             suppress(OSError, Image.DecompressionBombError),
             Image.open(samples.sources[index]) as file,

@@ -10,14 +10,16 @@ import numpy as np
 
 from faultline.arrays import Array
 from faultline.config.inputs import Audio, LogMel
+from faultline.data.kinds import SOUNDS
 from faultline.data.sounds import Sound, fitted, read_sound
 from faultline.errors import FaultlineError, listing
 from faultline.models.log_mel import log_mel, mel_filters
+from faultline.models.model_input import FileInput
 from faultline.models.port import Port
 
 
 @dataclass(frozen=True)
-class AudioInput:
+class AudioInput(FileInput[Sound]):
     name: str
     dtype: str
     shape: tuple[int, ...]  # of one sample, with −1 where the length is free
@@ -29,6 +31,9 @@ class AudioInput:
     std: float
     standardise: bool = False
     kind: Literal["audio"] = "audio"
+
+    input_kind = SOUNDS
+    settings_to_check = "`audio` and `batch`"
 
     @property
     def one_at_a_time(self) -> bool:
@@ -42,7 +47,7 @@ class AudioInput:
         noise = rng.uniform(-1, 1, self.length or self.rate) * rng.uniform(0.1, 1)
         return Sound(noise.astype(np.float32), self.rate)
 
-    def feed(self, samples: Sequence[Sound]) -> dict[str, Array]:
+    def _feed(self, samples: Sequence[Sound]) -> dict[str, Array]:
         length = self.length or max(len(sound.waveform) for sound in samples)
         waves = [sound.waveform[:length] for sound in samples]
         if self.standardise:

@@ -13,13 +13,15 @@ from faultline.config.inputs import Alpha, CropAs, PixelRange, Resample
 from faultline.config.models import Channels, Layout, Preprocess
 from faultline.data.fitting import Fit
 from faultline.data.images import read_image
+from faultline.data.kinds import IMAGES
 from faultline.data.pixel_scale import PixelScale
 from faultline.errors import FaultlineError, listing
+from faultline.models.model_input import FileInput
 from faultline.models.port import Port
 
 
 @dataclass(frozen=True)
-class ImageInput:
+class ImageInput(FileInput[Array]):
     name: str
     dtype: str
     shape: tuple[int, ...]  # of one sample, as the graph takes it
@@ -40,7 +42,8 @@ class ImageInput:
     clip: bool = False
     kind: Literal["image"] = "image"
 
-    one_at_a_time = False
+    input_kind = IMAGES
+    settings_to_check = "`preprocess` and `batch`"
 
     @property
     def fit(self) -> Fit:
@@ -81,8 +84,14 @@ class ImageInput:
             tensors = np.clip(tensors.round(), bounds.min, bounds.max)
         return {self.name: tensors.astype(self.dtype, copy=False)}
 
-    def feed(self, samples: Sequence[Array]) -> dict[str, Array]:
+    def _feed(self, samples: Sequence[Array]) -> dict[str, Array]:
         return self.feed_tensors(self.tensors(samples))
+
+
+def require_images(model_input: object) -> ImageInput:
+    """Narrow the type, in a stage that the config allows only for models of images."""
+    assert isinstance(model_input, ImageInput)
+    return model_input
 
 
 def infer_image_input(ports: Sequence[Port], given: Preprocess) -> ImageInput:

@@ -8,7 +8,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, Literal
+from typing import Any, Literal, cast
 
 import numpy as np
 
@@ -16,13 +16,12 @@ from faultline.arrays import Array
 from faultline.config.models import Wiring
 from faultline.data.features import category_dimensions, commonest, is_numeric, number_dimensions
 from faultline.data.flags import FLAGS
+from faultline.data.kinds import ROWS, Cell, Row, Sample
 from faultline.data.samples import Samples
 from faultline.data.spelling import NO_VALUE, fold, number
 from faultline.errors import FaultlineError, listing
+from faultline.models.model_input import ModelInput
 from faultline.models.port import Port
-
-Cell = float | str | None  # None is a blank
-Row = dict[str, Cell]
 
 _KEPT, _PROFILED = 200, 20_000
 
@@ -94,12 +93,26 @@ class Column:
 
 
 @dataclass(frozen=True)
-class RowInput:
+class RowInput(ModelInput[Row]):
     ports: list[Port]
     columns: list[Column]
     kind: Literal["row"] = "row"
 
-    one_at_a_time = False
+    input_kind = ROWS
+    settings_to_check = "categories against the table's"
+
+    def describe(self) -> dict[str, object]:
+        return {
+            "features": [column.name for column in self.columns],
+            "blanks": [column.name for column in self.columns if column.takes_blanks],
+            "kind": self.kind,
+        }
+
+    def load_sample(self, samples: Samples, index: int) -> Row:
+        try:
+            return self.load(samples.cells(index))
+        except FaultlineError as error:
+            raise FaultlineError(f"{samples.place(index)}: {error}") from error
 
     def load(self, cells: Mapping[str, str]) -> Row:
         row = {column.name: column.read(cells[column.name]) for column in self.columns}
@@ -120,7 +133,7 @@ class RowInput:
     def example(self, rng: np.random.Generator) -> Row:
         return {c.name: c.values[rng.integers(len(c.values))] for c in self.columns}
 
-    def feed(self, samples: Sequence[Row]) -> dict[str, Array]:
+    def _feed(self, samples: Sequence[Row]) -> dict[str, Array]:
         feed = {}
         for port in self.ports:
             own = [column for column in self.columns if column.port == port.name]
@@ -129,11 +142,12 @@ class RowInput:
             feed[port.name] = values[:, 0] if len(port.shape or "--") == 1 else values
         return feed
 
-    def embed(self, samples: Sequence[Row]) -> Array:
+    def embed(self, samples: Sequence[Sample]) -> Array:
         """The features themselves, since trees have no layer to read."""
+        rows = cast(Sequence[Row], samples)
         parts = []
         for column in self.columns:
-            cells: list[Any] = [row[column.name] for row in samples]
+            cells: list[Any] = [row[column.name] for row in rows]
             if column.is_text:
                 parts.append(category_dimensions((cell or "" for cell in cells), column.common))
             else:

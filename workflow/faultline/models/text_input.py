@@ -1,19 +1,22 @@
 """How a text becomes a model's input, through a Hugging Face tokenizer file."""
 
 import hashlib
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, Self
 
 import numpy as np
 
 from faultline.arrays import Array
 from faultline.config.inputs import End, Tokens
+from faultline.data.kinds import TEXTS
+from faultline.data.samples import Samples
 from faultline.data.text_pairs import split_texts
 from faultline.digests import check_content
 from faultline.errors import FaultlineError, import_extra, listing
+from faultline.models.model_input import ModelInput
 from faultline.models.port import Port
 
 MASK = "attention_mask"
@@ -44,7 +47,7 @@ def _read_tokenizer(path: str, digest: str) -> Any:
 
 
 @dataclass(frozen=True)
-class TextInput:
+class TextInput(ModelInput[str]):
     dtypes: dict[str, str]  # by input
     tokenizer: str
     digest: str
@@ -55,19 +58,25 @@ class TextInput:
     pad_id: int | None = None  # None where texts must not be padded
     kind: Literal["text"] = "text"
 
+    input_kind = TEXTS
+    settings_to_check = "`text.max_tokens` and `batch`"
+
     @property
     def one_at_a_time(self) -> bool:
         """With no mask, the model would read the padding. On the left, it moves the tokens."""
         can_pad = MASK in self.dtypes and self.padding_side == "right" and self.pad_id is not None
         return not (can_pad or self.fixed_length)
 
-    def load(self, source: str) -> str:
-        return source
+    def load_sample(self, samples: Samples, index: int) -> str:
+        return samples.sources[index]
+
+    def relocated(self, move: Callable[[str], str]) -> Self:
+        return replace(self, tokenizer=move(str(Path(self.tokenizer))))
 
     def example(self, rng: np.random.Generator) -> str:
         return " ".join(rng.choice(["a", "good", "bad", "day", "it", "was", "not"], 12))
 
-    def feed(self, samples: Sequence[str]) -> dict[str, Array]:
+    def _feed(self, samples: Sequence[str]) -> dict[str, Array]:
         tokenizer = _tokenizer(self.tokenizer, self.digest, self.max_tokens, self.truncation_side)
         encoded = [tokenizer.encode(*split_texts(sample)) for sample in samples]
         longest = max(1, *map(len, encoded))
