@@ -11,8 +11,7 @@ from faultline.stages.estimate.rows import estimate_row
 from faultline.stages.labelling.design import draw, inclusion, sample_of
 from faultline.stages.labelling.guessing import chances_right
 from faultline.stages.labelling.measures import measures, share
-from faultline.stages.labelling.verdicts import verdict
-from faultline.stats.falls import Baseline
+from faultline.stages.labelling.verdicts import reference_metrics, verdict
 from in_memory import heard, saved, task
 
 CENTRES = 3.2 * np.eye(4, 12)
@@ -128,7 +127,8 @@ def test_fifty_labels_show_harm_and_seldom_accuse_a_sound_model():
     for moved in (0, 3.5):
         new = world(rng, 400, moved=moved)
         rows = [
-            verdict(Baseline(old[0]), new[0], weights_of(own)) for own in drawn(old, new, rng, 20)
+            verdict(reference_metrics(old[0]), new[0], weights_of(own))
+            for own in drawn(old, new, rng, 20)
         ]
         counts.append(sum(row["severity"] != "low" for row in rows))
     assert counts[0] <= 1 and counts[1] >= 19
@@ -141,7 +141,7 @@ def test_too_few_labels_say_how_many_more_and_a_missed_class_is_a_finding(tmp_pa
     for name, new, budget in (("near", near, 12), ("far", far, 60)):
         weights = weights_of(drawn(old, new, rng)[0], budget)
         about = {"candidate": name, "waiting": 0, "answered": budget, "labelled": budget}
-        rows.append(about | verdict(Baseline(old[0]), new[0], weights))
+        rows.append(about | verdict(reference_metrics(old[0]), new[0], weights))
         measured += [{"dataset": name} | one for one in measures(new[0], weights)]
     results = saved(tmp_path, {"labelled_verdicts": rows, "labelled_measures": measured})
     (found,), (line,) = heard(results, "labelling")

@@ -8,10 +8,15 @@ from faultline.stages.performance.classes import class_measures, curves
 from faultline.stages.performance.contrast import Contrast
 from faultline.stages.performance.overall import performance
 from faultline.stages.performance.sanity import sanity_warning
-from faultline.stats.differences import Paired, gap, gap_p_value, paired_difference
-from faultline.stats.intervals import mean_share
-from faultline.stats.measures import balanced_accuracy
-from faultline.stats.tally import Tally
+from faultline.stats.metrics import balanced_accuracy
+from faultline.stats.proportions import (
+    PairedProportions,
+    Proportion,
+    difference_interval,
+    difference_p_value,
+    paired_difference,
+    proportion_interval,
+)
 from in_memory import frame, task
 
 
@@ -110,19 +115,19 @@ def test_a_chosen_threshold_is_the_highest_that_gives_the_recall(seed):
 
 @pytest.mark.parametrize("hits", [0, 150, 399, 400])
 def test_independent_rows_get_the_exact_binomial_interval(hits):
-    found = mean_share(np.arange(400) < hits, np.arange(400))
+    found = proportion_interval(np.arange(400) < hits, np.arange(400))
     np.testing.assert_allclose(found[1:], stats.binomtest(hits, 400).proportion_ci(), atol=1e-9)
 
 
 def test_independent_rows_get_fishers_and_mcnemars_tests():
     first, second = (
-        Tally.of(np.arange(n) < hits, np.arange(n)) for hits, n in ((45, 50), (20, 30))
+        Proportion.of(np.arange(n) < hits, np.arange(n)) for hits, n in ((45, 50), (20, 30))
     )
-    assert gap_p_value(first, second) == pytest.approx(
+    assert difference_p_value(first, second) == pytest.approx(
         stats.fisher_exact([[45, 5], [20, 10]], "greater").pvalue
     )
     kind = np.repeat([0, 1, 2], [12, 3, 50])
-    assert Paired(kind == 0, kind == 1, np.arange(65)).p_values()[0] == pytest.approx(
+    assert PairedProportions(kind == 0, kind == 1, np.arange(65)).p_values()[0] == pytest.approx(
         stats.binomtest(12, 15, alternative="greater").pvalue
     )
 
@@ -134,7 +139,7 @@ def test_the_saddlepoint_matches_the_bootstrap_that_it_stands_for(seed):
     hits = rng.binomial(rows, rng.beta(8, 1, len(rows)))
     draws = rng.exponential(size=(100_000, len(rows) + 1))
     shares = draws[:, 1:] @ hits / (draws @ np.append(rows @ rows / rows.sum(), rows))
-    assert Tally.merged(hits, rows, np.ones(len(rows))).low() == pytest.approx(
+    assert Proportion.from_totals(hits, rows, np.ones(len(rows))).low() == pytest.approx(
         np.quantile(shares, 0.025), abs=0.006
     )
 
@@ -145,7 +150,7 @@ def test_one_more_error_never_raises_a_lower_bound(rows_an_id):
     truth, turn = rng.integers(2, size=len(ids)), rng.permutation(len(ids))
     states = [turn >= errors for errors in range(21)]
     for lows in (
-        [mean_share(right, ids).low for right in states],
+        [proportion_interval(right, ids).low for right in states],
         [balanced_accuracy(truth, np.where(right, truth, 1 - truth), ids).low for right in states],
     ):
         assert (np.diff(lows) <= 1e-9).all() and lows[0] > lows[-1]
@@ -190,7 +195,7 @@ def test_gaps_and_paired_differences_cover_with_ids():
             rng.random(300) < rng.beta(4 * mean, 4 - 4 * mean, 30)[ids] for mean in (0.9, 0.7)
         )
         both = (
-            gap(Tally.of(first, ids), Tally.of(second, ids)),
+            difference_interval(Proportion.of(first, ids), Proportion.of(second, ids)),
             paired_difference(first, second, ids),
         )
         covered += [one.low <= 0.2 <= one.high for one in both]
@@ -213,10 +218,12 @@ def test_a_contrast_from_totals_equals_one_from_the_rows(seed):
         strict=True,
     ):
         assert side.accuracy(weights).low() == pytest.approx(
-            Tally.of(hits[rows], ids[rows], weights[truth[rows]]).low()
+            Proportion.of(hits[rows], ids[rows], weights[truth[rows]]).low()
         )
         rows &= truth == 1
-        assert side.recall(1).high() == pytest.approx(mean_share(hits[rows], ids[rows]).high)
+        assert side.recall(1).high() == pytest.approx(
+            proportion_interval(hits[rows], ids[rows]).high
+        )
 
 
 def test_paired_differences_cover():

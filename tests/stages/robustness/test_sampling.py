@@ -25,8 +25,8 @@ from faultline.stages.robustness.outcomes import CLEAN, Outcome
 from faultline.stages.robustness.sampling import Answer, Design, sample_sets, spread_order
 from faultline.stages.robustness.screen import Screen
 from faultline.stages.robustness.summary import breaking_points, noticed_sets, summarise
-from faultline.stats.differences import paired_difference
-from faultline.stats.looks import error_share, looks
+from faultline.stats.multiple_testing import alpha_share, sequential_sizes
+from faultline.stats.proportions import paired_difference
 
 HARMLESS = [0] * 5
 
@@ -90,9 +90,9 @@ def graded(summary, noticed):
 
 @pytest.mark.parametrize("total", [1, 32, 42, 43, 500, 10_000])
 def test_the_looks_end_at_the_whole_and_share_one_error(total):
-    sizes = looks(32, total)
+    sizes = sequential_sizes(32, total)
     assert sizes == sorted(set(sizes)) and sizes[-1] == total
-    assert sum(error_share(look, len(sizes)) for look in range(len(sizes))) == pytest.approx(1)
+    assert sum(alpha_share(look, len(sizes)) for look in range(len(sizes))) == pytest.approx(1)
 
 
 def test_a_first_look_is_spread_out_and_favours_no_sample():

@@ -1,12 +1,11 @@
-"""Intervals for shares whose samples are not independent, because they share ids."""
+"""An estimate with its confidence interval, and intervals from a sample size or a variance."""
 
 from typing import NamedTuple
 
 import numpy as np
-import scipy  # its parts load on first use, which the Snakefile never makes
+import scipy  # its submodules load on first use, so planning a run does not wait for them
 
 from faultline.arrays import Array
-from faultline.stats.tally import Tally, id_bins
 
 
 class Estimate(NamedTuple):
@@ -18,53 +17,52 @@ class Estimate(NamedTuple):
 UNKNOWN = Estimate(np.nan, np.nan, np.nan)
 
 
-def share_interval(share: float, variance: float, units: float, tail: float = 0.025) -> Estimate:
-    """Korn and Graubard's interval (Survey Methodology, 1998) for a mean in [0, 1].
-
-    It is Clopper and Pearson's, at the sample size that would give this variance, so it holds
-    near 0 and 1. `units` counts the independent units, and is that size where nothing varies.
-    """
-    share = float(np.clip(share, 0, 1))
-    if units < 2:
-        return Estimate(share, 0.0, 1.0)
-    spread = share * (1 - share)
-    if variance > 1e-15 and spread > 1e-12:
-        size = (
-            spread
-            / variance
-            * (scipy.special.ndtri(tail) / scipy.special.stdtrit(units - 1, tail)) ** 2
-        )
-    else:
-        size = units
-    return binomial_interval(share, size, tail)
-
-
 def binomial_interval(share: float, size: float, tail: float = 0.025) -> Estimate:
-    """Clopper and Pearson's, for a size that need not be whole."""
-    hits, misses = share * size, (1 - share) * size
+    """Clopper and Pearson's interval."""
+    # scipy's binomtest takes only whole counts, and an effective sample size is fractional.
+    hits = share * size
+    misses = (1 - share) * size
     low = scipy.special.betaincinv(hits, misses + 1, tail) if hits > 1e-9 else 0.0
     high = scipy.special.betaincinv(hits + 1, misses, 1 - tail) if misses > 1e-9 else 1.0
     return Estimate(share, float(low), float(high))
 
 
-def variance_by_id(influence: Array, ids: Array) -> tuple[float, int]:
-    """Variance of a sum of centred terms where an id's rows move together, and the id count."""
-    codes = id_bins(ids)
+def korn_graubard_interval(
+    share: float, variance: float, n_groups: float, tail: float = 0.025
+) -> Estimate:
+    """Korn and Graubard's interval (Survey Methodology, 1998) for a mean in [0, 1].
+
+    It is Clopper and Pearson's at the sample size that would give this variance, so it holds
+    near 0 and 1. Where nothing varies, that size is the number of independent groups.
+    """
+    share = float(np.clip(share, 0, 1))
+    if n_groups < 2:
+        return Estimate(share, 0.0, 1.0)
+    bernoulli_variance = share * (1 - share)
+    size = n_groups
+    if variance > 1e-15 and bernoulli_variance > 1e-12:
+        z_over_t = scipy.special.ndtri(tail) / scipy.special.stdtrit(n_groups - 1, tail)
+        size = bernoulli_variance / variance * z_over_t**2
+    return binomial_interval(share, size, tail)
+
+
+def group_codes(groups: Array) -> Array:
+    """A small integer for each sample's group, for `np.bincount`. Some may go unused."""
+    is_integer = groups.dtype.kind == "i" and len(groups) > 0
+    if is_integer and groups.min() >= 0 and groups.max() < 4 * len(groups):
+        return groups  # saves the sort in np.unique
+    return np.unique(groups, return_inverse=True)[1]
+
+
+def clustered_variance(influence: Array, groups: Array) -> tuple[float, int]:
+    """The cluster-robust variance of a sum of centred terms, and the number of groups."""
+    codes = group_codes(groups)
     totals = np.bincount(codes, weights=influence)
-    count = int(np.count_nonzero(np.bincount(codes)))
-    return float(totals @ totals) * count / max(count - 1, 1), count
+    n_groups = int(np.count_nonzero(np.bincount(codes)))
+    return float(totals @ totals) * n_groups / max(n_groups - 1, 1), n_groups
 
 
-def effective_ids(ids: Array) -> float:
-    """Kish's count, which is lower where a few ids hold most of the rows."""
-    sizes = np.unique(ids, return_counts=True)[1]
-    return float(len(ids) ** 2 / (sizes @ sizes))
-
-
-def bounded(tally: Tally, tail: float = 0.025) -> Estimate:
-    return Estimate(tally.share, tally.low(tail), tally.high(tail))
-
-
-def mean_share(hits: Array, ids: Array, tail: float = 0.025) -> Estimate:
-    """The share of true values in `hits`, with its interval."""
-    return bounded(Tally.of(hits, ids), tail) if len(hits) else UNKNOWN
+def effective_n_groups(groups: Array) -> float:
+    """Kish's effective number of groups, which is lower where a few hold most of the samples."""
+    sizes = np.unique(groups, return_counts=True)[1]
+    return float(len(groups) ** 2 / (sizes @ sizes))

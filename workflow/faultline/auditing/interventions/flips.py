@@ -7,8 +7,8 @@ import numpy as np
 
 from faultline.arrays import Array
 from faultline.auditing import grading
-from faultline.stats.differences import paired_difference
 from faultline.stats.intervals import UNKNOWN, Estimate
+from faultline.stats.proportions import paired_difference
 
 Use = Literal["used", "unused", "undecided"]
 _LEAST = 10

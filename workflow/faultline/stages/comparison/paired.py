@@ -10,9 +10,9 @@ from faultline.arrays import Array
 from faultline.auditing.grading import FAMILY_LEVEL
 from faultline.models.outcomes import Outcomes, sides
 from faultline.models.predictions import Predictions
-from faultline.stats.differences import Paired
-from faultline.stats.discoveries import discoveries
-from faultline.stats.measures import area_of, balancing_weights
+from faultline.stats.metrics import balancing_weights, roc_auc
+from faultline.stats.multiple_testing import discoveries
+from faultline.stats.proportions import PairedProportions
 
 _COLUMNS = [
     "dataset", "subgroup", "class", "metric", "measure", "n", "value", "compare_value",
@@ -21,7 +21,7 @@ _COLUMNS = [
 
 
 def _paired(first: Array, second: Array, ids: Array, weights: Array | None = None) -> list[float]:
-    both = Paired(first, second, ids, weights)
+    both = PairedProportions(first, second, ids, weights)
     return [
         *(np.average(own, weights=weights) for own in (first, second)),
         *both.difference(),
@@ -42,9 +42,9 @@ def differences(
                 said == truth, rival == truth, ids, balancing_weights(truth)
             ),
         }
-        area, other = (area_of(sides(tasks, rows), first.ids[rows]) for tasks in (ours, theirs))
+        area, other = (roc_auc(sides(tasks, rows), first.ids[rows]) for tasks in (ours, theirs))
         if area and other:
-            interval, *p_values = area.against(other)
+            interval, *p_values = area.compare(other)
             whole["auc"] = [area.value, other.value, *interval, *p_values]
         yield from (
             [dataset, subgroup, "", name, name, len(rows), *own] for name, own in whole.items()

@@ -4,11 +4,10 @@ import numpy as np
 
 from faultline.arrays import Array
 from faultline.models.predictions import Predictions
-from faultline.stats.differences import least_gap
-from faultline.stats.estimation.constant_scores import constant_scores
-from faultline.stats.estimation.estimator import MOST_ROWS
-from faultline.stats.folds import at_most
-from faultline.stats.tally import Tally
+from faultline.stats.estimation.constant_scores import find_constant_scores
+from faultline.stats.estimation.estimator import MAX_SAMPLES
+from faultline.stats.proportions import Proportion, difference_lower_bound
+from faultline.stats.sampling import subsample
 
 
 def largest_gain(reference: Predictions, candidate: Predictions) -> dict[str, object]:
@@ -18,21 +17,21 @@ def largest_gain(reference: Predictions, candidate: Predictions) -> dict[str, ob
     before = np.bincount(reference.predicted, minlength=n_classes) / len(reference.ids)
     after = np.bincount(candidate.predicted, minlength=n_classes) / len(candidate.ids)
     code = int(np.argmax(after - before))
-    old = Tally.of(reference.predicted == code, reference.ids)
-    new = Tally.of(candidate.predicted == code, candidate.ids)
+    old = Proportion.of(reference.predicted == code, reference.ids)
+    new = Proportion.of(candidate.predicted == code, candidate.ids)
     tail = 0.05 / n_classes  # it is the largest of several
     return {
         "class": reference.classes[code],
         "reference_share": old.share,
         "candidate_share": new.share,
         "gain": new.share - old.share,
-        "gain_low": least_gap(new, old, tail),
-        "gain_high": -least_gap(old, new, tail),
+        "gain_low": difference_lower_bound(new, old, tail),
+        "gain_high": -difference_lower_bound(old, new, tail),
     }
 
 
 def _some_rows(task: Predictions) -> Array:
-    return at_most(np.arange(len(task.ids)), MOST_ROWS, np.random.default_rng(0))
+    return subsample(np.arange(len(task.ids)), MAX_SAMPLES, np.random.default_rng(0))
 
 
 def stopped_answering(
@@ -40,7 +39,7 @@ def stopped_answering(
 ) -> dict[str, object]:
     """Of a multi-label model, a sample's scores are those of all its tasks."""
     old_rows, new_rows = _some_rows(reference[0]), _some_rows(candidate[0])
-    constant = constant_scores(
+    constant = find_constant_scores(
         np.hstack([task.logits[old_rows] for task in reference]),
         reference[0].truth[old_rows] + 1,  # the unlabelled rows are a class of their own
         reference[0].ids[old_rows],

@@ -4,7 +4,8 @@ import numpy as np
 
 from faultline.arrays import Array
 from faultline.models.logits import log_sum
-from faultline.stats.intervals import UNKNOWN, Estimate, mean_share
+from faultline.stats.intervals import UNKNOWN, Estimate
+from faultline.stats.proportions import proportion_interval
 
 
 def log_odds(logits: Array) -> Array:
@@ -31,8 +32,8 @@ def thresholded_confidence(
         tied = np.clip((up_to - (1 - accuracy)) / np.maximum(up_to - below, 1e-12), 0, 1)
         return np.where(up_to > below, tied, below >= 1 - accuracy - 1e-12)
 
-    known = mean_share(hits, old_ids)
-    found = mean_share(passing(known.value), new_ids)
+    known = proportion_interval(hits, old_ids)
+    found = proportion_interval(passing(known.value), new_ids)
     low = np.hypot(found.value - passing(known.low).mean(), found.value - found.low)
     high = np.hypot(passing(known.high).mean() - found.value, found.high - found.value)
     return Estimate(found.value, max(found.value - low, 0), min(found.value + high, 1))

@@ -9,12 +9,11 @@ import numpy as np
 import scipy
 
 from faultline.arrays import Array
-from faultline.stats.differences import gap
-from faultline.stats.estimation.calibration import bounded_logits
-from faultline.stats.estimation.estimator import Drawn
-from faultline.stats.folds import folds
+from faultline.stats.estimation.estimator import ModelOutputs
+from faultline.stats.estimation.probabilities import bounded_logits
 from faultline.stats.intervals import Estimate
-from faultline.stats.tally import Tally
+from faultline.stats.proportions import Proportion, difference_interval
+from faultline.stats.sampling import group_folds
 
 _COMPONENTS, _PENALTY = 6, 1e-3
 
@@ -42,7 +41,7 @@ def _rival(old: Array, old_said: Array, new: Array, new_said: Array) -> Array:
     return found.x.reshape(-1, count)
 
 
-def discrepancy(old: Drawn, new: Drawn, points: tuple[Array, Array]) -> Estimate:
+def discrepancy(old: ModelOutputs, new: ModelOutputs, points: tuple[Array, Array]) -> Estimate:
     """How much more the rival disagrees on the candidate, on ids that it was not fitted on."""
     sides, rng = (old, new), np.random.default_rng(0)
     inputs = [
@@ -59,8 +58,8 @@ def discrepancy(old: Drawn, new: Drawn, points: tuple[Array, Array]) -> Estimate
         np.column_stack([(own - centre) / (spread + 1e-9), np.ones(len(own))]) for own in inputs
     ]
     halves, said = (
-        [folds(s.ids, 2, rng) for s in sides],
-        [np.eye(s.logits.shape[1])[s.said] for s in sides],
+        [group_folds(s.ids, 2, rng) for s in sides],
+        [np.eye(s.logits.shape[1])[s.predicted] for s in sides],
     )
     if not all(half.any() for half in halves):
         return Estimate(1, 0, 1)
@@ -69,5 +68,7 @@ def discrepancy(old: Drawn, new: Drawn, points: tuple[Array, Array]) -> Estimate
         first, second = (half != part for half in halves)
         weights = _rival(inputs[0][first], said[0][first], inputs[1][second], said[1][second])
         for side, own, half, flags in zip(sides, inputs, halves, differs, strict=True):
-            flags[half == part] = ((own @ weights).argmax(axis=1) != side.said)[half == part]
-    return gap(Tally.of(differs[1], new.ids), Tally.of(differs[0], old.ids))
+            flags[half == part] = ((own @ weights).argmax(axis=1) != side.predicted)[half == part]
+    return difference_interval(
+        Proportion.of(differs[1], new.ids), Proportion.of(differs[0], old.ids)
+    )

@@ -10,8 +10,9 @@ from faultline.models.logits import by_row
 from faultline.models.predictions import Predictions
 from faultline.stages.estimate.confidence import log_odds, thresholded_confidence
 from faultline.stages.estimate.floor import discrepancy
-from faultline.stats.estimation.estimator import Drawn, Estimator
-from faultline.stats.intervals import UNKNOWN, effective_ids, mean_share
+from faultline.stats.estimation.estimator import AccuracyEstimator, ModelOutputs
+from faultline.stats.intervals import UNKNOWN, effective_n_groups
+from faultline.stats.proportions import proportion_interval
 
 _LEAST = 20  # labelled rows of the reference
 # Set on the benchmark of shifts: the method's error at any shift, and for each point of the fall
@@ -43,19 +44,25 @@ def estimate_row(
     }
     interval, floor, method = UNKNOWN[:], np.nan, ""
     if len(known) >= _LEAST:
-        sides = Drawn.of(old, x, known), Drawn.of(new, y, np.arange(len(seen)))
-        estimator, before = Estimator(sides[0], standardise), mean_share(hits, old.ids[known])
-        guess = estimator(sides[1], may_be_mix=may_be_mix)
-        if estimator.knows_classes:
+        sides = (
+            ModelOutputs.subsample(old.logits, x, old.ids, old.truth, known),
+            ModelOutputs.subsample(new.logits, y, new.ids, new.truth, np.arange(len(seen))),
+        )
+        estimator, before = (
+            AccuracyEstimator(sides[0], standardise),
+            proportion_interval(hits, old.ids[known]),
+        )
+        guess = estimator.estimate(sides[1], may_be_mix=may_be_mix)
+        if estimator.has_enough_labels:
             row["fits_class_mix"] = guess.method == "class_mix"
         method, value = (
             guess.method,
             float(np.clip(guess.accuracy + before.value - estimator.accuracy, 0, 1)),
         )
-        apart, fall = discrepancy(*sides, guess.points), max(before.value - value, 0)
+        apart, fall = discrepancy(*sides, guess.components), max(before.value - value, 0)
         chance = np.hypot(
             before.value - before.low,
-            2 * np.sqrt(max(value * (1 - value), 0.02) / effective_ids(new.ids)),
+            2 * np.sqrt(max(value * (1 - value), 0.02) / effective_n_groups(new.ids)),
         )
         up, down = (
             np.hypot(chance, _ERROR[method] + (method != "class_mix") * more)

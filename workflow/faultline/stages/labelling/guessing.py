@@ -5,7 +5,7 @@ import numpy as np
 from faultline.arrays import Array
 from faultline.models.predictions import Predictions
 from faultline.parallel import batches
-from faultline.stats.estimation.estimator import MOST_ROWS, Drawn, Estimator
+from faultline.stats.estimation.estimator import MAX_SAMPLES, AccuracyEstimator, ModelOutputs
 
 _LEAST, _MOST = 20, 100_000
 
@@ -17,8 +17,11 @@ def chances_right(
     known, every = np.flatnonzero(old.truth >= 0), np.arange(len(new.truth))
     if len(known) < _LEAST or not new.scored or len(every) > _MOST:
         return np.nan_to_num(new.confidence(), nan=0.5)
-    estimator, found = Estimator(Drawn.of(old, x, known), standardise), np.empty(len(every))
-    count = len(batches(len(every), MOST_ROWS))
+    reference = ModelOutputs.subsample(old.logits, x, old.ids, old.truth, known)
+    estimator = AccuracyEstimator(reference, standardise)
+    found = np.empty(len(every))
+    count = len(batches(len(every), MAX_SAMPLES))
     for rows in (every[start::count] for start in range(count)):
-        found[rows] = estimator(Drawn.of(new, y, rows)).right
+        candidate = ModelOutputs.subsample(new.logits, y, new.ids, new.truth, rows)
+        found[rows] = estimator.estimate(candidate).p_correct
     return found

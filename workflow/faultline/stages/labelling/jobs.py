@@ -19,10 +19,9 @@ from faultline.stages.labelling.keys import find_keys, refuse_indistinguishable,
 from faultline.stages.labelling.measures import measures
 from faultline.stages.labelling.request import Request, Wanted, load_request
 from faultline.stages.labelling.store import CANNOT_TELL, Draw, opened
-from faultline.stages.labelling.verdicts import LEAST_LABELS, verdict
-from faultline.stats.components import Components
-from faultline.stats.falls import Baseline
-from faultline.stats.seeds import derive_seed
+from faultline.stages.labelling.verdicts import LEAST_LABELS, reference_metrics, verdict
+from faultline.stats.components import PrincipalComponents
+from faultline.stats.sampling import derive_seed
 
 
 def _draws(
@@ -40,7 +39,7 @@ def _draws(
     if not len(rows := undrawn(draws)):
         return draws
     chances = chances_right(*old, *new, standardise)[rows]
-    points = Components.of(new[1], DIMENSIONS, standardise=standardise)(new[1])[rows]
+    points = PrincipalComponents.of(new[1], DIMENSIONS, standardise=standardise)(new[1])[rows]
     made = draw(keys[rows], new[0].predicted[rows], chances, points, np.random.default_rng(seed))
     with opened(store) as own:
         if len(undrawn(own.draws(task))):  # another audit may have been quicker
@@ -122,7 +121,7 @@ def measure_labels(
         if found.covers and np.sum((new.truth >= 0) & ~given) >= min(
             LEAST_LABELS, len(found.wanted)
         ):
-            row |= verdict(Baseline(old), new, found.weights)
+            row |= verdict(reference_metrics(old), new, found.weights)
             measured += [{"dataset": name} | one for one in measures(new, found.weights)]
         judged.append(row)
         for index in np.flatnonzero(found.weights):

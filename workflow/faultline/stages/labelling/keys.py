@@ -24,7 +24,7 @@ from faultline.data.identity import (
 from faultline.data.samples import Samples
 from faultline.errors import FaultlineError, listing
 from faultline.stages.labelling.store import LabelStore, Roster, opened
-from faultline.stats.seeds import derive_seed
+from faultline.stats.sampling import derive_seed
 
 _SAME_DATA = 0.9  # the share of a roster that a table in another place must hold to be its own
 _MOST_GUESSED_FEATURES = 40

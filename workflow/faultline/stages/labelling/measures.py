@@ -6,17 +6,17 @@ from typing import Any
 import numpy as np
 
 from faultline.arrays import Array
+from faultline.data.subgroups import subgroup_rows
 from faultline.models.predictions import Predictions
-from faultline.stats.intervals import UNKNOWN, bounded
-from faultline.stats.subgroups import subgroup_rows
-from faultline.stats.tally import Tally
+from faultline.stats.intervals import UNKNOWN
+from faultline.stats.proportions import Proportion
 
 _ALL_CLASSES = 50
 
 
 def share(name: str, hits: Array, ids: Array, weights: Array) -> dict[str, float]:
     """As a table's three columns."""
-    found = bounded(Tally.of(hits, ids, weights)) if len(hits) else UNKNOWN
+    found = Proportion.of(hits, ids, weights).interval() if len(hits) else UNKNOWN
     return dict(zip((name, f"{name}_low", f"{name}_high"), found, strict=True))
 
 

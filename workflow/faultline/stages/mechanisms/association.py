@@ -8,7 +8,7 @@ import scipy
 
 from faultline.arrays import Array
 from faultline.errors import FaultlineError
-from faultline.stats.discoveries import q_values
+from faultline.stats.multiple_testing import q_values
 
 _Z = 1.959964
 SCORES = [

@@ -15,7 +15,7 @@ from faultline.models.image_input import ImageInput
 from faultline.models.spec import ModelSpec
 from faultline.stages.mechanisms.answers import Answer
 from faultline.stages.mechanisms.config import MOST_CLASSES, Viewing
-from faultline.stats.seeds import derive_seed
+from faultline.stats.sampling import derive_seed
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,7 @@ from faultline.auditing.interventions.wording import flip_chart, flip_effect, fl
 from faultline.auditing.results import Results
 from faultline.errors import joined
 from faultline.stages.mechanisms.concepts import as_query, has_attribute, readable
-from faultline.stats.discoveries import discoveries
+from faultline.stats.multiple_testing import discoveries
 
 _NAMED = 3
 

@@ -10,7 +10,7 @@ from sklearn.model_selection import KFold, cross_val_predict
 from sklearn.tree import DecisionTreeClassifier
 
 from faultline.arrays import Array
-from faultline.stats.intervals import mean_share
+from faultline.stats.proportions import proportion_interval
 
 _COLUMNS = [
     "rule", "class", "images", "confidence", "agreement", "agreement_low", "agreement_high",
@@ -30,7 +30,7 @@ def imitating_tree(
     )
     guessed = cross_val_predict(tree, present, said, cv=KFold(5, shuffle=True, random_state=0))
     overall = (
-        *mean_share(guessed == said, np.arange(len(said))),
+        *proportion_interval(guessed == said, np.arange(len(said))),
         max(Counter(said).values()) / len(said),
     )
     nodes = tree.fit(present, said).tree_

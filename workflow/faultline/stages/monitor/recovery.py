@@ -10,9 +10,9 @@ from faultline.arrays import Array
 from faultline.auditing import grading
 from faultline.models.predictions import Predictions
 from faultline.stages.monitor.states import LEAST_LABELS, Labelled, Watch
-from faultline.stats.estimation.estimator import Drawn
-from faultline.stats.intervals import mean_share
-from faultline.stats.reliability import assess_reliability
+from faultline.stats.estimation.estimator import ModelOutputs
+from faultline.stats.metrics import assess_reliability
+from faultline.stats.proportions import proportion_interval
 
 
 def _finds_missed_classes(task: Predictions, labelled: Array) -> bool:
@@ -24,7 +24,10 @@ def _finds_missed_classes(task: Predictions, labelled: Array) -> bool:
     missed = np.flatnonzero(hits < grading.MOSTLY * sizes)
     for code in missed:
         rows = labelled[task.truth[labelled] == code]
-        if not len(rows) or mean_share(is_right[rows], task.ids[rows]).low < grading.MOSTLY:
+        if (
+            not len(rows)
+            or proportion_interval(is_right[rows], task.ids[rows]).low < grading.MOSTLY
+        ):
             return False
     return bool(len(missed))
 
@@ -39,7 +42,9 @@ def _calibration_error(task: Predictions, labelled: Array) -> dict[str, float]:
     return {"calibration_error": error.value, "calibration_error_low": error.low}
 
 
-def recovery(watch: Watch, task: Predictions, rows: Array, drawn: Drawn) -> dict[str, object]:
+def recovery(
+    watch: Watch, task: Predictions, rows: Array, drawn: ModelOutputs
+) -> dict[str, object]:
     """`rows` are the candidate's since the end of its harm, and `drawn` is some or all of them."""
     labelled = rows[task.truth[rows] >= 0]
     labels = Labelled(task.truth[labelled], task.predicted[labelled], task.ids[labelled])

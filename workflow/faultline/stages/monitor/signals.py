@@ -12,9 +12,9 @@ import pandas as pd
 from faultline.arrays import Array
 from faultline.data.spelling import fold
 from faultline.models.logits import Logits, blocks, by_row
-from faultline.stats.components import Components
-from faultline.stats.folds import at_most
-from faultline.stats.intervals import effective_ids
+from faultline.stats.components import PrincipalComponents
+from faultline.stats.intervals import effective_n_groups
+from faultline.stats.sampling import subsample
 
 _COMPONENTS, _CATEGORIES, _CLASSES, _MOST_ROWS = 12, 20, 10, 100_000
 _LEAST_SIZE = 0.2  # standard deviations. In a large window, everything is significant
@@ -53,8 +53,8 @@ class Signals:
     """A table's features are signals as they are, and other embeddings give their components."""
 
     def __init__(self, logits: Logits, vectors: Array, ids: Array, *, features: bool) -> None:
-        rows = at_most(np.arange(len(ids)), _MOST_ROWS, np.random.default_rng(0))
-        self._space = None if features else Components.of(vectors, _COMPONENTS)
+        rows = subsample(np.arange(len(ids)), _MOST_ROWS, np.random.default_rng(0))
+        self._space = None if features else PrincipalComponents.of(vectors, _COMPONENTS)
         said = by_row(lambda own: own.argmax(axis=1), logits, rows)
         self._classes = pd.Series(said).value_counts().index[:_CLASSES]
         parts = (rows[part] for part in blocks(len(rows), logits.shape[1] + vectors.shape[1]))
@@ -62,7 +62,7 @@ class Signals:
         self._sorted = np.sort(raw.T, axis=1)
         ranks = self._ranks(raw)
         self._mean, self._variance = ranks.mean(axis=0), ranks.var(axis=0)
-        self._worth = effective_ids(ids[rows])
+        self._worth = effective_n_groups(ids[rows])
 
     def _raw(self, logits: Array, vectors: Array) -> Array:
         top, said = np.partition(logits, -2, axis=1), logits.argmax(axis=1)
@@ -84,7 +84,7 @@ class Signals:
         ranks = self._ranks(self._raw(logits, vectors))
         moves, spread = (
             np.abs(ranks.mean(axis=0) - self._mean),
-            1 / effective_ids(ids) + 1 / self._worth,
+            1 / effective_n_groups(ids) + 1 / self._worth,
         )
         exponents = moves**2 / (2 * spread * (self._variance + moves / 3) + 1e-30)
         sizes = moves / np.sqrt(self._variance + 1e-3)

@@ -12,8 +12,8 @@ from faultline.models.logits import HELD_CELLS, Logits, blocks
 from faultline.models.predictions import Predictions
 from faultline.stages.monitor.states import Labelled, Row, hits_of, is_surely_above
 from faultline.stages.monitor.windows import Window
-from faultline.stats.estimation.estimator import Drawn
-from faultline.stats.folds import at_most
+from faultline.stats.estimation.estimator import ModelOutputs
+from faultline.stats.sampling import subsample
 
 _FALL = ("basis", "class", "measure", "value", "others_value", "gap", "gap_low", "gap_high")
 
@@ -26,16 +26,16 @@ def content(*arrays: Logits) -> str:
     return digest.hexdigest()
 
 
-def drawn_from(task: Predictions, vectors: Callable[[Array], Array], rows: Array) -> Drawn:
+def drawn_from(task: Predictions, vectors: Callable[[Array], Array], rows: Array) -> ModelOutputs:
     """All of them, unless many classes make their logits too large."""
-    rows = at_most(rows, HELD_CELLS // len(task.classes), np.random.default_rng(0))
+    rows = subsample(rows, HELD_CELLS // len(task.classes), np.random.default_rng(0))
     ids = np.unique(task.ids[rows], return_inverse=True)[1]
-    return Drawn(task.logits[rows], vectors(rows), ids, task.truth[rows])
+    return ModelOutputs(task.logits[rows], vectors(rows), ids, task.truth[rows])
 
 
 def judged(
     task: Predictions, vectors: Callable[[Array], Array], cut: list[Window],
-    judge: Callable[[Drawn, Labelled], Row], known: MutableMapping[str, Row],
+    judge: Callable[[ModelOutputs, Labelled], Row], known: MutableMapping[str, Row],
 ) -> Iterator[tuple[str, Row]]:  # fmt: skip
     """Each window's key and row. One whose content is `known` is not tested again."""
     for window in cut:
@@ -43,7 +43,7 @@ def judged(
         drawn, seen = drawn_from(task, vectors, rows), rows[task.truth[rows] >= 0]
         ids = np.unique(task.ids[seen], return_inverse=True)[1]
         labelled = Labelled(task.truth[seen], task.predicted[seen], ids)
-        if (key := content(drawn.logits, drawn.vectors, drawn.ids, *labelled)) not in known:
+        if (key := content(drawn.logits, drawn.embeddings, drawn.ids, *labelled)) not in known:
             known[key] = judge(drawn, labelled)
         yield (
             key,

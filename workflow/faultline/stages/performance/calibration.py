@@ -10,7 +10,7 @@ import scipy
 from faultline.arrays import Array
 from faultline.auditing.grading import NEW_MIX
 from faultline.models.predictions import Predictions
-from faultline.stats.reliability import assess_reliability
+from faultline.stats.metrics import assess_reliability
 
 _MOST_VALUES = 2_000_000  # in the fit of the temperature
 

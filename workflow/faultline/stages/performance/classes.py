@@ -10,9 +10,9 @@ from faultline.auditing.grading import MOSTLY
 from faultline.models.outcomes import Outcomes
 from faultline.models.predictions import Predictions
 from faultline.models.thresholds import balancing_cut
-from faultline.stats.intervals import UNKNOWN, bounded, mean_share
-from faultline.stats.measures import auc, average_precision
-from faultline.stats.tally import Tally
+from faultline.stats.intervals import UNKNOWN
+from faultline.stats.metrics import average_precision, roc_auc_interval
+from faultline.stats.proportions import Proportion, proportion_interval
 
 _ALL_LISTED = 50  # with more classes, a subgroup has rows only for those that occur in it
 _CURVES, _POINTS = 16, 200
@@ -29,9 +29,9 @@ def class_measures(tasks: list[Predictions]) -> Iterator[list[Any]]:
             for index, scores in zip(indices, task.each_score(indices, rows), strict=True):
                 own, said = truth == index, predicted == index
                 pairs = (said, own), (~said, ~own), (own, said), (~own, ~said)
-                measures = [mean_share(hits[among], ids[among]) for hits, among in pairs]
+                measures = [proportion_interval(hits[among], ids[among]) for hits, among in pairs]
                 measures += (
-                    [auc([(own, scores)], ids), average_precision(own, scores, ids)]
+                    [roc_auc_interval([(own, scores)], ids), average_precision(own, scores, ids)]
                     if task.scored
                     else [UNKNOWN] * 2
                 )
@@ -47,11 +47,11 @@ def weak_classes(tasks: list[Predictions]) -> Iterator[list[Any]]:
         truth, tallies = task.truth[rows], {}
         for index in np.unique(truth).tolist():
             own = rows[truth == index]
-            tallies[index] = Tally.of(task.predicted[own] == index, found.ids[own])
+            tallies[index] = Proportion.of(task.predicted[own] == index, found.ids[own])
         ranked = task.scored and len(tallies) > 1
         missed = [index for index, tally in tallies.items() if ranked and tally.share < MOSTLY]
         areas = {
-            index: auc([(truth == index, scores)], found.ids[rows])
+            index: roc_auc_interval([(truth == index, scores)], found.ids[rows])
             for index, scores in zip(missed, task.each_score(missed, rows), strict=True)
         }
         for index, tally in tallies.items():
@@ -64,10 +64,10 @@ def weak_classes(tasks: list[Predictions]) -> Iterator[list[Any]]:
                 found.measure(code),
                 round(tally.total),
                 round(tally.total * tally.share),
-                *bounded(tally),
+                *tally.interval(),
                 *areas.get(index, UNKNOWN),
                 *balance,
-                scipy.special.ndtr(-tally.misses.excess(1 - MOSTLY)),
+                scipy.special.ndtr(-tally.complement.z_above(1 - MOSTLY)),
             ]
 
 

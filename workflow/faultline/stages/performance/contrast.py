@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from faultline.arrays import Array
-from faultline.stats.tally import Tally
+from faultline.stats.proportions import Proportion
 
 
 @dataclass(frozen=True)
@@ -45,17 +45,17 @@ class ByClass:
     def sizes(self, classes: int) -> Array:
         return np.bincount(self.of, self.rows * self.times[self.unit], classes)
 
-    def recall(self, code: int) -> Tally:
+    def recall(self, code: int) -> Proportion:
         own = self.of == code
-        return Tally.merged(self.hits[own], self.rows[own], self.times[self.unit[own]])
+        return Proportion.from_totals(self.hits[own], self.rows[own], self.times[self.unit[own]])
 
-    def accuracy(self, weights: Array) -> Tally:
+    def accuracy(self, weights: Array) -> Proportion:
         """Where a row counts as much as its class's weight."""
         totals = [
             np.bincount(self.unit, own * weights[self.of], len(self.times))
             for own in (self.hits, self.rows)
         ]
-        return Tally.merged(totals[0], totals[1], self.times)
+        return Proportion.from_totals(totals[0], totals[1], self.times)
 
 
 class Contrast:

@@ -15,7 +15,7 @@ from faultline.models.network import Network
 from faultline.models.spec import ModelSpec
 from faultline.parallel import batches, ordered_map
 from faultline.stages.performance.sanity import WiringNote
-from faultline.stats.measures import area_of, balanced_accuracy
+from faultline.stats.metrics import balanced_accuracy, roc_auc
 
 CONFIGURED = "as configured"
 # Samples seen by the end of a round, and conventions kept. The last only settles a close race.
@@ -91,11 +91,11 @@ def _ranks_better(other: Trial, given: Trial) -> bool:
     if other.log_odds is None or given.log_odds is None:
         return True
     is_positive, ids = given.truth == 1, np.arange(len(given.truth))
-    other_auc = area_of([(is_positive, np.nan_to_num(other.log_odds))], ids)
-    given_auc = area_of([(is_positive, np.nan_to_num(given.log_odds))], ids)
+    other_auc = roc_auc([(is_positive, np.nan_to_num(other.log_odds))], ids)
+    given_auc = roc_auc([(is_positive, np.nan_to_num(given.log_odds))], ids)
     if other_auc is None or given_auc is None:
         return True
-    return other_auc.against(given_auc)[0].low > 0 or given_auc.interval().low <= 0.5
+    return other_auc.compare(given_auc).difference.low > 0 or given_auc.interval().low <= 0.5
 
 
 def _on_like_scale(other: Trial, given: Trial) -> bool:

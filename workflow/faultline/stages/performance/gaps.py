@@ -15,9 +15,13 @@ from faultline.arrays import Array
 from faultline.auditing.grading import FAMILY_LEVEL
 from faultline.models.outcomes import Outcomes
 from faultline.stages.performance.contrast import ByClass, Contrast
-from faultline.stats.differences import gap, gap_p_value, least_gap
-from faultline.stats.discoveries import discoveries
-from faultline.stats.tally import Tally
+from faultline.stats.multiple_testing import discoveries
+from faultline.stats.proportions import (
+    Proportion,
+    difference_interval,
+    difference_lower_bound,
+    difference_p_value,
+)
 
 _KEY = ["dataset", "subgroup"]
 _GAP = ["gap", "gap_low", "gap_high", "p_value"]
@@ -52,8 +56,13 @@ def _sides(found: Outcomes) -> Iterator[tuple[str, _Side, _Side | None]]:
     yield "all", _Side(by_class.whole, right.whole, said), None
 
 
-def _tested(own: Tally, others: Tally) -> list[float]:
-    return [own.share, others.share, *gap(others, own), gap_p_value(others, own)]
+def _tested(own: Proportion, others: Proportion) -> list[float]:
+    return [
+        own.share,
+        others.share,
+        *difference_interval(others, own),
+        difference_p_value(others, own),
+    ]
 
 
 def _class_rows(found: Outcomes, own: _Side, others: _Side) -> Iterator[list[Any]]:
@@ -149,7 +158,7 @@ def _decide_classes(rows: pd.DataFrame) -> pd.DataFrame:
     attribute = rows["subgroup"].map(lambda name: name.partition("=")[0])
     rivals = rows.groupby([rows["dataset"], attribute, overall])["gap"].transform("size")
     sure = [
-        least_gap(others, own, 0.05 / max(count, 2)) if chosen else np.nan
+        difference_lower_bound(others, own, 0.05 / max(count, 2)) if chosen else np.nan
         for (own, others), count, chosen in zip(rows.pop("tallies"), rivals, clear, strict=True)
     ]
     return rows.assign(clear=clear, sure_gap=sure).astype({"n": int, "others_n": int})

@@ -5,8 +5,8 @@ from typing import Any
 
 from faultline.models.outcomes import Outcomes, sides
 from faultline.models.predictions import Predictions
-from faultline.stats.intervals import mean_share
-from faultline.stats.measures import auc, balanced_accuracy
+from faultline.stats.metrics import balanced_accuracy, roc_auc_interval
+from faultline.stats.proportions import proportion_interval
 
 
 def performance(tasks: list[Predictions]) -> Iterator[list[Any]]:
@@ -15,6 +15,6 @@ def performance(tasks: list[Predictions]) -> Iterator[list[Any]]:
     for subgroup, rows, unlabelled in found.subgroups():
         ids = found.ids[rows]
         yield [
-            subgroup, len(rows), unlabelled, *mean_share(found.right[rows], ids),
-            *balanced_accuracy(*found.answers(rows)), *auc(sides(tasks, rows), ids),
+            subgroup, len(rows), unlabelled, *proportion_interval(found.right[rows], ids),
+            *balanced_accuracy(*found.answers(rows)), *roc_auc_interval(sides(tasks, rows), ids),
         ]  # fmt: skip

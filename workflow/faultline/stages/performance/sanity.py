@@ -8,8 +8,8 @@ from scipy.optimize import linear_sum_assignment
 from faultline.arrays import Array
 from faultline.models.outcomes import Outcomes, sides
 from faultline.models.predictions import Predictions
-from faultline.stats.differences import paired_difference
-from faultline.stats.measures import auc, balanced_accuracy
+from faultline.stats.metrics import balanced_accuracy, roc_auc_interval
+from faultline.stats.proportions import paired_difference
 
 _NEAR_CHANCE = 0.15  # of the way from chance to perfect
 _RARE = 2  # times as many of the commonest class as of the rarest
@@ -34,7 +34,10 @@ def sanity_warning(tasks: list[Predictions], *, logged: bool = False) -> WiringN
             doubt=True,
         )
     (truth, predicted, ids), classes = found.answers(rows), found.classes
-    score, area = balanced_accuracy(truth, predicted, ids), auc(sides(tasks, rows), found.ids[rows])
+    score, area = (
+        balanced_accuracy(truth, predicted, ids),
+        roc_auc_interval(sides(tasks, rows), found.ids[rows]),
+    )
     said = f"Balanced accuracy on the reference is {score.value:.1%}"
     if order := found.tasks == 1 and _better_order(truth, predicted, ids, len(classes)):
         moved = [f"{classes[a]!r} for {classes[b]!r}" for a, b in order.items() if a != b]

@@ -10,7 +10,7 @@ from faultline.auditing.grading import FAMILY_LEVEL
 from faultline.models.predictions import Predictions
 from faultline.stages.performance.calibration import calibration, class_shares
 from faultline.stages.performance.classes import class_measures, curves, weak_classes
-from faultline.stats.discoveries import discoveries
+from faultline.stats.multiple_testing import discoveries
 
 
 def class_tables(datasets: Iterable[tuple[str, list[Predictions]]]) -> dict[str, list[list[Any]]]:

@@ -11,7 +11,7 @@ from faultline.data.spelling import fold, natural
 from faultline.errors import FaultlineError
 from faultline.stages.regions.config import Drawing
 from faultline.stages.regions.triplets import draw_triplets
-from faultline.stats.seeds import derive_seed
+from faultline.stats.sampling import derive_seed
 
 MIXED = "(mixed)"
 

@@ -7,8 +7,8 @@ import pandas as pd
 
 from faultline.arrays import Array
 from faultline.stages.regions.stored import MANY_CLASSES
-from faultline.stats.differences import paired_difference
 from faultline.stats.intervals import UNKNOWN
+from faultline.stats.proportions import paired_difference
 
 
 def over_prediction(

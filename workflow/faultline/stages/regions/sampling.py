@@ -13,7 +13,7 @@ from faultline.progress import announce
 from faultline.stages.regions.composition import Composition
 from faultline.stages.regions.stored import Drawn, Scored
 from faultline.stages.regions.summary import preference
-from faultline.stats.seeds import derive_seed
+from faultline.stats.sampling import derive_seed
 
 _SURE = 2.0  # standard errors
 _SHRINKING = 2.6  # more than 1.96, since an interval on few triplets is wider than a normal one

@@ -10,7 +10,7 @@ from pydantic import TypeAdapter
 
 from faultline.arrays import Array
 from faultline.stages.regions.groups import Group
-from faultline.stats.looks import error_share, looks
+from faultline.stats.multiple_testing import alpha_share, sequential_sizes
 
 MANY_CLASSES = 20  # above this, tables leave out shares of zero
 _FIRST_LOOK = 32
@@ -69,7 +69,7 @@ class Drawn:
     def looks(self) -> list[int]:
         """The numbers of triplets at which adaptive sampling may stop."""
         present = len({self.groups[group].true_class for group in self.group_of})
-        return looks(max(_FIRST_LOOK, 2 * present), len(self.indices))
+        return sequential_sizes(max(_FIRST_LOOK, 2 * present), len(self.indices))
 
     def scored(self, shares: Array, adaptive: bool = False) -> Scored:
         """Without the triplets that were not needed, whose shares are NaN."""
@@ -77,7 +77,7 @@ class Drawn:
         table, sizes = self.table()[kept], self.looks()
         groups, true_classes = (table[name].to_numpy(object) for name in ("group", "true_class"))
         ids, truth = np.array(self.ids)[kept], np.array(self.truth)[kept]
-        error = error_share(sizes.index(len(table)), len(sizes)) if adaptive else 1.0
+        error = alpha_share(sizes.index(len(table)), len(sizes)) if adaptive else 1.0
         return Scored(self.classes, shares[kept], ids, truth, groups, true_classes, error)
 
     def save(self, path: Path) -> None:

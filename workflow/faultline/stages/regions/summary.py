@@ -5,7 +5,7 @@ import pandas as pd
 
 from faultline.arrays import Array
 from faultline.stages.regions.stored import MANY_CLASSES, Scored
-from faultline.stats.intervals import Estimate, share_interval
+from faultline.stats.intervals import Estimate, korn_graubard_interval
 
 
 def mean_over_triplets(
@@ -45,7 +45,7 @@ def mean_over_triplets(
     missed = 1 - tail ** (1 / seen)
     estimates = []
     for mean, spread in zip(overall, variance, strict=True):
-        share, low, high = share_interval(mean, spread, max(seen / 3, min(seen, 2)), tail)
+        share, low, high = korn_graubard_interval(mean, spread, max(seen / 3, min(seen, 2)), tail)
         if spread <= 1e-15:
             low = high = share
         estimates.append(

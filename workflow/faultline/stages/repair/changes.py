@@ -9,8 +9,8 @@ import scipy
 from faultline.arrays import Array
 from faultline.auditing import grading
 from faultline.stages.repair.material import Material
-from faultline.stats.differences import Paired
-from faultline.stats.intervals import UNKNOWN, Estimate, variance_by_id
+from faultline.stats.intervals import UNKNOWN, Estimate, clustered_variance
+from faultline.stats.proportions import PairedProportions
 
 Metric = Literal["balanced_accuracy", "accuracy", "recall", "brier_score"]
 
@@ -53,7 +53,7 @@ def _brier_change(both: tuple[Array, Array], truth: Array, ids: Array, weights: 
     chances = [scipy.special.softmax(own, axis=1) for own in both]
     before, after = ((np.sum(p**2, axis=1) + 1) / 2 - p[np.arange(len(p)), truth] for p in chances)
     gain = weights @ (before - after)
-    variance, units = variance_by_id(weights * (before - after - gain), ids)
+    variance, units = clustered_variance(weights * (before - after - gain), ids)
     error, freedom = np.sqrt(variance) + 1e-12, max(units - 1, 1)
     reach = scipy.special.stdtrit(freedom, 0.975) * error
     size, p_value = (
@@ -83,11 +83,11 @@ class Judged:
             weights = weights / np.bincount(truth, weights)[truth]
         before, after = (data.said(own) == truth for own in both)
         paired, shares = (
-            Paired(after, before, ids, weights),
+            PairedProportions(after, before, ids, weights),
             [np.average(own, weights=weights) for own in (before, after)],
         )
         return Change(
-            metric, len(rows), shares[0], shares[1], paired.difference(), paired.p_values()[0]
+            metric, len(rows), shares[0], shares[1], paired.difference(), paired.p_values().greater
         )
 
     def evidence(self, among: Array, metric: Metric) -> Change:

@@ -13,7 +13,7 @@ import scipy
 from faultline.arrays import Array
 from faultline.stages.repair.material import Material
 from faultline.stages.repair.targets import Target
-from faultline.stats.components import Components
+from faultline.stats.components import PrincipalComponents
 
 Method = Literal["temperature", "prior", "gentle refit", "refit", "self-trained refit"]
 _DIMENSIONS, _WHITENING = 256, 0.35
@@ -57,13 +57,15 @@ def _masses(data: Material, targets: list[Target], fitted: Array, method: Method
     return found / found.sum()
 
 
-def _space(data: Material, rows: Array) -> Components:
+def _space(data: Material, rows: Array) -> PrincipalComponents:
     """Partly whitened, so that a direction which the old model had no use for can be learned."""
     assert data.vectors is not None
-    space = Components.of(data.vectors[rows], _DIMENSIONS)
+    space = PrincipalComponents.of(data.vectors[rows], _DIMENSIONS)
     spread = space(data.vectors[rows]).std(axis=0) + 1e-9
     scale = (spread + 0.02 * spread[0]) ** -_WHITENING
-    return Components(space.centre, space.axes * scale / np.linalg.norm(spread * scale) * 8)
+    return PrincipalComponents(
+        space.centre, space.axes * scale / np.linalg.norm(spread * scale) * 8
+    )
 
 
 def fit(data: Material, targets: list[Target], fitted: Array, method: Method) -> Correction:

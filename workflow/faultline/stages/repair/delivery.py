@@ -20,7 +20,7 @@ from faultline.stages.repair import export
 from faultline.stages.repair.companions import companions_of, remove_companions
 from faultline.stages.repair.material import CHANGED
 from faultline.stages.repair.verification import Attempt
-from faultline.stats.folds import at_most
+from faultline.stats.sampling import subsample
 
 _CHECKED, _TOLERANCE = 32, 0.03  # samples, and a difference in probability that float16 stays under
 
@@ -35,7 +35,7 @@ def _check(
     spec: ModelSpec, decision: Decision, kept: Attempt, samples: dict[str, Samples], threads: int
 ) -> None:
     data = kept.data.take(
-        at_most(np.flatnonzero(kept.data.datasets != CHANGED), _CHECKED, np.random.default_rng(0))
+        subsample(np.flatnonzero(kept.data.datasets != CHANGED), _CHECKED, np.random.default_rng(0))
     )
     batch = [
         load_sample(spec.input, samples[name], at)

@@ -9,8 +9,8 @@ from faultline.arrays import Array
 from faultline.stages.repair.corrections import Correction, fit
 from faultline.stages.repair.material import Material
 from faultline.stages.repair.targets import Target
-from faultline.stats.components import Components
-from faultline.stats.estimation.gaussians import blended_logits
+from faultline.stats.components import PrincipalComponents
+from faultline.stats.estimation.probabilities import blended_logits
 
 MOST_GUESSED = 2000  # rows of a candidate
 _DIMENSIONS, _ROUNDS = 32, 15
@@ -20,7 +20,7 @@ _MASS = 3  # of all guesses together, against all labels
 def _guessed(known: Material, pool: Material, first: Correction) -> Material:
     both, count = Material.joined([known, pool]), len(known.truth)
     assert both.vectors is not None
-    points = Components.of(both.vectors, _DIMENSIONS)(both.vectors).astype(np.float64)
+    points = PrincipalComponents.of(both.vectors, _DIMENSIONS)(both.vectors).astype(np.float64)
     found = logits = first(both) - both.offset
     for _ in range(_ROUNDS):
         chances = scipy.special.softmax(found, axis=1)

@@ -14,7 +14,7 @@ from faultline.stages.repair.corrections import Correction, Method, fit
 from faultline.stages.repair.material import CHANGED, Material
 from faultline.stages.repair.self_training import self_trained
 from faultline.stages.repair.targets import Target
-from faultline.stats.folds import at_most, folds
+from faultline.stats.sampling import group_folds, subsample
 
 _PLENTY, _FOLDS, _FITTED_CELLS, _MOST_FITTED = 200, 5, 4_000_000, 20_000
 _WORTH_MORE = 0.02  # the further gain for which a less simple repair is kept
@@ -36,13 +36,13 @@ class Split:
         )
         small = np.isin(data.ids, data.ids[small])
         strata = pd.factorize(data.datasets)[0] * data.logits.shape[1] + data.truth
-        parts = folds(data.ids, 3 * _FOLDS, rng, strata)
+        parts = group_folds(data.ids, 3 * _FOLDS, rng, strata)
         most, spent = (
             min(_MOST_FITTED, _FITTED_CELLS // data.logits.shape[1]),
             ~small & (parts % 3 > 0),
         )
         ids, rows = np.unique(data.ids[spent]), int(spent.sum())
-        kept = np.isin(data.ids, at_most(ids, len(ids) * most // max(rows, 1), rng))
+        kept = np.isin(data.ids, subsample(ids, len(ids) * most // max(rows, 1), rng))
         return Split(small | kept, np.where(small, parts % _FOLDS, -1))
 
 

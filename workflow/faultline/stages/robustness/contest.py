@@ -5,7 +5,7 @@ import pandas as pd
 from scipy.special import bdtr
 
 from faultline.arrays import Array
-from faultline.stats.intervals import mean_share
+from faultline.stats.proportions import proportion_interval
 
 COLUMNS = [
     "guide", "samples", "flipped", "flipped_low", "flipped_high", "mean_cost", "model_calls",
@@ -25,7 +25,7 @@ def contest(searches: pd.DataFrame, ids: Array) -> pd.DataFrame:
     common = np.isfinite(list(costs.values())).all(axis=0)
     records = []
     for guide, cost in costs.items():
-        record = [guide, len(cost), *mean_share(np.isfinite(cost), ids)]
+        record = [guide, len(cost), *proportion_interval(np.isfinite(cost), ids)]
         record += [cost[common].mean() if common.any() else np.nan]
         record += [guides[guide]["model_calls"].mean()]
         if guide != "random":

@@ -9,7 +9,7 @@ from faultline.auditing import grading
 from faultline.auditing.findings import Chart, Effect, Finding, NotChecked, evidence
 from faultline.auditing.results import Results
 from faultline.errors import joined
-from faultline.stats.discoveries import discoveries
+from faultline.stats.multiple_testing import discoveries
 
 _NAMED = 3
 

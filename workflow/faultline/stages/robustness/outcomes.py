@@ -10,7 +10,7 @@ import numpy as np
 from faultline.arrays import Array
 from faultline.stages.robustness.activations import Layout, Neurons
 from faultline.stages.robustness.calculators import Calculator
-from faultline.stats.seeds import derive_seed
+from faultline.stats.sampling import derive_seed
 
 CLEAN, ALL = "clean", "all"
 SKIPPED = -1  # in place of a prediction

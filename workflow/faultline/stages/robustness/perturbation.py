@@ -12,7 +12,7 @@ from faultline.data.text_pairs import edit_texts
 from faultline.errors import FaultlineError, suggestion
 from faultline.stages.robustness.forms import is_empty, kind_of, restored, working_copy
 from faultline.stages.robustness.perturbators import PERTURBATORS, Perturbator
-from faultline.stats.seeds import derive_seed
+from faultline.stats.sampling import derive_seed
 
 Sample = TypeVar("Sample")
 

@@ -67,8 +67,8 @@ def robustness_test(
     >>> table["accuracy"].tolist()
     [1.0, 0.0, 0.0]
     """
+    from faultline.data.subgroups import subgroup_rows  # these import pandas, which is slow
     from faultline.stages.robustness.summary import summarise
-    from faultline.stats.subgroups import subgroup_rows  # these import pandas, which is slow
 
     truth = np.asarray(labels)
     units = np.arange(len(samples)) if ids is None else np.asarray(ids)

@@ -13,8 +13,8 @@ from faultline.progress import announce
 from faultline.stages.robustness.allocation import Allocation, Trial
 from faultline.stages.robustness.outcomes import ALL, SKIPPED, Outcome, Tally
 from faultline.stages.robustness.screen import Screen
-from faultline.stats.looks import error_share, looks
-from faultline.stats.seeds import derive_seed
+from faultline.stats.multiple_testing import alpha_share, sequential_sizes
+from faultline.stats.sampling import derive_seed
 
 _FIRST_LOOK = 32
 _BUDGET = 0.1  # of the calls of full sampling. Past it, only the findings get more
@@ -45,7 +45,11 @@ class Design:
         return list(product(self.names, self.severities))
 
     def usual_calls(self, samples: int) -> int:
-        ends = len(self.names) * min(2, len(self.severities)) * looks(_FIRST_LOOK, samples)[0]
+        ends = (
+            len(self.names)
+            * min(2, len(self.severities))
+            * sequential_sizes(_FIRST_LOOK, samples)[0]
+        )
         full = samples * len(self.sets)
         return samples + min(full, max(round(_BUDGET * full), ends + samples))
 
@@ -85,7 +89,7 @@ def sample_sets(
     sets, dimensions) is filled in. With no `screen`, every set that may do harm is run in full.
     """
     total, rng = len(truth), np.random.default_rng(derive_seed(design.seed, "sampling"))
-    right, sizes = clean == truth, looks(_FIRST_LOOK, total)
+    right, sizes = clean == truth, sequential_sizes(_FIRST_LOOK, total)
     alike = _by_likeness(truth, right, logits)
     order, usual, spent = spread_order(total, rng), design.usual_calls(total), 0
     trials = [Trial(*one) for one in design.sets]
@@ -131,7 +135,7 @@ def sample_sets(
         if not one.count:
             outcome.status = "not_run"
             continue
-        outcome.error_share = error_share(sizes.index(one.count), len(sizes))
+        outcome.error_share = alpha_share(sizes.index(one.count), len(sizes))
         if not one.complete:
             outcome.status = "open" if allocation.is_open(one) else "decided"
 

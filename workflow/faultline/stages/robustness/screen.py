@@ -8,8 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from faultline.arrays import Array
-from faultline.stats.seeds import derive_seed
-from faultline.stats.sides import disjoint_sides
+from faultline.stats.sampling import derive_seed, split_clean_and_perturbed
 
 _PERMUTATIONS, _MOST_A_SIDE = 499, 1000
 
@@ -24,7 +23,7 @@ class Screen:
     def p_value(self, name: str, severity: int, rows: Array, embeddings: Array) -> float:
         """Székely and Rizzo's energy test on a row of each id. `rows` are among those chosen."""
         rng = np.random.default_rng(derive_seed(self.seed, name, severity))
-        old, new = disjoint_sides(self.ids, self.positions[rows], rng)
+        old, new = split_clean_and_perturbed(self.ids, self.positions[rows], rng)
 
         def some(flags: Array, ids: Array) -> Array:
             firsts = np.flatnonzero(flags)[np.unique(ids[flags], return_index=True)[1]]

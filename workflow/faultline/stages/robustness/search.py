@@ -16,7 +16,7 @@ from faultline.stages.robustness.forms import kind_of
 from faultline.stages.robustness.perturbation import Perturbation, perturbation_of
 from faultline.stages.robustness.perturbators import Perturbator
 from faultline.stages.robustness.runner import Predict, scores_and_neurons
-from faultline.stats.seeds import derive_seed
+from faultline.stats.sampling import derive_seed
 
 Guide = Literal["margin", "coverage", "random"]
 Chain = tuple[tuple[int, int], ...]  # (perturbator, severity), in the order of the perturbators

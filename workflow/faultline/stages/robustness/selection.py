@@ -7,13 +7,13 @@ import numpy as np
 
 from faultline.arrays import Array
 from faultline.data.samples import Samples
+from faultline.data.subgroups import subgroup_rows
 from faultline.errors import FaultlineError
 from faultline.models.image_input import ImageInput
 from faultline.models.loading import load_sample
 from faultline.models.spec import Input
 from faultline.stages.robustness.outcomes import sample_seed
-from faultline.stats.seeds import derive_seed
-from faultline.stats.subgroups import subgroup_rows
+from faultline.stats.sampling import derive_seed
 
 
 @dataclass(frozen=True)

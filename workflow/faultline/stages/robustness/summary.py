@@ -9,8 +9,7 @@ from sklearn.metrics import precision_recall_fscore_support
 
 from faultline.arrays import Array
 from faultline.stages.robustness.outcomes import ALL, CLEAN, SKIPPED, Outcome, Tally, merge_into
-from faultline.stats.differences import paired_difference
-from faultline.stats.intervals import mean_share
+from faultline.stats.proportions import paired_difference, proportion_interval
 
 
 def class_scores(truth: Array, predicted: Array) -> dict[str, float]:
@@ -72,7 +71,7 @@ def _scores(truth: Array, before: Array, after: Array, ids: Array, tail: float) 
     """`after` is (sets, samples). A sample's copies share its id, so they count once."""
     count, after = len(truth), after.ravel()
     truth, before, ids = (np.tile(v, len(after) // count) for v in (truth, before, ids))
-    accuracy = mean_share(after == truth, ids, tail)
+    accuracy = proportion_interval(after == truth, ids, tail)
     drop = paired_difference(before == truth, after == truth, ids, tail)
     return {
         **dict(zip(("accuracy", "accuracy_low", "accuracy_high"), accuracy, strict=True)),

@@ -11,7 +11,7 @@ from faultline.arrays import Array
 from faultline.auditing import grading
 from faultline.data.features import Feature, commonest, holds_numbers, is_numeric
 from faultline.data.spelling import fold, number
-from faultline.stats.discoveries import discoveries
+from faultline.stats.multiple_testing import discoveries
 
 _AS_CATEGORIES, _BINS, _EXPECTED = 25, 10, 5
 _BLANK, _OTHER = "blank", "any other value"

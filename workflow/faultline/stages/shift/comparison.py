@@ -13,7 +13,7 @@ from faultline.stages.shift.energy import energy
 from faultline.stages.shift.points import as_sets, standardiser
 from faultline.stages.shift.pool import make_pool
 from faultline.stages.shift.result import ShiftResult
-from faultline.stats.seeds import derive_seed
+from faultline.stats.sampling import derive_seed
 
 
 class Comparison:

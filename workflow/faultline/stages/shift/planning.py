@@ -9,7 +9,7 @@ from faultline.config.scope import Scope
 from faultline.models.decision import Decision
 from faultline.models.spec import ModelSpec
 from faultline.stages.shift.config import Shift
-from faultline.stats.seeds import derive_seed
+from faultline.stats.sampling import derive_seed
 
 
 def settings_of_test(

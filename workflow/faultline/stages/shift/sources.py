@@ -7,9 +7,9 @@ import numpy as np
 
 from faultline.arrays import Array
 from faultline.data.samples import Samples
+from faultline.data.subgroups import subgroup_rows
 from faultline.parallel import batches
 from faultline.stages.shift.points import as_sets, standardiser
-from faultline.stats.subgroups import subgroup_rows
 
 _ANCHORS, _MOST, _OF_A_SUBGROUP = 1000, 20_000, 24
 

@@ -2,7 +2,7 @@
 
 import pandas as pd
 
-from faultline.stats.discoveries import discoveries
+from faultline.stats.multiple_testing import discoveries
 
 SIZE = ["effect_size", "effect_low", "effect_high"]
 

@@ -18,7 +18,7 @@ from faultline.stages.shortcuts.levels import IMAGE_LEVELS, SOUND_LEVELS, levels
 from faultline.stages.shortcuts.lines import lines
 from faultline.stages.shortcuts.marks import marks
 from faultline.stages.shortcuts.tokens import tokens
-from faultline.stats.folds import folds
+from faultline.stats.sampling import group_folds
 
 LEAST_IDS, MOST_CLASSES = 20, 12  # the first is for each class
 _PROPOSING, _INSPECTED, _PIXELS = 400, 800, 60_000_000
@@ -123,7 +123,7 @@ def run_experiments(
     if not classes or len(rows) - counts.iloc[0] < LEAST_IDS:
         return Experiments([], rows[:0], [])
     group = np.where(np.isin(said, classes), said, -1)
-    first, proposing = load(rows[0]), folds(rows, 5, rng, group[rows]) % 2 == 1
+    first, proposing = load(rows[0]), group_folds(rows, 5, rng, group[rows]) % 2 == 1
     most = (
         min(_PROPOSING, _PIXELS // first.size) if isinstance(first, np.ndarray) else 2 * _PROPOSING
     )

@@ -11,8 +11,8 @@ from sklearn.cluster import KMeans
 from faultline.arrays import Array
 from faultline.parallel import batches
 from faultline.stages.slices.search import LEAST_MEMBERS, Group, Population
-from faultline.stats.components import Components, nearest
-from faultline.stats.folds import at_most
+from faultline.stats.components import PrincipalComponents, nearest_neighbours
+from faultline.stats.sampling import subsample
 
 _COUNTS = (2, 3, 4, 5, 6, 8, 11, 16, 24)
 _DIMENSIONS, _FITTED, _LINKS, _RIVALS = 24, 1500, 9, 9
@@ -37,7 +37,7 @@ def _without_head(population: Population, points: Array, rng: np.random.Generato
     confused = np.append(truth[population.wrong], task.predicted[rows][population.wrong])
     classes = pd.Series(confused).value_counts().index[: min(_RIVALS, points.shape[1] // 8) + 1]
     if task.scored and len(classes) > 1:
-        fitted = at_most(np.arange(len(points)), 2 * _FITTED, rng)
+        fitted = subsample(np.arange(len(points)), 2 * _FITTED, rng)
         logits = task.logits[fitted][:, classes]
         odds = logits[:, 1:] - logits[:, :1]
         directions.append(np.linalg.lstsq(points[fitted], odds - odds.mean(axis=0), rcond=1e-4)[0])
@@ -47,8 +47,8 @@ def _without_head(population: Population, points: Array, rng: np.random.Generato
         centred = points[rows[part]] - means.loc[truth[part]].to_numpy()
         return centred - centred @ basis @ basis.T
 
-    some = at_most(np.arange(len(rows)), _PROJECTED, np.random.default_rng(0))
-    space = Components.of(left(some), _DIMENSIONS)
+    some = subsample(np.arange(len(rows)), _PROJECTED, np.random.default_rng(0))
+    space = PrincipalComponents.of(left(some), _DIMENSIONS)
     return _by_blocks(lambda part: space(left(part)), len(rows))
 
 
@@ -58,7 +58,7 @@ def _unit(vectors: Array) -> Array:
 
 def _spectrum(points: Array, fitted: Array) -> Array:
     """The leading eigenvectors of the graph of neighbours. Other rows take their neighbours'."""
-    neighbours, size = nearest(points, points[fitted], _LINKS), len(fitted)
+    neighbours, size = nearest_neighbours(points, points[fitted], _LINKS), len(fitted)
     links = np.eye(size) * 1e-6
     links[np.arange(size)[:, None], neighbours[fitted]] = 1
     links += links.T
@@ -86,7 +86,7 @@ def _assigned(spectrum: Array, means: KMeans) -> tuple[Array, Array]:
 def clusters(population: Population, points: Array, rng: np.random.Generator) -> Iterator[Group]:
     """At several sizes. Which rows are wrong plays no part in them."""
     own = _unit(_without_head(population, points, rng))
-    fitted = at_most(np.arange(len(own)), _FITTED, rng)
+    fitted = subsample(np.arange(len(own)), _FITTED, rng)
     spectrum = _spectrum(own, fitted)
     for count in (count for count in _COUNTS if count * 4 * LEAST_MEMBERS <= len(own)):
         placed, means = (

@@ -11,10 +11,9 @@ from faultline.auditing import grading
 from faultline.models.predictions import Predictions
 from faultline.stages.slices.clusters import clusters
 from faultline.stages.slices.search import LEAST_MEMBERS, Group, Population, conjunctions
-from faultline.stats.differences import gap, gap_p_value
-from faultline.stats.folds import folds
 from faultline.stats.intervals import Estimate
-from faultline.stats.tally import Tally
+from faultline.stats.proportions import Proportion, difference_interval, difference_p_value
+from faultline.stats.sampling import group_folds
 
 LEAST_IDS, LEAST_ERRORS = 40, 8
 MOST_CLASSES, _MOST_SLICES = 30, 10
@@ -45,7 +44,7 @@ def is_searchable(population: Population) -> bool:
     return len(np.unique(ids)) >= LEAST_IDS and population.wrong.sum() >= LEAST_ERRORS
 
 
-def against_the_rest(group: Group, among: Array) -> tuple[Tally, Tally] | None:
+def against_the_rest(group: Group, among: Array) -> tuple[Proportion, Proportion] | None:
     """The hits of the rest, weighted to the group's mix of classes, and the group's own."""
     task, rows = group.population.task, group.population.rows[among]
     inside, right, truth = group.inside[among], ~group.population.wrong[among], task.truth[rows]
@@ -56,8 +55,8 @@ def against_the_rest(group: Group, among: Array) -> tuple[Tally, Tally] | None:
         return None
     weights = (own / np.maximum(others, 1))[truth[rest]]
     return (
-        Tally.of(right[rest], task.ids[rows[rest]], weights / weights.mean()),
-        Tally.of(right[members], task.ids[rows[members]]),
+        Proportion.of(right[rest], task.ids[rows[rest]], weights / weights.mean()),
+        Proportion.of(right[members], task.ids[rows[members]]),
     )
 
 
@@ -85,7 +84,7 @@ def find_slices(
     """The worst first. `points` are the embeddings' principal components, if there are any."""
     rng, searched, first = np.random.default_rng(seed), populations(tasks), tasks[0]
     alike = [] if points is None else [g for one in searched for g in clusters(one, points, rng)]
-    halves, confirmed = folds(first.ids, 2, rng, first.truth), dict[Group, Slice]()
+    halves, confirmed = group_folds(first.ids, 2, rng, first.truth), dict[Group, Slice]()
     for seen in (halves == 0, halves == 1):
         groups = alike + [
             group
@@ -98,8 +97,11 @@ def find_slices(
             if not (sides := against_the_rest(group, np.flatnonzero(unseen))):
                 continue
             # The two halves share the level, and the ranks' parts of it add up to 1.
-            level, p_value = grading.LEVEL / 2 / (rank * (rank + 1)), gap_p_value(*sides)
-            if p_value <= level and (size := gap(*sides)).value >= grading.SLICE_GAP:
+            level, p_value = grading.LEVEL / 2 / (rank * (rank + 1)), difference_p_value(*sides)
+            if (
+                p_value <= level
+                and (size := difference_interval(*sides)).value >= grading.SLICE_GAP
+            ):
                 held_out = int(np.sum(unseen & group.inside))
                 confirmed.setdefault(group, Slice(group, held_out, size, p_value))
     every = np.ones(len(halves), bool)

@@ -7,7 +7,7 @@ from faultline.arrays import Array
 from faultline.data.contrasts import contrasts
 from faultline.data.properties import COMPARATIVES
 from faultline.stages.slices.search import Group
-from faultline.stats.components import nearest
+from faultline.stats.components import nearest_neighbours
 
 _PAIRED = 24
 
@@ -68,5 +68,7 @@ def similar_rows(group: Group, points: Array | None) -> dict[int, int]:
     for code in np.unique(task.truth[errors]):
         own, pool = (side[task.truth[side] == code] for side in (errors, others))
         if points is not None and len(pool):
-            found.update(zip(own, pool[nearest(points[own], points[pool], 1)[:, 0]], strict=True))
+            found.update(
+                zip(own, pool[nearest_neighbours(points[own], points[pool], 1)[:, 0]], strict=True)
+            )
     return {row: found[row] for row in errors if row in found}

@@ -18,9 +18,9 @@ from faultline.stages.slices.description import (
 )
 from faultline.stages.slices.growth import Described, shares
 from faultline.stages.slices.search import Group
-from faultline.stats.differences import gap, gap_p_value
-from faultline.stats.discoveries import discoveries
-from faultline.stats.seeds import derive_seed
+from faultline.stats.multiple_testing import discoveries
+from faultline.stats.proportions import difference_interval, difference_p_value
+from faultline.stats.sampling import derive_seed
 
 Row = dict[str, Any]
 _GROWN = 1.5  # times as large
@@ -98,7 +98,14 @@ def slice_tables(
             shares([*places], reference, data, seed).items() if name != names[0] else ()
         ):
             growth.append(
-                (places[group], name, old.share, new.share, *gap(new, old), gap_p_value(new, old))
+                (
+                    places[group],
+                    name,
+                    old.share,
+                    new.share,
+                    *difference_interval(new, old),
+                    difference_p_value(new, old),
+                )
             )
     # Within a dataset they keep the search's order, in which the strongest is first.
     worst = {

@@ -14,7 +14,7 @@ from scipy.special import rel_entr
 from faultline.arrays import Array
 from faultline.models.predictions import Predictions
 from faultline.stages.slices.conditions import Condition, conditions_on
-from faultline.stats.folds import at_most
+from faultline.stats.sampling import subsample
 
 LEAST_MEMBERS = 5  # in each half
 _BEAM, _DEPTH, _SEARCHED = 4, 3, 20_000
@@ -82,7 +82,7 @@ def conjunctions(
     population: Population, traits: pd.DataFrame, among: Array, rng: np.random.Generator
 ) -> Iterator[Group]:
     """Of up to three conditions, by a beam search on the rows `among`."""
-    own, among = traits.iloc[population.rows], at_most(among, _SEARCHED, rng)
+    own, among = traits.iloc[population.rows], subsample(among, _SEARCHED, rng)
     if not (options := list(conditions_on(searched := own.iloc[among]))):
         return
     holds = np.array([one.holds(searched) for one in options], np.float32)

@@ -12,7 +12,7 @@ import scipy
 from faultline.arrays import Array
 from faultline.parallel import batches
 from faultline.stages.wrong_labels.witnesses import Witnesses
-from faultline.stats.folds import at_most
+from faultline.stats.sampling import subsample
 
 _CELLS = 2_000_000  # rows times classes at a time
 _PRIOR = 6.0  # the wrong labels that a class needs before its own pattern of them counts
@@ -58,7 +58,7 @@ def doubts(witnesses: Witnesses, mixing: Array, rng: np.random.Generator) -> tup
     """For each labelled row, the chance that its label is wrong, and the likeliest other class.
     `mixing` is from `confusion`."""
     every, labels, size = np.arange(len(witnesses.rows)), witnesses.labels, _CELLS // len(mixing)
-    chances, parts = _calibrated(witnesses, at_most(every, min(size, 50_000), rng), mixing), []
+    chances, parts = _calibrated(witnesses, subsample(every, min(size, 50_000), rng), mixing), []
     for among in (every[part] for part in batches(len(every), size)):
         found = _posterior(chances(among), mixing.T[labels[among]])
         found[np.arange(len(among)), labels[among]] = 0

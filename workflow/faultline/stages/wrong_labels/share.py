@@ -13,7 +13,8 @@ import scipy
 from faultline.arrays import Array
 from faultline.parallel import batches
 from faultline.stages.wrong_labels.witnesses import Witnesses
-from faultline.stats.intervals import UNKNOWN, Estimate, mean_share, variance_by_id
+from faultline.stats.intervals import UNKNOWN, Estimate, clustered_variance
+from faultline.stats.proportions import proportion_interval
 
 LEAST_IDS = 100
 STEPS = 20
@@ -99,11 +100,11 @@ def estimate_noise(witnesses: Witnesses, said: Array, rank: Array) -> Noise:
 def _fitted_noise(differs: Array, rank: Array, ids: Array) -> Noise:
     """It is decided if the floor shows above the model's own errors."""
     step = np.argsort(np.argsort(rank)) * STEPS // len(rank)
-    steps = [mean_share(differs[step == one], ids[step == one]) for one in range(STEPS)]
+    steps = [proportion_interval(differs[step == one], ids[step == one]) for one in range(STEPS)]
     rates = np.array([one.value for one in steps])
     # The rows of one id tell less than as many independent ones.
     apart = differs - rates[step]
-    effect = max(variance_by_id(apart, ids)[0] / (apart @ apart + 1e-12), 1)
+    effect = max(clustered_variance(apart, ids)[0] / (apart @ apart + 1e-12), 1)
     share, own = _floor(rates[:_FITTED_STEPS], min(len(ids) / effect, _WORTH) / STEPS)
     shows = share.low > 0 and own <= _OWN_ERRORS * share.value and share.high < _HOPELESS
     return Noise(share, bool(shows), steps)

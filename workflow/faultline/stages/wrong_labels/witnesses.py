@@ -7,8 +7,8 @@ import scipy
 
 from faultline.arrays import Array
 from faultline.models.predictions import Predictions
-from faultline.stats.components import nearest
-from faultline.stats.folds import at_most, folds
+from faultline.stats.components import nearest_neighbours
+from faultline.stats.sampling import group_folds, subsample
 
 _FOLDS, _POOL, _NEIGHBOURS = 10, 20_000, 30
 _FLOOR = -30.0  # a logged probability of 0 is only a rounded one
@@ -56,12 +56,14 @@ class Witnesses:
 def labelled_neighbours(task: Predictions, points: Array, rng: np.random.Generator) -> Array | None:
     """(labelled rows, neighbours). None is of the row's own id, whose labels err together."""
     rows = np.flatnonzero(task.truth >= 0)
-    parts = folds(task.ids[rows], _FOLDS, rng)
+    parts = group_folds(task.ids[rows], _FOLDS, rng)
     smallest = len(rows) - np.bincount(parts, minlength=1).max()
     if (count := min(_NEIGHBOURS, smallest // (3 * len(np.unique(task.truth[rows])) or 1))) < 3:
         return None
     found = np.empty((len(rows), count), np.int32)
     for part in np.unique(parts):
-        pool = at_most(rows[parts != part], _POOL, rng)
-        found[parts == part] = pool[nearest(points[rows[parts == part]], points[pool], count)]
+        pool = subsample(rows[parts != part], _POOL, rng)
+        found[parts == part] = pool[
+            nearest_neighbours(points[rows[parts == part]], points[pool], count)
+        ]
     return found

@@ -18,7 +18,7 @@ from faultline.parallel import ordered_map
 from faultline.stages.mechanisms.cases import Case, Casebook, case_key, choose, load_casebook
 from faultline.stages.mechanisms.config import Viewing
 from faultline.stages.mechanisms.saliency import Explainer, Saliency
-from faultline.stats.seeds import derive_seed
+from faultline.stats.sampling import derive_seed
 
 _FOR_THE_FILL = 50
 

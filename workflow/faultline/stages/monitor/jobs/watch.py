@@ -21,7 +21,7 @@ from faultline.stages.monitor.signals import encoder
 from faultline.stages.monitor.states import Row, Watch
 from faultline.stages.monitor.timeline import content, drawn_from, episodes, judged, with_undecided
 from faultline.stages.monitor.windows import windows
-from faultline.stats.folds import at_most
+from faultline.stats.sampling import subsample
 
 _DESCRIBED = 20_000
 _SAME_INPUTS = (
@@ -33,7 +33,10 @@ Traits = Callable[[], pd.DataFrame]
 
 def _changed(old: Predictions, new: Predictions, rows: Array, traits: tuple[Traits, Traits]) -> str:
     rng, count = np.random.default_rng(0), len(old.classes)
-    before, rows = at_most(np.arange(len(old.ids)), _DESCRIBED, rng), at_most(rows, _DESCRIBED, rng)
+    before, rows = (
+        subsample(np.arange(len(old.ids)), _DESCRIBED, rng),
+        subsample(rows, _DESCRIBED, rng),
+    )
     texts = [new.samples.sources[i] for i in rows], [old.samples.sources[i] for i in before]
     is_text = new.samples.text and not new.samples.features
     phrases = contrasts(
@@ -97,7 +100,7 @@ def watch_windows(
             found.append({"candidate": name, "changed": changed} | episode.row(timeline))
         if harms and (end := harms[-1].end) is not None:
             since = np.concatenate([window.rows for window in cut[end:]])
-            drawn = drawn_from(new, vectors, at_most(since, _DESCRIBED, np.random.default_rng(0)))
+            drawn = drawn_from(new, vectors, subsample(since, _DESCRIBED, np.random.default_rng(0)))
             about = {"candidate": name, "since": cut[end].start}
             recoveries.append(about | recovery(watch(), new, since, drawn))
     print(f"Tested {len(kept.keys() - before):,} of {len(rows):,} windows.")

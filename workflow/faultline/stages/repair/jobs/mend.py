@@ -8,6 +8,7 @@ from faultline.arrays import Array
 from faultline.auditing.findings import FORMAT
 from faultline.auditing.tables import TableFile
 from faultline.data.samples import Samples
+from faultline.data.subgroups import subgroup_rows
 from faultline.errors import FaultlineError
 from faultline.models.predictions import Evaluated, Predictions
 from faultline.models.spec import load_spec
@@ -16,9 +17,7 @@ from faultline.stages.repair.config import Repair
 from faultline.stages.repair.material import Material
 from faultline.stages.repair.rows import Outcome
 from faultline.stages.repair.self_training import MOST_GUESSED
-from faultline.stats.folds import at_most
-from faultline.stats.seeds import derive_seed
-from faultline.stats.subgroups import subgroup_rows
+from faultline.stats.sampling import derive_seed, subsample
 
 _MOST_ROWS, _MOST_CELLS = 100_000, 60_000_000  # labelled, of all datasets together
 
@@ -67,10 +66,10 @@ def repair(
         most = min(_MOST_ROWS, _MOST_CELLS // width) // len(evaluated.files)
         parts.append(
             Material.of(
-                name, task, vectors, at_most(np.flatnonzero(task.truth >= 0), most, rng), weights
+                name, task, vectors, subsample(np.flatnonzero(task.truth >= 0), most, rng), weights
             )
         )
-        if len(spare := at_most(np.flatnonzero(task.truth < 0), MOST_GUESSED, rng)):
+        if len(spare := subsample(np.flatnonzero(task.truth < 0), MOST_GUESSED, rng)):
             pools[name] = Material.of(name, task, vectors, spare, weights)
     for arrays in (np.load(path) for path in changed):
         if len(arrays["rows"]):

@@ -13,7 +13,7 @@ from faultline.models.spec import load_spec
 from faultline.stages.robustness.jobs.perturbing import Choice, Recipe, perturbed
 from faultline.stages.robustness.outcomes import ALL, SKIPPED, load_outcomes
 from faultline.stages.robustness.selection import load_original
-from faultline.stats.seeds import derive_seed
+from faultline.stats.sampling import derive_seed
 
 
 def replay_samples(

@@ -16,7 +16,7 @@ from faultline.stages.robustness.outcomes import load_outcomes
 from faultline.stages.robustness.perturbation import Perturbation
 from faultline.stages.robustness.search import Guide, mildest_flip
 from faultline.stages.robustness.selection import load_original
-from faultline.stats.seeds import derive_seed
+from faultline.stats.sampling import derive_seed
 
 
 def search_flips(

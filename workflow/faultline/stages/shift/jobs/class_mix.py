@@ -7,7 +7,7 @@ from faultline.data.samples import load_samples
 from faultline.models.decision import Decision
 from faultline.stages.shift.class_mix import class_mix
 from faultline.stages.shift.strata import strata
-from faultline.stats.seeds import derive_seed
+from faultline.stats.sampling import derive_seed
 
 _FEWEST = 20  # labelled rows of the reference
 

@@ -7,7 +7,7 @@ from faultline.auditing.tables import TableFile
 from faultline.data.features import FORMAT
 from faultline.data.samples import load_samples
 from faultline.stages.shift.columns import moved_columns
-from faultline.stats.seeds import derive_seed
+from faultline.stats.sampling import derive_seed
 
 
 def compare_columns(

@@ -16,8 +16,7 @@ from faultline.stages.shift.perturbation import perturbation_test
 from faultline.stages.shift.rows import result_rows
 from faultline.stages.shift.subsample import subsample_test
 from faultline.stages.shift.verdicts import decide
-from faultline.stats.seeds import derive_seed
-from faultline.stats.sides import disjoint_sides
+from faultline.stats.sampling import derive_seed, split_clean_and_perturbed
 
 
 def run_on_perturbed(
@@ -40,7 +39,7 @@ def run_on_perturbed(
     def notice(index: int) -> dict[str, Any]:
         own_seed = derive_seed(seed, *names[index])
         ran = np.flatnonzero(~np.isnan(sets[index][:, 0]))
-        old, new = disjoint_sides(ids, positions[ran], np.random.default_rng(own_seed))
+        old, new = split_clean_and_perturbed(ids, positions[ran], np.random.default_rng(own_seed))
         found: dict[str, Any] = {"noticed": None, "test": test, "compared": int(new.sum())}
         own = {"x_ids": ids[old], "y_ids": ids[positions[ran]][new]} if data.ids else {}
         if options.get("criterion") == "accuracy":

@@ -7,7 +7,7 @@ from faultline.auditing.tables import TableFile
 from faultline.data.samples import load_samples
 from faultline.stages.shift.comparison import Comparison
 from faultline.stages.shift.sources import strangest_of_each, subgroup_parts, witness
-from faultline.stats.seeds import derive_seed
+from faultline.stats.sampling import derive_seed
 
 _SAMPLES_LISTED = 100
 

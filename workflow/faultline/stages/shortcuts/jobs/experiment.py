@@ -12,7 +12,7 @@ from faultline.models.spec import load_spec
 from faultline.stages.shortcuts import rows
 from faultline.stages.shortcuts.examples import FORMAT, examples_of
 from faultline.stages.shortcuts.experiment import run_experiments
-from faultline.stats.seeds import derive_seed
+from faultline.stats.sampling import derive_seed
 
 
 def try_shortcuts(

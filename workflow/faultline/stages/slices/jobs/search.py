@@ -11,7 +11,7 @@ from faultline.stages.slices.causes import Known
 from faultline.stages.slices.confirmation import DIMENSIONS
 from faultline.stages.slices.growth import Described
 from faultline.stages.slices.rows import slice_tables
-from faultline.stats.components import Components
+from faultline.stats.components import PrincipalComponents
 
 
 def _known(name: str, is_reference: bool, tables: dict[str, pd.DataFrame]) -> Known:
@@ -47,13 +47,17 @@ def search_slices(
     def load(name: str) -> Described:
         tasks, own = evaluated.load(name), vectors[name]
         searched = embedding == "learned" and (tasks[0].truth >= 0).any()
-        points = Components.of(own, DIMENSIONS)(own) if searched else None
+        points = PrincipalComponents.of(own, DIMENSIONS)(own) if searched else None
         matched = space(own) if space else None
         return Described(
             tasks, points, traits_of(tasks[0].samples, form, logged.get(name), threads), matched
         )
 
-    space = Components.of(vectors[names[0]], 32) if embedding == "learned" and names[1:] else None
+    space = (
+        PrincipalComponents.of(vectors[names[0]], 32)
+        if embedding == "learned" and names[1:]
+        else None
+    )
     known = {name: _known(name, name == names[0], read) for name in names}
     found = slice_tables(names, load, known, embedding == "features", seed)
     for table in tables:

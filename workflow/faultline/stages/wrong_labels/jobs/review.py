@@ -7,8 +7,8 @@ from faultline.auditing.tables import TableFile
 from faultline.models.predictions import Evaluated
 from faultline.stages.wrong_labels import rows
 from faultline.stages.wrong_labels.review import DIMENSIONS, review
-from faultline.stats.components import Components
-from faultline.stats.seeds import derive_seed
+from faultline.stats.components import PrincipalComponents
+from faultline.stats.sampling import derive_seed
 
 
 def review_labels(
@@ -20,9 +20,9 @@ def review_labels(
     for (name, tasks), path in zip(evaluated.items(), embeddings, strict=True):
         vectors, points = np.load(path, "r"), None
         if embedding != "scores":
-            points = Components.of(vectors, DIMENSIONS, standardise=embedding == "features")(
-                vectors
-            )
+            points = PrincipalComponents.of(
+                vectors, DIMENSIONS, standardise=embedding == "features"
+            )(vectors)
         lines = rows.Sheet(name, tasks[0].samples)
         carried += lines.corrections()
         for task in (task for task in tasks if (task.truth >= 0).any()):
