@@ -15,8 +15,9 @@ def test_a_long_label_fits_in_the_pdf_as_in_the_png(here):
     figure.subplots().set_yticks([0], [label])
     save(figure, [here / "a.png", here / "a.pdf"])
     figure.savefig("drawn.pdf", bbox_inches="tight", pad_inches=0)
-    drawn, page = (PdfReader(name).pages[0].mediabox.width for name in ("drawn.pdf", "a.pdf"))
-    assert 0.95 * page < drawn <= page
+    drawn_width = PdfReader("drawn.pdf").pages[0].mediabox.width
+    page_width = PdfReader("a.pdf").pages[0].mediabox.width
+    assert 0.95 * page_width < drawn_width <= page_width
 
 
 def test_a_users_own_automatic_layout_changes_no_figure(here):
@@ -31,15 +32,15 @@ def test_a_users_own_automatic_layout_changes_no_figure(here):
 def test_a_map_with_no_boundary_keeps_its_three_corners_in_the_pdf(here):
     weights = [(4 - j - k, j, k) for j in range(5) for k in range(5 - j)]
     points = pd.DataFrame(np.divide(weights, 4), columns=["weight_1", "weight_2", "weight_3"])
-    about = {"triplet": 0, "margin": 2.0, "share": 1.0, "group": "odd", "example": "typical"}
-    points = points.assign(**about, **{"class": "odd", "true_class": "odd"})
+    constants = {"triplet": 0, "margin": 2.0, "share": 1.0, "group": "odd", "example": "typical"}
+    points = points.assign(**constants, **{"class": "odd", "true_class": "odd"})
     save(maps_figure(points, {0: np.zeros((3, 8, 8, 1), np.uint8)}), [here / "maps.pdf"])
     widths = []
 
-    def note_image(operator, _, placed, __):
-        if operator == b"Do" and placed[0] > 5:  # glyphs are placed at a small scale
-            widths.append(placed[0])
+    def record_width(operator, operands, matrix, text_matrix):
+        if operator == b"Do" and matrix[0] > 5:  # glyphs are placed at a small scale
+            widths.append(matrix[0])
 
-    PdfReader("maps.pdf").pages[0].extract_text(visitor_operand_before=note_image)
+    PdfReader("maps.pdf").pages[0].extract_text(visitor_operand_before=record_width)
     triangle, *others = widths
     assert sum(abs(width / triangle - 0.34) < 0.02 for width in others) == 3

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import TypeVar
 
-from faultline.progress import announce
+from faultline.progress import report_progress
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -14,17 +14,20 @@ Result = TypeVar("Result")
 def ordered_map(
     work: Callable[[Item], Result], items: Sequence[Item], threads: int, announced: bool = True
 ) -> Iterator[Result]:
-    """Like `map`. Unlike `Executor.map`, it keeps only a few results waiting."""
-    waiting: deque[Future[Result]] = deque()
-    ahead = 2 * threads
+    """Like `Executor.map`, but it keeps only a few results waiting.
+
+    With `announced`, it reports its progress as the job's.
+    """
+    pending: deque[Future[Result]] = deque()
+    lookahead = 2 * threads
     with ThreadPoolExecutor(threads) as pool:
-        for position in range(len(items) + ahead):
+        for position in range(len(items) + lookahead):
             if position < len(items):
-                waiting.append(pool.submit(work, items[position]))
-            if position >= ahead:
-                yield waiting.popleft().result()
+                pending.append(pool.submit(work, items[position]))
+            if position >= lookahead:
+                yield pending.popleft().result()
                 if announced:
-                    announce(position - ahead + 1, len(items))
+                    report_progress(position - lookahead + 1, len(items))
 
 
 def batches(count: int, size: int) -> list[slice]:

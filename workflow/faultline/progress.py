@@ -2,11 +2,11 @@
 
 from collections.abc import Callable
 
-LISTENERS: list[Callable[[int, int], None]] = []
+LISTENERS: list[Callable[[int, int], None]] = []  # each is called with `done` and `total`
 
 
-def announce(done: int, total: int, step: int = 1) -> None:
-    """At most once a percent. `step` is how much was done since the last call."""
+def report_progress(done: int, total: int, step: int = 1) -> None:
+    """Tell the listeners, at most once a percent. `step` is the work done since the last call."""
     if done * 100 // total != (done - step) * 100 // total:
         for listener in LISTENERS:
             listener(done, total)

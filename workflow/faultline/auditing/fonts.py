@@ -5,28 +5,30 @@ from functools import cache
 
 from matplotlib import font_manager
 
-USUAL = "DejaVu Sans"
-IN_USE = [USUAL]  # grows as names need more
+DEFAULT_FONT = "DejaVu Sans"
+FONTS_IN_USE = [DEFAULT_FONT]  # grows as names need more
 
 
 @cache
-def _characters(file: str) -> Container[int]:
+def _code_points(file: str) -> Container[int]:
     return frozenset(font_manager.get_font(file).get_charmap())
 
 
 @cache
 def can_draw(character: str) -> bool:
-    """Whether an installed font has it. That font is then put to use."""
-    if character.isascii() or ord(character) in _characters(font_manager.findfont(USUAL)):
+    """Whether an installed font has this character. If so, that font joins `FONTS_IN_USE`."""
+    if character.isascii() or ord(character) in _code_points(font_manager.findfont(DEFAULT_FONT)):
         return True
     for font in font_manager.fontManager.ttflist:
-        plain = font.style == "normal" and font.weight == 400 and "last" not in font.name.lower()
-        if plain and ord(character) in _characters(font.fname):  # Last Resort draws only boxes
-            IN_USE.extend({font.name} - set(IN_USE))
+        is_regular = font.style == "normal" and font.weight == 400
+        is_last_resort = "last" in font.name.lower()  # that font draws only boxes
+        if is_regular and not is_last_resort and ord(character) in _code_points(font.fname):
+            if font.name not in FONTS_IN_USE:
+                FONTS_IN_USE.append(font.name)
             return True
     return False
 
 
 def drawable(text: str) -> str:
     """A character that no font has is written as its code point, so that names still differ."""
-    return "".join(one if can_draw(one) else f"<{ord(one):X}>" for one in text)
+    return "".join(char if can_draw(char) else f"<{ord(char):X}>" for char in text)

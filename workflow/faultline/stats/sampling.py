@@ -27,6 +27,7 @@ def group_folds(
     groups: Array, n_folds: int, rng: np.random.Generator, strata: Array | None = None
 ) -> Array:
     """Each sample's fold. Groups are dealt out in turn, in the stratum of their first sample."""
+    # GroupKFold has no strata. StratifiedGroupKFold is 1000 times slower, and deals other folds.
     _, first_samples, codes = np.unique(groups, return_index=True, return_inverse=True)
     order = rng.permutation(len(first_samples))
     if strata is not None:
