@@ -6,7 +6,12 @@ import numpy as np
 import pytest
 
 from builders import SHARED, needs_shared
-from faultline.auditing.interventions.pixels import erased, opposite, palette, recoloured
+from faultline.auditing.interventions.pixels import (
+    fit_palette,
+    inpaint,
+    opposite_change,
+    recolour_with_sham,
+)
 from faultline.auditing.plotting import save
 from faultline.data.sounds import Sound
 from faultline.stages.shortcuts import rows
@@ -142,10 +147,12 @@ def test_changes_of_pixels_do_what_they_say():
     rng = np.random.default_rng(4)
     grey, mask = rng.uniform(0, 255, (12, 12, 1)), np.pad(np.ones((3, 3), bool), (0, 9))
     red, green = grey * [1, 0, 0], grey * [0, 1, 0]
-    assert recoloured(red, palette([green]) - palette([red]))[0] == pytest.approx(green)
-    assert erased(np.where(mask[..., None], 255, 40.0), mask) == pytest.approx(40)
+    assert recolour_with_sham(red, fit_palette([green]) - fit_palette([red]))[0] == pytest.approx(
+        green
+    )
+    assert inpaint(np.where(mask[..., None], 255, 40.0), mask) == pytest.approx(40)
     dim, step = grey / 4 + 60, 20.0 * mask[..., None]
-    assert opposite(dim, dim + step) == pytest.approx(dim - step)
+    assert opposite_change(dim, dim + step) == pytest.approx(dim - step)
 
 
 @pytest.mark.parametrize(("taught", "accused"), [(0.5, False), (1, True)])

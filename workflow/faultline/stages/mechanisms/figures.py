@@ -8,15 +8,15 @@ from faultline.auditing.plotting import (
     GREEN,
     GREY,
     INK,
-    MOST_ROWS,
+    MAX_ROWS,
     PURPLE,
     RED,
     SKY,
     label_rows,
     legend_below,
     new_figure,
-    say,
-    short,
+    shorten,
+    show_message,
 )
 
 _STYLES = {
@@ -34,17 +34,17 @@ def comparison_figure(table: pd.DataFrame) -> Figure:
     title = "Mechanisms and their verdicts" + ", from simulated workers" * bool(
         table["simulated"].any()
     )
-    if len(table) > MOST_ROWS:
-        title += f" (the strongest of each verdict: {MOST_ROWS} of {len(table)})"
+    if len(table) > MAX_ROWS:
+        title += f" (the strongest of each verdict: {MAX_ROWS} of {len(table)})"
         turn = table.groupby(["class", "verdict"]).cumcount()
-        table = table.loc[sorted(turn.nsmallest(MOST_ROWS).index)]
+        table = table.loc[sorted(turn.nsmallest(MAX_ROWS).index)]
     table = (
         table.dropna(subset="typicality").sort_values("class", kind="stable").reset_index(drop=True)
     )
     figure = new_figure(title, 8.5, 1.6 + 0.22 * len(table))
     axes = figure.add_subplot()
     if table.empty:
-        say(axes, "Nothing to compare until images are annotated.")
+        show_message(axes, "Nothing to compare until images are annotated.")
         return figure
     for verdict, (colour, marker) in _STYLES.items():
         if len(rows := table[table["verdict"] == verdict]):
@@ -55,7 +55,7 @@ def comparison_figure(table: pd.DataFrame) -> Figure:
     label_rows(
         axes,
         [
-            f"{short(m, 40)} → {short(c, 22)}"
+            f"{shorten(m, 40)} → {shorten(c, 22)}"
             for m, c in zip(table["mechanism"], table["class"], strict=True)
         ],
     )

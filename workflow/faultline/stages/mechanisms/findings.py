@@ -7,7 +7,7 @@ from scipy.special import ndtr
 
 from faultline.auditing import grading
 from faultline.auditing.findings import Chart, Effect, Finding, NotChecked, evidence
-from faultline.auditing.interventions.wording import flip_chart, flip_effect, flips_in_words
+from faultline.auditing.interventions.findings import describe_flips, flip_chart, flip_effect
 from faultline.auditing.results import Results
 from faultline.errors import joined
 from faultline.stages.mechanisms.concepts import as_query, has_attribute, readable
@@ -61,7 +61,7 @@ def _unexpected(results: Results) -> Iterator[Finding]:
             f"expected, in {top['coverage']:.0%} of its annotated images. Its typicality is "
             f"{size.in_decimals()}."
             + " An attribute can go with a class without the model using it." * attribute
-            + (f" {flips_in_words(top)}" if tried else "")
+            + (f" {describe_flips(top)}" if tried else "")
             + f" Also unexpected: {joined(others, _NAMED)}." * bool(others)
             + " Simulated workers gave the answers." * bool(top["simulated"]),
             effect=size,
@@ -100,7 +100,7 @@ def _unused(results: Results) -> Iterator[Finding]:
             f"ignores that",
             subject=words,
             summary=f"“{words}” lies under the saliency in {row['coverage']:.0%} of the "
-            f"annotated images that are called “{name}”. {flips_in_words(row)}"
+            f"annotated images that are called “{name}”. {describe_flips(row)}"
             + " Simulated workers gave the answers."
             * bool(row["simulated"]),
             effect=flip_effect(row),

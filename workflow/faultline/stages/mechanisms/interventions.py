@@ -6,8 +6,14 @@ from dataclasses import dataclass
 import numpy as np
 
 from faultline.arrays import Array
-from faultline.auditing.interventions.flips import Flips, Outcome
-from faultline.auditing.interventions.pixels import chroma, erased, palette, recoloured, with_sham
+from faultline.auditing.interventions.flips import FlipRates, InterventionResult
+from faultline.auditing.interventions.pixels import (
+    change_with_sham,
+    chroma,
+    fit_palette,
+    inpaint,
+    recolour_with_sham,
+)
 from faultline.models.calling import Predict
 from faultline.stages.mechanisms.cases import Case
 from faultline.stages.mechanisms.concepts import Mechanism
@@ -53,7 +59,7 @@ class Bench:
         if not (named & _HUES and having and lacking and self.pictures.shape[3] == 3):
             return None
         boxed = [self._picture(case)[self._mask(case, mechanism)][:, None] for case in having]
-        step = palette(boxed) - palette([self._picture(case) for case in lacking])
+        step = fit_palette(boxed) - fit_palette([self._picture(case) for case in lacking])
         colours = {
             case: chroma(self._picture(case)).mean(axis=(0, 1)) for case in self.study.book.cases
         }
@@ -66,9 +72,9 @@ class Bench:
         }
         return (
             [case for case in has if has[case]],
-            lambda case: recoloured(self._picture(case), -step),
+            lambda case: recolour_with_sham(self._picture(case), -step),
             [case for case in has if not has[case]],
-            lambda case: recoloured(self._picture(case), step),
+            lambda case: recolour_with_sham(self._picture(case), step),
         )
 
     def _moving(self, mechanism: Mechanism, having: list[Case], lacking: list[Case]) -> Plan:
@@ -76,26 +82,28 @@ class Bench:
 
         def remove(case: Case) -> tuple[Array, Array]:
             mask = self._mask(case, mechanism)
-            return with_sham(self._picture(case), mask, lambda own: erased(own, mask))
+            return change_with_sham(self._picture(case), mask, lambda own: inpaint(own, mask))
 
         def add(case: Case) -> tuple[Array, Array]:
             donor = having[rng.integers(len(having))]
             mask, values = self._mask(donor, mechanism), self._picture(donor)
-            return with_sham(
+            return change_with_sham(
                 self._picture(case), mask, lambda own: np.where(mask[..., None], values, own)
             )
 
         unknown = [case for case in self.study.book.cases if case not in self.study.evidence.cases]
         return having, remove, (lacking + unknown) * bool(having), add
 
-    def _flips(self, cases: Sequence[Case], change: Change, name: str) -> Flips:
+    def _flips(self, cases: Sequence[Case], change: Change, name: str) -> FlipRates:
         if not (cases := cases[:_MOST]):
-            return Flips()
+            return FlipRates()
         was, code = cases[0].predicted == name, self.classes.index(name)
         sides = zip(*map(change, cases), strict=True)
-        return Flips.of(*((self.predict(side)[0].argmax(axis=1) == code) != was for side in sides))
+        return FlipRates.of(
+            *((self.predict(side)[0].argmax(axis=1) == code) != was for side in sides)
+        )
 
-    def outcome(self, name: str, mechanism: Mechanism) -> Outcome:
+    def outcome(self, name: str, mechanism: Mechanism) -> InterventionResult:
         evidence = self.study.evidence
         shows = dict(zip(evidence.cases, evidence.present([mechanism])[:, 0], strict=True))
         having = [
@@ -104,7 +112,7 @@ class Bench:
         lacking = [c for c in shows if not shows[c] and c.predicted != name]
         about = mechanism, having, lacking
         having, remove, lacking, add = self._recolouring(*about) or self._moving(*about)
-        return Outcome(
+        return InterventionResult(
             self._flips([case for case in having if case.predicted == name], remove, name),
             self._flips([case for case in lacking if case.predicted != name], add, name),
         )

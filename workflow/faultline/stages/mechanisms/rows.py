@@ -4,7 +4,7 @@ from itertools import accumulate
 
 import pandas as pd
 
-from faultline.auditing.interventions.flips import COLUMNS
+from faultline.auditing.interventions.flips import FLIP_COLUMNS
 from faultline.stages.mechanisms.answers import Answer, Task
 from faultline.stages.mechanisms.association import SCORES
 from faultline.stages.mechanisms.concepts import concept, written
@@ -37,7 +37,9 @@ def comparison_table(study: Study) -> pd.DataFrame:
         names = [case.name for case in cases if case.predicted == row["class"]][:_EXAMPLES]
         rows.append(row | {"mechanism": written(row["concept"]), "examples": " | ".join(names)})
     first = ["class", "mechanism", "verdict", "expected", "waiting_for", "note"]
-    return pd.DataFrame(rows, columns=[*first, *SCORES, "examples", "experiment", *COLUMNS.split()])
+    return pd.DataFrame(
+        rows, columns=[*first, *SCORES, "examples", "experiment", *FLIP_COLUMNS.split()]
+    )
 
 
 def implicit_errors(study: Study) -> pd.DataFrame:

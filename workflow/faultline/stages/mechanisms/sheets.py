@@ -8,7 +8,7 @@ from matplotlib.figure import Figure
 from PIL import Image, ImageDraw
 
 from faultline.arrays import Array
-from faultline.auditing.plotting import SKY, new_figure, say, short
+from faultline.auditing.plotting import SKY, new_figure, shorten, show_message
 from faultline.data.overlay import shown
 from faultline.stages.mechanisms.concepts import parts, readable
 
@@ -21,7 +21,7 @@ def _sheet(title: str, lines: Sequence[Line], otherwise: str) -> Figure:
     figure = new_figure(title, 9.5, 0.7 + 1.12 * max(len(lines), 1))
     axes = figure.add_subplot()
     if not lines:
-        say(axes, otherwise)
+        show_message(axes, otherwise)
         return figure
     for row, (label, tiles) in enumerate(lines):
         axes.text(-0.1, 1.2 * row + 0.48, label, ha="right", va="center", fontsize=8.5)
@@ -47,7 +47,9 @@ def _mapped(rows: pd.DataFrame, views: Views) -> list[tuple[Image.Image, str]]:
 
 def saliency_figure(table: pd.DataFrame, views: Views) -> Figure:
     groups = sorted(table.groupby("predicted_class"), key=lambda group: -len(group[1]))[:_LINES]
-    lines = [(f"predicted\n{short(str(name), 22)}", _mapped(rows, views)) for name, rows in groups]
+    lines = [
+        (f"predicted\n{shorten(str(name), 22)}", _mapped(rows, views)) for name, rows in groups
+    ]
     title = (
         f"Evidence for the predicted class, by {table['method'].iloc[0]}. Hot areas are outlined"
     )
@@ -59,7 +61,7 @@ def implicit_errors_figure(table: pd.DataFrame, views: Views) -> Figure:
     split = split.explode("mechanism")
     groups = list(split.groupby(["mechanism", "class"], sort=False))[:_LINES]
     lines = [
-        (f"{short(readable(m), 24)}\n→ {short(c, 22)}", _mapped(rows, views))
+        (f"{shorten(readable(m), 24)}\n→ {shorten(c, 22)}", _mapped(rows, views))
         for (m, c), rows in groups
     ]
     title = "Right for an unexpected reason" + ", by simulated workers" * bool(
@@ -79,7 +81,7 @@ def proposals_figure(table: pd.DataFrame, patches: pd.DataFrame, views: Views) -
                 (x - reach, y - reach, x + reach, y + reach), outline=SKY, width=3
             )
             tiles.append((image, f"row {patch.row}"))
-        about = f"→ {short(best['class'], 22)}\ntypicality {best['typicality']:.2f}"
+        about = f"→ {shorten(best['class'], 22)}\ntypicality {best['typicality']:.2f}"
         lines.append((f"{best['concept']}\n{about}", tiles))
     return _sheet(
         "Proposed concepts: their clearest patches, for you to name",

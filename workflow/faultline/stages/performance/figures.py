@@ -5,14 +5,14 @@ from matplotlib.figure import Figure
 
 from faultline.auditing.plotting import (
     BLUE,
-    MOST_ROWS,
+    MAX_ROWS,
     ORANGE,
     label_rows,
     legend_below,
     new_figure,
     panels,
-    say,
-    short,
+    shorten,
+    show_message,
 )
 
 _OVERALL = {"accuracy": "Accuracy", "balanced_accuracy": "Balanced accuracy", "auc": "AUC"}
@@ -40,7 +40,10 @@ def classes_figure(table: pd.DataFrame, positives: list[str]) -> Figure:
     ] = None
     if len(positives) == 1:
         return _forest(
-            table, ["dataset"], metrics, f"Finding “{short(positives[0])}”, by dataset and subgroup"
+            table,
+            ["dataset"],
+            metrics,
+            f"Finding “{shorten(positives[0])}”, by dataset and subgroup",
         )
     return _forest(
         table, ["dataset", "class"], metrics, "Each class against the rest, by dataset and subgroup"
@@ -49,23 +52,23 @@ def classes_figure(table: pd.DataFrame, positives: list[str]) -> Figure:
 
 def _forest(table: pd.DataFrame, keys: list[str], metrics: dict[str, str], title: str) -> Figure:
     title += ", with 95 % intervals"
-    if len(table) > MOST_ROWS:
+    if len(table) > MAX_ROWS:
         title += (
-            f" (whole sets first, then the clearest low scores: {MOST_ROWS} of {len(table)} rows)"
+            f" (whole sets first, then the clearest low scores: {MAX_ROWS} of {len(table)} rows)"
         )
         order = table[f"{next(iter(metrics))}_high"].fillna(1) - 2 * (table["subgroup"] == "all")
-        table = table.loc[sorted(order.nsmallest(MOST_ROWS).index)]
+        table = table.loc[sorted(order.nsmallest(MAX_ROWS).index)]
     table = table.reset_index(drop=True)
     figure = new_figure(title, 9.5, 1.7 + 0.2 * len(table))
     if table.empty:
-        say(figure.add_subplot(), "No dataset has labels.")
+        show_message(figure.add_subplot(), "No dataset has labels.")
         return figure
     whole = table["subgroup"] == "all"
     names = table[keys].agg(", ".join, axis=1) + (", " + table["subgroup"]).where(~whole, "")
     sizes = table["n"].map("{:,}".format) + (
         table["labelled"].map(" of {:,}".format) if "labelled" in table else ""
     )
-    labels = [f"{short(name)}  (n = {n})" for name, n in zip(names, sizes, strict=True)]
+    labels = [f"{shorten(name)}  (n = {n})" for name, n in zip(names, sizes, strict=True)]
     for axes, metric in zip(panels(figure, 1, 3, sharey=True)[0], metrics, strict=True):
         for rows, label, colour, marker in (
             (table[whole], "whole dataset", BLUE, "s"),

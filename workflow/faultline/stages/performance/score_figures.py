@@ -7,7 +7,15 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
-from faultline.auditing.plotting import COLOURS, GREY, legend_below, new_figure, panels, say, short
+from faultline.auditing.plotting import (
+    COLOURS,
+    GREY,
+    legend_below,
+    new_figure,
+    panels,
+    shorten,
+    show_message,
+)
 
 _STYLES = [
     {"color": colour, "linestyle": line} for line, colour in product(("-", "--", ":"), COLOURS[:6])
@@ -36,7 +44,9 @@ def curves_figure(points: pd.DataFrame, classes: pd.DataFrame) -> Figure:
         f"{title}. A dot marks the operating point.", 9, 1 + 3.6 * max(len(parts), 1)
     )
     if not parts:
-        say(figure.add_subplot(), "The curves need scores, and labels of at least two classes.")
+        show_message(
+            figure.add_subplot(), "The curves need scores, and labels of at least two classes."
+        )
         return figure
     styles = dict(zip(points[by].unique(), cycle(_STYLES)))
     marks = classes[classes["subgroup"] == "all"].set_index(["dataset", "class"])
@@ -48,7 +58,7 @@ def curves_figure(points: pd.DataFrame, classes: pd.DataFrame) -> Figure:
             roc.plot(
                 [0, *(1 - own["specificity"])],
                 [0, *own["recall"]],
-                label=f"{short(str(name), 28)}{area}",
+                label=f"{shorten(str(name), 28)}{area}",
                 **style,
             )
             pr.step([0, *own["recall"]], [own["precision"].iloc[0], *own["precision"]], **style)
@@ -64,7 +74,7 @@ def curves_figure(points: pd.DataFrame, classes: pd.DataFrame) -> Figure:
         _square(roc, "False-positive rate (1 − specificity)", "Recall (sensitivity)")
         _square(pr, "Recall (sensitivity)", "Precision")
         for axes in (roc, pr):
-            axes.set_title(short(part["class" if by == "dataset" else "dataset"].iloc[0]))
+            axes.set_title(shorten(part["class" if by == "dataset" else "dataset"].iloc[0]))
     legend_below(figure)
     return figure
 
@@ -72,7 +82,7 @@ def curves_figure(points: pd.DataFrame, classes: pd.DataFrame) -> Figure:
 def reliability_figure(bins: pd.DataFrame) -> Figure:
     figure = new_figure("How often the likeliest class is right, with 95 % intervals", 7.5, 5.6)
     if bins.empty:
-        say(figure.add_subplot(), "The diagram needs scores and labels.")
+        show_message(figure.add_subplot(), "The diagram needs scores and labels.")
         return figure
     main, counts = panels(figure, 2, 1, sharex=True, height_ratios=[3.5, 1])[:, 0]
     main.plot([0, 1], [0, 1], color=GREY, label="calibrated")
@@ -81,7 +91,7 @@ def reliability_figure(bins: pd.DataFrame) -> Figure:
             own["confidence"], own["observed_low"], own["observed_high"], style["color"], alpha=0.5
         )
         main.plot(
-            own["confidence"], own["observed"], marker="o", label=short(str(name), 28), **style
+            own["confidence"], own["observed"], marker="o", label=shorten(str(name), 28), **style
         )
         counts.plot(own["confidence"], own["n"] / own["n"].sum(), marker="o", markersize=3, **style)
     _square(main, "", "Share that is right")

@@ -8,13 +8,13 @@ from faultline.auditing.plotting import (
     COLOURS,
     GREY,
     INK,
-    MOST_ROWS,
+    MAX_ROWS,
     ORANGE,
     label_rows,
     legend_below,
     new_figure,
-    say,
-    short,
+    shorten,
+    show_message,
 )
 
 _TEN_COLOURS = (*COLOURS, "#332288", "#882255", "#555555")
@@ -24,11 +24,11 @@ def _shown_groups(summary: pd.DataFrame) -> tuple[pd.DataFrame, str]:
     """The group rows to draw, and what the title must admit."""
     rows = summary[summary["level"] == "group"]
     count = rows["group"].nunique()
-    if count <= MOST_ROWS:
+    if count <= MAX_ROWS:
         return rows, ""
     own = rows[rows["class"] == rows["true_class"]].set_index("group")["share"]
-    kept = own.nsmallest(MOST_ROWS).index if len(own) else rows["group"].unique()[:MOST_ROWS]
-    return rows[rows["group"].isin(kept)], f" ({MOST_ROWS} weakest of {count} groups)"
+    kept = own.nsmallest(MAX_ROWS).index if len(own) else rows["group"].unique()[:MAX_ROWS]
+    return rows[rows["group"].isin(kept)], f" ({MAX_ROWS} weakest of {count} groups)"
 
 
 def composition_figure(summary: pd.DataFrame) -> Figure:
@@ -38,7 +38,7 @@ def composition_figure(summary: pd.DataFrame) -> Figure:
     if summary["class"].nunique() > len(_TEN_COLOURS):
         rows, colours = _own_rival_rest(rows[rows["level"] == "group"]), (BLUE, ORANGE, GREY)
     else:
-        rows, colours = rows.assign(part="predicted " + rows["class"].map(short)), _TEN_COLOURS
+        rows, colours = rows.assign(part="predicted " + rows["class"].map(shorten)), _TEN_COLOURS
         rows["group"] = rows["group"].where(
             rows["level"] == "group", "all, classes weighed equally"
         )
@@ -49,7 +49,7 @@ def composition_figure(summary: pd.DataFrame) -> Figure:
     starts = shares.cumsum(axis=1) - shares
     for part, colour in zip(shares.columns, colours, strict=False):
         axes.barh(range(len(shares)), shares[part], left=starts[part], color=colour, label=part)
-    label_rows(axes, [short(name, 60) for name in shares.index])
+    label_rows(axes, [shorten(name, 60) for name in shares.index])
     axes.set(
         xlim=(0, 1), xlabel="Mean share of the triangle", ylabel="Group (true class, subgroup)"
     )
@@ -63,7 +63,7 @@ def _own_rival_rest(rows: pd.DataFrame) -> pd.DataFrame:
     for group, own_rows in rows.groupby("group", sort=False):
         is_own = own_rows["class"] == own_rows["true_class"]
         rivals = own_rows[~is_own & (own_rows["share"] > 0.005)].nlargest(1, "share")
-        name = short(str(group), 30) + "".join(f" → {short(c, 26)}" for c in rivals["class"])
+        name = shorten(str(group), 30) + "".join(f" → {shorten(c, 26)}" for c in rivals["class"])
         own, rival = own_rows["share"][is_own].sum(), rivals["share"].sum()
         parts = {"own class": own, "main rival (after →)": rival, "other classes": 1 - own - rival}
         records += [{"group": name, "part": part, "share": share} for part, share in parts.items()]
@@ -77,12 +77,12 @@ def share_correct_figure(summary: pd.DataFrame) -> Figure:
     figure = new_figure(title, 8.5, 1.9 + 0.25 * len(rows))
     axes = figure.add_subplot()
     if rows.empty:
-        say(axes, "The triplets mix classes, so no class is the correct one.")
+        show_message(axes, "The triplets mix classes, so no class is the correct one.")
         return figure
     axes.hlines(rows.index, rows["low"], rows["high"], BLUE, label="95 % interval, over ids")
     axes.plot(rows["share"], rows.index, "o", color=INK, label="mean over triplets")
     counted = zip(rows["group"], rows["triplets"], strict=True)
-    label_rows(axes, [f"{short(group)}  ({n:,} triplet{'s' * (n != 1)})" for group, n in counted])
+    label_rows(axes, [f"{shorten(group)}  ({n:,} triplet{'s' * (n != 1)})" for group, n in counted])
     axes.set(xlim=(-0.02, 1.02), xlabel="Share of the triangle given to the true class")
     axes.set_ylabel("Group (true class, subgroup)")
     legend_below(figure)

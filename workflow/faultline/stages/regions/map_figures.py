@@ -10,7 +10,7 @@ from matplotlib.tri import LinearTriInterpolator, Triangulation, UniformTriRefin
 from scipy.special import expit
 
 from faultline.arrays import Array
-from faultline.auditing.plotting import BLUE, INK, RED, legend_below, new_figure, panels, short
+from faultline.auditing.plotting import BLUE, INK, RED, legend_below, new_figure, panels, shorten
 
 _WEIGHTS = ["weight_1", "weight_2", "weight_3"]
 _CORNERS = np.array([(0, 0), (1, 0), (0.5, np.sqrt(3) / 2)])
@@ -48,10 +48,10 @@ def maps_figure(points: pd.DataFrame, corners: dict[int, Array]) -> Figure:
             _show(axes, pixels, (x - half[1], x + half[1], y - half[0], y + half[0]))
         first = own.iloc[0]
         rivals = own["class"][own["class"] != first["true_class"]].mode()
-        kept = f"{first['share']:.0%} {short(first['true_class'], 18)}"
-        lost = "".join(f", rest mostly {short(name, 16)}" for name in rivals[:1])
+        kept = f"{first['share']:.0%} {shorten(first['true_class'], 18)}"
+        lost = "".join(f", rest mostly {shorten(name, 16)}" for name in rivals[:1])
         lost *= bool(first["share"] < 0.995)
-        axes.set_title(f"{short(first['group'], 28)} ({first['example']})\n{kept}{lost}")
+        axes.set_title(f"{shorten(first['group'], 28)} ({first['example']})\n{kept}{lost}")
         axes.set(xlim=(-0.2, 1.2), ylim=(-0.37, 1.24), aspect="equal")
     scale = ScalarMappable(Normalize(0, 1), _SCORES)
     label = "Probability of the true class against its best rival"
@@ -79,10 +79,10 @@ def sheet_figure(points: pd.DataFrame, pictures: dict[int, Array]) -> Figure:
         for axes, pixels, (_, point) in zip(row, pictures[triplet], own.iterrows(), strict=True):
             _show(axes, pixels)
             right = point["class"] == point["true_class"]
-            verdict = f"{'✓' if right else '✗'} {short(point['class'], 14)}"
+            verdict = f"{'✓' if right else '✗'} {shorten(point['class'], 14)}"
             axes.set_xlabel(verdict, color=BLUE if right else RED)
             axes.set(xticks=[], yticks=[])
-        row[0].set_ylabel(short(own["group"].iloc[0], 36).replace(", ", "\n"), fontsize=8)
+        row[0].set_ylabel(shorten(own["group"].iloc[0], 36).replace(", ", "\n"), fontsize=8)
     for axes, weights in zip(grid[0], triplets[0][1][_WEIGHTS].to_numpy(), strict=True):
         used = [name for name, weight in zip("ABC", weights, strict=True) if weight]
         axes.set_title(

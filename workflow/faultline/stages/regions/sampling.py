@@ -9,7 +9,7 @@ import pandas as pd
 from faultline.arrays import Array
 from faultline.auditing import grading
 from faultline.auditing.findings import Effect
-from faultline.progress import announce
+from faultline.progress import report_progress
 from faultline.stages.regions.composition import Composition
 from faultline.stages.regions.stored import Drawn, Scored
 from faultline.stages.regions.summary import preference
@@ -29,7 +29,7 @@ def sample_triplets(
         own = order[done:size]
         for triplet, found in zip(own, score([drawn.indices[one] for one in own]), strict=True):
             rows[triplet], done = [*found.shares, found.model_calls], done + 1
-            announce(done, total)
+            report_progress(done, total)
         if size < total and is_settled(drawn.scored(rows[:, :-1], adaptive=True), total):
             break
     return rows

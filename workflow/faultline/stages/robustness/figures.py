@@ -20,7 +20,7 @@ from faultline.auditing.plotting import (
     legend_below,
     new_figure,
     panels,
-    short,
+    shorten,
 )
 from faultline.stages.robustness.outcomes import ALL, CLEAN
 from faultline.stages.robustness.summary import perturbed_rows
@@ -102,7 +102,7 @@ def accuracy_figure(summary: pd.DataFrame, noticed: pd.DataFrame, max_drop: floa
             if len(points := points[points["perturbation"] == name]):
                 style = {"color": colour, "label": label, "markersize": 6 + 2 * (marker == "X")}
                 axes.plot(points["severity"], points["accuracy"], marker, **style)
-        axes.set(title=short(name, 22), xticks=every["severity"], xlabel="Severity")
+        axes.set(title=shorten(name, 22), xticks=every["severity"], xlabel="Severity")
         axes.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
     for axes in grid[::columns]:
         axes.set_ylabel("Accuracy")
@@ -140,9 +140,9 @@ def subgroups_figure(table: pd.DataFrame) -> Figure:
         text = "–" if np.isnan(value) else str(round(value))
         axes.text(column, row, text, ha="center", va="center", color=colour, fontsize=8)
     sign = "≤" if stopped else "="
-    labels = [f"{short(name, 28)} (n {sign} {sizes[name]:,})" for name in drops]
+    labels = [f"{shorten(name, 28)} (n {sign} {sizes[name]:,})" for name in drops]
     axes.set_xticks(range(len(labels)), labels, rotation=35, ha="right")
-    axes.set_yticks(range(len(drops)), [short(name, 30) for name in drops.index])
+    axes.set_yticks(range(len(drops)), [shorten(name, 30) for name in drops.index])
     axes.grid(visible=False)
     bar = figure.colorbar(picture, label="Percentage points lost", aspect=30)
     bar.ax.set_ylim(min(drops.min(axis=None), 0), top)
@@ -160,7 +160,7 @@ def coverage_figure(summary: pd.DataFrame) -> Figure:
         1.8 + 0.22 * len(shown),
     )
     labels = [
-        short(str(name), 30) + f" (n = {row['n']:,})" * (row["status"] != "complete")
+        shorten(str(name), 30) + f" (n = {row['n']:,})" * (row["status"] != "complete")
         for name, row in shown.iloc[:-1].iterrows()
     ]
     labels.append("all sets" + " run" * bool((rows["status"] == "not_run").any()) + " together")

@@ -9,7 +9,7 @@ import numpy as np
 
 from faultline.arrays import Array
 from faultline.parallel import batches
-from faultline.progress import announce
+from faultline.progress import report_progress
 from faultline.stages.robustness.allocation import Allocation, Trial
 from faultline.stages.robustness.outcomes import ALL, SKIPPED, Outcome, Tally
 from faultline.stages.robustness.screen import Screen
@@ -102,7 +102,7 @@ def sample_sets(
         answers = respond([Request(one.name, one.severity, rows) for one, rows in parts])
         for (one, rows), answer in zip(parts, answers, strict=True):
             spent += len(rows)
-            announce(min(spent, usual - 1), usual, len(rows))
+            report_progress(min(spent, usual - 1), usual, len(rows))
             yield one, rows, answer
 
     def next_rows(one: Trial) -> Array:

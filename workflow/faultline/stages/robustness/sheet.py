@@ -9,7 +9,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from faultline.auditing.plotting import INK, RED, new_figure, short
+from faultline.auditing.plotting import INK, RED, new_figure, shorten
 from faultline.data.sounds import Sound
 from faultline.models.log_mel import log_mel, mel_filters
 
@@ -24,7 +24,7 @@ def sheet_figure(examples: pd.DataFrame, samples: Mapping[str, Any]) -> Figure:
     lines = math.ceil(len(groups) / blocks)
     view = " as log-mel spectrograms (time across, pitch up)" * isinstance(original, Sound)
     figure = new_figure(
-        f"Row {first['row']} ({short(first['true_class'], 30)}) at each severity{view}. A "
+        f"Row {first['row']} ({shorten(first['true_class'], 30)}) at each severity{view}. A "
         "frame and × mark a wrong prediction",
         9.5,
         0.6 + lines * (0.35 + 9.5 / max(blocks * across, 8)),
@@ -34,7 +34,7 @@ def sheet_figure(examples: pd.DataFrame, samples: Mapping[str, Any]) -> Figure:
     for axes in grid:
         axes.set_axis_off()
     for axes, (name, rows) in zip(grid, groups, strict=False):
-        axes.set_title(short(str(name), 30), loc="left", pad=2)
+        axes.set_title(shorten(str(name), 30), loc="left", pad=2)
         _tile(axes, 0, original, original, "clean", False)
         for place, row in enumerate(rows.itertuples(), start=1):
             wrong = row.predicted_class not in (row.true_class, "")

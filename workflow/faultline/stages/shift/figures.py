@@ -17,8 +17,8 @@ from faultline.auditing.plotting import (
     log_scale,
     new_figure,
     panels,
-    say,
-    short,
+    shorten,
+    show_message,
 )
 
 _MOST_CANDIDATES = 12
@@ -51,9 +51,9 @@ def _filled(
         own = draws[
             (draws["candidate"] == test["candidate"]) & (draws["distance"] == test["distance"])
         ]
-        axes.set_title(f"{short(test['candidate'], 24)}: {_verdict(test)}")
+        axes.set_title(f"{shorten(test['candidate'], 24)}: {_verdict(test)}")
         if own.empty:
-            say(axes, test["note"])
+            show_message(axes, test["note"])
         else:
             yield axes, test, own
 
@@ -141,7 +141,7 @@ def map_figure(points: pd.DataFrame) -> Figure:
                 side["x"], side["y"], 11, colour, marker=marker, alpha=0.6, lw=0, label=name
             )
         across, up = own[["x_explained", "y_explained"]].iloc[0]
-        axes.set_title(short(str(candidate)))
+        axes.set_title(shorten(str(candidate)))
         axes.set_xlabel(f"Component 1 ({across:.0%} of the variance)")
         axes.set_ylabel(f"Component 2 ({up:.0%})")
     for axes in grid[len(candidates) :]:

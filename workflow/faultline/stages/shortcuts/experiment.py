@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from faultline.arrays import Array
-from faultline.auditing.interventions.flips import Flips, Outcome
+from faultline.auditing.interventions.flips import FlipRates, InterventionResult
 from faultline.data.sounds import Sound
 from faultline.models.calling import Predict
 from faultline.parallel import batches
@@ -54,8 +54,10 @@ class Trial:
         return {"removed": self.removed, "added": self.added}
 
     @cached_property
-    def outcome(self) -> Outcome:
-        return Outcome(*(Flips.of(a.flipped, a.sham_flipped) for a in self.arms.values()))
+    def outcome(self) -> InterventionResult:
+        return InterventionResult(
+            *(FlipRates.of(a.flipped, a.sham_flipped) for a in self.arms.values())
+        )
 
 
 @dataclass(frozen=True)

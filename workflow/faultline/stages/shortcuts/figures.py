@@ -25,10 +25,10 @@ def flips_figure(rows: pd.DataFrame) -> Figure:
     title = "Does the prediction follow when only the feature changes?"
     figure = plotting.new_figure(title, 8, 1.5 + 0.5 * max(len(rows), 1))
     if rows.empty:
-        plotting.say(figure.subplots(), _NONE)
+        plotting.show_message(figure.subplots(), _NONE)
         return figure
     labels = [
-        f"{plotting.short(row['feature'])}\n“{plotting.short(row['class'], 24)}”: {row['verdict']}"
+        f"{plotting.shorten(row['feature'])}\n“{plotting.shorten(row['class'], 24)}”: {row['verdict']}"
         for _, row in rows.iterrows()
     ]
     places = np.arange(len(rows))
@@ -51,7 +51,7 @@ def flips_figure(rows: pd.DataFrame) -> Figure:
 
 def _draw(axes: Axes, item: Media) -> None:
     axes.set_axis_off()
-    axes.set_title(plotting.short(item.label, 36), fontsize=9)
+    axes.set_title(plotting.shorten(item.label, 36), fontsize=9)
     if item.kind == "text":
         wrapped = textwrap.fill(shortened(item.content, 200), 36, max_lines=7)
         axes.text(0.5, 1, wrapped, ha="center", va="top", fontsize=8, transform=axes.transAxes)
@@ -83,12 +83,12 @@ def examples_figure(examples: list[Example]) -> Figure:
         "The same sample, before and after", 6.5, 0.6 + height * max(len(shown), 0.6)
     )
     if not shown:
-        plotting.say(figure.subplots(), _NONE)
+        plotting.show_message(figure.subplots(), _NONE)
     for part, example in zip(
         figure.subfigures(len(shown) or 1, squeeze=False)[:, 0], shown, strict=False
     ):
         part.suptitle(
-            plotting.short(f"Row {example.row}: {example.feature}", 80),
+            plotting.shorten(f"Row {example.row}: {example.feature}", 80),
             fontsize=9,
             fontweight="bold",
         )

@@ -6,7 +6,7 @@ import pandas as pd
 
 from faultline.auditing import grading
 from faultline.auditing.findings import Finding, NotChecked, evidence
-from faultline.auditing.interventions.wording import flip_chart, flip_effect, flips_in_words
+from faultline.auditing.interventions.findings import describe_flips, flip_chart, flip_effect
 from faultline.auditing.results import Results
 from faultline.errors import joined
 
@@ -24,7 +24,7 @@ def findings(results: Results) -> Iterator[Finding | NotChecked]:
         if (top := own.iloc[0])["verdict"] == "undecided":
             yield NotChecked(
                 f"Whether the model uses {feature}, which goes with “{top['class']}”: the "
-                f"experiment was not clear. {flips_in_words(top)}"
+                f"experiment was not clear. {describe_flips(top)}"
             )
         else:
             yield _finding(
@@ -58,7 +58,7 @@ def _finding(row: pd.Series, classes: list[str], dataset: str) -> Finding:
         if used
         else f"In {dataset}, {named} goes with {feature}, but the model ignores that",
         subject=feature,
-        summary=f"{association_in_words(row)} {flips_in_words(row)}",
+        summary=f"{association_in_words(row)} {describe_flips(row)}",
         effect=flip_effect(row),
         chart=flip_chart(row),
         evidence=[

@@ -9,7 +9,13 @@ import numpy as np
 import scipy
 
 from faultline.arrays import Array
-from faultline.auditing.interventions.pixels import chroma, hue, opposite, palette, recoloured
+from faultline.auditing.interventions.pixels import (
+    chroma,
+    fit_palette,
+    hue_name,
+    opposite_change,
+    recolour_with_sham,
+)
 from faultline.data.properties import loudness, sharpness
 from faultline.data.sounds import Sound
 from faultline.stages.shortcuts.features import Feature, best_cut
@@ -118,7 +124,7 @@ def levels(level: Level, samples: Sequence[Any], said: Array) -> Iterator[Featur
 
     def moved(by: float, sample: Any, _: np.random.Generator) -> tuple[Any, Any]:
         changed = level.move(sample, by)
-        return changed, level.move(sample, -by) if isinstance(sample, Sound) else opposite(
+        return changed, level.move(sample, -by) if isinstance(sample, Sound) else opposite_change(
             sample, changed
         )
 
@@ -149,12 +155,15 @@ def tints(images: Sequence[Array], said: Array) -> Iterator[Feature]:
         [images[i] for i in np.flatnonzero((colours @ way > bar) == side).tolist()]
         for side in (True, False)
     )
-    step, name = palette(own) - palette(others), hue(colours[colours @ way > bar].mean(axis=0))
+    step, name = (
+        fit_palette(own) - fit_palette(others),
+        hue_name(colours[colours @ way > bar].mean(axis=0)),
+    )
     yield Feature(
         f"{'an' if name == 'orange' else 'a'} {name} colour",
         "tint",
         lambda image: chroma(image).mean(axis=(0, 1)) @ way > bar,
-        lambda image, _: recoloured(image, step),
-        lambda image, _: recoloured(image, -step),
+        lambda image, _: recolour_with_sham(image, step),
+        lambda image, _: recolour_with_sham(image, -step),
         (name, "colour", "color"),
     )

@@ -7,7 +7,7 @@ import numpy as np
 import scipy
 
 from faultline.arrays import Array
-from faultline.auditing.interventions.pixels import opposite
+from faultline.auditing.interventions.pixels import opposite_change
 from faultline.data.sounds import Sound
 from faultline.stages.shortcuts.features import LEAST_SHOWING, Feature, best_cut, correlation
 
@@ -79,7 +79,7 @@ def _stripes(place: tuple[int, ...], donors: list[Array]) -> tuple[str, Any, Any
         return (image + stripes).clip(0, 255), (image + turned).clip(0, 255)
 
     def remove(image: Array, _: np.random.Generator) -> Any:
-        return (changed := (image - band(image)).clip(0, 255)), opposite(image, changed)
+        return (changed := (image - band(image)).clip(0, 255)), opposite_change(image, changed)
 
     period = 1 / np.hypot(*(np.fft.fftfreq(n)[a] for a, n in zip(place, size, strict=True)))
     return f"stripes that repeat every {period:.1f} pixels", add, remove

@@ -8,7 +8,7 @@ import numpy as np
 import scipy
 
 from faultline.arrays import Array
-from faultline.auditing.interventions.pixels import erased, with_sham
+from faultline.auditing.interventions.pixels import change_with_sham, inpaint
 from faultline.stages.shortcuts.features import LEAST_SHOWING, Feature, association
 from faultline.stages.shortcuts.recurrence import LEAST_ASSOCIATION, Seed, seeds
 
@@ -79,17 +79,17 @@ class Mark:
 
     def added(self, image: Array, rng: np.random.Generator) -> tuple[Array, Array]:
         values, mask = self.placed(rng.choice(self.corners))
-        return with_sham(image, mask, lambda own: np.where(mask[..., None], values, own))
+        return change_with_sham(image, mask, lambda own: np.where(mask[..., None], values, own))
 
     def removed(self, image: Array, _: np.random.Generator) -> tuple[Array, Array]:
         mask = self.placed(self.match(image)[1])[1]
         mask = rimmed if (rimmed := _grown(mask, 1)).mean() < 0.25 else mask
-        return with_sham(image, mask, lambda own: erased(own, mask))
+        return change_with_sham(image, mask, lambda own: inpaint(own, mask))
 
     def described(self) -> tuple[str, str]:
         """Its name and its kind."""
         values, mask = self.placed(np.median(self.corners, axis=0).astype(int))
-        tone = "bright" if values[mask].mean() > erased(values, mask)[mask].mean() else "dark"
+        tone = "bright" if values[mask].mean() > inpaint(values, mask)[mask].mean() else "dark"
         places = np.argwhere(mask) / mask.shape
         if np.ptp(places, axis=0).min() > 0.8:
             if (np.minimum(places, 1 - places).min(axis=1) < 0.15).mean() > 0.95:

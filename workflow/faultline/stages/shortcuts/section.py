@@ -3,7 +3,7 @@
 import pandas as pd
 
 from faultline.auditing.blocks import Block, Cell, Section, decimals, linked, percent, shown, table
-from faultline.auditing.interventions.wording import flips_in_words
+from faultline.auditing.interventions.findings import describe_flips
 from faultline.auditing.results import Results
 from faultline.stages.shortcuts.findings import association_in_words
 
@@ -44,7 +44,7 @@ def section(results: Results) -> Section | None:
     block = Block(
         "Does the model use what goes with a class?",
         [
-            f"{association_in_words(row)} {flips_in_words(row)}"
+            f"{association_in_words(row)} {describe_flips(row)}"
             for _, row in rows.head(6).iterrows()
         ],
         results.figure("shortcuts/flips"),

@@ -3,7 +3,7 @@
 from typing import Any
 
 from faultline.auditing.explorer import Explorer
-from faultline.auditing.interventions.wording import flips_in_words
+from faultline.auditing.interventions.findings import describe_flips
 from faultline.auditing.results import Results
 from faultline.stages.shortcuts.examples import FORMAT, load_examples
 from faultline.stages.shortcuts.findings import association_in_words
@@ -20,7 +20,7 @@ def view(results: Results, explorer: Explorer) -> list[dict[str, Any]]:
                 "name": feature,
                 "verdict": own["verdict"].iloc[0],
                 "sentences": [
-                    f"{association_in_words(r)} {flips_in_words(r)}" for _, r in own.iterrows()
+                    f"{association_in_words(r)} {describe_flips(r)}" for _, r in own.iterrows()
                 ],
                 "examples": FORMAT.dump_python(
                     [one for one in examples if one.feature == feature][:4]

@@ -50,9 +50,9 @@ def plot_timeline(table: TableFile, figure: list[Path]) -> None:
     )
     panels = plotting.panels(drawn, len(candidates) or 1, 1)[:, 0]
     for axes, (name, rows) in zip(panels, candidates, strict=False):
-        axes.set_title(plotting.short(name))
+        axes.set_title(plotting.shorten(name))
         _timeline(axes, rows)
     if not candidates:
-        plotting.say(panels[0], "No row has a date.")
+        plotting.show_message(panels[0], "No row has a date.")
     plotting.legend_below(drawn, 2)
     plotting.save(drawn, figure)

@@ -2,7 +2,7 @@ from pathlib import Path
 
 from faultline.auditing.plotting import save
 from faultline.auditing.tables import TableFile
-from faultline.data.saving import load_saved
+from faultline.data.kinds import load_saved
 from faultline.stages.robustness.figures import accuracy_figure, coverage_figure, subgroups_figure
 from faultline.stages.robustness.sheet import sheet_figure
 

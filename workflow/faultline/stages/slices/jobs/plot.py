@@ -16,7 +16,7 @@ def plot_slices(table: TableFile, figure: list[Path]) -> None:
     )
     axes, places = drawn.subplots(), np.arange(len(rows))
     if rows.empty:
-        plotting.say(axes, "No weak slice was confirmed.")
+        plotting.show_message(axes, "No weak slice was confirmed.")
     else:
         axes.hlines(places, rows["accuracy"], rows["others_accuracy"], plotting.GREY)
         axes.plot(rows["accuracy"], places, "o", color=plotting.RED, label="The slice")

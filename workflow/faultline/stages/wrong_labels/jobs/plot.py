@@ -35,10 +35,12 @@ def plot_disagreement(noise: TableFile, disagreement: TableFile, figure: list[Pa
             )
         axes.set_xticks([0.1, 0.9], ["surest", "least sure"])
         axes.set(
-            title=plotting.short(", ".join(filter(None, key)), 30), ylim=(-0.02, 1), xlim=(0, 1)
+            title=plotting.shorten(", ".join(filter(None, key)), 30), ylim=(-0.02, 1), xlim=(0, 1)
         )
         axes.yaxis.set_major_formatter(PercentFormatter(1))
     for axes in panels[len(curves) :]:
-        plotting.say(axes, "" if curves else "No dataset has enough labelled ids with scores.")
+        plotting.show_message(
+            axes, "" if curves else "No dataset has enough labelled ids with scores."
+        )
     plotting.legend_below(drawn)
     plotting.save(drawn, figure)
