@@ -28,7 +28,8 @@ def flips_figure(rows: pd.DataFrame) -> Figure:
         plotting.show_message(figure.subplots(), _NONE)
         return figure
     labels = [
-        f"{plotting.shorten(row['feature'])}\n“{plotting.shorten(row['class'], 24)}”: {row['verdict']}"
+        f"{plotting.shorten(row['feature'])}\n"
+        f"“{plotting.shorten(row['class'], 24)}”: {row['verdict']}"
         for _, row in rows.iterrows()
     ]
     places = np.arange(len(rows))
