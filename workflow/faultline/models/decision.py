@@ -5,28 +5,40 @@ import math
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
 from faultline.arrays import Array
 from faultline.config.models import Scores
-from faultline.data.labels import class_indices, is_unused
+from faultline.data.labels import Matcher, class_indices, is_unused
 from faultline.data.samples import Samples
 from faultline.errors import FaultlineError, suggestion
-from faultline.models.logits import log_scale
+from faultline.models.row_input import RowInput
 from faultline.models.spec import ModelSpec
 
-_TIE = 1e-7  # so that rounding does not lift a probability that equals the threshold above it
+# Keeps rounding from lifting a probability that equals the threshold above it.
+_TIE_MARGIN = 1e-7
+
+
+def to_log_scale(scores: Array, kind: Scores, floor: float = 1e-38) -> Array:
+    """Take the logarithm of probabilities, and leave logits as they are."""
+    scores = np.asarray(scores, dtype=np.float64)
+    if kind == "probabilities":
+        return np.log(np.maximum(scores, 0) + floor)
+    return scores
 
 
 @dataclass(frozen=True)
 class Decision:
+    """The rule by which a model's scores become a predicted class."""
+
     outputs: list[str]  # the config's `classes`
     threshold: float = 0.5
     multi_label: bool | None = None
-    target: str | None = None
-    chosen: Path | None = None  # in place of `threshold`: the file of each output's log-odds
-    logged: bool = False
+    target: str | None = None  # the class of a multi-label model to ask about
+    chosen: Path | None = None  # a file of thresholds chosen from data, in place of `threshold`
+    logged: bool = False  # the scores come from a table, and no model is run
 
     def __post_init__(self) -> None:
         if self.target and self.target not in self.outputs:
@@ -38,67 +50,115 @@ class Decision:
         return [f"not {self.target}", self.target] if self.target else self.outputs
 
     def tasks(self) -> list["Decision"]:
-        """One for each class of a multi-label model that has no target. Otherwise just itself."""
+        """Split a multi-label decision with no target into a binary decision for each class."""
         if self.multi_label and not self.target:
             return [replace(self, target=name) for name in self.outputs if not is_unused(name)]
         return [self]
 
-    def before_choice(self) -> "Decision":
-        """At the default threshold, if its own is still to be chosen from data."""
+    def without_chosen_threshold(self) -> "Decision":
+        """Use the default threshold in place of one that is still to be chosen from data."""
         return replace(self, chosen=None)
 
     def files(self) -> list[str]:
-        """For a rule that applies it to declare as inputs."""
+        """The files that a rule must declare as inputs to apply this decision."""
         return [str(self.chosen)] if self.chosen else []
 
     @cached_property
     def cut(self) -> float:
         """The log-odds above which the positive class is predicted."""
-        if not self.chosen:
-            return math.log(self.threshold / (1 - self.threshold)) + _TIE * (self.threshold != 0.5)
-        cut = json.loads(self.chosen.read_bytes())[self.classes[-1]]
-        if isinstance(cut, str):
-            raise FaultlineError(cut)
-        return cut
+        if self.chosen:
+            cut_or_error = json.loads(self.chosen.read_bytes())[self.classes[-1]]
+            if isinstance(cut_or_error, str):
+                raise FaultlineError(cut_or_error)
+            return cut_or_error
+        if self.threshold == 0.5:
+            return 0.0
+        return math.log(self.threshold / (1 - self.threshold)) + _TIE_MARGIN
 
     def check(self, spec: ModelSpec) -> None:
         """Refuse settings that do not fit the model."""
-        try:
-            self._check(spec.width, spec.independent)
-        except FaultlineError as error:
-            raise FaultlineError(f"{spec.path}: {error}") from error
-
-    def _check(self, width: int, independent: bool) -> None:
-        if len(self.outputs) != max(width, 2):
+        n_classes = max(spec.width, 2)
+        if len(self.outputs) != n_classes:
             raise FaultlineError(
-                f"`classes` has {len(self.outputs)} names, but the model gives {width} score(s). "
-                f"List {max(width, 2)} classes, in output order."
+                f"{spec.path}: `classes` has {len(self.outputs)} names, but the model gives "
+                f"{spec.width} score(s). List {n_classes} classes, in output order."
             )
-        if independent and self.multi_label is None:
+        if spec.independent and self.multi_label is None:
             raise FaultlineError(
-                "its probabilities do not sum to 1. Set `multi_label` to true, or to false to "
-                "take the highest."
+                f"{spec.path}: its probabilities do not sum to 1. Set `multi_label` to true, or to "
+                "false to take the highest."
             )
-        if self.multi_label and width == 1:
-            raise FaultlineError("it gives one score, so it is binary. Remove `multi_label`.")
+        if self.multi_label and spec.width == 1:
+            raise FaultlineError(
+                f"{spec.path}: it gives one score, so it is binary. Remove `multi_label`."
+            )
         if self.threshold != 0.5 and len(self.classes) > 2 and not self.multi_label:
-            raise FaultlineError("`threshold` is for binary and multi-label models. Remove it.")
+            raise FaultlineError(
+                f"{spec.path}: `threshold` is for binary and multi-label models. Remove it."
+            )
 
     def logits(self, scores: Array, kind: Scores) -> Array:
-        """(samples, classes) on the log scale, shifted so that the highest is the prediction."""
+        """Return logits (n_samples, n_classes), shifted so that the highest is the prediction."""
         if self.target:
             scores = scores[:, [self.outputs.index(self.target)]]
         scores = np.asarray(scores, dtype=np.float64)
         if scores.shape[1] == 1:
-            other = 1 - scores if kind == "probabilities" else np.zeros_like(scores)
-            scores = np.hstack([other, scores])
-        # float32 cannot tell 1 − p from 0 below about 1e-7; both classes get the same floor.
-        floor = 1e-8 if scores.shape[1] == 2 and not self.logged else 1e-38
-        scores = log_scale(scores, kind, floor)
-        if scores.shape[1] == 2:
-            scores = scores - [0, self.cut]
-        return scores
+            negative = 1 - scores if kind == "probabilities" else np.zeros_like(scores)
+            scores = np.hstack([negative, scores])
+        if scores.shape[1] != 2:
+            return to_log_scale(scores, kind)
+        # float32 cannot tell 1 − p from 0 below about 1e-7, so both classes get the same floor.
+        floor = 1e-38 if self.logged else 1e-8
+        return to_log_scale(scores, kind, floor) - [0, self.cut]
 
     def truth(self, samples: Samples) -> Array:
-        """Each sample's position in `classes`, or UNLABELLED."""
+        """Each sample's true class as an index into `classes`, or UNLABELLED."""
         return class_indices(samples, self.outputs, self.target)
+
+
+def reading_remarks(
+    samples: Samples, decision: Decision | None, spec: ModelSpec | None
+) -> list[str]:
+    """Say what was passed over or guessed in matching a dataset to a model's classes and features.
+
+    Remarks that do not depend on the model are kept by the samples.
+    """
+    remarks: list[str] = []
+    if decision:
+        matcher = Matcher(samples, decision.outputs)
+        remarks += matcher.remarks(bool(decision.multi_label), decision.target)
+    if spec and isinstance(spec.input, RowInput) and samples.features:
+        remarks += spec.input.remarks(samples)
+    return remarks
+
+
+class OperatingPoint(NamedTuple):
+    threshold: float  # a score above it is predicted positive
+    sensitivity: float
+    specificity: float
+
+
+def threshold_for_recall(y_score: Array, is_positive: Array, recall: float) -> float:
+    """Cut halfway between the lowest positive that `recall` needs and the next lower score."""
+    n_needed = max(math.ceil(recall * is_positive.sum() - 1e-9), 1)
+    lowest_needed = np.sort(y_score[is_positive])[-n_needed]
+    lower_scores = y_score[y_score < lowest_needed]
+    if not len(lower_scores):
+        return float(lowest_needed - 1)
+    return float((lowest_needed + lower_scores.max()) / 2)
+
+
+def equal_error_point(y_score: Array, is_positive: Array) -> OperatingPoint:
+    """Find the threshold at which sensitivity and specificity are closest."""
+    values = np.unique(y_score)
+    thresholds = (values[1:] + values[:-1]) / 2 if len(values) > 1 else values
+
+    def share_predicted_negative(scores: Array) -> Array:
+        return np.searchsorted(np.sort(scores), thresholds, "right") / len(scores)
+
+    sensitivity = 1 - share_predicted_negative(y_score[is_positive])
+    specificity = share_predicted_negative(y_score[~is_positive])
+    best = np.abs(sensitivity - specificity).argmin()
+    return OperatingPoint(
+        float(thresholds[best]), float(sensitivity[best]), float(specificity[best])
+    )

@@ -1,97 +1,128 @@
-"""What an ONNX graph says about itself."""
+"""What can be read from an ONNX graph without running it."""
 
+import ast
 import os
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 
 import onnx
 import onnx.inliner
 from google.protobuf.message import DecodeError
 
-from faultline.errors import FaultlineError
+from faultline.data.classes import names_in, told_apart
+from faultline.errors import FaultlineError, suggestion
 from faultline.models.port import Port
 
-# Operators that only move or retype values.
-_PLUMBING = {
-    "Cast", "DequantizeLinear", "Dropout", "DynamicQuantizeLinear", "Flatten", "Identity",
-    "QuantizeLinear", "Reshape", "Squeeze", "Transpose", "Unsqueeze", "ZipMap",
-}  # fmt: skip
-RESHAPING = {"Cast", "Dropout", "Flatten", "Identity", "Reshape", "Squeeze", "Unsqueeze"}
-_PRODUCTS = {
-    "Gemm", "MatMul", "FusedGemm", "FusedMatMul", "MatMulInteger", "MatMulIntegerToFloat",
-    "MatMulNBits", "DynamicQuantizeMatMul", "QGemm", "QLinearMatMul", "Einsum",
-}  # fmt: skip
-_CONVOLUTIONS = {"Conv", "FusedConv", "ConvInteger", "QLinearConv"}
-_CLASSIFIERS = {"LinearClassifier", "SVMClassifier", "TreeEnsembleClassifier"}
-_SQUASHING = ("Sigmoid", "Softmax")  # and those whose names end so, bar LogSoftmax
-_ENCODERS = {"OneHotEncoder", "LabelEncoder", "CategoryMapper"}
-_SPATIAL = ("Conv", "Pool", "BatchNormalization", "InstanceNormalization")
-LINEAR = _PRODUCTS | _CONVOLUTIONS
+RESHAPING_OPS = {"Cast", "Dropout", "Flatten", "Identity", "Reshape", "Squeeze", "Unsqueeze"}
+# These only move or retype values.
+_PASS_THROUGH_OPS = RESHAPING_OPS | {
+    "DequantizeLinear",
+    "DynamicQuantizeLinear",
+    "QuantizeLinear",
+    "Transpose",
+    "ZipMap",
+}
+_MATMUL_OPS = {
+    "DynamicQuantizeMatMul",
+    "Einsum",
+    "FusedGemm",
+    "FusedMatMul",
+    "Gemm",
+    "MatMul",
+    "MatMulInteger",
+    "MatMulIntegerToFloat",
+    "MatMulNBits",
+    "QGemm",
+    "QLinearMatMul",
+}
+_CONVOLUTION_OPS = {"Conv", "FusedConv", "ConvInteger", "QLinearConv"}
+LINEAR_OPS = _MATMUL_OPS | _CONVOLUTION_OPS
+_CLASSIFIER_OPS = {"LinearClassifier", "SVMClassifier", "TreeEnsembleClassifier"}
+_ENCODER_OPS = {"OneHotEncoder", "LabelEncoder", "CategoryMapper"}
+_SQUASHING_SUFFIXES = ("Sigmoid", "Softmax")  # apart from LogSoftmax
+_CHANNELS_FIRST_WORDS = ("Conv", "Pool", "BatchNormalization", "InstanceNormalization")
 
 
 class Graph:
+    """An ONNX model, loaded without its external weights. Tensors are referred to by name."""
+
     def __init__(self, path: Path) -> None:
         self.path = path
-        try:
-            self.model = onnx.load(path, format="protobuf", load_external_data=False)
-        except OSError as error:
-            raise FaultlineError(f"{path}: {error.strerror}. Correct the model's path.") from error
-        except DecodeError:
-            self.model = onnx.ModelProto()
-        if self.model.functions:  # or the layers within them would stay hidden
-            self.model = onnx.inliner.inline_local_functions(self.model)
+        self.model = _load_model(path)
         graph = self.model.graph
-        if not graph.output:
-            raise FaultlineError(f"{path} is not an ONNX model. Export the model to ONNX.")
         weights = {tensor.name for tensor in graph.initializer}
-        self.inputs = [_port(value) for value in graph.input if value.name not in weights]
-        self.outputs = [_port(value) for value in graph.output]
+        self.inputs = [_to_port(value) for value in graph.input if value.name not in weights]
+        self.outputs = [_to_port(value) for value in graph.output]
         self.producers = {name: node for node in graph.node for name in node.output if name}
-        # Tensors whose values follow the sample, unlike weights and shapes.
+        # The tensors whose values vary with the sample, unlike weights and shapes.
         self.varying = {port.name for port in self.inputs}
         for node in graph.node:
-            nested = any(attribute.HasField("g") for attribute in node.attribute)
-            if node.op_type != "Shape" and (nested or self.varying.intersection(node.input)):
+            if node.op_type != "Shape" and (has_subgraph(node) or self.varying_inputs(node)):
                 self.varying.update(filter(None, node.output))
 
-    def locations(self) -> list[onnx.StringStringEntryProto]:
-        """The entries that name a file of weights."""
-        entries = (e for tensor in _tensors(self.model.graph) for e in tensor.external_data)
-        found = [entry for entry in entries if entry.key == "location"]
-        for place in (Path(entry.value) for entry in found):
-            if place.is_absolute() or ".." in place.parts:
-                raise FaultlineError(
-                    f"{self.path} names weights outside its folder. Export it with them beside it."
-                )
-        return found
+    def varying_inputs(self, node: onnx.NodeProto) -> list[str]:
+        return [name for name in node.input if name in self.varying]
+
+    # Files
 
     def files(self) -> list[Path]:
-        """The model's file, then any beside it that hold its weights."""
-        return [self.path, *sorted({self.path.parent / one.value for one in self.locations()})]
+        """The model's file, then any files beside it that hold its weights."""
+        weight_files = {self.path.parent / entry.value for entry in self._weight_locations()}
+        return [self.path, *sorted(weight_files)]
 
     def follow_links(self) -> str:
-        """The folder of the weights. onnxruntime refuses links, which Hugging Face's cache has."""
-        entries = self.locations()
-        real = [(self.path.parent / entry.value).resolve() for entry in entries]
-        folder = os.path.commonpath([file.parent for file in real or [self.path.absolute()]])
-        for entry, file in zip(entries, real, strict=True):
+        """Point the graph at the real files of its weights, and return their folder.
+
+        onnxruntime refuses symbolic links, which Hugging Face's cache is made of.
+        """
+        entries = self._weight_locations()
+        real_files = [(self.path.parent / entry.value).resolve() for entry in entries]
+        folder = os.path.commonpath([file.parent for file in real_files or [self.path.absolute()]])
+        for entry, file in zip(entries, real_files, strict=True):
             entry.value = file.relative_to(folder).as_posix()
         return folder
 
+    def _weight_locations(self) -> list[onnx.StringStringEntryProto]:
+        entries = [
+            entry
+            for tensor in _iter_constants(self.model.graph)
+            for entry in tensor.external_data
+            if entry.key == "location"
+        ]
+        for entry in entries:
+            location = Path(entry.value)
+            if location.is_absolute() or ".." in location.parts:
+                raise FaultlineError(
+                    f"{self.path} names weights outside its folder. Export it with them beside it."
+                )
+        return entries
+
+    # Quantisation
+
     def depends_on_batch(self) -> bool:
-        """Dynamic quantisation takes its scale from the whole batch."""
+        """Whether it is quantised dynamically, which takes its scale from the whole batch."""
         return any(node.op_type.startswith("DynamicQuantize") for node in self.model.graph.node)
 
-    def multiplies_signed(self) -> bool:
-        """Whether a quantised operator takes int8 activations, not uint8."""
+    def has_signed_activations(self) -> bool:
+        """Whether a quantised operator takes int8 activations, rather than uint8."""
         graph = self.model.graph
-        signed = {t.name for t in graph.initializer if t.data_type == onnx.TensorProto.INT8}
-        products = (n for n in graph.node if n.op_type in LINEAR and n.op_type.startswith("Q"))
-        return any(node.input[2] in signed for node in products)
+        signed = {
+            tensor.name for tensor in graph.initializer if tensor.data_type == onnx.TensorProto.INT8
+        }
+        zero_points = [
+            node.input[2]
+            for node in graph.node
+            if node.op_type in LINEAR_OPS and node.op_type.startswith("Q")
+        ]
+        return not signed.isdisjoint(zero_points)
+
+    # Walking back from a tensor
 
     def ancestors(self, tensor: str) -> list[onnx.NodeProto]:
-        """The nodes that `tensor` is computed by, last first."""
-        needed, nodes = {tensor}, []
+        """All nodes that `tensor` is computed by, the last first."""
+        needed = {tensor}
+        nodes = []
         for node in reversed(self.model.graph.node):
             if needed.intersection(node.output):
                 needed.update(filter(None, node.input))
@@ -99,112 +130,212 @@ class Graph:
         return nodes
 
     def chain(self, tensor: str) -> Iterator[onnx.NodeProto]:
-        """The nodes back from `tensor`, as far as there is only one way to go."""
+        """Yield the nodes back from `tensor`, for as long as there is only one way to go."""
         while node := self.producers.get(tensor):
             yield node
-            ways = {name for name in node.input if name in self.varying}
-            if len(ways) != 1:
+            inputs = set(self.varying_inputs(node))
+            if len(inputs) != 1:
                 return
-            tensor = ways.pop()
+            tensor = inputs.pop()
 
     def last_operator(self, tensor: str) -> str:
-        """The operator that gave `tensor` its values."""
-        return next((n.op_type for n in self.chain(tensor) if n.op_type not in _PLUMBING), "")
+        """The operator that gave `tensor` its values. It is blank if they are the input's."""
+        for node in self.chain(tensor):
+            if node.op_type not in _PASS_THROUGH_OPS:
+                return node.op_type
+        return ""
+
+    # Scores
 
     def logits(self, output: str) -> str | None:
-        """The input of a closing softmax or sigmoid, which does not saturate as they do."""
-        node = next((node for node in self.chain(output) if node.op_type not in RESHAPING), None)
-        squashed = node and node.op_type in ("Softmax", "LogSoftmax", "Sigmoid")
-        return node.input[0] if node and squashed else None
-
-    def without_dicts(self, output: str) -> str:
-        """The plain tensor behind scikit-learn's list of dicts."""
-        zipped = [node for node in self.chain(output) if node.op_type == "ZipMap"]
-        return zipped[0].input[0] if zipped else output
-
-    def is_layer(self, node: onnx.NodeProto) -> bool:
-        """A product of two varying tensors is attention."""
-        general = node.op_type in ("MatMul", "Einsum")
-        return node.op_type in LINEAR and not (general and self.varying.issuperset(node.input))
-
-    def is_squashed(self, tensor: str) -> bool:
-        """Whether all that it is computed from has passed a sigmoid or softmax since any layer."""
-        waiting = {tensor}
-        for node in self.ancestors(tensor):
-            if waiting.intersection(node.output):
-                if node.op_type in LINEAR | _CLASSIFIERS | {"LogSoftmax", "Log"}:
-                    return False
-                waiting -= set(node.output)
-                if not node.op_type.endswith(_SQUASHING):
-                    waiting |= self.varying.intersection(node.input[node.op_type == "Where" :])
-        return not waiting
-
-    def encoders(self, tensor: str) -> list[onnx.NodeProto]:
-        """The first nodes after it that look categories up."""
-        reached, found = {tensor}, []
-        for node in (node for node in self.model.graph.node if reached.intersection(node.input)):
-            if node.op_type in _ENCODERS:
-                found.append(node)
-            else:
-                reached.update(node.output)
-        return found
-
-    def categories(self, tensor: str) -> list[str]:
-        """The texts that the graph knows in this input."""
-        attributes = (a for node in self.encoders(tensor) for a in node.attribute)
-        named = (a.strings for a in attributes if a.name in ("cats_strings", "keys_strings"))
-        return list(dict.fromkeys(text.decode() for texts in named for text in texts))
-
-    def last_linear_input(self, output: str) -> str | None:
-        for node in self.ancestors(output):
-            fed = [name for name in node.input if name in self.varying]
-            if fed and (self.is_layer(node) or node.op_type in _CLASSIFIERS):
-                producer = self.producers.get(fed[0])
-                dynamic = producer and producer.op_type == "DynamicQuantizeLinear"
-                return producer.input[0] if producer and dynamic else fed[0]
+        """The input of a final softmax or sigmoid, which does not saturate as they do."""
+        for node in self.chain(output):
+            if node.op_type in ("Softmax", "LogSoftmax", "Sigmoid"):
+                return node.input[0]
+            if node.op_type not in RESHAPING_OPS:
+                break
         return None
 
-    def features(self) -> str:
-        """What a head should read: a classifier's embedding, or a headless model's output."""
-        output = self.without_dicts(self.outputs[0].name)
+    def before_zipmap(self, output: str) -> str:
+        """The plain tensor behind scikit-learn's list of dicts, or else `output` itself."""
         for node in self.chain(output):
-            kernels = [max(a.ints) for a in node.attribute if a.name == "kernel_shape"]
-            if node.op_type in _PRODUCTS or (node.op_type in _CONVOLUTIONS and kernels == [1]):
+            if node.op_type == "ZipMap":
+                return node.input[0]
+        return output
+
+    def is_squashed(self, tensor: str) -> bool:
+        """Whether every path back from `tensor` meets a sigmoid or softmax before any layer."""
+        open_paths = {tensor}
+        for node in self.ancestors(tensor):
+            if open_paths.isdisjoint(node.output):
+                continue
+            if node.op_type in LINEAR_OPS | _CLASSIFIER_OPS | {"LogSoftmax", "Log"}:
+                return False
+            open_paths -= set(node.output)
+            if not node.op_type.endswith(_SQUASHING_SUFFIXES):
+                # The first input of Where is a condition, which adds no values to the output.
+                inputs = node.input[1:] if node.op_type == "Where" else node.input
+                open_paths |= self.varying.intersection(inputs)
+        return not open_paths
+
+    def label_output(self, score_output: str) -> str:
+        """The output that holds the predicted label. It is blank if there is none."""
+        for port in self.outputs:
+            is_one_per_sample = (port.shape or ())[1:] in ((), (1,))
+            is_computed = port.name in self.varying and port.name != score_output
+            if _holds_labels(port) and is_one_per_sample and is_computed:
+                return port.name
+        return ""
+
+    # Embeddings
+
+    def is_layer(self, node: onnx.NodeProto) -> bool:
+        """Whether it applies weights. A product of two varying tensors is attention instead."""
+        is_attention = node.op_type in ("MatMul", "Einsum") and self.varying.issuperset(node.input)
+        return node.op_type in LINEAR_OPS and not is_attention
+
+    def last_linear_input(self, output: str) -> str | None:
+        """The tensor that the last layer before `output` reads, before any dynamic quantisation."""
+        for node in self.ancestors(output):
+            inputs = self.varying_inputs(node)
+            if inputs and (self.is_layer(node) or node.op_type in _CLASSIFIER_OPS):
+                producer = self.producers.get(inputs[0])
+                if producer and producer.op_type == "DynamicQuantizeLinear":
+                    return producer.input[0]
+                return inputs[0]
+        return None
+
+    def backbone_output(self) -> str:
+        """What a new head should read: a classifier's embedding, or a headless model's output."""
+        output = self.before_zipmap(self.outputs[0].name)
+        for node in self.chain(output):
+            if node.op_type in _MATMUL_OPS or _is_pointwise_convolution(node):
                 return self.last_linear_input(output) or output
-            if node.op_type in _CONVOLUTIONS or "Normalization" in node.op_type:
+            if node.op_type in _CONVOLUTION_OPS or "Normalization" in node.op_type:
                 break
-        if self.outputs[0].dtype.startswith(("int", "object")):  # a label, then scores
+        if _holds_labels(self.outputs[0]):  # the scores then come last
             return self.last_linear_input(self.outputs[-1].name) or output
         return output
 
+    # Categories
+
+    def encoders(self, tensor: str) -> list[onnx.NodeProto]:
+        """The first nodes after `tensor` that look categories up."""
+        reached = {tensor}
+        encoders = []
+        for node in self.model.graph.node:
+            if reached.isdisjoint(node.input):
+                continue
+            if node.op_type in _ENCODER_OPS:
+                encoders.append(node)
+            else:
+                reached.update(node.output)
+        return encoders
+
+    def categories(self, tensor: str) -> list[str]:
+        """The categories that the graph knows for an input of text."""
+        categories: list[str] = []
+        for node in self.encoders(tensor):
+            for attribute in node.attribute:
+                if attribute.name in ("cats_strings", "keys_strings"):
+                    categories += [text.decode() for text in attribute.strings]
+        return list(dict.fromkeys(categories))
+
+
+def check_tensor(graph: Graph, name: str) -> None:
+    """Refuse a name that is not that of a tensor computed from the input."""
+    if name not in graph.varying:
+        tensors = [tensor for tensor in reversed(graph.producers) if tensor in graph.varying]
+        remedy = suggestion(name, tensors)
+        raise FaultlineError(f"The model computes no tensor {name!r} from its input. {remedy}")
+
 
 def channel_axis(graph: Graph, tensor: str) -> int:
-    """1 behind a convolution, unless it was transposed since, and otherwise the last."""
-    moves: list[list[int]] = []
+    """Return 1 after a convolution, or where transposes have moved that axis, and otherwise −1."""
+    permutations: list[list[int]] = []
     while node := graph.producers.get(tensor):
-        if any(word in node.op_type for word in _SPATIAL):
+        if any(word in node.op_type for word in _CHANNELS_FIRST_WORDS):
             axis = 1
-            for order in reversed(moves):
-                axis = order.index(axis) if axis in order else axis
+            for permutation in reversed(permutations):
+                if axis in permutation:
+                    axis = permutation.index(axis)
             return axis
-        fed = [name for name in node.input if name in graph.varying]
-        if node.op_type in LINEAR or not fed:
+        inputs = graph.varying_inputs(node)
+        if node.op_type in LINEAR_OPS or not inputs:
             break
-        moves += [list(a.ints) for a in node.attribute if a.name == "perm"]
-        tensor = fed[0]
+        permutations.append(ints_attribute(node, "perm"))
+        tensor = inputs[0]
     return -1
 
 
-def _tensors(graph: onnx.GraphProto) -> Iterator[onnx.TensorProto]:
-    """Its weights and constants, and those within its branches and loops."""
+def stored_classes(graph: Graph) -> list[str]:
+    """Read the class names that scikit-learn's, LightGBM's or Ultralytics' exporter stored."""
+    for node in reversed(graph.model.graph.node):
+        for attribute in node.attribute:
+            if not attribute.name.startswith("classlabels_"):
+                continue
+            if attribute.strings:
+                return [name.decode() for name in attribute.strings]
+            if attribute.ints:
+                return [str(number) for number in attribute.ints]
+    for tensor in graph.model.graph.initializer:
+        if tensor.name == "classes":
+            return [str(name) for name in onnx.numpy_helper.to_array(tensor).ravel().tolist()]
+    for entry in graph.model.metadata_props:
+        if entry.key == "names":
+            with suppress(ValueError, SyntaxError, TypeError, LookupError):
+                return told_apart(names_in(ast.literal_eval(entry.value)))
+    return []
+
+
+def has_subgraph(node: onnx.NodeProto) -> bool:
+    """Whether it is a branch or a loop, which can read tensors that it does not list as inputs."""
+    return any(attribute.HasField("g") for attribute in node.attribute)
+
+
+def ints_attribute(node: onnx.NodeProto, name: str) -> list[int]:
+    """The integers of an attribute. The list is empty if the node has no such attribute."""
+    for attribute in node.attribute:
+        if attribute.name == name:
+            return list(attribute.ints)
+    return []
+
+
+def _is_pointwise_convolution(node: onnx.NodeProto) -> bool:
+    return node.op_type in _CONVOLUTION_OPS and set(ints_attribute(node, "kernel_shape")) == {1}
+
+
+def _holds_labels(port: Port) -> bool:
+    return port.dtype.startswith(("int", "object"))
+
+
+def _load_model(path: Path) -> onnx.ModelProto:
+    try:
+        model = onnx.load(path, format="protobuf", load_external_data=False)
+    except OSError as error:
+        raise FaultlineError(f"{path}: {error.strerror}. Correct the model's path.") from error
+    except DecodeError:
+        model = onnx.ModelProto()
+    if model.functions:  # the layers within them would stay hidden
+        model = onnx.inliner.inline_local_functions(model)
+    if not model.graph.output:
+        raise FaultlineError(f"{path} is not an ONNX model. Export the model to ONNX.")
+    return model
+
+
+def _iter_constants(graph: onnx.GraphProto) -> Iterator[onnx.TensorProto]:
+    """Yield its weights and constants, and those within its branches and loops."""
     yield from graph.initializer
-    for attribute in (attribute for node in graph.node for attribute in node.attribute):
-        yield from (attribute.t, *attribute.tensors)
-        for inner in [attribute.g] if attribute.HasField("g") else attribute.graphs:
-            yield from _tensors(inner)
+    for node in graph.node:
+        for attribute in node.attribute:
+            yield attribute.t
+            yield from attribute.tensors
+            subgraphs = [attribute.g] if attribute.HasField("g") else attribute.graphs
+            for subgraph in subgraphs:
+                yield from _iter_constants(subgraph)
 
 
-def _port(value: onnx.ValueInfoProto) -> Port:
+def _to_port(value: onnx.ValueInfoProto) -> Port:
     if not value.type.HasField("tensor_type") or not value.type.tensor_type.elem_type:
         return Port(value.name, "dicts", None)
     tensor = value.type.tensor_type

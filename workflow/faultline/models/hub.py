@@ -1,15 +1,35 @@
-"""Files named as hf://OWNER/MODEL/FILE, which come from Hugging Face."""
+"""Models from Hugging Face: files named as hf://OWNER/MODEL/FILE, and the pretrained ResNet-18."""
 
 import re
 from pathlib import Path
+from typing import NamedTuple
 from urllib.parse import unquote
 
-from faultline.config.models import HUB_PREFIX
+from faultline.config.models import HUB_PREFIX, Preprocess
 from faultline.errors import FaultlineError
+
+# The only pretrained backbone that a config can name.
+RESNET_REPOSITORY = "timm/resnet18.a1_in1k"
+RESNET_WEIGHTS = "model.safetensors"
+_RESNET_PREPROCESS = {
+    "size": (224, 224),
+    "mean": [0.485, 0.456, 0.406],
+    "std": [0.229, 0.224, 0.225],
+}
+
+
+class NotCached(FaultlineError):
+    """Hugging Face cannot be reached, and the client's cache knows nothing of the file."""
+
+
+class _HubFile(NamedTuple):
+    repository: str
+    file: str
+    revision: str | None
 
 
 def hub_name(address: str) -> str | None:
-    """OWNER/MODEL/FILE, with any @REVISION after the model, or None for a local path."""
+    """Return OWNER/MODEL/FILE, with any @REVISION after the model, or None for a local path."""
     if not address.startswith(HUB_PREFIX):
         return None
     name = address.removeprefix(HUB_PREFIX)
@@ -18,31 +38,26 @@ def hub_name(address: str) -> str | None:
     return name
 
 
-class NotCached(FaultlineError):
-    """Hugging Face cannot be reached, and the client's cache knows nothing of the file."""
-
-
-def _parts(name: str) -> tuple[str, str, str | None]:
-    """The repository, the file and the revision."""
+def _parse_name(name: str) -> _HubFile:
     owner, model, file = name.split("/", 2)
     model, _, revision = model.partition("@")
-    return f"{owner}/{model}", file, unquote(revision) or None
+    return _HubFile(f"{owner}/{model}", file, unquote(revision) or None)
 
 
-def cached(name: str) -> Path | None:
-    """Its place in the client's cache, with no use of the network."""
+def find_in_cache(name: str) -> Path | None:
+    """Look a file up in the client's cache, without using the network."""
     from huggingface_hub import try_to_load_from_cache
 
-    repository, file, revision = _parts(name)
+    repository, file, revision = _parse_name(name)
     entry = try_to_load_from_cache(repository, file, revision=revision)
     return Path(entry) if isinstance(entry, str) else None
 
 
 def fetch(name: str, *, optional: bool = False) -> Path | None:
-    """Its place in the client's cache, or None if it is `optional` and the model lacks it."""
+    """Download a file to the client's cache. Return None if it is `optional` and does not exist."""
     from huggingface_hub import _CACHED_NO_EXIST, errors, hf_hub_download, try_to_load_from_cache
 
-    repository, file, revision = _parts(name)
+    repository, file, revision = _parse_name(name)
     # The cache records which files a revision lacks, but a download never looks at that record.
     if optional and try_to_load_from_cache(repository, file, revision=revision) is _CACHED_NO_EXIST:
         return None
@@ -52,7 +67,38 @@ def fetch(name: str, *, optional: bool = False) -> Path | None:
         offline = isinstance(error, errors.LocalEntryNotFoundError)
         if optional and isinstance(error, errors.EntryNotFoundError) and not offline:
             return None
-        raise (NotCached if offline else FaultlineError)(
+        error_type = NotCached if offline else FaultlineError
+        raise error_type(
             f"{HUB_PREFIX}{name} could not be downloaded ({type(error).__name__}). Check the name "
             "and the connection, or download the file yourself and give its path."
+        ) from error
+
+
+def is_resnet(source: str) -> bool:
+    """Whether a backbone is given as ResNet's weights, rather than as an ONNX file."""
+    return source == RESNET_REPOSITORY or Path(source).is_dir()
+
+
+def with_resnet_defaults(preprocess: Preprocess) -> Preprocess:
+    """Fill in the preprocessing that the weights were trained with, where the config sets none."""
+    defaults = {
+        key: value
+        for key, value in _RESNET_PREPROCESS.items()
+        if key not in preprocess.model_fields_set
+    }
+    return preprocess.model_copy(update=defaults)
+
+
+def resnet_weights_file(source: str) -> Path:
+    """Locate the weights in a folder, or download them if `source` is a repository."""
+    if Path(source).is_dir():
+        return Path(source) / RESNET_WEIGHTS
+    from huggingface_hub import hf_hub_download
+
+    try:
+        return Path(hf_hub_download(source, RESNET_WEIGHTS))
+    except Exception as error:  # the client's errors come from several libraries
+        raise FaultlineError(
+            f"{source} could not be downloaded ({type(error).__name__}). Fetch its "
+            f"{RESNET_WEIGHTS} from huggingface.co into a folder, and name that folder instead."
         ) from error

@@ -16,29 +16,34 @@ from faultline.stats.subgroups import subgroup_rows
 
 @dataclass(frozen=True)
 class Outcomes:
-    """`truth` and `predicted` are (samples, tasks), and hold positions in `classes`.
+    """The true and the predicted classes of all tasks, side by side.
 
-    A multi-label model has a task for each of its classes, which brings `not X` and `X`.
+    A multi-label model has a task for each class X, which adds `not X` and `X` to `classes`. So a
+    negative class has an even index, and a positive class an odd one.
     """
 
     samples: Samples
     ids: Array
-    truth: Array
-    predicted: Array
+    truth: Array  # (n_samples, n_tasks) indices into `classes`, or −1 if unlabelled
+    predicted: Array  # (n_samples, n_tasks) indices into `classes`
     classes: list[str]
 
     @staticmethod
     def of(tasks: list[Predictions]) -> "Outcomes":
-        first, starts = tasks[0], 2 * np.arange(len(tasks))
-        truth = np.column_stack([task.truth for task in tasks])
-        predicted = np.column_stack([task.predicted for task in tasks]) + starts
-        classes = [name for task in tasks for name in task.classes]
+        offsets = 2 * np.arange(len(tasks))
+        y_true = np.column_stack([task.truth for task in tasks])
+        y_pred = np.column_stack([task.predicted for task in tasks])
         return Outcomes(
-            first.samples, first.ids, np.where(truth < 0, -1, truth + starts), predicted, classes
+            samples=tasks[0].samples,
+            ids=tasks[0].ids,
+            truth=np.where(y_true < 0, -1, y_true + offsets),
+            predicted=y_pred + offsets,
+            classes=[name for task in tasks for name in task.classes],
         )
 
     @property
     def tasks(self) -> int:
+        """The number of tasks."""
         return self.truth.shape[1]
 
     @property
@@ -51,42 +56,48 @@ class Outcomes:
 
     @cached_property
     def right(self) -> Array:
-        """On every task."""
+        """Whether each sample is predicted correctly on every task."""
         return (self.truth == self.predicted).all(axis=1)
 
-    def measure(self, code: int) -> str:
-        """What a class's recall is called."""
-        return ("specificity", "sensitivity")[code % 2] if self.binary else "recall"
+    def measure(self, class_index: int) -> str:
+        """The usual name for this class's recall."""
+        if not self.binary:
+            return "recall"
+        return "sensitivity" if class_index % 2 else "specificity"
 
     def subgroups(self) -> Iterator[tuple[str, Array, int]]:
-        """`all` and each subgroup, with its labelled rows and the number of its others."""
-        for name, members in subgroup_rows(self.samples.subgroups, len(self.ids)):
-            rows = members[self.labelled[members]]
-            yield name, rows, len(members) - len(rows)
+        """Yield `all` and each subgroup: its name, labelled rows and number of unlabelled rows."""
+        for name, rows in subgroup_rows(self.samples.subgroups, len(self.ids)):
+            labelled_rows = rows[self.labelled[rows]]
+            yield name, labelled_rows, len(rows) - len(labelled_rows)
 
     def answers(self, rows: Array) -> tuple[Array, Array, Array]:
-        """The truth, the prediction and the id, for each of these rows and each task."""
-        return (
-            self.truth[rows].ravel(),
-            self.predicted[rows].ravel(),
-            np.repeat(self.ids[rows], self.tasks),
-        )
+        """Return `y_true`, `y_pred` and `groups`, each of shape (n_rows * n_tasks,)."""
+        y_true = self.truth[rows].ravel()
+        y_pred = self.predicted[rows].ravel()
+        groups = np.repeat(self.ids[rows], self.tasks)
+        return y_true, y_pred, groups
 
-    def spelled(self, codes: Array) -> Array:
-        """`truth` or `predicted` as a table's cells. An unlabelled row's is blank."""
+    def decode_labels(self, class_indices: Array) -> Array:
+        """Turn `truth` or `predicted` into a table's cells. An unlabelled row's cell is blank."""
         if self.tasks == 1:
-            return np.array([*self.classes, ""], dtype=object)[codes[:, 0]]
-        kinds, which = np.unique(codes, axis=0, return_inverse=True)
-        names = [
-            "" if kind[0] < 0 else "|".join(self.classes[code] for code in kind if code % 2) or NONE
-            for kind in kinds
-        ]
-        return np.array(names, dtype=object)[which.ravel()]
+            return np.array([*self.classes, ""], dtype=object)[class_indices[:, 0]]
+        combinations, inverse = np.unique(class_indices, axis=0, return_inverse=True)
+        cells = [self._join_positive_classes(combination) for combination in combinations]
+        return np.array(cells, dtype=object)[inverse.ravel()]
+
+    def _join_positive_classes(self, class_indices: Array) -> str:
+        if class_indices[0] < 0:
+            return ""
+        return "|".join(self.classes[index] for index in class_indices if index % 2) or NONE
 
 
-def sides(tasks: list[Predictions], rows: Array) -> Iterator[Side]:
-    """Each class against the rest, for the AUC. Of two classes, the positive one will do."""
-    for task in (task for task in tasks if task.scored):
-        truth = task.truth[rows]
-        indices = [1] if len(task.classes) == 2 else np.unique(truth).tolist()
-        yield from zip((truth == i for i in indices), task.each_score(indices, rows), strict=True)
+def one_vs_rest_scores(tasks: list[Predictions], rows: Array) -> Iterator[Side]:
+    """Yield each class's members and scores, for the AUC. Of two, the positive class will do."""
+    for task in tasks:
+        if not task.scored:
+            continue
+        y_true = task.truth[rows]
+        indices = [1] if len(task.classes) == 2 else np.unique(y_true).tolist()
+        for index, y_score in zip(indices, task.iter_scores(indices, rows), strict=True):
+            yield y_true == index, y_score

@@ -1,12 +1,10 @@
-"""A graph's input or output, apart from onnx, which is slow to import."""
+"""An input or output of a graph. It is apart from `graph`, since onnx is slow to import."""
 
 from dataclasses import dataclass
 
 
 @dataclass(frozen=True)
 class Port:
-    """A free axis is None, and so is an undeclared shape."""
-
     name: str
-    dtype: str
-    shape: tuple[int | None, ...] | None
+    dtype: str  # numpy's name for it, or "dicts" for scikit-learn's list of dicts
+    shape: tuple[int | None, ...] | None  # a free axis is None, and so is an undeclared shape

@@ -1,9 +1,13 @@
-"""A dataset's cached scores, joined with its labels."""
+"""A model's cached scores on a dataset, joined with the labels.
 
-from collections.abc import Iterator, Sequence
+With many classes the scores do not fit in memory, so they are read a block of rows at a time.
+"""
+
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
+from typing import TypeAlias
 
 import numpy as np
 
@@ -11,133 +15,209 @@ from faultline.arrays import Array
 from faultline.config.models import Scores
 from faultline.data.labels import UNLABELLED
 from faultline.data.samples import Samples, load_samples
-from faultline.models.decision import Decision
-from faultline.models.logits import (
-    HELD_CELLS,
-    Logits,
-    StoredLogits,
-    blocks,
-    by_row,
-    columns,
-    log_sum,
-)
+from faultline.models.decision import Decision, to_log_scale
 from faultline.models.spec import load_spec
+from faultline.parallel import batches
+
+HELD_CELLS = 2**24  # the most logits that are held in memory whole
+_BLOCK_CELLS = 2**20  # the most in a block of rows
+_COLUMN_CELLS = 2**25  # the most in a block of columns
+
+
+def row_blocks(n_rows: int, n_columns: int) -> list[slice]:
+    """Split rows into blocks. There is always at least one, so that results can be joined."""
+    rows_per_block = max(_BLOCK_CELLS // n_columns, 1)
+    return batches(n_rows, rows_per_block) or [slice(0)]
+
+
+@dataclass(frozen=True)
+class StoredLogits:
+    """Logits of more than two classes, read from the file of scores when they are asked for."""
+
+    path: Path
+    kind: Scores
+    shape: tuple[int, int]
+
+    def __len__(self) -> int:
+        return self.shape[0]
+
+    def __getitem__(self, rows: Array | slice) -> Array:
+        if isinstance(rows, slice):
+            rows = np.arange(*rows.indices(len(self)))
+        return to_log_scale(self._read(rows), self.kind)
+
+    def _read(self, rows: Array, columns: slice = slice(None)) -> Array:
+        # The file is mapped anew for each block, or all pages that were read would stay resident.
+        blocks = row_blocks(len(rows), self.shape[1])
+        return np.concatenate([np.load(self.path, "r")[rows[block], columns] for block in blocks])
+
+    def raw_blocks(self) -> Iterator[Array]:
+        """Yield the scores as they are stored."""
+        return (np.load(self.path, "r")[block] for block in row_blocks(*self.shape))
+
+    def columns(self, indices: Sequence[int], rows: Array) -> Iterator[Array]:
+        """Yield columns. Neighbours are read together, since each reading passes over the file."""
+        columns_per_read = max(_COLUMN_CELLS // max(len(rows), 1), 1)
+        first = 0
+        buffer = np.empty((0, 0))
+        for index in indices:
+            if not first <= index < first + len(buffer):
+                first = index
+                del buffer  # frees the old columns before the new ones are read
+                buffer = self._read(rows, slice(first, first + columns_per_read)).T.copy()
+            yield to_log_scale(buffer[index - first], self.kind)
+
+
+Logits: TypeAlias = Array | StoredLogits
+
+
+def _iter_columns(logits: Logits, indices: Sequence[int], rows: Array) -> Iterator[Array]:
+    """Yield each class's logits on these rows. It is quickest if `indices` ascend."""
+    if isinstance(logits, StoredLogits):
+        return logits.columns(indices, rows)
+    return (logits[rows, index] for index in indices)
+
+
+def apply_by_row(
+    function: Callable[[Array], Array], logits: Logits, rows: Array | None = None
+) -> Array:
+    """Apply a function, which gives one result a row, to one block of logits at a time."""
+    if rows is None:
+        rows = np.arange(len(logits))
+    blocks = row_blocks(len(rows), logits.shape[1])
+    return np.concatenate([function(logits[rows[block]]) for block in blocks])
+
+
+def row_logsumexp(logits: Array) -> Array:
+    """Like scipy's `logsumexp(logits, axis=1)`, and several times quicker."""
+    highest = np.nan_to_num(logits.max(axis=1))
+    with np.errstate(divide="ignore"):
+        return highest + np.log(np.exp(logits - highest[:, None]).sum(axis=1))
 
 
 @dataclass(frozen=True)
 class Predictions:
-    """On one task: a choice among classes, or one yes-or-no question of a multi-label model."""
+    """Predictions on one task: a choice among classes, or one class of a multi-label model."""
 
     samples: Samples
-    truth: Array
-    logits: Logits  # shifted by `cut`, so that the highest is the prediction
-    ids: Array
+    truth: Array  # (n_samples,) indices into `classes`, or UNLABELLED
+    logits: Logits  # (n_samples, n_classes), shifted by `cut` so that the highest is predicted
+    ids: Array  # (n_samples,) codes that are equal for samples with the same id
     classes: list[str]
     cut: float = 0.0  # the threshold, as log-odds
     scored: bool = True  # false for hard labels
-    normalised: bool = (
-        False  # they are log-probabilities, whose ties must not be broken by rounding
-    )
+    # The logits are log-probabilities already. Normalising again would break ties by rounding.
+    normalised: bool = False
 
     @cached_property
     def predicted(self) -> Array:
-        return by_row(lambda own: own.argmax(axis=1), self.logits)
-
-    def _scale_of(self, logits: Array) -> Array:
-        return np.zeros(len(logits)) if self.normalised else log_sum(logits)
+        return apply_by_row(lambda block: block.argmax(axis=1), self.logits)
 
     @cached_property
-    def _scale(self) -> Array:
+    def _log_normaliser(self) -> Array:
         if self.normalised:
             return np.zeros(len(self.logits))
-        return by_row(log_sum, self.logits)
+        return apply_by_row(row_logsumexp, self.logits)
 
     def scores(self, index: int, rows: Array) -> Array:
-        """What ranks the rows for a class: its log-odds among two, or else its log-probability."""
-        return next(self.each_score([index], rows))
+        """Score rows for a class: by its log-odds among two, or else by its log-probability."""
+        return next(self.iter_scores([index], rows))
 
-    def each_score(self, indices: Sequence[int], rows: Array) -> Iterator[Array]:
-        """`scores` of several classes, which is much quicker than asking for each."""
+    def iter_scores(self, indices: Sequence[int], rows: Array) -> Iterator[Array]:
+        """Yield the `scores` of several classes, which is much quicker than asking for each."""
         if len(self.classes) == 2:
-            first, second = columns(self.logits, [0, 1], rows)
-            return ((second - first + self.cut) * (2 * index - 1) for index in indices)
-        scale = self._scale[rows]
-        return (own - scale for own in columns(self.logits, indices, rows))
+            negative, positive = _iter_columns(self.logits, [0, 1], rows)
+            log_odds = positive - negative + self.cut
+            return (log_odds.copy() if index == 1 else -log_odds for index in indices)
+        normaliser = self._log_normaliser[rows]
+        return (column - normaliser for column in _iter_columns(self.logits, indices, rows))
 
     def log_probabilities(self, rows: Array | None = None) -> Array:
-        """(rows, classes): the model's own, whatever the threshold."""
-        rows = np.arange(len(self.logits)) if rows is None else rows
+        """Return the model's log-probabilities (n_rows, n_classes), whatever the threshold."""
+        if rows is None:
+            rows = np.arange(len(self.logits))
         if len(self.classes) == 2:
-            odds = self.scores(1, rows)
-            return -np.logaddexp(0, np.column_stack([odds, -odds]))
-        return (own := self.logits[rows]) - self._scale_of(own)[:, None]
+            log_odds = self.scores(1, rows)
+            return -np.logaddexp(0, np.column_stack([log_odds, -log_odds]))
+        logits = self.logits[rows]
+        normaliser = np.zeros(len(logits)) if self.normalised else row_logsumexp(logits)
+        return logits - normaliser[:, None]
 
-    def in_blocks(self, rows: Array) -> Iterator[tuple[Array, Array]]:
-        """Some of these rows at a time, with their `log_probabilities`."""
-        parts = (rows[part] for part in blocks(len(rows), len(self.classes)))
-        return ((part, self.log_probabilities(part)) for part in parts)
+    def iter_log_probabilities(self, rows: Array) -> Iterator[tuple[Array, Array]]:
+        """Yield a block of these rows at a time, with their `log_probabilities`."""
+        for block in row_blocks(len(rows), len(self.classes)):
+            yield rows[block], self.log_probabilities(rows[block])
 
     def confidence(self) -> Array:
-        """The model's probability of the class that is predicted."""
+        """The model's probability of the predicted class. It is NaN for hard labels."""
+        n_samples = len(self.logits)
         if not self.scored:
-            return np.full(len(self.logits), np.nan)
-        parts = self.in_blocks(np.arange(len(self.logits)))
-        own = [logs[np.arange(len(rows)), self.predicted[rows]] for rows, logs in parts]
-        return np.exp(np.concatenate(own))
+            return np.full(n_samples, np.nan)
+        log_confidence = [
+            log_proba[np.arange(len(rows)), self.predicted[rows]]
+            for rows, log_proba in self.iter_log_probabilities(np.arange(n_samples))
+        ]
+        return np.exp(np.concatenate(log_confidence))
 
 
-def _is_hard(raw: Array | StoredLogits) -> bool:
-    parts = raw.raw_blocks() if isinstance(raw, StoredLogits) else [raw]
-    return all(((own == 0) | (own == 1)).all() for own in parts)
+def _are_hard_labels(scores: Array | StoredLogits) -> bool:
+    blocks = scores.raw_blocks() if isinstance(scores, StoredLogits) else [scores]
+    return all(((block == 0) | (block == 1)).all() for block in blocks)
 
 
-def evaluate(
-    decision: Decision, samples: Samples, raw: Array | StoredLogits, kind: Scores
+def make_predictions(
+    decision: Decision, samples: Samples, scores: Array | StoredLogits, kind: Scores
 ) -> list[Predictions]:
-    """One for each task. Logged scores that are all 0 or 1 are hard labels."""
-    ids, scored = samples.id_codes(), not (decision.logged and _is_hard(raw))
-    truths = np.array([task.truth(samples) for task in decision.tasks()])
-    truths[:, (truths < 0).any(axis=0)] = UNLABELLED  # all tasks are measured on the same rows
+    """Return the predictions on each task. Logged scores that are all 0 or 1 are hard labels."""
+    ids = samples.id_codes()
+    scored = not (decision.logged and _are_hard_labels(scores))
+    tasks = decision.tasks()
+    y_true = np.array([task.truth(samples) for task in tasks])
+    y_true[:, (y_true < 0).any(axis=0)] = UNLABELLED  # all tasks are measured on the same rows
     return [
         Predictions(
-            samples,
-            truth,
-            raw if isinstance(raw, StoredLogits) else task.logits(raw, kind),
-            ids,
-            task.classes,
-            task.cut,
-            scored,
-            decision.logged,
+            samples=samples,
+            truth=task_y_true,
+            logits=scores if isinstance(scores, StoredLogits) else task.logits(scores, kind),
+            ids=ids,
+            classes=task.classes,
+            cut=task.cut,
+            scored=scored,
+            normalised=decision.logged,
         )
-        for task, truth in zip(decision.tasks(), truths, strict=True)
+        for task, task_y_true in zip(tasks, y_true, strict=True)
     ]
 
 
 def load_tasks(
     decision: Decision, spec: Path | None, samples: Path, scores: Path
 ) -> list[Predictions]:
-    """Logged predictions have no `spec`, and are saved as probabilities."""
-    if model := load_spec(spec) if spec else None:
+    """Load the predictions on each task. Logged ones have no `spec`, and are probabilities."""
+    kind: Scores = "probabilities"
+    if spec:
+        model = load_spec(spec)
         decision.check(model)
-    raw, kind = np.load(scores, "r"), model.scores if model else "probabilities"
-    if raw.size > HELD_CELLS and raw.shape[1] > 2 and not (decision.multi_label or decision.target):
-        raw = StoredLogits(scores, kind, raw.shape)
-    return evaluate(decision, load_samples(samples), raw, kind)
+        kind = model.scores
+    y_score = np.load(scores, "r")
+    is_multiclass = not (decision.multi_label or decision.target) and y_score.shape[1] > 2
+    if is_multiclass and y_score.size > HELD_CELLS:
+        y_score = StoredLogits(scores, kind, y_score.shape)
+    return make_predictions(decision, load_samples(samples), y_score, kind)
 
 
 def load_predictions(
     decision: Decision, spec: Path | None, samples: Path, scores: Path
 ) -> Predictions:
-    """For the stages that take one task."""
-    (only,) = load_tasks(decision, spec, samples, scores)
-    return only
+    """Load the predictions for a stage that takes a single task."""
+    (task,) = load_tasks(decision, spec, samples, scores)
+    return task
 
 
 @dataclass(frozen=True)
-class Evaluated:
-    """Where a model's predictions on some datasets lie, as a job gets them."""
+class PredictionFiles:
+    """Where a model's predictions on some datasets lie. A rule hands this to its job."""
 
-    decision: Decision | None  # None where the model runs on none of them
+    decision: Decision | None  # None where the model runs on none of the datasets
     spec: Path | None
     files: dict[str, tuple[Path, Path]]  # by dataset: its samples and its scores
 
@@ -146,10 +226,14 @@ class Evaluated:
         return load_tasks(self.decision, self.spec, *self.files[dataset])
 
     def items(self) -> Iterator[tuple[str, list[Predictions]]]:
-        """One at a time, since the scores of many classes are large."""
-        return ((name, self.load(name)) for name in self.files)
+        """Load one dataset at a time, since the scores of many classes are large."""
+        return ((dataset, self.load(dataset)) for dataset in self.files)
 
     def paths(self) -> list[str]:
-        """For the rule to declare as its inputs."""
-        own = [path for pair in self.files.values() for path in (*pair, self.spec) if path]
-        return [*map(str, dict.fromkeys(own)), *(self.decision.files() if self.decision else ())]
+        """The files that the rule must declare as its inputs."""
+        paths: list[str] = []
+        for samples, scores in self.files.values():
+            paths += [str(path) for path in (samples, scores, self.spec) if path]
+        if self.decision:
+            paths += self.decision.files()
+        return list(dict.fromkeys(paths))

@@ -1,10 +1,11 @@
-"""Everything needed to run a model, whether the user gave it or the graph did."""
+"""Everything needed to run a model, whether it comes from the config or from the graph."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Self, TypeAlias
 
+import numpy as np
 from pydantic import TypeAdapter
 from pydantic_core import to_jsonable_python
 
@@ -16,43 +17,50 @@ from faultline.models.text_input import TextInput
 from faultline.relocation import after_loading, for_saving
 
 Input = ImageInput | AudioInput | TextInput | RowInput
+LoadedSample: TypeAlias = Any  # pixels, a Sound, a text or a row: what its `Input.feed` takes
 
 
 @dataclass(frozen=True)
 class ModelSpec:
     path: str
     input: Input
-    output: str
-    embedding: str  # blank where it is a tabular model's features
+    output: str  # the tensor with the scores
+    embedding: str  # a tensor, or blank where a tabular model's features are its embedding
     batch: int
-    fixed_batch: int | None
+    fixed_batch: int | None  # the batch size that the graph declares
     provider: str
     scores: Scores = "logits"
-    width: int = 0  # scores per sample
-    independent: bool = False  # probabilities that do not sum to 1
+    width: int = 0  # the number of scores per sample
+    independent: bool = False  # the scores are probabilities that do not sum to 1
     digest: str = ""  # of the model's files, when the run was planned
     device: int | None = None
     turned: bool = False  # its two scores come in the opposite order of its classes
-    label: str = ""  # the output with the graph's own verdict
+    label: str = ""  # the output that holds the predicted label, if there is one
     names: list[str] = field(default_factory=list)  # the classes, as the graph names them
     repaired: bool = False  # its metadata says what a repair was fitted on
     remarks: list[str] = field(default_factory=list)  # what was guessed
 
-    def described_input(self) -> dict[str, Any]:
-        """For people to read. It holds no value of any sample."""
-        if not isinstance(form := self.input, RowInput):
-            return to_jsonable_python(form)
-        blanks = [column.name for column in form.columns if column.takes_blanks]
-        return {"features": [c.name for c in form.columns], "blanks": blanks, "kind": form.kind}
+    def input_summary(self) -> dict[str, object]:
+        """Describe the input for people to read, with no value of any sample."""
+        if not isinstance(self.input, RowInput):
+            return to_jsonable_python(self.input)
+        columns = self.input.columns
+        return {
+            "features": [column.name for column in columns],
+            "blanks": [column.name for column in columns if column.takes_blanks],
+            "kind": self.input.kind,
+        }
 
     def save(self, path: Path) -> None:
         path.write_bytes(_FORMAT.dump_json(self.relocated(for_saving(path)), indent=1))
 
     def relocated(self, move: Callable[[str], str]) -> Self:
-        form = self.input
-        if isinstance(form, TextInput):
-            form = replace(form, tokenizer=move(str(Path(form.tokenizer))))
-        return replace(self, path=move(self.path), input=form)
+        """Return a copy with `move` applied to every path."""
+        model_input = self.input
+        if isinstance(model_input, TextInput):
+            tokenizer = move(str(Path(model_input.tokenizer)))
+            model_input = replace(model_input, tokenizer=tokenizer)
+        return replace(self, path=move(self.path), input=model_input)
 
 
 _FORMAT = TypeAdapter(ModelSpec)
@@ -60,3 +68,9 @@ _FORMAT = TypeAdapter(ModelSpec)
 
 def load_spec(path: Path) -> ModelSpec:
     return _FORMAT.validate_json(path.read_bytes()).relocated(after_loading(path))
+
+
+def example_samples(model_input: Input, n_samples: int) -> list[LoadedSample]:
+    """Make up samples for a trial run. Every call gives the same ones."""
+    rng = np.random.default_rng(0)
+    return [model_input.example(rng) for _ in range(n_samples)]

@@ -1,9 +1,12 @@
-"""The models that the workflow fits, exported to ONNX with logits as their output."""
+"""The models that the workflow fits: a small network, or a linear head on a backbone.
 
-import math
+Both are exported to ONNX, with logits as their output.
+"""
+
 import warnings
 from collections.abc import Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import onnx
@@ -13,23 +16,58 @@ from sklearn.neural_network import MLPClassifier
 from sklearn.preprocessing import StandardScaler
 
 from faultline.arrays import Array
-from faultline.config.models import Wiring
-from faultline.models.building import Builder, batch_of
-from faultline.models.graph import Graph
-from faultline.models.pooling import add_pooling
+from faultline.config.models import Train, Wiring
+from faultline.data.samples import Samples
+from faultline.errors import FaultlineError
+from faultline.models.building import Builder, add_pooling, declare_batch
+from faultline.models.describe import describe, infer_input
+from faultline.models.graph import Graph, has_subgraph
+from faultline.models.inference import extract
+from faultline.models.loading import load_sample
+from faultline.models.port import Port
 from faultline.models.spec import ModelSpec
 
 
-def on_pixels(wiring: Wiring) -> Wiring:
+class LinearHead(NamedTuple):
+    weights: Array  # (n_features, n_outputs)
+    bias: Array  # (n_outputs,)
+
+
+def train_network(
+    samples: Samples, y_true: Array, recipe: Train, wiring: Wiring, seed: int
+) -> onnx.ModelProto:
+    """Fit a multi-layer perceptron on the preprocessed samples."""
+    try:
+        model_input = infer_input([Port("input", "float32", None)], _with_image_defaults(wiring))
+    except FaultlineError as error:
+        raise FaultlineError(f"The network to fit on {recipe.dataset!r}: {error}.") from error
+    loaded = (load_sample(model_input, samples, index) for index in range(len(samples)))
+    tensors = np.concatenate([model_input.feed([sample])["input"] for sample in loaded])
+    network = fit_network(
+        tensors,
+        y_true,
+        hidden=recipe.hidden,
+        epochs=recipe.epochs,
+        l2=recipe.l2,
+        seed=seed,
+        standardise=bool(wiring.audio),
+    )
+    return export_network(network, tensors.shape[1:])
+
+
+def _with_image_defaults(wiring: Wiring) -> Wiring:
     """With no graph to infer from, a network takes grey images, channels first."""
-    given = wiring.preprocess
-    defaults = {"channels": given.channels or "grey", "layout": given.layout or "channels_first"}
-    return wiring.model_copy(update={"preprocess": given.model_copy(update=defaults)})
+    preprocess = wiring.preprocess
+    defaults = {
+        "channels": preprocess.channels or "grey",
+        "layout": preprocess.layout or "channels_first",
+    }
+    return wiring.model_copy(update={"preprocess": preprocess.model_copy(update=defaults)})
 
 
 def fit_network(
     tensors: Array,
-    truth: Array,
+    y_true: Array,
     *,
     hidden: Sequence[int],
     epochs: int,
@@ -37,51 +75,69 @@ def fit_network(
     seed: int,
     standardise: bool = False,
 ) -> MLPClassifier:
-    """`standardise` fits on rescaled input, and folds that into the first layer."""
-    mean, spread = (tensors.mean(), tensors.std() or 1) if standardise else (0, 1)
+    """Fit on flattened tensors. `standardise` rescales them, and folds that into layer one."""
+    mean = tensors.mean() if standardise else 0
+    std = (tensors.std() or 1) if standardise else 1
     network = MLPClassifier(hidden, alpha=l2 / 1000, max_iter=epochs, random_state=seed % 2**32)
     with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-        network.fit((tensors.reshape(len(tensors), -1) - mean) / spread, truth)
-    network.coefs_[0] /= spread
+        network.fit((tensors.reshape(len(tensors), -1) - mean) / std, y_true)
+    network.coefs_[0] /= std
     network.intercepts_[0] -= mean * network.coefs_[0].sum(axis=0)
     return network
 
 
 def export_network(network: MLPClassifier, shape: Sequence[int]) -> onnx.ModelProto:
+    """Export a network whose input has the shape (batch, *shape)."""
     graph = Builder()
     x = graph.add("Flatten", "input")
-    *hidden, last = zip(network.coefs_, network.intercepts_, strict=True)
-    for number, layer in enumerate(hidden, start=1):
-        x = graph.add("Relu", graph.add("Gemm", x, *layer), name=f"hidden{number}")
-    return graph.model(shape, graph.add("Gemm", x, *last, name="logits"), len(last[1]))
+    *hidden_layers, output_layer = zip(network.coefs_, network.intercepts_, strict=True)
+    for number, (weights, bias) in enumerate(hidden_layers, start=1):
+        x = graph.add("Relu", graph.add("Gemm", x, weights, bias), name=f"hidden{number}")
+    weights, bias = output_layer
+    logits = graph.add("Gemm", x, weights, bias, name="logits")
+    return graph.model(shape, logits, len(bias))
 
 
-def fit_head(embeddings: Array, truth: Array, *, l2: float) -> tuple[Array, Array]:
-    """Weights (dimensions, outputs) and bias, with the standardisation folded in."""
+def train_head(
+    samples: Samples, y_true: Array, recipe: Train, wiring: Wiring, backbone: Path, threads: int
+) -> onnx.ModelProto:
+    """Fit a linear head on a backbone's embeddings of the samples."""
+    spec = describe(backbone, wiring.model_copy(update={"embedding": recipe.layer}), backbone=True)
+    embeddings = np.vstack([batch for _, batch in extract(spec, samples, threads)])
+    head = fit_head(embeddings, y_true, l2=recipe.l2)
+    return export_head(spec, head.weights, head.bias)
+
+
+def fit_head(embeddings: Array, y_true: Array, *, l2: float) -> LinearHead:
+    """Fit a logistic regression on standardised embeddings, and fold the standardisation in."""
     scaler = StandardScaler()
-    scaled = scaler.fit_transform(embeddings.astype(np.float64))
-    head = LogisticRegression(C=1 / l2, max_iter=5000).fit(scaled, truth)
-    weights = head.coef_ / scaler.scale_
-    return weights.T, head.intercept_ - weights @ scaler.mean_
+    standardised = scaler.fit_transform(embeddings.astype(np.float64))
+    regression = LogisticRegression(C=1 / l2, max_iter=5000).fit(standardised, y_true)
+    weights = regression.coef_ / scaler.scale_
+    return LinearHead(weights.T, regression.intercept_ - weights @ scaler.mean_)
 
 
 def export_head(backbone: ModelSpec, weights: Array, bias: Array) -> onnx.ModelProto:
-    """The backbone as far as its embedding, then the head, in one file."""
+    """Join the backbone, as far as its embedding, and the head into one model."""
     source = Graph(Path(backbone.path))
     onnx.load_external_data_for_model(source.model, str(source.path.parent))
     head = Builder(prefix="head/")
     x = head.add("Cast", backbone.embedding, to=onnx.TensorProto.FLOAT)
     x = head.add("Flatten", add_pooling(head, x, backbone), name="embedding")
-    x = head.add("Gemm", x, weights, bias, name="logits")
+    logits = head.add("Gemm", x, weights, bias, name="logits")
 
-    graph = source.model.graph
-    nodes = source.ancestors(backbone.embedding)[::-1]
-    if any(attribute.HasField("g") for node in graph.node for attribute in node.attribute):
-        nodes = list(graph.node)  # a subgraph can read tensors that its node does not list
-    inputs = [value for value in graph.input if value.name in source.varying]
-    outputs = [batch_of(x, [math.prod(bias.shape)])]
-    initializers = [*graph.initializer, *head.weights]
-    joined = onnx.helper.make_graph(nodes + head.nodes, "faultline", inputs, outputs, initializers)
+    body = source.model.graph
+    if any(has_subgraph(node) for node in body.node):
+        backbone_nodes = list(body.node)  # a subgraph can read tensors that its node does not list
+    else:
+        backbone_nodes = source.ancestors(backbone.embedding)[::-1]
+    joined = onnx.helper.make_graph(
+        backbone_nodes + head.nodes,
+        name="faultline",
+        inputs=[value for value in body.input if value.name in source.varying],
+        outputs=[declare_batch(logits, [bias.size])],
+        initializer=[*body.initializer, *head.weights],
+    )
     return onnx.helper.make_model(
         joined,
         opset_imports=source.model.opset_import,
