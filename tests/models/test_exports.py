@@ -30,7 +30,7 @@ from stripes import audited, initialised, picture, scored, stripe_model, stripes
 
 FOLDER = {"table": "d", "columns": {"label": "label"}}
 PORTS = {"x": ("f", ["n", 1, 6, 6])}, {"y": ("f", ["n", 2])}
-TWO = audited({"classes": ["a", "b"]}, FOLDER)
+TWO_CLASSES = audited({"classes": ["a", "b"]}, FOLDER)
 FLAT = ("Flatten", "x", "flat")
 
 
@@ -51,15 +51,15 @@ def pictures(here):
 def test_scores_that_depend_on_the_batch_or_on_chance_are_refused(tail):
     stripe_model(2, tail)
     with pytest.raises(FaultlineError, match="depend on the rest of the batch"):
-        scored(TWO)
+        scored(TWO_CLASSES)
 
 
-@pytest.mark.parametrize("fit", [SVC(), RandomForestClassifier(7, random_state=0)])
-def test_scikit_learns_exports_agree_with_their_own_labels(fit, capsys):
+@pytest.mark.parametrize("estimator", [SVC(), RandomForestClassifier(7, random_state=0)])
+def test_scikit_learns_exports_agree_with_their_own_labels(estimator, capsys):
     x = np.array([stripes(n % 2).ravel() / 255 + n / 999 for n in range(12)], "f")
-    onnx.save(to_onnx(fit.fit(x, list("ab") * 6), x[:1]), "model.onnx")
+    onnx.save(to_onnx(estimator.fit(x, list("ab") * 6), x[:1]), "model.onnx")
     assert tally(audited({}, FOLDER)) == (12, 12)
-    assert scored(TWO)[1].scores == ("logits" if isinstance(fit, SVC) else "probabilities")
+    assert scored(TWO_CLASSES)[1].scores == ("logits" if isinstance(estimator, SVC) else "probabilities")
     assert main(["check", write_config(audited({"classes": ["b", "a"]}, {"table": "d"}))]) == 0
     assert "On 12 of 12 reference samples, the model's own label is not" in capsys.readouterr().out
 
@@ -73,7 +73,7 @@ def test_a_label_with_a_threshold_of_its_own_is_reported(capsys):
     ]
     outputs = PORTS[1] | {"label": ("i8", ["n", 1])}
     save_model("model.onnx", nodes, PORTS[0], outputs, weights(2) | {"lean": np.float32([0, 99])})
-    assert main(["check", write_config(TWO)]) == 0
+    assert main(["check", write_config(TWO_CLASSES)]) == 0
     assert "On 6 of 12 reference samples, the model's own label" in capsys.readouterr().out
 
 
@@ -97,19 +97,19 @@ def test_probabilities_stay_so_after_further_steps(tail):
 @pytest.mark.parametrize("head", ["Einsum", "function"])
 def test_the_embedding_is_found_before_any_kind_of_head(head):
     last = ("Einsum", "hidden v", "y", {"equation": "bi,ij->bj"})
-    last = last if head == "Einsum" else ("Head", "hidden v", "y", {"domain": "own"})
+    last = last if head == "Einsum" else ("Head", "hidden v", "y", {"domain": "custom"})
     nodes = [FLAT, ("Gemm", "flat w b", "z"), ("Tanh", "z", "hidden"), last]
     model = onnx.load(
         save_model("model.onnx", nodes, *PORTS, weights(2) | {"v": np.eye(2, dtype="f")})
     )
     body = [helper.make_node("MatMul", ["a", "b"], ["c"])]
     model.functions.append(
-        helper.make_function("own", "Head", ["a", "b"], ["c"], body, model.opset_import)
+        helper.make_function("custom", "Head", ["a", "b"], ["c"], body, model.opset_import)
     )
-    model.opset_import.append(helper.make_opsetid("own", 1))
+    model.opset_import.append(helper.make_opsetid("custom", 1))
     onnx.save(model, "model.onnx")
-    spec = scored(TWO)[1]
-    assert spec.embedding == "hidden" and not spec.remarks and tally(TWO) == (12, 12)
+    spec = scored(TWO_CLASSES)[1]
+    assert spec.embedding == "hidden" and not spec.remarks and tally(TWO_CLASSES) == (12, 12)
     assert "its input itself" in describe(stripe_model(2), Wiring()).remarks[0]
 
 
@@ -117,7 +117,7 @@ def test_bfloat16_scores():
     model = onnx.load(stripe_model(2, [("Cast", "logits", "y", {"to": onnx.TensorProto.BFLOAT16})]))
     model.graph.output[0].type.tensor_type.elem_type = onnx.TensorProto.BFLOAT16
     onnx.save(model, "model.onnx")
-    assert tally(TWO) == (12, 12)
+    assert tally(TWO_CLASSES) == (12, 12)
 
 
 EXTERNAL = {"save_as_external_data": True, "location": "weights", "size_threshold": 0}
@@ -128,7 +128,7 @@ def test_weights_behind_links_and_within_branches():
     stripe_model(2, path="blobs/model.onnx", **EXTERNAL)
     for name in ("model.onnx", "weights"):
         Path(name).symlink_to(Path("blobs", name).rename(f"blobs/{len(name)}"))
-    assert tally(TWO) == (12, 12)
+    assert tally(TWO_CLASSES) == (12, 12)
     Path("weights").unlink()
     result = [helper.make_tensor_value_info("out", 1, None)]
     bias = [numpy_helper.from_array(np.ones(2, "f"), "bias")]
@@ -147,7 +147,8 @@ def hub(monkeypatch):
     """A stand-in that serves the folder hub/REVISION."""
 
     def served(repository, file, revision):
-        if not (path := Path("hub", revision or "main", file)).is_file():
+        path = Path("hub", revision or "main", file)
+        if not path.is_file():
             raise huggingface_hub.errors.EntryNotFoundError(file)
         return str(path)
 
@@ -159,7 +160,7 @@ def hub(monkeypatch):
 def test_a_revision_on_the_hub_brings_its_weights_and_its_classes(hub):
     address = "hf://owner/model@v2/onnx/model.onnx"
     download_file(hub_name(address), Path("model.onnx"))
-    assert tally(TWO) == (12, 12)
+    assert tally(TWO_CLASSES) == (12, 12)
     Path("hub/v2/config.json").write_text('{"id2label": {"1": "b", "0": "a"}}')
     assert parse_config(audited({"path": address}, FOLDER)).models["m"].classes == ["a", "b"]
 
@@ -168,7 +169,7 @@ PROCESSOR = {
     "image_processor_type": "CLIPImageProcessor", "size": {"shortest_edge": 8}, "resample": 3,
     "do_center_crop": True, "crop_size": {"height": 6, "width": 6}, "do_normalize": True,
     "image_mean": [0.1, 0.2, 0.3], "image_std": [0.5, 0.5, 0.25],
-}  # fmt: skip
+}
 TIMM = {"input_size": [3, 6, 6], "crop_pct": 0.75, "interpolation": "bicubic"}
 TIMM |= {"mean": PROCESSOR["image_mean"], "std": PROCESSOR["image_std"]}
 
@@ -223,7 +224,7 @@ def test_ultralytics_metadata_gives_the_centre_square():
     onnx.save(model, "model.onnx")
     for file in Path("d").rglob("*.png"):
         Image.fromarray(np.pad(np.asarray(Image.open(file)), ((3, 3), (0, 0)))).save(file)
-    assert tally(audited({}, FOLDER)) == tally(TWO) == (12, 12)
+    assert tally(audited({}, FOLDER)) == tally(TWO_CLASSES) == (12, 12)
 
 
 def test_a_tokenizer_that_cuts_and_fills_on_the_left():
@@ -237,7 +238,7 @@ def test_a_tokenizer_that_cuts_and_fills_on_the_left():
     ]
     texts = ["a b c d e", "c a"]
     feed = infer_text_input(ports, Tokens(tokenizer="tokenizer.json")).feed(texts)
-    own = tokenizer.encode_batch(texts)
-    assert feed["input_ids"].tolist() == [one.ids for one in own] == [[2, 3, 4, 5], [0, 0, 3, 1]]
-    assert feed["attention_mask"].tolist() == [one.attention_mask for one in own]
+    encodings = tokenizer.encode_batch(texts)
+    assert feed["input_ids"].tolist() == [encoding.ids for encoding in encodings] == [[2, 3, 4, 5], [0, 0, 3, 1]]
+    assert feed["attention_mask"].tolist() == [encoding.attention_mask for encoding in encodings]
     assert feed["position_ids"].tolist() == [[0, 1, 2, 3], [0, 0, 0, 1]]

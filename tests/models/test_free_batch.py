@@ -15,12 +15,14 @@ HEAD = ("Gemm", "f w b", "y")
 CONSTANTS = {"w": W, "b": B, "row": [1, 64], "rest": [1, -1], "column": [64, 1]}
 
 
-def compared(path, pixels, inner=()):
+def is_freed(path, pixels, inner=()):
+    """Check that the outputs equal the original's, and say whether the batch was freed."""
     spec = describe(path, Wiring())
-    freed, original = (Network(own, inner) for own in (spec, replace(spec, batch=1)))
+    freed = Network(spec, inner)
+    original = Network(replace(spec, batch=1), inner)
     feed = spec.input.feed(pixels[..., None])
-    for found, expected in zip(freed.run(feed), original.run(feed), strict=True):
-        np.testing.assert_allclose(found, expected, rtol=1e-5, atol=1e-4)
+    for actual, expected in zip(freed.run(feed), original.run(feed), strict=True):
+        np.testing.assert_allclose(actual, expected, rtol=1e-5, atol=1e-4)
     assert original.fixed_batch == 1
     return freed.fixed_batch is None
 
@@ -39,9 +41,9 @@ def compared(path, pixels, inner=()):
 def test_the_original_is_kept_where_the_rewrite_differs(tmp_path, nodes, inner, freed):
     ports = {"x": ("f", [1, 1, 8, 8])}, {"y": ("f", [1, 1])}
     path = save_model(tmp_path / "m.onnx", [*nodes, HEAD], *ports, CONSTANTS)
-    assert compared(path, IMAGES, inner) == freed
+    assert is_freed(path, IMAGES, inner) == freed
 
 
 @needs_shared
 def test_a_third_party_model_is_freed(mnist):
-    assert compared(SHARED / "data/models/winml_mnist.onnx", mnist[0][:300])
+    assert is_freed(SHARED / "data/models/winml_mnist.onnx", mnist[0][:300])

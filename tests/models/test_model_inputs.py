@@ -45,7 +45,8 @@ def linear_model(shape, path="export/model.onnx"):
 
 def export(case):
     ship(config=CLASSES)
-    model = onnx.load(path := linear_model(case["shape"]))
+    path = linear_model(case["shape"])
+    model = onnx.load(path)
     if case["library"] == "transformers":
         ship(preprocessor_config=case["settings"])
     elif case["library"] == "timm":
@@ -208,7 +209,7 @@ def test_a_fixed_length_with_no_known_pad_token_is_refused():
 
 
 @pytest.mark.parametrize(
-    ("stated", "model", "tokens"),
+    ("max_length", "model", "tokens"),
     [
         (40_000, {"max_position_embeddings": 131_072, "rope_theta": 1e4}, 40_000),
         (1e30, {"max_position_embeddings": 2048, "rope_theta": 1e4}, 41_000),
@@ -217,15 +218,15 @@ def test_a_fixed_length_with_no_known_pad_token_is_refused():
         (128, {"max_position_embeddings": 512}, 128),
     ],
 )
-def test_a_long_text_is_cut_where_its_model_ends(stated, model, tokens):
+def test_a_long_text_is_cut_where_its_model_ends(max_length, model, tokens):
     decoder()
-    ship(config=CLASSES | model, tokenizer_config={"model_max_length": int(stated)})
+    ship(config=CLASSES | model, tokenizer_config={"model_max_length": int(max_length)})
     for config in (
         audited({"path": "export"}, TEXTS),
         initialised("--model", "export", "--table", "t.csv"),
     ):
-        form = scored(config)[1].input
-        assert form.feed(["it " * 41_000])["input_ids"].shape == (1, tokens)
+        model_input = scored(config)[1].input
+        assert model_input.feed(["it " * 41_000])["input_ids"].shape == (1, tokens)
 
 
 # The hub and the GPU
@@ -234,7 +235,8 @@ def test_a_long_text_is_cut_where_its_model_ends(stated, model, tokens):
 @pytest.mark.parametrize("lacking_is_recorded", [True, False])
 def test_a_cached_model_runs_with_no_network(lacking_is_recorded, here):
     """In the layout of the client's cache. Its offline mode is read once, on import."""
-    case, commit = LIBRARIES["CLIP"], "0" * 40
+    case = LIBRARIES["CLIP"]
+    commit = "0" * 40
     export(case)
     save_image(photo(), "d/a/0.png")
     repository = Path("cache/models--owner--model")
@@ -257,12 +259,13 @@ def test_a_model_on_the_hub_gets_the_pixels_of_its_metadata(monkeypatch):
         raise huggingface_hub.errors.EntryNotFoundError(file)
 
     monkeypatch.setattr(huggingface_hub, "hf_hub_download", served)
-    export(case := LIBRARIES["Ultralytics"])
+    case = LIBRARIES["Ultralytics"]
+    export(case)
     model = {"path": "hf://owner/model/model.onnx", "classes": ["a", "b"]}
     wiring = parse_config(audited(model, FOLDER)).models["m"].wiring()
     save_image(photo(), "a.png")
-    form = describe(Path("export/model.onnx"), wiring).input
-    pixels = form.tensors([form.load("a.png")]).ravel()
+    model_input = describe(Path("export/model.onnx"), wiring).input
+    pixels = model_input.tensors([model_input.load("a.png")]).ravel()
     np.testing.assert_allclose(pixels @ head(pixels.size), case["expected"], atol=1e-4)
 
 

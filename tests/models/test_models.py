@@ -26,9 +26,12 @@ IMAGES, DIGITS, W, B = small_digits()
 PIXELS = IMAGES[:20].reshape(20, 64) / 255
 MARGINS = (PIXELS @ W + B).ravel()
 WEIGHTS = {"w": W, "b": B, "w2": np.hstack([0 * W, W]), "b2": np.r_[0 * B, B]}
-GREY, ONE, TWO = {"x": ("f", ["n", 1, 8, 8])}, {"y": ("f", ["n", 1])}, {"y": ("f", ["n", 2])}
+GREY = {"x": ("f", ["n", 1, 8, 8])}
+ONE_SCORE = {"y": ("f", ["n", 1])}
+TWO_SCORES = {"y": ("f", ["n", 2])}
 FLAT = ("Flatten", "x", "f")
-LINEAR, LINEAR2 = [FLAT, ("Gemm", "f w b", "y")], [FLAT, ("Gemm", "f w2 b2", "z")]
+LINEAR = [FLAT, ("Gemm", "f w b", "y")]
+LINEAR2 = [FLAT, ("Gemm", "f w2 b2", "z")]
 ML = {"domain": "ai.onnx.ml"}
 DICTS = helper.make_sequence_type_proto(
     helper.make_map_type_proto(7, helper.make_tensor_type_proto(1, []))
@@ -36,18 +39,18 @@ DICTS = helper.make_sequence_type_proto(
 
 # nodes, inputs, outputs, more weights, config
 EXPORTS = {
-    "one logit": (LINEAR, GREY, ONE, {}, {}),
-    "one probability": ([FLAT, ("Gemm", "f w b", "z"), ("Sigmoid", "z", "y")], GREY, ONE, {}, {}),
-    "softmax": ([*LINEAR2, ("Softmax", "z", "y")], GREY, TWO, {}, {}),
-    "log softmax": ([*LINEAR2, ("LogSoftmax", "z", "y")], GREY, TWO, {}, {}),
-    "channels last": (LINEAR, {"x": ("f", ["n", 8, 8, 1])}, ONE, {}, {}),
-    "no channel axis": (LINEAR, {"x": ("f", ["n", 8, 8])}, ONE, {}, {}),
-    "flat": (LINEAR, {"x": ("f", ["n", 64])}, ONE, {}, {}),
+    "one logit": (LINEAR, GREY, ONE_SCORE, {}, {}),
+    "one probability": ([FLAT, ("Gemm", "f w b", "z"), ("Sigmoid", "z", "y")], GREY, ONE_SCORE, {}, {}),
+    "softmax": ([*LINEAR2, ("Softmax", "z", "y")], GREY, TWO_SCORES, {}, {}),
+    "log softmax": ([*LINEAR2, ("LogSoftmax", "z", "y")], GREY, TWO_SCORES, {}, {}),
+    "channels last": (LINEAR, {"x": ("f", ["n", 8, 8, 1])}, ONE_SCORE, {}, {}),
+    "no channel axis": (LINEAR, {"x": ("f", ["n", 8, 8])}, ONE_SCORE, {}, {}),
+    "flat": (LINEAR, {"x": ("f", ["n", 64])}, ONE_SCORE, {}, {}),
     "batch of 1": (LINEAR, {"x": ("f", [1, 1, 8, 8])}, {"y": ("f", [1, 1])}, {}, {}),
     "batch of 7": (LINEAR, {"x": ("f", [7, 1, 8, 8])}, {"y": ("f", [7, 1])}, {}, {}),
-    "free size": (LINEAR, {"x": ("f", ["n", 1, "h", "w"])}, ONE, {}, {"preprocess": {"size": 8}}),
+    "free size": (LINEAR, {"x": ("f", ["n", 1, "h", "w"])}, ONE_SCORE, {}, {"preprocess": {"size": 8}}),
     "a free batch that is not": (
-        [("Reshape", "x shape", "f"), LINEAR[1]], GREY, ONE, {"shape": [1, 64]}, {},
+        [("Reshape", "x shape", "f"), LINEAR[1]], GREY, ONE_SCORE, {"shape": [1, 64]}, {},
     ),
     "extra axes": (
         [*LINEAR2, ("Unsqueeze", "z axes", "y")], GREY, {"y": ("f", ["n", 2, 1, 1])},
@@ -62,14 +65,14 @@ EXPORTS = {
     ),
     "uint8": (
         [("Cast", "x", "c", {"to": 1}), ("Flatten", "c", "f"), LINEAR[1]],
-        {"x": ("B", ["n", 8, 8, 1])}, ONE, {"w": W / 255}, {},
+        {"x": ("B", ["n", 8, 8, 1])}, ONE_SCORE, {"w": W / 255}, {},
     ),
     "features beside the scores": (
         [*LINEAR, ("Identity", "f", "features")], GREY,
-        {"features": ("f", ["n", 64]), **ONE}, {}, {},
+        {"features": ("f", ["n", 64]), **ONE_SCORE}, {}, {},
     ),
     "logits beside probabilities": (
-        [*LINEAR2, ("Softmax", "z", "y")], GREY, {"z": TWO["y"], **TWO}, {}, {},
+        [*LINEAR2, ("Softmax", "z", "y")], GREY, {"z": TWO_SCORES["y"], **TWO_SCORES}, {}, {},
     ),
     "a label beside dicts": (
         [
@@ -81,7 +84,7 @@ EXPORTS = {
         ],
         {"x": ("f", ["n", 64])}, {"label": ("q", ["n"]), "y": DICTS}, {}, {},
     ),
-}  # fmt: skip
+}
 
 
 @pytest.fixture
@@ -164,16 +167,16 @@ def test_thresholds_and_multi_label(samples):
 @pytest.mark.parametrize(
     ("nodes", "inputs", "outputs", "config", "cause"),
     [
-        (LINEAR, {"x": ("f", ["n", 1, "h", "w"])}, ONE, {}, "Set `preprocess.size`"),
-        (LINEAR, {"x": ("f", ["n", "c", "h", "w"])}, ONE, {}, "Set `preprocess.layout`"),
-        (LINEAR, {"x": ("f", ["n", "c", 8, 8])}, ONE, {}, "Set `preprocess.channels`"),
-        (LINEAR, GREY, ONE, {"preprocess": {"size": 9}}, "not fit `preprocess.size"),
-        (LINEAR, GREY, ONE, {"preprocess": {"channels": "rgb"}}, "not fit `preprocess.channels"),
-        (LINEAR, GREY, ONE, {"preprocess": {"mean": [0, 0, 0]}}, "3 values for 1"),
-        (LINEAR, GREY, ONE, {"embedding": "ff"}, "no tensor 'ff'.*Did you mean 'f'"),
-        (LINEAR, GREY, ONE, {"provider": "CUDAExecutionProvider"}, "is not installed"),
-        ([*LINEAR, LINEAR2[1]], GREY, {**ONE, "z": TWO["y"]}, {}, "Set `output` to one of"),
-        ([FLAT, ("ReduceMean", "f", "y", {"axes": [1]})], GREY, ONE, {}, "Set `scores`"),
+        (LINEAR, {"x": ("f", ["n", 1, "h", "w"])}, ONE_SCORE, {}, "Set `preprocess.size`"),
+        (LINEAR, {"x": ("f", ["n", "c", "h", "w"])}, ONE_SCORE, {}, "Set `preprocess.layout`"),
+        (LINEAR, {"x": ("f", ["n", "c", 8, 8])}, ONE_SCORE, {}, "Set `preprocess.channels`"),
+        (LINEAR, GREY, ONE_SCORE, {"preprocess": {"size": 9}}, "not fit `preprocess.size"),
+        (LINEAR, GREY, ONE_SCORE, {"preprocess": {"channels": "rgb"}}, "not fit `preprocess.channels"),
+        (LINEAR, GREY, ONE_SCORE, {"preprocess": {"mean": [0, 0, 0]}}, "3 values for 1"),
+        (LINEAR, GREY, ONE_SCORE, {"embedding": "ff"}, "no tensor 'ff'.*Did you mean 'f'"),
+        (LINEAR, GREY, ONE_SCORE, {"provider": "CUDAExecutionProvider"}, "is not installed"),
+        ([*LINEAR, LINEAR2[1]], GREY, {**ONE_SCORE, "z": TWO_SCORES["y"]}, {}, "Set `output` to one of"),
+        ([FLAT, ("ReduceMean", "f", "y", {"axes": [1]})], GREY, ONE_SCORE, {}, "Set `scores`"),
         (
             [*LINEAR2, ("ArgMax", "z", "y", {"axis": 1})],
             GREY,
@@ -204,7 +207,7 @@ def test_bad_files_and_outputs(samples):
 def test_any_inner_tensor_and_any_thread_count(samples):
     nodes = [("Conv", "x k", "maps"), ("Flatten", "maps", "f"), ("Gemm", "f w", "y")]
     weights = {"k": np.float32([1, -2]).reshape(2, 1, 1, 1), "w": np.vstack([W, W])}
-    path = save_model("m.onnx", nodes, GREY, ONE, weights)
+    path = save_model("m.onnx", nodes, GREY, ONE_SCORE, weights)
     _, scores, embeddings = run(path, samples, embedding="maps", batch=7)
     np.testing.assert_allclose(embeddings[:20], PIXELS.mean(axis=1, keepdims=True) * [1, -2], 1e-5)
     np.testing.assert_array_equal(run(path, samples, threads=1, batch=7)[1], scores)
@@ -248,7 +251,8 @@ def test_the_squeezenets_convention_is_found():
 
 
 def test_a_scaling_that_costs_a_few_points_is_named_and_right_ones_are_not(tmp_path, mnist):
-    pixels, odd = mnist[0][:, None], mnist[1] % 2
+    pixels = mnist[0][:, None]
+    odd = mnist[1] % 2
     paths = [str(tmp_path / f"{index}.png") for index in range(1000)]
     for path, image in zip(paths, mnist[0], strict=False):
         Image.fromarray(image).save(path)

@@ -23,14 +23,14 @@ from faultline.models.resnet import resnet18
 IMAGES, DIGITS, _, _ = small_digits()
 
 
-def outputs(spec, samples):
+def scores_and_embeddings(spec, samples):
     return map(np.vstack, zip(*extract(spec, samples, 2), strict=True))
 
 
 def probabilities(model, samples, classes):
     onnx.save(model, "fitted.onnx")
     spec = describe(Path("fitted.onnx"), Wiring())
-    scores, embeddings = outputs(spec, samples)
+    scores, embeddings = scores_and_embeddings(spec, samples)
     return softmax(Decision([""] * classes).logits(scores, spec.scores), axis=1), embeddings
 
 
@@ -41,8 +41,8 @@ def test_an_exported_network_equals_scikit_learns(project, classes):
         tensors, DIGITS[:120] % classes, hidden=[9, 5], epochs=20, l2=1, seed=0
     )
     samples = read_samples(Dataset(table="old.csv"))
-    found, embeddings = probabilities(training.export_network(network, (1, 8, 8)), samples, classes)
-    np.testing.assert_allclose(found, network.predict_proba(tensors.reshape(120, -1)), atol=1e-5)
+    y_proba, embeddings = probabilities(training.export_network(network, (1, 8, 8)), samples, classes)
+    np.testing.assert_allclose(y_proba, network.predict_proba(tensors.reshape(120, -1)), atol=1e-5)
     assert embeddings.shape == (120, 5)
 
 
@@ -65,16 +65,17 @@ def headless():
 )
 @pytest.mark.parametrize("classes", [2, 3])
 def test_a_head_on_any_backbone_equals_scikit_learns(project, backbone, width, classes):
-    samples, truth = read_samples(Dataset(table="old.csv")), DIGITS[:120] % classes
+    samples = read_samples(Dataset(table="old.csv"))
+    y_true = DIGITS[:120] % classes
     spec = describe(backbone(), Wiring(), backbone=True)
-    _, features = outputs(spec, samples)
+    _, features = scores_and_embeddings(spec, samples)
     assert features.shape == (120, width)
-    model = training.export_head(spec, *training.fit_head(features, truth, l2=2))
-    found, embeddings = probabilities(model, samples, classes)
+    model = training.export_head(spec, *training.fit_head(features, y_true, l2=2))
+    y_proba, embeddings = probabilities(model, samples, classes)
     expected = make_pipeline(StandardScaler(), LogisticRegression(C=0.5, max_iter=5000))
     features = features.astype(float)
     np.testing.assert_allclose(
-        found, expected.fit(features, truth).predict_proba(features), atol=1e-3
+        y_proba, expected.fit(features, y_true).predict_proba(features), atol=1e-3
     )
     np.testing.assert_allclose(embeddings, features, atol=1e-5)
 
@@ -88,7 +89,7 @@ def test_resnet_reaches_its_known_accuracy(tmp_path):
     spec = describe(tmp_path / "resnet.onnx", Wiring(preprocess=with_resnet_defaults(Preprocess())))
     table = str(SHARED / "data/photos/metadata.csv")
     photos = read_samples(Dataset(table=table, columns={"label": "label"}, part=[0, 0.15]))
-    scores, embeddings = outputs(spec, photos)
+    scores, embeddings = scores_and_embeddings(spec, photos)
     assert np.mean(scores.argmax(axis=1) == np.int64(photos.labels)) == pytest.approx(
         0.888, abs=0.06
     )

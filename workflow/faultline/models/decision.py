@@ -11,6 +11,7 @@ import numpy as np
 
 from faultline.arrays import Array
 from faultline.config.models import Scores
+from faultline.data.kinds import ROWS, kind_of_dataset
 from faultline.data.labels import Matcher, class_indices, is_unused
 from faultline.data.samples import Samples
 from faultline.errors import FaultlineError, suggestion
@@ -127,7 +128,7 @@ def reading_remarks(
     if decision:
         matcher = Matcher(samples, decision.outputs)
         remarks += matcher.remarks(bool(decision.multi_label), decision.target)
-    if spec and isinstance(spec.input, RowInput) and samples.features:
+    if spec and kind_of_dataset(samples) is ROWS:
         remarks += spec.input.remarks(samples)
     return remarks
 

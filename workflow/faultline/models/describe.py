@@ -5,11 +5,12 @@ from pathlib import Path
 import numpy as np
 
 from faultline.config.models import Preprocess, Wiring
+from faultline.data.kinds import IMAGES, kind_of_model
 from faultline.data.samples import Samples
 from faultline.errors import FaultlineError, listing, suggestion
 from faultline.models import trial_runs
 from faultline.models.audio_input import infer_audio_input
-from faultline.models.graph import Graph, check_tensor, stored_classes
+from faultline.models.graph import Graph, stored_classes
 from faultline.models.image_input import infer_image_input
 from faultline.models.port import Port
 from faultline.models.repair_records import read_origin
@@ -36,7 +37,7 @@ def describe(
         for file in graph.files():
             if not file.is_file():
                 raise FaultlineError(f"its weights {file} are missing. Put them beside the model")
-        if wiring.from_hub and wiring.kind == "image":
+        if wiring.from_hub and kind_of_model(wiring) is IMAGES:
             wiring = _with_preprocessing_from_metadata(graph, wiring)
         spec = _read_graph(graph, wiring, rows, backbone)
         return _refine_by_trial_runs(spec, graph, wiring, backbone)
@@ -110,6 +111,14 @@ def _refine_by_trial_runs(
         trial_runs.check_category_codes(spec, graph, wiring)
         spec = trial_runs.infer_missing_value_support(spec, graph)
     return spec
+
+
+def check_tensor(graph: Graph, name: str) -> None:
+    """Refuse a name that is not that of a tensor computed from the input."""
+    if name not in graph.varying:
+        tensors = [tensor for tensor in reversed(graph.producers) if tensor in graph.varying]
+        remedy = suggestion(name, tensors)
+        raise FaultlineError(f"The model computes no tensor {name!r} from its input. {remedy}")
 
 
 def infer_input(ports: list[Port], wiring: Wiring) -> Input:

@@ -242,14 +242,6 @@ class Graph:
         return list(dict.fromkeys(categories))
 
 
-def check_tensor(graph: Graph, name: str) -> None:
-    """Refuse a name that is not that of a tensor computed from the input."""
-    if name not in graph.varying:
-        tensors = [tensor for tensor in reversed(graph.producers) if tensor in graph.varying]
-        remedy = suggestion(name, tensors)
-        raise FaultlineError(f"The model computes no tensor {name!r} from its input. {remedy}")
-
-
 def channel_axis(graph: Graph, tensor: str) -> int:
     """Return 1 after a convolution, or where transposes have moved that axis, and otherwise −1."""
     permutations: list[list[int]] = []

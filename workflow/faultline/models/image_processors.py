@@ -209,9 +209,11 @@ def _resize_shorter_side(side: int, crop_size: Size | None, settings: _Settings,
 
 
 def _central_crop(crop_size: Size, resized: Size) -> JsonObject:
-    if crop_size[0] > resized[0] or crop_size[0] * resized[1] != crop_size[1] * resized[0]:
+    crop_height, crop_width = crop_size
+    height, width = resized
+    if crop_height > height or crop_height * width != crop_width * height:
         raise FaultlineError("its crop does not lie evenly within its resized image")
-    return {"size": crop_size, "crop": crop_size[0] / resized[0], "crop_as": "transformers"}
+    return {"size": crop_size, "crop": crop_height / height, "crop_as": "transformers"}
 
 
 def _per_channel(value: float | Sequence[float]) -> list[float]:
@@ -264,6 +266,7 @@ def from_ultralytics(size: Sequence[int]) -> JsonObject:
     """A square classifier takes the centre square. Any other takes the whole image, stretched."""
     if not size:
         raise FaultlineError("its metadata does not state `imgsz`")
-    height, width = size[0], size[-1]
+    height = size[0]
+    width = size[-1]  # a single number is the side of a square
     crop = {"crop": 1, "crop_as": "torchvision"} if height == width else {}
     return {"preprocess": _COMMON_KEYS | {"size": (height, width), "divide_by": 255} | crop}

@@ -10,15 +10,15 @@ from faultline.arrays import Array
 from faultline.data.samples import Samples
 from faultline.errors import FaultlineError
 from faultline.models.decision import Decision
-from faultline.models.loading import load_sample
+from faultline.data.kinds import ROWS, Sample, kind_of_dataset
 from faultline.models.network import Feed, Network
 from faultline.models.row_input import RowInput
-from faultline.models.spec import LoadedSample, ModelSpec
+from faultline.models.spec import ModelSpec
 from faultline.models.text_input import MASK
 from faultline.parallel import batches, ordered_map
 
 # From samples to their logits, as `Decision.logits` gives them, and their embeddings.
-Predict = Callable[[Sequence[LoadedSample]], tuple[Array, Array]]
+Predict = Callable[[Sequence[Sample]], tuple[Array, Array]]
 
 _MAX_PREDICTOR_BATCH = 8
 _MAX_LABELS_COMPARED = 500
@@ -49,7 +49,7 @@ def pool_embeddings(tensor: Array, feed: Feed) -> Array:
     return tensor.reshape(len(tensor), -1)
 
 
-def embed_batch(spec: ModelSpec, batch: Sequence[LoadedSample], inner: Array, feed: Feed) -> Array:
+def embed_batch(spec: ModelSpec, batch: Sequence[Sample], inner: Array, feed: Feed) -> Array:
     """Return (n_samples, n_features). `inner` is the tensor `spec.embedding`, if there is one."""
     if isinstance(spec.input, RowInput) and not spec.embedding:
         return spec.input.embed(batch)
@@ -85,12 +85,12 @@ def extract(
 
     def run_batch(part: slice) -> tuple[Array, Array]:
         indices = range(part.start, part.stop)
-        batch = [load_sample(spec.input, samples, index) for index in indices]
+        batch = [spec.input.load_sample(samples, index) for index in indices]
         try:
             feed = spec.input.feed(batch)
             scores, inner = network.run(feed)
         except FaultlineError as error:
-            if not samples.features:
+            if kind_of_dataset(samples) is not ROWS:
                 raise
             if len(batch) == 1:
                 raise FaultlineError(f"{samples.place(part.start)}: {error}") from error
@@ -111,12 +111,12 @@ def make_predictor(spec: ModelSpec, decision: Decision, threads: int) -> Predict
     network = Network(spec, [spec.embedding or spec.output])
     batch_size = min(spec.batch, _MAX_PREDICTOR_BATCH)
 
-    def run_batch(batch: Sequence[LoadedSample]) -> tuple[Array, Array]:
+    def run_batch(batch: Sequence[Sample]) -> tuple[Array, Array]:
         feed = spec.input.feed(batch)
         scores, inner = network.run(feed)
         return decision.logits(scores, spec.scores), embed_batch(spec, batch, inner, feed)
 
-    def predict(samples: Sequence[LoadedSample]) -> tuple[Array, Array]:
+    def predict(samples: Sequence[Sample]) -> tuple[Array, Array]:
         with ThreadPoolExecutor(threads) as pool:
             sample_batches = (samples[part] for part in batches(len(samples), batch_size))
             logits, embeddings = zip(*pool.map(run_batch, sample_batches), strict=True)
@@ -153,7 +153,7 @@ def count_label_disagreements(
 
     n_different = 0
     for part in batches(len(rows), spec.batch):
-        batch = [load_sample(spec.input, samples, row) for row in rows[part]]
+        batch = [spec.input.load_sample(samples, row) for row in rows[part]]
         scores, labels = network.run(spec.input.feed(batch))
         y_label = label_indices(spec, labels)
         if (y_label < 0).any():  # this output does not hold classes after all

@@ -20,12 +20,6 @@ from faultline.parallel import batches
 Feed = dict[str, Array]  # a batch, by the names of the graph's inputs
 
 _FLOAT32_SUFFIX = "/float32"  # names the float32 copy of a bfloat16 output
-_SETTINGS_TO_CHECK = {
-    "image": "`preprocess` and `batch`",
-    "audio": "`audio` and `batch`",
-    "text": "`text.max_tokens` and `batch`",
-    "row": "categories against the table's",
-}
 
 
 class Network:
@@ -75,7 +69,7 @@ class Network:
             shapes = listing(list(values.shape) for values in feed.values())
             raise FaultlineError(
                 f"{self.spec.path} failed on input of shape {shapes}: {_on_one_line(error)} "
-                f"Check the model's {_SETTINGS_TO_CHECK[self.spec.input.kind]}."
+                f"Check the model's {self.spec.input.settings_to_check}."
             ) from error
         by_tensor = dict(zip(self._output_names, outputs, strict=True))
         results = []

@@ -14,6 +14,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 from pydantic import Field, TypeAdapter, ValidationError
 
+from faultline.data.kinds import ROWS, kind_of_dataset
 from faultline.data.samples import Samples
 from faultline.data.spelling import fold
 from faultline.errors import FaultlineError, unwritable
@@ -150,7 +151,7 @@ def _fingerprint(text: str) -> str:
 
 def sample_fingerprints(samples: Samples, positions: Iterable[int]) -> list[str]:
     """Hash the samples' contents, and a table's row with its number: equal rows recur by chance."""
-    if samples.features:
+    if kind_of_dataset(samples) is ROWS:
         return [_fingerprint(f"{samples.rows[i]} {samples.sources[i]}") for i in positions]
     contents = samples.contents or samples.sources
     return [_fingerprint(contents[i]) for i in positions]
@@ -158,7 +159,7 @@ def sample_fingerprints(samples: Samples, positions: Iterable[int]) -> list[str]
 
 def row_fingerprints(samples: Samples, positions: Iterable[int]) -> list[str]:
     """Hash the features alone. The list is empty unless the samples are rows of a table."""
-    if not samples.features:
+    if kind_of_dataset(samples) is not ROWS:
         return []
     return [_fingerprint(samples.sources[i]) for i in positions]
 

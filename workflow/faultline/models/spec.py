@@ -10,6 +10,7 @@ from pydantic import TypeAdapter
 from pydantic_core import to_jsonable_python
 
 from faultline.config.models import Scores
+from faultline.data.kinds import Sample
 from faultline.models.audio_input import AudioInput
 from faultline.models.image_input import ImageInput
 from faultline.models.row_input import RowInput
@@ -17,7 +18,6 @@ from faultline.models.text_input import TextInput
 from faultline.relocation import after_loading, for_saving
 
 Input = ImageInput | AudioInput | TextInput | RowInput
-LoadedSample: TypeAlias = Any  # pixels, a Sound, a text or a row: what its `Input.feed` takes
 
 
 @dataclass(frozen=True)
@@ -42,25 +42,14 @@ class ModelSpec:
 
     def input_summary(self) -> dict[str, object]:
         """Describe the input for people to read, with no value of any sample."""
-        if not isinstance(self.input, RowInput):
-            return to_jsonable_python(self.input)
-        columns = self.input.columns
-        return {
-            "features": [column.name for column in columns],
-            "blanks": [column.name for column in columns if column.takes_blanks],
-            "kind": self.input.kind,
-        }
+        return self.input.describe()
 
     def save(self, path: Path) -> None:
         path.write_bytes(_FORMAT.dump_json(self.relocated(for_saving(path)), indent=1))
 
     def relocated(self, move: Callable[[str], str]) -> Self:
         """Return a copy with `move` applied to every path."""
-        model_input = self.input
-        if isinstance(model_input, TextInput):
-            tokenizer = move(str(Path(model_input.tokenizer)))
-            model_input = replace(model_input, tokenizer=tokenizer)
-        return replace(self, path=move(self.path), input=model_input)
+        return replace(self, path=move(self.path), input=self.input.relocated(move))
 
 
 _FORMAT = TypeAdapter(ModelSpec)
@@ -70,7 +59,7 @@ def load_spec(path: Path) -> ModelSpec:
     return _FORMAT.validate_json(path.read_bytes()).relocated(after_loading(path))
 
 
-def example_samples(model_input: Input, n_samples: int) -> list[LoadedSample]:
+def example_samples(model_input: Input, n_samples: int) -> list[Sample]:
     """Make up samples for a trial run. Every call gives the same ones."""
     rng = np.random.default_rng(0)
     return [model_input.example(rng) for _ in range(n_samples)]

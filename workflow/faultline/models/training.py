@@ -23,7 +23,6 @@ from faultline.models.building import Builder, add_pooling, declare_batch
 from faultline.models.describe import describe, infer_input
 from faultline.models.graph import Graph, has_subgraph
 from faultline.models.inference import extract
-from faultline.models.loading import load_sample
 from faultline.models.port import Port
 from faultline.models.spec import ModelSpec
 
@@ -41,7 +40,7 @@ def train_network(
         model_input = infer_input([Port("input", "float32", None)], _with_image_defaults(wiring))
     except FaultlineError as error:
         raise FaultlineError(f"The network to fit on {recipe.dataset!r}: {error}.") from error
-    loaded = (load_sample(model_input, samples, index) for index in range(len(samples)))
+    loaded = (model_input.load_sample(samples, index) for index in range(len(samples)))
     tensors = np.concatenate([model_input.feed([sample])["input"] for sample in loaded])
     network = fit_network(
         tensors,

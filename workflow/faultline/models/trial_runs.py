@@ -177,7 +177,7 @@ def infer_missing_value_support(spec: ModelSpec, graph: Graph) -> ModelSpec:
         and not _routes_nan(graph, node)
     ]
     network = Network(replace(spec, batch=1), must_not_be_nan)
-    (row,) = example_samples(row_input, 1)
+    row = row_input.example(np.random.default_rng(0))
 
     def takes_blanks(column: Column) -> bool:
         if not _can_encode_blank(graph, column):
@@ -281,7 +281,8 @@ def _trace_columns(spec: ModelSpec, tensor: str, features: list[int]) -> dict[in
     """Find which of these features of an inner tensor equal a column of the input."""
     row_input = spec.input
     assert isinstance(row_input, RowInput)
-    rows = example_samples(row_input, _ROWS_TO_TRACE_COLUMNS)
+    rng = np.random.default_rng(0)
+    rows = [row_input.example(rng) for _ in range(_ROWS_TO_TRACE_COLUMNS)]
     _, matrix = Network(replace(spec, batch=1), [tensor]).run(row_input.feed(rows))
     column_by_values = {}
     for column in row_input.columns:

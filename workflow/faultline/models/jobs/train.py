@@ -7,11 +7,7 @@ from faultline.config.models import Train, Wiring
 from faultline.data.labels import class_indices
 from faultline.data.samples import load_samples
 from faultline.errors import FaultlineError, listing
-from faultline.models import training
-from faultline.models.describe import describe, infer_input
-from faultline.models.extraction import extract
-from faultline.models.loading import load_sample
-from faultline.models.port import Port
+from faultline.models.training import train_head, train_network
 
 
 def train_model(
@@ -24,29 +20,20 @@ def train_model(
     model: Path,
     threads: int,
 ) -> None:
-    data = load_samples(samples)
-    truth = class_indices(data, classes)
-    data, truth = data.take(np.flatnonzero(truth >= 0).tolist()), truth[truth >= 0]
-    if absent := [name for index, name in enumerate(classes) if index not in truth]:
+    """Fit on the labelled samples: a head if there is a `backbone`, and otherwise a network."""
+    all_samples = load_samples(samples)
+    labels = class_indices(all_samples, classes)
+    labelled_rows = np.flatnonzero(labels >= 0)
+    train_samples = all_samples.take(labelled_rows.tolist())
+    y_train = labels[labelled_rows]
+    absent = [name for index, name in enumerate(classes) if index not in y_train]
+    if absent:
         raise FaultlineError(
-            f"{data.table}: the dataset {recipe.dataset!r} has no sample of {listing(absent)} "
-            "to fit on. Add some, or shorten `classes`."
+            f"{train_samples.table}: the dataset {recipe.dataset!r} has no sample of "
+            f"{listing(absent)} to fit on. Add some, or shorten `classes`."
         )
     if backbone:
-        spec = describe(
-            backbone[0], wiring.model_copy(update={"embedding": recipe.layer}), backbone=True
-        )
-        embeddings = np.vstack([batch for _, batch in extract(spec, data, threads)])
-        fitted = training.export_head(spec, *training.fit_head(embeddings, truth, l2=recipe.l2))
+        fitted = train_head(train_samples, y_train, recipe, wiring, backbone[0], threads)
     else:
-        try:
-            model_input = infer_input([Port("input", "float32", None)], training.on_pixels(wiring))
-        except FaultlineError as error:
-            raise FaultlineError(f"The network to fit on {recipe.dataset!r}: {error}.") from error
-        loaded = (load_sample(model_input, data, index) for index in range(len(data)))
-        tensors = np.concatenate([model_input.feed([sample])["input"] for sample in loaded])
-        options = recipe.model_dump(include={"hidden", "epochs", "l2"})
-        options["standardise"] = bool(wiring.audio)
-        network = training.fit_network(tensors, truth, seed=seed or 0, **options)
-        fitted = training.export_network(network, tensors.shape[1:])
+        fitted = train_network(train_samples, y_train, recipe, wiring, seed or 0)
     onnx.save(fitted, model)
