@@ -59,7 +59,9 @@ def test_scikit_learns_exports_agree_with_their_own_labels(estimator, capsys):
     x = np.array([stripes(n % 2).ravel() / 255 + n / 999 for n in range(12)], "f")
     onnx.save(to_onnx(estimator.fit(x, list("ab") * 6), x[:1]), "model.onnx")
     assert tally(audited({}, FOLDER)) == (12, 12)
-    assert scored(TWO_CLASSES)[1].scores == ("logits" if isinstance(estimator, SVC) else "probabilities")
+    assert scored(TWO_CLASSES)[1].scores == (
+        "logits" if isinstance(estimator, SVC) else "probabilities"
+    )
     assert main(["check", write_config(audited({"classes": ["b", "a"]}, {"table": "d"}))]) == 0
     assert "On 12 of 12 reference samples, the model's own label is not" in capsys.readouterr().out
 
@@ -166,9 +168,14 @@ def test_a_revision_on_the_hub_brings_its_weights_and_its_classes(hub):
 
 
 PROCESSOR = {
-    "image_processor_type": "CLIPImageProcessor", "size": {"shortest_edge": 8}, "resample": 3,
-    "do_center_crop": True, "crop_size": {"height": 6, "width": 6}, "do_normalize": True,
-    "image_mean": [0.1, 0.2, 0.3], "image_std": [0.5, 0.5, 0.25],
+    "image_processor_type": "CLIPImageProcessor",
+    "size": {"shortest_edge": 8},
+    "resample": 3,
+    "do_center_crop": True,
+    "crop_size": {"height": 6, "width": 6},
+    "do_normalize": True,
+    "image_mean": [0.1, 0.2, 0.3],
+    "image_std": [0.5, 0.5, 0.25],
 }
 TIMM = {"input_size": [3, 6, 6], "crop_pct": 0.75, "interpolation": "bicubic"}
 TIMM |= {"mean": PROCESSOR["image_mean"], "std": PROCESSOR["image_std"]}
@@ -239,6 +246,10 @@ def test_a_tokenizer_that_cuts_and_fills_on_the_left():
     texts = ["a b c d e", "c a"]
     feed = infer_text_input(ports, Tokens(tokenizer="tokenizer.json")).feed(texts)
     encodings = tokenizer.encode_batch(texts)
-    assert feed["input_ids"].tolist() == [encoding.ids for encoding in encodings] == [[2, 3, 4, 5], [0, 0, 3, 1]]
+    assert (
+        feed["input_ids"].tolist()
+        == [encoding.ids for encoding in encodings]
+        == [[2, 3, 4, 5], [0, 0, 3, 1]]
+    )
     assert feed["attention_mask"].tolist() == [encoding.attention_mask for encoding in encodings]
     assert feed["position_ids"].tolist() == [[0, 1, 2, 3], [0, 0, 0, 1]]

@@ -24,7 +24,7 @@ from faultline.stages.performance import listing
 from faultline.stages.performance.overall import performance
 from faultline.stages.performance.tables import class_tables
 from faultline.stages.wrong_labels.review import review
-from faultline.stats.tally import Tally
+from faultline.stats.proportions import Proportion
 from in_memory import task
 
 
@@ -65,7 +65,12 @@ def all_tables(tasks, embeddings):
         "performance": list(performance(tasks)),
         "estimate": [estimate_row(only_task, embeddings, only_task, embeddings + 1)],
         "wrong labels": review(only_task, embeddings, 0).scores,
-        "monitor": [row for _, row in timeline.judged(only_task, embeddings.__getitem__, time_windows, judge, {})],
+        "monitor": [
+            row
+            for _, row in timeline.judged(
+                only_task, embeddings.__getitem__, time_windows, judge, {}
+            )
+        ],
         "listing": pd.concat(listing.listing(tasks, tasks)),
     }
 
@@ -118,7 +123,9 @@ def test_a_window_that_is_thinned_keeps_all_its_labels(monkeypatch):
 @pytest.mark.parametrize("columns", [{"scores": list("abc")}, {"label": "predicted"}])
 def test_logged_predictions_are_read_in_parts(here, monkeypatch, columns):
     y_proba = np.random.default_rng(0).dirichlet(np.ones(3), 25)
-    table = pd.DataFrame(y_proba, columns=list("abc")).assign(predicted=lambda frame: frame.idxmax(axis=1))
+    table = pd.DataFrame(y_proba, columns=list("abc")).assign(
+        predicted=lambda frame: frame.idxmax(axis=1)
+    )
     table.to_csv("t.csv", index_label="id")
     dataset = Dataset(table="t.csv", columns={"id": "id"})
     monkeypatch.setattr(logged, "_CELLS_PER_PART", 30)
@@ -135,7 +142,9 @@ def test_logged_predictions_are_read_in_parts(here, monkeypatch, columns):
     table.astype(object).mask(table.index.to_series() == 12, "x", axis=0).to_csv(
         "t.csv", index_label="id"
     )
-    with pytest.raises(FaultlineError, match="row 14.*after 21" if "scores" in columns else "row 14"):
+    with pytest.raises(
+        FaultlineError, match="row 14.*after 21" if "scores" in columns else "row 14"
+    ):
         read()
 
 
@@ -144,7 +153,10 @@ def test_parts_are_written_under_the_columns_of_all(tmp_path):
     parts = {"old": iter(first), "new": iter([pd.DataFrame({"row": [3], "site": ["b"]})])}
     TableFile(tmp_path / "t.csv", "t", "dataset:text row *").write_stacked(parts, "dataset")
     assert (tmp_path / "t.csv").read_text().split() == [
-        "dataset,row,sex,site", "old,1,'=F,", "old,2,'=F,", "new,3,,b",
+        "dataset,row,sex,site",
+        "old,1,'=F,",
+        "old,2,'=F,",
+        "new,3,,b",
     ]
 
 
@@ -153,7 +165,7 @@ def test_the_quick_tally_equals_the_weighted_one(seed):
     rng = np.random.default_rng(seed)
     ids = rng.integers(rng.choice([5, 100, 10**6]), size=200)
     hits = rng.random(200) < 0.7
-    quick = Tally.of(hits, ids)
-    weighted = Tally.of(hits, ids.astype(str), np.ones(200))
+    quick = Proportion.of(hits, ids)
+    weighted = Proportion.of(hits, ids.astype(str), np.ones(200))
     for name in ("hits", "rows", "times"):
         assert np.array_equal(getattr(quick, name), getattr(weighted, name))

@@ -18,7 +18,7 @@ from faultline.data.datasets import read_samples
 from faultline.data.samples import Samples
 from faultline.models.decision import Decision
 from faultline.models.describe import describe
-from faultline.models.extraction import extract
+from faultline.models.inference import extract
 from faultline.models.training import export_network, fit_network
 from faultline.stages.performance.conventions import advice, rank_conventions
 
@@ -40,7 +40,13 @@ DICTS = helper.make_sequence_type_proto(
 # nodes, inputs, outputs, more weights, config
 EXPORTS = {
     "one logit": (LINEAR, GREY, ONE_SCORE, {}, {}),
-    "one probability": ([FLAT, ("Gemm", "f w b", "z"), ("Sigmoid", "z", "y")], GREY, ONE_SCORE, {}, {}),
+    "one probability": (
+        [FLAT, ("Gemm", "f w b", "z"), ("Sigmoid", "z", "y")],
+        GREY,
+        ONE_SCORE,
+        {},
+        {},
+    ),
     "softmax": ([*LINEAR2, ("Softmax", "z", "y")], GREY, TWO_SCORES, {}, {}),
     "log softmax": ([*LINEAR2, ("LogSoftmax", "z", "y")], GREY, TWO_SCORES, {}, {}),
     "channels last": (LINEAR, {"x": ("f", ["n", 8, 8, 1])}, ONE_SCORE, {}, {}),
@@ -48,41 +54,82 @@ EXPORTS = {
     "flat": (LINEAR, {"x": ("f", ["n", 64])}, ONE_SCORE, {}, {}),
     "batch of 1": (LINEAR, {"x": ("f", [1, 1, 8, 8])}, {"y": ("f", [1, 1])}, {}, {}),
     "batch of 7": (LINEAR, {"x": ("f", [7, 1, 8, 8])}, {"y": ("f", [7, 1])}, {}, {}),
-    "free size": (LINEAR, {"x": ("f", ["n", 1, "h", "w"])}, ONE_SCORE, {}, {"preprocess": {"size": 8}}),
+    "free size": (
+        LINEAR,
+        {"x": ("f", ["n", 1, "h", "w"])},
+        ONE_SCORE,
+        {},
+        {"preprocess": {"size": 8}},
+    ),
     "a free batch that is not": (
-        [("Reshape", "x shape", "f"), LINEAR[1]], GREY, ONE_SCORE, {"shape": [1, 64]}, {},
+        [("Reshape", "x shape", "f"), LINEAR[1]],
+        GREY,
+        ONE_SCORE,
+        {"shape": [1, 64]},
+        {},
     ),
     "extra axes": (
-        [*LINEAR2, ("Unsqueeze", "z axes", "y")], GREY, {"y": ("f", ["n", 2, 1, 1])},
-        {"axes": [2, 3]}, {},
+        [*LINEAR2, ("Unsqueeze", "z axes", "y")],
+        GREY,
+        {"y": ("f", ["n", 2, 1, 1])},
+        {"axes": [2, 3]},
+        {},
     ),
     "no class axis": (
-        [FLAT, ("Gemm", "f w b", "z"), ("Squeeze", "z", "y")], GREY, {"y": ("f", None)}, {}, {},
+        [FLAT, ("Gemm", "f w b", "z"), ("Squeeze", "z", "y")],
+        GREY,
+        {"y": ("f", None)},
+        {},
+        {},
     ),
     "float16": (
-        LINEAR, {"x": ("e", ["n", 1, 8, 8])}, {"y": ("e", ["n", 1])},
-        {"w": W.astype("e"), "b": B.astype("e")}, {},
+        LINEAR,
+        {"x": ("e", ["n", 1, 8, 8])},
+        {"y": ("e", ["n", 1])},
+        {"w": W.astype("e"), "b": B.astype("e")},
+        {},
     ),
     "uint8": (
         [("Cast", "x", "c", {"to": 1}), ("Flatten", "c", "f"), LINEAR[1]],
-        {"x": ("B", ["n", 8, 8, 1])}, ONE_SCORE, {"w": W / 255}, {},
+        {"x": ("B", ["n", 8, 8, 1])},
+        ONE_SCORE,
+        {"w": W / 255},
+        {},
     ),
     "features beside the scores": (
-        [*LINEAR, ("Identity", "f", "features")], GREY,
-        {"features": ("f", ["n", 64]), **ONE_SCORE}, {}, {},
+        [*LINEAR, ("Identity", "f", "features")],
+        GREY,
+        {"features": ("f", ["n", 64]), **ONE_SCORE},
+        {},
+        {},
     ),
     "logits beside probabilities": (
-        [*LINEAR2, ("Softmax", "z", "y")], GREY, {"z": TWO_SCORES["y"], **TWO_SCORES}, {}, {},
+        [*LINEAR2, ("Softmax", "z", "y")],
+        GREY,
+        {"z": TWO_SCORES["y"], **TWO_SCORES},
+        {},
+        {},
     ),
     "a label beside dicts": (
         [
-            ("LinearClassifier", "x", "label p", ML | {
-                "coefficients": np.r_[-W, W].ravel().tolist(), "intercepts": np.r_[-B, B].tolist(),
-                "classlabels_ints": [0, 1], "post_transform": "LOGISTIC",
-            }),
+            (
+                "LinearClassifier",
+                "x",
+                "label p",
+                ML
+                | {
+                    "coefficients": np.r_[-W, W].ravel().tolist(),
+                    "intercepts": np.r_[-B, B].tolist(),
+                    "classlabels_ints": [0, 1],
+                    "post_transform": "LOGISTIC",
+                },
+            ),
             ("ZipMap", "p", "y", ML | {"classlabels_int64s": [0, 1]}),
         ],
-        {"x": ("f", ["n", 64])}, {"label": ("q", ["n"]), "y": DICTS}, {}, {},
+        {"x": ("f", ["n", 64])},
+        {"label": ("q", ["n"]), "y": DICTS},
+        {},
+        {},
     ),
 }
 
@@ -171,11 +218,23 @@ def test_thresholds_and_multi_label(samples):
         (LINEAR, {"x": ("f", ["n", "c", "h", "w"])}, ONE_SCORE, {}, "Set `preprocess.layout`"),
         (LINEAR, {"x": ("f", ["n", "c", 8, 8])}, ONE_SCORE, {}, "Set `preprocess.channels`"),
         (LINEAR, GREY, ONE_SCORE, {"preprocess": {"size": 9}}, "not fit `preprocess.size"),
-        (LINEAR, GREY, ONE_SCORE, {"preprocess": {"channels": "rgb"}}, "not fit `preprocess.channels"),
+        (
+            LINEAR,
+            GREY,
+            ONE_SCORE,
+            {"preprocess": {"channels": "rgb"}},
+            "not fit `preprocess.channels",
+        ),
         (LINEAR, GREY, ONE_SCORE, {"preprocess": {"mean": [0, 0, 0]}}, "3 values for 1"),
         (LINEAR, GREY, ONE_SCORE, {"embedding": "ff"}, "no tensor 'ff'.*Did you mean 'f'"),
         (LINEAR, GREY, ONE_SCORE, {"provider": "CUDAExecutionProvider"}, "is not installed"),
-        ([*LINEAR, LINEAR2[1]], GREY, {**ONE_SCORE, "z": TWO_SCORES["y"]}, {}, "Set `output` to one of"),
+        (
+            [*LINEAR, LINEAR2[1]],
+            GREY,
+            {**ONE_SCORE, "z": TWO_SCORES["y"]},
+            {},
+            "Set `output` to one of",
+        ),
         ([FLAT, ("ReduceMean", "f", "y", {"axes": [1]})], GREY, ONE_SCORE, {}, "Set `scores`"),
         (
             [*LINEAR2, ("ArgMax", "z", "y", {"axis": 1})],

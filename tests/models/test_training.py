@@ -14,11 +14,11 @@ from faultline.config.datasets import Dataset
 from faultline.config.models import Preprocess, Wiring
 from faultline.data.datasets import read_samples
 from faultline.models import training
+from faultline.models.building import resnet18
 from faultline.models.decision import Decision
 from faultline.models.describe import describe
-from faultline.models.extraction import extract
-from faultline.models.pretrained import HUB_NAME, with_resnet_defaults
-from faultline.models.resnet import resnet18
+from faultline.models.hub import RESNET_REPOSITORY, with_resnet_defaults
+from faultline.models.inference import extract
 
 IMAGES, DIGITS, _, _ = small_digits()
 
@@ -41,7 +41,9 @@ def test_an_exported_network_equals_scikit_learns(project, classes):
         tensors, DIGITS[:120] % classes, hidden=[9, 5], epochs=20, l2=1, seed=0
     )
     samples = read_samples(Dataset(table="old.csv"))
-    y_proba, embeddings = probabilities(training.export_network(network, (1, 8, 8)), samples, classes)
+    y_proba, embeddings = probabilities(
+        training.export_network(network, (1, 8, 8)), samples, classes
+    )
     np.testing.assert_allclose(y_proba, network.predict_proba(tensors.reshape(120, -1)), atol=1e-5)
     assert embeddings.shape == (120, 5)
 
@@ -83,7 +85,7 @@ def test_a_head_on_any_backbone_equals_scikit_learns(project, backbone, width, c
 @needs_shared
 def test_resnet_reaches_its_known_accuracy(tmp_path):
     try:
-        onnx.save(resnet18(HUB_NAME), tmp_path / "resnet.onnx")
+        onnx.save(resnet18(RESNET_REPOSITORY), tmp_path / "resnet.onnx")
     except FaultlineError as error:
         pytest.skip(str(error))
     spec = describe(tmp_path / "resnet.onnx", Wiring(preprocess=with_resnet_defaults(Preprocess())))

@@ -15,7 +15,6 @@ from faultline.data.kinds import ROWS, kind_of_dataset
 from faultline.data.labels import Matcher, class_indices, is_unused
 from faultline.data.samples import Samples
 from faultline.errors import FaultlineError, suggestion
-from faultline.models.row_input import RowInput
 from faultline.models.spec import ModelSpec
 
 # Keeps rounding from lifting a probability that equals the threshold above it.

@@ -11,7 +11,7 @@ import onnx.inliner
 from google.protobuf.message import DecodeError
 
 from faultline.data.classes import names_in, told_apart
-from faultline.errors import FaultlineError, suggestion
+from faultline.errors import FaultlineError
 from faultline.models.port import Port
 
 RESHAPING_OPS = {"Cast", "Dropout", "Flatten", "Identity", "Reshape", "Squeeze", "Unsqueeze"}

@@ -24,14 +24,29 @@ _OPENAI_MEAN_STD = {
     "image_mean": [0.48145466, 0.4578275, 0.40821073],
     "image_std": [0.26862954, 0.26130258, 0.27577711],
 }
-_BASIC_STEPS = {"do_resize": True, "do_rescale": True, "rescale_factor": 1 / 255, "do_normalize": True}
+_BASIC_STEPS = {
+    "do_resize": True,
+    "do_rescale": True,
+    "rescale_factor": 1 / 255,
+    "do_normalize": True,
+}
 _STEPS_WITH_CROP = _BASIC_STEPS | {"do_center_crop": True, "crop_size": 224}
 _ALWAYS_SUPPORTED = {*_BASIC_STEPS, *_HALF_MEAN_STD, "size", "resample"}
 # These change no pixel of a classifier's input.
 _IGNORED_KEYS = {
-    "image_processor_type", "feature_extractor_type", "processor_class", "_processor_class",
-    "_valid_processor_keys", "do_convert_rgb", "do_reduce_labels", "reduce_labels", "device",
-    "disable_grouping", "return_tensors", "crop_size", "default_to_square",
+    "image_processor_type",
+    "feature_extractor_type",
+    "processor_class",
+    "_processor_class",
+    "_valid_processor_keys",
+    "do_convert_rgb",
+    "do_reduce_labels",
+    "reduce_labels",
+    "device",
+    "disable_grouping",
+    "return_tensors",
+    "crop_size",
+    "default_to_square",
 }
 # These change no pixel as long as they have this value.
 _IGNORED_VALUES = {
@@ -56,7 +71,9 @@ class _Processor:
     further_keys: tuple[str, ...] = ()  # that it reads, but has no default for
 
 
-_CLIP = _Processor(_STEPS_WITH_CROP | _OPENAI_MEAN_STD | {"size": 224, "resample": _BICUBIC}, shorter_side=True)
+_CLIP = _Processor(
+    _STEPS_WITH_CROP | _OPENAI_MEAN_STD | {"size": 224, "resample": _BICUBIC}, shorter_side=True
+)
 _MOBILENET = _Processor(
     _STEPS_WITH_CROP | _HALF_MEAN_STD | {"size": 256, "resample": _BILINEAR}, shorter_side=True
 )
@@ -69,7 +86,9 @@ _PROCESSORS = {
         further_keys=("do_center_crop",),
     ),
     "Siglip": _Processor(
-        _BASIC_STEPS | _HALF_MEAN_STD | {"size": {"height": 224, "width": 224}, "resample": _BICUBIC},
+        _BASIC_STEPS
+        | _HALF_MEAN_STD
+        | {"size": {"height": 224, "width": 224}, "resample": _BICUBIC},
         shorter_side=True,
     ),
     "EfficientNet": _Processor(
@@ -194,7 +213,9 @@ def _geometry_keys(settings: _Settings, name: str) -> JsonObject:
     return _central_crop(crop_size, resized) | {"squash": True}
 
 
-def _resize_shorter_side(side: int, crop_size: Size | None, settings: _Settings, name: str) -> JsonObject:
+def _resize_shorter_side(
+    side: int, crop_size: Size | None, settings: _Settings, name: str
+) -> JsonObject:
     if name == "ConvNext":  # which ResNet uses too
         if side >= 384:
             return {"size": (side, side)}

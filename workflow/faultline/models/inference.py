@@ -7,10 +7,10 @@ from typing import NamedTuple
 import numpy as np
 
 from faultline.arrays import Array
+from faultline.data.kinds import ROWS, Sample, kind_of_dataset
 from faultline.data.samples import Samples
 from faultline.errors import FaultlineError
 from faultline.models.decision import Decision
-from faultline.data.kinds import ROWS, Sample, kind_of_dataset
 from faultline.models.network import Feed, Network
 from faultline.models.row_input import RowInput
 from faultline.models.spec import ModelSpec

@@ -9,9 +9,9 @@ import numpy as np
 from faultline.arrays import Array
 from faultline.data.flags import NONE
 from faultline.data.samples import Samples
+from faultline.data.subgroups import subgroup_rows
 from faultline.models.predictions import Predictions
-from faultline.stats.measures import Side
-from faultline.stats.subgroups import subgroup_rows
+from faultline.stats.metrics import OneVsRest
 
 
 @dataclass(frozen=True)
@@ -92,7 +92,7 @@ class Outcomes:
         return "|".join(self.classes[index] for index in class_indices if index % 2) or NONE
 
 
-def one_vs_rest_scores(tasks: list[Predictions], rows: Array) -> Iterator[Side]:
+def one_vs_rest_scores(tasks: list[Predictions], rows: Array) -> Iterator[OneVsRest]:
     """Yield each class's members and scores, for the AUC. Of two, the positive class will do."""
     for task in tasks:
         if not task.scored:

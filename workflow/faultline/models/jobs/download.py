@@ -3,9 +3,9 @@ from pathlib import Path, PurePosixPath
 
 import onnx
 
+from faultline.models.building import resnet18
 from faultline.models.graph import Graph
 from faultline.models.hub import fetch
-from faultline.models.resnet import resnet18
 
 
 def build_resnet(source: str, model: Path) -> None:

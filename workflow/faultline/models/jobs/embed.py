@@ -6,8 +6,8 @@ from faultline.data.npy import NpyWriter
 from faultline.data.samples import Samples
 from faultline.data.shards import table_batches
 from faultline.models.describe import check_tensor
-from faultline.models.extraction import extract
 from faultline.models.graph import Graph
+from faultline.models.inference import extract
 from faultline.models.spec import load_spec
 
 

@@ -4,11 +4,11 @@ from pathlib import Path
 import numpy as np
 
 from faultline.config.models import Threshold
-from faultline.models.predictions import Evaluated, Predictions
-from faultline.models.thresholds import cut_for_recall
+from faultline.models.decision import threshold_for_recall
+from faultline.models.predictions import PredictionFiles, Predictions
 
 
-def choose_threshold(evaluated: Evaluated, model: str, choice: Threshold, cuts: Path) -> None:
+def choose_threshold(evaluated: PredictionFiles, model: str, choice: Threshold, cuts: Path) -> None:
     """For each task, its log-odds, or the error to raise if an audit needs that task."""
     tasks = evaluated.load(choice.dataset)
     cuts.write_text(json.dumps({task.classes[1]: _cut(task, model, choice) for task in tasks}))
@@ -27,5 +27,7 @@ def _cut(task: Predictions, model: str, choice: Threshold) -> float | str:
             f"{key}: {choice.dataset} has no row labelled {task.classes[index]!r}, so no threshold "
             "can be chosen on it. Add some, or give a number."
         )
-    cut = cut_for_recall(task.scores(index, rows), own, choice.recall or choice.specificity or 1)
+    cut = threshold_for_recall(
+        task.scores(index, rows), own, choice.recall or choice.specificity or 1
+    )
     return cut if index else -cut
