@@ -78,7 +78,7 @@ class Outcomes:
         groups = np.repeat(self.ids[rows], self.tasks)
         return y_true, y_pred, groups
 
-    def decode_labels(self, class_indices: Array) -> Array:
+    def spelled(self, class_indices: Array) -> Array:
         """Turn `truth` or `predicted` into a table's cells. An unlabelled row's cell is blank."""
         if self.tasks == 1:
             return np.array([*self.classes, ""], dtype=object)[class_indices[:, 0]]
