@@ -17,7 +17,7 @@ from faultline.cli.main import main
 from faultline.config.datasets import Dataset
 from faultline.data.datasets import read_samples
 from faultline.data.labels import class_indices
-from faultline.data.stored import read_stored
+from faultline.data.stored_embeddings import read_stored
 from faultline.data.tables import read_table
 from faultline.runner.config.reading import read_yaml
 from stripes import SIGMOID, audited, picture, scored, stripe_model, tally
@@ -47,20 +47,20 @@ PLACES = [
 FLAGS = {"one_hot": {"label": NAMES}}
 # A sample's rows, from the classes that it has, and the keys that go with them.
 LABELS = [
-    lambda own: ([{"label": "|".join(own) or "No Finding"}], {}),
-    lambda own: ([{"label": ", ".join(own).lower().replace("l e", "l_e") or "none"}], {}),
-    lambda own: ([{"label": str([" " + name for name in (*own, "scoliosis")])}], {}),
-    lambda own: ([{"label": str(np.array(own))}], {}),
-    lambda own: ([{"label": json.dumps([int(name in own) for name in NAMES])}], {}),
-    lambda own: (
-        [{"label": " ".join(str(NAMES.index(n)) for n in own) or "[]"}],
+    lambda classes: ([{"label": "|".join(classes) or "No Finding"}], {}),
+    lambda classes: ([{"label": ", ".join(classes).lower().replace("l e", "l_e") or "none"}], {}),
+    lambda classes: ([{"label": str([" " + name for name in (*classes, "scoliosis")])}], {}),
+    lambda classes: ([{"label": str(np.array(classes))}], {}),
+    lambda classes: ([{"label": json.dumps([int(name in classes) for name in NAMES])}], {}),
+    lambda classes: (
+        [{"label": " ".join(str(NAMES.index(n)) for n in classes) or "[]"}],
         {"label_is_index": True},
     ),
-    lambda own: ([{"label": " ".join(str(int(name in own)) for name in NAMES)}], {}),
-    lambda own: ([{name: int(name in own) for name in NAMES}], FLAGS),
-    lambda own: ([{name: 1.0 if name in own else None for name in NAMES}], FLAGS),
-    lambda own: (
-        [{"label": name} for name in own or ["No finding"]],
+    lambda classes: ([{"label": " ".join(str(int(name in classes)) for name in NAMES)}], {}),
+    lambda classes: ([{name: int(name in classes) for name in NAMES}], FLAGS),
+    lambda classes: ([{name: 1.0 if name in classes else None for name in NAMES}], FLAGS),
+    lambda classes: (
+        [{"label": name} for name in classes or ["No finding"]],
         {"repeated_files": "findings"},
     ),
 ]
@@ -72,27 +72,32 @@ def test_one_table_in_every_layout_gives_the_same_samples(seed):
     truth = np.vstack([rng.random((9, 3)) < 0.4, [True] * 3, [False] * 3])
     files = [Path(picture(f"set/images_{n % 2}/{n}a.png", [])).resolve() for n in range(len(truth))]
     for turn, (place, labelled) in enumerate(product(PLACES, LABELS)):
-        form, rows = list(FORMATS)[(turn + seed) % len(FORMATS)], []
+        form = list(FORMATS)[(turn + seed) % len(FORMATS)]
+        rows = []
         for n, flags in enumerate(truth):
-            (cell, found_by), (own, read_by) = place(n), labelled(np.array(NAMES)[flags].tolist())
-            rows += [{"path": cell, "patient": f"p{n // 2}"} | row for row in own]
-        FORMATS[form](pd.DataFrame(rows), table := f"set/t{turn}.{form}")
-        keys = {"table": table, "columns": {"label": "label", "id": "patient"}} | found_by | read_by
+            cell, path_keys = place(n)
+            label_rows, label_keys = labelled(np.array(NAMES)[flags].tolist())
+            rows += [{"path": cell, "patient": f"p{n // 2}"} | row for row in label_rows]
+        table = f"set/t{turn}.{form}"
+        FORMATS[form](pd.DataFrame(rows), table)
+        keys = {"table": table, "columns": {"label": "label", "id": "patient"}}
+        keys |= path_keys | label_keys
         samples = read_samples(Dataset(**keys))
-        assert [Path(one).resolve() for one in samples.sources] == files, keys
+        assert [Path(source).resolve() for source in samples.sources] == files, keys
         assert samples.ids == [f"p{n // 2}" for n in range(len(truth))]
-        found = np.column_stack([class_indices(samples, NAMES, name) for name in NAMES])
-        assert (found == truth).all(), (keys, samples.labels)
-        assert any("looked up" in one for one in samples.remarks) == (PLACES.index(place) > 2)
+        y_true = np.column_stack([class_indices(samples, NAMES, name) for name in NAMES])
+        assert (y_true == truth).all(), (keys, samples.labels)
+        assert any("looked up" in remark for remark in samples.remarks) == (PLACES.index(place) > 2)
 
 
 def flags_table(*rows):
-    lit = ([k for k, cell in enumerate(row) if cell == "1.0"] for row in rows)
-    named = (
-        [picture(f"{i}.png", own), *row] for i, (own, row) in enumerate(zip(lit, rows, strict=True))
-    )
-    write_table("t.csv", [["path", *NAMES[: len(rows[0])]], *named])
-    return {"table": "t.csv", "columns": {"label": "f"}, "one_hot": {"f": NAMES[: len(rows[0])]}}
+    names = NAMES[: len(rows[0])]
+    lines = [["path", *names]]
+    for index, row in enumerate(rows):
+        positives = [position for position, cell in enumerate(row) if cell == "1.0"]
+        lines.append([picture(f"{index}.png", positives), *row])
+    write_table("t.csv", lines)
+    return {"table": "t.csv", "columns": {"label": "f"}, "one_hot": {"f": names}}
 
 
 @pytest.mark.parametrize(
@@ -212,7 +217,7 @@ def test_a_folder_counts_what_it_passes_over():
     assert table.columns["path"] == [*kept, "val/mask/1.2.840.7"]
     assert table.columns["label"] == ["cat", "mask", "cat", "cat", "mask"]
     assert table.columns["split"] == ["Training"] * 2 + ["val"] * 3
-    assert [one[:9] for one in table.remarks[:2]] == ["3 file(s)", "2 file(s)"]
+    assert [remark[:9] for remark in table.remarks[:2]] == ["3 file(s)", "2 file(s)"]
 
 
 def test_images_and_masks_above_the_classes():
@@ -260,8 +265,8 @@ def test_formulas_and_errors_in_a_workbook():
     for stored, expected in (("><f>C2*2</f><v>4</v>", "4"), (' t="str"><f>""</f><v></v>', "")):
         with zipfile.ZipFile("t.xlsx") as old, zipfile.ZipFile("saved.xlsx", "w") as new:
             for name in old.namelist():
-                start, found, rest = old.read(name).decode().partition('<c r="C3"')
-                new.writestr(name, start + (found and found + stored + rest[rest.index("</c>") :]))
+                start, tag, rest = old.read(name).decode().partition('<c r="C3"')
+                new.writestr(name, start + (tag and tag + stored + rest[rest.index("</c>") :]))
         assert read_table(Path("saved.xlsx"), ["twice"]).columns["twice"] == ["2", expected]
 
 
@@ -282,8 +287,8 @@ def test_only_the_embedding_is_taken_from_a_table(form):
     frames.append(beside[["serial"]].join(pd.DataFrame(matrix, columns=list("uvwxyz"))))
     for frame in frames:
         FORMATS[form](frame, f"e.{form}")
-        found, _, samples = read_stored(Dataset(embeddings=f"e.{form}"))
-        np.testing.assert_allclose(found, matrix)
+        embeddings, _, samples = read_stored(Dataset(embeddings=f"e.{form}"))
+        np.testing.assert_allclose(embeddings, matrix)
         assert samples.remarks[0].startswith("The embedding is the")
 
 
@@ -301,7 +306,7 @@ def test_check_says_what_was_guessed(capsys):
         shutil.move(file, "moved")
     config = audited({"classes": NAMES[:2], "multi_label": True}, dataset, target="Mass")
     assert main(["check", write_config(config)]) == 0
-    said = capsys.readouterr().out
+    output = capsys.readouterr().out
     for part in ("1 label cell(s) are -1", "count as negative", "'0.png' is 'moved/0.png'"):
-        assert part in said
-    assert "labels: unlabelled (1), not Mass (1), Mass (1)" in said and "100.0% on 2" in said
+        assert part in output
+    assert "labels: unlabelled (1), not Mass (1), Mass (1)" in output and "100.0% on 2" in output

@@ -17,11 +17,8 @@ from PIL import Image
 
 from builders import SHARED, needs_shared, snakemake
 from faultline import FaultlineError
-from faultline.data.public import sources
-from faultline.data.public.catalogue import MAIN_FILES
-from faultline.data.public.jobs import download_set
-from faultline.data.public.sources import ADDRESSES
-from faultline.data.public.transfer import fetch
+from faultline.data.public.catalogue import ADDRESSES, DIGESTS, MAIN_FILES
+from faultline.data.public.jobs import download_set, fetch
 from faultline.runner.config.loading import parse_config
 
 DATA = SHARED / "data"
@@ -39,7 +36,8 @@ class Handler(BaseHTTPRequestHandler):
         self.send_response(206 if asked else 200)
         self.send_header("Content-Length", len(content) - start)
         self.end_headers()
-        server.sent += len(piece := content[start:][: server.most])
+        piece = content[start:][: server.max_bytes]
+        server.sent += len(piece)
         self.wfile.write(piece)
 
     def log_message(self, *_):
@@ -50,12 +48,15 @@ class Handler(BaseHTTPRequestHandler):
 def server(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("no_proxy", "127.0.0.1")
-    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as own:
-        own.files, own.ranges, own.most, own.sent = {}, True, None, 0
-        own.address = f"http://127.0.0.1:{own.server_port}"
-        threading.Thread(target=own.serve_forever, args=[0.02], daemon=True).start()
-        yield own
-        own.shutdown()
+    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
+        server.files = {}
+        server.ranges = True
+        server.max_bytes = None
+        server.sent = 0
+        server.address = f"http://127.0.0.1:{server.server_port}"
+        threading.Thread(target=server.serve_forever, args=[0.02], daemon=True).start()
+        yield server
+        server.shutdown()
 
 
 def download(server, name):
@@ -84,7 +85,7 @@ def zipped(members):
 
 def test_a_cut_download_goes_on_from_where_it_stopped(server):
     content = server.files["f"] = np.random.default_rng(0).bytes(5000)
-    server.most = 1000
+    server.max_bytes = 1000
     with pytest.raises(FaultlineError, match="connection was cut"):
         fetch(f"{server.address}/f", Path("f"))
     assert not Path("f").exists()
@@ -93,7 +94,8 @@ def test_a_cut_download_goes_on_from_where_it_stopped(server):
 
 @pytest.mark.parametrize(("ranges", "start"), [(False, b"ab"), (True, b"longer than the file")])
 def test_a_start_that_cannot_be_used_is_dropped(server, ranges, start):
-    server.files["f"], server.ranges = b"abcdef", ranges
+    server.files["f"] = b"abcdef"
+    server.ranges = ranges
     Path("f.part").write_bytes(start)
     assert fetch(f"{server.address}/f", Path("f")).read_bytes() == b"abcdef"
 
@@ -102,7 +104,7 @@ def test_a_start_that_cannot_be_used_is_dropped(server, ranges, start):
 def test_a_wrong_download_is_refused_and_a_right_one_taken(server, monkeypatch, mnist, spoil):
     arrays = {"x_test": mnist[0][:50], "y_test": mnist[1][:50].astype(np.uint8)}
     digest = hashlib.sha256(arrays["x_test"].tobytes() + arrays["y_test"].tobytes()).hexdigest()
-    monkeypatch.setitem(sources.DIGESTS, "fashion_mnist", digest)
+    monkeypatch.setitem(DIGESTS, "fashion_mnist", digest)
     server.files = idx_files("fashion_mnist", arrays | {"y_test": arrays["y_test"][::-1]})
     labels = list(server.files)[1]
     if spoil != "content":
@@ -125,7 +127,8 @@ def test_a_local_folder_is_taken_in_place_of_a_download(tmp_path, monkeypatch):
     }
     raw = {"datasets": datasets, "experiments": {"faults": {}}}
     for download, second in ((None, "data"), ("cache/", "cache/_public")):
-        tables = [one.table for one in parse_config(raw | {"download": download}).datasets.values()]
+        config = parse_config(raw | {"download": download})
+        tables = [dataset.table for dataset in config.datasets.values()]
         assert tables == ["data/cxr_nih/t.csv", f"{second}/sentences/t.csv", "data/own/t.csv"]
 
 

@@ -1,3 +1,5 @@
+"""Embeddings that were computed elsewhere, in each format."""
+
 import pickle
 from pathlib import Path
 
@@ -8,21 +10,17 @@ import pytest
 from faultline import FaultlineError
 from faultline.config.datasets import Dataset
 from faultline.data.pickles import read_pickle
-from faultline.data.stored import check_dimensions, finite_blocks, read_stored
+from faultline.data.stored_embeddings import check_dimensions, finite_blocks, read_stored
 
+pytestmark = pytest.mark.usefixtures("here")
 MATRIX = np.random.default_rng(0).normal(size=(6, 3))
 IDS = list("aabbcc")
 
 
-@pytest.fixture(autouse=True)
-def _in_scratch(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-
-
 def read(path, **keys):
     dataset = Dataset(embeddings=path, **keys)
-    matrix, kept, samples = read_stored(dataset)
-    return np.vstack(list(finite_blocks(dataset, matrix, kept))), samples
+    matrix, indices, samples = read_stored(dataset)
+    return np.vstack(list(finite_blocks(dataset, matrix, indices))), samples
 
 
 def frame():
@@ -67,7 +65,8 @@ def test_the_papers_pickles(protocol):
 
 def test_torch_tensors_are_read_without_torch():
     """torch 2.13 wrote the file, from `torch.arange(24.0).reshape(6, 4)` and these views of it."""
-    path, whole = Path(__file__).parents[1] / "formats" / "torch.pkl", np.arange(24.0).reshape(6, 4)
+    path = Path(__file__).parents[1] / "formats" / "torch.pkl"
+    whole = np.arange(24.0).reshape(6, 4)
     for split, expected in {"train": whole, "test": whole.T[1:, 2:], "val": whole[:3]}.items():
         matrix, samples = read(str(path), split=split)
         np.testing.assert_array_equal(matrix, expected)
@@ -128,9 +127,9 @@ def test_an_odd_first_cell_never_drops_a_dimension(tmp_path):
 def test_a_total_row_and_reordered_columns_are_refused(tmp_path):
     with pytest.raises(FaultlineError, match="row 5 is the total"):
         csv_embeddings(tmp_path, "id,a,b\np,1,2\nq,3,5\nr,1,1\nTotal,5,8\n")
-    first, renamed, turned = (
+    first, renamed, reordered = (
         csv_embeddings(tmp_path, f"{header}\n1,2\n3,4\n")[2] for header in ("a,b", "c,d", "B,A")
     )
     check_dimensions(first, renamed)
     with pytest.raises(FaultlineError, match="different orders"):
-        check_dimensions(first, turned)
+        check_dimensions(first, reordered)

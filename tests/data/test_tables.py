@@ -1,3 +1,5 @@
+"""Tables in the forms in which people save them, and the errors for those that are unreadable."""
+
 from pathlib import Path
 
 import openpyxl
@@ -8,12 +10,13 @@ from openpyxl.worksheet._read_only import ReadOnlyWorksheet
 from faultline import FaultlineError, limits
 from faultline.auditing.tables import TableFile, read_result, write_result
 from faultline.config.datasets import Dataset
-from faultline.data.classes import read_classes
 from faultline.data.datasets import read_samples
+from faultline.data.label_formats import read_classes
 from faultline.data.labels import class_indices
 from faultline.data.samples import Samples
 from faultline.data.tables import open_table, read_table
 
+pytestmark = pytest.mark.usefixtures("here")
 CLEAN = """path,label,patient_id,site,age
 a/1.png,Yes,007,NA,61.5
 a/2.png,No,7,None,40
@@ -42,11 +45,6 @@ SAVED = {
     "no last line end": CLEAN.strip(),
     "joined files": CLEAN.replace("a/3", CLEAN.split("\n")[0] + "\na/3"),
 }
-
-
-@pytest.fixture(autouse=True)
-def _in_scratch(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
 
 
 def read(text=None, table="t.csv", **keys):
@@ -201,7 +199,8 @@ def test_results_keep_text_as_text():
 
 
 def test_a_thousands_point_beside_decimal_commas_is_not_read_as_a_fraction(tmp_path):
-    (path := tmp_path / "t.csv").write_text("path;x;y;w;h\na.png;10,5;2;1.200;4\n")
+    path = tmp_path / "t.csv"
+    path.write_text("path;x;y;w;h\na.png;10,5;2;1.200;4\n")
     dataset = Dataset(table=str(path), columns={"box": list("xywh")})
     with pytest.raises(FaultlineError, match="row 2, column 'w'.*thousands point"):
         read_samples(dataset)
@@ -211,7 +210,8 @@ def test_a_thousands_point_beside_decimal_commas_is_not_read_as_a_fraction(tmp_p
 
 def test_a_long_table_is_refused_before_its_rows_are_read(tmp_path, monkeypatch):
     monkeypatch.setattr(limits, "ROWS", 100)
-    (path := tmp_path / "t.csv").write_text("path,y\n" + 'a,"b\nc"\n\n,\n' * 100)
+    path = tmp_path / "t.csv"
+    path.write_text("path,y\n" + 'a,"b\nc"\n\n,\n' * 100)
     assert len(read_table(path, ["path"]).rows) == 100
     path.write_text("path,y\n" + "a,b\n" * 101)
     with pytest.raises(FaultlineError, match="has over 100 rows"):
@@ -224,10 +224,12 @@ def test_a_workbooks_empty_cells_far_to_the_right_are_not_read(tmp_path, monkeyp
         book.active.append(["path" if row == 1 else f"{row}.png"])
         book.active.cell(row, 16384).number_format = "0.0"
     book.save(tmp_path / "t.xlsx")
-    widths, whole = [], ReadOnlyWorksheet._get_row
+    widths = []
+    get_row = ReadOnlyWorksheet._get_row
 
     def counted(*arguments):
-        widths.append(len(row := whole(*arguments)))
+        row = get_row(*arguments)
+        widths.append(len(row))
         return row
 
     monkeypatch.setattr(ReadOnlyWorksheet, "_get_row", counted)

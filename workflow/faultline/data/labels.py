@@ -1,62 +1,84 @@
-"""A table's labels, matched to a model's classes."""
+"""Matching a table's labels to a model's classes."""
 
-import ast
 import difflib
 import re
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
 from faultline.arrays import Array
-from faultline.data.flags import FLAGS, NONE, UNKNOWN, UNMENTIONED
+from faultline.data.cells import fold
+from faultline.data.label_formats import (
+    BLANK_LABEL,
+    FLAG_MEANINGS,
+    NONE_LABEL,
+    UNKNOWN_PREFIX,
+    split_label,
+)
 from faultline.data.samples import Correction, Samples
-from faultline.data.spelling import fold
 from faultline.errors import FaultlineError, listing
 
 UNLABELLED = -1
+NO_CLASS_LABELS = {NONE_LABEL, BLANK_LABEL, "none", "no finding", "no findings", "normal"}
 
 # Spreadsheets and YAML turn each of these into the other.
-_ALIASES = {"true": "yes", "yes": "true", "false": "no", "no": "false"}
-NO_CLASS = {NONE, UNMENTIONED, "none", "no finding", "no findings", "normal"}
-_SYNSET = r"^(n\d{8})\W*"
+_BOOLEAN_ALIASES = {"true": "yes", "yes": "true", "false": "no", "no": "false"}
+_SYNSET_PREFIX = re.compile(r"^(n\d{8})\W*")
+_MISSPELLING_SIMILARITY = 0.75
 
 
-def _loose(name: str) -> str:
-    """`dung_beetle` is `Dung beetle`, but `-1` is not `1`, nor `A-` `A`."""
+def _fold_words(name: str) -> str:
+    """Makes `dung_beetle` equal `Dung beetle`, but not `-1` equal `1`, nor `A-` equal `A`."""
     return fold(re.sub(r"(?<=\w)[_-](?=\w)", " ", name))
 
 
-# What a label may give of a class such as `n01440764 tench, Tinca tinca`, the surest last.
+def _boolean_alias(name: str) -> str:
+    return _BOOLEAN_ALIASES.get(fold(name), "")
+
+
+def _first_synonym(name: str) -> str:
+    return _fold_words(_SYNSET_PREFIX.sub("", name).partition(",")[0])
+
+
+def _all_synonyms(name: str) -> str:
+    return _fold_words(_SYNSET_PREFIX.sub("", name))
+
+
+def _synset_id(name: str) -> str:
+    match = _SYNSET_PREFIX.match(name)
+    return match[1] if match else ""
+
+
+# How a label may spell a class such as `n01440764 tench, Tinca tinca`. Later ones take precedence.
 _SPELLINGS: list[Callable[[str], str]] = [
-    lambda name: _ALIASES.get(fold(name), ""),
-    lambda name: _loose(re.sub(_SYNSET, "", name).partition(",")[0]),
-    lambda name: _loose(re.sub(_SYNSET, "", name)),
-    lambda name: re.sub(f"{_SYNSET}.*|.*", r"\1", name),
-    _loose,
+    _boolean_alias,
+    _first_synonym,
+    _all_synonyms,
+    _synset_id,
+    _fold_words,
     fold,
     str,
 ]
 
 
-def is_unused(name: str) -> bool:
-    """Whether this stands for an output that `classes` leaves blank."""
+def _index_by_spelling(classes: Sequence[str]) -> dict[str, int]:
+    """Each class's index under every spelling that it shares with no other class."""
+    indices = {}
+    for spell in _SPELLINGS:
+        spellings = list(map(spell, classes))
+        counts = Counter(spellings)
+        for index, spelling in enumerate(spellings):
+            if spelling and counts[spelling] == 1:
+                indices[spelling] = index
+    return indices
+
+
+def is_unused_output(name: str) -> bool:
+    """Whether this name stands for an output that `classes` leaves blank."""
     return bool(re.fullmatch(r"\(\d+\)", name))
-
-
-def listed_names(label: str) -> list[str]:
-    """The parts of `A|B`, `A;B`, `['A', 'B']` or `3 7`."""
-    if label[:1] + label[-1:] in ("[]", "()", "{}"):
-        with suppress(ValueError, SyntaxError, TypeError, RecursionError):
-            # numpy prints a list with no commas.
-            items = ast.literal_eval(re.sub(r"(?<=['\d])\s+(?=['\d])", ",", label))
-            return [str(item).strip() for item in ([items] if isinstance(items, str) else items)]
-        label = label[1:-1] if label[0] == "[" else label
-    signs = "[ ,]" if re.fullmatch(r"\d+([ ,]+\d+)+", label) else "[|;]"
-    return [name.strip() for name in re.split(signs, label) if name.strip()]
 
 
 @dataclass(frozen=True)
@@ -64,233 +86,308 @@ class Vocabulary:
     """The names that occur in a table's labels."""
 
     classes: set[str]
-    others: set[str]  # that are no class of the model
+    others: set[str]  # the names that are not classes of the model
 
 
-class Matcher:
+class LabelMatcher:
+    """Finds the classes that a dataset's labels name."""
+
     def __init__(self, samples: Samples, classes: Sequence[str]) -> None:
-        self._samples, self._classes = samples, classes
+        self._samples = samples
+        self._classes = classes
+        self._columns = samples.label_columns
         self._labels = list(dict.fromkeys(filter(None, samples.labels or [])))
-        self._lookup = {str(i): i for i in range(len(classes))} if samples.label_is_index else {}
-        for spelled in () if samples.label_is_index else _SPELLINGS:
-            counts = Counter(names := list(map(spelled, classes)))
-            self._lookup |= {name: i for i, name in enumerate(names) if name and counts[name] == 1}
         self._renamed = {fold(old): new for old, new in samples.renamed.items()}
+        if samples.label_is_index:
+            self._indices = {str(index): index for index in range(len(classes))}
+        else:
+            self._indices = _index_by_spelling(classes)
 
     def index(self, name: str) -> int | None:
-        if (new := self._renamed.get(fold(name))) in self._classes:
-            return self._classes.index(str(new))
-        name = new or name
-        spellings = (name, fold(name), _loose(name))
-        return next((self._lookup[one] for one in spellings if one in self._lookup), None)
+        """The index of the class with this name in any spelling, or None."""
+        renamed = self._renamed.get(fold(name))
+        if renamed is not None and renamed in self._classes:
+            return self._classes.index(renamed)
+        name = renamed or name
+        for spelling in (name, fold(name), _fold_words(name)):
+            if spelling in self._indices:
+                return self._indices[spelling]
+        return None
 
-    @cached_property
-    def _unsure(self) -> list[str]:
-        """The labels -1, where those stand beside numbers from 0 and name no class."""
-        numbers = set(map(fold, self._labels))
-        meant = self.index("-1") is None and ("0" in numbers or numbers == {"-1"})
-        return [label for label in self._labels if meant and fold(label) == "-1"]
-
-    def one_of(self) -> dict[str, int]:
-        """Each label's class."""
-        found: dict[str, int | None] = {label: self.index(label) for label in self._labels}
-        for label in (label for label, index in found.items() if index is None):
-            if label in (UNMENTIONED, *self._unsure) or UNKNOWN in label:
-                found[label] = UNLABELLED
-            elif len(self._classes) == 2 and self._is_flag:
-                (own,) = self._covered()
-                found[label] = own if FLAGS[fold(label)] == "positive" else 1 - own
-            elif len(names := list(self._names(label))) == 1:
-                found[label] = self.index(names[0])
-        if unknown := [label for label, index in found.items() if index is None]:
-            several = any(len(listed_names(label)) > 1 for label in unknown)
-            remedy = " If a sample can have several classes, set `multi_label: true`." * several
-            raise self._error({label: label for label in unknown}, remedy)
-        return {label: index or 0 for label, index in found.items()}
-
-    @cached_property
-    def _are_vectors(self) -> bool:
-        """Whether each label has a 0 or 1 for every class. `0 1` alone may be two positions."""
-        lists = [list(map(fold, listed_names(label))) for label in self._labels]
-        whole = all(len(own) == len(self._classes) and set(own) <= {"0", "1"} for own in lists)
-        return whole and any(len(set(own)) < len(own) or own[0] == "1" for own in lists)
-
-    def _names(self, label: str) -> Iterator[str]:
-        names = [label] if self.index(label) is not None else listed_names(label)
-        if self._are_vectors:
-            names = [str(i) for i, flag in enumerate(names) if fold(flag) == "1"]
-            names = (
-                names if self._samples.label_is_index else [self._classes[int(i)] for i in names]
-            )
-        for name in names:
-            if self.index(name) is not None or name.startswith(UNKNOWN):
-                yield name
-                continue
-            for part in map(str.strip, name.split(",")):
-                words = part.split() if self.index(part) is None else []
-                yield from words if words and None not in map(self.index, words) else [part]
-
-    def _foreign(self) -> dict[str, str]:
-        """Names that are no class of the model, each with a label that holds it."""
-        named = ((name, label) for label in self._labels for name in self._names(label))
-        return {
-            name: label
-            for name, label in reversed(list(named))
-            if self.index(name) is None
-            and not name.startswith(UNKNOWN)
-            and _loose(self._renamed.get(fold(name), name)) not in NO_CLASS
-        }
-
-    def _covered(self) -> list[int]:
-        """The classes that the table speaks of, where each has a column of its own."""
-        columns = self._samples.label_columns
-        if len(columns) > 1 or (columns and self.index(columns[0]) is not None):
-            return [index for index in map(self.index, columns) if index is not None]
-        return list(range(len(self._classes)))
-
-    @cached_property
-    def _is_flag(self) -> bool:
-        """Whether the label's column is named for a class, and says yes or no."""
-        columns, values = self._samples.label_columns, set(map(fold, self._labels))
-        named = len(columns) == 1 and self.index(columns[0]) is not None
-        return named and values <= set(FLAGS) and not self._samples.label_is_index
-
-    def has(self, target: str) -> dict[str, int]:
-        """For each label, 1 if it names this class, and 0 if it does not."""
-        own = self._classes.index(target)
-        if (covered := self._covered()) and own not in covered:
-            return dict.fromkeys(self._labels, UNLABELLED)
-        if self._is_flag:
-            answers = {"positive": 1, "negative": 0, "uncertain": UNLABELLED}
-            return {label: answers[FLAGS[fold(label)]] for label in self._labels}
-        found, matched, foreign = {}, False, self._foreign()
+    def encode_multiclass(self) -> dict[str, int]:
+        """Each distinct label's class index, or UNLABELLED."""
+        encoding = {}
+        unmatched = {}
         for label in self._labels:
-            names = list(self._names(label))
-            doubted = (self.index(name.removeprefix(UNKNOWN)) for name in names)
-            indices = set(map(self.index, names))
-            found[label] = 1 if own in indices else UNLABELLED if own in doubted else 0
-            matched = matched or bool(indices - {None})
-        if foreign and not matched:
-            raise self._error(dict(reversed(foreign.items())))
+            index = self._single_class(label)
+            if index is None:
+                unmatched[label] = label
+            else:
+                encoding[label] = index
+        if not unmatched:
+            return encoding
+        remedy = ""
+        if any(len(split_label(label)) > 1 for label in unmatched):
+            remedy = " If a sample can have several classes, set `multi_label: true`."
+        raise self._unmatched_error(unmatched, remedy)
+
+    def encode_one_vs_rest(self, target: str) -> dict[str, int]:
+        """For each distinct label, 1 if it names the class `target`, 0 if not, or UNLABELLED."""
+        target_index = self._classes.index(target)
+        labelled_classes = self._labelled_classes()
+        if labelled_classes and target_index not in labelled_classes:
+            return dict.fromkeys(self._labels, UNLABELLED)
+        if self._is_flag_column:
+            codes = {"positive": 1, "negative": 0, "uncertain": UNLABELLED}
+            return {label: codes[FLAG_MEANINGS[fold(label)]] for label in self._labels}
+
+        encoding = {}
+        any_class_named = False
+        for label in self._labels:
+            names = list(self._names_in(label))
+            indices = set(map(self.index, names)) - {None}
+            any_class_named = any_class_named or bool(indices)
+            if target_index in indices:
+                encoding[label] = 1
+            elif target_index in (self.index(name.removeprefix(UNKNOWN_PREFIX)) for name in names):
+                encoding[label] = UNLABELLED
+            else:
+                encoding[label] = 0
+
+        unmatched = self._unmatched_names()
+        if unmatched and not any_class_named:
+            raise self._unmatched_error(dict(reversed(unmatched.items())))
         # With a column of its own, the class cannot hide under another name.
-        alike = {n: label for n, label in foreign.items() if _resembles(n, target)}
-        if alike and len(self._samples.label_columns) < 2:
+        similar = {name: label for name, label in unmatched.items() if _resembles(name, target)}
+        if similar and len(self._columns) < 2:
             remedy = f" If it means {target!r}, or `none`, say so under `rename_labels`."
-            raise self._error(alike, remedy)
-        return found
+            raise self._unmatched_error(similar, remedy)
+        return encoding
 
     def vocabulary(self) -> Vocabulary | None:
         """None unless the labels are lists of names, in which a class is negative by omission."""
-        columns = self._samples.label_columns
-        if not self._labels or self._is_flag or self._are_vectors or len(columns) > 1:
+        if not self._labels or self._is_flag_column or self._is_multi_hot or len(self._columns) > 1:
             return None
-        named = {self.index(name) for label in self._labels for name in self._names(label)}
-        classes = {name for index, name in enumerate(self._classes) if index in named}
-        return Vocabulary(classes, set(map(_loose, self._foreign())))
+        named = {self.index(name) for label in self._labels for name in self._names_in(label)}
+        return Vocabulary(
+            classes={name for index, name in enumerate(self._classes) if index in named},
+            others=set(map(_fold_words, self._unmatched_names())),
+        )
 
     def remarks(self, multi_label: bool, target: str | None) -> Iterator[str]:
-        if unsure := sum((self._samples.labels or []).count(label) for label in self._unsure):
-            yield f"{unsure:,} row(s) have the label -1, and count as unlabelled."
+        """What the user should know about how the labels were read."""
+        row_labels = self._samples.labels or []
+        n_uncertain = sum(map(row_labels.count, self._uncertain_labels))
+        if n_uncertain:
+            yield f"{n_uncertain:,} row(s) have the label -1, and count as unlabelled."
         if not multi_label or not self._labels:
             return
-        if not self._is_flag and (foreign := sorted(self._foreign())):
+        unmatched = [] if self._is_flag_column else sorted(self._unmatched_names())
+        if unmatched:
             yield (
-                f"The labels {listing(foreign)} are no class of the model, and are passed over. "
+                f"The labels {listing(unmatched)} are no class of the model, and are passed over. "
                 "`rename_labels` makes one count as a class."
             )
-        covered = self._covered()
-        lacking = [n for i, n in enumerate(self._classes) if i not in covered and not is_unused(n)]
-        if lacking and target in (None, *lacking):
-            yield f"No column labels the class(es) {listing(lacking)}."
-        if not target and (lacking or any(UNKNOWN in label for label in self._labels)):
+        labelled_classes = self._labelled_classes()
+        without_column = [
+            name
+            for index, name in enumerate(self._classes)
+            if index not in labelled_classes and not is_unused_output(name)
+        ]
+        if without_column and (target is None or target in without_column):
+            yield f"No column labels the class(es) {listing(without_column)}."
+        has_unknowns = any(UNKNOWN_PREFIX in label for label in self._labels)
+        if not target and (without_column or has_unknowns):
             yield (
                 "An audit with no `target` leaves a row unlabelled if any of its classes is "
                 "unknown."
             )
 
-    def _error(self, unknown: dict[str, str], remedy: str = "") -> FaultlineError:
-        samples, (name, label) = self._samples, next(iter(unknown.items()))
-        others = f" Nor are {listing(list(unknown)[1:])}." if len(unknown) > 1 else ""
-        if all(name.isdigit() for name in unknown) and not samples.label_is_index:
+    def _single_class(self, label: str) -> int | None:
+        """The index of the one class that a label names, UNLABELLED, or None if there is none."""
+        index = self.index(label)
+        if index is not None:
+            return index
+        if label == BLANK_LABEL or label in self._uncertain_labels or UNKNOWN_PREFIX in label:
+            return UNLABELLED
+        if len(self._classes) == 2 and self._is_flag_column:
+            (flagged,) = self._labelled_classes()
+            return flagged if FLAG_MEANINGS[fold(label)] == "positive" else 1 - flagged
+        names = list(self._names_in(label))
+        return self.index(names[0]) if len(names) == 1 else None
+
+    def _is_class(self, name: str) -> bool:
+        return self.index(name) is not None
+
+    @cached_property
+    def _uncertain_labels(self) -> list[str]:
+        """The spellings of -1, if it names no class and stands alone or beside numbers from 0."""
+        values = set(map(fold, self._labels))
+        if self._is_class("-1") or not ("0" in values or values == {"-1"}):
+            return []
+        return [label for label in self._labels if fold(label) == "-1"]
+
+    @cached_property
+    def _is_multi_hot(self) -> bool:
+        """Whether each label has a 0 or 1 for every class."""
+        vectors = [list(map(fold, split_label(label))) for label in self._labels]
+        n_classes = len(self._classes)
+        if not all(len(vector) == n_classes and set(vector) <= {"0", "1"} for vector in vectors):
+            return False
+        # `0 1` alone may be a list of two class indices.
+        return any(len(set(vector)) < len(vector) or vector[0] == "1" for vector in vectors)
+
+    @cached_property
+    def _is_flag_column(self) -> bool:
+        """Whether the labels' column is named for a class, and says yes or no."""
+        if self._samples.label_is_index or len(self._columns) != 1:
+            return False
+        holds_flags = all(fold(label) in FLAG_MEANINGS for label in self._labels)
+        return holds_flags and self._is_class(self._columns[0])
+
+    def _labelled_classes(self) -> list[int]:
+        """The indices of the classes that have a column, or of all if columns are not classes."""
+        if len(self._columns) > 1 or any(map(self._is_class, self._columns)):
+            return [index for index in map(self.index, self._columns) if index is not None]
+        return list(range(len(self._classes)))
+
+    def _names_in(self, label: str) -> Iterator[str]:
+        """The names that a label lists. Commas and spaces separate only outside class names."""
+        names = [label] if self._is_class(label) else split_label(label)
+        if self._is_multi_hot:
+            indices = [index for index, flag in enumerate(names) if fold(flag) == "1"]
+            if self._samples.label_is_index:
+                names = list(map(str, indices))
+            else:
+                names = [self._classes[index] for index in indices]
+        for name in names:
+            if self._is_class(name) or name.startswith(UNKNOWN_PREFIX):
+                yield name
+                continue
+            for part in map(str.strip, name.split(",")):
+                words = part.split()
+                if words and not self._is_class(part) and all(map(self._is_class, words)):
+                    yield from words
+                else:
+                    yield part
+
+    def _unmatched_names(self) -> dict[str, str]:
+        """The names that are not classes of the model, each with the first label that holds it."""
+        unmatched = {}
+        for label in reversed(self._labels):
+            for name in reversed(list(self._names_in(label))):
+                if self._is_class(name) or name.startswith(UNKNOWN_PREFIX):
+                    continue
+                if _fold_words(self._renamed.get(fold(name), name)) not in NO_CLASS_LABELS:
+                    unmatched[name] = label
+        return unmatched
+
+    def _unmatched_error(self, unmatched: dict[str, str], remedy: str = "") -> FaultlineError:
+        """`unmatched` maps names to labels that hold them. The error points at the first."""
+        first, *rest = unmatched
+        index = (self._samples.labels or []).index(unmatched[first])
+        others = f" Nor are {listing(rest)}." if rest else ""
+        if all(map(str.isdigit, unmatched)) and not self._samples.label_is_index:
             remedy += " If labels are positions, set `label_is_index: true`."
         return FaultlineError(
-            f"{samples.place((samples.labels or []).index(label))}: the label {name!r} is not in "
+            f"{self._samples.place(index)}: the label {first!r} is not in "
             f"`classes` ({listing(self._classes)}).{others} Correct the label or `classes`, or "
             f"drop such rows with `where`.{remedy}"
         )
 
 
 def _resembles(name: str, target: str) -> bool:
-    """A misspelling, or a kind of it such as `pleural effusion` for `Effusion`."""
-    first, second = (set(re.findall(r"\w+", _loose(one))) for one in (name, target))
-    close = difflib.SequenceMatcher(None, _loose(name), _loose(target)).ratio() >= 0.75
-    return close or (bool(first) and (first <= second or second <= first))
+    """Whether the name misspells the target or is a kind of it, as `pleural effusion` is."""
+    name = _fold_words(name)
+    target = _fold_words(target)
+    if difflib.SequenceMatcher(None, name, target).ratio() >= _MISSPELLING_SIMILARITY:
+        return True
+    name_words = set(re.findall(r"\w+", name))
+    target_words = set(re.findall(r"\w+", target))
+    return bool(name_words) and (name_words <= target_words or target_words <= name_words)
 
 
 def class_indices(samples: Samples, classes: Sequence[str], target: str | None = None) -> Array:
-    """Each row's position in `classes`, or UNLABELLED.
+    """Each sample's index in `classes`, or UNLABELLED, after corrections. Shape (n_samples,).
 
     With `target`, labels are lists such as `Edema|Mass`, and the result is 1 where it is named.
     """
     if samples.labels is None:
         return np.full(len(samples), UNLABELLED)
-    matcher = Matcher(samples, classes)
-    found = (matcher.has(target) if target else matcher.one_of()) | {"": UNLABELLED}
-    truth = np.array([found[label] for label in samples.labels])
-    return _corrected(truth, samples, classes, target) if samples.corrections else truth
+    matcher = LabelMatcher(samples, classes)
+    encoding = matcher.encode_one_vs_rest(target) if target else matcher.encode_multiclass()
+    encoding[""] = UNLABELLED
+    y_true = np.array([encoding[label] for label in samples.labels])
+    if samples.corrections:
+        return _apply_corrections(y_true, samples, classes, target)
+    return y_true
 
 
-def answer_index(
-    answer: str, matcher: Matcher, classes: Sequence[str], target: str | None
+def _encode_answer(
+    answer: str, place: str, matcher: LabelMatcher, classes: Sequence[str], target: str | None
 ) -> int | None:
-    """For a class that a person typed into a sheet. With `target`, it is `X` or `not X`, and gives
-    None for another class. Raises KeyError if it names none."""
-    negated = bool(target and matcher.index(answer) is None and fold(answer).startswith("not "))
-    if (index := matcher.index(answer[4:] if negated else answer)) is None:
-        return {"unknown": UNLABELLED, "?": UNLABELLED}[fold(answer)]
-    return index if not target else int(not negated) if classes[index] == target else None
+    """Encodes a class that a person typed into a sheet, or gives None for a blank.
+
+    With `target`, the answer is `X` or `not X`, and one about another class also gives None.
+    """
+    if not answer:
+        return None
+    index = matcher.index(answer)
+    negated = bool(target) and index is None and fold(answer).startswith("not ")
+    if negated:
+        index = matcher.index(answer[len("not ") :])
+    if index is None:
+        if fold(answer) in ("unknown", "?"):
+            return UNLABELLED
+        raise FaultlineError(
+            f"{place}: {fold(answer)!r} is not in `classes` ({listing(classes)}). Write a class, "
+            "or `unknown` to leave the sample unlabelled."
+        )
+    if not target:
+        return index
+    return int(not negated) if classes[index] == target else None
 
 
-def _corrected(truth: Array, samples: Samples, classes: Sequence[str], target: str | None) -> Array:
-    matcher = Matcher(replace(samples, labels=None, label_is_index=False), classes)
-    positions = {row: index for index, row in enumerate(samples.rows)}
+def _apply_corrections(
+    y_true: Array, samples: Samples, classes: Sequence[str], target: str | None
+) -> Array:
+    matcher = LabelMatcher(replace(samples, labels=None, label_is_index=False), classes)
+    index_of_row = {row: index for index, row in enumerate(samples.rows)}
 
-    def class_of(answer: str, place: str) -> int | None:
-        try:
-            return answer_index(answer, matcher, classes, target) if answer else None
-        except KeyError as error:
+    def check_old_label(correction: Correction, also_allowed: int | None = None) -> None:
+        old = _encode_answer(correction.old, correction.place, matcher, classes, target)
+        if old is not None and y_true[index_of_row[correction.row]] not in (old, also_allowed):
             raise FaultlineError(
-                f"{place}: {error} is not in `classes` ({listing(classes)}). Write a class, or "
-                "`unknown` to leave the sample unlabelled."
-            ) from error
-
-    def refuse_other_label(line: Correction, allowed: list[int]) -> None:
-        before = class_of(line.old, line.place)
-        if before is not None and truth[positions[line.row]] not in (before, *allowed):
-            raise FaultlineError(
-                f"{line.place}: {samples.table}, row {line.row} no longer has the label "
-                f"{line.old!r}, so it may be another sample. If the rows have moved, replace this "
-                "file by the wrong_labels.csv of a run that used it, or put them back for one such "
-                "run. If the label was edited, write the table's label on this line."
+                f"{correction.place}: {samples.table}, row {correction.row} no longer has the "
+                f"label {correction.old!r}, so it may be another sample. If the rows have moved, "
+                "replace this file by the wrong_labels.csv of a run that used it, or put them back "
+                "for one such run. If the label was edited, write the table's label on this line."
             )
 
-    corrected = truth.copy()
-    settled: dict[int, Correction] = {}
-    trusts_rows = False
-    for line in samples.corrections:
-        if line.row not in positions or (after := class_of(line.new, line.place)) is None:
+    y_corrected = y_true.copy()
+    first_by_row: dict[int, Correction] = {}
+    relies_on_row_numbers = False
+    for correction in samples.corrections:
+        if correction.row not in index_of_row:
             continue
-        refuse_other_label(line, [after])
-        index = positions[line.row]
-        if settled.setdefault(line.row, line) is not line and corrected[index] != after:
+        new = _encode_answer(correction.new, correction.place, matcher, classes, target)
+        if new is None:
+            continue
+        check_old_label(correction, also_allowed=new)
+        index = index_of_row[correction.row]
+        first = first_by_row.setdefault(correction.row, correction)
+        if first is not correction and y_corrected[index] != new:
             raise FaultlineError(
-                f"{line.place}: an earlier line corrects row {line.row} otherwise "
-                f"({settled[line.row].place}). Keep one."
+                f"{correction.place}: an earlier line corrects row {correction.row} otherwise "
+                f"({first.place}). Keep one."
             )
-        corrected[index] = after
-        trusts_rows = trusts_rows or (line.by_row and after != truth[index])
+        y_corrected[index] = new
+        if correction.by_row and new != y_true[index]:
+            relies_on_row_numbers = True
+
     # With two classes, a moved row has either the old label or the new. So all lines must agree.
-    for line in [*samples.corrections, *samples.uncorrected] if trusts_rows else []:
-        if line.by_row and line.row in positions:
-            refuse_other_label(line, [])
-    return corrected
+    if relies_on_row_numbers:
+        for correction in [*samples.corrections, *samples.uncorrected]:
+            if correction.by_row and correction.row in index_of_row:
+                check_old_label(correction)
+    return y_corrected

@@ -1,35 +1,45 @@
-"""Tables as people save them, in any format, read as text."""
+"""Tables as people save them, in any format, read as columns of text."""
 
 import re
 from collections.abc import Container, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import chain, islice
 from pathlib import Path, PurePosixPath
+from typing import NamedTuple, Self
 
 from faultline import limits
-from faultline.data.delimited import read_delimited
+from faultline.data.cells import fold_header
 from faultline.data.folders import read_folder, sample_suffixes
-from faultline.data.records import HEADER_WITHIN, Record, find_header, format_of, too_long
-from faultline.data.spelling import fold_header
-from faultline.data.typed_tables import read_json, read_parquet
-from faultline.data.workbooks import UNCOMPUTED, read_workbook
-from faultline.errors import FaultlineError, listing, suggestion
-
-_TYPED = dict.fromkeys((".parquet", ".pq"), read_parquet) | dict.fromkeys(
-    (".jsonl", ".ndjson", ".json"), read_json
+from faultline.data.table_formats import (
+    HEADER_SEARCH_ROWS,
+    UNCOMPUTED_FORMULA,
+    Record,
+    find_header,
+    format_suffix,
+    read_delimited,
+    read_json,
+    read_parquet,
+    read_workbook,
+    too_many_rows_error,
 )
+from faultline.errors import FaultlineError, listing, suggestion
 
 
 @dataclass(frozen=True)
 class Table:
     path: Path
-    rows: list[int]
+    rows: list[int]  # each row's number, as an editor shows it
     columns: dict[str, list[str]]
-    remarks: list[str] = field(default_factory=list)  # what was passed over or guessed
+    remarks: list[str] = field(default_factory=list)  # what was skipped or guessed in reading
 
-    def take(self, indices: Sequence[int]) -> "Table":
+    def take(self, indices: Sequence[int]) -> Self:
         columns = {name: [cells[i] for i in indices] for name, cells in self.columns.items()}
         return replace(self, rows=[self.rows[i] for i in indices], columns=columns)
+
+
+class OpenTable(NamedTuple):
+    header: list[str]
+    records: Iterator[Record]
 
 
 def read_table(
@@ -41,69 +51,75 @@ def read_table(
     optional: Sequence[str] = (),
     keep: Container[int] | None = None,
 ) -> Table:
-    """The wanted columns under the names asked for, in all rows or in those to `keep`.
+    """The wanted columns, under the names asked for. `keep` selects rows by their numbers.
 
-    With `everything`, all named columns as spelled; `wanted` then only helps find the header.
+    With `everything`, all named columns are read, and `wanted` only helps to find the header.
     """
     remarks: list[str] = []
     header, records = open_table(path, wanted, sheet, remarks)
     if everything:
         positions = {name: header.index(name) for name in header if name}
     else:
-        present = [name for name in optional if fold_header(name) in map(fold_header, header)]
-        positions = locate(path, header, [*wanted, *present])
-    kept = records if keep is None else (one for one in records if one[0] in keep)
-    return _collected(Table(path, [], {}, remarks), positions, kept, wanted)
+        folded_header = set(map(fold_header, header))
+        present = [name for name in optional if fold_header(name) in folded_header]
+        positions = locate_columns(path, header, [*wanted, *present])
+    if keep is not None:
+        records = (record for record in records if record.row in keep)
+    return replace(_collect_columns(path, records, positions, wanted), remarks=remarks)
 
 
-def read_parts(
+def read_table_chunks(
     path: Path, wanted: Sequence[str], sheet: str | None, keep: Container[int], size: int
 ) -> Iterator[Table]:
-    """As `read_table`, in parts of `size` rows."""
+    """Like `read_table`, in chunks of `size` rows."""
     header, records = open_table(path, wanted, sheet)
-    positions, kept = locate(path, header, wanted), (one for one in records if one[0] in keep)
-    for first in kept:
-        part = chain([first], islice(kept, size - 1))
-        yield _collected(Table(path, [], {}), positions, part, wanted)
+    positions = locate_columns(path, header, wanted)
+    selected = (record for record in records if record.row in keep)
+    for first in selected:
+        chunk = chain([first], islice(selected, size - 1))
+        yield _collect_columns(path, chunk, positions, wanted)
 
 
-def _collected(
-    table: Table, positions: dict[str, int], records: Iterable[Record], wanted: Sequence[str]
+def _collect_columns(
+    path: Path, records: Iterable[Record], positions: dict[str, int], wanted: Sequence[str]
 ) -> Table:
-    """Fills the empty `table`."""
-    path, needed = table.path, set(map(fold_header, wanted))
-    table.columns.update({name: [] for name in positions})
-    for row, cells in records:
-        table.rows.append(row)
+    rows = []
+    columns: dict[str, list[str]] = {name: [] for name in positions}
+    for record in records:
+        rows.append(record.row)
         for name, position in positions.items():
-            table.columns[name].append(cells[position])
-    if not table.rows:
+            columns[name].append(record.cells[position])
+    if not rows:
         raise FaultlineError(f"{path} has a header and no rows. Add a row for each sample.")
-    for name, cells in table.columns.items():
-        if fold_header(name) in needed and UNCOMPUTED in cells:
+    required = set(map(fold_header, wanted))
+    for name, cells in columns.items():
+        if fold_header(name) in required and UNCOMPUTED_FORMULA in cells:
             raise FaultlineError(
-                f"{path}, row {table.rows[cells.index(UNCOMPUTED)]}, column {name!r}: its formula "
-                "has no stored value. Open the workbook in a spreadsheet program, and save it."
+                f"{path}, row {rows[cells.index(UNCOMPUTED_FORMULA)]}, column {name!r}: its formula"
+                " has no stored value. Open the workbook in a spreadsheet program, and save it."
             )
-    return table
+    return Table(path, rows, columns)
 
 
 def check_columns(path: Path, wanted: Sequence[str], sheet: str | None) -> None:
-    """Reads no more than the header."""
-    locate(path, open_table(path, wanted, sheet)[0], wanted)
+    """Raises unless the table has the wanted columns. Only its header is read."""
+    locate_columns(path, open_table(path, wanted, sheet).header, wanted)
 
 
-def locate(path: Path, header: Sequence[str], wanted: Iterable[str]) -> dict[str, int]:
-    """Where each wanted column is, or an error that lists all that are not there."""
-    positions, problems = {}, []
+def locate_columns(path: Path, header: Sequence[str], wanted: Iterable[str]) -> dict[str, int]:
+    """Each wanted column's position. Raises one error for all that are missing or ambiguous."""
+    positions = {}
+    problems = []
     for name in dict.fromkeys(wanted):
-        found = [i for i, cell in enumerate(header) if cell == name] or [
-            i for i, cell in enumerate(header) if fold_header(cell) == fold_header(name)
-        ]
-        if len(found) == 1:
-            positions[name] = found[0]
-        elif found:
-            problems.append(f"{path} has {len(found)} columns called {name!r}. Rename all but one.")
+        matches = [i for i, cell in enumerate(header) if cell == name]
+        if not matches:
+            matches = [i for i, cell in enumerate(header) if fold_header(cell) == fold_header(name)]
+        if len(matches) == 1:
+            positions[name] = matches[0]
+        elif matches:
+            problems.append(
+                f"{path} has {len(matches)} columns called {name!r}. Rename all but one."
+            )
         else:
             remedy = suggestion(name, filter(None, header))
             problems.append(f"{path} has no column {name!r}. {remedy}")
@@ -114,61 +130,95 @@ def locate(path: Path, header: Sequence[str], wanted: Iterable[str]) -> dict[str
 
 def open_table(
     path: Path, wanted: Sequence[str], sheet: str | None = None, remarks: list[str] | None = None
-) -> tuple[list[str], Iterator[Record]]:
-    """The header, and the filled rows below it, each as wide as the header."""
-    remarks, form = [] if remarks is None else remarks, format_of(path)
+) -> OpenTable:
+    """The header, and the filled rows below it, each as wide as the header.
+
+    Whatever is skipped or guessed is appended to `remarks`.
+    """
+    if remarks is None:
+        remarks = []
     if not path.exists():
         raise FaultlineError(
             f"{path} does not exist. Paths in the config are relative to the working directory."
         )
-    if path.is_dir() or form in _TYPED:
-        records = enumerate(read_folder(path, remarks)) if path.is_dir() else _TYPED[form](path)
-        if not (header := next(records)[1]):
-            raise FaultlineError(f"{path} is empty. It needs an entry for each sample.")
-        return header, _rows_below(path, header, records)
-    if form in (".xls", ".ods", ".numbers", ".feather", ".arrow"):
+    suffix = format_suffix(path)
+    if path.is_dir():
+        table = _take_header(path, read_folder(path, remarks))
+    elif suffix in (".parquet", ".pq"):
+        table = _take_header(path, read_parquet(path))
+    elif suffix in (".jsonl", ".ndjson", ".json"):
+        table = _take_header(path, read_json(path))
+    elif suffix in (".xlsx", ".xlsm"):
+        table = _detect_header(path, read_workbook(path, wanted, sheet), wanted, remarks)
+    elif suffix in (".xls", ".ods", ".numbers", ".feather", ".arrow"):
         raise FaultlineError(f"{path}: this format is not read. Save it as .xlsx or CSV.")
-    if form in (".zst", ".7z", ".rar", ".tar", ".tgz"):
+    elif suffix in (".zst", ".7z", ".rar", ".tar", ".tgz"):
         raise FaultlineError(f"{path} is compressed in a way that is not read. Unpack it.")
-    workbook = form in (".xlsx", ".xlsm")
-    records = read_workbook(path, wanted, sheet) if workbook else read_delimited(path, wanted)
-    top = list(islice(records, HEADER_WITHIN))
-    if not top:
+    else:
+        table = _detect_header(path, read_delimited(path, wanted), wanted, remarks)
+    return OpenTable(table.header, _pad_to_header(path, table.header, table.records))
+
+
+def _take_header(path: Path, records: Iterator[Record]) -> OpenTable:
+    """For the formats whose first record is always the header."""
+    header = next(records).cells
+    if not header:
+        raise FaultlineError(f"{path} is empty. It needs an entry for each sample.")
+    return OpenTable(header, records)
+
+
+def _detect_header(
+    path: Path, records: Iterator[Record], wanted: Sequence[str], remarks: list[str]
+) -> OpenTable:
+    """For the formats that may have a title above the header, or no header at all."""
+    first_records = list(islice(records, HEADER_SEARCH_ROWS))
+    if not first_records:
         raise FaultlineError(f"{path} is empty. It needs a header and a row for each sample.")
-    (named, _), position = find_header(top, wanted)
-    header, records = top[position][1], chain(top[position + 1 :], records)
-    if not named and any(map(_names_a_file, _spaced(header))):
-        header, records = _headed(chain([top[position]], records))
-        remarks.append(f"The table has no header, so its columns are called {listing(header)}.")
-    return header, _rows_below(path, header, records)
+    match = find_header(first_records, wanted)
+    header = first_records[match.position].cells
+    if match.n_wanted or not any(map(_is_sample_name, _split_path_and_label(header))):
+        return OpenTable(header, chain(first_records[match.position + 1 :], records))
+    header = _default_header(_split_path_and_label(header))
+    remarks.append(f"The table has no header, so its columns are called {listing(header)}.")
+    body = chain(first_records[match.position :], records)
+    return OpenTable(header, (Record(row, _split_path_and_label(cells)) for row, cells in body))
 
 
-def _names_a_file(cell: str) -> bool:
+def _is_sample_name(cell: str) -> bool:
     return PurePosixPath(cell).suffix.lower() in sample_suffixes()
 
 
-def _spaced(cells: list[str]) -> list[str]:
-    """Lists such as ImageNet's have `path label` on each line."""
-    found = len(cells) == 1 and re.fullmatch(r"(.+\.[A-Za-z]\w*)\s+(.+)", cells[0])
-    return list(found.groups()) if found and _names_a_file(found[1]) else cells
+def _split_path_and_label(cells: list[str]) -> list[str]:
+    """Lists such as ImageNet's have `path label` on each line. Other rows are left as they are."""
+    if len(cells) == 1:
+        match = re.fullmatch(r"(.+\.[A-Za-z]\w*)\s+(.+)", cells[0])
+        if match and _is_sample_name(match[1]):
+            return list(match.groups())
+    return cells
 
 
-def _headed(records: Iterator[Record]) -> tuple[list[str], Iterator[Record]]:
-    first = next(records := ((row, _spaced(cells)) for row, cells in records))
-    header = [f"column {place + 1}" if first[1][2:] else "label" for place in range(len(first[1]))]
-    header[list(map(_names_a_file, first[1])).index(True)] = "path"
-    return header, chain([first], records)
+def _default_header(first_row: list[str]) -> list[str]:
+    width = len(first_row)
+    header = [f"column {i + 1}" if width > 2 else "label" for i in range(width)]
+    path_position = next(i for i, cell in enumerate(first_row) if _is_sample_name(cell))
+    header[path_position] = "path"
+    return header
 
 
-def _rows_below(path: Path, header: list[str], records: Iterable[Record]) -> Iterator[Record]:
+def _pad_to_header(path: Path, header: list[str], records: Iterable[Record]) -> Iterator[Record]:
     width = len(header)
-    for count, (row, cells) in enumerate(records):
+    for count, record in enumerate(records):
+        cells = record.cells
         if count == limits.ROWS:
-            raise too_long(path)
-        if any(cells[width:]):
+            raise too_many_rows_error(path)
+        if cells == header:  # concatenated files repeat their header
+            continue
+        if len(cells) == width:
+            yield record
+        elif any(cells[width:]):
             raise FaultlineError(
-                f"{path}, row {row}: more cells than the header's {width}. "
+                f"{path}, row {record.row}: more cells than the header's {width}. "
                 "Put quotes around a value that holds the separator."
             )
-        if cells != header:  # joined files repeat their header
-            yield row, cells[:width] + [""] * (width - len(cells))
+        else:
+            yield Record(record.row, cells[:width] + [""] * (width - len(cells)))
