@@ -1,3 +1,5 @@
+"""Reading image files of every mode and depth."""
+
 import numpy as np
 import pytest
 from PIL import Image
@@ -6,9 +8,8 @@ from pydicom.pixels import apply_voi_lut
 from pydicom.uid import ExplicitVRLittleEndian, SecondaryCaptureImageStorage, generate_uid
 
 from faultline import FaultlineError
-from faultline.data.fitting import Fit
 from faultline.data.images import read_image
-from faultline.data.pixel_scale import PixelScale
+from faultline.data.pixels import Fit, PixelScale
 
 GREY = np.linspace(0, 255, 24).round().astype(np.uint8).reshape(4, 6)
 COLOUR = np.dstack([GREY, GREY[::-1], 255 - GREY])
@@ -73,7 +74,7 @@ def test_resizing_and_cropping(tmp_path):
     np.testing.assert_array_equal(read(tmp_path / "a.png", size=(2, 2), crop=0.5), GREY[1:3, 2:4])
 
 
-def dicom(path, pixels, photometric="MONOCHROME2", bits=12, **tags):
+def write_dicom(path, pixels, photometric="MONOCHROME2", bits=12, **tags):
     file = Dataset()
     file.file_meta = FileMetaDataset()
     file.file_meta.TransferSyntaxUID = ExplicitVRLittleEndian
@@ -85,18 +86,19 @@ def dicom(path, pixels, photometric="MONOCHROME2", bits=12, **tags):
 
 
 def test_dicom(tmp_path):
-    path, deep = tmp_path / "IM0001", GREY.astype(np.uint16) * 16
-    dicom(path, deep)
+    path = tmp_path / "IM0001"
+    deep = GREY.astype(np.uint16) * 16
+    write_dicom(path, deep)
     with pytest.raises(FaultlineError, match="Set `preprocess.pixel_range`"):
         read(path)
     np.testing.assert_allclose(read(path, pixel_range=(0, 4095)), deep / 4095 * 255, atol=1e-3)
-    dicom(path, deep, "MONOCHROME1")
+    write_dicom(path, deep, "MONOCHROME1")
     np.testing.assert_allclose(read(path, pixel_range="per_image"), 255 - GREY, atol=1e-3)
-    dicom(path, GREY // 2, bits=8)
+    write_dicom(path, GREY // 2, bits=8)
     np.testing.assert_allclose(read(path), GREY // 2, atol=1e-3)
-    dicom(path, COLOUR, "RGB", bits=8)
+    write_dicom(path, COLOUR, "RGB", bits=8)
     np.testing.assert_array_equal(read(path, grey=False), COLOUR)
-    dicom(path, np.stack([deep, deep]))
+    write_dicom(path, np.stack([deep, deep]))
     with pytest.raises(FaultlineError, match="several frames"):
         read(path)
 
@@ -109,7 +111,7 @@ def test_dicom_rescale_and_window_against_pydicom(tmp_path):
         "WindowWidth": [900, 9],
     }
     deep = GREY.astype(np.uint16) * 16
-    expected = apply_voi_lut(deep * 0.5 - 1000, dicom(tmp_path / "a.dcm", deep, **tags))
+    expected = apply_voi_lut(deep * 0.5 - 1000, write_dicom(tmp_path / "a.dcm", deep, **tags))
     expected = (expected - expected.min()) / np.ptp(expected) * 255
     np.testing.assert_allclose(read(tmp_path / "a.dcm"), expected, atol=1e-3)
 

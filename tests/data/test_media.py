@@ -1,4 +1,4 @@
-"""Traits of real DICOM, TIFF and FLAC files."""
+"""The quirks of real DICOM, TIFF and FLAC files."""
 
 from pathlib import Path
 
@@ -10,7 +10,7 @@ from PIL import Image
 from pydicom.data import get_testdata_file
 
 from faultline.data.images import image_remarks, looks_like_image, open_image, read_image
-from faultline.data.pixel_scale import PixelScale
+from faultline.data.pixels import PixelScale
 from faultline.data.sounds import read_sound
 
 pytestmark = pytest.mark.usefixtures("here")
@@ -19,53 +19,60 @@ WINDOW = {"WindowCenter": 1000.5, "WindowWidth": 1001}
 WINDOWED = np.clip((RAMP - 500.0) / 1000, 0, 1)
 
 
-def item(**keys):
-    (found := pydicom.Dataset()).update(keys)
-    return found
+def dicom_item(**keys):
+    dataset = pydicom.Dataset()
+    dataset.update(keys)
+    return dataset
 
 
-def shown(stored=RAMP, kind="MONOCHROME2", bare=None, **keys):
-    file = item(SOPClassUID="1.2.840.10008.5.1.4.1.1.7", SOPInstanceUID="1.2")
-    file.set_pixel_data(stored, kind, 16)
+def displayed(stored=RAMP, photometric="MONOCHROME2", implicit_vr=None, **keys):
+    """Write a DICOM file, and read it from 0 to 1. With `implicit_vr` set, it has no preamble."""
+    file = dicom_item(SOPClassUID="1.2.840.10008.5.1.4.1.1.7", SOPInstanceUID="1.2")
+    file.set_pixel_data(stored, photometric, 16)
     file.update(keys)
-    if bare is not None:
+    if implicit_vr is not None:
         del file.file_meta
-    file.save_as("scan", implicit_vr=bare, enforce_file_format=bare is None)
+    file.save_as("scan", implicit_vr=implicit_vr, enforce_file_format=implicit_vr is None)
     assert looks_like_image(Path("scan"))
     return pytest.approx(np.asarray(open_image(Path("scan"))) / 255, abs=1e-5)
 
 
 @pytest.mark.parametrize("groups", ["Shared", "PerFrame"])
 def test_a_window_and_a_rescaling_in_functional_groups(groups):
-    rescaling = item(RescaleSlope=2, RescaleIntercept=0)
-    group = item(FrameVOILUTSequence=[item(**WINDOW)], PixelValueTransformationSequence=[rescaling])
-    assert shown(RAMP // 2, **{f"{groups}FunctionalGroupsSequence": [group]}) == WINDOWED
+    rescaling = dicom_item(RescaleSlope=2, RescaleIntercept=0)
+    group = dicom_item(
+        FrameVOILUTSequence=[dicom_item(**WINDOW)], PixelValueTransformationSequence=[rescaling]
+    )
+    assert displayed(RAMP // 2, **{f"{groups}FunctionalGroupsSequence": [group]}) == WINDOWED
 
 
-@pytest.mark.parametrize("kind", ["MONOCHROME1", "MONOCHROME2"])
-def test_an_inverse_shape_inverts_once(kind):
-    assert shown(kind=kind, PresentationLUTShape="INVERSE", **WINDOW) == 1 - WINDOWED
+@pytest.mark.parametrize("photometric", ["MONOCHROME1", "MONOCHROME2"])
+def test_an_inverse_shape_inverts_once(photometric):
+    assert (
+        displayed(photometric=photometric, PresentationLUTShape="INVERSE", **WINDOW) == 1 - WINDOWED
+    )
 
 
 @pytest.mark.parametrize("implicit", [True, False])
 def test_no_preamble(implicit):
-    assert shown(bare=implicit, **WINDOW) == WINDOWED
+    assert displayed(implicit_vr=implicit, **WINDOW) == WINDOWED
 
 
 def test_padding_stays_out_of_the_range():
     stored = np.where(RAMP == 80, -2000, RAMP.astype("i2")).astype("i2")
-    assert shown(stored, PixelPaddingValue=-2000) == stored.clip(0) / RAMP.max()
+    assert displayed(stored, PixelPaddingValue=-2000) == stored.clip(0) / RAMP.max()
 
 
 @pytest.mark.parametrize("packed", [None, "u1", "<u2"])
 def test_a_long_table_of_8_bit_entries(packed):
-    table, entries = item(), np.arange(1000) // 4
+    entries = np.arange(1000) // 4
+    table = dicom_item()
     table.add_new("LUTDescriptor", "US", [1000, 400, 8])
-    table.add_new(
-        "LUTData",
-        *(("OW", entries.astype(packed).tobytes()) if packed else ("US", entries.tolist())),
-    )
-    assert shown(VOILUTSequence=[table]) == np.clip(RAMP - 400.0, 0, 999) // 4 / 255
+    if packed:
+        table.add_new("LUTData", "OW", entries.astype(packed).tobytes())
+    else:
+        table.add_new("LUTData", "US", entries.tolist())
+    assert displayed(VOILUTSequence=[table]) == np.clip(RAMP - 400.0, 0, 999) // 4 / 255
 
 
 def test_compressed_dicom():
@@ -88,7 +95,8 @@ def test_compressed_dicom():
     ],
 )
 def test_a_turned_tiff(orientation, upright):
-    Image.fromarray(pixels := (RAMP // 16).astype("u1")).save("a.tif", tiffinfo={274: orientation})
+    pixels = (RAMP // 16).astype("u1")
+    Image.fromarray(pixels).save("a.tif", tiffinfo={274: orientation})
     np.testing.assert_array_equal(open_image(Path("a.tif")), upright(pixels))
 
 
@@ -103,13 +111,14 @@ def test_bands_pages_and_depths_of_tiffs():
     for name, colour in expected.items():
         pixels = read_image(Path(f"{name}.tif"), (4, 4), grey=False, scale=PixelScale((0, 255)))
         assert pixels[0, 0].tolist() == colour
-    said = " ".join(image_remarks([f"{name}.tif" for name in expected]))
+    remarks = " ".join(image_remarks([f"{name}.tif" for name in expected]))
     for part in ("1 have further pages", "1 have a last band", "1 are partly transparent"):
-        assert part in said
+        assert part in remarks
 
 
 def test_a_flac_of_unknown_length():
-    soundfile.write("a.flac", wave := 0.5 * np.sin(np.arange(70_000) / 9), 8000)
+    wave = 0.5 * np.sin(np.arange(70_000) / 9)
+    soundfile.write("a.flac", wave, 8000)
     content = bytearray(Path("a.flac").read_bytes())
     content[21] &= 0xF0  # STREAMINFO's count of samples has 36 bits
     content[22:26] = bytes(4)

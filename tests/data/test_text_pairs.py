@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from faultline import FaultlineError
-from faultline.data.text_pairs import MARK, shortened, split_texts, text_sample
+from faultline.data.texts import MARK, shorten_texts, split_texts, text_sample
 from faultline.robustness import perturb
 from faultline.stages.robustness.perturbators import PERTURBATORS
 from faultline.stages.shortcuts.tokens import tokens
@@ -22,7 +22,7 @@ def test_half_a_pair_is_blank_and_the_mark_is_refused():
 
 
 def test_a_long_first_text_does_not_hide_the_second():
-    assert split_texts(shortened(text_sample(["a" * 99, "b"]), 10)) == ["aaaaa…", "b"]
+    assert split_texts(shorten_texts(text_sample(["a" * 99, "b"]), 10)) == ["aaaaa…", "b"]
 
 
 @pytest.mark.parametrize("name", [*PERTURBATORS["text"], lambda text, *_: text[::-1]])
@@ -40,7 +40,8 @@ def test_a_shortcut_is_added_to_and_removed_from_the_text_that_has_it():
     def text(letter):
         return " ".join(f"{letter}{number}" for number in rng.integers(8, size=3))
 
-    pairs = [text_sample([text("p"), "never " * flag + text("h")]) for flag in predicted]
+    prefixes = ["never " if flag else "" for flag in predicted]
+    pairs = [text_sample([text("p"), prefix + text("h")]) for prefix in prefixes]
     feature = next(tokens(pairs, predicted))
     assert feature.name == "the word “never”"
     for plain, marked in zip(pairs[::2], pairs[1::2], strict=True):

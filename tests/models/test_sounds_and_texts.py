@@ -14,11 +14,10 @@ from faultline import FaultlineError
 from faultline.config.inputs import Audio, Tokens
 from faultline.config.models import Wiring
 from faultline.data.samples import Samples
-from faultline.data.sounds import Sound, read_sound
+from faultline.data.sounds import Sound, log_mel, mel_filters, read_sound
 from faultline.models.audio_input import infer_audio_input
 from faultline.models.describe import describe
 from faultline.models.extraction import extract
-from faultline.models.log_mel import log_mel, mel_filters
 from faultline.models.port import Port
 from faultline.runner.config.loading import parse_config
 from firefox import FIREFOX, firefox
@@ -32,10 +31,11 @@ def tone(hertz, rate, seconds=0.25):
 @pytest.mark.parametrize("rate", [8000, 44100])
 def test_any_format_rate_and_channel_count_gives_one_waveform(tmp_path, suffix, rate):
     stereo = np.outer(tone(440, rate), [1.5, 0.5])
-    soundfile.write(path := tmp_path / f"a.{suffix}", stereo, rate)
-    found = read_sound(path, 16000)
-    assert found.rate == 16000 and found.waveform.dtype == np.float32
-    assert np.abs(found.waveform - tone(440, 16000))[400:-400].max() < 0.04
+    path = tmp_path / f"a.{suffix}"
+    soundfile.write(path, stereo, rate)
+    sound = read_sound(path, 16000)
+    assert sound.rate == 16000 and sound.waveform.dtype == np.float32
+    assert np.abs(sound.waveform - tone(440, 16000))[400:-400].max() < 0.04
     assert len(read_sound(path, 16000, 0.1).waveform) == 1600
 
 
@@ -61,7 +61,7 @@ MEL = {"mels": 20, "hop": 100}
 
 
 @pytest.mark.parametrize(
-    ("shape", "given", "expected"),
+    ("shape", "keys", "expected"),
     [
         ((None, 800), {}, (800,)),
         ((None, 1, None), {"seconds": 0.5}, (1, 4000)),
@@ -75,15 +75,15 @@ MEL = {"mels": 20, "hop": 100}
         ((None, 800), {"seconds": 1}, "`audio.seconds` gives 8000"),
     ],
 )
-def test_the_graph_settles_a_sounds_shape_or_names_the_key(shape, given, expected):
-    arguments = [Port("x", "float32", shape)], Audio(rate=8000, **given)
+def test_the_graph_settles_a_sounds_shape_or_names_the_key(shape, keys, expected):
+    arguments = [Port("x", "float32", shape)], Audio(rate=8000, **keys)
     if isinstance(expected, str):
         with pytest.raises(FaultlineError, match=expected):
             infer_audio_input(*arguments)
         return
     feed = infer_audio_input(*arguments).feed([Sound(tone(3000, 8000), 8000)])["x"]
     assert feed.shape == (1, *expected)
-    if given.get("log_mel"):  # the tone lies in one band, all the time
+    if keys.get("log_mel"):  # the tone lies in one band, all the time
         bands = feed.squeeze().T if expected[-1] in (1, 20) else feed.squeeze()
         assert set(bands[:, 2:18].argmax(axis=0)) == {17}
 
@@ -96,7 +96,8 @@ def save_text_model(folder, mask=True):
     tokenizer = Tokenizer(models.WordLevel({word: i for i, word in enumerate(WORDS)}, "[UNK]"))
     tokenizer.pre_tokenizer = pre_tokenizers.Whitespace()
     tokenizer.save(str(folder / "tokenizer.json"))
-    inputs = dict.fromkeys(["input_ids", "attention_mask"][: 1 + mask], ("i8", ["n", "t"]))
+    names = ["input_ids", "attention_mask"] if mask else ["input_ids"]
+    inputs = dict.fromkeys(names, ("i8", ["n", "t"]))
     nodes = [("Gather", "vectors input_ids", "tokens")]
     save_model(
         folder / "words.onnx", nodes, inputs, {"tokens": ("f", ["n", "t", 6])}, {"vectors": VECTORS}
@@ -111,11 +112,13 @@ def test_padding_never_reaches_an_embedding(tmp_path, mask):
         tmp_path / "words.onnx", wiring.model_copy(update={"output": "tokens"}), backbone=True
     )
     texts = Samples("t", [2, 3], ["good", "it is odd bad bad bad"], text=True)
-    found = np.vstack([vectors for _, vectors in extract(spec, texts, 1)])
-    np.testing.assert_allclose(found, [VECTORS[2], VECTORS[[6, 7, 0, 4]].mean(axis=0)], atol=1e-6)
+    embeddings = np.vstack([vectors for _, vectors in extract(spec, texts, 1)])
+    np.testing.assert_allclose(
+        embeddings, [VECTORS[2], VECTORS[[6, 7, 0, 4]].mean(axis=0)], atol=1e-6
+    )
 
 
-def audit(model, columns, **robustness):
+def config_of(model, columns, **robustness):
     data = {"table": "t.csv", "columns": columns | {"label": "label"}}
     stage = {"severities": [5], "search": {"samples": 2, "budget": 5}, **robustness}
     return {
@@ -123,11 +126,14 @@ def audit(model, columns, **robustness):
         "datasets": {"fit": data | {"part": [0, 0.4]}, "old": data | {"part": [0.4, 1]}},
         "audits": {
             "a": {
-                "model": "m", "reference": "old", "candidates": ["fit"],
-                "shift": {"tests": ["subsample"]}, "robustness": stage,
+                "model": "m",
+                "reference": "old",
+                "candidates": ["fit"],
+                "shift": {"tests": ["subsample"]},
+                "robustness": stage,
             }
         },
-    }  # fmt: skip
+    }
 
 
 def test_sounds_from_end_to_end(tmp_path, monkeypatch):
@@ -139,7 +145,7 @@ def test_sounds_from_end_to_end(tmp_path, monkeypatch):
         rows.append([f"{i}.wav", ("low", "high")[i % 2]])
     write_table("t.csv", rows)
     model = {"train": {"dataset": "fit"}, "audio": {"rate": 8000, "seconds": 0.2, "log_mel": MEL}}
-    config = audit(model, {}, perturbations=["pitch"])
+    config = config_of(model, {}, perturbations=["pitch"])
     snakemake(config)
     accuracy = pd.read_csv("results/a/robustness/summary.csv")["accuracy"]
     assert accuracy[0] == 1 and accuracy[1] < 0.8  # an octave turns one class into the other
@@ -165,7 +171,7 @@ def test_texts_from_end_to_end(tmp_path, monkeypatch):
         "train": {"dataset": "fit", "backbone": "words.onnx"},
         "text": {"tokenizer": "tokenizer.json"},
     }
-    config = audit(model, {"text": "review"}, perturbations=["word_swap", "typos"])
+    config = config_of(model, {"text": "review"}, perturbations=["word_swap", "typos"])
     snakemake(config)
     accuracy = pd.read_csv("results/a/robustness/summary.csv")["accuracy"]
     assert accuracy[0] == accuracy[1] == 1 > accuracy[2]  # a bag of words has no order
@@ -189,7 +195,7 @@ def test_texts_from_end_to_end(tmp_path, monkeypatch):
     ],
 )
 def test_a_config_that_mixes_kinds_is_refused(model, columns, stage, message):
-    config = audit({"path": "m.onnx", **model}, columns)
+    config = config_of({"path": "m.onnx", **model}, columns)
     config["audits"]["a"] |= stage
     with pytest.raises(FaultlineError, match=message):
         parse_config(config)

@@ -27,7 +27,8 @@ from faultline.stages.shift.columns import moved_columns
 from stripes import audited, initialised, scored
 
 pytestmark = pytest.mark.usefixtures("here")
-NUMBERS, TEXTS = ["Age (years)", "dose"], ["sex", "site"]
+NUMBERS = ["Age (years)", "dose"]
+CATEGORIES = ["sex", "site"]
 
 
 def patients(count, seed=0, gaps=0.1):
@@ -42,11 +43,11 @@ def patients(count, seed=0, gaps=0.1):
 
 
 def pipeline(encoder):
-    steps = make_column_transformer((SimpleImputer(), NUMBERS), (encoder, TEXTS))
+    steps = make_column_transformer((SimpleImputer(), NUMBERS), (encoder, CATEGORIES))
     return make_pipeline(steps, LogisticRegression(max_iter=500))
 
 
-def exported(model, rows, features, path="model.onnx"):
+def fit_and_export(model, rows, features, path="model.onnx"):
     x = rows[features] if "sex" in features else rows[features].to_numpy()
     onnx.save(to_onnx(model.fit(x, rows["outcome"]), x[:1]), path)
     return model.predict_proba(x)
@@ -61,13 +62,15 @@ def config_of(features, /, **model):
     "encoder", [OneHotEncoder(handle_unknown="ignore"), OrdinalEncoder(encoded_missing_value=-1)]
 )
 def test_an_input_for_each_column_with_categories_and_blanks(encoder):
-    expected = exported(pipeline(encoder), rows := patients(200), NUMBERS + TEXTS)
+    rows = patients(200)
+    expected = fit_and_export(pipeline(encoder), rows, NUMBERS + CATEGORIES)
     rows.assign(sex=rows["sex"].str.lower()).to_csv("t.csv", sep=";", decimal=",", na_rep="NA")
-    np.testing.assert_allclose(scored(config_of(TEXTS + NUMBERS))[2], expected, atol=1e-5)
+    np.testing.assert_allclose(scored(config_of(CATEGORIES + NUMBERS))[2], expected, atol=1e-5)
 
 
 def test_trees_that_route_blanks_get_them():
-    expected = exported(HistGradientBoostingClassifier(max_iter=5), rows := patients(300), NUMBERS)
+    rows = patients(300)
+    expected = fit_and_export(HistGradientBoostingClassifier(max_iter=5), rows, NUMBERS)
     rows.to_csv("t.csv")
     np.testing.assert_allclose(scored(config_of(NUMBERS, features=NUMBERS))[2], expected, atol=1e-5)
 
@@ -77,28 +80,31 @@ def test_trees_that_route_blanks_get_them():
 )
 @pytest.mark.parametrize(("cell", "cause"), [("", "'dose' is blank"), ("high", "takes a number")])
 def test_a_cell_that_the_model_cannot_take_is_named(model, cell, cause):
-    exported(model, rows := patients(50, gaps=0), NUMBERS)
-    rows.astype(object).assign(dose=lambda own: own["dose"].mask(own.index == 7, cell)).to_csv(
-        "t.csv"
-    )
+    rows = patients(50, gaps=0)
+    fit_and_export(model, rows, NUMBERS)
+    rows = rows.astype(object)
+    rows.loc[7, "dose"] = cell
+    rows.to_csv("t.csv")
     with pytest.raises(FaultlineError, match=f"t.csv, row 9: .*{cause}"):
         scored(config_of(NUMBERS, features=NUMBERS))
 
 
 def test_unknown_categories_and_wrong_features():
-    exported(pipeline(OneHotEncoder()), rows := patients(50, gaps=0), NUMBERS + TEXTS)
+    rows = patients(50, gaps=0)
+    fit_and_export(pipeline(OneHotEncoder()), rows, NUMBERS + CATEGORIES)
     rows.assign(site=rows["site"].mask(rows.index == 30, "W")).to_csv("t.csv")
     with pytest.raises(FaultlineError, match="t.csv, row 32: .* Check the model's categories"):
-        scored(config_of(NUMBERS + TEXTS))
+        scored(config_of(NUMBERS + CATEGORIES))
     with pytest.raises(FaultlineError, match="no feature has the name of its input.*'site'"):
         scored(config_of([*NUMBERS, "sex"]))
-    exported(LogisticRegression(), rows, NUMBERS)
+    fit_and_export(LogisticRegression(), rows, NUMBERS)
     with pytest.raises(FaultlineError, match="takes 2 features, and the config lists 1"):
         scored(config_of(["dose"]))
 
 
 def test_the_order_of_a_matrix_is_stated_or_refused(capsys):
-    expected = exported(LogisticRegression(), rows := patients(200, gaps=0), NUMBERS)
+    rows = patients(200, gaps=0)
+    expected = fit_and_export(LogisticRegression(), rows, NUMBERS)
     rows[[*NUMBERS[::-1], "outcome"]].to_csv("t.csv", index=False)
     with pytest.raises(FaultlineError, match=r'order .* `features: \["dose", "Age \(years\)"\]`'):
         scored(config_of(NUMBERS[::-1]))
@@ -113,7 +119,7 @@ def test_the_order_of_a_matrix_is_stated_or_refused(capsys):
         np.testing.assert_allclose(scored(config)[2], expected, atol=1e-5)
 
 
-# benchmarks/library_trees.py fitted these models, and put their libraries' predictions in rows.csv.
+# studies/benchmarks/library_trees.py fitted these, and put the libraries' predictions in rows.csv.
 TREES = Path(__file__).with_name("library_trees")
 WARDS = [10, 20, 30, 40, 50, 60]
 
@@ -175,71 +181,77 @@ def test_codes_are_found_behind_other_steps():
 
 
 def test_perturbed_rows_stay_plausible():
-    exported(
-        pipeline(OneHotEncoder(handle_unknown="ignore")), rows := patients(400), NUMBERS + TEXTS
-    )
+    rows = patients(400)
+    fit_and_export(pipeline(OneHotEncoder(handle_unknown="ignore")), rows, NUMBERS + CATEGORIES)
     rows.to_csv("t.csv")
-    form = scored(config_of(NUMBERS + TEXTS))[1].input
+    model_input = scored(config_of(NUMBERS + CATEGORIES))[1].input
     row = {NUMBERS[0]: 50.0, "dose": 2.0, "sex": "F", "site": None}
 
-    def many(name):
-        return pd.DataFrame([configured(name, form, {}, {})(row, 5, seed) for seed in range(600)])
+    def perturbed_copies(name):
+        perturbation = configured(name, model_input, {}, {})
+        return pd.DataFrame([perturbation(row, 5, seed) for seed in range(600)])
 
-    noisy, spread = (
-        many("measurement_noise"),
-        np.ptp(rows[NUMBERS[0]].quantile([0.25, 0.75])) / 1.349,
-    )
+    noisy = perturbed_copies("measurement_noise")
+    spread = np.ptp(rows[NUMBERS[0]].quantile([0.25, 0.75])) / 1.349
     assert noisy[NUMBERS[0]].std() == pytest.approx(0.2 * spread, rel=0.15)
     assert (noisy[NUMBERS[0]] % 1 == 0).all() and set(noisy["sex"]) == {"F"}
-    assert many("missing_cells")["dose"].isna().mean() == pytest.approx(0.2, abs=0.05)
-    mistyped = many("entry_errors")
+    assert perturbed_copies("missing_cells")["dose"].isna().mean() == pytest.approx(0.2, abs=0.05)
+    mistyped = perturbed_copies("entry_errors")
     assert (mistyped["dose"] != 2).mean() == pytest.approx(0.05, abs=0.03)
     for name in ("measurement_noise", "rounding", "entry_errors", "missing_cells"):
-        change = configured(name, form, {}, {})
+        change = configured(name, model_input, {}, {})
         assert change(row, 0, 1) == row and change(row, 3, 1) == change(row, 3, 1)
-    assert mistyped["site"].isna().all() and len(many("rounding").drop_duplicates()) == 1
-
-
-def compared(old, new, repeats=1):
-    sides = [side.drop(columns="outcome").loc[side.index.repeat(repeats)] for side in (old, new)]
-    features = (
-        {n: Feature.of(list(s[n].astype(object).fillna("").map(str))) for n in s} for s in sides
+    assert (
+        mistyped["site"].isna().all() and len(perturbed_copies("rounding").drop_duplicates()) == 1
     )
+
+
+def features_of(table):
+    cells = table.astype(object).fillna("")
+    return {name: Feature.of(list(cells[name].map(str))) for name in cells}
+
+
+def compare_columns(old, new, repeats=1):
+    sides = [side.drop(columns="outcome").loc[side.index.repeat(repeats)] for side in (old, new)]
+    features = map(features_of, sides)
     ids = tuple(side.index.to_numpy() for side in sides)
     return moved_columns(*features, ids, np.random.default_rng(0))
 
 
 @pytest.mark.parametrize(("count", "repeats"), [(15, 1), (200, 1), (60, 5)])
 def test_columns_that_stay_are_seldom_said_to_move(count, repeats):
-    runs = (compared(patients(200, 2 * k), patients(count, 2 * k + 1), repeats) for k in range(80))
+    runs = (
+        compare_columns(patients(200, 2 * k), patients(count, 2 * k + 1), repeats)
+        for k in range(80)
+    )
     assert sum(table["moved"].any() for table in runs) <= 9  # 5 % of 80, and its 99th percentile
 
 
 def test_the_column_that_moves_is_named_with_its_value():
-    old, new = patients(400), patients(300, 1)
-    top = compared(old, new.assign(site="E")).iloc[0]
+    old = patients(400)
+    new = patients(300, 1)
+    top = compare_columns(old, new.assign(site="E")).iloc[0]
     share = (old["site"] == "E").mean()
     assert (top["column"], top["value"], top["moved"]) == ("site", "“E”", True)
     assert [top["distance"], top["reference_share"]] == pytest.approx([1 - share, share])
-    table = compared(old, patients(300, 1, gaps=0.5)).set_index("column")
+    table = compare_columns(old, patients(300, 1, gaps=0.5)).set_index("column")
     assert table["value"][["dose", "site"]].tolist() == ["blank"] * 2 and table["moved"]["dose"]
 
 
 @pytest.mark.parametrize(("values", "leaked"), [(30, False), (10**9, True)])
 def test_equal_rows_are_leakage_only_beyond_chance(values, leaked):
     cells = list(map(str, np.random.default_rng(0).integers(values, size=600)))
-    parts = ("a", cells[:300]), ("b", cells[280:])
-    old, new = (
-        Samples(name, [*range(len(own))], own, text=True, features=["x"]) for name, own in parts
-    )
-    assert len(list(same_rows(new, old))) == 20 * leaked
+    old = Samples("a", list(range(300)), cells[:300], text=True, features=["x"])
+    new = Samples("b", list(range(320)), cells[280:], text=True, features=["x"])
+    assert len(list(same_rows(new, old))) == (20 if leaked else 0)
 
 
 @pytest.mark.slow
 def test_from_init_to_the_report():
-    model, rows = pipeline(OneHotEncoder(handle_unknown="ignore")), patients(400)
-    exported(model, patients(500, 5), NUMBERS + TEXTS)
-    exported(LogisticRegression(), patients(500, 5, 0), NUMBERS[:1], "age.onnx")
+    model = pipeline(OneHotEncoder(handle_unknown="ignore"))
+    rows = patients(400)
+    fit_and_export(model, patients(500, 5), NUMBERS + CATEGORIES)
+    fit_and_export(LogisticRegression(), patients(500, 5, 0), NUMBERS[:1], "age.onnx")
     rows.to_csv("old.csv", index=False)
     new = patients(300, 1)
     new.assign(dose=new["dose"] * 4, sex=new["sex"].replace("M", "X")).to_csv(
@@ -250,13 +262,15 @@ def test_from_init_to_the_report():
     config["audits"]["model"]["robustness"] |= {"severities": [1, 5], "search": {"samples": 2}}
     config["audits"]["model"] |= {"compare": "age", "shift": {"tests": "subsample"}}
     audit = faultline.audit(config)
-    said = audit.table("predictions").query("dataset == 'reference'")
-    assert said["predicted"].tolist() == model.predict(rows[NUMBERS + TEXTS]).tolist()
+    predictions = audit.table("predictions").query("dataset == 'reference'")
+    assert predictions["predicted"].tolist() == model.predict(rows[NUMBERS + CATEGORIES]).tolist()
     assert "better" in set(audit.table("comparison").query("dataset == 'reference'")["verdict"])
     assert set(audit.table("shift/columns").query("moved")["column"]) == {"dose", "sex"}
-    (shift,) = (one for one in audit.findings if one.kind == "shift")
+    (shift,) = (finding for finding in audit.findings if finding.kind == "shift")
     assert shift.severity == "high" and "The column that moved most is dose" in shift.summary
-    assert not [one for one in audit.findings if one.kind in ("leakage", "preprocessing")]
+    assert not [
+        finding for finding in audit.findings if finding.kind in ("leakage", "preprocessing")
+    ]
     assert "missing_cells" in set(audit.table("robustness/summary")["perturbation"])
     remarks = json.loads(Path("results/model/provenance.json").read_bytes())["remarks"]
     assert "'sex' has a category that the model does not know: 'X'" in remarks["datasets"]["new"][0]

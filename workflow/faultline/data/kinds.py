@@ -18,11 +18,10 @@ from PIL import Image
 from faultline.arrays import Array
 from faultline.config.inputs import Kind
 from faultline.config.models import WiringKeys
-from faultline.data.images import open_image
-from faultline.data.properties import loudness, sharpness, words
+from faultline.data.images import open_image, sharpness
 from faultline.data.samples import Samples
-from faultline.data.sounds import Sound, is_sound, read_sound
-from faultline.data.text_pairs import shortened
+from faultline.data.sounds import Sound, is_sound, loudness, read_sound
+from faultline.data.texts import shorten_texts, split_words
 
 Cell: TypeAlias = float | str | None  # None is a blank
 Row: TypeAlias = dict[str, Cell]
@@ -191,10 +190,10 @@ class Texts(InputKind[str]):
         return path.read_bytes().decode()
 
     def preview(self, sample: str) -> str:
-        return shortened(sample, _PREVIEW_CHARACTERS)
+        return shorten_texts(sample, _PREVIEW_CHARACTERS)
 
     def measure(self, sample: str) -> dict[str, float]:
-        return {"length in words": len(words(sample))}
+        return {"length in words": len(split_words(sample))}
 
     def is_empty(self, sample: str) -> bool:
         return not sample
@@ -213,8 +212,7 @@ class Rows(InputKind[Row]):
         return path
 
     def load(self, path: Path) -> Row:
-        row: Row = json.loads(path.read_bytes())
-        return row
+        return json.loads(path.read_bytes())
 
     def preview(self, sample: Mapping[str, Cell]) -> str:
         cells = [f"{name}: {_format_cell(cell)}" for name, cell in sample.items()]
@@ -289,5 +287,4 @@ def save_sample(sample: Sample, folder: Path, stem: str) -> str:
 def load_saved(path: Path) -> Sample:
     """Read what `save_sample` wrote."""
     kind = next(kind for kind in KINDS.values() if path.suffix in kind.saved_suffixes)
-    sample: Sample = kind.load(path)
-    return sample
+    return kind.load(path)

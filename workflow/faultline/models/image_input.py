@@ -4,19 +4,18 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import numpy as np
 
 from faultline.arrays import Array
 from faultline.config.inputs import Alpha, CropAs, PixelRange, Resample
 from faultline.config.models import Channels, Layout, Preprocess
-from faultline.data.fitting import Fit
 from faultline.data.images import read_image
 from faultline.data.kinds import IMAGES
-from faultline.data.pixel_scale import PixelScale
+from faultline.data.pixels import Fit, PixelScale
 from faultline.errors import FaultlineError, listing
-from faultline.models.model_input import FileInput
+from faultline.models.model_input import FileInput, describe_shape
 from faultline.models.port import Port
 
 
@@ -49,6 +48,10 @@ class ImageInput(FileInput[Array]):
     def fit(self) -> Fit:
         return Fit(self.crop, self.resample, self.crop_as, self.squash, self.resize, self.antialias)
 
+    @property
+    def n_channels(self) -> int:
+        return 1 if self.channels == "grey" else 3
+
     def load(self, source: str) -> Array:
         """Pixels (height, width, 1 or 3) from 0 to 255, in RGB order."""
         return read_image(
@@ -61,24 +64,27 @@ class ImageInput(FileInput[Array]):
         )
 
     def example(self, rng: np.random.Generator) -> Array:
-        depth = 1 if self.channels == "grey" else 3
-        return rng.uniform(0, rng.uniform(50, 255), (*self.size, depth)).astype(np.float32)
+        brightest = rng.uniform(50, 255)
+        return rng.uniform(0, brightest, (*self.size, self.n_channels)).astype(np.float32)
 
     def tensors(self, pixels: Sequence[Array] | Array) -> Array:
         """A batch of pixels, preprocessed. Still float32, so that it can be mixed."""
         batch = np.asarray(pixels, dtype=np.float32)
         if self.channels == "bgr":
             batch = batch[..., ::-1]
-        mean, std = np.array(self.mean, np.float32), np.array(self.std, np.float32)
+        mean = np.array(self.mean, np.float32)
+        std = np.array(self.std, np.float32)
         if self.layout == "channels_first":
             batch = np.ascontiguousarray(batch.transpose(0, 3, 1, 2))
-            mean, std = mean[:, None, None], std[:, None, None]
+            mean = mean[:, None, None]
+            std = std[:, None, None]
         batch = batch / np.float32(self.divide_by)
         batch -= mean
         batch /= std
         return batch.reshape(len(batch), *self.shape)
 
     def feed_tensors(self, tensors: Array) -> dict[str, Array]:
+        """Cast what `tensors` returned to the type that the graph takes."""
         if "int" in self.dtype:
             bounds = np.iinfo(self.dtype)
             tensors = np.clip(tensors.round(), bounds.min, bounds.max)
@@ -94,7 +100,58 @@ def require_images(model_input: object) -> ImageInput:
     return model_input
 
 
-def infer_image_input(ports: Sequence[Port], given: Preprocess) -> ImageInput:
+class _ImageAxes(NamedTuple):
+    """What an input's axes show. None is what they leave open."""
+
+    layout: Layout
+    n_channels: int | None
+    height: int | None
+    width: int | None
+
+
+def infer_image_input(ports: Sequence[Port], preprocess: Preprocess) -> ImageInput:
+    """Complete `preprocess` from the graph's inputs, or say which key must be set."""
+    port = _image_port(ports)
+    axes = (None, None, None) if port.shape is None else port.shape[1:]
+    inferred = _read_axes(axes, preprocess, port)
+    channels = _choose_channels(inferred.n_channels, preprocess, port)
+    n_channels = 1 if channels == "grey" else 3
+
+    height, width = preprocess.size or (inferred.height, inferred.width)
+    if not height or not width:
+        raise FaultlineError(
+            f"{describe_shape(port)}, which leaves the image's size open. Set `preprocess.size`"
+        )
+    shape = _sample_shape(len(axes), inferred.layout, n_channels, height, width)
+    if any(axis not in (None, length) for axis, length in zip(axes, shape, strict=True)):
+        raise FaultlineError(
+            f"{describe_shape(port)}, which does not fit `preprocess.size: [{height}, {width}]`. "
+            "Correct or remove it"
+        )
+    _check_normalisation(preprocess, n_channels)
+    return ImageInput(
+        name=port.name,
+        dtype=port.dtype,
+        shape=shape,
+        size=(height, width),
+        crop=preprocess.crop,
+        channels=channels,
+        layout=inferred.layout,
+        divide_by=_choose_divisor(preprocess, port),
+        mean=preprocess.mean,
+        std=preprocess.std,
+        resample=preprocess.resample,
+        crop_as=preprocess.crop_as,
+        squash=preprocess.squash,
+        resize=preprocess.resize,
+        antialias=preprocess.antialias,
+        alpha=preprocess.alpha,
+        pixel_range=preprocess.pixel_range,
+        clip=preprocess.clip,
+    )
+
+
+def _image_port(ports: Sequence[Port]) -> Port:
     if len(ports) != 1:
         raise FaultlineError(
             f"it has the inputs {listing(port.name for port in ports)}, and an image model must "
@@ -104,84 +161,95 @@ def infer_image_input(ports: Sequence[Port], given: Preprocess) -> ImageInput:
     port = ports[0]
     if not port.dtype.startswith(("float", "int", "uint")):
         raise FaultlineError(f"its input holds {port.dtype}. Export it to take a tensor of pixels")
-    axes = (None, None, None) if port.shape is None else port.shape[1:]
-    said = f"its input {port.name!r} has the shape {[axis or 'free' for axis in port.shape or ()]}"
-    layout, depth, size = _read_axes(axes, given, said)
+    return port
 
-    channels = given.channels or {1: "grey", 3: "rgb"}.get(depth or 0)
-    if channels is None:
-        raise FaultlineError(f"{said}, which leaves the colours open. Set `preprocess.channels`")
-    count = 1 if channels == "grey" else 3
-    if depth not in (None, count):
-        raise FaultlineError(f"{said}, which does not fit `preprocess.channels: {channels}`")
-    height, width = given.size or size
-    if not height or not width:
-        raise FaultlineError(f"{said}, which leaves the image's size open. Set `preprocess.size`")
-    image = (count, height, width) if layout == "channels_first" else (height, width, count)
-    shape = {1: (math.prod(image),), 2: (height, width), 3: image}[len(axes)]
-    if any(axis not in (None, own) for axis, own in zip(axes, shape, strict=True)):
+
+def _read_axes(axes: tuple[int | None, ...], preprocess: Preprocess, port: Port) -> _ImageAxes:
+    """`axes` are those of one sample."""
+    if len(axes) == 1:
+        return _read_flat_axis(axes[0], preprocess)
+    if len(axes) == 2:
+        return _ImageAxes("channels_last", 1, height=axes[0], width=axes[1])
+    if len(axes) != 3:
+        raise FaultlineError(f"{describe_shape(port)}. Export it to take a batch of 2-D images")
+    layout = preprocess.layout or _infer_layout(axes, port)
+    if layout == "channels_first":
+        n_channels, height, width = axes
+    else:
+        height, width, n_channels = axes
+    return _ImageAxes(layout, n_channels, height, width)
+
+
+def _read_flat_axis(n_values: int | None, preprocess: Preprocess) -> _ImageAxes:
+    """A flattened image, as scikit-learn takes it, is square unless its size is stated."""
+    layout = preprocess.layout or "channels_last"
+    for n_channels in (1, 3):
+        side = math.isqrt((n_values or 0) // n_channels)
+        height, width = preprocess.size or (side, side)
+        if n_values == height * width * n_channels:
+            return _ImageAxes(layout, n_channels, height, width)
+    return _ImageAxes(layout, None, None, None)
+
+
+def _infer_layout(axes: tuple[int | None, ...], port: Port) -> Layout:
+    first, _, last = axes
+    channels_first = first in (1, 3)
+    channels_last = last in (1, 3)
+    if channels_first == channels_last:  # a free axis beside a fixed size is the channels
+        channels_first = first is None and bool(last)
+        channels_last = last is None and bool(first)
+    if channels_first == channels_last:
+        keys = "`preprocess.layout`"
+        if not any(axes):
+            keys += ", `preprocess.channels` and `preprocess.size`"
         raise FaultlineError(
-            f"{said}, which does not fit `preprocess.size: [{height}, {width}]`. "
-            "Correct or remove it"
+            f"{describe_shape(port)}, which shows no axis of 1 or 3 channels. Set {keys}"
         )
-    for key, values in (("mean", given.mean), ("std", given.std)):
-        if len(values) not in (1, count):
+    return "channels_first" if channels_first else "channels_last"
+
+
+def _choose_channels(n_channels: int | None, preprocess: Preprocess, port: Port) -> Channels:
+    usual: dict[int | None, Channels] = {1: "grey", 3: "rgb"}
+    channels = preprocess.channels or usual.get(n_channels)
+    if channels is None:
+        raise FaultlineError(
+            f"{describe_shape(port)}, which leaves the colours open. Set `preprocess.channels`"
+        )
+    if n_channels not in (None, 1 if channels == "grey" else 3):
+        raise FaultlineError(
+            f"{describe_shape(port)}, which does not fit `preprocess.channels: {channels}`"
+        )
+    return channels
+
+
+def _sample_shape(
+    n_axes: int, layout: Layout, n_channels: int, height: int, width: int
+) -> tuple[int, ...]:
+    if n_axes == 1:
+        return (n_channels * height * width,)
+    if n_axes == 2:
+        return height, width
+    if layout == "channels_first":
+        return n_channels, height, width
+    return height, width, n_channels
+
+
+def _check_normalisation(preprocess: Preprocess, n_channels: int) -> None:
+    for key, values in (("mean", preprocess.mean), ("std", preprocess.std)):
+        if len(values) not in (1, n_channels):
             raise FaultlineError(
-                f"`preprocess.{key}` has {len(values)} values for {count} channel(s). "
+                f"`preprocess.{key}` has {len(values)} values for {n_channels} channel(s). "
                 "Give one value, or one per channel"
             )
-    divide_by = given.divide_by or (1.0 if "int" in port.dtype else 255.0)
-    if "int" in port.dtype and divide_by * max(given.std) > 16:
+
+
+def _choose_divisor(preprocess: Preprocess, port: Port) -> float:
+    if "int" not in port.dtype:
+        return preprocess.divide_by or 255.0
+    divisor = preprocess.divide_by or 1.0
+    if divisor * max(preprocess.std) > 16:
         raise FaultlineError(
             f"its input is {port.dtype}, so this preprocessing would round the pixels away. "
             "Set `preprocess.divide_by: 1` and remove `std`"
         )
-    return ImageInput(
-        name=port.name,
-        dtype=port.dtype,
-        shape=shape,
-        size=(height, width),
-        crop=given.crop,
-        channels="grey" if count == 1 else "bgr" if channels == "bgr" else "rgb",
-        layout=layout,
-        divide_by=divide_by,
-        mean=given.mean,
-        std=given.std,
-        resample=given.resample,
-        crop_as=given.crop_as,
-        squash=given.squash,
-        resize=given.resize,
-        antialias=given.antialias,
-        alpha=given.alpha,
-        pixel_range=given.pixel_range,
-        clip=given.clip,
-    )
-
-
-def _read_axes(
-    axes: tuple[int | None, ...], given: Preprocess, said: str
-) -> tuple[Layout, int | None, tuple[int | None, ...]]:
-    """The layout, the number of channels and the size, as far as the axes show them."""
-    if len(axes) == 1:  # flattened, as scikit-learn takes it
-        for depth in (1, 3):
-            side = math.isqrt((axes[0] or 0) // depth)
-            size = given.size or (side, side)
-            if axes[0] == math.prod(size) * depth:
-                return given.layout or "channels_last", depth, size
-        return given.layout or "channels_last", None, (None, None)
-    if len(axes) == 2:
-        return "channels_last", 1, axes
-    if len(axes) != 3:
-        raise FaultlineError(f"{said}. Export it to take a batch of 2-D images")
-    first, last = axes[0] in (1, 3), axes[2] in (1, 3)
-    if first == last:  # a free axis beside a fixed size is the channels
-        first, last = axes[0] is None and bool(axes[2]), axes[2] is None and bool(axes[0])
-    if given.layout is None and first == last:
-        raise FaultlineError(
-            f"{said}, which shows no axis of 1 or 3 channels. Set `preprocess.layout`"
-            + ", `preprocess.channels` and `preprocess.size`" * (not any(axes))
-        )
-    layout = given.layout or ("channels_first" if first else "channels_last")
-    return (
-        (layout, axes[0], axes[1:]) if layout == "channels_first" else (layout, axes[2], axes[:2])
-    )
+    return divisor

@@ -9,9 +9,10 @@ from pydantic_core import to_jsonable_python
 
 from faultline.arrays import Array
 from faultline.data.kinds import AnyKind, Sample, SampleT
-from faultline.data.pixel_scale import UnsettledScale
+from faultline.data.pixels import PixelRangeError
 from faultline.data.samples import Samples
 from faultline.errors import FaultlineError, MissingExtra
+from faultline.models.port import Port
 
 
 class ModelInput(ABC, Generic[SampleT]):
@@ -50,8 +51,7 @@ class ModelInput(ABC, Generic[SampleT]):
 
     def describe(self) -> dict[str, object]:
         """Its settings, for people to read. They hold no value of any sample."""
-        settings: dict[str, object] = to_jsonable_python(self)
-        return settings
+        return to_jsonable_python(self)
 
     def relocated(self, move: Callable[[str], str]) -> Self:
         """A copy in which `move` has been applied to every path."""
@@ -71,8 +71,8 @@ class FileInput(ModelInput[SampleT]):
             return self.load(source)
         except MissingExtra:
             raise
-        except UnsettledScale as error:
-            raise UnsettledScale(f"{samples.place(index)}: {source}: {error}.") from error
+        except PixelRangeError as error:
+            raise PixelRangeError(f"{samples.place(index)}: {source}: {error}.") from error
         except FaultlineError as error:
             raise FaultlineError(
                 f"{samples.place(index)}: {source}: {error}. Mend or remove it, "
@@ -80,6 +80,12 @@ class FileInput(ModelInput[SampleT]):
             ) from error
         finally:
             samples.check_unchanged(index)
+
+
+def describe_shape(port: Port) -> str:
+    """The start of a message about an input that does not fit the config."""
+    axes = [axis or "free" for axis in port.shape or ()]
+    return f"its input {port.name!r} has the shape {axes}"
 
 
 def load_sample(model_input: ModelInput[Any], samples: Samples, index: int) -> Any:

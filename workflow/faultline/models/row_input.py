@@ -3,12 +3,11 @@
 import json
 import math
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, Literal, cast
+from typing import Literal, TypeVar, cast
 
 import numpy as np
 
@@ -23,17 +22,24 @@ from faultline.errors import FaultlineError, listing
 from faultline.models.model_input import ModelInput
 from faultline.models.port import Port
 
-_KEPT, _PROFILED = 200, 20_000
+_N_QUANTILES = 200
+_MAX_ROWS_PROFILED = 20_000
+# pandas, which the model was probably fitted with, reads these as missing.
+_MISSING_CATEGORIES = NO_VALUE - {"unknown", "?", "-"}
+
+_Value = TypeVar("_Value", float, str)
 
 
 @dataclass(frozen=True)
 class Column:
+    """One feature, and how the graph takes it."""
+
     name: str
     port: str  # the input that it goes to
     dtype: str  # as the graph takes it; `object` is text
     known: list[str]  # the categories that the graph or `category_codes` names
     values: list[float] | list[str]  # evenly spaced quantiles of the reference's filled cells
-    common: list[str]
+    common: list[str]  # the reference's most frequent categories
     takes_blanks: bool = False
 
     @property
@@ -49,36 +55,39 @@ class Column:
         return {name: code for code, name in enumerate(self.known)}
 
     @cached_property
-    def by_number(self) -> dict[float, str]:
-        return {number(name): name for name in self.known if is_numeric(name)}
-
-    def fed(self, cell: Cell) -> float | str:
-        """To LightGBM, a category that it was not fitted on is a missing value."""
-        if self.codes:
-            return self.codes.get(cell, math.nan)
-        return self.blank if cell is None else cell
+    def blank(self) -> float | str:
+        """What a blank is fed as. An encoder fitted on missing values has a category for them."""
+        if not self.is_text:
+            return math.nan
+        return next((name for name in ("", "nan", "None") if name in self.known), "")
 
     @cached_property
-    def spellings(self) -> dict[str, str]:
+    def _categories_by_spelling(self) -> dict[str, str]:
         return {fold(name): name for name in self.known} | {name: name for name in self.known}
 
     @cached_property
-    def blank(self) -> float | str:
-        """An encoder that was fitted on missing values has a category for them."""
-        named = (name for name in ("", "nan", "None") if name in self.known)
-        return next(named, "") if self.is_text else math.nan
+    def _categories_by_number(self) -> dict[float, str]:
+        return {number(name): name for name in self.known if is_numeric(name)}
 
     def read(self, cell: str) -> Cell:
-        if self.is_text:
-            known = self.spellings.get(cell) or self.spellings.get(fold(cell))
-            if self.codes and not known and is_numeric(cell):  # such as 1,50 for 1.5
-                known = self.by_number.get(number(cell))
-            # pandas, which the model was probably fitted with, reads these as missing.
-            return known or (None if fold(cell) in NO_VALUE - {"unknown", "?", "-"} else cell)
+        """A table's cell as a category or a number."""
+        return self._read_category(cell) if self.is_text else self._read_number(cell)
+
+    def _read_category(self, cell: str) -> str | None:
+        spellings = self._categories_by_spelling
+        category = spellings.get(cell) or spellings.get(fold(cell))
+        if self.codes and not category and is_numeric(cell):  # such as 1,50 for 1.5
+            category = self._categories_by_number.get(number(cell))
+        if category:
+            return category
+        return None if fold(cell) in _MISSING_CATEGORIES else cell
+
+    def _read_number(self, cell: str) -> float | None:
         try:
             value = number(cell)
         except ValueError as error:
-            if not (flag := FLAGS.get(fold(cell))):
+            flag = FLAGS.get(fold(cell))
+            if not flag:
                 raise FaultlineError(
                     f"the model takes a number in the column {self.name!r}, and {error} If it is a "
                     "category, list its values in the model's `category_codes`, or export the "
@@ -90,6 +99,13 @@ class Column:
                 f"the model takes {self.dtype} in the column {self.name!r}, not {cell}. Correct it."
             )
         return None if math.isnan(value) else value
+
+    def encode(self, cell: Cell) -> float | str:
+        """The value that the graph takes for a cell that `read` returned."""
+        if self.codes:
+            # To LightGBM, a category that it was not fitted on is a missing value.
+            return self.codes.get(cell, math.nan)
+        return self.blank if cell is None else cell
 
 
 @dataclass(frozen=True)
@@ -116,14 +132,17 @@ class RowInput(ModelInput[Row]):
 
     def load(self, cells: Mapping[str, str]) -> Row:
         row = {column.name: column.read(cells[column.name]) for column in self.columns}
-        for column in (c for c in self.columns if row[c.name] is None and not c.takes_blanks):
-            raise FaultlineError(
-                f"the column {column.name!r} is blank, and the model has no way to take a missing "
-                "value there. Fill it in as in training, export the model with its imputer, or "
-                f'drop such rows with `where: {{{column.name}: {{none_of: "(missing)"}}}}`.'
-            )
-        for column in self.columns:
-            if column.codes and not column.takes_blanks and row[column.name] not in column.codes:
+        strict_columns = [column for column in self.columns if not column.takes_blanks]
+        for column in strict_columns:
+            if row[column.name] is None:
+                raise FaultlineError(
+                    f"the column {column.name!r} is blank, and the model has no way to take a "
+                    "missing value there. Fill it in as in training, export the model with its "
+                    "imputer, or drop such rows with "
+                    f'`where: {{{column.name}: {{none_of: "(missing)"}}}}`.'
+                )
+        for column in strict_columns:
+            if column.codes and row[column.name] not in column.codes:
                 raise FaultlineError(
                     f"the column {column.name!r} holds {row[column.name]!r}, which the model's "
                     "`category_codes` does not list. Correct the cell or that list."
@@ -131,65 +150,85 @@ class RowInput(ModelInput[Row]):
         return row
 
     def example(self, rng: np.random.Generator) -> Row:
-        return {c.name: c.values[rng.integers(len(c.values))] for c in self.columns}
+        return {
+            column.name: column.values[rng.integers(len(column.values))] for column in self.columns
+        }
 
     def _feed(self, samples: Sequence[Row]) -> dict[str, Array]:
         feed = {}
         for port in self.ports:
-            own = [column for column in self.columns if column.port == port.name]
-            cells = [[column.fed(row[column.name]) for column in own] for row in samples]
+            columns = [column for column in self.columns if column.port == port.name]
+            cells = [[column.encode(row[column.name]) for column in columns] for row in samples]
             values = np.array(cells, dtype=port.dtype)
-            feed[port.name] = values[:, 0] if len(port.shape or "--") == 1 else values
+            is_vector = port.shape is not None and len(port.shape) == 1
+            feed[port.name] = values[:, 0] if is_vector else values
         return feed
 
     def embed(self, samples: Sequence[Sample]) -> Array:
         """The features themselves, since trees have no layer to read."""
         rows = cast(Sequence[Row], samples)
-        parts = []
+        blocks = []
         for column in self.columns:
-            cells: list[Any] = [row[column.name] for row in rows]
+            cells = [row[column.name] for row in rows]
             if column.is_text:
-                parts.append(category_dimensions((cell or "" for cell in cells), column.common))
+                categories = (str(cell or "") for cell in cells)
+                blocks.append(category_dimensions(categories, column.common))
             else:
                 median = float(column.values[len(column.values) // 2])
-                parts.append(number_dimensions(np.array(cells, dtype=float), median))
-        return np.hstack(parts).astype(np.float32)
+                blocks.append(number_dimensions(np.array(cells, dtype=float), median))
+        return np.hstack(blocks).astype(np.float32)
 
     def remarks(self, samples: Samples) -> Iterator[str]:
-        counts = Counter(pair for i in range(len(samples)) for pair in samples.cells(i).items())
-        columns, blanks = {column.name: column for column in self.columns}, Counter[str]()
-        strange: dict[str, Counter[str]] = {}
-        for (name, cell), count in counts.items():
-            with suppress(KeyError, FaultlineError):  # not read, or refused where it is read
-                if (value := columns[name].read(cell)) is None:
-                    blanks[name] += count
-                elif columns[name].known and value not in columns[name].known:
-                    strange.setdefault(name, Counter())[cell] += count
-        for name, own in strange.items():
+        """Remarks on unknown categories and on missing values."""
+        cell_counts = Counter[tuple[str, str]]()
+        for index in range(len(samples)):
+            cell_counts.update(samples.cells(index).items())
+        columns = {column.name: column for column in self.columns}
+        blanks = Counter[str]()
+        unknown: dict[str, Counter[str]] = defaultdict(Counter)
+        for (name, cell), count in cell_counts.items():
+            if name not in columns:
+                continue
+            try:
+                value = columns[name].read(cell)
+            except FaultlineError:
+                continue  # the row is refused where it is loaded
+            if value is None:
+                blanks[name] += count
+            elif columns[name].known and value not in columns[name].known:
+                unknown[name][cell] += count
+        for name, categories in unknown.items():
             yield (
-                f"In {own.total():,} row(s), {name!r} has a category that the model does not know: "
-                f"{listing(own, 4)}."
+                f"In {categories.total():,} row(s), {name!r} has a category that the model does "
+                f"not know: {listing(categories, 4)}."
             )
         if blanks:
             yield f"{blanks.total():,} cell(s) of {listing(blanks)} are missing values."
 
 
-def width(port: Port) -> int | None:
-    return None if port.shape is None else 1 if len(port.shape) == 1 else port.shape[1]
+def port_width(port: Port) -> int | None:
+    """How many features an input takes, or None if the graph leaves that open."""
+    if port.shape is None:
+        return None
+    return 1 if len(port.shape) == 1 else port.shape[1]
 
 
 def takes_rows(ports: Sequence[Port]) -> bool:
     return all(len(port.shape or ()) <= 2 for port in ports)
 
 
-def columns_named(ports: Sequence[Port], names: Sequence[str]) -> list[str | None]:
+def match_columns(ports: Sequence[Port], names: Sequence[str]) -> list[str | None]:
     """For each input, the column of its name. Exporters turn other signs into underscores."""
-    plain = {re.sub(r"[\W_]", "", name.lower()): name for name in names} | {n: n for n in names}
-    return [plain.get(p.name) or plain.get(re.sub(r"[\W_]", "", p.name.lower())) for p in ports]
+    columns = {_letters_and_digits(name): name for name in names} | {name: name for name in names}
+    return [columns.get(port.name) or columns.get(_letters_and_digits(port.name)) for port in ports]
+
+
+def _letters_and_digits(name: str) -> str:
+    return re.sub(r"[\W_]", "", name.lower())
 
 
 def order_question(features: Sequence[str], key: str) -> str:
-    """`key` is how to state the order, with {} for the list."""
+    """Ask for the features' order. `key` is how to state it, with {} for the list."""
     return (
         "takes its features by position, and its graph does not name them. In another order than "
         "in training, its predictions would be wrong. Put these in the order that it was fitted "
@@ -197,61 +236,90 @@ def order_question(features: Sequence[str], key: str) -> str:
     )
 
 
-def _assigned(ports: Sequence[Port], wiring: Wiring) -> list[tuple[Port, str]]:
+def infer_row_input(
+    ports: Sequence[Port],
+    wiring: Wiring,
+    graph_categories: Mapping[str, list[str]],
+    reference: Samples,
+) -> RowInput:
+    """`graph_categories` has the categories that the graph names for each input."""
+    assignments = _assign_features(ports, wiring)
+    numeric = [name for port, name in assignments if port.dtype != "object"]
+    if unmatched := [name for name in wiring.category_codes if name not in numeric]:
+        raise FaultlineError(
+            f"`category_codes` names {listing(unmatched)}, and the features that it takes as "
+            f"numbers are {listing(numeric) or 'none'}. Correct that key"
+        )
+    step = len(reference) // _MAX_ROWS_PROFILED + 1
+    rows = [reference.cells(index) for index in range(0, len(reference), step)]
+    columns = []
+    for port, name in assignments:
+        codes = wiring.category_codes.get(name)
+        categories = codes if isinstance(codes, list) else graph_categories[port.name]
+        column = Column(name, port.name, port.dtype, categories, values=[], common=[])
+        columns.append(_with_profile(column, [row[name] for row in rows], reference))
+    return RowInput(list(ports), columns)
+
+
+def _assign_features(ports: Sequence[Port], wiring: Wiring) -> list[tuple[Port, str]]:
+    """Each feature with the input that it goes to: by name if each has its own, else in order."""
     features = wiring.features
     if not takes_rows(ports):
         raise FaultlineError("it takes no rows of a table. Remove `features`")
-    if len(ports) > 1 and all(width(port) == 1 for port in ports):
-        found = dict(zip(ports, columns_named(ports, features), strict=True))
-        if lacking := [port.name for port, name in found.items() if not name]:
+    if len(ports) > 1 and all(port_width(port) == 1 for port in ports):
+        matches = dict(zip(ports, match_columns(ports, features), strict=True))
+        if unmatched := [port.name for port, name in matches.items() if not name]:
             raise FaultlineError(
-                f"no feature has the name of its input(s) {listing(lacking)}. Add such columns to "
-                "`columns.features`"
+                f"no feature has the name of its input(s) {listing(unmatched)}. Add such columns "
+                "to `columns.features`"
             )
-        return [(port, str(name)) for port, name in found.items()]
-    places = [port for port in ports for _ in range(width(port) or len(features))]
-    if len(places) != len(features):
+        return [(port, str(name)) for port, name in matches.items()]
+    slots = [port for port in ports for _ in range(port_width(port) or len(features))]
+    if len(slots) != len(features):
         raise FaultlineError(
-            f"it takes {len(places)} features, and the config lists {len(features)}. List them all "
+            f"it takes {len(slots)} features, and the config lists {len(features)}. List them all "
             "as the model's `features`, in the order that it was fitted on"
         )
     if wiring.features_inferred and len(features) > 1:
         raise FaultlineError("it " + order_question(features, "the model's key `features: {}`"))
-    return list(zip(places, features, strict=True))
+    return list(zip(slots, features, strict=True))
 
 
-def infer_row_input(
-    ports: Sequence[Port], wiring: Wiring, known: Mapping[str, list[str]], rows: Samples
-) -> RowInput:
-    """`known` has each input's categories, and `rows` are the reference's."""
-    cells = [rows.cells(index) for index in range(0, len(rows), len(rows) // _PROFILED + 1)]
-    columns = []
-    assigned = _assigned(ports, wiring)
-    numeric = [name for port, name in assigned if port.dtype != "object"]
-    if strays := [name for name in wiring.category_codes if name not in numeric]:
-        raise FaultlineError(
-            f"`category_codes` names {listing(strays)}, and the features that it takes as numbers "
-            f"are {listing(numeric) or 'none'}. Correct that key"
-        )
-    for port, name in assigned:
-        codes = wiring.category_codes.get(name)
-        categories = codes if isinstance(codes, list) else known[port.name]
-        column = Column(name, port.name, port.dtype, categories, [], [])
-        read: list[Any] = []
-        for cell, count in Counter(row[name] for row in cells).items():
-            try:
-                read += [column.read(cell)] * count
-            except FaultlineError as error:
-                first = next(i for i in range(len(rows)) if rows.cells(i)[name] == cell)
-                raise FaultlineError(f"{rows.place(first)}: {error}") from error
-        filled = sorted(cell for cell in read if cell is not None)
-        if column.codes and filled and not (filled := [c for c in filled if c in column.codes]):
+def _with_profile(column: Column, cells: list[str], reference: Samples) -> Column:
+    """The column with the quantiles and commonest categories of some of the reference's cells."""
+    values = _read_cells(column, cells, reference)
+    if not column.is_text:
+        numbers = [float(value) for value in values if value is not None]
+        return replace(column, values=_quantiles(numbers or [0.0]))
+    categories = [str(value) for value in values if value is not None]
+    if column.codes and categories:
+        categories = [category for category in categories if category in column.codes]
+        if not categories:
             raise FaultlineError(
-                f"no value of the column {name!r} in {rows.table} is among its `category_codes`. "
-                "List the categories as the table spells them"
+                f"no value of the column {column.name!r} in {reference.table} is among its "
+                "`category_codes`. List the categories as the table spells them"
             )
-        filled = filled or column.known[:1] or ["" if column.is_text else 0.0]
-        spread = [filled[(2 * k + 1) * len(filled) // (2 * _KEPT)] for k in range(_KEPT)]
-        common = commonest(Counter(cell or "" for cell in read)) if column.is_text else []
-        columns.append(replace(column, values=spread, common=common))
-    return RowInput(list(ports), columns)
+    return replace(
+        column,
+        values=_quantiles(categories or column.known[:1] or [""]),
+        common=commonest(Counter(str(value or "") for value in values)),
+    )
+
+
+def _read_cells(column: Column, cells: list[str], reference: Samples) -> list[Cell]:
+    """Each distinct cell is read once, so equal cells come out side by side."""
+    values: list[Cell] = []
+    for cell, count in Counter(cells).items():
+        try:
+            values += [column.read(cell)] * count
+        except FaultlineError as error:
+            indices = range(len(reference))
+            first = next(index for index in indices if reference.cells(index)[column.name] == cell)
+            raise FaultlineError(f"{reference.place(first)}: {error}") from error
+    return values
+
+
+def _quantiles(values: list[_Value]) -> list[_Value]:
+    """The middle value of each of `_N_QUANTILES` equal parts."""
+    ordered = sorted(values)
+    return [ordered[(2 * k + 1) * len(ordered) // (2 * _N_QUANTILES)] for k in range(_N_QUANTILES)]

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
-from typing import Any, Literal, Self
+from typing import TYPE_CHECKING, Literal, Self
 
 import numpy as np
 
@@ -13,28 +13,33 @@ from faultline.arrays import Array
 from faultline.config.inputs import End, Tokens
 from faultline.data.kinds import TEXTS
 from faultline.data.samples import Samples
-from faultline.data.text_pairs import split_texts
+from faultline.data.texts import split_texts
 from faultline.digests import check_content
 from faultline.errors import FaultlineError, import_extra, listing
 from faultline.models.model_input import ModelInput
 from faultline.models.port import Port
 
+if TYPE_CHECKING:
+    from tokenizers import Encoding, Tokenizer
+
 MASK = "attention_mask"
-_FIELDS = {MASK: "attention_mask", "token_type_ids": "type_ids", "position_ids": ""}
+_TYPE_IDS = "token_type_ids"
+_POSITIONS = "position_ids"
+_OPTIONAL_INPUTS = (MASK, _TYPE_IDS, _POSITIONS)  # any other input takes the token ids
 
 
 @cache
-def _tokenizer(path: str, digest: str, most: int | None, side: End) -> Any:
-    """The tokenizer, set to cut at `most` tokens and not to pad."""
+def _truncating_tokenizer(path: str, digest: str, max_tokens: int | None, side: End) -> "Tokenizer":
+    """The tokenizer, set to cut at `max_tokens` and not to pad."""
     tokenizer = _read_tokenizer(path, digest)
     tokenizer.no_padding()
     tokenizer.no_truncation()
-    if most:
-        tokenizer.enable_truncation(most, direction=side)
+    if max_tokens:
+        tokenizer.enable_truncation(max_tokens, direction=side)
     return tokenizer
 
 
-def _read_tokenizer(path: str, digest: str) -> Any:
+def _read_tokenizer(path: str, digest: str) -> "Tokenizer":
     tokenizers = import_extra("tokenizers", "text")
     try:
         tokenizer = tokenizers.Tokenizer.from_file(path)
@@ -77,70 +82,94 @@ class TextInput(ModelInput[str]):
         return " ".join(rng.choice(["a", "good", "bad", "day", "it", "was", "not"], 12))
 
     def _feed(self, samples: Sequence[str]) -> dict[str, Array]:
-        tokenizer = _tokenizer(self.tokenizer, self.digest, self.max_tokens, self.truncation_side)
-        encoded = [tokenizer.encode(*split_texts(sample)) for sample in samples]
-        longest = max(1, *map(len, encoded))
-        length = self.max_tokens if self.fixed_length and self.max_tokens else longest
-        feed = {}
-        for name, dtype in self.dtypes.items():
-            field = _FIELDS.get(name, "ids")
-            pad = (self.pad_id or 0) if field == "ids" else 0
-            feed[name] = np.full((len(samples), length), pad, dtype)
-            for row, tokens in zip(feed[name], encoded, strict=True):
-                start = length - len(tokens) if self.padding_side == "left" else 0
-                values = getattr(tokens, field) if field else range(len(tokens))
-                row[start : start + len(tokens)] = values
-        return feed
-
-
-def infer_text_input(ports: Sequence[Port], given: Tokens) -> TextInput:
-    ids = [port for port in ports if port.name not in _FIELDS]
-    if len(ids) != 1 or "int" not in ids[0].dtype or len(ids[0].shape or "--") != 2:
-        raise FaultlineError(
-            f"it has the inputs {listing(port.name for port in ports)}. Export it to take a batch "
-            f"of token ids, and beside them at most {listing(_FIELDS)}"
+        tokenizer = _truncating_tokenizer(
+            self.tokenizer, self.digest, self.max_tokens, self.truncation_side
         )
-    fixed = (ids[0].shape or (None, None))[1]
-    if fixed and isinstance(given.max_tokens, int) and given.max_tokens < fixed:
-        raise FaultlineError(f"it takes exactly {fixed} tokens. Set `text.max_tokens: {fixed}`")
-    try:
-        digest = hashlib.sha256(Path(given.tokenizer).read_bytes()).hexdigest()
-    except OSError as error:
+        encodings = [tokenizer.encode(*split_texts(sample)) for sample in samples]
+        longest = max(1, *map(len, encodings))
+        length = self.max_tokens if self.fixed_length and self.max_tokens else longest
+        return {name: self._padded_tensor(name, encodings, length) for name in self.dtypes}
+
+    def _padded_tensor(self, name: str, encodings: Sequence["Encoding"], length: int) -> Array:
+        filler = 0 if name in _OPTIONAL_INPUTS else self.pad_id or 0
+        tensor = np.full((len(encodings), length), filler, self.dtypes[name])
+        for row, encoding in zip(tensor, encodings, strict=True):
+            start = length - len(encoding) if self.padding_side == "left" else 0
+            row[start : start + len(encoding)] = _input_values(name, encoding)
+        return tensor
+
+
+def _input_values(name: str, encoding: "Encoding") -> Sequence[int]:
+    if name == MASK:
+        return encoding.attention_mask
+    if name == _TYPE_IDS:
+        return encoding.type_ids
+    if name == _POSITIONS:
+        return range(len(encoding))
+    return encoding.ids
+
+
+def infer_text_input(ports: Sequence[Port], tokens: Tokens) -> TextInput:
+    """Complete `tokens` from the graph's inputs and the tokenizer, or say which key must be set."""
+    ids_port = _token_ids_port(ports)
+    fixed_length = ids_port.shape[1] if ids_port.shape else None
+    if fixed_length and isinstance(tokens.max_tokens, int) and tokens.max_tokens < fixed_length:
         raise FaultlineError(
-            f"{given.tokenizer}: {error.strerror}. Correct `text.tokenizer`"
-        ) from error
-    tokenizer = _read_tokenizer(given.tokenizer, digest)
+            f"it takes exactly {fixed_length} tokens. Set `text.max_tokens: {fixed_length}`"
+        )
+    digest = _tokenizer_digest(tokens.tokenizer)
+    tokenizer = _read_tokenizer(tokens.tokenizer, digest)
     truncation = tokenizer.truncation or {}
     padding = tokenizer.padding or {}
-    limit = fixed or given.max_tokens or truncation.get("max_length")
-    pad_id = _pad_id(tokenizer, given)
-    if fixed and pad_id is None:
+    limit = fixed_length or tokens.max_tokens or truncation.get("max_length")
+    pad_id = _infer_pad_id(tokenizer, tokens)
+    if fixed_length and pad_id is None:
         raise FaultlineError(
-            f"it takes exactly {fixed} tokens, and {given.tokenizer} does not say which token "
-            "fills a shorter text. Set `text.pad_token` or `text.pad_id` as in training"
+            f"it takes exactly {fixed_length} tokens, and {tokens.tokenizer} does not say which "
+            "token fills a shorter text. Set `text.pad_token` or `text.pad_id` as in training"
         )
     return TextInput(
         dtypes={port.name: port.dtype for port in ports},
-        tokenizer=given.tokenizer,
+        tokenizer=tokens.tokenizer,
         digest=digest,
         max_tokens=limit if isinstance(limit, int) else None,
-        fixed_length=bool(fixed),
-        truncation_side=given.truncation_side or truncation.get("direction", "right"),
-        padding_side=given.padding_side or padding.get("direction", "right"),
+        fixed_length=bool(fixed_length),
+        truncation_side=tokens.truncation_side or truncation.get("direction", "right"),
+        padding_side=tokens.padding_side or padding.get("direction", "right"),
         pad_id=pad_id,
     )
 
 
-def _pad_id(tokenizer: Any, given: Tokens) -> int | None:
-    if given.pad_id is not None:
-        return given.pad_id
-    if given.pad_token:
-        if (number := tokenizer.token_to_id(given.pad_token)) is None:
+def _token_ids_port(ports: Sequence[Port]) -> Port:
+    candidates = [port for port in ports if port.name not in _OPTIONAL_INPUTS]
+    if len(candidates) == 1:
+        port = candidates[0]
+        if "int" in port.dtype and (not port.shape or len(port.shape) == 2):
+            return port
+    raise FaultlineError(
+        f"it has the inputs {listing(port.name for port in ports)}. Export it to take a batch "
+        f"of token ids, and beside them at most {listing(_OPTIONAL_INPUTS)}"
+    )
+
+
+def _tokenizer_digest(path: str) -> str:
+    try:
+        return hashlib.sha256(Path(path).read_bytes()).hexdigest()
+    except OSError as error:
+        raise FaultlineError(f"{path}: {error.strerror}. Correct `text.tokenizer`") from error
+
+
+def _infer_pad_id(tokenizer: "Tokenizer", tokens: Tokens) -> int | None:
+    if tokens.pad_id is not None:
+        return tokens.pad_id
+    if tokens.pad_token:
+        pad_id = tokenizer.token_to_id(tokens.pad_token)
+        if pad_id is None:
             raise FaultlineError(
-                f"{given.tokenizer} has no token {given.pad_token!r}. Set `text.pad_id`"
+                f"{tokens.tokenizer} has no token {tokens.pad_token!r}. Set `text.pad_id`"
             )
-        return int(number)
+        return int(pad_id)
     if tokenizer.padding:
         return int(tokenizer.padding["pad_id"])
-    usual = (tokenizer.token_to_id(token) for token in ("[PAD]", "<pad>"))
-    return next((number for number in usual if number is not None), None)
+    usual_ids = (tokenizer.token_to_id(token) for token in ("[PAD]", "<pad>"))
+    return next((pad_id for pad_id in usual_ids if pad_id is not None), None)

@@ -1,9 +1,10 @@
-"""Two texts that a model reads together, such as a premise and a hypothesis, as one sample.
+"""Text samples, which hold one text or a pair, such as a premise and a hypothesis.
 
-The sample is one string with a mark between its texts, so that it is stored, compared and shown
+A pair is one string with a mark between its texts, so that it is stored, compared and shown
 like any other text. The tokenizer never sees the mark: it is given the two texts.
 """
 
+import re
 from collections.abc import Callable, Sequence
 
 from faultline.errors import FaultlineError
@@ -11,6 +12,7 @@ from faultline.errors import FaultlineError
 # Stored labels are keyed by their sample's text, so the mark must never change.
 MARK = "‖¶‖"
 _SEPARATOR = f" {MARK} "
+_WORD = re.compile(r"\w+(?:['\u2019]\w+)?")
 
 
 def text_sample(cells: Sequence[str]) -> str:
@@ -32,11 +34,16 @@ def join_texts(texts: Sequence[str]) -> str:
 
 
 def edit_texts(sample: str, edit: Callable[[str], str]) -> str:
-    """Edits each text by itself, so that a pair stays a pair and no word changes sides."""
+    """Edit each text by itself, so that a pair stays a pair and no word changes sides."""
     return join_texts([edit(text) for text in split_texts(sample)])
 
 
-def shortened(sample: str, characters: int) -> str:
+def shorten_texts(sample: str, max_characters: int) -> str:
     """For display. The texts of a pair share the room, so that both are seen."""
-    room = characters // len(split_texts(sample))
+    room = max_characters // len(split_texts(sample))
     return edit_texts(sample, lambda text: text if len(text) <= room else text[:room] + "…")
+
+
+def split_words(text: str) -> list[str]:
+    """The words, with their case folded."""
+    return _WORD.findall(text.casefold())
