@@ -23,7 +23,7 @@ from faultline.data.texts import split_words
 from faultline.errors import joined
 from faultline.models.spec import Input
 from faultline.parallel import ordered_map
-from faultline.stats.folds import at_most
+from faultline.stats.sampling import subsample
 
 # What samples are called that have less of each measured property, and more.
 COMPARATIVES = {
@@ -83,7 +83,7 @@ def _measure_samples(samples: Samples, model_input: Input | None, threads: int) 
         return measures
 
     rng = np.random.default_rng(0)
-    indices = at_most(np.arange(len(samples)), _MAX_FILES_MEASURED, rng).tolist()
+    indices = subsample(np.arange(len(samples)), _MAX_FILES_MEASURED, rng).tolist()
     return pd.DataFrame(ordered_map(measure_file, indices, threads), index=indices, dtype=float)
 
 

@@ -85,7 +85,7 @@ class TextInput(ModelInput[str]):
         tokenizer = _truncating_tokenizer(
             self.tokenizer, self.digest, self.max_tokens, self.truncation_side
         )
-        encodings = [tokenizer.encode(*split_texts(sample)) for sample in samples]
+        encodings = [_encode(tokenizer, sample) for sample in samples]
         longest = max(1, *map(len, encodings))
         length = self.max_tokens if self.fixed_length and self.max_tokens else longest
         return {name: self._padded_tensor(name, encodings, length) for name in self.dtypes}
@@ -97,6 +97,11 @@ class TextInput(ModelInput[str]):
             start = length - len(encoding) if self.padding_side == "left" else 0
             row[start : start + len(encoding)] = _input_values(name, encoding)
         return tensor
+
+
+def _encode(tokenizer: "Tokenizer", sample: str) -> "Encoding":
+    texts = split_texts(sample)
+    return tokenizer.encode(texts[0], pair=texts[1] if len(texts) == 2 else None)
 
 
 def _input_values(name: str, encoding: "Encoding") -> Sequence[int]:
