@@ -17,7 +17,7 @@ from faultline.data.samples import Samples
 from faultline.data.sounds import Sound, log_mel, mel_filters, read_sound
 from faultline.models.audio_input import infer_audio_input
 from faultline.models.describe import describe
-from faultline.models.extraction import extract
+from faultline.models.inference import extract
 from faultline.models.port import Port
 from faultline.runner.config.loading import parse_config
 from firefox import FIREFOX, firefox

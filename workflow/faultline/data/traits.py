@@ -15,10 +15,10 @@ import pandas as pd
 import scipy
 from PIL import Image
 
-from faultline.data.features import FORMAT, Feature, holds_numbers, is_numeric
+from faultline.data.cells import parse_number
+from faultline.data.features import FEATURES_JSON, Feature, is_numeric, is_numeric_column
 from faultline.data.kinds import ROWS, TEXTS, kind_of_dataset, measure_sample
 from faultline.data.samples import Samples
-from faultline.data.spelling import number
 from faultline.data.texts import split_words
 from faultline.errors import joined
 from faultline.models.spec import Input
@@ -89,7 +89,7 @@ def _measure_samples(samples: Samples, model_input: Input | None, threads: int) 
 
 def _load_features(samples: Samples, logged_features: Path | None) -> Mapping[str, Feature]:
     if logged_features:
-        return FORMAT.validate_json(logged_features.read_bytes())
+        return FEATURES_JSON.validate_json(logged_features.read_bytes())
     if not samples.features:
         return {}
     # Row by row, since all cells at once would take many times the memory of their codes.
@@ -105,9 +105,11 @@ def _load_features(samples: Samples, logged_features: Path | None) -> Mapping[st
 
 
 def _feature_column(feature: Feature) -> pd.Series:
-    if not holds_numbers(feature.values):
+    if not is_numeric_column(feature.values):
         return pd.Series(pd.Categorical.from_codes(feature.codes, feature.values))
-    numbers = np.array([number(cell) if is_numeric(cell) else np.nan for cell in feature.values])
+    numbers = np.array(
+        [parse_number(cell) if is_numeric(cell) else np.nan for cell in feature.values]
+    )
     return pd.Series(numbers[feature.codes])
 
 

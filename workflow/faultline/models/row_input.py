@@ -13,11 +13,11 @@ import numpy as np
 
 from faultline.arrays import Array
 from faultline.config.models import Wiring
-from faultline.data.features import category_dimensions, commonest, is_numeric, number_dimensions
-from faultline.data.flags import FLAGS
+from faultline.data.cells import MISSING_VALUES, fold, parse_number
+from faultline.data.features import encode_categories, encode_numbers, is_numeric, top_categories
 from faultline.data.kinds import ROWS, Cell, Row, Sample
+from faultline.data.label_formats import FLAG_MEANINGS
 from faultline.data.samples import Samples
-from faultline.data.spelling import NO_VALUE, fold, number
 from faultline.errors import FaultlineError, listing
 from faultline.models.model_input import ModelInput
 from faultline.models.port import Port
@@ -25,7 +25,7 @@ from faultline.models.port import Port
 _N_QUANTILES = 200
 _MAX_ROWS_PROFILED = 20_000
 # pandas, which the model was probably fitted with, reads these as missing.
-_MISSING_CATEGORIES = NO_VALUE - {"unknown", "?", "-"}
+_MISSING_CATEGORIES = MISSING_VALUES - {"unknown", "?", "-"}
 
 _Value = TypeVar("_Value", float, str)
 
@@ -67,7 +67,7 @@ class Column:
 
     @cached_property
     def _categories_by_number(self) -> dict[float, str]:
-        return {number(name): name for name in self.known if is_numeric(name)}
+        return {parse_number(name): name for name in self.known if is_numeric(name)}
 
     def read(self, cell: str) -> Cell:
         """A table's cell as a category or a number."""
@@ -77,16 +77,16 @@ class Column:
         spellings = self._categories_by_spelling
         category = spellings.get(cell) or spellings.get(fold(cell))
         if self.codes and not category and is_numeric(cell):  # such as 1,50 for 1.5
-            category = self._categories_by_number.get(number(cell))
+            category = self._categories_by_number.get(parse_number(cell))
         if category:
             return category
         return None if fold(cell) in _MISSING_CATEGORIES else cell
 
     def _read_number(self, cell: str) -> float | None:
         try:
-            value = number(cell)
+            value = parse_number(cell)
         except ValueError as error:
-            flag = FLAGS.get(fold(cell))
+            flag = FLAG_MEANINGS.get(fold(cell))
             if not flag:
                 raise FaultlineError(
                     f"the model takes a number in the column {self.name!r}, and {error} If it is a "
@@ -172,10 +172,10 @@ class RowInput(ModelInput[Row]):
             cells = [row[column.name] for row in rows]
             if column.is_text:
                 categories = (str(cell or "") for cell in cells)
-                blocks.append(category_dimensions(categories, column.common))
+                blocks.append(encode_categories(categories, column.common))
             else:
                 median = float(column.values[len(column.values) // 2])
-                blocks.append(number_dimensions(np.array(cells, dtype=float), median))
+                blocks.append(encode_numbers(np.array(cells, dtype=float), median))
         return np.hstack(blocks).astype(np.float32)
 
     def remarks(self, samples: Samples) -> Iterator[str]:
@@ -302,7 +302,7 @@ def _with_profile(column: Column, cells: list[str], reference: Samples) -> Colum
     return replace(
         column,
         values=_quantiles(categories or column.known[:1] or [""]),
-        common=commonest(Counter(str(value or "") for value in values)),
+        common=top_categories(Counter(str(value or "") for value in values)),
     )
 
 
