@@ -17,7 +17,7 @@ from builders import ROOT, call, save_model, write_config, write_table
 from faultline import FaultlineError
 from faultline.cli.main import main
 from faultline.data.datasets import read_samples
-from faultline.data.identity import spelled_key
+from faultline.data.identity import format_key
 from faultline.data.labels import class_indices
 from faultline.runner.config.loading import parse_config
 from faultline.stages.labelling.entry.intake import take_in
@@ -29,8 +29,8 @@ SUSPECTS = "results/a/wrong_labels.csv"
 TO_LABEL = "results/a/labelling/new.csv"
 
 
-def cases(count, seed=0, prefix="c"):
-    """The model is right on every one of them."""
+def make_cases(count, seed=0, prefix="c"):
+    """A log of cases, on all of which the model is right."""
     rng = np.random.default_rng(seed)
     ill = rng.random(count) < 0.5
     doubt = rng.uniform(0.01, 0.3, count)
@@ -46,13 +46,13 @@ def cases(count, seed=0, prefix="c"):
     )
 
 
-def mislabelled(count, wrong):
-    table = cases(count)
+def make_mislabelled_cases(count, n_wrong):
+    table = make_cases(count)
     flipped = table["truth"].map({"ill": "well", "well": "ill"})
-    return table.assign(label=table["truth"].where(table.index >= wrong, flipped))
+    return table.assign(label=table["truth"].where(table.index >= n_wrong, flipped))
 
 
-def config_of(datasets, **audit):
+def make_config(datasets, **audit):
     reference, *candidates = datasets
     return {
         "models": {"m": {"predictions": {"scores": ["p"]}, "classes": CLASSES}},
@@ -61,25 +61,26 @@ def config_of(datasets, **audit):
     }
 
 
-def correcting(corrections=None, **columns):
+def corrections_config(corrections=None, **columns):
     dataset = {"table": "log.csv", "columns": {"label": "label", **columns}}
-    return config_of({"log": dataset | {"corrections": corrections}}, wrong_labels={})
+    return make_config({"log": dataset | {"corrections": corrections}}, wrong_labels={})
 
 
 def run(config, target):
     call("faultline", "run", write_config(config), target, "--cores", "1")
 
 
-def refusal(config, capsys):
+def refusal_message(config, capsys):
     capsys.readouterr()
     assert main(["check", write_config(config)]) == 1
     return capsys.readouterr().err
 
 
-def still_wrong(config):
+def names_still_wrong(config):
     """The names of the cases whose label is not the truth, once the corrections are applied."""
     table = pd.read_csv("log.csv")
-    labels = class_indices(read_samples(parse_config(config).datasets["log"], files=False), CLASSES)
+    samples = read_samples(parse_config(config).datasets["log"], files=False)
+    labels = class_indices(samples, CLASSES)
     return set(table["name"][np.array(CLASSES)[labels] != table["truth"]])
 
 
@@ -91,100 +92,102 @@ def fill_in(path, count):
     sheet.to_csv(path, index=False)
 
 
-def shuffle(path):
+def shuffle_rows(path):
     pd.read_csv(path).sample(frac=1, random_state=1).to_csv(path, index=False)
 
 
 @pytest.fixture(scope="module")
-def reviewed(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("reviewed")
+def audited_folder(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("audited_folder")
     with pytest.MonkeyPatch.context() as patch:
         patch.chdir(folder)
-        mislabelled(500, 50).to_csv("log.csv", index=False)
-        run(correcting(id="name"), SUSPECTS)
+        make_mislabelled_cases(500, 50).to_csv("log.csv", index=False)
+        run(corrections_config(id="name"), SUSPECTS)
     return folder
 
 
 @pytest.fixture
-def suspects(reviewed, here):
-    """In a copy of a run that found 50 wrong labels among 500."""
-    shutil.copytree(reviewed, here, dirs_exist_ok=True)
+def suspects(audited_folder, here):
+    """Work in a copy of a run that found 50 wrong labels among 500."""
+    shutil.copytree(audited_folder, here, dirs_exist_ok=True)
 
 
 def test_corrections_add_up_over_rounds(suspects, capsys):
     fill_in("first.csv", 40)
-    assert len(still_wrong(correcting("first.csv", id="name"))) == 10
-    run(correcting("first.csv", id="name"), SUSPECTS)
+    assert len(names_still_wrong(corrections_config("first.csv", id="name"))) == 10
+    run(corrections_config("first.csv", id="name"), SUSPECTS)
     fill_in("second.csv", 10)
-    assert not still_wrong(correcting("second.csv", id="name"))
+    assert not names_still_wrong(corrections_config("second.csv", id="name"))
 
     second = pd.read_csv("second.csv")
     second[second["applied"].isna()].to_csv("only_new.csv", index=False)
-    assert not still_wrong(correcting(["first.csv", "only_new.csv"], id="name"))
-    assert "40 line(s)" in refusal(correcting("only_new.csv", id="name"), capsys)
+    assert not names_still_wrong(corrections_config(["first.csv", "only_new.csv"], id="name"))
+    assert "40 line(s)" in refusal_message(corrections_config("only_new.csv", id="name"), capsys)
 
     revised = second.index[second["applied"].notna()][0]
     second.loc[revised, "corrected"] = second.loc[revised, "label"]
     second.to_csv("second.csv", index=False)
-    both = correcting(["first.csv", "second.csv"], id="name")
-    assert still_wrong(both) == {second.loc[revised, "id"]}
+    both = corrections_config(["first.csv", "second.csv"], id="name")
+    assert names_still_wrong(both) == {second.loc[revised, "id"]}
 
 
 def test_corrections_follow_their_samples_through_a_shuffle_and_a_new_row(suspects):
     fill_in("fixes.csv", 10)
-    config = correcting("fixes.csv", id="name")
-    before = still_wrong(config)
+    config = corrections_config("fixes.csv", id="name")
+    before = names_still_wrong(config)
     assert len(before) == 40
-    added = cases(1, prefix="new").assign(label=lambda row: row["truth"])
+    added = make_cases(1, prefix="new").assign(label=lambda row: row["truth"])
     pd.concat([added, pd.read_csv("log.csv")]).to_csv("log.csv", index=False)
-    assert still_wrong(config) == before
-    shuffle("log.csv")
-    assert still_wrong(config) == before
+    assert names_still_wrong(config) == before
+    shuffle_rows("log.csv")
+    assert names_still_wrong(config) == before
 
 
 def test_a_correction_whose_sample_has_gone_stops_the_run(suspects, capsys):
     fill_in("fixes.csv", 1)
     gone = pd.read_csv("fixes.csv")["row"][0] - 2
     pd.read_csv("log.csv").drop(gone).to_csv("log.csv", index=False)
-    assert "If the sample has gone" in refusal(correcting("fixes.csv", id="name"), capsys)
+    assert "If the sample has gone" in refusal_message(
+        corrections_config("fixes.csv", id="name"), capsys
+    )
 
 
 def test_corrections_follow_a_renamed_dataset(suspects):
     fill_in("fixes.csv", 10)
-    config = correcting("fixes.csv", id="name")
-    config = config_of({"march": config["datasets"]["log"]}, wrong_labels={})
+    config = corrections_config("fixes.csv", id="name")
+    config = make_config({"march": config["datasets"]["log"]}, wrong_labels={})
     run(config, "results/a/performance.csv")
     performance = pd.read_csv("results/a/performance.csv")
     assert performance["accuracy"][0] == pytest.approx(460 / 500)
 
 
 def test_a_correction_never_passes_to_an_id_of_other_letter_case(here):
-    table = cases(4).assign(name=["aB3", "Ab3", "xY1", "Xy1"], truth="ill", label="well")
+    table = make_cases(4).assign(name=["aB3", "Ab3", "xY1", "Xy1"], truth="ill", label="well")
     table[1:].to_csv("log.csv", index=False)
     write_table("fixes.csv", [["row", "id", "corrected"], [2, "aB3", "ill"]])
     with pytest.raises(FaultlineError, match="with the id 'aB3'"):
-        still_wrong(correcting("fixes.csv", id="name"))
+        names_still_wrong(corrections_config("fixes.csv", id="name"))
 
 
 def test_a_released_sheet_with_only_row_numbers_opens_whole_and_never_moves(here):
     shutil.copy(FORMATS / "log-1.csv", "log.csv")
-    config = correcting(str(FORMATS / "corrections-1-logged.csv"), id="name")
-    assert not still_wrong(config)
-    shuffle("log.csv")
+    config = corrections_config(str(FORMATS / "corrections-1-logged.csv"), id="name")
+    assert not names_still_wrong(config)
+    shuffle_rows("log.csv")
     with pytest.raises(FaultlineError, match="may be another sample"):
-        still_wrong(config)
+        names_still_wrong(config)
 
 
-def labelling(candidate="new", **columns):
+def labelling_config(candidate="new", **columns):
     datasets = {
         "old": {"table": "old.csv", "columns": {"label": "truth", **columns}},
         candidate: {"table": "new.csv", "columns": columns},
     }
-    return config_of(datasets, labelling={"budget": 30})
+    return make_config(datasets, labelling={"budget": 30})
 
 
 def label_all(config):
-    """Gives the label of each case, by its name."""
+    """Fill in and import the sheet of samples to label. Returns each case's label, by name."""
     run(config, TO_LABEL)
     sheet = pd.read_csv(TO_LABEL)
     chosen = pd.read_csv("new.csv").iloc[sheet["row"] - 2]
@@ -202,33 +205,33 @@ def labels_after_a_run(config):
 
 @pytest.fixture
 def logs(here):
-    cases(120, seed=1, prefix="old").to_csv("old.csv", index=False)
+    make_cases(120, seed=1, prefix="old").to_csv("old.csv", index=False)
     shutil.copy(FORMATS / "log-1.csv", "new.csv")
 
 
 def test_rows_that_only_their_order_tells_apart_are_refused_until_they_have_a_key(logs, capsys):
-    assert "columns.key" in refusal(labelling(features=["sex", "age"]), capsys)
-    config = labelling(features=["sex", "age"], key="name")
-    given = label_all(config)
-    shuffle("new.csv")
-    assert labels_after_a_run(config) == given and len(given) == 30
+    assert "columns.key" in refusal_message(labelling_config(features=["sex", "age"]), capsys)
+    config = labelling_config(features=["sex", "age"], key="name")
+    labels = label_all(config)
+    shuffle_rows("new.csv")
+    assert labels_after_a_run(config) == labels and len(labels) == 30
 
 
 def test_labels_outlast_a_renamed_dataset_and_stop_the_run_when_their_rows_go(logs, capsys):
-    given = label_all(labelling(id="name"))
-    config = labelling("march", id="name")
-    assert labels_after_a_run(config) == given
+    labels = label_all(labelling_config(id="name"))
+    config = labelling_config("march", id="name")
+    assert labels_after_a_run(config) == labels
 
     table = pd.read_csv("new.csv")
-    table[table["name"] != min(given)].to_csv("new.csv", index=False)
-    message = refusal(config, capsys)
-    assert f"name={min(given)}" in message and "set_aside to 1" in message
+    table[table["name"] != min(labels)].to_csv("new.csv", index=False)
+    message = refusal_message(config, capsys)
+    assert f"name={min(labels)}" in message and "set_aside to 1" in message
     config["audits"]["a"]["labelling"]["set_aside"] = 1
     assert main(["check", write_config(config)]) == 0
 
 
-def tabular(features):
-    """With a model that reads these columns, and goes by the first."""
+def tabular_config(features):
+    """A config whose model reads these columns, and goes by the first."""
     weights = np.zeros((len(features), 2), "f")
     weights[0] = -9, 9
     save_model(
@@ -239,35 +242,35 @@ def tabular(features):
         {"w": weights, "b": np.float32([4.5, -4.5])},
     )
     model = {"path": "model.onnx", "classes": CLASSES, "features": features}
-    return labelling(path=None, features=features) | {"models": {"m": model}}
+    return labelling_config(path=None, features=features) | {"models": {"m": model}}
 
 
 def test_labels_stay_when_a_tabular_model_reads_one_more_column(logs):
-    given = label_all(tabular(["p", "dose"]))
-    shuffle("new.csv")
-    assert labels_after_a_run(tabular(["p", "dose", "age"])) == given
+    labels = label_all(tabular_config(["p", "dose"]))
+    shuffle_rows("new.csv")
+    assert labels_after_a_run(tabular_config(["p", "dose", "age"])) == labels
 
 
 def test_the_released_store_of_labels_opens_whole_and_then_follows_its_samples(logs):
     Path("annotations").mkdir()
     with closing(sqlite3.connect("annotations/labels.db")) as connection:
         connection.executescript((FORMATS / "labels-1-logged.sql").read_text("utf-8"))
-    given = labels_after_a_run(labelling(id="name"))
+    labels = labels_after_a_run(labelling_config(id="name"))
     truth = pd.read_csv("new.csv", index_col="name")["truth"]
-    assert len(given) == 30 and given == truth[list(given)].to_dict()
-    shuffle("new.csv")
-    assert labels_after_a_run(labelling("march", id="name")) == given
+    assert len(labels) == 30 and labels == truth[list(labels)].to_dict()
+    shuffle_rows("new.csv")
+    assert labels_after_a_run(labelling_config("march", id="name")) == labels
 
 
-def answer(client, link, task, value):
+def post_answer(client, link, task, value):
     return client.post(f"{link}answer", json={"task": task["task"], "value": value}).status_code
 
 
 def test_a_sheet_does_not_overrule_a_label_from_the_pages(here):
     batch = batch_at(here)
     client, link = client_of(batch, "ann")
-    answer(client, link, client.post(f"{link}task").json, "good")
-    rows = [["row", "key", "label"], [2, spelled_key(batch.keys["new"][0]), "Bad"]]
+    post_answer(client, link, client.post(f"{link}task").json, "good")
+    rows = [["row", "key", "label"], [2, format_key(batch.keys["new"][0]), "Bad"]]
     labels = read_labels(write_table("sheet.csv", rows), batch)
     receipt = take_in(batch, labels, "sheet.csv")
     assert labels_in(batch) == {0: "good"}
@@ -281,9 +284,9 @@ def test_a_task_that_another_person_holds_takes_no_answer(here, monkeypatch):
     client, ann = client_of(batch, "ann")
     _, bob = client_of(batch, "bob")
     task = client.post(f"{ann}task").json
-    assert answer(client, bob, task, "good") == 409 and not labels_in(batch)
+    assert post_answer(client, bob, task, "good") == 409 and not labels_in(batch)
     skip_minutes(monkeypatch, 16)
-    assert answer(client, bob, task, "good") == 200
+    assert post_answer(client, bob, task, "good") == 200
 
 
 def test_annotations_follow_their_images_or_stop_the_run(project, capsys):
@@ -293,31 +296,32 @@ def test_annotations_follow_their_images_or_stop_the_run(project, capsys):
     run(project, maps)
     mapped = pd.read_csv(maps)[:4]
     box = {"left": 0, "top": 0, "width": 4, "height": 4, "object_label": "loop"}
-    answers = mapped.rename(
-        columns={"true_class": "true_label", "predicted_class": "predicted_label"}
-    )[["image", "true_label", "predicted_label"]]
+    seca_names = {"true_class": "true_label", "predicted_class": "predicted_label"}
+    answers = mapped.rename(columns=seca_names)[["image", *seca_names.values()]]
     lines = [json.dumps(line | {"boxes": [box]}) for line in answers.to_dict("records")]
     Path("answers.jsonl").write_text("\n".join(lines))
     assert main(["import", write_config(project), "answers.jsonl"]) == 0
 
-    shuffle("old.csv")
+    shuffle_rows("old.csv")
     run(project, maps)
     assert set(mapped["image"]) <= set(pd.read_csv(maps)["image"])
 
     renamed = project | {"audits": {"b": audit}}
-    assert "rename the file to b.sqlite" in refusal(renamed, capsys)
+    assert "rename the file to b.sqlite" in refusal_message(renamed, capsys)
     Path(mapped["image"][0]).rename("images/moved.png")
     pd.read_csv("old.csv").replace(mapped["image"][0], "images/moved.png").to_csv("old.csv")
-    assert "mechanisms.set_aside to 1" in refusal(project, capsys)
+    assert "mechanisms.set_aside to 1" in refusal_message(project, capsys)
 
 
 @needs_chromium
 def test_notes_stay_with_their_samples_and_outlast_a_new_name(here):
-    mislabelled(30, 0).assign(path=lambda table: table["name"] + ".png").to_csv("files.csv")
-    cases(30, seed=1).rename(columns={"truth": "label"}).to_csv("rows.csv")
+    make_mislabelled_cases(30, 0).assign(path=lambda table: table["name"] + ".png").to_csv(
+        "files.csv"
+    )
+    make_cases(30, seed=1).rename(columns={"truth": "label"}).to_csv("rows.csv")
     columns = {"label": "label"}
     names = ["files", "rows"]
-    config = config_of({name: {"table": f"{name}.csv", "columns": columns} for name in names})
+    config = make_config({name: {"table": f"{name}.csv", "columns": columns} for name in names})
     run(config, "results/a/report.html")
     with opened("results/a/report.html", here) as page:
         for sample in (3, 33):
@@ -327,8 +331,8 @@ def test_notes_stay_with_their_samples_and_outlast_a_new_name(here):
             page.keyboard.insert_text("Ask about this one.")
         expect(page.get_by_text("The view it is about")).to_have_count(2)
 
-        shuffle("files.csv")
-        shuffle("rows.csv")
+        shuffle_rows("files.csv")
+        shuffle_rows("rows.csv")
         config["audits"] = {"b": config["audits"]["a"]}
         run(config, "results/b/report.html")
         page.goto(f"{(here / 'results/b/report.html').as_uri()}#view=notes")

@@ -10,7 +10,7 @@ from faultline import FaultlineError
 from faultline.runner.config.loading import parse_config
 from faultline.runner.config.reading import read_yaml, respell
 
-TEXT = """
+CONFIG_TEXT = """
 models:
   m: {path: m.onnx, classes: [No, Yes, 007, 010, 1.10, on, 2024-01-02]}
 datasets:
@@ -23,15 +23,15 @@ audits:
 """
 
 
-def load(tmp_path, text):
+def read_as_yaml(tmp_path, text):
     (tmp_path / "c.yaml").write_text(text)
     return read_yaml(tmp_path / "c.yaml")
 
 
 def test_yaml_does_not_retype_names(tmp_path):
-    text = load(tmp_path, TEXT)
-    by_snakemake = respell(yaml.safe_load(TEXT) | {"seed": 5, "data": "/d"}, text)
-    for raw in (text, by_snakemake):
+    by_faultline = read_as_yaml(tmp_path, CONFIG_TEXT)
+    by_snakemake = respell(yaml.safe_load(CONFIG_TEXT) | {"seed": 5, "data": "/d"}, by_faultline)
+    for raw in (by_faultline, by_snakemake):
         config = parse_config(raw)
         assert config.models["m"].classes == ["No", "Yes", "007", "010", "1.10", "on", "2024-01-02"]
         assert config.datasets["2024"].where["ok"].any_of == ["No"]
@@ -65,14 +65,14 @@ def test_yaml_does_not_retype_names(tmp_path):
 )
 def test_one_mistake_gives_one_message(tmp_path, old, new, cause):
     with pytest.raises(FaultlineError, match=cause) as caught:
-        parse_config(load(tmp_path, TEXT.replace(old, new, 1)))
+        parse_config(read_as_yaml(tmp_path, CONFIG_TEXT.replace(old, new, 1)))
     assert "\n" not in str(caught.value)
 
 
 def test_classes_in_the_wrong_form_are_refused(tmp_path):
     for classes in ("labels.txt", "{fiel: a}", "[a]", "[a, null]"):
         with pytest.raises(FaultlineError, match=r"models\.m.*classes"):
-            parse_config(load(tmp_path, re.sub(r"\[No.*\]", classes, TEXT)))
+            parse_config(read_as_yaml(tmp_path, re.sub(r"\[No.*\]", classes, CONFIG_TEXT)))
 
 
 @pytest.mark.parametrize("path", sorted((ROOT / "config").rglob("*.yaml")), ids=lambda p: p.name)
@@ -94,12 +94,20 @@ def test_the_reference_matches_the_schema():
     assert written.endswith(reference()), "Run: python tests/config_reference.py"
 
 
+def nested_aliases(first, template):
+    """YAML of 13 values, each of which refers ten times to the one before."""
+    lines = [f"a0: &a0 {first}\n"]
+    for level in range(1, 13):
+        value = template.replace("ALIASES", f"*a{level - 1}," * 10)
+        lines.append(f"a{level}: &a{level} {value}\n")
+    return "".join(lines)
+
+
 @pytest.mark.parametrize(
     "text",
     [
-        "a0: &a0 [x]\n" + "".join(f"a{n + 1}: &a{n + 1} [{f'*a{n},' * 10}]\n" for n in range(12)),
-        "a0: &a0 {x: 1}\n"
-        + "".join(f"a{n + 1}: &a{n + 1} {{<<: [{f'*a{n},' * 10}]}}\n" for n in range(12)),
+        nested_aliases("[x]", "[ALIASES]"),
+        nested_aliases("{x: 1}", "{<<: [ALIASES]}"),
         "a: " + "[" * 2000 + "]" * 2000,
         "a: &a [*a]",
     ],
@@ -107,4 +115,4 @@ def test_the_reference_matches_the_schema():
 )
 def test_a_config_that_would_explode_is_refused(tmp_path, text):
     with pytest.raises(FaultlineError, match="c.yaml: with its aliases written out"):
-        load(tmp_path, text)
+        read_as_yaml(tmp_path, text)

@@ -2,90 +2,113 @@
 
 import base64
 import json
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 from urllib.parse import quote_from_bytes
 
-from faultline.annotation.tasks import LABEL_STUDIO, Content
+from faultline.annotation.tasks import LABEL_STUDIO, Media
 from faultline.errors import FaultlineError
 
-_FILE_BYTES = 100 * 10**6  # Label Studio takes 250 MB at a time
+_FILE_BYTES = 100 * 10**6  # the most in a file of tasks. Label Studio takes 250 MB at a time
 
 
-def data_address(content: Content) -> str:
-    if content.mimetype == "audio/wav":
-        # Label Studio's player adds a query to each address. That would spoil base64, but is only
-        # a few idle bytes after the end of a WAV file.
-        return f"data:{content.mimetype},{quote_from_bytes(content.data, safe='')}"
-    return f"data:{content.mimetype};base64,{base64.b64encode(content.data).decode()}"
+def data_url(media: Media) -> str:
+    if media.mimetype == "audio/wav":
+        # Label Studio's player adds a query to each URL. That would spoil base64, but here it is
+        # only a few unread bytes after the end of a WAV file.
+        return f"data:{media.mimetype},{quote_from_bytes(media.data, safe='')}"
+    return f"data:{media.mimetype};base64,{base64.b64encode(media.data).decode()}"
 
 
 def write_project(
-    folder: Path, name: str, tags: list[str], tasks: Iterable[dict[str, Any]]
+    folder: Path, name: str, tags: list[str], tasks: Iterable[Mapping[str, object]]
 ) -> None:
-    """A labelling config, and its tasks in `name.json`, then `name-2.json` and so on."""
-    config = "<View>\n" + "".join(f"  {tag}\n" for tag in tags) + "</View>\n"
-    (folder / f"{name}.xml").write_text(config, "utf-8")
-    texts, size, number = list[str](), 0, 1
+    """Write a labelling config, and its tasks to `name.json`, then `name-2.json` and so on."""
+    lines = ["<View>", *(f"  {tag}" for tag in tags), "</View>"]
+    (folder / f"{name}.xml").write_text("\n".join(lines) + "\n", "utf-8")
+    for number, encoded_tasks in enumerate(_split_into_files(tasks), start=1):
+        stem = name if number == 1 else f"{name}-{number}"
+        (folder / f"{stem}.json").write_text(f"[{','.join(encoded_tasks)}]")
 
-    def flush() -> None:
-        (folder / f"{name}{f'-{number}' * (number > 1)}.json").write_text(f"[{','.join(texts)}]")
 
+def _split_into_files(tasks: Iterable[Mapping[str, object]]) -> Iterator[list[str]]:
+    """Each file's tasks, as JSON. There is always at least one file."""
+    encoded_tasks: list[str] = []
+    n_bytes = 0
     for data in tasks:
-        text = json.dumps({"data": data})
-        if texts and size + len(text) + 2 > _FILE_BYTES:
-            flush()
-            texts, size, number = [], 0, number + 1
-        texts.append(text)
-        size += len(text) + 1
-    flush()
+        encoded = json.dumps({"data": data})
+        if encoded_tasks and n_bytes + len(encoded) + len("[]") > _FILE_BYTES:
+            yield encoded_tasks
+            encoded_tasks = []
+            n_bytes = 0
+        encoded_tasks.append(encoded)
+        n_bytes += len(encoded) + len(",")
+    yield encoded_tasks
 
 
 class Submission(NamedTuple):
-    place: str
+    """One person's annotation of one task, as JSON that has not been validated yet."""
+
+    place: str  # in the export, for messages
     data: Any  # the task's
-    annotation: dict[str, Any]  # as it came
+    annotation: dict[str, Any]
 
     @property
     def operation(self) -> object:
-        return self.data.get("operation") if isinstance(self.data, dict) else None
+        return _get(self.data, "operation")
 
     @property
     def worker(self) -> str:
-        by = self.annotation.get("completed_by")
-        return f"{LABEL_STUDIO} {by.get('id') if isinstance(by, dict) else by}"
+        user = self.annotation.get("completed_by")
+        user_id = user.get("id") if isinstance(user, dict) else user
+        return f"{LABEL_STUDIO} {user_id}"
 
     @property
     def results(self) -> Any:
         """Without the relations, which anyone can draw between boxes and nobody asked for."""
-        own = self.annotation.get("result")
-        if not isinstance(own, list):
-            return own
-        return [one for one in own if not (isinstance(one, dict) and one.get("type") == "relation")]
+        results = self.annotation.get("result")
+        if not isinstance(results, list):
+            return results
+        return [result for result in results if _get(result, "type") != "relation"]
 
     @property
     def is_empty(self) -> bool:
-        """How sure somebody is of nothing is no answer."""
-        return isinstance(self.results, list) and all(
-            isinstance(one, dict) and one.get("from_name") == "confidence" for one in self.results
-        )
+        """Whether it holds no answer. A confidence alone is not one."""
+        if not isinstance(self.results, list):
+            return False
+        return all(_get(result, "from_name") == "confidence" for result in self.results)
 
 
-def submissions(path: Path, content: Any) -> list[Submission]:
-    """All that were not skipped."""
-    tasks, found = content.get("tasks") if isinstance(content, dict) else content, []
-    for number, task in enumerate(tasks if isinstance(tasks, list) else [None], start=1):
-        task = task if isinstance(task, dict) else {}
-        own = task.get("annotations")
-        if not isinstance(own, list) or not all(isinstance(one, dict) for one in own):
-            raise FaultlineError(
-                f"{path}, task {number}: it has no `annotations`. Export from Label Studio as "
-                "JSON, not JSON-MIN, or give SECA's answers one to a line."
-            )
-        found += [
-            Submission(f"{path}, task {number}, annotation {count}", task.get("data"), one)
-            for count, one in enumerate(own, start=1)
-            if not one.get("was_cancelled")
-        ]
-    return found
+def parse_export(path: Path, content: object) -> list[Submission]:
+    """The annotations in an export's JSON, except those of skipped tasks."""
+    tasks = content.get("tasks") if isinstance(content, dict) else content
+    if not isinstance(tasks, list):
+        raise _not_an_export(f"{path}, task 1")
+    submissions = []
+    for task_number, task in enumerate(tasks, start=1):
+        place = f"{path}, task {task_number}"
+        annotations = _get(task, "annotations")
+        if not isinstance(annotations, list):
+            raise _not_an_export(place)
+        for number, annotation in enumerate(annotations, start=1):
+            if not isinstance(annotation, dict):
+                raise _not_an_export(place)
+            if not annotation.get("was_cancelled"):
+                submission = Submission(
+                    f"{place}, annotation {number}", task.get("data"), annotation
+                )
+                submissions.append(submission)
+    return submissions
+
+
+def _not_an_export(place: str) -> FaultlineError:
+    return FaultlineError(
+        f"{place}: it has no `annotations`. Export from Label Studio as JSON, not JSON-MIN, or "
+        "give SECA's answers one to a line."
+    )
+
+
+def _get(value: object, key: str) -> object:
+    """A member of what should be a JSON object, or None."""
+    return value.get(key) if isinstance(value, dict) else None

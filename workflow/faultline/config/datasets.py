@@ -5,12 +5,24 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, field_validator, model_validator
 
-from faultline.config.section import Distinct, Section, Several, Text
+from faultline.config.section import Distinct, OneOrMore, Section, Text
 
-Reading = Literal["negative", "positive", "unknown"]
+FlagMeaning = Literal["negative", "positive", "unknown"]
+# A dataset's keys that have no bearing on which samples a model is given.
+_ATTRIBUTE_KEYS = (
+    "bins",
+    "label_is_index",
+    "rename_labels",
+    "corrections",
+    "dates",
+    "independent_rows",
+    "all_classes_recorded",
+)
 
 
 class Columns(Section):
+    """Which of a table's columns hold what."""
+
     path: Text | None = "path"
     """The column of file paths, which are relative to `root`. A tabular model needs none."""
     text: Text | Distinct[Text] | None = None
@@ -22,8 +34,8 @@ class Columns(Section):
     """The column that says which rows belong together, such as a patient. A row whose cell is
     blank stands alone."""
     key: Text | None = None
-    """A column that names each row for good, such as a case number. Labels and corrections then
-    follow it alone. They need it where nothing else tells the rows apart."""
+    """A column that gives each row a lasting name, such as a case number. Labels and corrections
+    then follow it alone. They need it where nothing else tells the rows apart."""
     time: Text | None = None
     """The column of dates, by which `monitor` cuts a candidate into windows."""
     subgroups: Distinct[Text] = []
@@ -38,20 +50,24 @@ class Columns(Section):
 
     @field_validator("text")
     @classmethod
-    def _at_most_a_pair(cls, text: str | list[str] | None) -> str | list[str] | None:
+    def _check_at_most_a_pair(cls, text: str | list[str] | None) -> str | list[str] | None:
         if isinstance(text, list) and len(text) > 2:
             raise ValueError("a model reads one text or a pair. List at most two columns")
         return text
 
     @property
     def texts(self) -> list[str]:
+        """The columns of texts: none, one or a pair."""
         if isinstance(self.text, list):
             return self.text
         return [self.text] if self.text else []
 
     @property
     def source(self) -> str:
-        return self.texts[0] if self.texts else self.path or ""
+        """The column of texts or paths that the samples come from, if there is one."""
+        if self.texts:
+            return self.texts[0]
+        return self.path or ""
 
     @property
     def tabular(self) -> bool:
@@ -60,9 +76,11 @@ class Columns(Section):
 
 
 class Condition(Section):
-    any_of: Several[Text] | None = None
+    """A filter on one column, under `where`."""
+
+    any_of: OneOrMore[Text] | None = None
     """Keep rows with one of these values. A bare value or list is short for this."""
-    none_of: Several[Text] = []
+    none_of: OneOrMore[Text] = []
     """Drop rows with one of these values."""
     min: float | None = None
     """Keep rows whose number is at least this."""
@@ -71,11 +89,13 @@ class Condition(Section):
 
     @model_validator(mode="before")
     @classmethod
-    def _short_form(cls, value: object) -> object:
+    def _expand_short_form(cls, value: object) -> object:
         return value if isinstance(value, dict | Condition) else {"any_of": value}
 
 
 class Corrections(Section):
+    """The sheets whose labels replace the table's."""
+
     path_keys = ("file",)
 
     file: Distinct[Annotated[str, Field(min_length=1)]] = Field(min_length=1)
@@ -87,11 +107,13 @@ class Corrections(Section):
 
     @model_validator(mode="before")
     @classmethod
-    def _short_form(cls, value: object) -> object:
+    def _expand_short_form(cls, value: object) -> object:
         return {"file": value} if isinstance(value, str | list) else value
 
 
 class Dataset(Section):
+    """A table of samples, and how to read it."""
+
     path_keys = ("table", "root", "embeddings")
 
     table: str | None = None
@@ -116,9 +138,9 @@ class Dataset(Section):
     """Whether labels are positions in `classes`, counted from 0, instead of names."""
     one_hot: dict[Text, Distinct[Text]] = {}
     """Columns to make from one 0/1 column per value, as in `{sex: [F, M]}`."""
-    uncertain: Reading = "unknown"
+    uncertain: FlagMeaning = "unknown"
     """What -1 means in a label's 0/1 columns. A row is left out for a class that is `unknown`."""
-    blank: Reading | None = None
+    blank: FlagMeaning | None = None
     """What a blank means there. Inferred: `negative` where `one_hot` columns have blanks beside
     other answers, as CheXpert's do, and otherwise `unknown`."""
     all_classes_recorded: bool = False
@@ -149,7 +171,7 @@ class Dataset(Section):
     `split`."""
 
     @model_validator(mode="after")
-    def _consistent(self) -> Self:
+    def _check_keys(self) -> Self:
         if not self.table and not self.embeddings:
             raise ValueError("a dataset needs `table` or `embeddings`")
         if not self.columns.source and not self.columns.features:
@@ -172,11 +194,12 @@ class Dataset(Section):
         return self
 
     def without_attributes(self) -> Self:
-        """Just the keys that choose the samples, so that a new subgroup costs no model calls."""
-        ids = self.columns.id if self.part else None
-        features = self.columns.features if self.columns.tabular else []
-        columns = Columns(path=self.columns.path, text=self.columns.text, id=ids, features=features)
-        labelling = ("bins", "label_is_index", "rename_labels", "corrections", "dates")
-        settling = ("independent_rows", "all_classes_recorded")
-        plain = {key: Dataset.model_fields[key].default for key in (*labelling, *settling)}
-        return self.model_copy(update={"columns": columns, **plain})
+        """Only the keys that choose the samples, so that a new subgroup costs no model calls."""
+        columns = Columns(
+            path=self.columns.path,
+            text=self.columns.text,
+            id=self.columns.id if self.part else None,
+            features=self.columns.features if self.columns.tabular else [],
+        )
+        defaults = {key: Dataset.model_fields[key].default for key in _ATTRIBUTE_KEYS}
+        return self.model_copy(update={"columns": columns, **defaults})

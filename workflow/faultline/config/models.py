@@ -1,6 +1,6 @@
 """The `models` section."""
 
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Literal, Self
 
 from pydantic import (
     BeforeValidator,
@@ -13,87 +13,17 @@ from pydantic import (
     model_validator,
 )
 
-from faultline.config.inputs import (
-    Alpha,
-    Audio,
-    CategoryCodes,
-    CropAs,
-    Kind,
-    PixelRange,
-    Resample,
-    Tokens,
-)
-from faultline.config.section import Distinct, Section, Several, Text
+from faultline.config.inputs import Audio, CategoryCodes, Kind, Preprocessing, Tokens
+from faultline.config.section import Distinct, OneOrMore, Section, Text
 
-Channels = Literal["grey", "rgb", "bgr"]
-Layout = Literal["channels_first", "channels_last"]
 Scores = Literal["logits", "probabilities"]
-_GPU_PROVIDERS = ("cuda", "tensorrt", "rocm", "migraphx")
 HUB_PREFIX = "hf://"
-Side = Annotated[int, Field(ge=1, le=8192)]
-
-
-def _square(value: Any) -> Any:
-    return (value, value) if isinstance(value, int | str) else value
-
-
-def _unused_named(value: Any) -> Any:
-    if not isinstance(value, list):
-        return value
-    return [f"({index})" if name == "" else name for index, name in enumerate(value)]
-
-
-class Preprocess(Section):
-    size: Annotated[tuple[Side, Side], BeforeValidator(_square)] | None = None
-    """[height, width] in pixels. Inferred where the graph fixes it."""
-    resize: bool = True
-    """If false, an image must have `size` already. With `crop: 1`, that much of its centre is
-    cut out."""
-    crop: float | None = Field(default=None, gt=0, le=1)
-    """Keep the aspect ratio and cut out this share of the centre (0.875 is ImageNet's 224 of
-    256). Without it, the whole image is stretched to `size`."""
-    squash: bool = False
-    """Stretch the whole image even with `crop`, which then takes that share of both sides."""
-    crop_as: CropAs = "exact"
-    """`exact` crops between pixels. The others first resize to whole pixels, and round as that
-    library does. timm follows `torchvision`."""
-    resample: Resample = "bilinear"
-    """Pillow's filter for resizing."""
-    antialias: bool = True
-    """If false, `bilinear` reads only the four nearest pixels, as TensorFlow and OpenCV do."""
-    channels: Channels | None = None
-    """The colours that the model takes. Inferred: `grey` for one channel, `rgb` for three."""
-    layout: Layout | None = None
-    """Where the channel axis is. Inferred where the graph shows it."""
-    alpha: Alpha = "white"
-    """Whether a transparent image is laid on white, or its alpha channel is dropped."""
-    pixel_range: PixelRange | None = None
-    """The values that become 0 and 255 in every image of more than 8 bits, such as [0, 4095] for
-    12 bits, or `per_image` for each image's own lowest and highest. In DICOM files they are
-    rescaled values, and replace the files' windows."""
-    clip: bool = False
-    """Whether values outside `pixel_range` are clipped, as by a CT window. Otherwise they stop
-    the run."""
-    divide_by: PositiveFloat | None = None
-    """Pixels run from 0 to 255 and are divided by this. Inferred: 255, or 1 for an integer
-    input."""
-    mean: Several[float] = [0.0]
-    """Subtracted next: one value, or one per channel in the order of `channels`."""
-    std: Several[PositiveFloat] = [1.0]
-    """Divided by last: one value, or one per channel."""
-
-    @model_validator(mode="after")
-    def _consistent(self) -> Self:
-        if not self.antialias and self.resample != "bilinear":
-            raise ValueError("`antialias: false` goes with `resample: bilinear`")
-        if isinstance(self.pixel_range, tuple) and self.pixel_range[0] >= self.pixel_range[1]:
-            raise ValueError("`pixel_range` must be [black, white], the lower value first")
-        if self.clip and not self.pixel_range:
-            raise ValueError("`clip` goes with `pixel_range`. Set that, or remove `clip`")
-        return self
+_GPU_PROVIDERS = ("cuda", "tensorrt", "rocm", "migraphx")
 
 
 class Train(Section):
+    """A recipe for a model that the workflow fits itself."""
+
     path_keys = ("backbone",)
     dataset_keys = ("dataset",)
 
@@ -105,7 +35,7 @@ class Train(Section):
     layer: str | None = None
     """The backbone's tensor that the head reads. Inferred: the input of its last linear layer,
     or its output if it has no classifier."""
-    hidden: Several[PositiveInt] = Field(default=[128], min_length=1)
+    hidden: OneOrMore[PositiveInt] = Field(default=[128], min_length=1)
     """The widths of the network's hidden layers."""
     epochs: PositiveInt = 50
     """The most passes of the network over the data."""
@@ -114,6 +44,8 @@ class Train(Section):
 
 
 class ClassFile(Section):
+    """A file of class names."""
+
     path_keys = ("file",)
 
     file: str
@@ -123,7 +55,9 @@ class ClassFile(Section):
     """The table's column of names."""
 
 
-class Logged(Section):
+class LoggedPredictions(Section):
+    """The columns that hold the predictions of a model that Faultline does not call."""
+
     scores: Distinct[Text] = []
     """The columns of probabilities, in the order of `classes`. With two classes, one column is the
     second's. They may be logits, if the model has `scores: logits`."""
@@ -131,13 +65,15 @@ class Logged(Section):
     """In place of `scores`: the column of predicted classes."""
 
     @model_validator(mode="after")
-    def _consistent(self) -> Self:
+    def _check_keys(self) -> Self:
         if bool(self.scores) == bool(self.label):
             raise ValueError("`predictions` needs exactly one of `scores` and `label`")
         return self
 
 
-class Threshold(Section):
+class ThresholdRule(Section):
+    """How to choose a threshold from labelled data."""
+
     dataset_keys = ("dataset",)
 
     dataset: Text
@@ -148,26 +84,32 @@ class Threshold(Section):
     """In place of `recall`: take the lowest threshold that gives at least this specificity."""
 
     @model_validator(mode="after")
-    def _consistent(self) -> Self:
+    def _check_keys(self) -> Self:
         if bool(self.recall) == bool(self.specificity):
             raise ValueError("a chosen `threshold` needs exactly one of `recall` and `specificity`")
         return self
 
 
-def _form(value: Any) -> str:
-    return "[chosen]" if isinstance(value, dict | Threshold) else "[given]"
+def _threshold_tag(value: object) -> str:
+    return "[chosen]" if isinstance(value, dict | ThresholdRule) else "[given]"
 
 
-_Cut = Annotated[
-    Annotated[float, Field(gt=0, lt=1), Tag("[given]")] | Annotated[Threshold, Tag("[chosen]")],
-    Discriminator(_form),
+_Threshold = Annotated[
+    Annotated[float, Field(gt=0, lt=1), Tag("[given]")] | Annotated[ThresholdRule, Tag("[chosen]")],
+    Discriminator(_threshold_tag),
 ]
+
+
+def _name_unused_outputs(classes: object) -> object:
+    if not isinstance(classes, list):
+        return classes
+    return [f"({index})" if name == "" else name for index, name in enumerate(classes)]
 
 
 class WiringKeys(Section):
     """The keys of a model that say how to feed its graph and read it."""
 
-    preprocess: Preprocess = Preprocess()
+    preprocess: Preprocessing = Preprocessing()
     """How an image becomes the model's input."""
     audio: Audio | None = None
     """Makes it a model of sounds, and says how one becomes its input."""
@@ -197,14 +139,16 @@ class WiringKeys(Section):
 
     @property
     def gpus(self) -> int:
-        """How many a job that calls the model asks for."""
+        """How many GPUs a job that calls the model asks for."""
         return int(any(name in self.provider.lower() for name in _GPU_PROVIDERS))
 
     @property
     def kind(self) -> Kind:
-        return (
-            "audio" if self.audio else "text" if self.text else "row" if self.features else "image"
-        )
+        if self.audio:
+            return "audio"
+        if self.text:
+            return "text"
+        return "row" if self.features else "image"
 
 
 class Wiring(WiringKeys):
@@ -215,6 +159,8 @@ class Wiring(WiringKeys):
 
 
 class Model(WiringKeys):
+    """A classifier: where it comes from, its classes, and how it decides."""
+
     path_keys = ("path", "pretrained")
 
     path: str | None = None
@@ -225,13 +171,13 @@ class Model(WiringKeys):
     `model.safetensors`."""
     train: Train | None = None
     """In place of `path`: a recipe that the workflow fits and exports."""
-    predictions: Logged | None = None
+    predictions: LoggedPredictions | None = None
     """In place of `path`: the columns of the datasets' tables that hold the model's predictions."""
-    classes: Annotated[Distinct[Text], BeforeValidator(_unused_named)] | ClassFile = []
+    classes: Annotated[Distinct[Text], BeforeValidator(_name_unused_outputs)] | ClassFile = []
     """The classes in output order, or a file of them. With one output, the second is the
     positive class. A blank name marks an unused output. Without this key, the classes are read
     from what is shipped with `path`."""
-    threshold: _Cut = 0.5
+    threshold: _Threshold = 0.5
     """The probability above which a binary or multi-label model predicts the positive class: a
     number, or a rule for choosing it from data."""
     multi_label: bool | None = None
@@ -241,27 +187,30 @@ class Model(WiringKeys):
     _features_inferred: bool = False
 
     @model_validator(mode="after")
-    def _consistent(self) -> Self:
-        if sum(map(bool, (self.path, self.pretrained, self.train, self.predictions))) != 1:
+    def _check_keys(self) -> Self:
+        self._check_source_and_classes()
+        self._check_input_keys()
+        return self
+
+    def _check_source_and_classes(self) -> None:
+        sources = (self.path, self.pretrained, self.train, self.predictions)
+        if sum(map(bool, sources)) != 1:
             raise ValueError(
                 "a model needs exactly one of `path`, `pretrained`, `train` and `predictions`"
             )
         if self.predictions and self.predictions.label and self.threshold != 0.5:
             raise ValueError("a `threshold` needs scores. Remove it, or set `predictions.scores`")
-        if (
-            isinstance(self.classes, list)
-            and len(self.classes) < 2
-            and (self.classes or not self.path)
-        ):
+        classes_come_with_file = self.path and not self.classes
+        if isinstance(self.classes, list) and len(self.classes) < 2 and not classes_come_with_file:
             raise ValueError("`classes` needs at least two names, or {file: ...}")
         if self.device is not None and not self.gpus:
             raise ValueError("`device` goes with a GPU's `provider`. Set that, or remove `device`")
         if self.train and self.multi_label:
             raise ValueError("`train` fits single-label models only. Remove `multi_label`")
-        if (
-            sum(map(bool, (self.preprocess != Preprocess(), self.audio, self.text, self.features)))
-            > 1
-        ):
+
+    def _check_input_keys(self) -> None:
+        input_keys = (self.preprocess != Preprocessing(), self.audio, self.text, self.features)
+        if sum(map(bool, input_keys)) > 1:
             raise ValueError(
                 "`preprocess` is for images. Keep one of it, `audio`, `text` and `features`"
             )
@@ -274,16 +223,15 @@ class Model(WiringKeys):
                 raise ValueError("fitting on text needs `train.backbone`")
             if self.audio and not self.audio.seconds:
                 raise ValueError("fitting a network on sounds needs `audio.seconds`")
-        return self
 
     @property
-    def choice(self) -> Threshold | None:
+    def choice(self) -> ThresholdRule | None:
         """The rule for its threshold, if that is chosen from data."""
-        return self.threshold if isinstance(self.threshold, Threshold) else None
+        return self.threshold if isinstance(self.threshold, ThresholdRule) else None
 
     @property
     def remarks(self) -> list[str]:
-        """What was read from the files beside it."""
+        """Notes on the settings that were read from the files beside the model."""
         return self._remarks
 
     def infer_features(self, features: list[str]) -> None:
@@ -291,6 +239,7 @@ class Model(WiringKeys):
         self._features_inferred = True
 
     def wiring(self) -> Wiring:
+        """Only the keys that model calls depend on, so that other changes cost none."""
         return Wiring(
             **{key: getattr(self, key) for key in WiringKeys.model_fields},
             features_inferred=self._features_inferred,

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from typing import Annotated, Any, ClassVar, TypeVar
+from typing import Annotated, ClassVar, TypeVar
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict
 
@@ -10,6 +10,8 @@ Item = TypeVar("Item")
 
 
 class Section(BaseModel):
+    """A mapping in the config, which refuses keys that it does not know."""
+
     # Keys' docstrings are for config/README.md alone. Reading them here would slow every start.
     model_config = ConfigDict(
         extra="forbid",
@@ -17,33 +19,44 @@ class Section(BaseModel):
         coerce_numbers_to_str=True,
         allow_inf_nan=False,
     )
-    path_keys: ClassVar[tuple[str, ...]] = ()  # in which {data} and {results} are filled in
-    dataset_keys: ClassVar[tuple[str, ...]] = ()  # which name a dataset
+    path_keys: ClassVar[
+        tuple[str, ...]
+    ] = ()  # the keys in which {data} and {results} are filled in
+    dataset_keys: ClassVar[tuple[str, ...]] = ()  # the keys that name a dataset
 
-    def sections(self, place: str = "") -> Iterator[tuple[str, "Section"]]:
-        """This one and all within it, each after the start of its keys' dotted names."""
-        yield place, self
+    def sections(self, prefix: str = "") -> Iterator[tuple[str, "Section"]]:
+        """This section and all within it, each with the prefix of its keys' dotted names."""
+        yield prefix, self
         for key, value in self:
-            for name, inner in value.items() if isinstance(value, dict) else [(None, value)]:
-                if isinstance(inner, Section):
-                    yield from inner.sections(f"{place}{key}." + f"{name}." * bool(name))
+            if isinstance(value, Section):
+                yield from value.sections(f"{prefix}{key}.")
+            elif isinstance(value, dict):
+                for name, item in value.items():
+                    if isinstance(item, Section):
+                        yield from item.sections(f"{prefix}{key}.{name}.")
 
     def named_datasets(self) -> dict[str, str]:
-        """By the dotted name of the key that names each."""
-        keys = ((place, one, key) for place, one in self.sections() for key in one.dataset_keys)
-        return {place + key: name for place, one, key in keys if (name := getattr(one, key))}
+        """The datasets that this section and those within it name, by the key's dotted name."""
+        datasets = {}
+        for prefix, section in self.sections():
+            for key in section.dataset_keys:
+                if name := getattr(section, key):
+                    datasets[prefix + key] = name
+        return datasets
 
 
-def _spell(value: Any) -> Any:
+def _restore_yes_no(value: object) -> object:
     # Only a config that another workflow parsed gets here with Yes and No turned into booleans.
-    return ("Yes" if value else "No") if isinstance(value, bool) else value
+    if isinstance(value, bool):
+        return "Yes" if value else "No"
+    return value
 
 
-def _listed(value: Any) -> Any:
+def _as_list(value: object) -> object:
     return [value] if isinstance(value, str | int | float) else value
 
 
-def _distinct(values: list[Item]) -> list[Item]:
+def _check_distinct(values: list[Item]) -> list[Item]:
     seen = set()
     for value in values:
         if value in seen:
@@ -52,7 +65,7 @@ def _distinct(values: list[Item]) -> list[Item]:
     return values
 
 
-def _file_name(name: str) -> str:
+def _check_file_name(name: str) -> str:
     if not re.fullmatch(r"[^\W_][\w.-]{0,79}", name):
         raise ValueError(
             "names become file names: use up to 80 letters, digits, '_', '-' or '.', "
@@ -63,7 +76,8 @@ def _file_name(name: str) -> str:
 
 # A section is on if its key is there, even with nothing after the colon.
 DefaultsIfBare = BeforeValidator(lambda value: {} if value is None else value)
-Name = Annotated[str, BeforeValidator(_spell), AfterValidator(_file_name)]
-Text = Annotated[str, BeforeValidator(_spell)]
-Several = Annotated[list[Item], BeforeValidator(_listed)]
-Distinct = Annotated[list[Item], BeforeValidator(_listed), AfterValidator(_distinct)]
+Name = Annotated[str, BeforeValidator(_restore_yes_no), AfterValidator(_check_file_name)]
+Text = Annotated[str, BeforeValidator(_restore_yes_no)]
+# Lists, for which a single value may stand.
+OneOrMore = Annotated[list[Item], BeforeValidator(_as_list)]
+Distinct = Annotated[list[Item], BeforeValidator(_as_list), AfterValidator(_check_distinct)]

@@ -1,25 +1,34 @@
 """An audit's `require` and `compare` sections."""
 
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Literal, Self
 
 from pydantic import BeforeValidator, ConfigDict, Field, model_validator
 
 from faultline.config.section import Distinct, Section, Text
 
 Metric = Literal[
-    "accuracy", "balanced_accuracy", "recall", "sensitivity", "specificity", "precision", "npv",
-    "auc", "average_precision",
-]  # fmt: skip
+    "accuracy",
+    "balanced_accuracy",
+    "recall",
+    "sensitivity",
+    "specificity",
+    "precision",
+    "npv",
+    "auc",
+    "average_precision",
+]
 
 
-def _as_key(value: Any) -> Any:
+def _snake_case(value: object) -> object:
     return "_".join(value.lower().split()) if isinstance(value, str) else value
 
 
 class Requirement(Section):
+    """A bound that a metric must keep."""
+
     model_config = ConfigDict(serialize_by_alias=True)
 
-    metric: Annotated[Metric, BeforeValidator(_as_key)]
+    metric: Annotated[Metric, BeforeValidator(_snake_case)]
     """What is measured. `sensitivity` is another name for `recall`, and `npv` is the negative
     predictive value."""
     about: Text | None = Field(default=None, alias="class")
@@ -35,7 +44,7 @@ class Requirement(Section):
     """Subgroup attributes. It must also hold for every value of each."""
 
     @model_validator(mode="after")
-    def _consistent(self) -> Self:
+    def _check_keys(self) -> Self:
         if self.at_least is None and self.at_most is None:
             raise ValueError("a requirement needs `at_least` or `at_most`")
         if self.at_most is not None and (self.at_least or 0) > self.at_most:
@@ -46,6 +55,8 @@ class Requirement(Section):
 
 
 class Compare(Section):
+    """Another model to compare the audited one with."""
+
     model: Text
     """Another model with the same `classes`. A bare name is short for this."""
     margin: float = Field(default=0.02, ge=0, lt=1)
@@ -53,5 +64,5 @@ class Compare(Section):
 
     @model_validator(mode="before")
     @classmethod
-    def _short_form(cls, value: object) -> object:
+    def _expand_short_form(cls, value: object) -> object:
         return value if isinstance(value, dict | Compare) else {"model": value}

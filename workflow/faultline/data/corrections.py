@@ -1,217 +1,195 @@
-"""The owner's corrections to a table's labels, from filled copies of wrong_labels.csv."""
+"""The owner's corrections to a table's labels, from filled copies of wrong_labels.csv.
 
-import json
+A run copies the corrections in force into its new sheet, as both `applied` and `corrected`. Such a
+line is "carried over" until a person changes it.
+"""
+
 from collections import defaultdict
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
-from functools import cached_property
+from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 
 from faultline.config.datasets import Corrections
-from faultline.data.identity import describe, key_remedy, loose_cell
+from faultline.config.schema import Config
+from faultline.data.identity import key_remedy
 from faultline.data.samples import Correction, Samples
-from faultline.data.sheets import Entry, read_lines
-from faultline.data.spelling import fold, fold_header
+from faultline.data.sheets import (
+    Location,
+    SampleFinder,
+    SheetLine,
+    read_all_lines,
+    read_answered_lines,
+)
+from faultline.data.spelling import fold
 from faultline.errors import FaultlineError, listing
 
-COLUMNS = ("dataset", "source", "label", "id", "identity", "applied")
-_TABLE_LABEL = "(label)"  # in an identity. It tells copies of one sample apart
-_MOST_COLUMNS = 200  # in an identity, which must fit into a spreadsheet's cell
+CORRECTION_COLUMNS = ("dataset", "source", "label", "id", "identity", "applied")  # all optional
 
 
-@dataclass(frozen=True)
-class Location:
-    """The samples that a sheet's line may be about."""
-
-    indices: list[int]
-    by_row: bool = False  # only the line's row number chose them
-    ambiguous: bool = False  # they are different samples, and nothing says which is meant
-
-
-class Finder:
-    """Between a sheet's lines and their samples, also after the table was sorted or extended."""
-
-    def __init__(self, samples: Samples) -> None:
-        self._samples = samples
-        self._described = describe(samples)
-        self._by_row = {str(row): index for index, row in enumerate(samples.rows)}
-        self._lookups: dict[object, dict[tuple[str, ...], list[int]]] = {}
-
-    @cached_property
-    def ids(self) -> list[str]:
-        """For the sheet's column `id`."""
-        if self._described.key:
-            return self._described.cells[self._described.key]
-        return self._samples.ids or [""] * len(self._samples)
-
-    def identity(self, index: int) -> str:
-        """For the sheet's column `identity`."""
-        columns = list(self._described.cells.items())[:_MOST_COLUMNS]
-        cells = {name: column[index] for name, column in columns}
-        cells[_TABLE_LABEL] = self._samples.labels[index] if self._samples.labels else ""
-        return json.dumps(cells, ensure_ascii=False, separators=(",", ":"))
-
-    def locate(self, entry: Entry) -> Location:
-        identity = _parsed_identity(entry)
-        table_label = identity.pop(_TABLE_LABEL, None)
-        shared = {name: cell for name, cell in identity.items() if name in self._described.cells}
-        key = self._described.key
-        if key in shared:
-            return Location(self._with_cells({key: shared[key]}))
-        if source := entry.cells.get("source"):
-            copies = self._with_values("source", (source,))
-            if table_label is not None:
-                return Location(self._narrowed(copies, shared, table_label))
-            return self._at_row(entry, copies) or Location(copies)
-        if table_label is not None:
-            alike = self._with_cells(shared)
-            if len(alike) < 2:
-                return Location(alike)
-            # A key that was set since is taken for the remedy, which keeps the order of the rows.
-            return (key and self._at_row(entry, alike)) or Location(alike, ambiguous=True)
-        if name := entry.cells.get("id"):
-            alike = self._with_values("id", (name,))
-            return self._at_row(entry, alike) or Location(alike, ambiguous=len(alike) > 1)
-        index = self._by_row.get(fold(entry.cells["row"]))
-        return Location([] if index is None else [index], by_row=True)
-
-    def _at_row(self, entry: Entry, among: list[int]) -> Location | None:
-        index = self._by_row.get(fold(entry.cells["row"]))
-        if index is None or index not in among:
-            return None
-        return Location([index], by_row=len(among) > 1)
-
-    def _narrowed(self, copies: list[int], cells: dict[str, str], table_label: str) -> list[int]:
-        """Of the copies of a file or a text, those that are still as the line describes them."""
-        if len(copies) < 2:
-            return copies
-        alike = set(self._with_cells(cells))
-        copies = [index for index in copies if index in alike] or copies
-        labels = self._samples.labels or []
-        return [index for index in copies if fold(labels[index]) == fold(table_label)] or copies
-
-    def _with_cells(self, cells: dict[str, str]) -> list[int]:
-        return self._with_values(tuple(cells), tuple(cells.values()))
-
-    def _with_values(self, columns: str | tuple[str, ...], values: tuple[str, ...]) -> list[int]:
-        """Another spelling will do, unless two of the table's own differ in no more than that."""
-        exact = self._lookup(columns, str)
-        if values in exact:
-            return exact[values]
-        loose = self._lookup(columns, loose_cell)
-        return loose.get(tuple(map(loose_cell, values)), []) if len(loose) == len(exact) else []
-
-    def _lookup(
-        self, columns: str | tuple[str, ...], spell: Callable[[str], str]
-    ) -> dict[tuple[str, ...], list[int]]:
-        """`columns` are the table's, or else the sheet's `source` or `id`."""
-        if (columns, spell) not in self._lookups:
-            rows: Sequence[tuple[str, ...]]
-            if columns == "source":
-                rows = [(self._samples.name(index),) for index in range(len(self._samples))]
-            elif columns == "id":
-                rows = [(name,) for name in self.ids]
-            else:
-                rows = self._described.rows(columns)
-            lookup = defaultdict[tuple[str, ...], list[int]](list)
-            for index, row in enumerate(rows):
-                lookup[tuple(map(spell, row))].append(index)
-            self._lookups[columns, spell] = lookup
-        return self._lookups[columns, spell]
-
-
-def _parsed_identity(entry: Entry) -> dict[str, str]:
-    try:
-        cells = json.loads(entry.cells.get("identity") or "{}")
-        return {fold_header(name): str(cell) for name, cell in cells.items()}
-    except (ValueError, AttributeError, RecursionError) as error:
-        raise FaultlineError(
-            f"{entry.place}: its `identity` is damaged. Copy it from wrong_labels.csv again."
-        ) from error
-
-
-def is_carried(entry: Entry) -> bool:
+def is_carried_over(line: SheetLine) -> bool:
     """Whether a run wrote this correction into the sheet, and nobody has changed it since."""
-    return fold(entry.cells.get("applied", "")) == fold(entry.cells["corrected"])
+    return fold(line.cells.get("applied", "")) == fold(line.cells["corrected"])
 
 
-def with_corrections(samples: Samples, given: Corrections) -> Samples:
-    finder = Finder(samples)
-    names = {"", *map(fold, given.dataset)}
-    by_row = defaultdict[int, list[Correction]](list)
-    unchanged = []
-    others = set[str]()
-    for file in given.file:
-        for entry in read_lines(Path(file), "corrected", COLUMNS):
-            if fold(entry.cells.get("dataset", "")) not in names:
-                others.update([entry.cells["dataset"]] if entry.cells["corrected"] else [])
-                continue
-            location = finder.locate(entry)
-            if entry.cells["corrected"]:
-                _refuse_unlocated(entry, location, samples, given)
-            for index in location.indices:
-                line = _correction(entry, samples.rows[index], location.by_row)
-                if line.new:
-                    by_row[line.row] = _added(by_row[line.row], line)
-                elif line.by_row:
-                    unchanged.append(line)
-    corrections = [line for lines in by_row.values() for line in lines]
-    remark = f"{len(corrections):,} label(s) are taken from {', '.join(given.file)}."
-    if others:
-        remark += f" Those for {listing(sorted(others))} are not for {given.dataset[0]}."
+def with_corrections(samples: Samples, settings: Corrections) -> Samples:
+    """Attach the lines of the files of corrections to the samples that they are about."""
+    finder = SampleFinder(samples)
+    dataset_names = {"", *map(fold, settings.dataset)}
+    corrections_by_row = defaultdict[int, list[Correction]](list)
+    uncorrected = []
+    other_datasets = set[str]()
+    for line in _read_files(settings):
+        if fold(line.cells.get("dataset", "")) not in dataset_names:
+            if line.cells["corrected"]:
+                other_datasets.add(line.cells["dataset"])
+            continue
+        location = finder.locate(line)
+        if line.cells["corrected"]:
+            _check_located(line, location, samples, settings)
+        for index in location.indices:
+            row = samples.rows[index]
+            correction = _parse_correction(line, row, location.by_row)
+            if correction.new:
+                corrections_by_row[row] = _merge_correction(corrections_by_row[row], correction)
+            elif correction.by_row:
+                uncorrected.append(correction)
+
+    corrections = [correction for group in corrections_by_row.values() for correction in group]
+    remark = f"{len(corrections):,} label(s) are taken from {', '.join(settings.file)}."
+    if other_datasets:
+        remark += f" Those for {listing(sorted(other_datasets))} are not for {settings.dataset[0]}."
     return replace(
-        samples, corrections=corrections, uncorrected=unchanged, remarks=[*samples.remarks, remark]
+        samples,
+        corrections=corrections,
+        uncorrected=uncorrected,
+        remarks=[*samples.remarks, remark],
     )
 
 
-def _correction(entry: Entry, row: int, by_row: bool) -> Correction:
+def _read_files(settings: Corrections) -> Iterator[SheetLine]:
+    for file in settings.file:
+        yield from read_all_lines(Path(file), "corrected", CORRECTION_COLUMNS)
+
+
+def _parse_correction(line: SheetLine, row: int, by_row: bool) -> Correction:
     return Correction(
         row=row,
-        old=entry.cells.get("label", ""),
-        new=entry.cells["corrected"],
-        place=entry.place,
-        applied=entry.cells.get("applied", ""),
+        old=line.cells.get("label", ""),
+        new=line.cells["corrected"],
+        place=line.place,
+        applied=line.cells.get("applied", ""),
         by_row=by_row,
     )
 
 
-def _added(earlier: list[Correction], line: Correction) -> list[Correction]:
-    """A row's corrections with one more. A line that a run carried over gives way to one that a
-    person wrote, and a line that a person changed replaces what it was carried over from."""
+def _merge_correction(earlier: list[Correction], latest: Correction) -> list[Correction]:
+    """Add to a row's corrections.
 
-    def carried(other: Correction) -> bool:
-        return fold(other.applied) == fold(other.new)
+    A line that a run carried over gives way to one that a person wrote, and a line that a person
+    changed replaces what it was carried over from.
+    """
 
-    def same_question(other: Correction) -> bool:  # a multi-label row has one for each class
-        return fold(other.old) == fold(line.old)
+    def is_carried(correction: Correction) -> bool:
+        return fold(correction.applied) == fold(correction.new)
 
-    if carried(line) and any(same_question(other) and not carried(other) for other in earlier):
+    def is_about_same_label(correction: Correction) -> bool:
+        # A multi-label row can have a correction for each class.
+        return fold(correction.old) == fold(latest.old)
+
+    def is_superseded(correction: Correction) -> bool:
+        if fold(correction.new) in (fold(latest.applied), fold(latest.new)):
+            return True
+        return is_carried(correction) and is_about_same_label(correction)
+
+    written_by_people = [correction for correction in earlier if not is_carried(correction)]
+    if is_carried(latest) and any(map(is_about_same_label, written_by_people)):
         return earlier
-    kept = [
-        other
-        for other in earlier
-        if fold(other.new) not in (fold(line.applied), fold(line.new))
-        and not (carried(other) and same_question(other))
-    ]
-    return [*kept, line]
+    kept = [correction for correction in earlier if not is_superseded(correction)]
+    return [*kept, latest]
 
 
-def _refuse_unlocated(
-    entry: Entry, location: Location, samples: Samples, given: Corrections
+def _check_located(
+    line: SheetLine, location: Location, samples: Samples, settings: Corrections
 ) -> None:
     if location.ambiguous:
         rows = listing((samples.rows[index] for index in location.indices), 3)
         raise FaultlineError(
-            f"{entry.place}: nothing but their order tells rows {rows} of {samples.table} apart, "
-            f"so sorting it would move this correction. {key_remedy(given.dataset[0])} If the "
+            f"{line.place}: nothing but their order tells rows {rows} of {samples.table} apart, "
+            f"so sorting it would move this correction. {key_remedy(settings.dataset[0])} If the "
             "order has changed already, write the sample's present `row` on this line as well."
         )
     if location.indices:
         return
-    column = next((name for name in ("source", "identity", "id") if entry.cells.get(name)), None)
-    described = f" with the {column} {entry.cells[column]!r:.120}" if column else ""
+    column = next((name for name in ("source", "identity", "id") if line.cells.get(name)), None)
+    description = f" with the {column} {line.cells[column]!r:.120}" if column else ""
     raise FaultlineError(
-        f"{entry.place}: the dataset has no row {entry.cells['row']}{described} in "
+        f"{line.place}: the dataset has no row {line.cells['row']}{description} in "
         f"{samples.table}, nor any other like it. If the sample has gone, remove this line. If it "
         "has changed, write its present `row`, and empty the line's `source`, `id` and `identity`."
     )
+
+
+# Which dataset each line is for
+
+
+def follow_renamed_datasets(config: Config) -> None:
+    """Let a renamed dataset take the corrections that were made under its old name.
+
+    Where a file has lines for one dataset that is gone, and just one of the datasets that name the
+    file has no lines in it, the two are the same. Its lines must still find their samples.
+    """
+    present_names = set(map(fold, config.datasets))
+    renamings = []
+    for file, readers in _readers_by_file(config).items():
+        try:
+            lines = list(read_all_lines(file, "corrected", ["dataset"]))
+        except FaultlineError:
+            continue  # it is reported when the corrections are read
+        names_in_file = {fold(line.cells.get("dataset", "")) for line in lines} - {""}
+        old_names = names_in_file - present_names
+        without_lines = [
+            settings
+            for name, settings in readers.items()
+            if settings.dataset == [name] and fold(name) not in names_in_file
+        ]
+        if len(old_names) == len(without_lines) == 1:
+            renamings.append((without_lines[0], old_names.pop()))
+    for settings, old_name in renamings:
+        if old_name not in settings.dataset:
+            settings.dataset = [*settings.dataset, old_name]
+
+
+def refuse_unread_corrections(config: Config) -> None:
+    """Stop a run in which some of a person's corrections would apply to no dataset."""
+    if problems := list(_describe_unread_corrections(config)):
+        raise FaultlineError("\n".join(problems))
+
+
+def _describe_unread_corrections(config: Config) -> Iterator[str]:
+    for file, readers in _readers_by_file(config).items():
+        handled = {""}  # the datasets whose lines are read, or have been reported
+        for settings in readers.values():
+            handled.update(map(fold, settings.dataset))
+        for line in read_answered_lines(file, "corrected", CORRECTION_COLUMNS):
+            name = line.cells.get("dataset", "")
+            if fold(name) in handled or is_carried_over(line):
+                continue
+            handled.add(fold(name))
+            if name in config.datasets:
+                remedy = f"Add the file to datasets.{name}.corrections"
+            else:
+                remedy = "If that dataset was renamed, write its new name in the column `dataset`"
+            yield (
+                f"{line.place}: no dataset takes the corrections for {name!r}. {remedy}, or else "
+                "remove those lines."
+            )
+
+
+def _readers_by_file(config: Config) -> dict[Path, dict[str, Corrections]]:
+    """For each file of corrections, the datasets that name it and their settings."""
+    readers = defaultdict[Path, dict[str, Corrections]](dict)
+    for name, dataset in config.datasets.items():
+        if dataset.corrections:
+            for file in dataset.corrections.file:
+                readers[Path(file)][name] = dataset.corrections
+    return readers

@@ -1,4 +1,8 @@
-"""The jobs that list a dataset's samples. A user's table comes as the plan read it."""
+"""The jobs that read a dataset into the cache.
+
+A user's table is read once, when the run is planned, and reaches a job as `planned`. Only a table
+that the workflow itself writes is read here.
+"""
 
 from dataclasses import replace
 from pathlib import Path
@@ -10,8 +14,8 @@ from faultline.data.availability import refuse, unavailable, without
 from faultline.data.datasets import read_samples
 from faultline.data.features import FORMAT, Feature, encoded
 from faultline.data.images import image_remarks
-from faultline.data.npy import NpyWriter
 from faultline.data.samples import Samples, load_samples
+from faultline.data.shards import NpyWriter
 from faultline.data.stored import finite_blocks, read_stored
 from faultline.data.tables import read_table
 from faultline.digests import file_digests
@@ -20,51 +24,63 @@ from faultline.digests import file_digests
 def list_sources(
     dataset: Dataset, sources: Path, threads: int, planned: Samples | None = None
 ) -> None:
-    listed, skip = planned or read_samples(dataset), dataset.unreadable == "skip"
-    reasons = unavailable(listed, decode=skip, threads=threads)
-    if not skip or len(reasons) == len(listed):
-        refuse(listed, reasons)
-    kept = without(listed, reasons)
-    kept = replace(kept, remarks=[] if kept.text else list(image_remarks(kept.sources)))
+    """Save the samples that can be read, without their attributes."""
+    samples = planned or read_samples(dataset)
+    skip_unreadable = dataset.unreadable == "skip"
+    reasons = unavailable(samples, decode=skip_unreadable, threads=threads)
+    if not skip_unreadable or len(reasons) == len(samples):
+        refuse(samples, reasons)
+    readable = without(samples, reasons)
+    remarks = [] if readable.text else list(image_remarks(readable.sources))
+    readable = replace(readable, remarks=remarks)
     if not planned:
-        kept = kept.with_contents([] if kept.text else file_digests(kept.sources, threads))
-    kept.save(sources)
+        digests = [] if readable.text else file_digests(readable.sources, threads)
+        readable = readable.with_contents(digests)
+    readable.save(sources)
 
 
 def read_attributes(
     dataset: Dataset, sources: Path, samples: Path, planned: Samples | None = None
 ) -> None:
-    listed, described = load_samples(sources), planned or read_samples(dataset)
-    usable = set(listed.rows)
-    kept = described.take([index for index, row in enumerate(described.rows) if row in usable])
-    kept = replace(kept, skipped=listed.skipped, contents=listed.contents, digest=listed.digest)
-    replace(kept, remarks=kept.remarks + listed.remarks).save(samples)
+    """Save the samples that `list_sources` kept, with their labels, ids and subgroups."""
+    readable = load_samples(sources)
+    all_samples = planned or read_samples(dataset)
+    readable_rows = set(readable.rows)
+    indices = [index for index, row in enumerate(all_samples.rows) if row in readable_rows]
+    kept = replace(
+        all_samples.take(indices),
+        skipped=readable.skipped,
+        contents=readable.contents,
+        digest=readable.digest,
+        remarks=all_samples.remarks + readable.remarks,
+    )
+    kept.save(samples)
 
 
 def import_embeddings(dataset: Dataset, embeddings: Path, samples: Path) -> None:
-    matrix, kept, described = read_stored(dataset)
-    writer = NpyWriter(embeddings, len(kept))
-    for block in finite_blocks(dataset, matrix, kept):
+    matrix, indices, kept_samples = read_stored(dataset)
+    writer = NpyWriter(embeddings, len(indices))
+    for block in finite_blocks(dataset, matrix, indices):
         writer.append(block)
-    described.save(samples)
+    kept_samples.save(samples)
 
 
 def import_table(dataset: Dataset, identify: bool, predictions: list[str], samples: Path) -> None:
-    """`identify` says that people's work is tied to the rows."""
-    listed = read_samples(dataset, files=False, identify=identify)
-    listed.with_predictions_in(predictions).save(samples)
+    """Save the rows of logged predictions. With `identify`, people's labels can follow them."""
+    logged = read_samples(dataset, files=False, identify=identify)
+    logged.with_predictions_in(predictions).save(samples)
 
 
 def import_features(dataset: Dataset, samples: Path, features: Path) -> None:
     rows = set(load_samples(samples).rows)
-    table = read_table(
-        Path(str(dataset.table)), dataset.columns.features, sheet=dataset.sheet, keep=rows
-    )
-    features.write_bytes(
-        FORMAT.dump_json({name: Feature.of(cells) for name, cells in table.columns.items()})
-    )
+    path = Path(str(dataset.table))
+    table = read_table(path, dataset.columns.features, sheet=dataset.sheet, keep=rows)
+    columns = {name: Feature.of(cells) for name, cells in table.columns.items()}
+    features.write_bytes(FORMAT.dump_json(columns))
 
 
 def encode_features(own: Path, every: list[Path], samples: Path, embeddings: Path) -> None:
+    """Embed one dataset's features (`own`), in an encoding that `every` dataset shares."""
     features = {path: FORMAT.validate_json(path.read_bytes()) for path in every}
-    np.save(embeddings, encoded(features[own], list(features.values()), load_samples(samples)))
+    matrix = encoded(features[own], list(features.values()), load_samples(samples))
+    np.save(embeddings, matrix)

@@ -4,7 +4,7 @@ import json
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any, NamedTuple, Self
+from typing import NamedTuple, Self
 
 import numpy as np
 from pydantic import TypeAdapter
@@ -16,22 +16,24 @@ from faultline.relocation import after_loading, for_saving
 
 
 class Correction(NamedTuple):
+    """A line of a sheet of corrections, tied to a row of the table."""
+
     row: int
-    old: str  # blank where the file does not say
+    old: str  # the table's label; blank where the sheet does not give it
     new: str
-    place: str  # in that file
+    place: str  # the sheet and its row, for messages
     applied: str = ""  # the correction that was in force when a run wrote the line
     by_row: bool = False  # nothing but its row number ties the line to this sample
 
 
 @dataclass(frozen=True)
 class Identifiers:
-    """The table's cells by which a row is recognised, so that people's work can follow it."""
+    """The cells by which a row is recognised, so that labels and corrections can follow it."""
 
     columns: list[str] = field(default_factory=list)
-    rows: list[str] = field(default_factory=list)  # each one's cells, as JSON
+    rows: list[str] = field(default_factory=list)  # each row's cells, as a JSON list
     key: str = ""  # the column that names each row
-    features: list[str] = field(default_factory=list)  # among the columns, beside logged scores
+    features: list[str] = field(default_factory=list)  # the columns that describe a logged row
     predictions: list[str] = field(default_factory=list)  # the columns that a new model changes
     part: str = ""  # the sheet or split of the table's file
 
@@ -39,14 +41,20 @@ class Identifiers:
         return replace(self, rows=self.rows and [self.rows[i] for i in indices])
 
     def key_of(self, index: int) -> str:
-        return json.loads(self.rows[index])[self.columns.index(self.key)] if self.key else ""
+        """The row's cell in the key column, or a blank if there is no such column."""
+        if not self.key:
+            return ""
+        cells: list[str] = json.loads(self.rows[index])
+        return cells[self.columns.index(self.key)]
 
 
 @dataclass(frozen=True)
 class Samples:
-    table: str
-    rows: list[int]
-    sources: list[str]  # a file's path, a text or a row's cells; empty beside stored embeddings
+    """The rows of a dataset, by column. An attribute that the table lacks is None."""
+
+    table: str  # its path
+    rows: list[int]  # each sample's row number in the table
+    sources: list[str]  # a file's path, a text or a row's cells; blank for stored embeddings
     labels: list[str] | None = None
     ids: list[str] | None = None
     subgroups: dict[str, list[str]] = field(default_factory=dict)
@@ -59,14 +67,14 @@ class Samples:
     root: str = ""  # the folder that the table's paths are relative to
     contents: list[str] | None = None  # the start of each file's hash, when the run was planned
     digest: str = ""  # of all rows and their content, for the provenance
-    stored: bool = False  # they describe stored embeddings
+    stored: bool = False  # whether the samples are stored embeddings
     features: list[str] = field(default_factory=list)  # the columns of a source that is a row
     label_columns: list[str] = field(default_factory=list)
     renamed: dict[str, str] = field(default_factory=dict)  # labels, and the classes they stand for
-    remarks: list[str] = field(default_factory=list)  # what was passed over or guessed
+    remarks: list[str] = field(default_factory=list)  # what reading ignored or guessed
     days: list[int | None] | None = None  # since 1970
     corrections: list[Correction] = field(default_factory=list)
-    # Lines of those sheets that were left blank. Their labels show whether the rows have moved.
+    # Lines of the same sheets that were left blank. Their labels show whether the rows have moved.
     uncorrected: list[Correction] = field(default_factory=list)
     identifiers: Identifiers = field(default_factory=Identifiers)
 
@@ -74,32 +82,49 @@ class Samples:
         return len(self.rows)
 
     def place(self, index: int) -> str:
+        """The sample's table and row, for messages."""
         return f"{self.table}, row {self.rows[index]}"
 
     def name(self, index: int) -> str:
-        """A file's path or a text, as the table has it."""
-        if self.text or not self.sources[index]:
-            return "" if self.features else self.sources[index]
-        folder, source = Path(self.root), Path(self.sources[index])
-        return (source.relative_to(folder) if source.is_relative_to(folder) else source).as_posix()
+        """A file's path or a text, as the table has it. A row of features has no name."""
+        source = self.sources[index]
+        if self.text or not source:
+            return "" if self.features else source
+        path = Path(source)
+        if path.is_relative_to(self.root):
+            path = path.relative_to(self.root)
+        return path.as_posix()
 
     def cells(self, index: int) -> dict[str, str]:
-        """Of a tabular model's sample, by column."""
+        """The features of a tabular model's sample, by column."""
         return dict(zip(self.features, json.loads(self.sources[index]), strict=True))
 
+    def id_codes(self) -> Array:
+        """Group numbers (n_samples,), equal for rows of one id. A row with no id stands alone."""
+        codes: dict[str | int, int] = {}
+        ids = comparable_ids(self.ids or [""] * len(self))
+        groups = (sample_id or index for index, sample_id in enumerate(ids))
+        return np.array([codes.setdefault(group, len(codes)) for group in groups])
+
     def check_unchanged(self, index: int) -> None:
+        """Refuse a file whose content has changed since the run was planned."""
         if self.contents:
             check_content(self.contents[index], self.sources[index])
 
     def with_contents(self, digests: list[str]) -> Self:
-        whole = text_digest([self.rows, self.sources, digests])
-        return replace(self, contents=[digest[:16] for digest in digests], digest=whole)
+        """A copy that records the digest of each sample's file."""
+        return replace(
+            self,
+            contents=[digest[:16] for digest in digests],
+            digest=text_digest([self.rows, self.sources, digests]),
+        )
 
     def with_predictions_in(self, columns: list[str]) -> Self:
         """A new model rewrites these columns, so they must not help to recognise a row."""
         return replace(self, identifiers=replace(self.identifiers, predictions=columns))
 
     def attributes(self) -> list[object]:
+        """What the table says about the samples. A change to any of it makes results stale."""
         return [
             self.labels,
             self.ids,
@@ -114,9 +139,17 @@ class Samples:
         ]
 
     def listing(self) -> "Samples":
-        """Without what the table says about them."""
-        kept = ("table", "rows", "sources", "text", "features", "root", "contents", "digest")
-        return Samples(**{key: getattr(self, key) for key in kept})
+        """The samples without their attributes, which is all that a model call depends on."""
+        return Samples(
+            table=self.table,
+            rows=self.rows,
+            sources=self.sources,
+            text=self.text,
+            features=self.features,
+            root=self.root,
+            contents=self.contents,
+            digest=self.digest,
+        )
 
     def take(self, indices: Sequence[int]) -> Self:
         return replace(
@@ -130,29 +163,27 @@ class Samples:
             masks=self.masks and [self.masks[i] for i in indices],
             boxes=self.boxes and [self.boxes[i] for i in indices],
             identifiers=self.identifiers.take(indices),
-            subgroups={name: [v[i] for i in indices] for name, v in self.subgroups.items()},
+            subgroups={
+                name: [values[i] for i in indices] for name, values in self.subgroups.items()
+            },
         )
-
-    def id_codes(self) -> Array:
-        """A number per row that is equal for rows of one id. A row with no id stands alone."""
-        codes: dict[str | int, int] = {}
-        ids = comparable_ids(self.ids or [""] * len(self))
-        keys = (name or index for index, name in enumerate(ids))
-        return np.array([codes.setdefault(key, len(codes)) for key in keys])
-
-    def save(self, path: Path) -> None:
-        path.write_bytes(_FORMAT.dump_json(self.relocated(for_saving(path))))
 
     def relocated(self, move: Callable[[str], str]) -> Self:
-        sources = self.sources if self.text else list(map(move, self.sources))
-        paths: dict[str, Any] = {"table": move(self.table), "root": move(self.root)}
+        """A copy with `move` applied to every path."""
         return replace(
-            self, sources=sources, masks=self.masks and [*map(move, self.masks)], **paths
+            self,
+            sources=self.sources if self.text else list(map(move, self.sources)),
+            table=move(self.table),
+            root=move(self.root),
+            masks=self.masks and list(map(move, self.masks)),
         )
 
+    def save(self, path: Path) -> None:
+        path.write_bytes(_SAMPLES_JSON.dump_json(self.relocated(for_saving(path))))
 
-_FORMAT = TypeAdapter(Samples)
+
+_SAMPLES_JSON = TypeAdapter(Samples)
 
 
 def load_samples(path: Path) -> Samples:
-    return _FORMAT.validate_json(path.read_bytes()).relocated(after_loading(path))
+    return _SAMPLES_JSON.validate_json(path.read_bytes()).relocated(after_loading(path))

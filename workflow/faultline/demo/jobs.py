@@ -1,3 +1,5 @@
+"""The jobs that write the demo's data, and the answers of simulated workers."""
+
 from dataclasses import replace
 from pathlib import Path
 
@@ -5,14 +7,20 @@ import numpy as np
 from PIL import Image
 from pydantic import TypeAdapter
 
-from faultline.demo.truth import load_truth
-from faultline.demo.workers import Crowd, simulate
+from faultline.arrays import Array
+from faultline.demo.digits import write_demo
+from faultline.demo.truth import Scene, load_truth
+from faultline.demo.workers import SimulatedCrowd, WorkerView, simulate_study
 from faultline.errors import FaultlineError
 from faultline.models.image_input import ImageInput
 from faultline.models.spec import load_spec
 from faultline.stages.mechanisms.answers import Answer
 from faultline.stages.mechanisms.cases import load_casebook
 from faultline.stages.mechanisms.config import Inquiry, Simulated
+
+
+def make_demo_data(table: Path, images: Path) -> None:
+    write_demo(table, images)
 
 
 def simulate_workers(
@@ -24,19 +32,37 @@ def simulate_workers(
     maps: Path,
     answers: Path,
 ) -> None:
-    path, form = Path(simulated.truth), load_spec(spec).input
-    assert isinstance(form, ImageInput)
-    truth, book, heats, views = load_truth(path), load_casebook(cases), np.load(maps, "r"), {}
-    for case in book.cases:
-        if not (scene := truth.images.get(case.name)):
-            raise FaultlineError(f"{path} has no entry for {case.name!r}. Add it under `images`.")
-        try:
-            with Image.open(path.parent / scene.mask) as file:
-                mask = np.asarray(replace(form.fit, resample="nearest").apply(file, form.size))
-        except OSError as error:
-            raise FaultlineError(f"{path}: {scene.mask}: {error}. Correct its `mask`.") from error
-        if mask.ndim != 2 or mask.dtype.kind == "f" or mask.max() >= len(scene.regions):
-            raise FaultlineError(f"{path}: {scene.mask} must hold positions in its `regions`.")
-        views[case.key] = heats[case.position].astype("f"), mask.astype(int), scene.regions
-    given = simulate(book, inquiry, Crowd(truth, views, simulated, seed))
-    answers.write_bytes(TypeAdapter(list[Answer]).dump_json(given))
+    image_input = load_spec(spec).input
+    assert isinstance(image_input, ImageInput)
+    truth_path = Path(simulated.truth)
+    truth = load_truth(truth_path)
+    casebook = load_casebook(cases)
+    saliency_maps = np.load(maps, mmap_mode="r")
+
+    views: dict[str, WorkerView] = {}
+    for case in casebook.cases:
+        scene = truth.images.get(case.name)
+        if scene is None:
+            raise FaultlineError(
+                f"{truth_path} has no entry for {case.name!r}. Add it under `images`."
+            )
+        saliency = saliency_maps[case.position].astype(np.float32)
+        mask = _load_mask(truth_path, scene, image_input)
+        views[case.key] = (saliency, mask, scene.regions)
+
+    crowd = SimulatedCrowd(truth, views, simulated, seed)
+    simulated_answers = simulate_study(casebook, inquiry, crowd)
+    answers.write_bytes(TypeAdapter(list[Answer]).dump_json(simulated_answers))
+
+
+def _load_mask(truth_path: Path, scene: Scene, image_input: ImageInput) -> Array:
+    """The scene's mask, resized and cropped like the model's input."""
+    fit = replace(image_input.fit, resample="nearest")
+    try:
+        with Image.open(truth_path.parent / scene.mask) as image:
+            mask = np.asarray(fit.apply(image, image_input.size))
+    except OSError as error:
+        raise FaultlineError(f"{truth_path}: {scene.mask}: {error}. Correct its `mask`.") from error
+    if mask.ndim != 2 or mask.dtype.kind == "f" or mask.max() >= len(scene.regions):
+        raise FaultlineError(f"{truth_path}: {scene.mask} must hold positions in its `regions`.")
+    return mask.astype(int)

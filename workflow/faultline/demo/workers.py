@@ -1,6 +1,6 @@
 """Simulated workers, who read known masks and err at a set rate, and a study run on them."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
 from decimal import Decimal
 
@@ -18,127 +18,175 @@ from faultline.stages.mechanisms.pictures import hot_areas
 from faultline.stages.mechanisms.study import Study
 from faultline.stats.seeds import derive_seed
 
-View = tuple[Array, Array, list[str]]  # saliency, mask, and the concept of each value in the mask
-_NAMED_SHARE = 0.3  # of a hot area that a region must fill
+# What a worker sees of an image: its saliency map, its mask, and the concept of each mask value.
+WorkerView = tuple[Array, Array, list[str]]
+
+_MIN_REGION_SHARE = 0.3  # of a salient area, that a region must fill to be named
 
 
-class Crowd:
+class SimulatedCrowd:
     """A worker always gives the same answer to the same task, and is always sure of it."""
 
     def __init__(
-        self, truth: Truth, views: Mapping[str, View], rates: Fallibility, seed: int
+        self, truth: Truth, views: Mapping[str, WorkerView], rates: Fallibility, seed: int
     ) -> None:
         self.workers = [f"simulated {number + 1}" for number in range(rates.workers)]
-        self._views, self._rates, self._seed = views, rates, seed
+        self._views = views
+        self._rates = rates
+        self._seed = seed
         self._relations = relations_of(truth.terms)
         self._hierarchy = Hierarchy(self._relations)
-        self._expected = {
-            name: [one for text in own for one in parse_mechanism(text)]
-            for name, own in truth.expected.items()
-        }
-        named = {text for _, _, regions in views.values() for text in regions}
-        self._elements = sorted({one.element for text in named for one in parse_mechanism(text)})
+        self._expected = {name: _parse_concepts(texts) for name, texts in truth.expected.items()}
+        all_regions = {region for _, _, regions in views.values() for region in regions}
+        self._elements = sorted({concept.element for concept in _parse_concepts(all_regions)})
 
     def answer(self, task: Task, worker: str, gold: Mapping[Task, str]) -> Answer:
         rng = np.random.default_rng(derive_seed(self._seed, worker, task))
         value: Value
         if task.operation in CHOICES:
-            value = gold.get(task) or getattr(self, f"_{task.operation}")(*task.item)
+            value = gold.get(task) or self._correct_choice(task)
             if rng.random() < self._rates.error:
-                value = str(rng.choice([one for one in CHOICES[task.operation] if one != value]))
+                wrong_choices = [choice for choice in CHOICES[task.operation] if choice != value]
+                value = str(rng.choice(wrong_choices))
         elif task.operation == "expect":
-            value = tuple(
-                self._said(one, None, rng) for one in self._expected.get(task.item[0], [])
-            )
+            expected = self._expected.get(task.item[0], [])
+            value = tuple(self._mention(concept, None, rng) for concept in expected)
         else:
-            heat, mask, regions = self._views[task.item[0]]
-            seen = [(one, box) for area, box in hot_areas(heat) for one in _in(mask[area], regions)]
-            value = tuple(self._said(one, box, rng) for one, box in seen)
+            value = self._annotate(task.item[0], rng)
         return Answer(task, worker, value or CANNOT_TELL, source="simulated")
 
-    def _said(
-        self, one: Concept, box: tuple[float, ...] | None, rng: np.random.Generator
+    def _annotate(self, image_key: str, rng: np.random.Generator) -> tuple[Mention, ...]:
+        """Name the regions that fill enough of each salient area."""
+        saliency, mask, regions = self._views[image_key]
+        mentions = []
+        for area, box in hot_areas(saliency):
+            mask_values = mask[area]
+            is_large = np.bincount(mask_values) >= _MIN_REGION_SHARE * len(mask_values)
+            concepts = _parse_concepts(regions[value] for value in np.flatnonzero(is_large))
+            mentions += [self._mention(concept, box, rng) for concept in concepts]
+        return tuple(mentions)
+
+    def _mention(
+        self, concept: Concept, box: tuple[float, ...] | None, rng: np.random.Generator
     ) -> Mention:
-        slip, blur = rng.random(2)
-        options = [one.element]
-        if slip < self._rates.error:
-            options = [other for other in self._elements if other != one.element]
-        elif blur < self._rates.vague:
-            options = sorted(self._hierarchy.above(one.element, parts=False) - {one.element})
-        elif blur > 1 - self._rates.precise:
-            options = [a for a, r, b in self._relations if r == "part_of" and b == one.element]
-        element = str(rng.choice(options or [one.element]))
+        """The concept as a worker words it: correctly, wrongly, too vaguely or too precisely."""
+        error_draw, wording_draw = rng.random(2)
+        element = concept.element
+        options = []
+        if error_draw < self._rates.error:
+            options = [other for other in self._elements if other != element]
+        elif wording_draw < self._rates.vague:
+            options = sorted(self._hierarchy.above(element, parts=False) - {element})
+        elif wording_draw > 1 - self._rates.precise:
+            options = [
+                part
+                for part, relation, whole in self._relations
+                if relation == "part_of" and whole == element
+            ]
+        wording = str(rng.choice(options or [element]))
         return Mention.model_validate(
-            {"element": element, "attributes": one.attributes, "box": box}
+            {"element": wording, "attributes": concept.attributes, "box": box}
         )
 
-    def _verify(self, key: str, text: str, box: str) -> str:
-        _, mask, regions = self._views[key]
-        left, top, width, height = np.array(box.split(","), float) * np.tile(mask.shape[::-1], 2)
-        inside = mask[round(top) : round(top + height), round(left) : round(left + width)]
-        (claimed,) = parse_mechanism(text)
-        there = (one for value in np.unique(inside) for one in parse_mechanism(regions[value]))
-        return _yes(any(self._hierarchy.related(one.element, claimed.element) for one in there))
+    def _correct_choice(self, task: Task) -> str:
+        if task.operation == "relate":
+            return self._relate(*task.item)
+        if task.operation == "verify":
+            return "yes" if self._is_in_box(*task.item) else "no"
+        return "yes" if self._is_expected(*task.item) else "no"
 
-    def _relate(self, a: str, b: str) -> str:
-        above = self._hierarchy.above
-        if self._hierarchy.name(a) == self._hierarchy.name(b):
+    def _relate(self, first: str, second: str) -> str:
+        hierarchy = self._hierarchy
+        first_name = hierarchy.name(first)
+        second_name = hierarchy.name(second)
+        if first_name == second_name:
             return "same"
-        for low, high, kind, part in ((a, b, "kind_of", "part_of"), (b, a, "has_kind", "has_part")):
-            if self._hierarchy.name(high) in above(low):
-                return kind if self._hierarchy.name(high) in above(low, parts=False) else part
+        if second_name in hierarchy.above(first):
+            return "kind_of" if second_name in hierarchy.above(first, parts=False) else "part_of"
+        if first_name in hierarchy.above(second):
+            return "has_kind" if first_name in hierarchy.above(second, parts=False) else "has_part"
         return "unrelated"
 
-    def _judge(self, name: str, text: str) -> str:
-        implies, expected = self._hierarchy.implies, self._expected.get(name, [])
-        sound = (
-            any(implies(a, b) or implies(b, a) for b in expected) for a in parse_mechanism(text)
-        )
-        return _yes(all(sound))
+    def _is_in_box(self, image_key: str, concept: str, box: str) -> bool:
+        _, mask, regions = self._views[image_key]
+        shares = np.array(box.split(","), float)
+        left, top, width, height = shares * np.tile(mask.shape[::-1], 2)
+        inside = mask[round(top) : round(top + height), round(left) : round(left + width)]
+        (claimed,) = parse_mechanism(concept)
+        present = _parse_concepts(regions[value] for value in np.unique(inside))
+        return any(self._hierarchy.related(other.element, claimed.element) for other in present)
+
+    def _is_expected(self, class_name: str, mechanism: str) -> bool:
+        """Whether each of the mechanism's concepts implies, or follows from, an expected one."""
+        implies = self._hierarchy.implies
+        expected = self._expected.get(class_name, [])
+
+        def is_expected(concept: Concept) -> bool:
+            return any(implies(concept, other) or implies(other, concept) for other in expected)
+
+        return all(map(is_expected, parse_mechanism(mechanism)))
 
 
-def _yes(flag: bool) -> str:
-    return "yes" if flag else "no"
+def _parse_concepts(mechanisms: Iterable[str]) -> list[Concept]:
+    return [concept for mechanism in mechanisms for concept in parse_mechanism(mechanism)]
 
 
-def _in(values: Array, regions: list[str]) -> Iterator[Concept]:
-    for value in np.flatnonzero(np.bincount(values) >= _NAMED_SHARE * len(values)):
-        yield from parse_mechanism(regions[value])
-
-
-def simulate(
+def simulate_study(
     book: Casebook,
     inquiry: Inquiry,
-    crowd: Crowd,
+    crowd: SimulatedCrowd,
     watch: Callable[[Study, int], None] = lambda *_: None,
 ) -> list[Answer]:
-    """Buy the most urgent operation's tasks, look again, and so on until none is wanted or paid."""
-    answers: list[Answer] = []
-    done: dict[str, set[Task]] = {worker: set() for worker in crowd.workers}
-    gold, left = gold_questions(inquiry), inquiry.budget
+    """Buy answers in rounds, until no more are wanted or the budget is spent.
 
-    def buy(task: Task, worker: str) -> bool:
-        nonlocal left
-        price: Decimal = getattr(inquiry.prices, task.operation)
-        if price > left:
-            return False
-        left -= price
-        done[worker].add(task)
-        answers.append(replace(crowd.answer(task, worker, gold), price=price))
-        return True
-
+    Before each round, `watch` is given the study and the number of answers so far.
+    """
+    buyer = _AnswerBuyer(inquiry, crowd)
     while True:
-        study, before, operation = Study(book, answers, inquiry), len(answers), None
-        watch(study, before)
-        for task, count in study.wanted.items():
+        n_answers = len(buyer.answers)
+        study = Study(book, buyer.answers, inquiry)
+        watch(study, n_answers)
+        buyer.buy_round(study)
+        if len(buyer.answers) == n_answers:
+            return buyer.answers
+
+
+class _AnswerBuyer:
+    """Spends a study's budget on a crowd."""
+
+    def __init__(self, inquiry: Inquiry, crowd: SimulatedCrowd) -> None:
+        self.answers: list[Answer] = []
+        self._crowd = crowd
+        self._prices = inquiry.prices
+        self._budget_left = inquiry.budget
+        self._gold = gold_questions(inquiry)
+        self._tasks_done: dict[str, set[Task]] = {worker: set() for worker in crowd.workers}
+
+    def buy_round(self, study: Study) -> None:
+        """Buy the wanted tasks of the most urgent operation that the budget still allows."""
+        n_before = len(self.answers)
+        operation = None
+        for task, n_wanted in study.wanted.items():
             if operation not in (None, task.operation):
                 break
-            free = sorted((w for w in done if task not in done[w]), key=lambda w: len(done[w]))
-            for worker in free[:count]:
-                while (
-                    buy(due := study.gold_for(worker, task, done[worker]), worker) and due != task
-                ):
-                    pass
-            operation = task.operation if len(answers) > before else None
-        if len(answers) == before:
-            return answers
+            for worker in self._available_workers(task)[:n_wanted]:
+                self._buy_after_gold_questions(study, task, worker)
+            if len(self.answers) > n_before:
+                operation = task.operation
+
+    def _available_workers(self, task: Task) -> list[str]:
+        """Those who have not done this task, the least busy first."""
+        workers = [worker for worker, done in self._tasks_done.items() if task not in done]
+        return sorted(workers, key=lambda worker: len(self._tasks_done[worker]))
+
+    def _buy_after_gold_questions(self, study: Study, task: Task, worker: str) -> None:
+        done = self._tasks_done[worker]
+        while task not in done:
+            next_task = study.gold_for(worker, task, done)
+            price: Decimal = getattr(self._prices, next_task.operation)
+            if price > self._budget_left:
+                return
+            self._budget_left -= price
+            done.add(next_task)
+            answer = self._crowd.answer(next_task, worker, self._gold)
+            self.answers.append(replace(answer, price=price))

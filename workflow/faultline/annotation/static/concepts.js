@@ -1,59 +1,87 @@
 // The list of concepts that a person names, each with its box if it has one.
-import { drawBox, letDraw } from "./boxes.js";
+import { drawBox, enableDrawing } from "./boxes.js";
 import { $, make, recall, remember } from "./dom.js";
 
-let task = {}, concepts = [];
+let task = {};
+let concepts = []; // each has its `row` in the list, its `box`, and that box's `outlines`
 
-// A task that was open too long comes back under another number.
-const subject = () => JSON.stringify([task.text, task.pictures]);
-const field = (row, name) => row.querySelector(`[name=${name}]`);
-const freeArea = () => task.areas.find((area) => !concepts.some(({ box }) => String(box) === String(area)));
+export function namedConcepts() {
+  return concepts.map(({ row, box }) => ({
+    element: field(row, "element").value,
+    attributes: field(row, "attributes").value.split(",").filter((word) => word.trim()),
+    box,
+  }));
+}
 
-export const namedConcepts = () => concepts.map(({ row, box }) => ({
-  element: field(row, "element").value,
-  attributes: field(row, "attributes").value.split(",").filter((word) => word.trim()),
-  box,
-}));
+export function showConcepts(nextTask, frames) {
+  task = nextTask;
+  concepts = [];
+  $("#concepts").replaceChildren();
+  const asksForConcepts = ["expect", "annotate"].includes(task.operation);
+  $("#adding").hidden = !asksForConcepts;
+  $("#send").hidden = !asksForConcepts;
+  if (!asksForConcepts) return;
 
-function changed() {
-  concepts.forEach(({ outlines }, i) => outlines.forEach((outline) => (outline.textContent = i + 1)));
-  $("#add").disabled = task.areas.length > 0 && !freeArea();
-  if (!task.earlier) remember("draft", { subject: subject(), concepts: namedConcepts() });
+  for (const list of ["elements", "attributes"]) {
+    $(`#${list}`).replaceChildren(...task[list].map((value) => make("option", { value })));
+  }
+  const needsBoxes = task.operation === "annotate";
+  const caption = needsBoxes ? "Box the next outlined area " : "Add a concept ";
+  $("#add").replaceChildren(caption, make("kbd", {}, "Alt N"));
+  $("#add").disabled = false;
+  if (needsBoxes) frames.forEach((frame) => enableDrawing(frame, (box) => addConcept({ box })));
+
+  const restored = task.earlier?.value ?? draftedConcepts();
+  if (Array.isArray(restored)) restored.forEach(addConcept);
+  if (!needsBoxes && !concepts.length) addConcept({});
 }
 
 function addConcept({ box = null, element = "", attributes = [] }) {
   const row = $("#concept").content.firstElementChild.cloneNode(true);
-  const outlines = box ? [...document.querySelectorAll(".frame")].map((f) => drawBox(f, box)) : [];
-  const concept = { row, box, outlines };
+  const frames = box ? [...document.querySelectorAll(".frame")] : [];
+  const concept = { row, box, outlines: frames.map((frame) => drawBox(frame, box)) };
   field(row, "element").value = element;
   field(row, "attributes").value = attributes.join(",");
-  row.oninput = changed;
-  row.querySelector("button").onclick = () => {
-    [row, ...outlines].forEach((one) => one.remove());
-    concepts = concepts.filter((other) => other !== concept);
-    changed();
-  };
+  row.oninput = onChange;
+  row.querySelector("button").onclick = () => removeConcept(concept);
   concepts.push(concept);
-  changed();
+  onChange();
   $("#concepts").append(row);
   field(row, "element").focus();
 }
 
-export function showConcepts(shown, frames) {
-  [task, concepts] = [shown, []];
-  $("#concepts").replaceChildren();
-  $("#adding").hidden = $("#send").hidden = !["expect", "annotate"].includes(task.operation);
-  if ($("#adding").hidden) return;
-  for (const list of ["elements", "attributes"]) {
-    $(`#${list}`).replaceChildren(...task[list].map((value) => make("option", { value })));
-  }
-  const boxing = task.operation === "annotate", draft = recall("draft");
-  $("#add").replaceChildren(boxing ? "Box the next outlined area " : "Add a concept ", make("kbd", {}, "Alt N"));
-  $("#add").disabled = false;
-  if (boxing) frames.forEach((frame) => letDraw(frame, (box) => addConcept({ box })));
-  const before = task.earlier?.value ?? (draft?.subject === subject() && draft.concepts);
-  if (Array.isArray(before)) before.forEach(addConcept);
-  if (!boxing && !concepts.length) addConcept({});
+function removeConcept(concept) {
+  concept.row.remove();
+  concept.outlines.forEach((outline) => outline.remove());
+  concepts = concepts.filter((other) => other !== concept);
+  onChange();
 }
 
-$("#add").onclick = () => addConcept({ box: freeArea() });
+function onChange() {
+  concepts.forEach(({ outlines }, i) => {
+    for (const outline of outlines) outline.textContent = i + 1;
+  });
+  $("#add").disabled = task.areas.length > 0 && !nextUnboxedArea();
+  if (!task.earlier) remember("draft", { subject: draftSubject(), concepts: namedConcepts() });
+}
+
+// A draft goes by what is asked, since a task that was open too long comes back with a new number.
+function draftSubject() {
+  return JSON.stringify([task.text, task.pictures]);
+}
+
+function draftedConcepts() {
+  const draft = recall("draft");
+  return draft?.subject === draftSubject() ? draft.concepts : [];
+}
+
+function nextUnboxedArea() {
+  const boxes = concepts.map(({ box }) => String(box));
+  return task.areas.find((area) => !boxes.includes(String(area)));
+}
+
+function field(row, name) {
+  return row.querySelector(`[name=${name}]`);
+}
+
+$("#add").onclick = () => addConcept({ box: nextUnboxedArea() });
