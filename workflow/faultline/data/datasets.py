@@ -19,7 +19,7 @@ from faultline.data.spelling import SPREADSHEET_ERRORS, comparable_ids, fold, na
 from faultline.data.tables import Table, read_table
 from faultline.data.text_pairs import text_sample
 from faultline.errors import FaultlineError, listing, suggestion
-from faultline.stats.seeds import derive_seed
+from faultline.stats.sampling import derive_seed
 
 MISSING = "(missing)"  # the subgroup of the rows whose cell is blank
 _COMPACT_JSON = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"))

@@ -16,7 +16,7 @@ from faultline.stages.mechanisms.consensus import gold_questions
 from faultline.stages.mechanisms.hierarchy import Hierarchy, relations_of
 from faultline.stages.mechanisms.pictures import hot_areas
 from faultline.stages.mechanisms.study import Study
-from faultline.stats.seeds import derive_seed
+from faultline.stats.sampling import derive_seed
 
 # What a worker sees of an image: its saliency map, its mask, and the concept of each mask value.
 WorkerView = tuple[Array, Array, list[str]]
