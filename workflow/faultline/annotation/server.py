@@ -7,7 +7,7 @@ from flask import Flask, Response, abort, g, request
 from pydantic import BaseModel, Field, ValidationError
 
 from faultline.annotation.database import WorkerLinks
-from faultline.annotation.tasks import TaskExpired, TaskSource
+from faultline.annotation.tasks import Expired, TaskSource
 from faultline.errors import FaultlineError
 
 MAX_REQUEST_BYTES = 2**18
@@ -49,7 +49,7 @@ def create_app(links: WorkerLinks, sources: Sequence[TaskSource]) -> Flask:
 
     @app.errorhandler(FaultlineError)
     def explain_refusal(error: FaultlineError) -> tuple[dict[str, str], int]:
-        status = 409 if isinstance(error, TaskExpired) else 400
+        status = 409 if isinstance(error, Expired) else 400
         return {"error": str(error)}, status
 
     @app.get("/w/<token>/")
@@ -78,7 +78,7 @@ def create_app(links: WorkerLinks, sources: Sequence[TaskSource]) -> Flask:
         for source in sources:
             if source.submit(g.worker, answer.task, answer.value, answer.confidence):
                 return {"saved": True}
-        raise TaskExpired("This task is no longer asked.")
+        raise Expired("This task is no longer asked.")
 
     @app.get("/w/<token>/<kind>/<name>")
     def send_media(kind: str, name: str) -> Response:

@@ -13,7 +13,7 @@ EXPORT_MINUTES = 14 * 24 * 60  # how long it holds them
 _MAX_FAULTS_SHOWN = 10
 
 
-class TaskExpired(FaultlineError):
+class Expired(FaultlineError):
     """The task went to somebody else, so the page moves on."""
 
 
