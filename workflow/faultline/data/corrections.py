@@ -11,6 +11,7 @@ from pathlib import Path
 
 from faultline.config.datasets import Corrections
 from faultline.config.schema import Config
+from faultline.data.cells import fold
 from faultline.data.identity import key_remedy
 from faultline.data.samples import Correction, Samples
 from faultline.data.sheets import (
@@ -20,7 +21,6 @@ from faultline.data.sheets import (
     read_all_lines,
     read_answered_lines,
 )
-from faultline.data.spelling import fold
 from faultline.errors import FaultlineError, listing
 
 CORRECTION_COLUMNS = ("dataset", "source", "label", "id", "identity", "applied")  # all optional

@@ -9,15 +9,26 @@ from itertools import chain, pairwise
 from pathlib import Path
 
 from faultline.config.datasets import Condition, Dataset
+from faultline.data.cells import (
+    SPREADSHEET_ERRORS,
+    comparable_ids,
+    fold,
+    natural_sort_key,
+    parse_days,
+    parse_number,
+    unify_spellings,
+)
 from faultline.data.corrections import with_corrections
-from faultline.data.dates import days_of
-from faultline.data.flags import attribute_from_flags, labels_from_flags, settled_flags
-from faultline.data.locating import Locator
-from faultline.data.repeats import with_repeats_settled
+from faultline.data.folders import FileLocator
+from faultline.data.label_formats import (
+    attribute_from_flags,
+    labels_from_flags,
+    resolve_flag_column,
+    resolve_repeated_files,
+)
 from faultline.data.samples import Identifiers, Samples
-from faultline.data.spelling import SPREADSHEET_ERRORS, comparable_ids, fold, natural, number, unify
 from faultline.data.tables import Table, read_table
-from faultline.data.text_pairs import text_sample
+from faultline.data.texts import text_sample
 from faultline.errors import FaultlineError, listing, suggestion
 from faultline.stats.sampling import derive_seed
 
@@ -86,7 +97,7 @@ def read_samples(
         remarks=table.remarks,
     )
     samples.remarks.extend(_id_remarks(samples.ids or []))
-    samples = with_repeats_settled(samples, dataset.repeated_files)
+    samples = resolve_repeated_files(samples, dataset.repeated_files)
     if dataset.corrections:
         return with_corrections(samples, dataset.corrections)
     return samples
@@ -132,7 +143,7 @@ def _condition_mask(table: Table, name: str, condition: Condition) -> list[bool]
     present = set(cells)
     for value in [*(condition.any_of or []), *condition.none_of]:
         if fold(value) not in present:
-            remedy = suggestion(value, sorted(set(table.columns[name]), key=natural))
+            remedy = suggestion(value, sorted(set(table.columns[name]), key=natural_sort_key))
             raise FaultlineError(f"{table.path}: `where`: no row has {name} {value!r}. {remedy}")
 
     included = present if condition.any_of is None else set(map(fold, condition.any_of))
@@ -168,7 +179,7 @@ def _clean_attributes(table: Table, dataset: Dataset) -> None:
     for name in dataset.one_hot:
         _add_one_hot_column(table, dataset, name)
     if label := dataset.columns.label:
-        table.columns[label] = settled_flags(table.columns[label], dataset)
+        table.columns[label] = resolve_flag_column(table.columns[label], dataset)
 
 
 def _blank_spreadsheet_errors(table: Table, dataset: Dataset) -> None:
@@ -200,14 +211,14 @@ def _add_one_hot_column(table: Table, dataset: Dataset, name: str) -> None:
 
 
 def _read_subgroup(table: Table, name: str) -> list[str]:
-    return unify([cell or MISSING for cell in table.columns[name]])
+    return unify_spellings([cell or MISSING for cell in table.columns[name]])
 
 
 def _read_days(table: Table, dataset: Dataset) -> list[int | None] | None:
     name = dataset.columns.time
     if not name:
         return None
-    return days_of(
+    return parse_days(
         table.columns[name],
         dataset.dates,
         lambda index: f"{table.path}, row {table.rows[index]}, column {name!r}",
@@ -237,7 +248,7 @@ def _read_numbers(table: Table, name: str) -> list[float]:
                 raise ValueError(
                     f"beside decimal commas, {cell!r} may hold a thousands point. Write it without."
                 )
-            values.append(number(cell))
+            values.append(parse_number(cell))
         except ValueError as error:
             raise FaultlineError(f"{table.path}, row {row}, column {name!r}: {error}") from error
     return values
@@ -341,7 +352,7 @@ def _read_sources(table: Table, dataset: Dataset, files: bool) -> list[str]:
     cells = [_add_suffix(cell, dataset.suffix or "") for cell in table.columns[columns.source]]
     if not files:
         return _join_paths(table, dataset, cells)
-    return Locator(table.path, _root_folder(table, dataset)).paths(cells, table.remarks)
+    return FileLocator(table.path, _root_folder(table, dataset)).paths(cells, table.remarks)
 
 
 def _read_texts(table: Table, names: list[str]) -> list[str]:

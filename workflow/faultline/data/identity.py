@@ -12,8 +12,8 @@ from functools import lru_cache
 import numpy as np
 
 from faultline.arrays import Array
+from faultline.data.cells import fold, fold_header, parse_number
 from faultline.data.samples import Samples
-from faultline.data.spelling import fold, fold_header, number
 from faultline.digests import text_digest
 
 Cells = tuple[str, ...]  # one row's, in some of the columns
@@ -89,7 +89,7 @@ def normalise_cells(cells: Cells) -> Cells:
 def _normalise_cell(cell: str) -> str:
     if re.fullmatch(r"-?\d*[.,]\d+([eE][-+]?\d+)?", cell):
         with suppress(ValueError):
-            value = number(cell)
+            value = parse_number(cell)
             return str(int(value)) if value.is_integer() else f"{value:.9g}"
     return fold(cell)
 

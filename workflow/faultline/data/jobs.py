@@ -10,13 +10,13 @@ from pathlib import Path
 import numpy as np
 
 from faultline.config.datasets import Dataset
-from faultline.data.availability import refuse, unavailable, without
+from faultline.data.availability import find_unavailable, refuse_unavailable, skip_samples
 from faultline.data.datasets import read_samples
-from faultline.data.features import FORMAT, Feature, encoded
+from faultline.data.features import FEATURES_JSON, Feature, feature_matrix
 from faultline.data.images import image_remarks
 from faultline.data.samples import Samples, load_samples
 from faultline.data.shards import NpyWriter
-from faultline.data.stored import finite_blocks, read_stored
+from faultline.data.stored_embeddings import finite_blocks, read_stored
 from faultline.data.tables import read_table
 from faultline.digests import file_digests
 
@@ -27,10 +27,10 @@ def list_sources(
     """Save the samples that can be read, without their attributes."""
     samples = planned or read_samples(dataset)
     skip_unreadable = dataset.unreadable == "skip"
-    reasons = unavailable(samples, decode=skip_unreadable, threads=threads)
+    reasons = find_unavailable(samples, decode=skip_unreadable, threads=threads)
     if not skip_unreadable or len(reasons) == len(samples):
-        refuse(samples, reasons)
-    readable = without(samples, reasons)
+        refuse_unavailable(samples, reasons)
+    readable = skip_samples(samples, reasons)
     remarks = [] if readable.text else list(image_remarks(readable.sources))
     readable = replace(readable, remarks=remarks)
     if not planned:
@@ -76,11 +76,11 @@ def import_features(dataset: Dataset, samples: Path, features: Path) -> None:
     path = Path(str(dataset.table))
     table = read_table(path, dataset.columns.features, sheet=dataset.sheet, keep=rows)
     columns = {name: Feature.of(cells) for name, cells in table.columns.items()}
-    features.write_bytes(FORMAT.dump_json(columns))
+    features.write_bytes(FEATURES_JSON.dump_json(columns))
 
 
 def encode_features(own: Path, every: list[Path], samples: Path, embeddings: Path) -> None:
     """Embed one dataset's features (`own`), in an encoding that `every` dataset shares."""
-    features = {path: FORMAT.validate_json(path.read_bytes()) for path in every}
-    matrix = encoded(features[own], list(features.values()), load_samples(samples))
+    features = {path: FEATURES_JSON.validate_json(path.read_bytes()) for path in every}
+    matrix = feature_matrix(features[own], list(features.values()), load_samples(samples))
     np.save(embeddings, matrix)

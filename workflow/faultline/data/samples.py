@@ -10,7 +10,7 @@ import numpy as np
 from pydantic import TypeAdapter
 
 from faultline.arrays import Array
-from faultline.data.spelling import comparable_ids
+from faultline.data.cells import comparable_ids
 from faultline.digests import check_content, text_digest
 from faultline.relocation import after_loading, for_saving
 

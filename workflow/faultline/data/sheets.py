@@ -7,9 +7,9 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
+from faultline.data.cells import fold, fold_header
 from faultline.data.identity import Cells, fingerprint_samples, normalise_cells
 from faultline.data.samples import Samples
-from faultline.data.spelling import fold, fold_header
 from faultline.data.tables import read_table
 from faultline.errors import FaultlineError
 
