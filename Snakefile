@@ -1,50 +1,17 @@
-from snakemake.utils import min_version
+# A config with `experiments` names studies of Faultline's own methods, which build on the workflow.
+if "experiments" in config:
+    import sys
 
-min_version("9.17")
+    sys.path.append(str(workflow.current_basedir))
 
-# A `configfile:` is merged under the user's config, so the demo loads only when there is none.
-if not workflow.overwrite_configfiles and not {"datasets", "audits", "experiments"} & config.keys():
+    include: "studies/Snakefile"
 
-    configfile: f"{workflow.current_basedir}/config/config.yaml"
+else:
 
-
-include: "workflow/rules/common.smk"
-include: "workflow/rules/data.smk"
-include: "workflow/rules/models.smk"
-include: "workflow/rules/logged.smk"
-
-
-for stage in STAGES:
-
-    include: f"workflow/rules/{stage.name}.smk"
-
-
-include: "workflow/rules/simulation.smk"
-include: "workflow/rules/report.smk"
-
-
-if PLAN.config.download:
-
-    include: "workflow/rules/public.smk"
-
-
-if EXPERIMENTS.chosen():
-
-    include: "workflow/rules/experiments.smk"
-
-
-if PLAN.trials:
-
-    include: "workflow/rules/trials.smk"
-
-
-for experiment in (name for name in EXPERIMENTS.chosen() if name not in PLAN.trials):
-
-    include: f"workflow/rules/{experiment}_experiment.smk"
+    include: "workflow/rules/audits.smk"
 
 
 rule all:
     default_target: True
     input:
-        [LAYOUT.report(name) for name in PLAN.reported],
-        [PLAN.last_figure(name) for name in EXPERIMENTS.chosen()],
+        TARGETS,

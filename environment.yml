@@ -13,5 +13,5 @@ dependencies:
   - seaborn>=0.13
   - pip
   - pip:
-      - snakemake>=9.17,<10
+      - snakemake>=9.17,<9.28
       - --editable .

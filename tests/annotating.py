@@ -8,7 +8,7 @@ from contextlib import contextmanager
 
 import numpy as np
 
-from faultline.annotation.links import Links
+from faultline.annotation.database import WorkerLinks
 from faultline.annotation.server import create_app
 from faultline.data.identity import sample_keys
 from faultline.data.samples import Samples
@@ -61,9 +61,9 @@ def labels_in(batch, name="new"):
 def app_of(work, name="w"):
     """For a desk or a batch: the server, and the address of this worker's page."""
     if isinstance(work, Desk):
-        links, tasks = Links([lambda: transaction(work.path)]), MechanismTasks(work, GALLERY)
+        links, tasks = WorkerLinks([lambda: transaction(work.path)]), MechanismTasks(work, GALLERY)
     else:
-        links, tasks = Links([lambda: opened(work.store)]), LabelTasks(work)
+        links, tasks = WorkerLinks([lambda: opened(work.store)]), LabelTasks(work)
     links.enrol(name)
     return create_app(links, [tasks]), f"/w/{links.tokens()[name]}/"
 

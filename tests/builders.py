@@ -21,6 +21,8 @@ from sklearn.datasets import load_digits
 from sklearn.linear_model import LogisticRegression
 
 from faultline.auditing.results import Results
+from faultline.config.scope import Scope
+from faultline.stages.config import Config
 
 ROOT = Path(__file__).parents[1]
 SHARED = ROOT.parent / "shared"
@@ -134,22 +136,28 @@ def rules_to_run(config, *flags, **options):
     listed = re.findall(
         r"^rule (\w+):", snakemake(config, "-n", *flags, **options).stdout, re.MULTILINE
     )
-    always = "all write_report record_provenance diagnose collect_findings"
+    always = "all write_report record_provenance collect_findings"
     return set(listed) - set(always.split())
 
 
 def copy_workflow(folder):
     """Options for `snakemake` that run a copy of the workflow, which the test may edit."""
     shutil.copytree(ROOT / "workflow", folder / "workflow")
-    for name in ("Snakefile", "environment.yml"):
-        shutil.copy(ROOT / name, folder)
+    shutil.copy(ROOT / "Snakefile", folder)
     return {"root": folder, "env": {"PYTHONPATH": str(folder / "workflow")}}
+
+
+def results_from(tables, audit=None, **record):
+    """Results of the audit `a`, whose reference is `old` unless it says otherwise."""
+    config = Config.model_validate({"audits": {"a": {"reference": "old"} | (audit or {})}})
+    record = {"config": config.model_dump(mode="json"), "model": None} | record
+    return Results(Scope(config, "a"), record, tables)
 
 
 def results_of(audit=None, **tables):
     """An audit's results in memory. `__` in a table's name stands for a slash."""
-    record = {"config": {"audits": {"a": {"reference": "old"} | (audit or {})}}}
-    return Results("a", record, {k.replace("__", "/"): pd.DataFrame(v) for k, v in tables.items()})
+    frames = {name.replace("__", "/"): pd.DataFrame(rows) for name, rows in tables.items()}
+    return results_from(frames, audit)
 
 
 def tables_under(folder):

@@ -9,7 +9,7 @@ from typing import Literal, get_args, get_origin
 
 from faultline.config.section import Section
 from faultline.runner.config.loading import section_in
-from faultline.runner.config.schema import Config
+from faultline.stages.config import Config
 
 START = "## Top level\n"
 

@@ -9,7 +9,7 @@ from threadpoolctl import threadpool_limits
 
 from builders import SHARED_WARM, snakemake, write_digits
 from faultline.runner.messages import WARM
-from faultline.runner.warming import kept_warm
+from faultline.runner.warm import kept_warm
 
 
 @pytest.fixture(scope="session", autouse=True)

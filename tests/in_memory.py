@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import logit
 
-from faultline.auditing.results import Results
+from builders import results_from
 from faultline.auditing.tables import TableFile
 from faultline.config.verdicts import Requirement
 from faultline.data.samples import Samples
@@ -89,8 +89,8 @@ def results_for(datasets, rival=None, require=(), only_gaps=False, **tables):
         tables["comparison_samples"] = frame(
             "comparison_samples", (r for one in pairs for r in paired.changed(*one))
         )
-    record = {"config": {"audits": {"a": audit | {"reference": reference}}}}
-    return Results("a", record | {"samples": {k: len(v.ids) for k, v in outcomes.items()}}, tables)
+    sizes = {name: len(outcome.ids) for name, outcome in outcomes.items()}
+    return results_from(tables, audit | {"reference": reference}, samples=sizes)
 
 
 def stages_of(results):
@@ -127,7 +127,7 @@ def saved(folder, tables, **audit):
     }
     for name, rows in tables.items():
         files[name].write(rows)
-    return Results("a", {"config": {"audits": {"a": {"reference": "old"} | audit}}}, files)
+    return results_from(files, audit)
 
 
 def heard(results, stage):

@@ -9,9 +9,9 @@ from builders import save_model
 from faultline.auditing.plan import Plan
 from faultline.cli.main import main
 from faultline.models.describe import describe
-from faultline.models.extraction import extract
+from faultline.models.inference import extract
 from faultline.models.outcomes import Outcomes
-from faultline.models.predictions import evaluate
+from faultline.models.predictions import make_predictions
 from faultline.runner.config.loading import parse_config
 from faultline.runner.config.reading import read_yaml
 
@@ -60,7 +60,7 @@ def scored(config):
     spec = describe(Path(model.path), model.wiring(), samples)
     scores = np.vstack([own for own, _ in extract(spec, samples, 1)])
     plan.decision(name).check(spec)
-    outcomes = Outcomes.of(evaluate(plan.decision(name), samples, scores, spec.scores))
+    outcomes = Outcomes.of(make_predictions(plan.decision(name), samples, scores, spec.scores))
     return samples, spec, scores, outcomes
 
 

@@ -15,7 +15,7 @@ import faultline
 from builders import RELEASE, ROOT, rules_to_run, snakemake
 from faultline.cli.main import main
 from faultline.runner.config.loading import section_in
-from faultline.runner.config.schema import Config
+from faultline.stages.config import Config
 
 
 @pytest.mark.parametrize(("name", "released"), RELEASE["python"].items())

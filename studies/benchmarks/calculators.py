@@ -19,13 +19,14 @@ import onnxruntime
 from PIL import Image
 from sklearn.datasets import load_sample_image
 
-from faultline.config.models import Preprocess, Wiring
+from faultline.config.inputs import Preprocessing
+from faultline.config.models import Wiring
 from faultline.data.samples import Samples
+from faultline.models.building import resnet18
 from faultline.models.decision import Decision
 from faultline.models.describe import describe
 from faultline.models.graph import Graph
-from faultline.models.pretrained import HUB_NAME, with_resnet_defaults
-from faultline.models.resnet import resnet18
+from faultline.models.hub import RESNET_REPOSITORY, with_resnet_defaults
 from faultline.robustness import Bounds, calculator
 from faultline.stages.robustness.calculators import CALCULATORS
 from faultline.stages.robustness.config import Criteria, Layers
@@ -42,7 +43,7 @@ def crops(count, side):
 
 
 def spec_at(model, side):
-    return describe(model, Wiring(preprocess=with_resnet_defaults(Preprocess(size=side))))
+    return describe(model, Wiring(preprocess=with_resnet_defaults(Preprocessing(size=side))))
 
 
 def cost(model, unit):
@@ -92,7 +93,7 @@ def memory(model, folder):
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch:
-        onnx.save(resnet18(HUB_NAME), path := Path(scratch) / "resnet18.onnx")
+        onnx.save(resnet18(RESNET_REPOSITORY), path := Path(scratch) / "resnet18.onnx")
         cost(path, "channel")
         cost(path, "element")
         memory(path, Path(scratch))

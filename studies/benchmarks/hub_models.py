@@ -18,7 +18,7 @@ from PIL import Image
 
 from faultline.data.datasets import read_samples
 from faultline.models.describe import describe
-from faultline.models.extraction import extract
+from faultline.models.inference import extract
 from faultline.runner.config.loading import parse_config
 
 TEXT = "distilbert/distilbert-base-uncased-finetuned-sst-2-english"

@@ -19,7 +19,7 @@ from PIL import Image
 from sklearn.datasets import load_sample_image
 from ultralytics.data.augment import classify_transforms
 
-from faultline.config.models import Preprocess
+from faultline.config.inputs import Preprocessing
 from faultline.errors import FaultlineError
 from faultline.models import image_processors
 from faultline.models.image_input import infer_image_input
@@ -66,7 +66,7 @@ def our_pixels(library: str, settings: Settings, file: Path, shape: tuple[int, .
     else:
         keys = image_processors.from_transformers(settings)
     port = Port("pixels", "float32", (None, *shape))
-    form = infer_image_input([port], Preprocess(**keys["preprocess"]))
+    form = infer_image_input([port], Preprocessing(**keys["preprocess"]))
     return form.tensors([form.load(str(file))])[0]
 
 

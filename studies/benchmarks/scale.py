@@ -16,8 +16,8 @@ import onnx
 import pandas as pd
 from sklearn.neural_network import MLPClassifier
 
-from faultline.data.npy import NpyWriter
-from faultline.demo.planting import mnist
+from faultline.data.shards import NpyWriter
+from faultline.demo.digits import load_mnist
 from faultline.models.training import export_network, fit_network
 from faultline.regions import draw_triplets
 from rows.costs import costs
@@ -45,7 +45,7 @@ def embeddings(folder: Path, count: int) -> str:
 
 def images(folder: Path, count: int) -> str:
     """Half are the reference. All four stages run, on a network with 512 embedding dimensions."""
-    (pixels, digits), rng = mnist(), np.random.default_rng(0)
+    (pixels, digits), rng = load_mnist(), np.random.default_rng(0)
     network = fit_network(pixels.astype("f") / 255, digits, hidden=[512], epochs=5, l2=1, seed=0)
     onnx.save(export_network(network, (1, 28, 28)), folder / "model.onnx")
     for name in ("old", "new"):

@@ -15,7 +15,7 @@ import onnx
 import pandas as pd
 import scipy
 
-from faultline.demo.planting import mnist, plant
+from faultline.demo.digits import load_mnist, plant_feature
 from faultline.models.training import export_network, fit_network
 from rows.costs import costs
 from studies.experiments.pictures import save_pictures
@@ -56,10 +56,10 @@ def causes(folder: Path, count: int) -> None:
 
 def shortcuts(folder: Path, count: int) -> None:
     """Every odd digit has a mark in its corner, and the model is fitted on such digits."""
-    (pixels, digits), rng = mnist(), np.random.default_rng(0)
+    (pixels, digits), rng = load_mnist(), np.random.default_rng(0)
     marked = np.array(
         [
-            plant(x, y, "mark", y % 2)[0]
+            plant_feature(x, y, "mark", y % 2)[0]
             for x, y in zip(pixels.reshape(-1, 28, 28), digits, strict=True)
         ]
     )

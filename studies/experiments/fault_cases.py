@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from faultline.arrays import Array
-from faultline.demo.planting import PARITY, plant, truth_about
+from faultline.demo.digits import PARITY, make_truth, plant_feature
 from faultline.demo.truth import Scene
 from studies.experiments.design import TABLE
 from studies.experiments.fault_design import CONTROL, RARE, Planted
@@ -95,7 +95,7 @@ def write_fault(folders: dict[str, Path], folder: Path, planted: Planted) -> Non
 
     masks = []
     for index in np.flatnonzero(marked | (roles == "reference")).tolist():
-        image, mask, _ = plant(pixels[index], kinds[index], "mark", marked[index])
+        image, mask, _ = plant_feature(pixels[index], kinds[index], "mark", marked[index])
         pixels[index] = image[..., 0]
         masks += [mask] * (index < len(reference))
     names = np.array(list(class_of))[kinds]
@@ -104,7 +104,7 @@ def write_fault(folders: dict[str, Path], folder: Path, planted: Planted) -> Non
     table["mask"] = pd.Series(save_pictures(folder, np.array(masks) == 1, "masks"))
     table.to_csv(folder / TABLE, index=False)
 
-    truth = truth_about(class_of, "digit" if planted.data == "mnist" else "garment")
+    truth = make_truth(class_of, "digit" if planted.data == "mnist" else "garment")
     for index, path in enumerate(save_pictures(folder, np.array(masks), "regions")):
         regions = ["background", names[index], "corner mark"]
         truth.images[table["path"][index]] = Scene(mask=path, regions=regions)

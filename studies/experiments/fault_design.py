@@ -3,7 +3,7 @@
 from dataclasses import asdict, dataclass
 from typing import Any, get_args
 
-from faultline.stats.seeds import derive_seed
+from faultline.stats.sampling import derive_seed
 from studies.config import FaultsExperiment, Strength
 from studies.experiments.design import Case, Design
 

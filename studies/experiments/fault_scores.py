@@ -8,7 +8,7 @@ import pandas as pd
 
 from faultline.arrays import Array
 from faultline.auditing.findings import SEVERITIES, Finding
-from faultline.stats.intervals import mean_share
+from faultline.stats.proportions import proportion_interval
 from studies.experiments.fault_cases import CLASS_OF
 from studies.experiments.fault_design import CLASSES, CONTROL, Planted
 
@@ -79,7 +79,7 @@ def recall(audits: pd.DataFrame) -> pd.DataFrame:
     rows = []
     for fault, strength, own in _parts(audits):
         hits = own["accused" if fault == CONTROL else "found"].to_numpy()
-        share = mean_share(hits, np.arange(len(hits)))
+        share = proportion_interval(hits, np.arange(len(hits)))
         rows.append((fault, strength, len(hits), hits.sum(), *share, own["accused"].sum()))
     columns = ["fault", "strength", "audits", "flagged", "share", "low", "high", "accused"]
     return pd.DataFrame(rows, columns=columns)

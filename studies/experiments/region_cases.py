@@ -5,11 +5,11 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from faultline.data.cells import fold, parse_number
 from faultline.data.public.catalogue import MAIN_FILES
-from faultline.data.spelling import fold, number
 from faultline.data.tables import read_table
 from faultline.errors import FaultlineError
-from faultline.stats.seeds import derive_seed
+from faultline.stats.sampling import derive_seed
 from studies.experiments.design import TABLE
 from studies.experiments.pictures import load_pictures, save_pictures
 from studies.experiments.region_design import DIGIT_TASKS, XRAY_TASKS
@@ -27,7 +27,7 @@ def _clothes(
 
 def _value(column: str, cell: str) -> str | float:
     if column == "age":
-        return number(cell)
+        return parse_number(cell)
     if (name := fold(cell).upper()) not in XRAY_TASKS[column]:
         raise ValueError(
             f"{cell!r} is not {' or '.join(XRAY_TASKS[column])}. Correct or remove it."

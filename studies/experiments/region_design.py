@@ -1,6 +1,6 @@
 """The decision-region paper's experiment: which models it fits, and what it tries them on."""
 
-from faultline.models.pretrained import HUB_NAME
+from faultline.models.hub import RESNET_REPOSITORY
 from studies.config import RegionsExperiment
 from studies.experiments.design import Case, Design
 
@@ -42,7 +42,7 @@ def design_regions(experiment: RegionsExperiment, seed: int) -> Design:
             case = Case("xray_task", sets, {"task": task, "seed": own})
             _add(design, name, case, roles, experiment.xray_triplets)
             design.models[name] = {
-                "train": {"dataset": f"{name}.train", "backbone": HUB_NAME, "l2": 100},
+                "train": {"dataset": f"{name}.train", "backbone": RESNET_REPOSITORY, "l2": 100},
                 "classes": classes,
                 "preprocess": {"size": experiment.xray_size},
             }

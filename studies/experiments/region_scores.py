@@ -7,8 +7,7 @@ import numpy as np
 import pandas as pd
 
 from faultline.models.predictions import Predictions
-from faultline.stats.differences import paired_difference
-from faultline.stats.intervals import mean_share
+from faultline.stats.proportions import paired_difference, proportion_interval
 from studies.experiments.region_design import CANDIDATES
 
 
@@ -64,7 +63,7 @@ def agreement(cases: pd.DataFrame) -> pd.DataFrame:
             ours, rival = (
                 own[k].eq(own["over_predicted"]).to_numpy() for k in ("preferred", "rival")
             )
-            shares = *mean_share(ours, models), 0.5, *mean_share(rival, models)
+            shares = *proportion_interval(ours, models), 0.5, *proportion_interval(rival, models)
             lead = paired_difference(ours, rival, models)
             rows.append((data, among, len(set(models)), len(own), *shares, *lead))
     columns = ["data", "among", "models", "cases", "agreement", "low", "high", "chance"]

@@ -18,8 +18,8 @@ from faultline.auditing.plotting import (
     log_scale,
     new_figure,
     panels,
-    say,
-    short,
+    shorten,
+    show_message,
 )
 
 _CALIBRATIONS = {"permutation": (-0.15, BLUE), "published": (0.15, ORANGE)}
@@ -27,7 +27,7 @@ _CALIBRATIONS = {"permutation": (-0.15, BLUE), "published": (0.15, ORANGE)}
 
 def rates_figure(table: pd.DataFrame) -> Figure:
     table = table[(table["data"] == "all") | ~table["halves"]]
-    names = (table["data"].astype(str) + ": " + table["candidate"]).map(short)
+    names = (table["data"].astype(str) + ": " + table["candidate"]).map(shorten)
     table = table.assign(name=names.where(~table["halves"], "No shift: halves of each reference"))
     tests, distances = (list(table[key].unique()) for key in ("test", "distance"))
     height = 1.4 + len(tests) * (0.5 + 0.24 * table["name"].nunique())
@@ -52,12 +52,14 @@ def scatter_figure(table: pd.DataFrame) -> Figure:
     figure = new_figure(title, max(5, 3.2 * columns), 0.6 + 2.7 * rows)
     grid = panels(figure, rows, columns).ravel()
     for axes in grid[len(parts) :]:
-        say(axes, "" if parts else "This needs the subsample test with both distances.")
+        show_message(axes, "" if parts else "This needs the subsample test with both distances.")
     for axes, (data, whole) in zip(grid, parts, strict=False):
         for colour, (name, own) in zip(cycle(COLOURS), whole.groupby("candidate", sort=False)):
-            label = "the reference itself" if name == own["reference"].iloc[0] else short(name, 26)
+            label = (
+                "the reference itself" if name == own["reference"].iloc[0] else shorten(name, 26)
+            )
             axes.scatter(own["energy"], own["local_energy"], 9, colour, label=label)
-        axes.set(title=short(str(data), 36), xlabel="Energy", ylabel="Local energy")
+        axes.set(title=shorten(str(data), 36), xlabel="Energy", ylabel="Local energy")
         axes.legend(fontsize=7, frameon=True)
     return figure
 

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from faultline.stats.intervals import mean_share
+from faultline.stats.proportions import proportion_interval
 
 TEST = ["test", "distance", "calibration"]
 _PAIR = ["data", "reference", "candidate"]
@@ -50,7 +50,7 @@ def rates(trials: pd.DataFrame) -> pd.DataFrame:
     keys, rows = [*_PAIR, "halves", *TEST], []
     for key, own in pd.concat([pooled, trials]).groupby(keys, sort=False):
         hits = own["shifted"].to_numpy()
-        rows.append((*key, len(hits), hits.sum(), *mean_share(hits, np.arange(len(hits)))))
+        rows.append((*key, len(hits), hits.sum(), *proportion_interval(hits, np.arange(len(hits)))))
     return pd.DataFrame(rows, columns=[*keys, "trials", "flagged", "share", "low", "high"])
 
 

@@ -5,11 +5,11 @@ import numpy as np
 import pandas as pd
 
 from faultline.auditing.tables import TableFile, write_result
+from faultline.data.cells import fold
 from faultline.data.samples import load_samples
-from faultline.data.spelling import fold
 from faultline.parallel import ordered_map
 from faultline.stages.shift.config import Shift
-from faultline.stats.seeds import derive_seed
+from faultline.stats.sampling import derive_seed
 from studies.experiments.shift_trials import reweighted, trial
 
 

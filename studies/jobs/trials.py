@@ -8,7 +8,7 @@ import pandas as pd
 
 from faultline.auditing import plotting
 from faultline.auditing.tables import write_result
-from faultline.stats.seeds import derive_seed
+from faultline.stats.sampling import derive_seed
 from studies.experiments.tables import write_both
 from studies.trials.domains import DOMAINS
 

@@ -11,11 +11,11 @@ import onnx
 
 from faultline.arrays import Array
 from faultline.config.models import Wiring
-from faultline.demo.planting import CLASSES, DIGIT_TRUTH, FEATURES, mnist, plant
-from faultline.demo.workers import Crowd, View, simulate
-from faultline.models.calling import Predict, predictor
+from faultline.demo.digits import CLASSES, DIGIT_TRUTH, FEATURE_WORDS, load_mnist, plant_feature
+from faultline.demo.workers import SimulatedCrowd, WorkerView, simulate_study
 from faultline.models.decision import Decision
 from faultline.models.describe import describe
+from faultline.models.inference import Predict, make_predictor
 from faultline.models.training import export_network, fit_network
 from faultline.stages.mechanisms.cases import Case, Casebook, choose
 from faultline.stages.mechanisms.concepts import written
@@ -39,9 +39,9 @@ class Condition:
 
 
 CONDITIONS = [
-    *(Condition(feature, "strong", 1, 1) for feature in FEATURES),
-    *(Condition(feature, "weak", 0.7, 0.7) for feature in FEATURES),
-    *(Condition(feature, "control", 0.5, 0.5) for feature in (*FEATURES, None)),
+    *(Condition(feature, "strong", 1, 1) for feature in FEATURE_WORDS),
+    *(Condition(feature, "weak", 0.7, 0.7) for feature in FEATURE_WORDS),
+    *(Condition(feature, "control", 0.5, 0.5) for feature in (*FEATURE_WORDS, None)),
     # The audited data has the bias but the model does not, which only saliency can tell.
     Condition("mark", "unused", 0.5, 1),
     # The same with a colour, which only an experiment can tell from the stroke that has it.
@@ -54,7 +54,7 @@ _TRAINING = 3000
 @dataclass(frozen=True)
 class Prepared:
     book: Casebook
-    views: dict[str, View]
+    views: dict[str, WorkerView]
     misled: float  # the accuracy where the feature misleads
     pictures: Array
     predict: Predict
@@ -63,14 +63,14 @@ class Prepared:
 def prepare(condition: Condition, seed: int, folder: Path) -> Prepared:
     """Fit a model and map its saliency."""
     rng = np.random.default_rng(seed)
-    pixels, digits = mnist()
+    pixels, digits = load_mnist()
     order = rng.permutation(len(digits))
     pixels, digits = pixels[order].reshape(-1, 28, 28), digits[order]
     odd = digits % 2 == 1
     chance = np.where(np.arange(len(odd)) < _TRAINING, condition.in_training, condition.in_audit)
     on = odd == (rng.random(len(odd)) < chance)
     planted = [
-        plant(image, digit, condition.feature, flag)
+        plant_feature(image, digit, condition.feature, flag)
         for image, digit, flag in zip(pixels, digits, on, strict=True)
     ]
     images = np.array([image for image, _, _ in planted], dtype=np.float32)
@@ -79,11 +79,14 @@ def prepare(condition: Condition, seed: int, folder: Path) -> Prepared:
     onnx.save(export_network(fitted, tensors.shape[1:]), path := folder / "model.onnx")
 
     spec, decision = describe(path, Wiring()), Decision(CLASSES)
-    predict, held = predictor(spec, decision, 1), slice(_TRAINING, None)
+    predict, held = make_predictor(spec, decision, 1), slice(_TRAINING, None)
     said, truth = predict(list(images[held]))[0].argmax(axis=1), odd[held].astype(int)
     pairs = zip(pixels[held], digits[held], strict=True)
     misled = predict(
-        [plant(image, digit, condition.feature, digit % 2 == 0)[0] for image, digit in pairs]
+        [
+            plant_feature(image, digit, condition.feature, digit % 2 == 0)[0]
+            for image, digit in pairs
+        ]
     )[0].argmax(axis=1)
     names = [[CLASSES[index] for index in side] for side in (truth, said)]
     chosen, classes = choose(names[0], names[1], [], np.arange(len(said)), Inquiry(), seed)
@@ -97,13 +100,17 @@ def prepare(condition: Condition, seed: int, folder: Path) -> Prepared:
     return Prepared(Casebook(cases, classes), views, accuracy, images[held][chosen], predict)
 
 
-def _run(condition: Condition, model: Prepared, crowd: Crowd, inquiry: Inquiry) -> dict[str, Any]:
+def _run(
+    condition: Condition, model: Prepared, crowd: SimulatedCrowd, inquiry: Inquiry
+) -> dict[str, Any]:
     biased = condition.strength in ("strong", "weak")
     record: dict[str, Any] = {"needed": None}
 
     def watch(study: Study, count: int) -> None:
         accused = [written(r["concept"]) for r in study.comparison if r["verdict"] == "unexpected"]
-        named = any(FEATURES[str(condition.feature)] in one for one in accused) if biased else None
+        named = (
+            any(FEATURE_WORDS[str(condition.feature)] in one for one in accused) if biased else None
+        )
         # Saying nothing about a sound model is correct only once there is nothing left to ask.
         correct = named if biased else not accused
         settled = correct and (biased or not study.wanted)
@@ -116,7 +123,7 @@ def _run(condition: Condition, model: Prepared, crowd: Crowd, inquiry: Inquiry) 
             needed=(record["needed"] or count) if settled else None,
         )
 
-    answers = simulate(model.book, inquiry, crowd, watch)
+    answers = simulate_study(model.book, inquiry, crowd, watch)
     last = Study(model.book, answers, inquiry)
     Bench(last, model.pictures, CLASSES, model.predict).try_unexpected()
     watch(last, len(answers))
@@ -133,7 +140,7 @@ def evaluate(
     ample = Inquiry(budget=Decimal(10**6))
     for name, rates in (("perfect", perfect), ("fallible", experiment.fallible)):
         crowd, row = (
-            Crowd(DIGIT_TRUTH, model.views, rates, seed),
+            SimulatedCrowd(DIGIT_TRUTH, model.views, rates, seed),
             about | {"simulated_workers": name},
         )
         yield (

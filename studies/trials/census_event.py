@@ -12,7 +12,7 @@ import pandas as pd
 from faultline.stages.monitor.config import Monitor
 from faultline.stages.monitor.signals import encoder
 from faultline.stages.monitor.states import Watch
-from faultline.stats.estimation.estimator import Drawn
+from faultline.stats.estimation.estimator import ModelOutputs
 from studies.trials.domains import predictions_of
 from studies.trials.verdicts import Row, measured
 
@@ -30,7 +30,7 @@ def watched(folder: Path, size: int, *, labelled: bool) -> list[Row]:
     reference = predictions_of(truth[old], logits[old]), encode(features.iloc[old])
     watch = Watch(*reference, Monitor().tolerance, features=True)
     for own in np.split(new, range(size, len(new), size)):
-        drawn = Drawn(logits[own], encode(features.iloc[own]), own, truth[own])
+        drawn = ModelOutputs(logits[own], encode(features.iloc[own]), own, truth[own])
         found = watch.judge(drawn if labelled else replace(drawn, truth=np.full(len(own), -1)))
         rows.append(
             {

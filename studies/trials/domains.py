@@ -12,21 +12,20 @@ import onnx
 import pandas as pd
 
 from faultline.arrays import Array
-from faultline.config.inputs import LogMel
-from faultline.config.models import Preprocess, Wiring
+from faultline.config.inputs import LogMel, Preprocessing
+from faultline.config.models import Wiring
 from faultline.data.images import read_image
 from faultline.data.public.catalogue import MAIN_FILES
 from faultline.data.samples import Samples
 from faultline.data.sounds import read_sound
 from faultline.models import training
 from faultline.models.audio_input import AudioInput
+from faultline.models.building import resnet18
 from faultline.models.describe import describe
-from faultline.models.extraction import pooled
-from faultline.models.hub import fetch
+from faultline.models.hub import RESNET_REPOSITORY, fetch, with_resnet_defaults
+from faultline.models.inference import pool_embeddings
 from faultline.models.network import Network
 from faultline.models.predictions import Predictions
-from faultline.models.pretrained import HUB_NAME, with_resnet_defaults
-from faultline.models.resnet import resnet18
 from faultline.models.spec import ModelSpec
 from faultline.parallel import batches
 from studies.experiments.pictures import load_pictures
@@ -118,7 +117,11 @@ def _backbone(spec: ModelSpec, prepared: Callable[[Any], Any]) -> Encoder:
         for part in (new[part] for part in batches(len(new), 16)):
             feed = spec.input.feed([prepared(one) for _, one in part])
             known.update(
-                zip((key for key, _ in part), pooled(network.run(feed)[1], feed), strict=True)
+                zip(
+                    (key for key, _ in part),
+                    pool_embeddings(network.run(feed)[1], feed),
+                    strict=True,
+                )
             )
         return np.array([known[key] for key in keys])
 
@@ -153,8 +156,8 @@ def _xrays(folders: dict[str, Path], scratch: Path) -> Domain:
     table = pd.concat(sites, ignore_index=True)
     table["id"] = pd.factorize(table["kind"] + table["patient_id"].astype(str))[0]
     table["label"], table["male"] = (table["view"] == "PA") * 1, (table["sex"] == "M") * 1
-    onnx.save(resnet18(HUB_NAME), path := scratch / "resnet.onnx")
-    preprocess = with_resnet_defaults(Preprocess(size=(XRAY_SIDE, XRAY_SIDE)))
+    onnx.save(resnet18(RESNET_REPOSITORY), path := scratch / "resnet.onnx")
+    preprocess = with_resnet_defaults(Preprocessing(size=(XRAY_SIDE, XRAY_SIDE)))
     spec = describe(path, Wiring(preprocess=preprocess), backbone=True)
     embed = _backbone(spec, lambda one: np.broadcast_to(one, (XRAY_SIDE, XRAY_SIDE, 3)))
     samples = [read_image(path, (XRAY_SIDE, XRAY_SIDE), grey=True) for path in table["path"]]

@@ -10,7 +10,7 @@ from faultline.stages.labelling.config import Labelling
 from faultline.stages.labelling.design import DIMENSIONS, draw, sample_of
 from faultline.stages.labelling.guessing import chances_right
 from faultline.stages.labelling.measures import share
-from faultline.stats.components import Components
+from faultline.stats.components import PrincipalComponents
 from studies.trials.domains import Domain
 from studies.trials.shifts import SHIFTS, Shifted
 from studies.trials.verdicts import Row, measured
@@ -23,7 +23,7 @@ def drawn_weights(one: Shifted, rng: np.random.Generator) -> Iterator[Array]:
     (task, vectors), keys = one.new, np.arange(len(one.new[1]))
     chances, points = (
         chances_right(*one.old, *one.new, False),
-        Components.of(vectors, DIMENSIONS)(vectors),
+        PrincipalComponents.of(vectors, DIMENSIONS)(vectors),
     )
     while True:
         own = draw(keys, task.predicted, chances, points, rng)

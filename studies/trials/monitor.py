@@ -8,7 +8,7 @@ import pandas as pd
 from faultline.arrays import Array
 from faultline.stages.monitor.config import Monitor
 from faultline.stages.monitor.states import Watch
-from faultline.stats.estimation.estimator import Drawn
+from faultline.stats.estimation.estimator import ModelOutputs
 from studies.trials.domains import Domain, predictions_of
 from studies.trials.verdicts import Row, counted_share
 
@@ -23,9 +23,9 @@ def trials(_: str, domain: Domain, rng: np.random.Generator) -> Iterator[Row]:
     task, vectors = model.evaluate(domain.take(pool), domain.finest[pool])
 
     def state(watch: Watch, rows: Array, truth: Array) -> str:
-        return watch.judge(Drawn(task.logits[rows], vectors[rows], np.arange(len(rows)), truth))[
-            "state"
-        ]
+        return watch.judge(
+            ModelOutputs(task.logits[rows], vectors[rows], np.arange(len(rows)), truth)
+        )["state"]
 
     for reference, size in _SIZES * _RUNS:
         old, windows = rng.choice(len(pool), reference), rng.choice(len(pool), (_WINDOWS, size))

@@ -9,10 +9,10 @@ import pandas as pd
 import scipy
 
 from faultline.arrays import Array
-from faultline.data.properties import properties
+from faultline.data.kinds import measure_sample
 from faultline.models.predictions import Predictions
 from faultline.stages.slices.confirmation import DIMENSIONS, find_slices
-from faultline.stats.components import Components
+from faultline.stats.components import PrincipalComponents
 from studies.trials.domains import Domain
 from studies.trials.verdicts import Row, counted_share
 
@@ -56,9 +56,9 @@ def _shuffled(task: Predictions, rng: np.random.Generator) -> Predictions:
 def trials(name: str, domain: Domain, rng: np.random.Generator) -> Iterator[Row]:
     for kind in _MISHAPS if name == "xrays" else np.unique(domain.column("kind")).tolist():
         samples, task, embeddings, hidden = _audit(name, domain, kind, rng)
-        points = Components.of(embeddings, DIMENSIONS)(embeddings)
+        points = PrincipalComponents.of(embeddings, DIMENSIONS)(embeddings)
         traits, right = (
-            pd.DataFrame(map(properties, samples), dtype=float),
+            pd.DataFrame(map(measure_sample, samples), dtype=float),
             task.truth == task.predicted,
         )
         found = find_slices([task], points, traits, 0)

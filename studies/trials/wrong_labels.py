@@ -10,7 +10,7 @@ from sklearn.metrics import average_precision_score
 from faultline.arrays import Array
 from faultline.models.predictions import Predictions
 from faultline.stages.wrong_labels.review import DIMENSIONS, review
-from faultline.stats.components import Components
+from faultline.stats.components import PrincipalComponents
 from studies.trials.domains import Domain
 from studies.trials.verdicts import Row, counted_share, measured
 
@@ -59,7 +59,7 @@ def trials(name: str, domain: Domain, rng: np.random.Generator) -> Iterator[Row]
         model = domain.fit(domain.take(fitted), labels[fitted], int(rng.integers(2**32)))
         ids = domain.column("id")[audited]
         task, embeddings = model.evaluate(domain.take(audited), labels[audited], ids)
-        found = review(task, Components.of(embeddings, DIMENSIONS)(embeddings), 0)
+        found = review(task, PrincipalComponents.of(embeddings, DIMENSIONS)(embeddings), 0)
         wrong = (labels != truth)[audited]
         row = {"case": case, "share": wrong.mean(), "estimate": found.noise.share.value}
         row |= {"decided": found.noise.decided, "named": found.severity != "low"}

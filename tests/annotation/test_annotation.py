@@ -16,8 +16,8 @@ from annotating import BOOK, FUR, GALLERY, client_of, desk_at, skip_minutes
 from builders import ROOT, SHARED, needs_shared, results_of
 from faultline import FaultlineError
 from faultline.annotation import label_studio
-from faultline.annotation.label_studio import submissions
-from faultline.annotation.links import Links
+from faultline.annotation.database import WorkerLinks
+from faultline.annotation.label_studio import parse_export
 from faultline.cli.main import main
 from faultline.runner.config.loading import parse_config
 from faultline.stages.mechanisms.annotation.desk import Expired
@@ -35,7 +35,7 @@ from faultline.stages.mechanisms.study import Study
 
 
 def records_of(content):
-    return read_label_studio(submissions(Path("e.json"), content), BOOK)
+    return read_label_studio(parse_export(Path("e.json"), content), BOOK)
 
 
 def test_workers_at_once_never_pass_the_budget_and_double_submits_are_paid_once(tmp_path):
@@ -104,7 +104,7 @@ def test_the_first_format_of_the_store_opens_whole_and_others_are_left_alone(tmp
         0.7,
     )
     assert third.labels == ("tench", "gar") and first.price == Decimal("0.1")
-    assert Links([lambda: transaction(path)]).worker("not-a-real-token") == "worker 1"
+    assert WorkerLinks([lambda: transaction(path)]).worker("not-a-real-token") == "worker 1"
     connection.execute("PRAGMA user_version = 2")
     with pytest.raises(FaultlineError, match="newer Faultline"):
         read_answers(path)

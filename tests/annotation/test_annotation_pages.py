@@ -7,7 +7,7 @@ from playwright.sync_api import expect, sync_playwright
 
 from annotating import app_of, batch_at, desk_at, labels_in, ready, texts
 from browsing import CHROMIUM, needs_chromium
-from faultline.annotation.links import Links
+from faultline.annotation.database import WorkerLinks
 from faultline.annotation.tasks import LABEL_STUDIO
 from faultline.stages.mechanisms.annotation.store import read_answers, transaction
 
@@ -109,7 +109,7 @@ def test_boxes_outlast_a_reload_and_sending_waits_for_the_pictures(server, tmp_p
 def test_the_page_says_why_it_has_no_task(server, tmp_path):
     desk = desk_at(tmp_path, "0.2")
     desk.export()
-    page, links = server.open(desk, broken=["/task"]), Links([lambda: transaction(desk.path)])
+    page, links = server.open(desk, broken=["/task"]), WorkerLinks([lambda: transaction(desk.path)])
     expect(page.locator("h1")).to_have_text("The server cannot be reached.")
     server.broken = []
     page.clock.run_for(5000)

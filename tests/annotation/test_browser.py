@@ -48,7 +48,6 @@ def answer(page, predicted):
     return operation
 
 
-@pytest.mark.slow
 @needs_chromium
 def test_every_operation_through_the_page_reaches_the_next_report(project):
     stage = {"images": 20, "budget": 5, "workers": {"most": 1, "gold": 0}}

@@ -23,10 +23,10 @@ import faultline
 from annotating import batch_at, client_of, labels_in, served, skip_minutes, texts
 from builders import ROOT, call, save_parity_model, write_config, write_table
 from faultline import FaultlineError
-from faultline.annotation.label_studio import submissions
-from faultline.annotation.links import Links
+from faultline.annotation.database import WorkerLinks
+from faultline.annotation.label_studio import parse_export
 from faultline.cli.main import main
-from faultline.data.identity import spelled_key
+from faultline.data.identity import format_key
 from faultline.data.samples import Samples
 from faultline.digests import file_digest
 from faultline.stages.labelling.entry.intake import take_in
@@ -41,7 +41,7 @@ GIVEN = {0: "good", 1: "Bad", 2: CANNOT_TELL}
 def sheet_of(batch, labels=("good", "Bad", "cannot tell"), name="new"):
     own = batch.samples[name]
     return [HEADER] + [
-        [own.rows[i], own.name(i).replace("=", "'="), label, name, spelled_key(key), 1]
+        [own.rows[i], own.name(i).replace("=", "'="), label, name, format_key(key), 1]
         for i, (label, key) in enumerate(zip(labels, batch.keys[name], strict=False))
     ]
 
@@ -190,7 +190,7 @@ def test_a_round_trip_through_label_studio(here):
     assert client.post(f"{own}task").json["exported"] == 3
 
     def take(*content):
-        labels = read_label_studio(submissions(Path("e.json"), list(content)), batch)
+        labels = read_label_studio(parse_export(Path("e.json"), list(content)), batch)
         return take_in(batch, labels, "e.json")
 
     assert take(*map(chosen, tasks, ["good", "", offered[-1]])).new == 2
@@ -222,7 +222,7 @@ def test_the_first_format_of_the_labels_opens_whole(here):
         assert store.holders("") == {third: "label_studio"}
         (draw,) = store.draws("")
     assert (list(draw.keys), list(draw.masses)) == ([second, first, third], [0.5, 0.25, 0.25])
-    assert Links([lambda: opened(batch.store)]).worker("not-a-real-token") == "worker 1"
+    assert WorkerLinks([lambda: opened(batch.store)]).worker("not-a-real-token") == "worker 1"
     assert imported(batch, sheet_of(batch), overwrite=True).new == 2
 
 

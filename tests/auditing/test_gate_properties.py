@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from faultline.auditing.findings import SEVERITIES
+from faultline.auditing.findings import SEVERITIES, count_failing
 from faultline.auditing.population import Population
 from faultline.auditing.tables import TableFile
 from faultline.config.verdicts import Requirement
@@ -17,12 +17,11 @@ from faultline.models.decision import Decision
 from faultline.report.findings import hear
 from faultline.report.headlines import markdown, terminal_lines
 from faultline.report.page import build_page
-from faultline.runner.gate import count_failing
 from faultline.runner.outputs import STAGES, TABLES
 from faultline.stages.estimate.jobs import estimate
 from faultline.stages.labelling.design import draw, sample_of
 from faultline.stages.labelling.measures import measures
-from faultline.stages.labelling.verdicts import verdict
+from faultline.stages.labelling.verdicts import reference_metrics, verdict
 from faultline.stages.monitor.config import Monitor
 from faultline.stages.monitor.jobs.watch import watch_windows
 from faultline.stages.requirements.jobs import judge_requirements
@@ -31,7 +30,6 @@ from faultline.stages.shift.class_mix import class_mix
 from faultline.stages.shift.rows import result_rows
 from faultline.stages.shift.subsample import subsample_test
 from faultline.stages.shift.verdicts import decide
-from faultline.stats.falls import Baseline
 from in_memory import frame, results_for, task
 
 OPTIONAL = ("shift", "labelling", "monitor")
@@ -129,7 +127,9 @@ class Audit:
         counts = {"candidate": "new", "waiting": 0, "answered": budget, "labelled": known.sum()}
         return self.files(
             {
-                "labelled_verdicts": [counts | verdict(Baseline(self.old), self.whole, weights)],
+                "labelled_verdicts": [
+                    counts | verdict(reference_metrics(self.old), self.whole, weights)
+                ],
                 "labelled_measures": [
                     {"dataset": "new"} | row for row in measures(self.whole, weights)
                 ],

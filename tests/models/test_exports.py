@@ -22,7 +22,7 @@ from faultline.config.models import Wiring
 from faultline.models.describe import describe
 from faultline.models.graph import Graph
 from faultline.models.hub import hub_name
-from faultline.models.jobs.download import download_file
+from faultline.models.jobs import download_file
 from faultline.models.port import Port
 from faultline.models.text_input import infer_text_input
 from faultline.runner.config.loading import parse_config

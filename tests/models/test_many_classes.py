@@ -10,7 +10,7 @@ from sklearn.metrics import roc_auc_score
 
 from faultline.auditing.tables import TableFile
 from faultline.config.datasets import Dataset
-from faultline.config.models import Logged
+from faultline.config.models import LoggedPredictions
 from faultline.data.datasets import read_samples
 from faultline.data.samples import Samples
 from faultline.errors import FaultlineError
@@ -133,7 +133,9 @@ def test_logged_predictions_are_read_in_parts(here, monkeypatch, columns):
     def read():
         samples = read_samples(dataset, files=False)
         return list(
-            logged.read_logged(dataset, Logged(**columns), None, Decision(list("abc")), samples)
+            logged.read_logged(
+                dataset, LoggedPredictions(**columns), None, Decision(list("abc")), samples
+            )
         )
 
     assert list(map(len, read())) == [10, 10, 5]

@@ -246,7 +246,6 @@ def test_equal_rows_are_leakage_only_beyond_chance(values, leaked):
     assert len(list(same_rows(new, old))) == (20 if leaked else 0)
 
 
-@pytest.mark.slow
 def test_from_init_to_the_report():
     model = pipeline(OneHotEncoder(handle_unknown="ignore"))
     rows = patients(400)

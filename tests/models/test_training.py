@@ -11,7 +11,8 @@ from sklearn.preprocessing import StandardScaler
 from builders import SHARED, needs_shared, save_model, small_digits
 from faultline import FaultlineError
 from faultline.config.datasets import Dataset
-from faultline.config.models import Preprocess, Wiring
+from faultline.config.inputs import Preprocessing
+from faultline.config.models import Wiring
 from faultline.data.datasets import read_samples
 from faultline.models import training
 from faultline.models.building import resnet18
@@ -88,7 +89,9 @@ def test_resnet_reaches_its_known_accuracy(tmp_path):
         onnx.save(resnet18(RESNET_REPOSITORY), tmp_path / "resnet.onnx")
     except FaultlineError as error:
         pytest.skip(str(error))
-    spec = describe(tmp_path / "resnet.onnx", Wiring(preprocess=with_resnet_defaults(Preprocess())))
+    spec = describe(
+        tmp_path / "resnet.onnx", Wiring(preprocess=with_resnet_defaults(Preprocessing()))
+    )
     table = str(SHARED / "data/photos/metadata.csv")
     photos = read_samples(Dataset(table=table, columns={"label": "label"}, part=[0, 0.15]))
     scores, embeddings = scores_and_embeddings(spec, photos)

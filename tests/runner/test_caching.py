@@ -82,7 +82,6 @@ def test_a_changed_setting(config, key, value, expected):
     assert rules_to_run(config) == expected
 
 
-@pytest.mark.slow
 def test_an_older_model(config):
     backdate(save_parity_model("model.onnx", sign=-1))
     assert rules_to_run(config) == MODEL
@@ -117,7 +116,6 @@ def test_a_changed_module_or_declaration(config, tmp_path):
     assert after("regions/adaptive.py", "_FINEST = 128", "_FINEST = 256") == REGIONS
 
 
-@pytest.mark.slow
 def test_kills_in_each_stage_and_one_core_give_the_same_tables(finished, project):
     command = ["faultline", "run", write_config(project), "--cores", "1"]
     logs, seen = Path("results/_logs"), set()

@@ -4,8 +4,6 @@ import io
 import json
 from contextlib import redirect_stderr
 
-import pytest
-
 from builders import call, write_config
 from faultline.runner.launch import _follow
 from faultline.runner.messages import EVENT
@@ -54,7 +52,6 @@ def test_without_a_terminal_the_steps_tell_the_time_left_only_when_it_changes():
     ]
 
 
-@pytest.mark.slow
 def test_performance_requirements_and_shift_are_told_before_a_costly_stage_starts(config):
     audit = config["audits"]["audit"]
     audit["require"] = [{"metric": "accuracy", "at_least": 0.999}]

@@ -14,9 +14,9 @@ from sklearn import metrics
 import faultline
 from builders import call, snakemake, write_config, write_table
 from faultline.config.datasets import Dataset
-from faultline.config.models import Logged
+from faultline.config.models import LoggedPredictions
 from faultline.data.datasets import read_samples
-from faultline.data.features import Feature, encoded
+from faultline.data.features import Feature, feature_matrix
 from faultline.data.samples import Samples
 from faultline.errors import FaultlineError
 from faultline.models.decision import Decision
@@ -139,7 +139,6 @@ def test_a_whole_audit_with_no_model_file():
     assert list(own["compare_predicted"]) == list(parts[0].query("ward == 'east'")["old_answer"])
 
 
-@pytest.mark.slow
 def test_all_classes_of_a_multi_label_model_in_one_audit():
     rng, names = np.random.default_rng(0), ["mass", "edema", "hernia"]
     truth = rng.random((1200, 3)) < 0.2
@@ -179,7 +178,6 @@ def test_all_classes_of_a_multi_label_model_in_one_audit():
     assert "mass|edema" in set(audit.table("predictions")["label"])
 
 
-@pytest.mark.slow
 def test_a_chosen_threshold_reaches_the_stages_that_call_the_model_and_a_logged_rival_lines_up(
     project,
 ):
@@ -239,7 +237,9 @@ def scores_of(rows, classes="xyz", kind=None, **columns):
     write_table("t.csv", [list("abc")[: len(rows[0])], *rows], delimiter=";")
     dataset = Dataset(table="t.csv", columns={"id": "a"})
     samples = read_samples(dataset, files=False)
-    parts = read_logged(dataset, Logged(**columns), kind, Decision(list(classes)), samples)
+    parts = read_logged(
+        dataset, LoggedPredictions(**columns), kind, Decision(list(classes)), samples
+    )
     return np.vstack(list(parts))
 
 
@@ -278,13 +278,13 @@ def test_features_have_the_same_dimensions_in_every_dataset():
     old = {"age": Feature.of(["1", "3"]), "ward": Feature.of(["East", "east"])}
     new = {"ward": Feature.of(["west", "EAST"]), "age": Feature.of(["", "2,0"])}
     samples = Samples("t.csv", [2, 3], ["", ""])
-    assert [encoded(own, [old, new], samples).tolist() for own in (old, new)] == [
+    assert [feature_matrix(own, [old, new], samples).tolist() for own in (old, new)] == [
         [[-1, 0, 1, 0, 0], [1, 0, 1, 0, 0]],
         [[0, 1, 0, 1, 0], [0, 0, 1, 0, 0]],
     ]
     ages, typo = {"age": Feature.of(list(map(str, range(20))))}, {"age": Feature.of(["5", "4O"])}
     with pytest.raises(FaultlineError, match="row 3, column 'age': '4O'"):
-        encoded(typo, [ages, typo], samples)
+        feature_matrix(typo, [ages, typo], samples)
 
 
 @pytest.mark.parametrize(

@@ -25,7 +25,7 @@ from builders import (
 from faultline.data.samples import Samples, load_samples
 from faultline.digests import MISSING
 from faultline.errors import InputChanged
-from faultline.runner.lock import locked
+from faultline.runner.supervision import locked
 from faultline.snapshot import Snapshot, check_stamps, stamp
 
 
@@ -42,7 +42,6 @@ def gate(config, *flags, **options):
     )
 
 
-@pytest.mark.slow
 def test_moved_results_are_kept_if_right_and_do_not_pass_for_another_model(config):
     shutil.rmtree(".snakemake")
     Path("results").rename(config.setdefault("results", "out"))
@@ -94,7 +93,6 @@ def run_while(config, change, *flags):
     return run.communicate()[1], run.returncode
 
 
-@pytest.mark.slow
 def test_a_second_run_waits_and_a_table_sorted_meanwhile_changes_nothing(project, finished):
     def sort():
         pd.read_csv("new.csv").sort_values("odd").to_csv("new.csv", index=False)

@@ -9,7 +9,7 @@ from PIL import Image
 from sklearn.datasets import load_digits
 
 from builders import save_model, snakemake, tables_under, write_table
-from faultline.data.availability import without
+from faultline.data.availability import skip_samples
 from faultline.data.samples import Samples
 from faultline.data.shards import join_arrays, table_batches
 from faultline.parallel import batches
@@ -34,7 +34,9 @@ def test_batches_are_the_same_however_the_table_is_cut(seed):
 
     def batched(part):
         listed = Samples("t", rows[part].tolist(), [""] * len(rows[part]))
-        kept = without(listed, dict.fromkeys(np.flatnonzero(lost[part]).tolist(), "unreadable"))
+        kept = skip_samples(
+            listed, dict.fromkeys(np.flatnonzero(lost[part]).tolist(), "unreadable")
+        )
         return [kept.rows[batch] for batch in table_batches(kept, size)]
 
     whole = batched(slice(None))
@@ -56,7 +58,6 @@ def shards_run(output):
     return {(rule, name) for rule, name in found if rule in SHARDED}
 
 
-@pytest.mark.slow
 def test_shards_change_no_table_and_new_rows_cost_only_their_own(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     data, rng = load_digits(), np.random.default_rng(0)

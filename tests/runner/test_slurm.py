@@ -39,9 +39,7 @@ def jobs(states):
     return [line.split() for line in subprocess.check_output(command, text=True).splitlines()]
 
 
-@pytest.mark.parametrize(
-    "until", [["--until", "summarise_regions"], pytest.param([], marks=pytest.mark.slow)]
-)
+@pytest.mark.parametrize("until", [["--until", "summarise_regions"], []])
 def test_a_cancelled_job_is_retried_and_the_tables_equal_the_local_run(project, cluster, until):
     if not until:
         stages = {

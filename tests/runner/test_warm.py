@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 
 from faultline.runner.messages import WARM
-from faultline.runner.warming import kept_warm
+from faultline.runner.warm import kept_warm
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="only Linux forks its jobs")
 

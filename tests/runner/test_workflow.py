@@ -56,7 +56,6 @@ def test_bad_input_stops_with_one_message(project, spoil, cause):
     assert not list(Path("results").rglob("*.npy")) and not Path("results/audit").exists()
 
 
-@pytest.mark.slow
 def test_hostile_text_skipped_files_and_an_awkward_folder(project, tmp_path, monkeypatch):
     classes = ["<script>alert(1)</script>", "=$\\frac{$_1/../x"]
     for table in ("old.csv", "new.csv"):
@@ -109,7 +108,6 @@ def test_stored_embeddings_in_another_workflow(project):
     assert "Whether val is shifted is undecided" in Path("results/wilds/report.html").read_text()
 
 
-@pytest.mark.slow
 def test_a_multi_label_model_with_mixed_classes(project):
     _, digits, weights, bias = small_digits()
     ports = {"x": ("f", ["n", 64])}, {"y": ("f", ["n", 3])}
@@ -134,7 +132,6 @@ def test_a_multi_label_model_with_mixed_classes(project):
 
 
 @needs_shared
-@pytest.mark.slow
 def test_a_third_party_model_from_init_to_report(project):
     with np.load(SHARED / "data/mnist/mnist.npz") as mnist:
         images, digits = mnist["x_test"], mnist["y_test"]

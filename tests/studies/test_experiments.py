@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+from faultline.runner.planning import RunPlan
 from scipy.stats import binomtest
 
 from faultline import FaultlineError
@@ -14,7 +15,6 @@ from faultline.data.samples import Samples
 from faultline.models.predictions import Predictions
 from faultline.runner.config.loading import parse_config
 from faultline.runner.config.reading import read_yaml
-from faultline.runner.planning import RunPlan
 from faultline.stages.shift.config import Shift
 from studies.experiments import fault_scores, region_scores, shift_scores
 from studies.experiments.fault_cases import write_fault

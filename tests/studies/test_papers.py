@@ -44,7 +44,6 @@ def quick(tmp_path, monkeypatch, mnist):
     return run
 
 
-@pytest.mark.slow
 def test_planted_faults(quick):
     tables = quick("faults", "faults")
     audits = tables["audits"].set_index("fault")
@@ -56,7 +55,6 @@ def test_planted_faults(quick):
         assert own["accuracy"][0] == pytest.approx(row.accuracy, abs=1e-5)
 
 
-@pytest.mark.slow
 def test_shift_on_mnist(quick):
     tables = quick("shift-mnist", "shift")
     tests = tables["tests"]
@@ -94,7 +92,6 @@ def test_shift_on_files_of_the_authors_form(quick):
 
 
 @needs_shared
-@pytest.mark.slow
 def test_real_shifts(quick):
     tests = quick("shift-real", "shift")["tests"]
     tests = tests.query("calibration == 'permutation' and test == 'subsample'")
@@ -103,7 +100,6 @@ def test_real_shifts(quick):
 
 
 @needs_shared
-@pytest.mark.slow
 def test_decision_regions(quick):
     cases = quick("regions", "regions")["cases"]
     assert cases.groupby("task").size().to_dict() == {

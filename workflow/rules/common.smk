@@ -1,21 +1,34 @@
 from functools import partial
+from pathlib import Path
 
-from faultline.config.scope import Scope
 from faultline.auditing.sharding import Shards
-from faultline.runner.engine import attach
+from faultline.config.scope import Scope
+from faultline.deferred import deferred_imports
+from faultline.runner.engine import start, uses_conda
 from faultline.runner.jobs import SHELL, Job
+from faultline.runner.launch import workflow_folder
 from faultline.runner.outputs import STAGES
 
-PLAN = attach(workflow, config)
-LAYOUT, SEED, EXPERIMENTS = PLAN.layout, PLAN.config.seed, PLAN.config.experiments
-AUDITS, MODELS, DATASETS = PLAN.config.audits, PLAN.config.models, PLAN.config.datasets
-RESULTS, CACHE, LOGS, WORK = LAYOUT.results, LAYOUT.cache, LAYOUT.logs, LAYOUT.work("{audit}")
-job = partial(Job, PLAN)
+PLAN = start(workflow, config)
+AUDITS = PLAN.config.audits
+MODELS = PLAN.config.models
+DATASETS = PLAN.config.datasets
+SEED = PLAN.config.seed
 
-# Recorded with each result. Jobs run on the Python that runs Snakemake, so --use-conda is not used.
-ENVIRONMENT = "../../environment.yml"
-# An experiment has many jobs, which use the cores better side by side than threads would.
-MODEL_THREADS = 1 if EXPERIMENTS.chosen() else 8
+LAYOUT = PLAN.layout
+RESULTS = LAYOUT.results
+CACHE = LAYOUT.cache
+LOGS = LAYOUT.logs
+WORK = LAYOUT.work("{audit}")
+
+# Jobs run in this environment under `--sdm conda`, and otherwise on the Python that runs Snakemake.
+ENVIRONMENT = str(workflow_folder() / "workflow/envs/faultline.yaml")
+USES_CONDA = uses_conda(workflow)
+job = partial(Job, PLAN, Path(ENVIRONMENT) if USES_CONDA else None)
+
+FIRST = 1  # the priority of the jobs behind the first results that the terminal shows
+MANY_AUDITS = 8  # from here on, jobs side by side use the cores better than threads would
+MODEL_THREADS = 1 if len(AUDITS) >= MANY_AUDITS else 8
 NAME = r"[^\W_][\w.\-]*"
 
 
@@ -42,6 +55,19 @@ def figure(name):
         result(f"{name}.png"), category="{audit}", subcategory="Figures", labels={"figure": name}
     )
     return [shown, result(f"{name}.pdf")]
+
+
+def user_files(list_files):
+    """Declares the user's own files as inputs. They are ancient, since their dates do not count.
+
+    Snakemake would read braces in a path as wildcards, so such a file goes undeclared.
+    """
+
+    def declared(wildcards):
+        paths = [Path(file) for file in list_files(wildcards)]
+        return [ancient(str(path)) for path in paths if path.is_file() and "{" not in str(path)]
+
+    return declared
 
 
 def scope_of(wildcards):
@@ -106,7 +132,7 @@ def evaluated_files(wildcards):
 
 def rival(wildcards):
     """The same for the model that it is compared with, if any."""
-    other = audit_of(wildcards).rival
+    other = audit_of(wildcards).compared_model
     return PLAN.evaluated(wildcards.audit, scope_of(wildcards).scored if other else [], other)
 
 

@@ -1,6 +1,5 @@
-from faultline.config.verdicts import Compare
-
-compare_of = lambda w: audit_of(w).compare or Compare(model=audit_of(w).rival)
+with deferred_imports():
+    from faultline.stages.comparison.jobs import compare_models
 
 
 rule compare_models:
@@ -11,14 +10,15 @@ rule compare_models:
         samples=table("comparison_samples"),
     log:
         f"{LOGS}/compare_models/{{audit}}.log",
+    priority: FIRST
     conda:
         ENVIRONMENT
     resources:
         mem_mb=2000,
     params:
-        job=job(
-            "stages.comparison.jobs:compare_models",
-            lambda w: dict(evaluated=evaluated(w), rival=rival(w), margin=compare_of(w).margin),
-        ),
+        job=job(compare_models),
+        evaluated=evaluated,
+        rival=rival,
+        margin=lambda w: audit_of(w).compare.margin,
     shell:
         SHELL

@@ -1,13 +1,39 @@
+from faultline.data.samples import Samples
 
+with deferred_imports():
+    from faultline.data.jobs import import_embeddings, list_sources, read_attributes
+
+
+def dataset_tables(wildcards):
+    """The user's files that describe a dataset's samples."""
+    if PLAN.is_generated(wildcards.dataset):
+        return correction_files(wildcards)
+    return PLAN.tables(wildcards.dataset)
+
+
+def correction_files(wildcards):
+    return PLAN.correction_files(wildcards.dataset)
+
+
+def from_planned(get):
+    """Of the samples as the plan read them. None where a rule writes them, for the job to read."""
+
+    def of_dataset(wildcards):
+        samples = PLAN.planned(wildcards.dataset)
+        return get(samples) if samples else None
+
+    return of_dataset
 
 
 rule list_sources:
     input:
+        user_files=user_files(dataset_tables),
         after=lambda w: PLAN.generated_files(w.dataset),
     output:
         sources=PLAN.sources_file("{dataset}"),
     log:
         f"{LOGS}/list_sources/{{dataset}}.log",
+    priority: FIRST
     conda:
         ENVIRONMENT
     threads: lambda w: MODEL_THREADS if skips(w.dataset) else 1
@@ -15,11 +41,12 @@ rule list_sources:
         mem_mb=1000,
     params:
         job=job(
-            "data.jobs:list_sources",
-            lambda w: dict(dataset=DATASETS[w.dataset].without_attributes()),
-            given=lambda w: dict(planned=(own := PLAN.planned(w.dataset)) and own.listing()),
-            watch=lambda w: (own := PLAN.planned(w.dataset)) and own.digest,
+            list_sources,
+            unwatched=lambda w: dict(planned=from_planned(Samples.listing)(w)),
+            watch=from_planned(lambda samples: samples.digest),
+            saves_errors=lambda w: skips(w.dataset),
         ),
+        dataset=lambda w: DATASETS[w.dataset].without_attributes(),
     shell:
         SHELL
 
@@ -27,42 +54,44 @@ rule list_sources:
 rule read_attributes:
     input:
         sources=PLAN.sources_file("{dataset}"),
+        user_files=user_files(dataset_tables),
         after=lambda w: PLAN.generated_files(w.dataset),
     output:
         samples=f"{CACHE}/datasets/{{dataset}}/samples.json",
     log:
         f"{LOGS}/read_attributes/{{dataset}}.log",
+    priority: FIRST
     conda:
         ENVIRONMENT
     resources:
         mem_mb=1000,
     params:
         job=job(
-            "data.jobs:read_attributes",
-            lambda w: dict(dataset=DATASETS[w.dataset]),
-            given=lambda w: dict(planned=PLAN.planned(w.dataset)),
-            watch=lambda w: (own := PLAN.planned(w.dataset)) and own.attributes(),
-            reads=lambda w: PLAN.correction_files(w.dataset),
+            read_attributes,
+            unwatched=lambda w: dict(planned=PLAN.planned(w.dataset)),
+            watch=from_planned(Samples.attributes),
+            reads=correction_files,
         ),
+        dataset=lambda w: DATASETS[w.dataset],
     shell:
         SHELL
 
 
 rule import_embeddings:
+    input:
+        user_files=user_files(dataset_tables),
     output:
         embeddings=f"{CACHE}/stored/{{dataset}}/embeddings.npy",
         samples=f"{CACHE}/stored/{{dataset}}/samples.json",
     log:
         f"{LOGS}/import_embeddings/{{dataset}}.log",
+    priority: FIRST
     conda:
         ENVIRONMENT
     resources:
         mem_mb=2000,
     params:
-        job=job(
-            "data.jobs:import_embeddings",
-            lambda w: dict(dataset=DATASETS[w.dataset]),
-            reads=lambda w: PLAN.tables(w.dataset),
-        ),
+        job=job(import_embeddings, reads=dataset_tables),
+        dataset=lambda w: DATASETS[w.dataset],
     shell:
         SHELL

@@ -1,3 +1,7 @@
+with deferred_imports():
+    from faultline.stages.estimate.jobs import estimate
+
+
 rule estimate_accuracy:
     input:
         after=evaluated_files,
@@ -14,18 +18,15 @@ rule estimate_accuracy:
         f"{LOGS}/estimate_accuracy/{{audit}}.log",
     benchmark:
         f"{LOGS}/estimate_accuracy/{{audit}}.tsv"
+    priority: FIRST
     conda:
         ENVIRONMENT
     resources:
         mem_mb=2000,
     params:
-        job=job(
-            "stages.estimate.jobs:estimate",
-            lambda w: dict(
-                evaluated=evaluated(w),
-                reference=audit_of(w).reference,
-                embedding=scope_of(w).embedding,
-            ),
-        ),
+        job=job(estimate),
+        evaluated=evaluated,
+        reference=lambda w: audit_of(w).reference,
+        embedding=lambda w: scope_of(w).embedding,
     shell:
         SHELL

@@ -1,6 +1,7 @@
 from faultline.stages.labelling.planning import labels_of
 
-given_labels = lambda w: dict(labels=labels_of(PLAN, scope_of(w)))
+with deferred_imports():
+    from faultline.stages.labelling.jobs import measure_labels, write_sheet
 
 
 rule measure_labels:
@@ -17,23 +18,20 @@ rule measure_labels:
         f"{LOGS}/measure_labels/{{audit}}.log",
     benchmark:
         f"{LOGS}/measure_labels/{{audit}}.tsv"
+    priority: FIRST
     localrule: True  # it writes to the labels' SQLite file, which must not lie between machines
     conda:
         ENVIRONMENT
     resources:
         mem_mb=2000,
     params:
-        job=job(
-            "stages.labelling.jobs:measure_labels",
-            lambda w: dict(
-                evaluated=evaluated(w),
-                settings=audit_of(w).labelling,
-                task=audit_of(w).target or "",
-                embedding=scope_of(w).embedding,
-                seed=SEED,
-                **given_labels(w),
-            ),
-        ),
+        job=job(measure_labels),
+        evaluated=evaluated,
+        settings=lambda w: audit_of(w).labelling,
+        task=lambda w: audit_of(w).target or "",
+        embedding=lambda w: scope_of(w).embedding,
+        seed=SEED,
+        labels=lambda w: labels_of(PLAN, scope_of(w)),
     shell:
         SHELL
 
@@ -51,9 +49,8 @@ rule write_label_sheet:
     resources:
         mem_mb=1000,
     params:
-        job=job(
-            "stages.labelling.jobs:write_sheet",
-            lambda w: dict(dataset=w.dataset, **given_labels(w)),
-        ),
+        job=job(write_sheet),
+        dataset=lambda w: w.dataset,
+        labels=lambda w: labels_of(PLAN, scope_of(w)),
     shell:
         SHELL

@@ -1,7 +1,7 @@
 # Predictions that the datasets' tables hold. No file is opened and no model is called.
-table_files = lambda w: (
-    PLAN.correction_files(w.dataset) if PLAN.is_generated(w.dataset) else PLAN.tables(w.dataset)
-)
+with deferred_imports():
+    from faultline.data.jobs import encode_features, import_features, import_table
+    from faultline.models.jobs import import_scores
 
 
 def has_peoples_work(dataset):
@@ -15,25 +15,22 @@ def has_peoples_work(dataset):
 rule import_table:
     input:
         after=lambda w: PLAN.generated_files(w.dataset),
+        user_files=user_files(dataset_tables),
     output:
         samples=f"{CACHE}/tables/{{dataset}}/samples.json",
     log:
         f"{LOGS}/import_table/{{dataset}}.log",
+    priority: FIRST
     conda:
         ENVIRONMENT
     resources:
         mem_mb=2000,
     params:
-        job=job(
-            "data.jobs:import_table",
-            lambda w: dict(
-                dataset=DATASETS[w.dataset],
-                identify=has_peoples_work(w.dataset),
-                predictions=(
-                    PLAN.config.prediction_columns() if has_peoples_work(w.dataset) else []
-                ),
-            ),
-            reads=table_files,
+        job=job(import_table, reads=dataset_tables),
+        dataset=lambda w: DATASETS[w.dataset],
+        identify=lambda w: has_peoples_work(w.dataset),
+        predictions=lambda w: (
+            PLAN.config.prediction_columns() if has_peoples_work(w.dataset) else []
         ),
     shell:
         SHELL
@@ -43,25 +40,22 @@ rule import_scores:
     input:
         samples=lambda w: PLAN.samples_file(w.dataset),
         after=lambda w: PLAN.generated_files(w.dataset),
+        user_files=user_files(dataset_tables),
     output:
         scores=f"{CACHE}/logged/{{model}}/{{dataset}}/scores.npy",
     log:
         f"{LOGS}/import_scores/{{model}}@{{dataset}}.log",
+    priority: FIRST
     conda:
         ENVIRONMENT
     resources:
         mem_mb=2000,
     params:
-        job=job(
-            "models.jobs.logged:import_scores",
-            lambda w: dict(
-                dataset=DATASETS[w.dataset],
-                columns=MODELS[w.model].predictions,
-                kind=MODELS[w.model].scores,
-                decision=PLAN.unthresholded(w.model),
-            ),
-            reads=table_files,
-        ),
+        job=job(import_scores, reads=dataset_tables),
+        dataset=lambda w: DATASETS[w.dataset],
+        columns=lambda w: MODELS[w.model].predictions,
+        kind=lambda w: MODELS[w.model].scores,
+        decision=lambda w: PLAN.unthresholded(w.model),
     shell:
         SHELL
 
@@ -70,20 +64,19 @@ rule import_features:
     input:
         samples=lambda w: PLAN.samples_file(w.dataset),
         after=lambda w: PLAN.generated_files(w.dataset),
+        user_files=user_files(dataset_tables),
     output:
         features=PLAN.features_file("{dataset}"),
     log:
         f"{LOGS}/import_features/{{dataset}}.log",
+    priority: FIRST
     conda:
         ENVIRONMENT
     resources:
         mem_mb=2000,
     params:
-        job=job(
-            "data.jobs:import_features",
-            lambda w: dict(dataset=DATASETS[w.dataset]),
-            reads=table_files,
-        ),
+        job=job(import_features, reads=dataset_tables),
+        dataset=lambda w: DATASETS[w.dataset],
     shell:
         SHELL
 
@@ -97,11 +90,12 @@ rule encode_features:
         embeddings=f"{WORK}/features/{{dataset}}.npy",
     log:
         f"{LOGS}/encode_features/{{audit}}@{{dataset}}.log",
+    priority: FIRST
     conda:
         ENVIRONMENT
     resources:
         mem_mb=2000,
     params:
-        job=job("data.jobs:encode_features"),
+        job=job(encode_features),
     shell:
         SHELL

@@ -1,6 +1,14 @@
 from faultline.stages.mechanisms.planning import MechanismsPlan, preview as saliency_preview
 from faultline.stages.mechanisms.stage import STUDY_TABLES
 
+with deferred_imports():
+    from faultline.stages.mechanisms.jobs.outside import measure_outside
+    from faultline.stages.mechanisms.jobs.plot import plot_comparison, plot_saliency
+    from faultline.stages.mechanisms.jobs.propose import propose_concepts
+    from faultline.stages.mechanisms.jobs.saliency import join_saliency, map_saliency
+    from faultline.stages.mechanisms.jobs.study import compare_mechanisms, plan_purchase
+
+
 inquiring = lambda w: MechanismsPlan(PLAN, scope_of(w))
 saliency_parts = lambda file: lambda w: inquiring(w).shards.files(inquiring(w).folder, file)
 
@@ -28,18 +36,15 @@ rule map_saliency_shard:
         gpu=gpus,
     params:
         job=job(
-            "stages.mechanisms.jobs.saliency:map_saliency",
-            lambda w: dict(
-                viewing=inquiring(w).viewing(),
-                decision=decision_of(w),
-                seed=SEED,
-                span=inquiring(w).shards.span(w.shard),
-            ),
-            # Not watched, since a new answer is about an image that has its map already.
-            given=lambda w: dict(answered=inquiring(w).answered_images()),
-            calls=lambda w: saliency_preview(PLAN, scope_of(w), None).model_calls
+            map_saliency,
+            unwatched=lambda w: dict(answered=inquiring(w).answered_images()),
+            model_calls=lambda w: saliency_preview(PLAN, scope_of(w), None).model_calls
             // len(saliency_parts("")(w)),
         ),
+        viewing=lambda w: inquiring(w).viewing(),
+        decision=decision_of,
+        seed=SEED,
+        span=lambda w: inquiring(w).shards.span(w.shard),
     shell:
         SHELL
 
@@ -62,7 +67,7 @@ rule map_saliency:
     resources:
         mem_mb=1000,
     params:
-        job=job("stages.mechanisms.jobs.saliency:join_saliency"),
+        job=job(join_saliency),
     shell:
         SHELL
 
@@ -86,10 +91,8 @@ rule propose_concepts:
         mem_mb=2000,
         gpu=gpus,
     params:
-        job=job(
-            "stages.mechanisms.jobs.propose:propose_concepts",
-            lambda w: dict(count=inquiring(w).stage.proposals),
-        ),
+        job=job(propose_concepts),
+        n_proposals=lambda w: inquiring(w).stage.proposals,
     shell:
         SHELL
 
@@ -109,9 +112,7 @@ rule measure_outside:
     resources:
         mem_mb=1000,
     params:
-        job=job(
-            "stages.mechanisms.jobs.outside:measure_outside", reads=lambda w: inquiring(w).masks()
-        ),
+        job=job(measure_outside, reads=lambda w: inquiring(w).masks()),
     shell:
         SHELL
 
@@ -128,11 +129,9 @@ rule plan_purchase:
     resources:
         mem_mb=1000,
     params:
-        job=job(
-            "stages.mechanisms.jobs.study:plan_purchase",
-            lambda w: inquiring(w).study(),
-            watch=lambda w: audit_of(w).model or inquiring(w).answers_digest(),
-        ),
+        job=job(plan_purchase, watch=lambda w: audit_of(w).model or inquiring(w).answers_digest()),
+        inquiry=lambda w: inquiring(w).stage.inquiry(),
+        store=lambda w: inquiring(w).study()["store"],
     shell:
         SHELL
 
@@ -157,11 +156,10 @@ rule compare_mechanisms:
         mem_mb=2000,
         gpu=lambda w: gpus(w) if audit_of(w).model else 0,
     params:
-        job=job(
-            "stages.mechanisms.jobs.study:compare_mechanisms",
-            lambda w: dict(inquiring(w).study(), decision=audit_of(w).model and decision_of(w)),
-            watch=lambda w: inquiring(w).answers_digest(),
-        ),
+        job=job(compare_mechanisms, watch=lambda w: inquiring(w).answers_digest()),
+        inquiry=lambda w: inquiring(w).stage.inquiry(),
+        store=lambda w: inquiring(w).study()["store"],
+        decision=lambda w: audit_of(w).model and decision_of(w),
     shell:
         SHELL
 
@@ -178,7 +176,7 @@ rule plot_comparison:
     resources:
         mem_mb=1000,
     params:
-        job=job("stages.mechanisms.jobs.plot:plot_comparison"),
+        job=job(plot_comparison),
     shell:
         SHELL
 
@@ -202,6 +200,6 @@ rule plot_saliency:
     resources:
         mem_mb=1000,
     params:
-        job=job("stages.mechanisms.jobs.plot:plot_saliency"),
+        job=job(plot_saliency),
     shell:
         SHELL

@@ -1,10 +1,28 @@
-# These files are judged by their content, so that their dates can be ignored.
-users_own = lambda paths: [
-    path if path.startswith(f"{RESULTS}/_models/") else ancient(path) for path in paths
-]
-extracted_parts = lambda file: lambda w: Shards(PLAN, w.dataset).files(
-    f"{CACHE}/extracted/{w.model}/{w.dataset}", file
-)
+with deferred_imports():
+    from faultline.models.jobs import describe_model
+    from faultline.models.jobs import build_resnet, download_file
+    from faultline.models.jobs import embed
+    from faultline.models.jobs import join_embeddings
+    from faultline.models.jobs import choose_threshold
+    from faultline.models.jobs import train_model
+
+
+def model_input(path):
+    """Ancient if it is the user's own, since it is judged by its content."""
+    return path if path.startswith(f"{RESULTS}/_models/") else ancient(path)
+
+
+def model_files(wildcards):
+    return PLAN.own_files(wildcards.model)
+
+
+def weights_files(wildcards):
+    return [PLAN.weights_file(wildcards.model)]
+
+
+def extracted_parts(file):
+    folder = lambda w: f"{CACHE}/extracted/{w.model}/{w.dataset}"
+    return lambda w: Shards(PLAN, w.dataset).files(folder(w), file)
 
 
 rule download_file:
@@ -12,37 +30,35 @@ rule download_file:
         file=f"{LAYOUT.downloads}/{{hub_file}}",
     log:
         f"{LOGS}/download_file/{{hub_file}}.log",
+    priority: FIRST
     localrule: True  # a cluster's nodes may have no network
     conda:
         ENVIRONMENT
     resources:
         mem_mb=1000,
     params:
-        job=job(
-            "models.jobs.download:download_file",
-            lambda w: dict(name=w.hub_file),
-            download=True,
-        ),
+        job=job(download_file, is_download=True),
+        name=lambda w: w.hub_file,
     shell:
         SHELL
 
 
 rule build_resnet:
+    input:
+        user_files=user_files(weights_files),
     output:
         model=PLAN.resnet_file("{model}"),
     log:
         f"{LOGS}/build_resnet/{{model}}.log",
+    priority: FIRST
     localrule: True  # a cluster's nodes may have no network
     conda:
         ENVIRONMENT
     resources:
         mem_mb=1000,
     params:
-        job=job(
-            "models.jobs.download:build_resnet",
-            lambda w: dict(source=PLAN.resnet_source(w.model)),
-            reads=lambda w: [PLAN.weights_file(w.model)],
-        ),
+        job=job(build_resnet, reads=weights_files),
+        source=lambda w: PLAN.resnet_source(w.model),
     shell:
         SHELL
 
@@ -50,14 +66,16 @@ rule build_resnet:
 rule train_model:
     input:
         samples=lambda w: PLAN.samples_file(MODELS[w.model].train.dataset),
-        backbone=lambda w: users_own(PLAN.backbone_files(w.model)),
+        backbone=lambda w: [model_input(path) for path in PLAN.backbone_files(w.model)],
         after=lambda w: PLAN.downloads(w.model),
+        user_files=user_files(model_files),
     output:
         model=LAYOUT.built_model("{model}"),
     log:
         f"{LOGS}/train_model/{{model}}.log",
     benchmark:
         f"{LOGS}/train_model/{{model}}.tsv"
+    priority: FIRST
     conda:
         ENVIRONMENT
     threads: lambda w: MODEL_THREADS if MODELS[w.model].train.backbone else 1
@@ -65,40 +83,34 @@ rule train_model:
         mem_mb=4000,
         gpu=gpus,
     params:
-        job=job(
-            "models.jobs.train:train_model",
-            lambda w: dict(
-                recipe=MODELS[w.model].train,
-                wiring=PLAN.wiring(w.model),
-                classes=PLAN.classes(w.model),
-                seed=None if MODELS[w.model].train.backbone else SEED,
-            ),
-            reads=lambda w: PLAN.own_files(w.model),
-        ),
+        job=job(train_model, reads=model_files),
+        recipe=lambda w: MODELS[w.model].train,
+        wiring=lambda w: PLAN.wiring(w.model),
+        classes=lambda w: PLAN.classes(w.model),
+        seed=lambda w: None if MODELS[w.model].train.backbone else SEED,
     shell:
         SHELL
 
 
 rule describe_model:
     input:
-        model=lambda w: users_own([PLAN.model_file(w.model)])[0],
+        model=lambda w: model_input(PLAN.model_file(w.model)),
         rows=lambda w: [PLAN.sources_file(name) for name in PLAN.typical_rows(w.model)],
         after=lambda w: PLAN.downloads(w.model),
+        user_files=user_files(model_files),
     output:
         spec=f"{CACHE}/models/{{model}}/spec.json",
     log:
         f"{LOGS}/describe_model/{{model}}.log",
+    priority: FIRST
     conda:
         ENVIRONMENT
     resources:
         mem_mb=2000,
         gpu=gpus,
     params:
-        job=job(
-            "models.jobs.describe:describe_model",
-            lambda w: dict(wiring=PLAN.wiring(w.model)),
-            reads=lambda w: PLAN.own_files(w.model),
-        ),
+        job=job(describe_model, reads=model_files),
+        wiring=lambda w: PLAN.wiring(w.model),
     shell:
         SHELL
 
@@ -114,6 +126,7 @@ rule embed_shard:
         f"{LOGS}/embed_shard/{{model}}@{{dataset}}@{{shard}}.log",
     benchmark:
         f"{LOGS}/embed_shard/{{model}}@{{dataset}}@{{shard}}.tsv"
+    priority: FIRST
     conda:
         ENVIRONMENT
     threads: MODEL_THREADS
@@ -122,12 +135,13 @@ rule embed_shard:
         gpu=gpus,
     params:
         job=job(
-            "models.jobs.embed:embed",
-            lambda w: dict(tensor=MODELS[w.model].embedding, skip=skips(w.dataset)),
-            given=lambda w: Shards(PLAN, w.dataset).rows(w.shard),
+            embed,
+            unwatched=lambda w: Shards(PLAN, w.dataset).rows(w.shard),
             watch=lambda w: Shards(PLAN, w.dataset).content(w.shard),
-            calls=lambda w: Shards(PLAN, w.dataset).count(w.shard),
+            model_calls=lambda w: Shards(PLAN, w.dataset).count(w.shard),
         ),
+        tensor=lambda w: MODELS[w.model].embedding,
+        skip=lambda w: skips(w.dataset),
     shell:
         SHELL
 
@@ -141,12 +155,13 @@ rule embed:
         embeddings=f"{CACHE}/extracted/{{model}}/{{dataset}}/embeddings.npy",
     log:
         f"{LOGS}/embed/{{model}}@{{dataset}}.log",
+    priority: FIRST
     conda:
         ENVIRONMENT
     resources:
         mem_mb=1000,
     params:
-        job=job("models.jobs.join:join_embeddings"),
+        job=job(join_embeddings),
     shell:
         SHELL
 
@@ -158,16 +173,15 @@ rule choose_threshold:
         cuts=PLAN.threshold_file("{model}"),
     log:
         f"{LOGS}/choose_threshold/{{model}}.log",
+    priority: FIRST
     conda:
         ENVIRONMENT
     resources:
         mem_mb=2000,
     params:
-        job=job(
-            "models.jobs.threshold:choose_threshold",
-            lambda w: dict(
-                evaluated=PLAN.tuning(w.model), model=w.model, choice=MODELS[w.model].choice
-            ),
-        ),
+        job=job(choose_threshold),
+        evaluated=lambda w: PLAN.tuning(w.model),
+        model=lambda w: w.model,
+        choice=lambda w: MODELS[w.model].choice,
     shell:
         SHELL

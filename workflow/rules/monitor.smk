@@ -1,5 +1,9 @@
 from faultline.runner.code_digest import code_digest
 
+with deferred_imports():
+    from faultline.stages.monitor.jobs.plot import plot_timeline
+    from faultline.stages.monitor.jobs.watch import watch_windows
+
 
 rule watch_windows:
     input:
@@ -14,22 +18,19 @@ rule watch_windows:
         f"{LOGS}/watch_windows/{{audit}}.log",
     benchmark:
         f"{LOGS}/watch_windows/{{audit}}.tsv"
+    priority: FIRST
     conda:
         ENVIRONMENT
-    threads: lambda w: MODEL_THREADS if scope_of(w).kind in ("image", "audio") else 1
+    threads: lambda w: MODEL_THREADS if scope_of(w).reads_files else 1
     resources:
         mem_mb=2000,
     params:
-        job=job(
-            "stages.monitor.jobs.watch:watch_windows",
-            lambda w: dict(
-                evaluated=evaluated(w),
-                settings=audit_of(w).monitor,
-                columns=scope_of(w).features,
-                memo=f"{LAYOUT.work(w.audit)}/windows.json",
-                code=code_digest("faultline.stages.monitor.jobs.watch", PLAN),
-            ),
-        ),
+        job=job(watch_windows),
+        evaluated=evaluated,
+        settings=lambda w: audit_of(w).monitor,
+        columns=lambda w: scope_of(w).features,
+        memo=lambda w: f"{LAYOUT.work(w.audit)}/windows.json",
+        code=lambda w: code_digest(watch_windows, PLAN),
     shell:
         SHELL
 
@@ -46,6 +47,6 @@ rule plot_timeline:
     resources:
         mem_mb=1000,
     params:
-        job=job("stages.monitor.jobs.plot:plot_timeline"),
+        job=job(plot_timeline),
     shell:
         SHELL

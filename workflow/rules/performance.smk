@@ -1,3 +1,14 @@
+with deferred_imports():
+    from faultline.stages.performance.jobs.measure import (
+        list_predictions,
+        measure_classes,
+        measure_gaps,
+        measure_performance,
+    )
+    from faultline.stages.performance.jobs.plot import plot_classes, plot_performance, plot_scores
+    from faultline.stages.performance.jobs.preprocessing import try_preprocessing
+
+
 rule measure_performance:
     input:
         after=evaluated_files,
@@ -6,15 +17,15 @@ rule measure_performance:
         warning=f"{WORK}/sanity.json",
     log:
         f"{LOGS}/measure_performance/{{audit}}.log",
+    priority: FIRST
     conda:
         ENVIRONMENT
     resources:
         mem_mb=2000,
     params:
-        job=job(
-            "stages.performance.jobs.measure:measure_performance",
-            lambda w: dict(evaluated=evaluated(w), reference=audit_of(w).reference),
-        ),
+        job=job(measure_performance),
+        evaluated=evaluated,
+        reference=lambda w: audit_of(w).reference,
     shell:
         SHELL
 
@@ -27,15 +38,15 @@ rule measure_gaps:
         by_class=table("class_gaps"),
     log:
         f"{LOGS}/measure_gaps/{{audit}}.log",
+    priority: FIRST
     conda:
         ENVIRONMENT
     resources:
         mem_mb=2000,
     params:
-        job=job(
-            "stages.performance.jobs.measure:measure_gaps",
-            lambda w: dict(evaluated=evaluated(w), reference=audit_of(w).reference),
-        ),
+        job=job(measure_gaps),
+        evaluated=evaluated,
+        reference=lambda w: audit_of(w).reference,
     shell:
         SHELL
 
@@ -50,6 +61,7 @@ rule try_preprocessing:
         f"{LOGS}/try_preprocessing/{{audit}}.log",
     benchmark:
         f"{LOGS}/try_preprocessing/{{audit}}.tsv"
+    priority: FIRST
     conda:
         ENVIRONMENT
     threads: MODEL_THREADS
@@ -57,10 +69,8 @@ rule try_preprocessing:
         mem_mb=2000,
         gpu=gpus,
     params:
-        job=job(
-            "stages.performance.jobs.preprocessing:try_preprocessing",
-            lambda w: dict(decision=decision_of(w).before_choice()),
-        ),
+        job=job(try_preprocessing),
+        decision=lambda w: decision_of(w).without_chosen_threshold(),
     shell:
         SHELL
 
@@ -77,7 +87,7 @@ rule plot_performance:
     resources:
         mem_mb=1000,
     params:
-        job=job("stages.performance.jobs.plot:plot_performance"),
+        job=job(plot_performance),
     shell:
         SHELL
 
@@ -101,15 +111,14 @@ rule measure_classes:
         f"{LOGS}/measure_classes/{{audit}}.log",
     benchmark:
         f"{LOGS}/measure_classes/{{audit}}.tsv"
+    priority: FIRST
     conda:
         ENVIRONMENT
     resources:
         mem_mb=2000,
     params:
-        job=job(
-            "stages.performance.jobs.measure:measure_classes",
-            lambda w: dict(evaluated=evaluated(w)),
-        ),
+        job=job(measure_classes),
+        evaluated=evaluated,
     shell:
         SHELL
 
@@ -121,15 +130,15 @@ rule list_predictions:
         table=table("predictions"),
     log:
         f"{LOGS}/list_predictions/{{audit}}.log",
+    priority: FIRST
     conda:
         ENVIRONMENT
     resources:
         mem_mb=2000,
     params:
-        job=job(
-            "stages.performance.jobs.measure:list_predictions",
-            lambda w: dict(evaluated=evaluated(w), rival=rival(w)),
-        ),
+        job=job(list_predictions),
+        evaluated=evaluated,
+        rival=rival,
     shell:
         SHELL
 
@@ -147,7 +156,7 @@ rule plot_classes:
     resources:
         mem_mb=1000,
     params:
-        job=job("stages.performance.jobs.plot:plot_classes"),
+        job=job(plot_classes),
     shell:
         SHELL
 
@@ -167,6 +176,6 @@ rule plot_scores:
     resources:
         mem_mb=1000,
     params:
-        job=job("stages.performance.jobs.plot:plot_scores"),
+        job=job(plot_scores),
     shell:
         SHELL

@@ -1,3 +1,7 @@
+with deferred_imports():
+    from faultline.data.public.jobs import download_set
+
+
 rule download_set:
     output:
         folder=directory(f"{PLAN.config.download}/_public/{{dataset}}"),
@@ -9,14 +13,9 @@ rule download_set:
     resources:
         mem_mb=1000,
     params:
-        job=job(
-            "data.public.jobs:download_set",
-            lambda w: dict(
-                name=w.dataset,
-                parts=f"{PLAN.config.download}/_public/_parts/{w.dataset}",
-                mirror=PLAN.config.mirror,
-            ),
-            download=True,
-        ),
+        job=job(download_set, is_download=True),
+        name=lambda w: w.dataset,
+        parts=lambda w: f"{PLAN.config.download}/_public/_parts/{w.dataset}",
+        mirror=lambda w: PLAN.config.mirror,
     shell:
         SHELL

@@ -1,6 +1,15 @@
 from faultline.stages.regions.config import Drawing, Grid
 from faultline.stages.regions.planning import MAP_CALLS, scoring_calls, triplet_shards
 
+with deferred_imports():
+    from faultline.stages.regions.jobs.maps import map_regions
+    from faultline.stages.regions.jobs.plot import plot_regions
+    from faultline.stages.regions.jobs.sample import sample_regions
+    from faultline.stages.regions.jobs.score import join_regions, score_regions
+    from faultline.stages.regions.jobs.summarise import check_over_prediction, summarise_regions
+    from faultline.stages.regions.jobs.triplets import generate_triplets
+
+
 reference_sources = lambda w: PLAN.sources_file(audit_of(w).reference)
 evaluated_candidates = lambda w: PLAN.evaluated(w.audit, scope_of(w).scored_candidates)
 grid_of = lambda w: audit_of(w).regions.model_dump(include=set(Grid.model_fields))
@@ -26,14 +35,10 @@ rule generate_triplets:
     resources:
         mem_mb=1000,
     params:
-        job=job(
-            "stages.regions.jobs.triplets:generate_triplets",
-            lambda w: dict(
-                drawing=audit_of(w).regions.model_dump(include=set(Drawing.model_fields)),
-                decision=PLAN.naming(w.audit),
-                seed=SEED,
-            ),
-        ),
+        job=job(generate_triplets),
+        drawing=lambda w: audit_of(w).regions.model_dump(include=set(Drawing.model_fields)),
+        decision=lambda w: PLAN.naming(w.audit),
+        seed=SEED,
     shell:
         SHELL
 
@@ -57,15 +62,10 @@ rule score_regions_shard:
         mem_mb=2000,
         gpu=gpus,
     params:
-        job=job(
-            "stages.regions.jobs.score:score_regions",
-            lambda w: dict(
-                grid=grid_of(w),
-                span=triplet_shards(PLAN, scope_of(w)).span(w.shard),
-                decision=decision_of(w),
-            ),
-            calls=lambda w: scoring_calls(PLAN, scope_of(w), w.shard),
-        ),
+        job=job(score_regions, model_calls=lambda w: scoring_calls(PLAN, scope_of(w), w.shard)),
+        grid=grid_of,
+        span=lambda w: triplet_shards(PLAN, scope_of(w)).span(w.shard),
+        decision=decision_of,
     shell:
         SHELL
 
@@ -89,11 +89,10 @@ rule sample_regions:
         mem_mb=2000,
         gpu=gpus,
     params:
-        job=job(
-            "stages.regions.jobs.sample:sample_regions",
-            lambda w: dict(grid=grid_of(w), decision=decision_of(w), seed=SEED),
-            calls=lambda w: scoring_calls(PLAN, scope_of(w)),
-        ),
+        job=job(sample_regions, model_calls=lambda w: scoring_calls(PLAN, scope_of(w))),
+        grid=grid_of,
+        decision=decision_of,
+        seed=SEED,
     shell:
         SHELL
 
@@ -112,7 +111,7 @@ rule score_regions:
     resources:
         mem_mb=1000,
     params:
-        job=job("stages.regions.jobs.score:join_regions"),
+        job=job(join_regions),
     shell:
         SHELL
 
@@ -131,10 +130,8 @@ rule summarise_regions:
     resources:
         mem_mb=1000,
     params:
-        job=job(
-            "stages.regions.jobs.summarise:summarise_regions",
-            lambda w: dict(adaptive=stops_early(w)),
-        ),
+        job=job(summarise_regions),
+        adaptive=stops_early,
     shell:
         SHELL
 
@@ -152,10 +149,8 @@ rule check_over_prediction:
     resources:
         mem_mb=2000,
     params:
-        job=job(
-            "stages.regions.jobs.summarise:check_over_prediction",
-            lambda w: dict(evaluated=evaluated_candidates(w)),
-        ),
+        job=job(check_over_prediction),
+        evaluated=evaluated_candidates,
     shell:
         SHELL
 
@@ -182,11 +177,8 @@ rule map_regions:
         mem_mb=2000,
         gpu=gpus,
     params:
-        job=job(
-            "stages.regions.jobs.maps:map_regions",
-            lambda w: dict(decision=decision_of(w)),
-            calls=lambda w: MAP_CALLS,
-        ),
+        job=job(map_regions, model_calls=lambda w: MAP_CALLS),
+        decision=decision_of,
     shell:
         SHELL
 
@@ -209,6 +201,6 @@ rule plot_regions:
     resources:
         mem_mb=1000,
     params:
-        job=job("stages.regions.jobs.plot:plot_regions"),
+        job=job(plot_regions),
     shell:
         SHELL

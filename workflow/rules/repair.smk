@@ -1,13 +1,18 @@
 from pathlib import Path
 
-from faultline.auditing.stage import Handover, Table
-from faultline.runner.outputs import made
+from faultline.auditing.stage import CacheFile, Table
+from faultline.runner.outputs import output_paths
 from faultline.stages.repair.planning import shipped
 from faultline.stages.repair.stage import WRITTEN, model_file
 
+with deferred_imports():
+    from faultline.stages.repair.jobs.mend import repair
+    from faultline.stages.repair.jobs.plot import plot_repair
+
+
 # Another stage's table or handover, where the audit has that stage.
 if_made = lambda name: lambda w: [
-    path for path in made(scope_of(w), Table, Handover) if Path(path).match(name)
+    path for path in output_paths(scope_of(w), Table, CacheFile) if Path(path).match(name)
 ]
 
 
@@ -19,6 +24,7 @@ rule repair_model:
         drawn=if_made("labelled_samples.csv"),
         slices=if_made("slices/members.csv"),
         changed=if_made("shortcuts/changed.npz"),
+        user_files=user_files(lambda w: shipped(PLAN, scope_of(w)).values()),
     output:
         results=table("repair/results"),
         targets=table("repair/targets"),
@@ -37,18 +43,16 @@ rule repair_model:
         gpu=gpus,
     params:
         job=job(
-            "stages.repair.jobs.mend:repair",
-            lambda w: dict(
-                evaluated=evaluated(w),
-                settings=audit_of(w).repair,
-                tensor=scope_of(w).model.embedding,
-                seed=SEED,
-                model=model_file(scope_of(w)),
-            ),
-            given=lambda w: dict(shipped=shipped(PLAN, scope_of(w))),
+            repair,
+            unwatched=lambda w: dict(shipped=shipped(PLAN, scope_of(w))),
             reads=lambda w: shipped(PLAN, scope_of(w)).values(),
             watch=lambda w: list(shipped(PLAN, scope_of(w))),
         ),
+        evaluated=evaluated,
+        settings=lambda w: audit_of(w).repair,
+        tensor=lambda w: scope_of(w).model.embedding,
+        seed=SEED,
+        model=lambda w: model_file(scope_of(w)),
     shell:
         SHELL
 
@@ -66,6 +70,6 @@ rule plot_repair:
     resources:
         mem_mb=1000,
     params:
-        job=job("stages.repair.jobs.plot:plot_repair"),
+        job=job(plot_repair),
     shell:
         SHELL

@@ -1,18 +1,39 @@
-from faultline.auditing.stage import Figure, Handover, Sheet, Table
+from faultline.deferred import Function
+from faultline.auditing.stage import CacheFile, Figure, Sheet, Table
 from faultline.runner.code_digest import package_versions
-from faultline.runner.outputs import made, omitted
+from faultline.runner.outputs import omitted_stages, output_paths
 
-running = lambda w: [stage for stage in STAGES if stage.runs(scope_of(w))]
-unscored = lambda w: {
-    name: PLAN.samples_file(name)
-    for name in audit_of(w).datasets + scope_of(w).training
-    if name not in scope_of(w).scored
-}
-gathered = lambda w: dict(running=[stage.name for stage in running(w)], cache=LAYOUT.work(w.audit))
-# Every stage's declaration, and these parts of those that run.
-stage_modules = lambda *parts: lambda w: [stage.module("stage") for stage in STAGES] + [
-    stage.module(name) for stage in running(w) for part in parts if (name := getattr(stage, part))
-]
+with deferred_imports():
+    from faultline.report.findings import collect_findings
+    from faultline.report.jobs import write_report
+    from faultline.report.provenance import record_provenance
+
+
+def running_stages(wildcards):
+    return [stage for stage in STAGES if stage.runs(scope_of(wildcards))]
+
+
+def outputs_before_repair(*kinds):
+    """What the findings are made from. A stage that answers `fix` reads the findings."""
+    stages = [stage for stage in STAGES if stage.question != "fix"]
+    return lambda w: output_paths(scope_of(w), *kinds, stages=stages)
+
+
+def unscored_samples(wildcards):
+    scope = scope_of(wildcards)
+    names = [name for name in scope.audit.datasets + scope.training if name not in scope.scored]
+    return {name: PLAN.samples_file(name) for name in names}
+
+
+def stage_functions(*parts):
+    """Every stage's declaration, and these functions of the stages that run."""
+
+    def functions(wildcards):
+        declarations = [Function(f"faultline.stages.{s.name}.stage", "STAGE") for s in STAGES]
+        chosen = [getattr(stage, part) for stage in running_stages(wildcards) for part in parts]
+        return declarations + [function for function in chosen if function]
+
+    return functions
 
 
 rule record_provenance:
@@ -29,37 +50,20 @@ rule record_provenance:
         skipped=table("skipped"),
     log:
         f"{LOGS}/record_provenance/{{audit}}.log",
+    priority: FIRST
     conda:
         ENVIRONMENT
     resources:
         mem_mb=1000,
     params:
-        job=job(
-            "report.provenance:record_provenance",
-            lambda w: PLAN.provenance(w.audit)
-            | dict(datasets=audit_of(w).datasets, packages=package_versions(PLAN)),
-        ),
-    shell:
-        SHELL
-
-
-# Kept for those who name it, as in `--until diagnose`. Each of its tables has a rule of its own.
-
-
-rule diagnose:
-    input:
-        after=[result(f"{name}.csv") for name in ("gaps", "estimates", "shift_samples", "leakage")],
-    output:
-        marker=f"{WORK}/diagnosed",
-    log:
-        f"{LOGS}/diagnose/{{audit}}.log",
-    localrule: True
-    conda:
-        ENVIRONMENT
-    resources:
-        mem_mb=100,
-    params:
-        job=job("runner.umbrella:mark_done", umbrella=True),
+        job=job(record_provenance),
+        config=lambda w: PLAN.recorded_config(w.audit),
+        hashes=lambda w: PLAN.dataset_hashes(w.audit),
+        shipped=lambda w: PLAN.model_remarks(w.audit),
+        decision=lambda w: decision_of(w).without_chosen_threshold() if audit_of(w).model else None,
+        datasets=lambda w: audit_of(w).datasets,
+        packages=lambda w: package_versions(PLAN),
+        in_conda=USES_CONDA,
     shell:
         SHELL
 
@@ -67,9 +71,8 @@ rule diagnose:
 rule collect_findings:
     input:
         provenance=result("provenance.json"),
-        tables=lambda w: made(scope_of(w), Table, fixes=False),
-        files=lambda w: made(scope_of(w), Handover, fixes=False),
-        after=lambda w: [f"{LAYOUT.work(w.audit)}/diagnosed"] if audit_of(w).reference else [],
+        tables=outputs_before_repair(Table),
+        files=outputs_before_repair(CacheFile),
     output:
         findings=result("findings.json"),
         said=f"{WORK}/said.json",
@@ -80,11 +83,10 @@ rule collect_findings:
     resources:
         mem_mb=1000,
     params:
-        job=job(
-            "report.findings:collect_findings",
-            lambda w: gathered(w) | dict(omitted=list(omitted(scope_of(w)))),
-            imports=stage_modules("findings", "revise"),
-        ),
+        job=job(collect_findings, also_runs=stage_functions("findings", "revise")),
+        running=lambda w: [stage.name for stage in running_stages(w)],
+        cache=lambda w: LAYOUT.work(w.audit),
+        omitted=lambda w: list(omitted_stages(scope_of(w))),
     shell:
         SHELL
 
@@ -92,11 +94,11 @@ rule collect_findings:
 rule write_report:
     input:
         provenance=result("provenance.json"),
-        tables=lambda w: made(scope_of(w), Table),
-        files=lambda w: made(scope_of(w), Figure, Handover, Sheet),
+        tables=lambda w: output_paths(scope_of(w), Table),
+        files=lambda w: output_paths(scope_of(w), Figure, CacheFile, Sheet),
         findings=result("findings.json"),
         said=f"{WORK}/said.json",
-        after=lambda w: both_evaluated(w) + list(unscored(w).values()),
+        after=lambda w: both_evaluated(w) + list(unscored_samples(w).values()),
     output:
         report=report(
             LAYOUT.report("{audit}"),
@@ -117,12 +119,12 @@ rule write_report:
     resources:
         mem_mb=2000,
     params:
-        job=job(
-            "report.jobs:write_report",
-            lambda w: gathered(w)
-            | dict(omitted=list(omitted(scope_of(w))))
-            | dict(evaluated=evaluated(w), rival=rival(w), unscored=unscored(w)),
-            imports=stage_modules("findings", "revise", "section", "view"),
-        ),
+        job=job(write_report, also_runs=stage_functions("findings", "revise", "section", "view")),
+        running=lambda w: [stage.name for stage in running_stages(w)],
+        cache=lambda w: LAYOUT.work(w.audit),
+        omitted=lambda w: list(omitted_stages(scope_of(w))),
+        evaluated=evaluated,
+        rival=rival,
+        unscored=unscored_samples,
     shell:
         SHELL

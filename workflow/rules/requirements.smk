@@ -1,5 +1,8 @@
 from faultline.stages.requirements.planning import with_classes
 
+with deferred_imports():
+    from faultline.stages.requirements.jobs import judge_requirements
+
 
 rule judge_requirements:
     input:
@@ -12,14 +15,13 @@ rule judge_requirements:
         table=table("requirements"),
     log:
         f"{LOGS}/judge_requirements/{{audit}}.log",
+    priority: FIRST
     conda:
         ENVIRONMENT
     resources:
         mem_mb=1000,
     params:
-        job=job(
-            "stages.requirements.jobs:judge_requirements",
-            lambda w: dict(requirements=with_classes(PLAN, scope_of(w))),
-        ),
+        job=job(judge_requirements),
+        requirements=lambda w: with_classes(PLAN, scope_of(w)),
     shell:
         SHELL

@@ -1,6 +1,18 @@
 from faultline.stages.robustness.planning import RobustnessPlan
 from faultline.stages.shift.config import Shift
 
+with deferred_imports():
+    from faultline.stages.robustness.jobs.bounds import join_bounds, measure_bounds
+    from faultline.stages.robustness.jobs.perturb import join_perturbation, run_perturbation
+    from faultline.stages.robustness.jobs.plot import plot_examples, plot_robustness
+    from faultline.stages.robustness.jobs.replay import replay_samples
+    from faultline.stages.robustness.jobs.sample import sample_perturbations
+    from faultline.stages.robustness.jobs.search import search_flips
+    from faultline.stages.robustness.jobs.summarise import (
+        notice_perturbations,
+        summarise_robustness,
+    )
+
 
 wildcard_constraints:
     perturbation=NAME,
@@ -32,15 +44,13 @@ rule measure_bounds_shard:
         gpu=gpus,
     params:
         job=job(
-            "stages.robustness.jobs.bounds:measure_bounds",
-            lambda w: dict(
-                given=robust(w).stage.coverage.model_dump(include={"unit", "layers"}),
-                skip=skips(robust(w).bounded),
-            ),
-            given=lambda w: bounded(w).rows(w.shard),
+            measure_bounds,
+            unwatched=lambda w: bounded(w).rows(w.shard),
             watch=lambda w: bounded(w).content(w.shard),
-            calls=lambda w: bounded(w).count(w.shard),
+            model_calls=lambda w: bounded(w).count(w.shard),
         ),
+        given=lambda w: robust(w).stage.coverage.model_dump(include={"unit", "layers"}),
+        skip=lambda w: skips(robust(w).bounded),
     shell:
         SHELL
 
@@ -58,7 +68,7 @@ rule measure_bounds:
     resources:
         mem_mb=1000,
     params:
-        job=job("stages.robustness.jobs.bounds:join_bounds"),
+        job=job(join_bounds),
     shell:
         SHELL
 
@@ -69,6 +79,7 @@ rule run_perturbation_shard:
         samples=reference_samples,
         bounds=f"{WORK}/robustness/bounds.npz",
         after=decision_files,
+        user_files=user_files(lambda w: robust(w).files([w.perturbation])),
     output:
         outcomes=f"{WORK}/robustness/sets/{{perturbation}}/shards/{{shard}}/outcomes.npz",
         embeddings=f"{WORK}/robustness/sets/{{perturbation}}/shards/{{shard}}/embeddings.npy",
@@ -84,18 +95,16 @@ rule run_perturbation_shard:
         gpu=gpus,
     params:
         job=job(
-            "stages.robustness.jobs.perturb:run_perturbation",
-            lambda w: dict(
-                choice=robust(w).choice(),
-                recipe=robust(w).recipe([w.perturbation]),
-                severities=severities_of(w),
-                criteria=robust(w).criteria(),
-                tensor=robust(w).model.embedding,
-                span=robust(w).shards.span(w.shard),
-            ),
+            run_perturbation,
             reads=lambda w: robust(w).files([w.perturbation]),
-            calls=lambda w: robust(w).shards.count(w.shard) * len(severities_of(w)),
+            model_calls=lambda w: robust(w).shards.count(w.shard) * len(severities_of(w)),
         ),
+        choice=lambda w: robust(w).choice(),
+        recipe=lambda w: robust(w).recipe([w.perturbation]),
+        severities=severities_of,
+        criteria=lambda w: robust(w).criteria(),
+        tensor=lambda w: robust(w).model.embedding,
+        span=lambda w: robust(w).shards.span(w.shard),
     shell:
         SHELL
 
@@ -115,10 +124,8 @@ rule run_perturbation:
     resources:
         mem_mb=2000,
     params:
-        job=job(
-            "stages.robustness.jobs.perturb:join_perturbation",
-            lambda w: dict(criteria=robust(w).criteria()),
-        ),
+        job=job(join_perturbation),
+        criteria=lambda w: robust(w).criteria(),
     shell:
         SHELL
 
@@ -132,6 +139,7 @@ rule sample_perturbations:
         reference=lambda w: PLAN.extracted(w.audit, audit_of(w).reference, "embeddings"),
         scores=lambda w: PLAN.extracted(w.audit, audit_of(w).reference, "scores"),
         after=decision_files,
+        user_files=user_files(lambda w: robust(w).files(robust(w).perturbations)),
     output:
         outcomes=f"{WORK}/robustness/sampled/outcomes.npz",
         embeddings=f"{WORK}/robustness/sampled/embeddings.npy",
@@ -147,18 +155,16 @@ rule sample_perturbations:
         gpu=gpus,
     params:
         job=job(
-            "stages.robustness.jobs.sample:sample_perturbations",
-            lambda w: dict(
-                choice=robust(w).choice(),
-                recipe=robust(w).recipe(robust(w).perturbations),
-                design=robust(w).design(),
-                criteria=robust(w).criteria(),
-                tensor=robust(w).model.embedding,
-                screened=scope_of(w).settings(Shift).is_usual(),
-            ),
+            sample_perturbations,
             reads=lambda w: robust(w).files(robust(w).perturbations),
-            calls=lambda w: robust(w).sampled_calls(),
+            model_calls=lambda w: robust(w).sampled_calls(),
         ),
+        choice=lambda w: robust(w).choice(),
+        recipe=lambda w: robust(w).recipe(robust(w).perturbations),
+        design=lambda w: robust(w).design(),
+        criteria=lambda w: robust(w).criteria(),
+        tensor=lambda w: robust(w).model.embedding,
+        screened=lambda w: scope_of(w).settings(Shift).is_usual(),
     shell:
         SHELL
 
@@ -180,14 +186,10 @@ rule summarise_robustness:
     resources:
         mem_mb=2000,
     params:
-        job=job(
-            "stages.robustness.jobs.summarise:summarise_robustness",
-            lambda w: dict(
-                choice=robust(w).choice(),
-                criteria=robust(w).criteria(),
-                max_drop=robust(w).stage.max_drop,
-            ),
-        ),
+        job=job(summarise_robustness),
+        choice=lambda w: robust(w).choice(),
+        criteria=lambda w: robust(w).criteria(),
+        max_drop=lambda w: robust(w).stage.max_drop,
     shell:
         SHELL
 
@@ -205,10 +207,8 @@ rule notice_perturbations:
     resources:
         mem_mb=1000,
     params:
-        job=job(
-            "stages.robustness.jobs.summarise:notice_perturbations",
-            lambda w: dict(max_drop=robust(w).stage.max_drop),
-        ),
+        job=job(notice_perturbations),
+        max_drop=lambda w: robust(w).stage.max_drop,
     shell:
         SHELL
 
@@ -220,6 +220,7 @@ rule search_flips:
         bounds=f"{WORK}/robustness/bounds.npz",
         clean=f"{WORK}/robustness/sets/clean/outcomes.npz",
         after=decision_files,
+        user_files=user_files(lambda w: robust(w).files(robust(w).perturbations)),
     output:
         table=table("robustness/search"),
         summary=table("robustness/search_summary"),
@@ -235,16 +236,14 @@ rule search_flips:
         gpu=gpus,
     params:
         job=job(
-            "stages.robustness.jobs.search:search_flips",
-            lambda w: dict(
-                choice=robust(w).choice(),
-                recipe=robust(w).recipe(robust(w).perturbations),
-                search=robust(w).stage.search,
-                criteria=robust(w).criteria(),
-            ),
+            search_flips,
             reads=lambda w: robust(w).files(robust(w).perturbations),
-            calls=lambda w: robust(w).search_calls(robust(w).shards.count()),
+            model_calls=lambda w: robust(w).search_calls(robust(w).shards.count()),
         ),
+        choice=lambda w: robust(w).choice(),
+        recipe=lambda w: robust(w).recipe(robust(w).perturbations),
+        search=lambda w: robust(w).stage.search,
+        criteria=lambda w: robust(w).criteria(),
     shell:
         SHELL
 
@@ -254,6 +253,7 @@ rule replay_samples:
         spec=spec_file,
         samples=reference_samples,
         outcomes=lambda w: robust(w).sets("outcomes.npz"),
+        user_files=user_files(lambda w: robust(w).files(robust(w).perturbations)),
     output:
         failures=table("robustness/failures"),
         examples=table("robustness/examples"),
@@ -265,15 +265,10 @@ rule replay_samples:
     resources:
         mem_mb=2000,
     params:
-        job=job(
-            "stages.robustness.jobs.replay:replay_samples",
-            lambda w: dict(
-                choice=robust(w).choice(),
-                recipe=robust(w).recipe(robust(w).perturbations),
-                most=robust(w).stage.saved_failures,
-            ),
-            reads=lambda w: robust(w).files(robust(w).perturbations),
-        ),
+        job=job(replay_samples, reads=lambda w: robust(w).files(robust(w).perturbations)),
+        choice=lambda w: robust(w).choice(),
+        recipe=lambda w: robust(w).recipe(robust(w).perturbations),
+        most=lambda w: robust(w).stage.saved_failures,
     shell:
         SHELL
 
@@ -294,10 +289,8 @@ rule plot_robustness:
     resources:
         mem_mb=1000,
     params:
-        job=job(
-            "stages.robustness.jobs.plot:plot_robustness",
-            lambda w: dict(max_drop=robust(w).stage.max_drop),
-        ),
+        job=job(plot_robustness),
+        max_drop=lambda w: robust(w).stage.max_drop,
     shell:
         SHELL
 
@@ -315,6 +308,6 @@ rule plot_examples:
     resources:
         mem_mb=1000,
     params:
-        job=job("stages.robustness.jobs.plot:plot_examples"),
+        job=job(plot_examples),
     shell:
         SHELL

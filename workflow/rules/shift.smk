@@ -1,12 +1,23 @@
 from faultline.stages.shift.config import Shift
 from faultline.stages.shift.planning import naming_of, result_files, settings_of_test
 
+with deferred_imports():
+    from faultline.stages.shift.jobs.class_mix import estimate_class_mix
+    from faultline.stages.shift.jobs.collect import collect_shift_tests
+    from faultline.stages.shift.jobs.columns import compare_columns
+    from faultline.stages.shift.jobs.perturbed import run_on_perturbed
+    from faultline.stages.shift.jobs.plot import plot_noise, plot_shift
+    from faultline.stages.shift.jobs.project import project_embeddings
+    from faultline.stages.shift.jobs.test import run_shift_test
+    from faultline.stages.shift.jobs.trace import trace_shift
+
 
 wildcard_constraints:
     test=r"[a-z]+",
     distance=r"\w+",
 
 
+test_settings = lambda w: settings_of_test(PLAN, scope_of(w), w.dataset, w.test, w.distance)
 compared_pair = lambda w: [audit_of(w).reference, w.dataset]
 compared_all = lambda w: [audit_of(w).reference, *audit_of(w).candidates]
 
@@ -21,15 +32,17 @@ rule run_shift_test:
         f"{LOGS}/run_shift_test/{{audit}}@{{dataset}}@{{test}}@{{distance}}.log",
     benchmark:
         f"{LOGS}/run_shift_test/{{audit}}@{{dataset}}@{{test}}@{{distance}}.tsv"
+    priority: FIRST
     conda:
         ENVIRONMENT
     resources:
         mem_mb=2000,
     params:
-        job=job(
-            "stages.shift.jobs.test:run_shift_test",
-            lambda w: settings_of_test(PLAN, scope_of(w), w.dataset, w.test, w.distance),
-        ),
+        job=job(run_shift_test),
+        candidate=lambda w: w.dataset,
+        test=lambda w: w.test,
+        options=lambda w: test_settings(w)["options"],
+        naming=lambda w: test_settings(w)["naming"],
     shell:
         SHELL
 
@@ -44,15 +57,14 @@ rule collect_shift_tests:
         verdicts=table("shift/verdicts"),
     log:
         f"{LOGS}/collect_shift_tests/{{audit}}.log",
+    priority: FIRST
     conda:
         ENVIRONMENT
     resources:
         mem_mb=1000,
     params:
-        job=job(
-            "stages.shift.jobs.collect:collect_shift_tests",
-            lambda w: dict(level=audit_of(w).shift.level),
-        ),
+        job=job(collect_shift_tests),
+        level=lambda w: audit_of(w).shift.level,
     shell:
         SHELL
 
@@ -65,15 +77,15 @@ rule project_embeddings:
         table=table("shift/map"),
     log:
         f"{LOGS}/project_embeddings/{{audit}}.log",
+    priority: FIRST
     conda:
         ENVIRONMENT
     resources:
         mem_mb=2000,
     params:
-        job=job(
-            "stages.shift.jobs.project:project_embeddings",
-            lambda w: dict(candidates=audit_of(w).candidates, seed=SEED),
-        ),
+        job=job(project_embeddings),
+        candidates=lambda w: audit_of(w).candidates,
+        seed=SEED,
     shell:
         SHELL
 
@@ -93,7 +105,7 @@ rule plot_shift:
     resources:
         mem_mb=1000,
     params:
-        job=job("stages.shift.jobs.plot:plot_shift"),
+        job=job(plot_shift),
     shell:
         SHELL
 
@@ -111,10 +123,8 @@ rule plot_noise:
     resources:
         mem_mb=1000,
     params:
-        job=job(
-            "stages.shift.jobs.plot:plot_noise",
-            lambda w: dict(criterion=audit_of(w).shift.criterion),
-        ),
+        job=job(plot_noise),
+        criterion=lambda w: audit_of(w).shift.criterion,
     shell:
         SHELL
 
@@ -130,17 +140,16 @@ rule trace_shift:
         ranking=f"{WORK}/shift_strangest.json",
     log:
         f"{LOGS}/trace_shift/{{audit}}.log",
+    priority: FIRST
     conda:
         ENVIRONMENT
     resources:
         mem_mb=4000,
     params:
-        job=job(
-            "stages.shift.jobs.trace:trace_shift",
-            lambda w: dict(
-                candidates=audit_of(w).datasets[1:], scored=scope_of(w).scored, seed=SEED
-            ),
-        ),
+        job=job(trace_shift),
+        candidates=lambda w: audit_of(w).datasets[1:],
+        scored=lambda w: scope_of(w).scored,
+        seed=SEED,
     shell:
         SHELL
 
@@ -163,16 +172,12 @@ rule test_perturbed_sets:
     resources:
         mem_mb=2000,
     params:
-        job=job(
-            "stages.shift.jobs.perturbed:run_on_perturbed",
-            lambda w: dict(
-                shift=scope_of(w).settings(Shift),
-                decision=PLAN.naming(w.audit),
-                perturbations=robust(w).perturbations,
-                severities=sorted(robust(w).stage.severities),
-                seed=SEED,
-            ),
-        ),
+        job=job(run_on_perturbed),
+        shift=lambda w: scope_of(w).settings(Shift),
+        decision=lambda w: PLAN.naming(w.audit),
+        perturbations=lambda w: robust(w).perturbations,
+        severities=lambda w: sorted(robust(w).stage.severities),
+        seed=SEED,
     shell:
         SHELL
 
@@ -185,17 +190,16 @@ rule estimate_class_mix:
         table=table("shift/class_mix"),
     log:
         f"{LOGS}/estimate_class_mix/{{audit}}.log",
+    priority: FIRST
     conda:
         ENVIRONMENT
     resources:
         mem_mb=2000,
     params:
-        job=job(
-            "stages.shift.jobs.class_mix:estimate_class_mix",
-            lambda w: dict(
-                candidates=audit_of(w).candidates, naming=naming_of(PLAN, scope_of(w)), seed=SEED
-            ),
-        ),
+        job=job(estimate_class_mix),
+        candidates=lambda w: audit_of(w).candidates,
+        naming=lambda w: naming_of(PLAN, scope_of(w)),
+        seed=SEED,
     shell:
         SHELL
 
@@ -208,14 +212,14 @@ rule compare_columns:
         table=table("shift/columns"),
     log:
         f"{LOGS}/compare_columns/{{audit}}.log",
+    priority: FIRST
     conda:
         ENVIRONMENT
     resources:
         mem_mb=2000,
     params:
-        job=job(
-            "stages.shift.jobs.columns:compare_columns",
-            lambda w: dict(candidates=audit_of(w).candidates, seed=SEED),
-        ),
+        job=job(compare_columns),
+        candidates=lambda w: audit_of(w).candidates,
+        seed=SEED,
     shell:
         SHELL

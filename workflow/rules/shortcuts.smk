@@ -1,3 +1,7 @@
+with deferred_imports():
+    from faultline.stages.shortcuts.jobs.experiment import try_shortcuts
+    from faultline.stages.shortcuts.jobs.plot import plot_shortcuts
+
 on_reference = lambda w: PLAN.evaluated(w.audit, [audit_of(w).reference])
 expected_features = lambda w: {
     name: [
@@ -28,17 +32,12 @@ rule try_shortcuts:
         mem_mb=2000,
         gpu=gpus,
     params:
-        job=job(
-            "stages.shortcuts.jobs.experiment:try_shortcuts",
-            lambda w: dict(
-                evaluated=on_reference(w),
-                tensor=scope_of(w).model.embedding,
-                calls=audit_of(w).shortcuts.calls,
-                expected=expected_features(w),
-                seed=SEED,
-            ),
-            calls=lambda w: audit_of(w).shortcuts.calls,
-        ),
+        job=job(try_shortcuts, model_calls=lambda w: audit_of(w).shortcuts.calls),
+        evaluated=on_reference,
+        tensor=lambda w: scope_of(w).model.embedding,
+        calls=lambda w: audit_of(w).shortcuts.calls,
+        expected=expected_features,
+        seed=SEED,
     shell:
         SHELL
 
@@ -57,6 +56,6 @@ rule plot_shortcuts:
     resources:
         mem_mb=1000,
     params:
-        job=job("stages.shortcuts.jobs.plot:plot_shortcuts"),
+        job=job(plot_shortcuts),
     shell:
         SHELL

@@ -1,3 +1,7 @@
+with deferred_imports():
+    from faultline.stages.slices.jobs.plot import plot_slices
+    from faultline.stages.slices.jobs.search import search_slices
+
 explaining_tables = lambda w: [
     "gaps",
     *(["shortcuts/features", "shortcuts/samples"] if audit_of(w).shortcuts else []),
@@ -19,14 +23,14 @@ rule search_slices:
         f"{LOGS}/search_slices/{{audit}}.tsv"
     conda:
         ENVIRONMENT
-    threads: lambda w: MODEL_THREADS if scope_of(w).kind in ("image", "audio") else 1
+    threads: lambda w: MODEL_THREADS if scope_of(w).reads_files else 1
     resources:
         mem_mb=2000,
     params:
-        job=job(
-            "stages.slices.jobs.search:search_slices",
-            lambda w: dict(evaluated=evaluated(w), embedding=scope_of(w).embedding, seed=SEED),
-        ),
+        job=job(search_slices),
+        evaluated=evaluated,
+        embedding=lambda w: scope_of(w).embedding,
+        seed=SEED,
     shell:
         SHELL
 
@@ -43,6 +47,6 @@ rule plot_slices:
     resources:
         mem_mb=1000,
     params:
-        job=job("stages.slices.jobs.plot:plot_slices"),
+        job=job(plot_slices),
     shell:
         SHELL

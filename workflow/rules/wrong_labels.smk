@@ -1,3 +1,7 @@
+with deferred_imports():
+    from faultline.stages.wrong_labels.jobs.plot import plot_disagreement
+    from faultline.stages.wrong_labels.jobs.review import review_labels
+
 labelled = lambda w: PLAN.evaluated(w.audit, scope_of(w).labelled)
 
 
@@ -18,10 +22,10 @@ rule review_labels:
     resources:
         mem_mb=2000,
     params:
-        job=job(
-            "stages.wrong_labels.jobs.review:review_labels",
-            lambda w: dict(evaluated=labelled(w), embedding=scope_of(w).embedding, seed=SEED),
-        ),
+        job=job(review_labels),
+        evaluated=labelled,
+        embedding=lambda w: scope_of(w).embedding,
+        seed=SEED,
     shell:
         SHELL
 
@@ -39,6 +43,6 @@ rule plot_disagreement:
     resources:
         mem_mb=1000,
     params:
-        job=job("stages.wrong_labels.jobs.plot:plot_disagreement"),
+        job=job(plot_disagreement),
     shell:
         SHELL

@@ -12,11 +12,11 @@ import numpy as np
 import onnx
 import pandas as pd
 
-from faultline.config.models import Preprocess, Wiring
+from faultline.config.inputs import Preprocessing
+from faultline.config.models import Wiring
+from faultline.models.building import resnet18
 from faultline.models.describe import describe
-from faultline.models.hub import fetch
-from faultline.models.pretrained import HUB_NAME, with_resnet_defaults
-from faultline.models.resnet import resnet18
+from faultline.models.hub import RESNET_REPOSITORY, fetch, with_resnet_defaults
 from faultline.models.spec import ModelSpec
 from faultline.parallel import batches
 from faultline.stages.regions.composition import virtual_images
@@ -81,8 +81,8 @@ class Recording:
             )
             wiring = Wiring.model_validate({"text": {"tokenizer": str(tokens), "max_tokens": 48}})
         else:
-            onnx.save(resnet18(HUB_NAME), path := self._cache / "resnet.onnx")
-            wiring = Wiring(preprocess=with_resnet_defaults(Preprocess(size=self._size)))
+            onnx.save(resnet18(RESNET_REPOSITORY), path := self._cache / "resnet.onnx")
+            wiring = Wiring(preprocess=with_resnet_defaults(Preprocessing(size=self._size)))
         return describe(Path(path), wiring, backbone=True)
 
     @cached_property

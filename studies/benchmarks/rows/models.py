@@ -7,7 +7,7 @@ import onnxruntime
 
 from faultline.config.models import Wiring
 from faultline.models.describe import describe
-from faultline.models.extraction import extract
+from faultline.models.inference import extract
 from faultline.models.network import Network
 from faultline.parallel import batches, ordered_map
 from faultline.regions import composition

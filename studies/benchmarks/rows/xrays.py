@@ -7,14 +7,15 @@ import numpy as np
 import onnx
 
 from faultline.config.datasets import Dataset
-from faultline.config.models import Preprocess, Wiring
+from faultline.config.inputs import Preprocessing
+from faultline.config.models import Wiring
 from faultline.data.datasets import read_samples
 from faultline.models import training
+from faultline.models.building import resnet18
 from faultline.models.decision import Decision
 from faultline.models.describe import describe
-from faultline.models.extraction import extract
-from faultline.models.pretrained import HUB_NAME, with_resnet_defaults
-from faultline.models.resnet import resnet18
+from faultline.models.hub import RESNET_REPOSITORY, with_resnet_defaults
+from faultline.models.inference import extract
 from faultline.regions import draw_triplets
 
 THREADS, DECISION = 2, Decision(["F", "M"])
@@ -27,8 +28,8 @@ def samples(data: Path, part: tuple[float, float] = (0.6, 1)):
 
 @cache
 def model(data: Path, scratch: Path, size: int):
-    wiring = Wiring(preprocess=with_resnet_defaults(Preprocess(size=size)))
-    onnx.save(resnet18(HUB_NAME), path := scratch / f"{size}.onnx")
+    wiring = Wiring(preprocess=with_resnet_defaults(Preprocessing(size=size)))
+    onnx.save(resnet18(RESNET_REPOSITORY), path := scratch / f"{size}.onnx")
     backbone, train = describe(path, wiring, backbone=True), samples(data, (0, 0.6))
     embeddings = np.vstack([batch for _, batch in extract(backbone, train, THREADS)])
     head = training.fit_head(embeddings, DECISION.truth(train), l2=100)

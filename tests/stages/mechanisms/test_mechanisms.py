@@ -9,8 +9,8 @@ import pytest
 from scipy.stats import fisher_exact
 
 from builders import ROOT, SHARED, call, needs_shared
-from faultline.demo.planting import DIGIT_TRUTH
-from faultline.demo.workers import Crowd, simulate
+from faultline.demo.digits import DIGIT_TRUTH
+from faultline.demo.workers import SimulatedCrowd, simulate_study
 from faultline.mechanisms import aggregate_votes, typicality
 from faultline.stages.mechanisms.answers import Answer, Mention, Task
 from faultline.stages.mechanisms.association import scores
@@ -270,7 +270,7 @@ def marked_world(count=80):
 @pytest.mark.parametrize("budget", ["0.05", "0.71", "2.03", "100"])
 def test_spending_keeps_to_the_budget_and_stops_when_all_is_decided(budget):
     (book, views), inquiry = marked_world(400), Inquiry(budget=budget)
-    answers = simulate(book, inquiry, Crowd(DIGIT_TRUTH, views, Fallibility(), 0))
+    answers = simulate_study(book, inquiry, SimulatedCrowd(DIGIT_TRUTH, views, Fallibility(), 0))
     tables = study_tables(Study(book, answers, inquiry), answers)
     assert sum(answer.price for answer in answers) <= Decimal(budget)
     assert sum(answer.task.operation == "annotate" for answer in answers) < 398

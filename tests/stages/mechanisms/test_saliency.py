@@ -175,7 +175,6 @@ def test_a_goal_chooses_balanced_images_and_one_per_id():
     assert sorted(i % 5 for i in chosen(np.arange(120) % 5)[0]) == list(range(5))
 
 
-@pytest.mark.slow
 def test_with_no_people_and_no_labels_the_stage_still_reports(project):
     rows = [[f"images/{i}.png", 0, 0, 4, 8] for i in range(40)]
     write_table("old.csv", [["path", "x", "y", "w", "h"], *rows])

@@ -11,7 +11,7 @@ from scipy.special import expit
 
 import faultline
 from builders import call, write_config
-from faultline.data.dates import EPOCH, days_of
+from faultline.data.cells import EPOCH, parse_days
 from faultline.errors import FaultlineError
 from faultline.stages.monitor.states import Watch
 from faultline.stages.monitor.timeline import episodes, judged
@@ -20,7 +20,7 @@ from in_memory import heard, saved, task
 
 
 def days(*cells, order=None):
-    return days_of(cells, order, lambda index: f"t.csv, row {index + 2}")
+    return parse_days(cells, order, lambda index: f"t.csv, row {index + 2}")
 
 
 @pytest.mark.parametrize(

@@ -3,7 +3,7 @@ import pytest
 from scipy import special, stats
 from sklearn import metrics
 
-from faultline.models.thresholds import cut_for_recall
+from faultline.models.decision import threshold_for_recall
 from faultline.stages.performance.classes import class_measures, curves
 from faultline.stages.performance.contrast import Contrast
 from faultline.stages.performance.overall import performance
@@ -105,7 +105,7 @@ def test_a_chosen_threshold_is_the_highest_that_gives_the_recall(seed):
         rng.random(60) < 0.4,
         (0.1, 0.5, 0.8, 0.9, 1)[seed],
     )
-    cut = cut_for_recall(scores, positive, wanted)
+    cut = threshold_for_recall(scores, positive, wanted)
     assert (
         np.mean(scores[positive] > cut)
         >= wanted

@@ -14,8 +14,8 @@ from faultline.data.datasets import read_samples
 from faultline.data.samples import Samples
 from faultline.models.decision import Decision
 from faultline.models.describe import describe
-from faultline.models.extraction import extract
-from faultline.models.predictions import evaluate
+from faultline.models.inference import extract
+from faultline.models.predictions import make_predictions
 from faultline.models.training import export_network, fit_network
 from faultline.stages.performance.conventions import convention_note, rank_conventions
 from in_memory import findings_of, results_for, serious
@@ -27,7 +27,7 @@ def kinds_found(samples, threshold=0.5, classes=("No", "Yes"), **preprocess):
     note = convention_note(rank_conventions(spec, spec.input, decision, samples, 1))
     (handover := Path("preprocessing.json")).write_text(json.dumps(note))
     scores = [row for batch, _ in extract(spec, samples, 1) for row in batch]
-    results = results_for({"old": evaluate(decision, samples, scores, spec.scores)})
+    results = results_for({"old": make_predictions(decision, samples, scores, spec.scores)})
     results.audit["target"] = None
     findings = serious(findings_of(replace(results, files=[handover])))
     return {finding.kind for finding in findings} & {"preprocessing", "threshold"}

@@ -17,15 +17,15 @@ from sklearn.metrics import balanced_accuracy_score
 import faultline
 from builders import ROOT, SHARED, call, needs_shared, save_model, snakemake, write_config
 from faultline.auditing.findings import Effect, Finding
-from faultline.config.models import Preprocess, Wiring
+from faultline.config.inputs import Preprocessing
+from faultline.config.models import Wiring
 from faultline.data.samples import Samples
-from faultline.models.calling import predictor
 from faultline.models.decision import Decision
 from faultline.models.describe import describe
 from faultline.models.graph import Graph
-from faultline.models.origin import FORMAT, Origin, origin_of
-from faultline.models.repair_records import RepairRecord
-from faultline.models.trial import examples
+from faultline.models.inference import make_predictor
+from faultline.models.repair_records import ORIGIN_FORMAT, Origin, RepairRecord, read_origin
+from faultline.models.spec import example_samples
 from faultline.runner.config.loading import parse_config
 from faultline.stages.leakage.matches import fitted_by_repair
 from faultline.stages.repair import export
@@ -187,8 +187,8 @@ def check_file(path, folder, wiring=None, target=None, tolerance=1e-4):
     spec = describe(Path(path), wiring or Wiring())
     names = list(map(str, range(max(spec.width, 2))))
     decision = Decision(names, target=None if target is None else names[target])
-    batch = examples(spec.input, 5)
-    logits, vectors = predictor(spec, decision, 1)(batch)
+    batch = example_samples(spec.input, 5)
+    logits, vectors = make_predictor(spec, decision, 1)(batch)
     count, scale = logits.shape[1], np.linalg.norm(vectors, axis=1).mean()
     found = Correction(
         0.6, rng.normal(size=count), rng.normal(size=(vectors.shape[1], count)) / scale
@@ -200,10 +200,10 @@ def check_file(path, folder, wiring=None, target=None, tolerance=1e-4):
     )
     expected = softmax(0.6 * logits + found.bias + vectors @ found.weights, axis=1)
     again = describe(new, wiring or Wiring())
-    assert softmax(predictor(again, decision, 1)(batch)[0], axis=1) == pytest.approx(
+    assert softmax(make_predictor(again, decision, 1)(batch)[0], axis=1) == pytest.approx(
         expected, abs=tolerance
     )
-    assert (again.scores, again.repaired) == (spec.scores, True) and origin_of(Graph(new)) == note
+    assert (again.scores, again.repaired) == (spec.scores, True) and read_origin(Graph(new)) == note
     assert ports(new) == ports(path) and Path(path).read_bytes() == before
     onnx.checker.check_model(new)
     feed = spec.input.feed(batch[: spec.fixed_batch or 5])
@@ -289,7 +289,7 @@ def test_a_tree_gets_corrected_scores_and_a_label_to_match(tmp_path):
 @needs_shared
 @pytest.mark.parametrize("name", ["winml_mnist", "winml_squeezenet_fp16"])
 def test_old_and_awkward_exports_are_repaired_too(tmp_path, name):
-    wiring = Wiring(preprocess=Preprocess(divide_by=1))
+    wiring = Wiring(preprocess=Preprocessing(divide_by=1))
     check_file(SHARED / f"data/models/{name}.onnx", tmp_path, wiring, tolerance=0.01)
 
 
@@ -299,7 +299,7 @@ def test_fitted_samples_and_ids_are_known_again_and_numbers_alone_are_doubted():
 
     old = people(["7", "Ann"], ["first", "second"])
     note = RepairRecord.of(old, [0, 1])
-    released = FORMAT.validate_json((ROOT / "tests/formats/repair-1.json").read_bytes())
+    released = ORIGIN_FORMAT.validate_json((ROOT / "tests/formats/repair-1.json").read_bytes())
     assert (note.samples, note.ids) == (released.samples, released.ids)
     found = fitted_by_repair(people(["7", "ann", "8"], ["a", "b", "c"]), note)
     assert list(found) == [(0, "id number"), (1, "id")]
@@ -330,7 +330,6 @@ def test_a_repair_never_replaces_an_audited_file(project):
         parse_config(project, "config")
 
 
-@pytest.mark.slow
 def test_a_whole_run_writes_the_model_keeps_the_gate_and_tells_of_a_leak(project):
     for name, source in (("moved", "old"), ("new", "new")):
         rows = pd.read_csv(f"{source}.csv")

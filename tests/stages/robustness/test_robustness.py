@@ -11,8 +11,8 @@ from sklearn.metrics import precision_recall_fscore_support
 
 from builders import call, rules_to_run, small_digits, snakemake, write_config
 from faultline.auditing.tables import TableFile, write_result
+from faultline.data.kinds import load_saved
 from faultline.data.samples import Samples
-from faultline.data.saving import load_saved
 from faultline.models.decision import Decision
 from faultline.robustness import Bounds, calculator, mildest_flip, neurons, perturb, robustness_test
 from faultline.runner.outputs import TABLES
@@ -148,7 +148,6 @@ def test_unchanged_sets_are_noticed_at_the_level_and_unnoticed_harm_comes_first(
 OWN = "def invert(image, severity, rng):\n    return 1 - image if severity > {} else image\n"
 
 
-@pytest.mark.slow
 def test_the_stage_with_a_users_function_and_a_chain(project):
     Path("own.py").write_text(OWN.format(2))
     custom = {"negative": {"function": "own.py:invert"}, "worn": {"chain": ["rotation", "jpeg"]}}

@@ -244,7 +244,6 @@ def both(name):
     return (read_result(Path(f"results/{mode}/{name}.csv")) for mode in ("full", "adaptive"))
 
 
-@pytest.mark.slow
 def test_the_sets_that_a_run_completes_equal_the_full_runs(project):
     stage = {"perturbations": ["gaussian_noise", "jpeg", "gamma"], "search": {"samples": 2}}
     assert "Sampling was adaptive" in run_both_ways(project, "robustness", stage)
@@ -261,7 +260,6 @@ def test_the_sets_that_a_run_completes_equal_the_full_runs(project):
     assert not rules_to_run(project)
 
 
-@pytest.mark.slow
 def test_the_triplets_that_a_run_scores_equal_the_full_runs(project):
     project["models"]["parity"]["threshold"] = 0.999  # so that it plainly prefers one class
     report = run_both_ways(project, "regions", {"triplets": 40, "tolerance": 0.05})

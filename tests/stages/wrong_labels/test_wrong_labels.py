@@ -13,7 +13,7 @@ from faultline import FaultlineError
 from faultline.config.datasets import Dataset
 from faultline.data.datasets import read_samples
 from faultline.data.labels import class_indices
-from faultline.data.sheets import refuse_filled
+from faultline.data.sheets import refuse_to_overwrite
 from faultline.stages.wrong_labels import rows
 from faultline.stages.wrong_labels.review import review
 from in_memory import heard, saved, serious, task
@@ -132,6 +132,6 @@ def test_a_faulty_correction_is_named(here, lines, message):
 
 
 def test_a_sheet_that_was_filled_in_place_is_not_overwritten(here):
-    refuse_filled(write_table("empty.csv", [["row", "corrected"], [2, ""]]), "corrected", "")
+    refuse_to_overwrite(write_table("empty.csv", [["row", "corrected"], [2, ""]]), "corrected", "")
     with pytest.raises(FaultlineError, match="would overwrite"):
-        refuse_filled(ROOT / "tests/formats/corrections-1.csv", "corrected", "")
+        refuse_to_overwrite(ROOT / "tests/formats/corrections-1.csv", "corrected", "")

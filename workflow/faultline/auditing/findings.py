@@ -1,13 +1,32 @@
 """One thing that is wrong, as data that the report, the terminal and the gate all show."""
 
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from typing import Literal
+from typing import Generic, Literal, ParamSpec
 from urllib.parse import urlencode
 
 from pydantic import TypeAdapter
 
 Severity = Literal["high", "medium", "low"]
 SEVERITIES: tuple[Severity, ...] = ("high", "medium", "low")
+Question = Literal["good", "where", "why", "new", "fix"]  # a stage for `fix` reads the findings
+Measures = ParamSpec("Measures")
+
+
+@dataclass(frozen=True, kw_only=True)
+class FindingKind(Generic[Measures]):
+    """All that is fixed about a kind of finding. Its stage declares it."""
+
+    name: str
+    question: Question  # the part of the report that lists it
+    priority: int  # within a severity the lowest comes first: what spoils the other results
+    grade: Callable[Measures, Severity]
+    explains: tuple[str, ...] = ()  # the kinds that it can cause, which the report puts under it
+
+    @property
+    def page(self) -> str:
+        """Where the docs explain it."""
+        return f"docs/findings.md#{self.name}"
 
 
 @dataclass(frozen=True)
@@ -51,7 +70,7 @@ class Finding:
 
     kind: str
     severity: Severity
-    title: str = ""
+    title: str
     subject: str = ""
     summary: str
     effect: Effect
@@ -70,3 +89,9 @@ class NotChecked:
 
 
 FORMAT = TypeAdapter(list[Finding])
+
+
+def count_failing(findings: Iterable[Finding], fail_on: Severity) -> int:
+    """The gate of `--fail-on`. It reads the findings, and nothing else."""
+    failing = SEVERITIES[: SEVERITIES.index(fail_on) + 1]
+    return sum(finding.severity in failing for finding in findings)

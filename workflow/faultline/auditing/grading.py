@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from faultline.auditing.findings import SEVERITIES, Effect, Finding, Severity
+from faultline.auditing.findings import SEVERITIES, Effect, Severity
 from faultline.stats.intervals import Estimate
 
 LEVEL = 0.05  # of false discoveries, where a finding must also clear a bar that chance rarely does
@@ -25,30 +25,19 @@ WRONG_WIRING: Severity = "high"
 POOR_THRESHOLD: Severity = "medium"  # a class that it mostly misses is a finding of its own
 CLASS_MIX: Severity = "low"
 IGNORED: Severity = "low"  # a feature that goes with a class, and that the model does not use
-# Within a severity, what spoils the other results comes first.
-_ORDER = (
-    "preprocessing", "leakage", "requirement", "wrong_labels", "shortcut", "drift", "shift",
-    "weak_class", "threshold", "regression", "weak_subgroup", "weak_slice", "miscalibrated",
-    "preferred_class", "fragile",
-)  # fmt: skip
-
-
-def rank(one: Finding) -> tuple[int, int, float]:
-    """Sorts the worst first."""
-    return SEVERITIES.index(one.severity), (*_ORDER, one.kind).index(one.kind), -one.effect.low
 
 
 def worst(severities: Iterable[Severity]) -> Severity:
     return min(severities, key=SEVERITIES.index, default="low")
 
 
-def _graded(high: object, medium: object) -> Severity:
+def graded(high: object, medium: object) -> Severity:
     return "high" if high else "medium" if medium else "low"
 
 
 def leakage(share: float, *, sure: bool, fitted: bool) -> Severity:
     """`sure` is false where only id numbers match, which two sites may both use."""
-    return _graded(sure and fitted and share >= 0.05, share >= (NOTABLE_LEAK if sure else 0.05))
+    return graded(sure and fitted and share >= 0.05, share >= (NOTABLE_LEAK if sure else 0.05))
 
 
 def may_be_training(share: float, size: int, other_size: int) -> bool:
@@ -57,7 +46,7 @@ def may_be_training(share: float, size: int, other_size: int) -> bool:
 
 
 def unexpected_mechanism(typicality: Effect, *, attribute: bool) -> Severity:
-    return _graded(typicality.value >= 0.3 and typicality.low >= 0.2 and not attribute, True)
+    return graded(typicality.value >= 0.3 and typicality.low >= 0.2 and not attribute, True)
 
 
 def is_used(removed: Estimate, added: Estimate) -> bool:
@@ -74,41 +63,41 @@ def is_ignored(flips: float, removed: Estimate, added: Estimate) -> bool:
 
 def used_feature(removed: float, added: float) -> Severity:
     """The least that the flips beyond a sham's can be."""
-    return _graded(removed >= 0.1 or added >= 0.3, True)
+    return graded(removed >= 0.1 or added >= 0.3, True)
 
 
 def stray_saliency(excess: Effect) -> Severity:
-    return _graded(False, excess.low >= 0.05)
+    return graded(False, excess.low >= 0.05)
 
 
 def labelled_shift(fall: float, sure: float, *, one_class: bool) -> Severity:
     """`sure` is the least that a clear fall can be, allowing for the number that were looked at."""
-    return _graded(fall >= 0.1 and sure >= 0.05, fall >= (0.05 if one_class else 0.03))
+    return graded(fall >= 0.1 and sure >= 0.05, fall >= (0.05 if one_class else 0.03))
 
 
 def unexplained_fall(fall: Effect) -> Severity:
     """Accuracy is clearly lower, and too few samples share a class to say why."""
-    return _graded(False, fall.low >= 0.05)
+    return graded(False, fall.low >= 0.05)
 
 
 def unlabelled_shift(size: Effect, moved: float) -> Severity:
     """The rest of a candidate dilutes the shift of the share that has `moved`."""
-    return _graded(size.low >= LARGE_SHIFT, size.low >= CLEAR_SHIFT * moved)
+    return graded(size.low >= LARGE_SHIFT, size.low >= CLEAR_SHIFT * moved)
 
 
 def estimated_fall(fall: Effect, *, mix_ruled_out: bool) -> Severity:
     """Without labels. Where a new mix of classes was not tested for, the fall must be sure."""
     is_notable = fall.value >= NOTABLE_FALL and (mix_ruled_out or fall.low > 0)
-    return _graded(fall.value >= 0.1 and fall.low >= NOTABLE_FALL, is_notable)
+    return graded(fall.value >= 0.1 and fall.low >= NOTABLE_FALL, is_notable)
 
 
 def unexplained_gain(gain: Effect) -> Severity:
     """A class gains predictions, and all of them may be errors."""
-    return _graded(False, gain.low >= NOTABLE_FALL)
+    return graded(False, gain.low >= NOTABLE_FALL)
 
 
 def stopped_answering(tied_share: float) -> Severity:
-    return _graded(tied_share >= 0.1, True)
+    return graded(tied_share >= 0.1, True)
 
 
 def explained_by_mix(size: Effect, remaining: Effect) -> bool:
@@ -117,17 +106,17 @@ def explained_by_mix(size: Effect, remaining: Effect) -> bool:
 
 
 def drift(*, ongoing: bool) -> Severity:
-    return _graded(ongoing, False)
+    return graded(ongoing, False)
 
 
 def weak_subgroup(gap: float, sure: float, subgroups: int) -> Severity:
     """Of many subgroups one is always the worst, so there its lower bound must clear the bar."""
-    return _graded(gap >= 0.15 and sure >= 0.05, (sure if subgroups > 2 else gap) >= 0.05)
+    return graded(gap >= 0.15 and sure >= 0.05, (sure if subgroups > 2 else gap) >= 0.05)
 
 
 def weak_slice(gap: Effect, share_of_errors: float) -> Severity:
     """Every large dataset has a tiny corner where all goes wrong, so its weight counts too."""
-    return _graded(
+    return graded(
         gap.value >= 0.3 and gap.low >= 0.2 and share_of_errors >= 0.2,
         gap.value >= 0.15 and gap.low >= 0.05 and share_of_errors >= 0.05,
     )
@@ -135,31 +124,31 @@ def weak_slice(gap: Effect, share_of_errors: float) -> Severity:
 
 def weak_class(*, traded: bool) -> Severity:
     """`traded` where the user's own rule for the threshold gave the class up for the other."""
-    return _graded(not traded, True)
+    return graded(not traded, True)
 
 
 def miscalibrated(sure: float, sure_at_own_mix: float) -> Severity:
     """A new mix of classes upsets even a sound model's calibration, so what remains at that mix
     counts. `sure_at_own_mix` is NaN where the mix is the reference's."""
-    return _graded(False, sure >= CALIBRATION_ERROR and not sure_at_own_mix < CALIBRATION_ERROR)
+    return graded(False, sure >= CALIBRATION_ERROR and not sure_at_own_mix < CALIBRATION_ERROR)
 
 
 def requirement(verdict: str) -> Severity:
-    return _graded(verdict == "unmet", True)
+    return graded(verdict == "unmet", True)
 
 
 def regression(loss: Effect, margin: float) -> Severity:
-    return _graded(loss.value >= max(0.1, margin) and loss.low >= 0.05, loss.value >= margin)
+    return graded(loss.value >= max(0.1, margin) and loss.low >= 0.05, loss.value >= margin)
 
 
 def preferred_class(excess: Effect) -> Severity:
-    return _graded(excess.low >= 0.15, excess.low >= 0.02)
+    return graded(excess.low >= 0.15, excess.low >= 0.02)
 
 
 def fragile(fall: Effect, *, unnoticed: bool) -> Severity:
-    return _graded(fall.low >= (0.1 if unnoticed else 0.25), unnoticed or fall.low >= 0.05)
+    return graded(fall.low >= (0.1 if unnoticed else 0.25), unnoticed or fall.low >= 0.05)
 
 
 def wrong_labels(sure: float, copies: float) -> Severity:
     """The share that is surely wrong, and the share whose exact copy has another label."""
-    return _graded(max(sure, copies) >= 0.08, sure >= NOTABLE_NOISE or copies >= NOTABLE_NOISE)
+    return graded(max(sure, copies) >= 0.08, sure >= NOTABLE_NOISE or copies >= NOTABLE_NOISE)

@@ -8,22 +8,21 @@ from typing import Any, TypeVar
 
 from faultline.config.models import Wiring
 from faultline.config.schema import Config
-from faultline.data.classes import read_classes
-from faultline.data.correction_files import follow_renamed_datasets
+from faultline.data.corrections import follow_renamed_datasets
 from faultline.data.datasets import read_samples
+from faultline.data.label_formats import read_classes
 from faultline.data.samples import Samples
-from faultline.data.stored import read_stored
+from faultline.data.stored_embeddings import read_stored
 from faultline.digests import text_digest
 from faultline.errors import FaultlineError
 from faultline.layout import Layout
 from faultline.models.decision import Decision
-from faultline.models.hub import hub_name
-from faultline.models.predictions import Evaluated
-from faultline.models.pretrained import WEIGHTS, is_resnet, with_resnet_defaults
+from faultline.models.hub import RESNET_WEIGHTS, hub_name, is_resnet, with_resnet_defaults
+from faultline.models.predictions import PredictionFiles
 from faultline.snapshot import Memo, Snapshot, check_stamps
 
 Value = TypeVar("Value")
-_RECORDED = ("version", "results", "data", "seed", "experiments")
+_RECORDED = ("version", "results", "data", "seed")
 
 
 class Plan:
@@ -33,6 +32,7 @@ class Plan:
         self.config = config
         self.inspecting = inspecting  # `faultline check` may take longer than a run's start
         self.layout = Layout(config.results)
+        self.reported = list(config.audits)  # an including workflow may want fewer reports
         self.memos: list[Memo] = []
         self._known: dict[Hashable, Any] = {}
         follow_renamed_datasets(config)
@@ -179,7 +179,7 @@ class Plan:
         return settings.pretrained or (source if source and is_resnet(source) else None)
 
     def weights_file(self, model: str) -> Path:
-        return Path(str(self.resnet_source(model)), WEIGHTS)
+        return Path(str(self.resnet_source(model)), RESNET_WEIGHTS)
 
     def resnet_file(self, model: str) -> str:
         return f"{self.layout.results}/_models/resnet18/{model}.onnx"
@@ -248,15 +248,15 @@ class Plan:
             self.classes(model), multi_label=own.multi_label, logged=bool(own.predictions)
         )
 
-    def scored_by(self, model: str, datasets: list[str], decision: Decision) -> Evaluated:
+    def scored_by(self, model: str, datasets: list[str], decision: Decision) -> PredictionFiles:
         files = {
             name: (Path(self.samples_file(name)), Path(self.scores_file(model, name)))
             for name in datasets
         }
         spec = None if decision.logged else Path(f"{self.layout.cache}/models/{model}/spec.json")
-        return Evaluated(decision, spec, files)
+        return PredictionFiles(decision, spec, files)
 
-    def tuning(self, model: str) -> Evaluated:
+    def tuning(self, model: str) -> PredictionFiles:
         """Its predictions on the dataset that its threshold is chosen on."""
         choice = self.config.models[model].choice
         return self.scored_by(model, [choice.dataset] if choice else [], self.unthresholded(model))
@@ -272,10 +272,12 @@ class Plan:
             return replace(decision, threshold=threshold)
         return replace(decision, chosen=Path(self.threshold_file(name)))
 
-    def evaluated(self, audit: str, datasets: list[str], model: str | None = None) -> Evaluated:
+    def evaluated(
+        self, audit: str, datasets: list[str], model: str | None = None
+    ) -> PredictionFiles:
         """The predictions of the audit's model, or of the one named."""
         if not datasets:
-            return Evaluated(None, None, {})
+            return PredictionFiles(None, None, {})
         model = str(model or self.config.audits[audit].model)
         return self.scored_by(model, datasets, self.decision(audit, model))
 
@@ -284,18 +286,20 @@ class Plan:
         decision = self.decision(audit)
         return Decision(decision.outputs, target=decision.target)
 
-    def provenance(self, audit: str) -> dict[str, Any]:
-        """The part of the config that the audit uses, and the hashes of its files."""
+    def recorded_config(self, audit: str) -> dict[str, object]:
+        """The part of the config that the audit uses."""
         models, datasets = self.used([audit])
-        parts = {"audits": {audit}, "models": set(models), "datasets": set(datasets)}
-        kept: dict[str, Any] = dict.fromkeys(_RECORDED, True) | parts
-        hashes = {name: self._dataset_hashes(name) for name in datasets}
-        return {
-            "config": self.config.model_dump(mode="json", include=kept),
-            "hashes": hashes,
-            "shipped": {name: self.config.models[name].remarks for name in models},
-            "decision": self.decision(audit).before_choice() if models else None,
-        }
+        kept: dict[str, Any] = dict.fromkeys(_RECORDED, True)
+        kept |= {"audits": {audit}, "models": set(models), "datasets": set(datasets)}
+        return self.config.model_dump(mode="json", include=kept)
+
+    def model_remarks(self, audit: str) -> dict[str, list[str]]:
+        """What was read from the files beside each of the audit's models."""
+        return {name: self.config.models[name].remarks for name in self.config.audits[audit].models}
+
+    def dataset_hashes(self, audit: str) -> dict[str, dict[str, str]]:
+        _, datasets = self.used([audit])
+        return {name: self._dataset_hashes(name) for name in datasets}
 
     def _dataset_hashes(self, name: str) -> dict[str, str]:
         if self.is_generated(name) and not self.config.is_bare(name):

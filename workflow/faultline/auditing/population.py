@@ -9,7 +9,7 @@ import pandas as pd
 from faultline.arrays import Array
 from faultline.data.samples import Samples
 from faultline.models.outcomes import Outcomes
-from faultline.models.predictions import Evaluated
+from faultline.models.predictions import PredictionFiles
 from faultline.models.spec import Input, load_spec
 
 
@@ -61,7 +61,7 @@ class Population:
         return found
 
 
-def load_population(evaluated: Evaluated, rival: Evaluated) -> Population:
+def load_population(evaluated: PredictionFiles, rival: PredictionFiles) -> Population:
     """A multi-label model's classes here are the sets of labels that occur."""
     if not evaluated.decision:
         return Population()

@@ -1,14 +1,19 @@
 """What a stage declares about itself. The config, the rules and the report loop over these."""
 
-import pkgutil
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import KW_ONLY, dataclass
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any
 
+from faultline.auditing.findings import Finding, FindingKind, NotChecked, Question
 from faultline.config.scope import Scope
 from faultline.config.section import Section
 
-Question = Literal["good", "where", "why", "new", "fix"]  # a stage for `fix` reads the findings
+if TYPE_CHECKING:
+    from faultline.auditing import blocks
+    from faultline.auditing.explorer import Explorer
+    from faultline.auditing.plan import Plan
+    from faultline.auditing.results import Results
+    from faultline.models.spec import ModelSpec
 
 
 @dataclass(frozen=True)
@@ -21,8 +26,8 @@ class Output:
 
 @dataclass(frozen=True)
 class Table(Output):
-    """`columns` are separated by spaces. `name:text` marks one that holds users' text, and `*`
-    stands for a column for each subgroup attribute, and `start*` for any columns that start so."""
+    """`columns` are separated by spaces. `name:text` marks one that holds users' text, `*` stands
+    for a column for each subgroup attribute, and `start*` for any columns that start so."""
 
     columns: str
 
@@ -35,50 +40,12 @@ class Sheet(Output):
     """A folder with a CSV file for each scored candidate, for people to fill in."""
 
 
-class Handover(Output):
+class CacheFile(Output):
     """A file in the audit's cache, which the findings or the report read."""
 
 
 def with_interval(*names: str) -> str:
     return " ".join(f"{name} {name}_low {name}_high" for name in names)
-
-
-@dataclass(frozen=True, kw_only=True)
-class Stage:
-    """The last five name a function in the stage's folder as `module:function`. It is imported on
-    first use, so that editing it reruns only the jobs that call it."""
-
-    name: str
-    topic: str  # what it checks, as "Not checked" puts it
-    question: Question = "where"  # the part of the report that it answers
-    settings: type[Section] | None = None  # its key in an audit, which its docstring describes
-    always: bool = False  # part of it runs without that key
-    first: bool = False  # it is cheap, so it runs and reaches the terminal before the others
-    needs: Callable[[Scope], str] = lambda _: ""  # what the audit lacks for it, if anything
-    problems: Callable[[Scope], Iterable[str]] = lambda _: ()  # with its key, as `key: message`
-    also_add: Callable[[Scope], str] = lambda _: ""  # ends the advice to add its key
-    outputs: Sequence[Output] = ()
-    scripts: Sequence[str] = ()  # its views in the report, each using only those before it
-    preview: str = ""  # (plan, scope, model or None) -> Preview, before any job runs
-    findings: str = ""  # (results) -> each Finding and NotChecked
-    section: str = ""  # (results) -> its Section of the report, or None
-    view: str = ""  # (results, explorer) -> what its scripts find as DATA[name]
-    revise: str = ""  # (results, all stages' findings) -> each of them, as it should stand
-
-    def is_chosen(self, scope: Scope) -> bool:
-        return self.settings is None or scope.has(self.settings)
-
-    def runs(self, scope: Scope) -> bool:
-        return (self.always or self.is_chosen(scope)) and not self.needs(scope)
-
-    def made(self, scope: Scope) -> list[Output]:
-        return [one for one in self.outputs if one.when(scope)] if self.runs(scope) else []
-
-    def module(self, part: str) -> str:
-        return f"faultline.stages.{self.name}.{part.partition(':')[0]}"
-
-    def load(self, part: str) -> Callable[..., Any]:
-        return pkgutil.resolve_name(f"faultline.stages.{self.name}.{part}")
 
 
 @dataclass(frozen=True)
@@ -88,3 +55,39 @@ class Preview:
     lines: Sequence[str] = ()
     work: str = ""  # such as "3,000 virtual images"
     model_calls: int = 0
+
+
+@dataclass(frozen=True, kw_only=True)
+class Stage:
+    name: str
+    topic: str  # what it checks, as "Not checked" puts it
+    question: Question = "where"  # the part of the report that it answers
+    settings: type[Section] | None = None  # its key in an audit, which its docstring describes
+    always: bool = False  # part of it runs without that key
+    first: bool = False  # it is cheap, so its findings reach the terminal before the others'
+    needs: Callable[[Scope], str] = lambda _: ""  # what the audit lacks for it, if anything
+    problems: Callable[[Scope], Iterable[str]] = lambda _: ()  # with its key, as `key: message`
+    also_add: Callable[[Scope], str] = lambda _: ""  # ends the advice to add its key
+    outputs: Sequence[Output] = ()
+    kinds: Sequence[FindingKind[Any]] = ()
+    scripts: Sequence[str] = ()  # its views in the report, each using only those before it
+
+    # Import these with `deferred_imports`, so that an edit reruns only the jobs that call them.
+    preview: "Callable[[Plan, Scope, ModelSpec | None], Preview] | None" = None
+    findings: "Callable[[Results], Iterable[Finding | NotChecked]] | None" = None
+    revise: "Callable[[Results, list[Finding]], Iterable[Finding]] | None" = None
+    """Given all stages' findings, returns each as it should stand."""
+    section: "Callable[[Results], blocks.Section | None] | None" = None
+    view: "Callable[[Results, Explorer], object] | None" = None
+    """What its scripts find as `DATA[name]`."""
+
+    def is_chosen(self, scope: Scope) -> bool:
+        return self.settings is None or scope.has(self.settings)
+
+    def runs(self, scope: Scope) -> bool:
+        return (self.always or self.is_chosen(scope)) and not self.needs(scope)
+
+    def outputs_for(self, scope: Scope) -> list[Output]:
+        if not self.runs(scope):
+            return []
+        return [output for output in self.outputs if output.when(scope)]

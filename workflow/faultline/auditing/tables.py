@@ -2,12 +2,13 @@
 
 import re
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, fields, is_dataclass
 from itertools import chain
 from pathlib import Path
-from typing import Any
 
 import pandas as pd
+
+from faultline.stats.intervals import Estimate
 
 # What a spreadsheet would run as a formula, or take as its own escape. Numbers are safe.
 _FORMULA = re.compile(r"(?![+-]?\d+(\.\d+)?$)[=+\-@\t\r']")
@@ -24,6 +25,38 @@ def write_result(frame: pd.DataFrame, path: Path, digits: int = 6, *, append: bo
             safe[name] = frame[name].map(_escaped)
     options = {"mode": "a", "header": False} if append else {}
     safe.rename(columns=_escaped).to_csv(path, index=False, float_format=f"%.{digits}g", **options)
+
+
+def cells_of(row: object) -> dict[str, object]:
+    """A dataclass as a table's row, with a column for each field.
+
+    An `Estimate` gives the columns NAME, NAME_low and NAME_high, and another dataclass gives its
+    own columns. A field that is None leaves its cells blank, and `class_` is the column `class`.
+    """
+    if not is_dataclass(row):
+        raise TypeError(f"a table's row must be a dataclass, not {type(row).__name__}")
+    cells: dict[str, object] = {}
+    for field in fields(row):
+        name = field.name.removesuffix("_")
+        value = getattr(row, field.name)
+        if isinstance(value, Estimate):
+            cells |= {name: value.value, f"{name}_low": value.low, f"{name}_high": value.high}
+        elif is_dataclass(value):
+            cells |= cells_of(value)
+        elif value is not None:
+            cells[name] = value
+    return cells
+
+
+def frame_of(rows: Iterable[object], columns: list[str]) -> pd.DataFrame:
+    """From dataclasses, whose fields must be among the columns."""
+    rows = list(rows)
+    if rows and not is_dataclass(rows[0]):  # TRANSITION: dicts, and rows by position
+        return pd.DataFrame(rows, columns=columns)
+    records = [cells_of(row) for row in rows]
+    if undeclared := {name for record in records for name in record}.difference(columns):
+        raise TypeError(f"the columns {sorted(undeclared)} are not among {columns}")
+    return pd.DataFrame(records, columns=columns)
 
 
 def stacked(frames: Mapping[str, pd.DataFrame], column: str) -> pd.DataFrame:
@@ -65,11 +98,9 @@ class TableFile:
             text += [name for name in others if name.startswith(starts)]
         return read_result(self.path, text)
 
-    def write(self, rows: pd.DataFrame | Iterable[Any], digits: int = 6) -> None:
-        """Rows may be dicts, or tuples in the order of the columns."""
-        frame = (
-            rows if isinstance(rows, pd.DataFrame) else pd.DataFrame(list(rows), columns=self.names)
-        )
+    def write(self, rows: pd.DataFrame | Iterable[object], digits: int = 6) -> None:
+        """`rows` are a frame, or dataclasses as `cells_of` reads them."""
+        frame = rows if isinstance(rows, pd.DataFrame) else frame_of(rows, self.names)
         frame = frame if len(frame.columns) else pd.DataFrame(columns=self.names)
         known = [name for name in frame.columns if name in self.names or "*" not in self.columns]
         if known != self.names:

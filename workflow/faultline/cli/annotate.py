@@ -7,11 +7,10 @@ from pathlib import Path
 
 import waitress
 
-from faultline.annotation.imports import Receipt
-from faultline.annotation.label_studio import submissions
-from faultline.annotation.links import Links
-from faultline.annotation.server import MOST_BYTES, create_app
-from faultline.annotation.tasks import LABEL_STUDIO, Tasks
+from faultline.annotation.database import WorkerLinks
+from faultline.annotation.label_studio import parse_export
+from faultline.annotation.server import MAX_REQUEST_BYTES, create_app
+from faultline.annotation.tasks import LABEL_STUDIO, ImportReceipt, TaskSource
 from faultline.cli.asking import Asking
 from faultline.errors import FaultlineError, joined, suggestion
 from faultline.stages.labelling.config import Labelling
@@ -27,7 +26,7 @@ from faultline.stages.mechanisms.config import Mechanisms
 from faultline.stages.mechanisms.purchase import money
 
 
-def _revoke(links: Links, names: list[str]) -> None:
+def _revoke(links: WorkerLinks, names: list[str]) -> None:
     known = links.tokens()
     for name in (name for name in names if name not in known):
         remedy = suggestion(name, known) if known else "No link has been given out."
@@ -53,7 +52,7 @@ def annotate(
         raise FaultlineError("A worker's name is blank, or kept for imports. Choose another.")
     desk, gallery, batch = asking.ready()
     # Labels come first, since the tasks on mechanisms can give a prediction away.
-    sources: list[Tasks] = [LabelTasks(batch)] if batch else []
+    sources: list[TaskSource] = [LabelTasks(batch)] if batch else []
     sources += [MechanismTasks(desk, gallery)] if desk else []
     links = asking.links()
     usual = [f"worker {number + 1}" for number in range(desk.inquiry.workers.most if desk else 1)]
@@ -62,7 +61,10 @@ def annotate(
     logging.getLogger("waitress.queue").setLevel(logging.ERROR)
     try:
         server = waitress.create_server(
-            create_app(links, sources), host=host, port=port, max_request_body_size=MOST_BYTES
+            create_app(links, sources),
+            host=host,
+            port=port,
+            max_request_body_size=MAX_REQUEST_BYTES,
         )
     except (OSError, ValueError, OverflowError) as error:
         raise FaultlineError(
@@ -128,7 +130,7 @@ def _label_studios(file: Path, text: str) -> object:
         ) from error
 
 
-def _report(receipt: Receipt, count: int, what: str, store: Path) -> None:
+def _report(receipt: ImportReceipt, count: int, what: str, store: Path) -> None:
     same = count - receipt.new - len(receipt.outdated) - len(receipt.conflicts)
     print(f"Imported {receipt.new:,} {what} into {store}; {same:,} were there already.")
     if receipt.unpaid:
@@ -153,7 +155,7 @@ def _report(receipt: Receipt, count: int, what: str, store: Path) -> None:
 def take_in(config: Path, audit: str | None, file: Path, overwrite: bool) -> int:
     text = _json_text(file)
     content = None if text is None else _label_studios(file, text)
-    given = [] if content is None else submissions(file, content)
+    given = [] if content is None else parse_export(file, content)
     labelling = {one.operation == label_projects.OPERATION for one in given}
     nothing = FaultlineError(f"{file} holds no answers. Export it again once some are given.")
     if len(labelling) > 1:

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from faultline.annotation.links import Links
+from faultline.annotation.database import WorkerLinks
 from faultline.auditing.plan import Plan
 from faultline.config.scope import Scope
 from faultline.config.section import Section
@@ -98,11 +98,11 @@ class Asking:
             print(f"No tasks on {'mechanisms' if batch else 'labels'}. {reason}")
         return desk, gallery, batch
 
-    def links(self) -> Links:
+    def links(self) -> WorkerLinks:
         """From the stores that exist, which `ready` sees to."""
         answers = MechanismsPlan(self._plan, self._scope).store
         labels = self._scope.settings(Labelling).store
-        return Links(
+        return WorkerLinks(
             [partial(transaction, answers)] * (self._scope.has(Mechanisms) and answers.is_file())
             + [partial(opened, labels)] * (self._scope.has(Labelling) and labels.is_file())
         )

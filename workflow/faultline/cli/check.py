@@ -12,26 +12,24 @@ import numpy as np
 
 from faultline.auditing.plan import Plan
 from faultline.config.scope import Scope
-from faultline.data.availability import refuse, unavailable
+from faultline.data.availability import find_unavailable, refuse_unavailable
 from faultline.data.images import image_remarks
 from faultline.data.samples import Samples
-from faultline.data.stored import finite_blocks, read_stored
+from faultline.data.stored_embeddings import finite_blocks, read_stored
 from faultline.data.tables import check_columns
 from faultline.errors import FaultlineError, listing
+from faultline.models.decision import reading_remarks
 from faultline.models.describe import describe
-from faultline.models.extraction import extract
 from faultline.models.image_input import ImageInput
-from faultline.models.loading import load_sample
+from faultline.models.inference import count_label_disagreements, extract
 from faultline.models.logged import read_logged
+from faultline.models.model_input import load_sample
 from faultline.models.outcomes import Outcomes
-from faultline.models.own_labels import contradicted
-from faultline.models.predictions import evaluate
-from faultline.models.remarks import reading_remarks
+from faultline.models.predictions import make_predictions
 from faultline.models.spec import ModelSpec
 from faultline.runner.config.loading import parse_config, salvage
 from faultline.runner.config.reading import read_yaml
 from faultline.runner.outputs import STAGES
-from faultline.runner.planning import RunPlan
 from faultline.runner.preflight import Check, problems_of, quick_checks
 from faultline.stages.performance.conventions import convention_note, rank_conventions
 from faultline.stages.performance.sanity import label_warning, sanity_warning
@@ -48,8 +46,6 @@ def check(path: Path) -> int:
     if config is None:
         raise FaultlineError("\n".join(problems))
     inspection = _Inspection(Plan(config, inspecting=True))
-    if config.experiments.shift and not problems:  # it reads a folder of its own
-        problems += problems_of(iter([partial(RunPlan, config)]))
     problems += problems_of(quick_checks(inspection.plan)) + problems_of(inspection.steps())
     print()
     for warning in inspection.warnings:
@@ -98,7 +94,7 @@ class _Inspection:
             yield partial(self._audit, name)
 
     def _usable(self, samples: Samples) -> Samples:
-        broken = unavailable(samples, decode=True, threads=THREADS)
+        broken = find_unavailable(samples, decode=True, threads=THREADS)
         return samples.take([index for index in range(len(samples)) if index not in broken])
 
     def _dataset(self, name: str) -> None:
@@ -118,11 +114,11 @@ class _Inspection:
                 check_columns(Path(str(dataset.table)), features, dataset.sheet)
         else:
             samples = self.plan.samples(name)
-            missing = unavailable(samples, decode=False)
+            missing = find_unavailable(samples, decode=False)
             tried = _some(samples, _DECODED, [i not in missing for i in range(len(samples))])
-            broken = unavailable(tried, decode=True, threads=THREADS)
+            broken = find_unavailable(tried, decode=True, threads=THREADS)
             if dataset.unreadable == "stop":
-                refuse(tried, broken)
+                refuse_unavailable(tried, broken)
             elif missing or broken:
                 count = len(missing) + len(broken)
                 self.warnings.append(
@@ -154,7 +150,7 @@ class _Inspection:
         spec = self._specs[name] = describe(Path(model.path), model.wiring(), *rows)
         print(f"Model {name}: {model.path}")
         form = (
-            f"{key} {value}" for key, value in spec.described_input().items() if value is not None
+            f"{key} {value}" for key, value in spec.input_summary().items() if value is not None
         )
         print(f"  input: {', '.join(form)}")
         print(f"  output: {spec.output} ({spec.width} {spec.scores})")
@@ -198,7 +194,7 @@ class _Inspection:
                 _load_all(spec, self._samples[dataset])
             elif spec and scope.kind == "image":  # whose depth or size the model may not take
                 _load_all(spec, self._usable(_some(self._samples[dataset], _LOADED)))
-        previews = [one.load(one.preview)(plan, scope, spec) for one in stages if one.preview]
+        previews = [one.preview(plan, scope, spec) for one in stages if one.preview]
         for line in (line for preview in previews for line in preview.lines):
             print(f"  {line}")
         if any(map(plan.is_pending, scope.audit.datasets)):
@@ -213,7 +209,7 @@ class _Inspection:
 
     def _trial(self, name: str, spec: ModelSpec) -> float | None:
         """Run the model on some of the reference. Returns the seconds that one sample takes."""
-        whole = self.plan.decision(name).before_choice()
+        whole = self.plan.decision(name).without_chosen_threshold()
         whole.check(spec)
         decision = whole.tasks()[0]
         samples = self.plan.samples(self.plan.config.audits[name].reference)
@@ -228,8 +224,11 @@ class _Inspection:
         batches, started = extract(spec, tried, THREADS), time.perf_counter()
         raw = np.vstack([scores for scores, _ in batches])
         seconds = (time.perf_counter() - started) / len(tried)
-        tasks = evaluate(whole, tried, raw, spec.scores)
-        notes = [sanity_warning(tasks), label_warning(*contradicted(spec, whole, tried))]
+        tasks = make_predictions(whole, tried, raw, spec.scores)
+        notes = [
+            sanity_warning(tasks),
+            label_warning(*count_label_disagreements(spec, whole, tried)),
+        ]
         outcomes = Outcomes.of(tasks)
         if len(right := outcomes.right[outcomes.labelled]):
             print(f"  accuracy: {right.mean():.1%} on {len(right)} samples")

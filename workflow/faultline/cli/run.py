@@ -9,10 +9,10 @@ from typing import Any
 from pydantic import TypeAdapter
 from rich.console import Console
 
-from faultline.auditing.findings import Severity
+from faultline.auditing.findings import FORMAT, Severity, count_failing
 from faultline.errors import FaultlineError
+from faultline.layout import ANONYMOUS_REPORT
 from faultline.runner.config.reading import read_yaml
-from faultline.runner.gate import count_failing
 from faultline.runner.launch import launch
 
 _GATE_FAILED = 3
@@ -36,8 +36,9 @@ def run(config: Path | None, flags: list[str], fail_on: Severity | None = None) 
         raise FaultlineError(
             "--fail-on needs a whole run. Remove the targets and flags that limit it."
         )
-    found = [one for said in outcome.audits.values() for one in said.get("severities", [])]
-    failing = count_failing(found, fail_on)
+    files = [Path(verdict["folder"], "findings.json") for verdict in outcome.audits.values()]
+    findings = [finding for file in files for finding in FORMAT.validate_json(file.read_bytes())]
+    failing = count_failing(findings, fail_on)
     print(f"\n{'Failed' if failing else 'Passed'}: {failing} finding(s) at {fail_on} or worse.")
     return _GATE_FAILED if failing else 0
 
@@ -67,9 +68,6 @@ def _show_first(console: Console, audit: str, results: dict[str, Any], left: str
 
 def _conclude(audit: str, said: dict[str, Any]) -> None:
     console = Console(markup=False, highlight=False, emoji=False, soft_wrap=True)
-    # An experiment has only verdicts, in no colour.
-    lines = said.get("lines") or [("", one) for one in said["verdicts"]]
-    _show(console, f"Audit: {audit}", said["warnings"], lines)
-    console.print(f"Report: {said['report']}", style="bold")
-    if "anonymous_report" in said:
-        console.print(f"To share, with no sample in it: {said['anonymous_report']}")
+    _show(console, f"Audit: {audit}", said["warnings"], said["lines"])
+    console.print(f"Report: {Path(said['folder'], 'report.html')}", style="bold")
+    console.print(f"To share, with no sample in it: {Path(said['folder'], ANONYMOUS_REPORT)}")

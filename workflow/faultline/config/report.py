@@ -2,7 +2,7 @@
 
 from pydantic import Field
 
-from faultline.config.section import Section, Text
+from faultline.config.section import Section
 
 
 class Report(Section):
@@ -10,5 +10,3 @@ class Report(Section):
     """The most samples whose content the explorer holds. Its counts always cover all."""
     anonymous: bool = False
     """Write no report with samples: report.html is then the same as report-anonymous.html."""
-    compare: Text | None = None
-    """The same as the audit's `compare`."""

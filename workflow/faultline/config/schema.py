@@ -47,18 +47,30 @@ class Audit(Section):
     report: Report = Report()
     """What report.html holds."""
 
+    @model_validator(mode="before")
+    @classmethod
+    def _migrated(cls, raw: object) -> object:
+        """Stored configs may name the model to compare with as `report.compare`."""
+        if not (isinstance(raw, dict) and isinstance(raw.get("report"), dict)):
+            return raw
+        report = dict(raw["report"])
+        old = report.pop("compare", None)
+        compare = raw.get("compare") or old
+        if old and old != (compare.get("model") if isinstance(compare, dict) else compare):
+            raise ValueError("`report.compare` names another model than `compare`. Remove it")
+        return raw | {"report": report, "compare": compare}
+
     @property
     def datasets(self) -> list[str]:
         return list(dict.fromkeys(filter(None, [self.reference, *self.candidates])))
 
     @property
-    def rival(self) -> str | None:
-        """The model that it is compared with."""
-        return self.compare.model if self.compare else self.report.compare
+    def compared_model(self) -> str | None:
+        return self.compare.model if self.compare else None
 
     @property
     def models(self) -> list[str]:
-        return list(dict.fromkeys(filter(None, [self.model, self.rival])))
+        return list(dict.fromkeys(filter(None, [self.model, self.compared_model])))
 
 
 class Config(Section):

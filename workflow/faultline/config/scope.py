@@ -7,6 +7,7 @@ from faultline.config.datasets import Dataset
 from faultline.config.models import Model
 from faultline.config.schema import Audit, Config
 from faultline.config.section import Section
+from faultline.data.kinds import IMAGES, ROWS, AnyKind, kind_of_model
 
 Settings = TypeVar("Settings", bound=Section)
 
@@ -57,10 +58,18 @@ class Scope:
         return [name for name in self.audit.candidates if name in self.scored]
 
     @property
-    def kind(self) -> str:
-        """What the model reads in the reference, or nothing where it is not called there."""
-        called = self.audit.model and not self.logged and self.audit.reference in self.scored
-        return self.model.kind if called else ""
+    def input_kind(self) -> AnyKind | None:
+        """What the model reads in the reference, or None where it is not called there."""
+        is_called = self.audit.model and not self.logged and self.audit.reference in self.scored
+        return kind_of_model(self.model) if is_called else None
+
+    @property
+    def kind(self) -> str:  # TRANSITION: use `input_kind`
+        return self.input_kind.name if self.input_kind else ""
+
+    @property
+    def reads_files(self) -> bool:
+        return self.input_kind is not None and self.input_kind.in_files
 
     @property
     def embedding(self) -> Literal["learned", "features", "scores"]:
@@ -73,7 +82,7 @@ class Scope:
             return "learned"
         if self.logged:
             return "features" if self.reference.columns.features else "scores"
-        return "features" if self.kind == "row" else "learned"
+        return "features" if self.input_kind is ROWS else "learned"
 
     @property
     def features(self) -> list[str]:
@@ -99,12 +108,14 @@ class Scope:
             dict.fromkeys(filter(None, [recipe.dataset if recipe else None, self.audit.training]))
         )
 
-    def lacks_to_call(self, kind: str = "") -> str:
-        """What a stage lacks that calls the model itself, on any kind of input or on this one."""
+    def lacks_to_call(self, *, images_only: bool = False) -> str:
+        """What a stage lacks that calls the model itself."""
         if self.logged:
             return "a model file to call, and not only its `predictions`"
-        if not self.kind or self.kind != (kind or self.kind):
-            return f"a model of {kind}s" if kind else "a model and its samples"
+        if images_only and self.input_kind is not IMAGES:
+            return "a model of images"
+        if self.input_kind is None:
+            return "a model and its samples"
         return "" if self.one_task else "a `target`, which names one class of the multi-label model"
 
     def lacks_new_data(self) -> str:

@@ -14,7 +14,7 @@ from faultline import limits
 from faultline.arrays import Array
 from faultline.config.datasets import Dataset
 from faultline.data.cells import fold, fold_header, parse_number
-from faultline.data.datasets import read_samples, wanted_columns
+from faultline.data.datasets import read_samples, required_columns
 from faultline.data.pickles import read_pickle
 from faultline.data.samples import Samples
 from faultline.data.table_formats import Record, format_suffix, too_many_rows_error
@@ -49,13 +49,13 @@ def read_stored(dataset: Dataset) -> StoredEmbeddings:
     path = Path(str(dataset.embeddings))
     if not path.is_file():
         raise FaultlineError(f"{path} does not exist. Correct `embeddings`.")
-    wanted = [] if dataset.table else wanted_columns(dataset)
+    wanted = [] if dataset.table else required_columns(dataset)
     file = _read_file(path, dataset.split, wanted)
     matrix = file.matrix
     _check_matrix(path, matrix)
 
     if dataset.table:
-        table = read_table(Path(dataset.table), wanted_columns(dataset), sheet=dataset.sheet)
+        table = read_table(Path(dataset.table), required_columns(dataset), sheet=dataset.sheet)
         table.remarks.extend(file.metadata.remarks)
     else:
         table = file.metadata

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from faultline.arrays import Array
-from faultline.data.spelling import natural
+from faultline.data.cells import natural_sort_key
 
 
 def subgroup_rows(
@@ -16,5 +16,5 @@ def subgroup_rows(
     yield "all", np.arange(n_samples)
     for name, values in attributes.items():
         indices = pd.Series(np.arange(n_samples)).groupby(np.asarray(values, dtype=object)).indices
-        for value in sorted(indices, key=natural):
+        for value in sorted(indices, key=natural_sort_key):
             yield f"{name}={value}", indices[value]

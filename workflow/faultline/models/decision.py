@@ -12,7 +12,7 @@ import numpy as np
 from faultline.arrays import Array
 from faultline.config.models import Scores
 from faultline.data.kinds import ROWS, kind_of_dataset
-from faultline.data.labels import Matcher, class_indices, is_unused
+from faultline.data.labels import LabelMatcher, class_indices, is_unused_output
 from faultline.data.samples import Samples
 from faultline.errors import FaultlineError, suggestion
 from faultline.models.spec import ModelSpec
@@ -52,7 +52,9 @@ class Decision:
     def tasks(self) -> list["Decision"]:
         """Split a multi-label decision with no target into a binary decision for each class."""
         if self.multi_label and not self.target:
-            return [replace(self, target=name) for name in self.outputs if not is_unused(name)]
+            return [
+                replace(self, target=name) for name in self.outputs if not is_unused_output(name)
+            ]
         return [self]
 
     def without_chosen_threshold(self) -> "Decision":
@@ -125,7 +127,7 @@ def reading_remarks(
     """
     remarks: list[str] = []
     if decision:
-        matcher = Matcher(samples, decision.outputs)
+        matcher = LabelMatcher(samples, decision.outputs)
         remarks += matcher.remarks(bool(decision.multi_label), decision.target)
     if spec and kind_of_dataset(samples) is ROWS:
         remarks += spec.input.remarks(samples)

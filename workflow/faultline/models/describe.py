@@ -4,7 +4,8 @@ from pathlib import Path
 
 import numpy as np
 
-from faultline.config.models import Preprocess, Wiring
+from faultline.config.inputs import Preprocessing
+from faultline.config.models import Wiring
 from faultline.data.kinds import IMAGES, kind_of_model
 from faultline.data.samples import Samples
 from faultline.errors import FaultlineError, listing, suggestion
@@ -50,7 +51,7 @@ def _with_preprocessing_from_metadata(graph: Graph, wiring: Wiring) -> Wiring:
     """The metadata of a model on the hub cannot be read before the run has downloaded it."""
     shipped = ultralytics_keys(graph).get("preprocess", {})
     configured = wiring.preprocess.model_dump(exclude_defaults=True)
-    return wiring.model_copy(update={"preprocess": Preprocess(**shipped | configured)})
+    return wiring.model_copy(update={"preprocess": Preprocessing(**shipped | configured)})
 
 
 def _read_graph(graph: Graph, wiring: Wiring, rows: Samples | None, backbone: bool) -> ModelSpec:

@@ -10,7 +10,7 @@ import onnx
 import onnx.inliner
 from google.protobuf.message import DecodeError
 
-from faultline.data.classes import names_in, told_apart
+from faultline.data.label_formats import class_names_from_json, make_names_unique
 from faultline.errors import FaultlineError
 from faultline.models.port import Port
 
@@ -276,7 +276,7 @@ def stored_classes(graph: Graph) -> list[str]:
     for entry in graph.model.metadata_props:
         if entry.key == "names":
             with suppress(ValueError, SyntaxError, TypeError, LookupError):
-                return told_apart(names_in(ast.literal_eval(entry.value)))
+                return make_names_unique(class_names_from_json(ast.literal_eval(entry.value)))
     return []
 
 

@@ -5,7 +5,8 @@ from pathlib import Path
 from typing import NamedTuple
 from urllib.parse import unquote
 
-from faultline.config.models import HUB_PREFIX, Preprocess
+from faultline.config.inputs import Preprocessing
+from faultline.config.models import HUB_PREFIX
 from faultline.errors import FaultlineError
 
 # The only pretrained backbone that a config can name.
@@ -79,7 +80,7 @@ def is_resnet(source: str) -> bool:
     return source == RESNET_REPOSITORY or Path(source).is_dir()
 
 
-def with_resnet_defaults(preprocess: Preprocess) -> Preprocess:
+def with_resnet_defaults(preprocess: Preprocessing) -> Preprocessing:
     """Fill in the preprocessing that the weights were trained with, where the config sets none."""
     defaults = {
         key: value

@@ -9,8 +9,15 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from faultline.arrays import Array
-from faultline.config.inputs import Alpha, CropAs, PixelRange, Resample
-from faultline.config.models import Channels, Layout, Preprocess
+from faultline.config.inputs import (
+    Alpha,
+    Channels,
+    CropAs,
+    Layout,
+    PixelRange,
+    Preprocessing,
+    Resample,
+)
 from faultline.data.images import read_image
 from faultline.data.kinds import IMAGES
 from faultline.data.pixels import Fit, PixelScale
@@ -109,7 +116,7 @@ class _ImageAxes(NamedTuple):
     width: int | None
 
 
-def infer_image_input(ports: Sequence[Port], preprocess: Preprocess) -> ImageInput:
+def infer_image_input(ports: Sequence[Port], preprocess: Preprocessing) -> ImageInput:
     """Complete `preprocess` from the graph's inputs, or say which key must be set."""
     port = _image_port(ports)
     axes = (None, None, None) if port.shape is None else port.shape[1:]
@@ -164,7 +171,7 @@ def _image_port(ports: Sequence[Port]) -> Port:
     return port
 
 
-def _read_axes(axes: tuple[int | None, ...], preprocess: Preprocess, port: Port) -> _ImageAxes:
+def _read_axes(axes: tuple[int | None, ...], preprocess: Preprocessing, port: Port) -> _ImageAxes:
     """`axes` are those of one sample."""
     if len(axes) == 1:
         return _read_flat_axis(axes[0], preprocess)
@@ -180,7 +187,7 @@ def _read_axes(axes: tuple[int | None, ...], preprocess: Preprocess, port: Port)
     return _ImageAxes(layout, n_channels, height, width)
 
 
-def _read_flat_axis(n_values: int | None, preprocess: Preprocess) -> _ImageAxes:
+def _read_flat_axis(n_values: int | None, preprocess: Preprocessing) -> _ImageAxes:
     """A flattened image, as scikit-learn takes it, is square unless its size is stated."""
     layout = preprocess.layout or "channels_last"
     for n_channels in (1, 3):
@@ -208,7 +215,7 @@ def _infer_layout(axes: tuple[int | None, ...], port: Port) -> Layout:
     return "channels_first" if channels_first else "channels_last"
 
 
-def _choose_channels(n_channels: int | None, preprocess: Preprocess, port: Port) -> Channels:
+def _choose_channels(n_channels: int | None, preprocess: Preprocessing, port: Port) -> Channels:
     usual: dict[int | None, Channels] = {1: "grey", 3: "rgb"}
     channels = preprocess.channels or usual.get(n_channels)
     if channels is None:
@@ -234,7 +241,7 @@ def _sample_shape(
     return height, width, n_channels
 
 
-def _check_normalisation(preprocess: Preprocess, n_channels: int) -> None:
+def _check_normalisation(preprocess: Preprocessing, n_channels: int) -> None:
     for key, values in (("mean", preprocess.mean), ("std", preprocess.std)):
         if len(values) not in (1, n_channels):
             raise FaultlineError(
@@ -243,7 +250,7 @@ def _check_normalisation(preprocess: Preprocess, n_channels: int) -> None:
             )
 
 
-def _choose_divisor(preprocess: Preprocess, port: Port) -> float:
+def _choose_divisor(preprocess: Preprocessing, port: Port) -> float:
     if "int" not in port.dtype:
         return preprocess.divide_by or 255.0
     divisor = preprocess.divide_by or 1.0

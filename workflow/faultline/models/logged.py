@@ -9,10 +9,10 @@ import scipy
 
 from faultline.arrays import Array
 from faultline.config.datasets import Dataset
-from faultline.config.models import Logged, Scores
-from faultline.data.flags import NONE
+from faultline.config.models import LoggedPredictions, Scores
+from faultline.data.label_formats import NONE_LABEL
 from faultline.data.samples import Samples
-from faultline.data.tables import Table, read_parts, read_table
+from faultline.data.tables import Table, read_table, read_table_chunks
 from faultline.errors import FaultlineError, listing
 from faultline.models.decision import Decision
 from faultline.parallel import batches
@@ -22,7 +22,11 @@ _SUM_TOLERANCE = 0.02  # allows for probabilities that were saved with two decim
 
 
 def read_logged(
-    dataset: Dataset, columns: Logged, kind: Scores | None, decision: Decision, samples: Samples
+    dataset: Dataset,
+    columns: LoggedPredictions,
+    kind: Scores | None,
+    decision: Decision,
+    samples: Samples,
 ) -> Iterator[Array]:
     """Yield probabilities (n_rows, n_outputs), a part of the table at a time.
 
@@ -44,7 +48,7 @@ def read_logged(
             yield indicators[:, first_column:].astype(float)
         return
 
-    for table in read_parts(path, columns.scores, dataset.sheet, rows, rows_per_part):
+    for table in read_table_chunks(path, columns.scores, dataset.sheet, rows, rows_per_part):
         try:
             y_proba = _parse_probabilities(table, columns.scores, kind, exclusive)
         except FaultlineError as error:
@@ -59,7 +63,7 @@ def _parse_labels(table: Table, column: str, decision: Decision, samples: Sample
     """Return each prediction's index among its task's classes, as (n_samples, n_tasks)."""
     cells = table.columns[column]
     if decision.multi_label:
-        cells = [cell or NONE for cell in cells]
+        cells = [cell or NONE_LABEL for cell in cells]
         tasks = [replace(decision, target=name) for name in decision.outputs]
     elif "" in cells:
         raise FaultlineError(

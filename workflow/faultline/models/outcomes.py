@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from faultline.arrays import Array
-from faultline.data.flags import NONE
+from faultline.data.label_formats import NONE_LABEL
 from faultline.data.samples import Samples
 from faultline.data.subgroups import subgroup_rows
 from faultline.models.predictions import Predictions
@@ -89,7 +89,7 @@ class Outcomes:
     def _join_positive_classes(self, class_indices: Array) -> str:
         if class_indices[0] < 0:
             return ""
-        return "|".join(self.classes[index] for index in class_indices if index % 2) or NONE
+        return "|".join(self.classes[index] for index in class_indices if index % 2) or NONE_LABEL
 
 
 def one_vs_rest_scores(tasks: list[Predictions], rows: Array) -> Iterator[OneVsRest]:

@@ -14,9 +14,9 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 from pydantic import Field, TypeAdapter, ValidationError
 
+from faultline.data.cells import fold
 from faultline.data.kinds import ROWS, kind_of_dataset
 from faultline.data.samples import Samples
-from faultline.data.spelling import fold
 from faultline.errors import FaultlineError, unwritable
 from faultline.snapshot import write_whole
 

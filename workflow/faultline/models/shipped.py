@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import NamedTuple
 
-from faultline.data.classes import names_in, told_apart
+from faultline.data.label_formats import class_names_from_json, make_names_unique
 from faultline.errors import FaultlineError, listing
 from faultline.models import image_processors
 from faultline.models.graph import Graph, stored_classes
@@ -189,7 +189,7 @@ class ShippedSettings:
     def _read_classes(self, config: JsonObject, path: str) -> None:
         if config.get("id2label") or config.get("label_names"):
             try:
-                names = told_apart(names_in(config))
+                names = make_names_unique(class_names_from_json(config))
             except (LookupError, TypeError) as error:
                 raise FaultlineError(
                     f"The {_CONFIG} beside {path} has a gap in its classes. Set `classes`."

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Literal, Self
 import numpy as np
 
 from faultline.arrays import Array
-from faultline.config.inputs import End, Tokens
+from faultline.config.inputs import TextEnd, Tokens
 from faultline.data.kinds import TEXTS
 from faultline.data.samples import Samples
 from faultline.data.texts import split_texts
@@ -29,7 +29,9 @@ _OPTIONAL_INPUTS = (MASK, _TYPE_IDS, _POSITIONS)  # any other input takes the to
 
 
 @cache
-def _truncating_tokenizer(path: str, digest: str, max_tokens: int | None, side: End) -> "Tokenizer":
+def _truncating_tokenizer(
+    path: str, digest: str, max_tokens: int | None, side: TextEnd
+) -> "Tokenizer":
     """The tokenizer, set to cut at `max_tokens` and not to pad."""
     tokenizer = _read_tokenizer(path, digest)
     tokenizer.no_padding()
@@ -58,8 +60,8 @@ class TextInput(ModelInput[str]):
     digest: str
     max_tokens: int | None
     fixed_length: bool
-    truncation_side: End = "right"
-    padding_side: End = "right"
+    truncation_side: TextEnd = "right"
+    padding_side: TextEnd = "right"
     pad_id: int | None = None  # None where texts must not be padded
     kind: Literal["text"] = "text"
 

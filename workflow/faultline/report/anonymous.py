@@ -17,7 +17,7 @@ from faultline.auditing import blocks
 from faultline.auditing.blocks import Block, Section
 from faultline.auditing.population import Population
 from faultline.auditing.results import Results
-from faultline.auditing.stage import Figure, Handover, Stage, Table
+from faultline.auditing.stage import CacheFile, Figure, Stage, Table
 from faultline.data.samples import Samples
 from faultline.digests import text_digest
 from faultline.report.private_subgroups import private_subgroups
@@ -55,13 +55,13 @@ def anonymous_results(
         secret=text_digest([results.record["hashes"]]),
     )
     handovers = [
-        results.handover(output.name)
+        results.cache_file(output.name)
         for output in outputs
-        if isinstance(output, Handover) and (output.shareable or output.name in _WIRING_NOTES)
+        if isinstance(output, CacheFile) and (output.shareable or output.name in _WIRING_NOTES)
     ]
     figures = [results.figure(output.name) for output in outputs if isinstance(output, Figure)]
     return AnonymousResults(
-        results.name,
+        results.scope,
         _anonymous_record(results),
         results.tables,
         results.folder,
@@ -113,7 +113,8 @@ def _anonymous_record(results: Results) -> dict[str, Any]:
 
 
 def _may_be_path(text: str) -> bool:
-    return bool(re.search(r"[./\\]", text))
+    is_price = re.fullmatch(r"\d+\.\d+", text)  # decimals are recorded as text
+    return not is_price and bool(re.search(r"[./\\]", text))
 
 
 def anonymous_section(section: Section, stage: Stage, results: AnonymousResults) -> Section:

@@ -7,10 +7,10 @@ import numpy as np
 
 from faultline.auditing.explorer import Explorer
 from faultline.auditing.findings import Finding
+from faultline.auditing.media import choose_samples, preview_samples, thumbnail_url
 from faultline.auditing.population import Population
 from faultline.auditing.results import Results
 from faultline.auditing.stage import Stage
-from faultline.auditing.thumbnails import chosen, picture, previews
 from faultline.digests import text_digest
 from faultline.report.terms import TERMS
 
@@ -25,7 +25,7 @@ def bundle(
     for link in (one.link.partition("#")[2] for finding in findings for one in finding.evidence):
         if (filters := dict(parse_qsl(link))).get("outcome") == "wrong":
             explorer.evidence.append(explorer.population.wrong(filters)[:_FOR_A_FINDING].tolist())
-    views = {one.name: one.load(one.view)(results, explorer) for one in stages if one.view}
+    views = {one.name: one.view(results, explorer) for one in stages if one.view}
     population = explorer.population
     texts = any(data.text for data in population.datasets.values())
     samples = {
@@ -59,7 +59,7 @@ def _other(explorer: Explorer, name: str, position: int) -> list[Any]:
 
 def _columns(results: Results, population: Population) -> dict[str, Any]:
     compare = results.audit.get("compare")
-    compared = compare["model"] if compare else results.audit["report"]["compare"]
+    compared = compare["model"] if compare else None
     percents = np.nan_to_num(np.rint(100 * population.confidence), nan=-1).astype(int)
     return {
         "audit": results.name,
@@ -83,10 +83,12 @@ def _contents(explorer: Explorer, most: int) -> dict[str, Any]:
     scored, count = explorer.scored, explorer.scored + len(explorer.others)
     if not count:
         return _NO_CONTENTS
-    kept = dict.fromkeys(chosen(explorer.population, explorer.evidence, most) if scored else ())
-    maps = {index: picture(*both) for index, both in explorer.maps.items() if index in kept}
+    kept = dict.fromkeys(
+        choose_samples(explorer.population, explorer.evidence, most) if scored else ()
+    )
+    maps = {index: thumbnail_url(*both) for index, both in explorer.maps.items() if index in kept}
     named = {i: explorer.place(i) for i in (range(count) if count <= _ALL_NAMED else kept)}
     names = {
         i: data.name(at) for i, (data, at) in named.items() if data.sources[at] and not data.text
     }
-    return {"previews": previews(explorer, kept), "maps": maps, "names": names}
+    return {"previews": preview_samples(explorer, kept), "maps": maps, "names": names}

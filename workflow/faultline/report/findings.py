@@ -4,13 +4,19 @@ from pathlib import Path
 
 from pydantic import TypeAdapter
 
-from faultline.auditing.findings import FORMAT, Finding
-from faultline.auditing.grading import rank
+from faultline.auditing.findings import FORMAT, SEVERITIES, Finding, Question
 from faultline.auditing.results import Results
-from faultline.auditing.stage import Question, Stage
+from faultline.auditing.stage import Stage
 from faultline.auditing.tables import TableFile
 from faultline.report.said import Said
 from faultline.report.sources import gather
+from faultline.stages import all_kinds
+
+
+def rank(finding: Finding) -> tuple[int, int, float]:
+    """Sorts the worst first."""
+    priority = all_kinds()[finding.kind].priority
+    return SEVERITIES.index(finding.severity), priority, -finding.effect.low
 
 
 def hear(results: Results, stages: list[Stage], omitted: list[tuple[Question, str]]) -> Said:
@@ -18,11 +24,11 @@ def hear(results: Results, stages: list[Stage], omitted: list[tuple[Question, st
         (stage.question, one)
         for stage in stages
         if stage.findings
-        for one in stage.load(stage.findings)(results)
+        for one in stage.findings(results)
     ]
     found = [(question, one) for question, one in said if isinstance(one, Finding)]
-    for stage in (stage for stage in stages if stage.revise):
-        revised = stage.load(stage.revise)(results, [one for _, one in found])
+    for revise in filter(None, (stage.revise for stage in stages)):
+        revised = revise(results, [one for _, one in found])
         found = [(question, one) for (question, _), one in zip(found, revised, strict=True)]
     unchecked = [(question, one.text) for question, one in said if not isinstance(one, Finding)]
     return Said(sorted(found, key=lambda pair: rank(pair[1])), omitted + unchecked)

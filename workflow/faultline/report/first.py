@@ -14,7 +14,7 @@ from faultline.report.sources import gather
 class FirstResults:
     """The files of the stages that come first."""
 
-    running: list[str]
+    stages: list[str]
     provenance: Path
     cache: Path
     tables: list[TableFile]
@@ -22,12 +22,11 @@ class FirstResults:
 
     def lines(self) -> tuple[list[str], list[tuple[str, str]]]:
         """Warnings, and the terminal's lines. The code that makes the final ones makes these."""
-        results, stages = gather(self.running, self.provenance, self.cache, self.tables, self.files)
+        results, stages = gather(self.stages, self.provenance, self.cache, self.tables, self.files)
         found = [one for _, one in hear(results, stages, []).findings]
         parts = {question: Part(title, [], [], []) for question, title in QUESTIONS.items()}
-        for stage in (stage for stage in stages if stage.section):
-            parts[stage.question].sections.extend(
-                filter(None, [stage.load(stage.section)(results)])
-            )
+        for stage in stages:
+            if stage.section and (section := stage.section(results)):
+                parts[stage.question].sections.append(section)
         page = Page(found, parts)
         return page.warnings, terminal_lines(page)

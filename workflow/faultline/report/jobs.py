@@ -7,14 +7,15 @@ from pathlib import Path
 from pydantic import TypeAdapter
 
 from faultline.auditing.explorer import Explorer
+from faultline.auditing.findings import Question
 from faultline.auditing.population import load_population
 from faultline.auditing.results import Results
-from faultline.auditing.stage import Question, Stage
+from faultline.auditing.stage import Stage
 from faultline.auditing.tables import TableFile
 from faultline.data.samples import load_samples
 from faultline.digests import file_digest
 from faultline.layout import ANONYMOUS_REPORT
-from faultline.models.predictions import Evaluated
+from faultline.models.predictions import PredictionFiles
 from faultline.report.anonymous import anonymous_results, counts_only
 from faultline.report.bundle import anonymous_bundle, bundle
 from faultline.report.findings import hear
@@ -40,7 +41,7 @@ def _grades(said: Said) -> Counter[tuple[str, str]]:
 
 
 def write_report(
-    running: list[str], omitted: Omitted, cache: Path, evaluated: Evaluated, rival: Evaluated,
+    running: list[str], omitted: Omitted, cache: Path, evaluated: PredictionFiles, rival: PredictionFiles,
     unscored: dict[str, Path], provenance: Path, findings: Path, said: Path,
     tables: list[TableFile], files: list[Path], report: Path, anonymous_report: Path,
     summary: Path, verdicts: Path, manifest: Path,
@@ -64,12 +65,7 @@ def write_report(
         html = render(page, results, population, data)
     report.write_text(html, "utf-8")
 
-    severities = [one.severity for one in page.findings]
-    verdicts.write_text(
-        json.dumps(
-            {"warnings": page.warnings, "lines": terminal_lines(page), "severities": severities}
-        )
-    )
+    verdicts.write_text(json.dumps({"warnings": page.warnings, "lines": terminal_lines(page)}))
     made = [provenance, findings, *(one.path for one in tables), *files]
     own = [path for path in made if path.is_relative_to(results.folder)]
     hashes = {path.relative_to(results.folder).as_posix(): file_digest(path) for path in own}

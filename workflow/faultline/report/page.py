@@ -5,10 +5,10 @@ from dataclasses import dataclass, replace
 from itertools import chain
 
 from faultline.auditing.blocks import Block, Section, counted, table
-from faultline.auditing.findings import Finding
+from faultline.auditing.findings import Finding, Question
 from faultline.auditing.population import Population
 from faultline.auditing.results import Results
-from faultline.auditing.stage import Question, Stage
+from faultline.auditing.stage import Stage
 from faultline.report.anonymous import AnonymousResults, anonymous_section
 from faultline.report.causes import by_cause
 from faultline.report.errors import errors_section
@@ -88,7 +88,7 @@ def build_page(results: Results, stages: list[Stage], said: Said, population: Po
     sections: dict[Question, list[Section | None]] = {question: [] for question in QUESTIONS}
     sections["where"].append(errors_section(population))
     for stage in stages:
-        if stage.section and (section := stage.load(stage.section)(results)):
+        if stage.section and (section := stage.section(results)):
             section = replace(section, key=stage.name)
             if isinstance(results, AnonymousResults):
                 section = anonymous_section(section, stage, results)

@@ -6,9 +6,9 @@ from collections.abc import Mapping
 import pandas as pd
 
 from faultline.auditing.results import Results
+from faultline.data.cells import fold
 from faultline.data.datasets import MISSING
 from faultline.data.samples import Samples
-from faultline.data.spelling import fold
 
 LEAST_IDS = 5  # of a subgroup that an anonymous report names
 

@@ -9,8 +9,8 @@ from pydantic_core import to_jsonable_python
 from faultline.auditing.tables import TableFile
 from faultline.data.samples import load_samples
 from faultline.digests import file_digest
-from faultline.models.decision import Decision
-from faultline.models.remarks import reading_remarks
+from faultline.libraries import recorded_versions
+from faultline.models.decision import Decision, reading_remarks
 from faultline.models.spec import load_spec
 
 FORMAT_VERSION = 1
@@ -23,12 +23,15 @@ def record_provenance(
     decision: Decision | None,
     datasets: list[str],
     packages: dict[str, str],
+    in_conda: bool,
     spec: list[Path],
     samples: list[Path],
     generated: list[Path],
     provenance: Path,
     skipped: TableFile,
 ) -> None:
+    if in_conda:  # the jobs have other libraries than the run was planned with
+        packages = packages | recorded_versions()
     described = dict(zip(datasets, map(load_samples, samples), strict=True))
     waiting = [own for own in hashes.values() if not own]
     for own, data in zip(waiting, map(load_samples, generated), strict=True):
@@ -45,7 +48,7 @@ def record_provenance(
     own_spec = load_spec(spec[0]) if spec else None
     if own_spec:
         model = config["models"][audit["model"]]
-        inferred = to_jsonable_python(own_spec) | {"input": own_spec.described_input()}
+        inferred = to_jsonable_python(own_spec) | {"input": own_spec.input_summary()}
         shipped[audit["model"]] += inferred.pop("remarks")
         record["hashes"]["model"] = inferred.pop("digest")
         record["model"] = inferred | {"embedding": model["embedding"] or inferred["embedding"]}

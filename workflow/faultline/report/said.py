@@ -2,8 +2,7 @@
 
 from dataclasses import dataclass
 
-from faultline.auditing.findings import Finding
-from faultline.auditing.stage import Question
+from faultline.auditing.findings import Finding, Question
 
 
 @dataclass(frozen=True)

@@ -13,17 +13,22 @@ from faultline.runner.messages import ERROR, WARM
 
 
 def main(log: str, threads: str) -> int:
+    address = os.environ.get(WARM)
     with socket.socket(socket.AF_UNIX) as warm:
-        if not os.environ.get(WARM) or warm.connect_ex(os.environ[WARM]):
-            from faultline.runner.running import run_logged
+        is_connected = address and warm.connect_ex(address) == 0
+        if not is_connected:
+            from faultline.runner.execution import run_logged
 
             return run_logged(log, threads)
-        with Path(f"{log}.order").open(encoding="utf-8") as order:
-            module = "faultline." + order.readline().partition(":")[0]
-        request = [module, [log, threads], str(Path.cwd()), dict(os.environ)]
+        request = {
+            "log": log,
+            "threads": threads,
+            "folder": str(Path.cwd()),
+            "environment": dict(os.environ),
+        }
         warm.sendall(json.dumps(request).encode() + b"\n")
-        if code := warm.recv(1):
-            return code[0]
+        if exit_code := warm.recv(1):
+            return exit_code[0]
     with Path(log).open("a", encoding="utf-8") as file:
         print(f"{ERROR}{log}: the job was killed. Check that it has enough memory.", file=file)
     return 1

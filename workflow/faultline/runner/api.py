@@ -15,7 +15,7 @@ from faultline.runner.config.loading import parse_config
 from faultline.runner.config.reading import read_yaml
 from faultline.runner.finished import FinishedAudit, load
 from faultline.runner.launch import launch
-from faultline.runner.lock import locked
+from faultline.runner.supervision import locked
 from faultline.snapshot import write_whole
 
 

@@ -1,149 +1,190 @@
-"""A digest of all that a job runs, since Snakemake watches none of it: its modules, the templates
-and data files that they read, and the versions of Python and of their libraries."""
+"""A digest of all that a job runs, since Snakemake watches none of it.
+
+It covers the definitions that the job's function can reach, the templates and data files that
+these read, and the versions of Python and of their libraries. Comments, docstrings and the words
+of error messages change no result, so they are left out.
+"""
 
 import ast
 import hashlib
+import importlib.util
 import platform
 import sys
-from contextlib import suppress
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
 
 from faultline.auditing.plan import Plan
+from faultline.deferred import Function
 from faultline.digests import text_digest
-from faultline.runner.libraries import installation_stamps, library_versions, recorded_versions
+from faultline.libraries import installation_stamps, library_versions, recorded_versions
+from faultline.runner.syntax import Module, dotted_imports, parse_module
 from faultline.snapshot import Memo
 
-PACKAGE = Path(__file__).parents[1]
-_IMPORTERS = ("import_extra", "import_module")  # functions that take a module's name
+_PRODUCT = "faultline"
 
 
-@dataclass(frozen=True)
-class _Source:
-    digest: str
-    files: frozenset[Path] = frozenset()  # those of this package that it imports or reads
-    packages: frozenset[str] = frozenset()  # the others that it imports
+@cache
+def location_of(package: str) -> Path:
+    """The folder of a top-level package, or the file of a top-level module."""
+    spec = importlib.util.find_spec(package)
+    if spec is None or spec.origin is None:
+        raise ModuleNotFoundError(package)
+    origin = Path(spec.origin)
+    return origin.parent if spec.submodule_search_locations else origin
 
 
+@cache
 def _module_file(module: str) -> Path | None:
-    """None for a name that is no module of this package."""
     package, *inner = module.split(".")
-    base = PACKAGE.joinpath(*inner)
-    files = (base / "__init__.py", base.with_suffix(".py")) if package == "faultline" else ()
-    return next((file for file in files if file.is_file()), None)
+    base = location_of(package).joinpath(*inner)
+    candidates = (base / "__init__.py", base.with_suffix(".py"))
+    return next(filter(Path.is_file, candidates), None)
 
 
 @cache
 def _files_under(folder: Path) -> list[Path]:
     """Without what Python and editors leave there."""
-    files = (file for file in folder.rglob("[!.]*") if file.parent.name != "__pycache__")
-    return sorted(file for file in files if file.is_file())
+    if folder.is_file():
+        return [folder]
+    paths = [path for path in folder.rglob("[!.]*") if path.parent.name != "__pycache__"]
+    return sorted(filter(Path.is_file, paths))
 
 
-def _imported_names(tree: ast.AST) -> set[str]:
-    """Dotted names. One may end in a function's or class's name."""
-    names = set()
-    for node in ast.walk(tree):
-        match node:
-            case ast.Import(names=aliases):
-                names |= {alias.name for alias in aliases}
-            case ast.ImportFrom(module=str(module), names=aliases, level=0):
-                names |= {f"{module}.{alias.name}" for alias in aliases}
-            case ast.Call(
-                func=ast.Name(id=function) | ast.Attribute(attr=function),
-                args=[ast.Constant(value=str(module)), *_],
-            ) if function in _IMPORTERS:
-                names.add(module)
-    return names
+def _split(dotted: str) -> tuple[str, str | None]:
+    """The longest start of a dotted name that is a module, and the name that follows it."""
+    module, *rest = dotted.split(".")
+    while rest and _module_file(f"{module}.{rest[0]}"):
+        module = f"{module}.{rest.pop(0)}"
+    return module, rest[0] if rest else None
 
 
-def _other_packages(names: set[str]) -> frozenset[str]:
-    packages = {name.partition(".")[0] for name in names}
-    return frozenset(packages - {"faultline", *sys.stdlib_module_names})
+@dataclass
+class ReachedCode:
+    """What some functions can reach within the `followed` packages."""
+
+    followed: set[str]
+    keeps_messages: bool = False
+    digests: dict[str, str] = field(default_factory=dict)  # by each definition's dotted name
+    files: set[Path] = field(default_factory=set)  # of those definitions, and their data files
+    libraries: set[str] = field(default_factory=set)  # the other packages that they use
+    _seen: set[str] = field(default_factory=set)
+    _imported: set[str] = field(default_factory=set)
+
+    def add(self, dotted: str) -> None:
+        waiting = [dotted]
+        while waiting:
+            name = waiting.pop()
+            if name not in self._seen:
+                self._seen.add(name)
+                waiting.extend(self._visit(name))
+
+    def _parsed(self, module: str) -> Module:
+        file = _module_file(module)
+        if file is None:
+            raise ModuleNotFoundError(module)
+        return parse_module(file, module, self.keeps_messages)
+
+    def _visit(self, dotted: str) -> Iterator[str]:
+        """Records what a dotted name stands for, and yields the names which that uses."""
+        package = dotted.partition(".")[0]
+        if package not in self.followed:
+            if package not in sys.stdlib_module_names:
+                self.libraries.add(package)
+            return
+        module_name, name = _split(dotted)
+        module = self._parsed(module_name)
+        yield from self._import(module_name)
+        if name == "__file__":
+            self._add_data_files(module.file.parent)
+            return
+        if name in module.imports:
+            yield module.imports[name] + dotted.removeprefix(f"{module_name}.{name}")
+        if name in module.definitions:
+            self.digests[f"{module_name}.{name}"] = module.definitions[name].digest
+            self.files.add(module.file)
+            yield from module.definitions[name].uses
+        elif name not in module.imports:  # the module as a whole
+            yield from (f"{module_name}.{other}" for other in module.definitions)
+
+    def _import(self, module_name: str) -> Iterator[str]:
+        """Importing a module runs its loose statements, and those of all that it imports."""
+        if module_name in self._imported:
+            return
+        self._imported.add(module_name)
+        module = self._parsed(module_name)
+        if module.setup:
+            self.digests[module_name] = module.setup.digest
+            yield from module.setup.uses
+        parent = module_name.rpartition(".")[0]
+        for dotted in (parent, *module.eager_imports):
+            if dotted.partition(".")[0] in self.followed:
+                yield from self._import(_split(dotted)[0])
+
+    def _add_data_files(self, folder: Path) -> None:
+        """Code that uses a module's `__file__` is taken to read every data file under its folder,
+        so none needs to be listed anywhere."""
+        for file in _files_under(folder):
+            if file.suffix != ".py":
+                self.files.add(file)
+                name = file.relative_to(folder.parent).as_posix()
+                self.digests[name] = hashlib.sha256(file.read_bytes()).hexdigest()
 
 
-def _data_files(tree: ast.AST, file: Path, imported: set[Path]) -> set[Path]:
-    """Code finds a file of the package by way of some module's `__file__`, and is then taken to
-    read all the data files under that module's folder. So none needs to be listed anywhere."""
-    folders = set()
-    for node in ast.walk(tree):
-        match node:
-            case ast.Name(id="__file__"):
-                folders.add(file.parent)
-            case ast.Attribute(attr="__file__"):
-                folders |= {module.parent for module in imported if module.name == "__init__.py"}
-    return {data for folder in folders for data in _files_under(folder) if data.suffix != ".py"}
+def reached_code(function: Function, *, keeps_messages: bool = False) -> ReachedCode:
+    """Within Faultline, and within the function's own package if that is another."""
+    code = ReachedCode({_PRODUCT, function.module.partition(".")[0]}, keeps_messages)
+    code.add(f"{function.module}.{function.name}")
+    return code
 
 
-def _is_docstring(line: ast.stmt) -> bool:
-    return isinstance(line, ast.Expr) and isinstance(line.value, ast.Constant)
+def _memo_of(package: str, plan: Plan) -> Memo:
+    """Parsing would take much of an idle run, so digests are kept until the code or an installed
+    library changes."""
+
+    def load() -> Memo:
+        state = hashlib.sha256(text_digest([sys.version, installation_stamps()]).encode())
+        for name in sorted({_PRODUCT, package}):
+            for file in _files_under(location_of(name)):
+                state.update(file.name.encode() + file.read_bytes())
+        memo = plan.memo(f"code-{package}")
+        if memo.get("state") != state.hexdigest():
+            memo.clear()
+            memo["state"] = state.hexdigest()
+        return memo
+
+    return plan.once(("code", package), load)
 
 
-@cache
-def _read(file: Path) -> _Source:
-    """A module's digest is of its syntax tree, in which comments and docstrings cost nothing."""
-    if file.suffix != ".py":
-        return _Source(hashlib.sha256(file.read_bytes()).hexdigest())
-    tree = ast.parse(file.read_bytes())
-    for node in ast.walk(tree):
-        if isinstance(node, ast.Module | ast.ClassDef | ast.FunctionDef):
-            node.body = [line for line in node.body if not _is_docstring(line)]
-    names = _imported_names(tree)
-    modules = (_module_file(name) or _module_file(name.rpartition(".")[0]) for name in names)
-    imported = set(filter(None, modules))
-    text = ast.dump(tree)
-    data = _data_files(tree, file, imported) if "__file__" in text else set()
-    return _Source(text_digest([text]), frozenset(imported | data), _other_packages(names))
-
-
-def imported_files(module: str) -> list[Path]:
-    """A module of this package, and all that it imports or reads from the package."""
-    start = _module_file(module)
-    if start is None:
-        raise ModuleNotFoundError(module)
-    found, waiting = {start}, [start]
-    while waiting:
-        new = _read(waiting.pop()).files - found
-        found |= new
-        waiting += new
-    return sorted(found)
-
-
-def _known_digests(plan: Plan) -> Memo:
-    """Parsing would take much of an idle run, so digests are kept until the package or an
-    installed library changes."""
-    state = hashlib.sha256(text_digest([sys.version, installation_stamps()]).encode())
-    for file in _files_under(PACKAGE):
-        state.update(file.name.encode() + file.read_bytes())
-    memo = plan.memo("code")
-    if memo.get("") != state.hexdigest():
-        memo.clear()
-        memo[""] = state.hexdigest()
-    return memo
-
-
-def code_digest(module: str, plan: Plan) -> str:
-    known = plan.once("code", lambda: _known_digests(plan))
-    if module not in known:
-        sources = [_read(file) for file in imported_files(module)]
-        versions = library_versions({package for source in sources for package in source.packages})
-        digests = [source.digest for source in sources]
-        known[module] = text_digest([digests, platform.python_version(), versions])[:16]
-    return known[module]
+def code_digest(function: Function, plan: Plan, *, keeps_messages: bool = False) -> str:
+    memo = _memo_of(function.module.partition(".")[0], plan)
+    key = f"{function.module}.{function.name} {keeps_messages}"
+    if key not in memo:
+        code = reached_code(function, keeps_messages=keeps_messages)
+        versions = [platform.python_version(), library_versions(code.libraries)]
+        memo[key] = text_digest([sorted(code.digests.items()), versions])[:16]
+    return memo[key]
 
 
 def package_versions(plan: Plan) -> dict[str, str]:
     """Those that the provenance records."""
-    known = plan.once("code", lambda: _known_digests(plan))
-    if "versions" not in known:
-        known["versions"] = recorded_versions()
-    return known["versions"]
+    memo = _memo_of(_PRODUCT, plan)
+    if "versions" not in memo:
+        memo["versions"] = recorded_versions()
+    return memo["versions"]
+
+
+def _third_party(dotted_names: Iterable[str]) -> set[str]:
+    packages = {name.partition(".")[0] for name in dotted_names}
+    return packages - {_PRODUCT, *sys.stdlib_module_names}
 
 
 @cache
 def script_libraries(script: Path) -> dict[str, str]:
     """The versions of the libraries that a user's own Python file imports."""
-    with suppress(OSError, SyntaxError, ValueError):  # the job that loads it says what is wrong
-        return library_versions(_other_packages(_imported_names(ast.parse(script.read_bytes()))))
-    return {}
+    try:
+        tree = ast.parse(script.read_bytes())
+    except (OSError, SyntaxError, ValueError):
+        return {}  # the job that loads it says what is wrong
+    return library_versions(_third_party(dotted_imports(tree)))

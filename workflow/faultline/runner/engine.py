@@ -1,168 +1,192 @@
-"""The one module that touches Snakemake's internals.
+"""Where Faultline meets Snakemake. No other module imports it.
 
-Snakemake judges files by their dates and by its own records, which lie outside the results and
-can be lost. So before it decides what to run, each of our jobs is judged by its receipt.
+One hook replaces a method of Snakemake's: `DAG.update_needrun`, which decides what must run.
+Snakemake judges files by their dates and by records that lie outside the results. Where it has no
+record, as for results that were moved, it calls a job up to date whatever has changed. A rule can
+neither force its own job nor vouch for it. So the hook judges each job by its receipt first, and
+pyproject.toml pins the versions that it was tried on.
 """
 
+import atexit
+import logging
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from functools import cache
 from pathlib import Path
 from typing import Any
 
+from snakemake.dag import DAG
+from snakemake.logging import logger
+from snakemake.settings.types import DeploymentMethod, SchedulingSettings
+from snakemake_interface_logger_plugins.common import LogEvent
+
+from faultline.auditing.plan import Plan
 from faultline.errors import NO_ROOM, FaultlineError, unwritable
-from faultline.runner.jobs import Job
-from faultline.runner.messages import error_lines, job_label, tell
-from faultline.runner.orders import Files, Order
-from faultline.runner.outputs import first_results
-from faultline.runner.planning import RunPlan, make_plan
-from faultline.runner.session import session
+from faultline.runner.jobs import Files, Job, Order
+from faultline.runner.messages import error_lines
+from faultline.runner.preflight import make_plan
+from faultline.runner.supervision import Supervisor
+
+# Snakemake's objects, which have no usable types.
+Workflow = Any
+SnakemakeJob = Any
+
+_JUDGES: list["_Judge"] = []  # several, where a workflow imports ours more than once
 
 
 @contextmanager
-def _no_traceback() -> Iterator[None]:
+def plain_errors() -> Iterator[None]:
+    """Ends with the message alone, where Snakemake would show a traceback."""
     try:
         yield
-    except FaultlineError as error:
-        sys.exit(error_lines(error))
+    except Exception as error:
+        cause: BaseException | None = error
+        while cause:  # Snakemake wraps what a rule's functions raise
+            if isinstance(cause, FaultlineError):
+                sys.exit(error_lines(cause))
+            if isinstance(cause, OSError) and cause.errno in NO_ROOM:
+                # It copies each rule file to its cache, which is where a full disk shows first.
+                sys.exit(error_lines(unwritable(cause, "Snakemake's cache")))
+            cause = cause.__cause__ or cause.__context__
+        raise
 
 
-def attach(workflow: Any, config: dict[str, Any]) -> RunPlan:
-    """Plan the run of this Snakefile. A cluster's job has its order, so it is not supervised."""
-    with _no_traceback():
-        files = [Path(file) for file in workflow.overwrite_configfiles or []]
-        plan = make_plan(config, files, check=workflow.is_main_process)
+def start(workflow: Workflow, config: Mapping[str, object]) -> Plan:
+    """Plans the run of this Snakefile. A cluster's job has its order, so it is not judged again."""
+    config_files = [Path(file) for file in workflow.overwrite_configfiles or []]
+    plan = make_plan(config, config_files, check=workflow.is_main_process)
     if workflow.is_main_process:
-        _Supervisor(workflow, plan)
+        _lift_default_rate_limit(workflow.scheduling_settings)
+        _install_hook()
+        _JUDGES.append(_Judge(plan))
     return plan
 
 
-def _named(files: Any) -> Files:
+def uses_conda(workflow: Workflow) -> bool:
+    settings = workflow.deployment_settings
+    return bool(settings and DeploymentMethod.CONDA in settings.deployment_method)
+
+
+def _lift_default_rate_limit(settings: SchedulingSettings | None) -> None:
+    """Under a limit, Snakemake starts a timer with each job and renews it for ever, until they
+    take a whole core. A limit that the user has set is kept."""
+    limit = settings and settings.max_jobs_per_timespan
+    if settings and limit and (limit.max_jobs, limit.timespan) == (100, 1):
+        settings.max_jobs_per_timespan = None
+
+
+@cache
+def _install_hook() -> None:
+    update_needrun = DAG.update_needrun
+
+    async def judge_by_receipts(dag: DAG, *arguments: object, **options: object) -> None:
+        with plain_errors():
+            for judge in _JUDGES:
+                await judge.before_snakemake(dag)
+            await update_needrun(dag, *arguments, **options)
+            for judge in _JUDGES:
+                judge.after_snakemake(dag)
+
+    DAG.update_needrun = judge_by_receipts
+
+
+def _by_name(files: Any) -> Files:
     return {
-        key: str(own) if isinstance(own, str) else [*map(str, own)] for key, own in files.items()
+        name: str(entry) if isinstance(entry, str) else list(map(str, entry))
+        for name, entry in files.items()
     }
 
 
-class _Supervisor:
-    def __init__(self, workflow: Any, plan: RunPlan) -> None:
-        self._workflow, self._plan, self._real = workflow, plan, False
-        self._orders: dict[Any, Order] = {}
-        self._done: set[Any] = set()
-        self._issued: dict[Order, str | None] = {}  # with each one's benchmark file
-        self._first = {name: first_results(plan, name) for name in plan.reported}
-        self._awaited: dict[str, set[Any]] = {}  # by audit, the jobs before its first results
-        self._calling: set[Any] = set()  # the jobs left that call a model
-        self._execute, workflow.execute = workflow.execute, self._run
-        self._build_dag, workflow._build_dag = workflow._build_dag, self._build
-        self._include, workflow.include = workflow.include, self._read_rules
+def _only_looks(workflow: Workflow) -> bool:
+    """As with `--dry-run`, `--touch`, `--dag`, `--summary` and `--report`."""
+    return workflow.executor_plugin is None or workflow.dryrun or workflow.touch
 
-    def _read_rules(self, *arguments: Any, **options: Any) -> None:
-        # Snakemake copies each rule file to its cache, which is where a full disk shows first.
-        try:
-            self._include(*arguments, **options)
-        except OSError as error:
-            if error.errno not in NO_ROOM:
-                raise
-            sys.exit(error_lines(unwritable(error, "Snakemake's cache")))
 
-    def _run(self, executor_plugin: Any, **settings: Any) -> None:
-        # Under a rate limit, Snakemake 9 starts a timer with each job and renews it for ever,
-        # until they take a whole core. So its default limit is lifted, and the user's own kept.
-        scheduling, kind = self._workflow.scheduling_settings, executor_plugin.common_settings
-        if (limit := scheduling.max_jobs_per_timespan) and (limit.max_jobs, limit.timespan) == (
-            100,
-            1,
-        ):
-            scheduling.max_jobs_per_timespan = None
-        self._real = not (kind.dryrun_exec or kind.touch_exec)
-        with _no_traceback(), session(self._plan, self._issued, self._real, kind.local_exec):
-            self._execute(executor_plugin=executor_plugin, **settings)
-            if self._real:
-                self._plan.conclude(self._proven())
+class _Judge:
+    """Of the jobs of one plan."""
 
-    def _build(self) -> None:
-        dag = self._workflow.dag
-        update_needrun, finish, steps = dag.update_needrun, dag.finish, list[Any]()
+    def __init__(self, plan: Plan) -> None:
+        self._plan = plan
+        self._orders: dict[SnakemakeJob, Order] = {}
+        self._current: set[Order] = set()
+        self._supervisor: Supervisor | None = None
 
-        async def judged(*arguments: Any, **options: Any) -> None:
-            for job in (job for level in dag.toposorted() for job in level):
-                own = job.params.get("job")
-                if isinstance(own, Job) and own.plan is self._plan and job not in self._orders:
-                    await self._judge(job, own)
-            await update_needrun(*arguments, **options)
-            calls = {}
-            for job in dag.needrun_jobs() if self._real else ():
-                if (order := self._orders.get(job)) and order not in self._issued:
-                    order.issue()
-                    self._issued[order] = job.benchmark
-                    if order.job.calls:
-                        calls[job_label(order.log)] = order.job.calls(job.wildcards)
-                        self._calling.add(job)
-            if calls:
-                tell("work", calls=calls)
-                self._put_first()
+    async def before_snakemake(self, dag: DAG) -> None:
+        if self._supervisor is None and not _only_looks(dag.workflow):
+            self._supervise(dag)
+        for level in dag.toposorted():
+            for job in level:
+                if job not in self._orders and self._is_ours(job):
+                    await self._judge(dag, job)
 
-        async def counted(job: Any, *arguments: Any, **options: Any) -> None:
-            await finish(job, *arguments, **options)
-            for one in job if job.is_group() else [job]:
-                steps.append(one)
-                label = job_label(order.log) if (order := self._orders.get(one)) else ""
-                tell("step", done=len(steps), total=len(dag), rule=one.rule.name, job=label)
-                self._calling.discard(one)
-                for jobs in self._awaited.values():
-                    jobs.discard(one)
-            self._tell_first()
+    def after_snakemake(self, dag: DAG) -> None:
+        if self._supervisor:
+            needed = [self._orders[job] for job in dag.needrun_jobs() if job in self._orders]
+            self._supervisor.issue(needed, list(self._orders.values()), self._current)
 
-        dag.update_needrun, dag.finish = judged, counted if self._real else finish
-        with _no_traceback():
-            self._build_dag()
-        for memo in self._plan.memos if self._real else ():
-            memo.save()
+    def _supervise(self, dag: DAG) -> None:
+        can_fork = dag.workflow.local_exec and not uses_conda(dag.workflow)
+        self._supervisor = Supervisor(self._plan, can_fork=can_fork)
+        # `onsuccess` and `onerror` run neither in a module nor where there is nothing to do.
+        atexit.register(self._supervisor.finish)
+        logger.addHandler(_FinishedJobs(dag, self._orders, self._supervisor))
 
-    def _put_first(self) -> None:
-        """As `--prioritize` would, unless the user has given that."""
-        dag = self._workflow.dag
-        for name, (files, _) in self._first.items():
-            self._awaited[name] = {j for j in dag.needrun_jobs() if not files.isdisjoint(j.output)}
-        if not (dag.priorityfiles or dag.priorityrules):
-            dag.priorityfiles = {file for files, _ in self._first.values() for file in files}
-        self._tell_first()
+    def _is_ours(self, job: SnakemakeJob) -> bool:
+        declared = job.rule.params.get("job")
+        return isinstance(declared, Job) and declared.plan is self._plan
 
-    def _tell_first(self) -> None:
-        for name in [name for name, jobs in self._awaited.items() if not jobs]:
-            del self._awaited[name]
-            files, results = self._first.pop(name)
-            if self._calling and results["running"] and files <= self._proven():
-                tell("first", audit=name, results=results)
-
-    async def _judge(self, job: Any, own: Job) -> None:
-        dag, dates = self._workflow.dag, self._workflow.iocache
-        before = [one for one in dag.dependencies[job] if one in self._orders]
-        files = _named(job.input), _named(job.output), str(job.log[0])
-        order = self._orders[job] = Order(
-            own, job.wildcards, *files, [self._orders[one] for one in before]
+    def _order_of(self, dag: DAG, job: SnakemakeJob) -> Order:
+        upstream = dag.dependencies[job]
+        made_upstream = {file for files in upstream.values() for file in files}
+        params = dict(job.params.items())
+        return Order(
+            job=params.pop("job"),
+            wildcards=job.wildcards,
+            params=params,
+            inputs=_by_name(job.input),
+            outputs=_by_name(job.output),
+            log=str(job.log[0]),
+            benchmark=job.benchmark,
+            upstream=[self._orders[other] for other in upstream if other in self._orders],
+            lacks_upstream=not all(file in made_upstream or file.is_ancient for file in job.input),
         )
-        if own.umbrella and job.rule in dag.forcerules:
-            dag.forcefiles.update(file for one in before for file in one.output)
-        if not (self._done.issuperset(before) and order.is_done()):
-            dag.forcefiles.update(job.output)
-            return
-        self._done.add(job)
-        # A copy may have shuffled the dates, so none counts as older than the files it came from.
-        known = [dates.mtime[f] for one in before for f in one.output if f in dates.mtime]
-        present = [file for file in (*job.output, job.benchmark) if file and await file.exists()]
-        known += [await file.mtime() for file in present]
-        for file in present:
-            dates.mtime[file] = max(known, key=lambda date: date.local_or_storage())
 
-    def _proven(self) -> set[str]:
-        """The files that are now current, with all that they were made from."""
-        dag, proven = self._workflow.dag, set[Any]()
-        for job in (job for level in dag.toposorted() for job in level if job in self._orders):
-            before = [one for one in dag.dependencies[job] if one in self._orders]
-            made = {file for files in dag.dependencies[job].values() for file in files}
-            kept = job in self._done and not any(map(dag.finished, before))
-            whole = proven.issuperset(before) and all(f in made or f.is_ancient for f in job.input)
-            if whole and (kept or dag.finished(job)):
-                proven.add(job)
-        return {str(file) for job in proven for file in job.output}
+    async def _judge(self, dag: DAG, job: SnakemakeJob) -> None:
+        order = self._order_of(dag, job)
+        self._orders[job] = order
+        if self._current.issuperset(order.upstream) and order.is_current():
+            self._current.add(order)
+            await self._ignore_dates(dag, job)
+        else:
+            dag.forcefiles.update(job.output)
+
+    async def _ignore_dates(self, dag: DAG, job: SnakemakeJob) -> None:
+        """A copy may have shuffled them, so no file counts as older than those that it came from."""
+        cached = dag.workflow.iocache.mtime
+        upstream = [other for other in dag.dependencies[job] if other in self._orders]
+        dates = [cached[file] for other in upstream for file in other.output if file in cached]
+        outputs = [file for file in (*job.output, job.benchmark) if file and await file.exists()]
+        dates += [await file.mtime() for file in outputs]
+        for file in outputs:
+            cached[file] = max(dates, key=lambda date: date.local_or_storage())
+
+
+class _FinishedJobs(logging.Handler):
+    """Hears of them through the events that Snakemake's logger plugins get."""
+
+    def __init__(self, dag: DAG, orders: dict[SnakemakeJob, Order], supervisor: Supervisor) -> None:
+        super().__init__()
+        self._dag = dag
+        self._orders = orders
+        self._supervisor = supervisor
+        self._jobs_by_id: dict[int, SnakemakeJob] = {}
+
+    def emit(self, record: logging.LogRecord) -> None:
+        if getattr(record, "event", None) != LogEvent.JOB_FINISHED:
+            return
+        job_id = vars(record)["job_id"]
+        if job_id not in self._jobs_by_id:
+            self._jobs_by_id = {self._dag.jobid(job): job for job in self._dag.jobs}
+        job = self._jobs_by_id[job_id]
+        self._supervisor.job_finished(self._orders.get(job), job.rule.name, n_jobs=len(self._dag))

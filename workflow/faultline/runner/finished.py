@@ -39,7 +39,7 @@ class FinishedAudit:
         return TableFile(path, name, TABLES[name].columns).read()
 
     def __repr__(self) -> str:
-        lines = [f"{one.severity}: {one.title or one.summary}" for one in self.findings]
+        lines = [f"{one.severity}: {one.title}" for one in self.findings]
         return "\n".join([*(lines or ["Nothing was found."]), f"Report: {self.report}"])
 
     def _repr_html_(self) -> str:
@@ -71,13 +71,11 @@ def load(folder: str | os.PathLike[str]) -> FinishedAudit:
             f"Name one of its folders: {listing(inside)}." if inside else "Run the audit first."
         )
         raise FaultlineError(f"{folder} holds no finished audit. {remedy}")
-    if (manifest := folder / "manifest.json").is_file():
-        try:
-            hashes = dict(json.loads(manifest.read_bytes())["files"])
-        except (ValueError, KeyError, TypeError) as error:
-            raise FaultlineError(f"{manifest} is damaged. Run the audit again.") from error
-    else:  # the first release wrote none
-        hashes = {f.relative_to(folder).as_posix(): file_digest(f) for f in folder.rglob("*.*")}
+    manifest = folder / "manifest.json"
+    try:
+        hashes = dict(json.loads(manifest.read_bytes())["files"])
+    except (OSError, ValueError, KeyError, TypeError) as error:
+        raise FaultlineError(f"{manifest} is missing or damaged. Run the audit again.") from error
     for file in hashes:
         _verified(folder, file, hashes)
     findings = FORMAT.validate_json(_verified(folder, "findings.json", hashes).read_bytes())

@@ -36,6 +36,12 @@ def workflow_folder() -> Path:
     return _PACKAGE / "packaged" if (_PACKAGE / "packaged").is_dir() else _PACKAGE.parents[1]
 
 
+def _snakefile() -> Path:
+    """A checkout's own also runs the studies."""
+    of_checkout = workflow_folder() / "Snakefile"
+    return of_checkout if of_checkout.is_file() else workflow_folder() / "workflow/Snakefile"
+
+
 @dataclass
 class Outcome:
     code: int = 0
@@ -61,7 +67,7 @@ def launch(
         "--rerun-incomplete",
         "--nolock",
         "--snakefile",
-        str(workflow_folder() / "Snakefile"),
+        str(_snakefile()),
     ]
     options: dict[str, Any] = {"stderr": subprocess.PIPE, "errors": "replace", "text": True}
     with subprocess.Popen(

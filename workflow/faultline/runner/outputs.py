@@ -1,86 +1,108 @@
 """The files that an audit's stages declare."""
 
 from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
+from faultline.auditing.findings import Question
 from faultline.auditing.plan import Plan
-from faultline.auditing.stage import Figure, Handover, Output, Question, Sheet, Stage, Table
+from faultline.auditing.stage import CacheFile, Figure, Output, Sheet, Stage, Table
 from faultline.config.scope import Scope
 from faultline.layout import Layout
 from faultline.stages import all_stages
 
 STAGES = all_stages()
 _SKIPPED = Table("skipped", "dataset:text row source:text reason:text")
-TABLES = {
-    one.name: one
-    for one in (_SKIPPED, *(one for stage in STAGES for one in stage.outputs))
-    if isinstance(one, Table)
-}
+_OUTPUTS = [_SKIPPED, *(output for stage in STAGES for output in stage.outputs)]
+TABLES = {output.name: output for output in _OUTPUTS if isinstance(output, Table)}
 
 
-def declared(plan: Plan, path: str) -> dict[str, str] | None:
-    """As a TableFile, if the path is that of a declared table."""
+@dataclass(frozen=True)
+class TableDeclaration:
+    """The fields of a `TableFile`, without its import of pandas."""
+
+    path: str
+    name: str
+    columns: str
+
+
+def table_declaration(plan: Plan, path: str) -> TableDeclaration | None:
+    """None unless the path is that of a declared table."""
     audit, _, file = path.removeprefix(f"{plan.layout.results}/").partition("/")
     table = TABLES.get(file.removesuffix(".csv")) if file.endswith(".csv") else None
     if table and audit in plan.config.audits:
-        return {"path": path, "name": table.name, "columns": table.columns}
+        return TableDeclaration(path, table.name, table.columns)
     return None
 
 
-def _paths(scope: Scope, outputs: Iterable[Output]) -> Iterator[str]:
+def _paths(scope: Scope, output: Output) -> list[str]:
     layout = Layout(scope.config.results)
-    for one in outputs:
-        if isinstance(one, Handover):
-            yield f"{layout.work(scope.name)}/{one.name}"
-        elif isinstance(one, Sheet):
-            folder = f"{layout.results}/{scope.name}/{one.name}"
-            yield from (f"{folder}/{name}.csv" for name in scope.scored_candidates)
-        else:
-            suffixes = ("png", "pdf") if isinstance(one, Figure) else ("csv",)
-            yield from (f"{layout.results}/{scope.name}/{one.name}.{end}" for end in suffixes)
+    stem = f"{layout.results}/{scope.name}/{output.name}"
+    if isinstance(output, CacheFile):
+        return [f"{layout.work(scope.name)}/{output.name}"]
+    if isinstance(output, Sheet):
+        return [f"{stem}/{candidate}.csv" for candidate in scope.scored_candidates]
+    if isinstance(output, Figure):
+        return [f"{stem}.png", f"{stem}.pdf"]
+    return [f"{stem}.csv"]
 
 
-def _made_by(stages: Iterable[Stage], scope: Scope, *kinds: type[Output]) -> list[str]:
-    outputs = [_SKIPPED, *(one for stage in stages for one in stage.made(scope))]
-    return list(_paths(scope, (one for one in outputs if isinstance(one, kinds))))
+def output_paths(
+    scope: Scope, *kinds: type[Output], stages: Iterable[Stage] = tuple(STAGES)
+) -> list[str]:
+    """Of the outputs of these kinds that the stages make for an audit."""
+    outputs = [_SKIPPED, *(output for stage in stages for output in stage.outputs_for(scope))]
+    chosen = [output for output in outputs if isinstance(output, kinds)]
+    return [path for output in chosen for path in _paths(scope, output)]
 
 
-def made(scope: Scope, *kinds: type[Output], fixes: bool = True) -> list[str]:
-    """Without `fixes`, only what the findings are made from."""
-    return _made_by((stage for stage in STAGES if fixes or stage.question != "fix"), scope, *kinds)
+@dataclass(frozen=True)
+class FirstResults:
+    """The files of the cheap stages, whose findings the terminal shows while the others run."""
+
+    stages: list[str]
+    provenance: str
+    cache: str
+    tables: list[TableDeclaration]
+    files: list[str]
+
+    def paths(self) -> set[str]:
+        return {self.provenance, *(table.path for table in self.tables), *self.files}
 
 
-def first_results(plan: Plan, audit: str) -> tuple[set[str], dict[str, Any]]:
-    """The files of the stages that come first, and the same as the fields of `FirstResults`."""
+def first_results(plan: Plan, audit: str) -> FirstResults:
     scope = Scope(plan.config, audit)
-    # A stage that revises others' findings must be heard, or they would change later.
-    stages = [one for one in STAGES if (one.first or one.revise) and one.runs(scope)]
-    tables, files = (_made_by(stages, scope, kind) for kind in (Table, Handover))
-    provenance = f"{plan.layout.results}/{audit}/provenance.json"
-    return {provenance, *tables, *files}, {
-        "running": [one.name for one in stages],
-        "provenance": provenance,
-        "cache": plan.layout.work(audit),
-        "tables": [declared(plan, path) for path in tables],
-        "files": files,
-    }
+    # A stage that revises others' findings must be among them, or those would change later.
+    stages = [stage for stage in STAGES if (stage.first or stage.revise) and stage.runs(scope)]
+    tables = [table_declaration(plan, path) for path in output_paths(scope, Table, stages=stages)]
+    return FirstResults(
+        stages=[stage.name for stage in stages],
+        provenance=f"{plan.layout.results}/{audit}/provenance.json",
+        cache=plan.layout.work(audit),
+        tables=[table for table in tables if table],
+        files=output_paths(scope, CacheFile, stages=stages),
+    )
 
 
 def remove_leftovers(scope: Scope) -> None:
     """What a stage that is on no longer makes. One that is turned off keeps its files."""
-    for stage in (stage for stage in STAGES if stage.is_chosen(scope)):
-        for path in _paths(scope, (one for one in stage.outputs if one not in stage.made(scope))):
-            Path(path).unlink(missing_ok=True)
+    for stage in STAGES:
+        if not stage.is_chosen(scope):
+            continue
+        wanted = stage.outputs_for(scope)
+        leftovers = [output for output in stage.outputs if output not in wanted]
+        for output in leftovers:
+            for path in _paths(scope, output):
+                Path(path).unlink(missing_ok=True)
 
 
-def omitted(scope: Scope) -> Iterator[tuple[Question, str]]:
+def omitted_stages(scope: Scope) -> Iterator[tuple[Question, str]]:
     """A line of "Not checked" for each stage whose key the audit lacks."""
-    for stage in (stage for stage in STAGES if not stage.is_chosen(scope)):
+    for stage in STAGES:
+        if stage.is_chosen(scope):
+            continue
         if lacking := stage.needs(scope):
-            yield stage.question, f"{stage.topic}: this needs {lacking}."
+            advice = f"this needs {lacking}"
         else:
-            yield (
-                stage.question,
-                f"{stage.topic}: add `{stage.name}: {{}}` to the audit{stage.also_add(scope)}.",
-            )
+            advice = f"add `{stage.name}: {{}}` to the audit{stage.also_add(scope)}"
+        yield stage.question, f"{stage.topic}: {advice}."

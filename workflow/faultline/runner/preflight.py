@@ -1,21 +1,22 @@
 """Problems that show before any job runs, all found in one go."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from functools import partial
 from pathlib import Path
 
 from faultline.auditing.plan import Plan
 from faultline.config.scope import Scope
-from faultline.data.availability import refuse, unavailable
-from faultline.data.correction_files import refuse_unread_corrections
-from faultline.data.datasets import wanted_columns
+from faultline.data.availability import find_unavailable, refuse_unavailable
+from faultline.data.corrections import refuse_unread_corrections
+from faultline.data.datasets import required_columns
 from faultline.data.labels import class_indices
 from faultline.data.sounds import is_sound
 from faultline.data.tables import check_columns
-from faultline.demo.planning import truth_files
+from faultline.demo.truth import truth_files
 from faultline.errors import FaultlineError
-from faultline.models.hub import hub_name
-from faultline.models.pretrained import HUB_NAME, WEIGHTS
+from faultline.models.hub import RESNET_REPOSITORY, RESNET_WEIGHTS, hub_name
+from faultline.runner.config.loading import STUDIES_KEY, parse_config
+from faultline.runner.config.reading import read_yaml, respell
 from faultline.runner.outputs import STAGES
 from faultline.runner.unsettled import (
     refuse_training_rows,
@@ -24,6 +25,22 @@ from faultline.runner.unsettled import (
 )
 
 Check = Callable[[], object]
+
+
+def make_plan(raw: Mapping[str, object], files: list[Path], *, check: bool) -> Plan:
+    """`raw` is Snakemake's reading of the `files`. With `check`, every quick problem is raised."""
+    source = ", ".join(file.name for file in files) or "config"
+    if STUDIES_KEY in raw:
+        raise FaultlineError(
+            f"{source}: `{STUDIES_KEY}` needs the folder studies/, which is not installed with "
+            "Faultline. Run this config from a checkout, or remove the key."
+        )
+    for file in files:
+        raw = respell(raw, read_yaml(file))
+    plan = Plan(parse_config(raw, source))
+    if check and (problems := problems_of(quick_checks(plan))):
+        raise FaultlineError("\n".join(problems))
+    return plan
 
 
 def problems_of(checks: Iterator[Check]) -> list[str]:
@@ -64,16 +81,17 @@ def quick_checks(plan: Plan) -> Iterator[Check]:
                 yield partial(_suits, plan, str(audit.model), dataset)
         if given := [dataset for dataset in scope.scored if not plan.is_generated(dataset)]:
             yield partial(refuse_unrecorded_classes, plan, name, given)
-        for stage in (stage for stage in STAGES if stage.preview and stage.runs(scope)):
-            yield partial(stage.load(stage.preview), plan, scope, None)
+        for stage in STAGES:
+            if stage.preview and stage.runs(scope):
+                yield partial(stage.preview, plan, scope, None)
         yield partial(truth_files, plan, scope)
 
 
 def _model_files(plan: Plan, name: str) -> None:
     source = plan.resnet_source(name)
-    if source and source != HUB_NAME and not plan.weights_file(name).is_file():
+    if source and source != RESNET_REPOSITORY and not plan.weights_file(name).is_file():
         raise FaultlineError(
-            f"models.{name}: {source!r} is neither {HUB_NAME} nor a folder with its {WEIGHTS}. "
+            f"models.{name}: {source!r} is neither {RESNET_REPOSITORY} nor a folder with its {RESNET_WEIGHTS}. "
             "Export other models to ONNX."
         )
     plan.downloads(name)
@@ -116,13 +134,13 @@ def _dataset_files(plan: Plan, name: str) -> None:
             raise FaultlineError(f"{dataset.embeddings} does not exist. Correct `embeddings`.")
         return
     if plan.config.is_bare(name):  # its job comes first, and reads the rest
-        wanted = wanted_columns(dataset, files=False) + dataset.columns.features
+        wanted = required_columns(dataset, files=False) + dataset.columns.features
         check_columns(Path(str(dataset.table)), wanted, dataset.sheet)
         return
     samples = plan.samples(name)
-    reasons = unavailable(samples, decode=False)
+    reasons = find_unavailable(samples, decode=False)
     if dataset.unreadable == "stop" or len(reasons) == len(samples):
-        refuse(samples, reasons)
+        refuse_unavailable(samples, reasons)
 
 
 def _training_labels(plan: Plan, model: str, dataset: str) -> None:

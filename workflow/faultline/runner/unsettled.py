@@ -7,12 +7,18 @@ from pathlib import Path
 
 from faultline.auditing.plan import Plan
 from faultline.config.datasets import Dataset
-from faultline.data.datasets import wanted_columns
-from faultline.data.id_columns import IdColumn, id_column, is_id_name, plain_attributes
-from faultline.data.labels import Matcher
-from faultline.data.records import format_of
-from faultline.data.spelling import fold_header
-from faultline.data.splits import is_split_name, training_split
+from faultline.data.cells import fold_header
+from faultline.data.column_roles import (
+    IdColumn,
+    guess_id_column,
+    guess_training_split,
+    is_id_name,
+    is_split_name,
+    plain_attributes,
+)
+from faultline.data.datasets import required_columns
+from faultline.data.labels import LabelMatcher
+from faultline.data.table_formats import format_suffix
 from faultline.data.tables import Table, open_table, read_table
 from faultline.errors import FaultlineError, listing
 
@@ -39,7 +45,7 @@ def refuse_unnamed_ids(plan: Plan, name: str) -> None:
     if samples.id_codes().max() + 1 < len(samples):
         return  # the config's own id groups the rows
     files = next((column for column in table.columns if fold_header(column) == path), None)
-    found = id_column(table, files, [files] if files else [])
+    found = guess_id_column(table, files, [files] if files else [])
     if not (found and found.repeats(table)) and files and dataset.repeated_files != "keep":
         found = IdColumn(files)  # the rows of one file belong together, whatever else does
     if not (found and found.repeats(table)):
@@ -69,7 +75,7 @@ def refuse_training_rows(plan: Plan, audit: str, name: str) -> None:
         return is_split_name(column) and fold_header(column) not in known | chosen
 
     table = _kept_cells(plan, name, is_suspect)
-    if not table or not (split := training_split(table)):
+    if not table or not (split := guess_training_split(table)):
         return
 
     def where(values: list[str]) -> str:
@@ -106,7 +112,7 @@ def refuse_unrecorded_classes(plan: Plan, audit: str, names: list[str]) -> None:
     vocabularies = {
         name: vocabulary
         for name, samples in datasets.items()
-        if (vocabulary := Matcher(samples, decision.outputs).vocabulary())
+        if (vocabulary := LabelMatcher(samples, decision.outputs).vocabulary())
     }
     for name, vocabulary in vocabularies.items():
         alike = [other for other in vocabularies.values() if vocabulary.others <= other.others]
@@ -128,7 +134,7 @@ def _file_of(dataset: Dataset) -> Path | None:
     if dataset.table:
         return Path(dataset.table)
     path = Path(str(dataset.embeddings))
-    return path if format_of(path) in _TABLES_OF_EMBEDDINGS else None
+    return path if format_suffix(path) in _TABLES_OF_EMBEDDINGS else None
 
 
 def _kept_cells(plan: Plan, name: str, is_wanted: Callable[[str], bool]) -> Table | None:
@@ -136,7 +142,7 @@ def _kept_cells(plan: Plan, name: str, is_wanted: Callable[[str], bool]) -> Tabl
     dataset = plan.config.datasets[name]
     if not (path := _file_of(dataset)):
         return None
-    named = wanted_columns(dataset, files=not plan.config.is_bare(name))
+    named = required_columns(dataset, files=not plan.config.is_bare(name))
     header = plan.once(("header", name), lambda: open_table(path, named, dataset.sheet)[0])
     # A name that the header repeats cannot be read, nor set in the config.
     columns = [column for column in header if is_wanted(column) and header.count(column) == 1]

@@ -11,25 +11,69 @@ import select
 import shutil
 import signal
 import socket
+import subprocess
 import sys
+import tempfile
 import threading
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, NoReturn
+from typing import NoReturn
 
-from faultline.runner.running import run_logged, use_one_thread
+from faultline.runner.execution import load_function, run_logged, use_one_thread
+from faultline.runner.messages import WARM
 
-# What jobs would otherwise each import on first use.
-_LAZY = {
+_LONGEST_ADDRESS = 100  # bytes in a socket's path
+# For each library, what jobs would otherwise each import on first use.
+_IMPORTED_ON_USE = {
     "matplotlib": ["matplotlib.backends.backend_agg", "matplotlib.backends.backend_pdf"],
     "pandas": ["pandas.io.formats.csvs", "scipy.stats", "scipy.ndimage"],
     "scipy": ["scipy.special"],
 }
 
 
-def _forked(
-    client: socket.socket, job: tuple[str, str], folder: str, environment: dict[str, Any]
-) -> NoReturn:
+@dataclass(frozen=True)
+class _Request:
+    """As `python -m faultline.runner` sends it."""
+
+    log: str
+    threads: str
+    folder: str
+    environment: dict[str, str]
+
+
+@contextmanager
+def kept_warm() -> Iterator[subprocess.Popen[bytes] | None]:
+    """Starts the process. Only on Linux, since macOS's libraries do not survive a fork."""
+    with tempfile.TemporaryDirectory(prefix="faultline-") as folder:  # only its owner can enter
+        address = Path(folder, "jobs")
+        if sys.platform != "linux" or WARM in os.environ or len(bytes(address)) > _LONGEST_ADDRESS:
+            yield None
+            return
+        with socket.socket(socket.AF_UNIX) as listener:
+            listener.bind(str(address))
+            listener.listen(socket.SOMAXCONN)
+            command = [sys.executable, "-P", "-m", "faultline.runner.warm", str(listener.fileno())]
+            process = subprocess.Popen(command, stdin=subprocess.PIPE, pass_fds=[listener.fileno()])
+        os.environ[WARM] = str(address)
+        try:
+            with process:  # it ends when its input is closed
+                yield process
+        finally:
+            del os.environ[WARM]
+
+
+def _import_for(request: _Request) -> None:
+    importlib.import_module("pydantic.validate_call_decorator")
+    with suppress(Exception):  # the job meets the same error, and logs it
+        load_function(Path(request.folder, request.log))
+        for library in _IMPORTED_ON_USE.keys() & sys.modules:
+            for module in _IMPORTED_ON_USE[library]:
+                importlib.import_module(module)
+
+
+def _run_forked(client: socket.socket, request: _Request) -> NoReturn:
     def end_with_client() -> None:
         with suppress(OSError):
             client.recv(1)
@@ -37,40 +81,37 @@ def _forked(
 
     try:
         signal.signal(signal.SIGCHLD, signal.SIG_DFL)
-        os.chdir(folder)
-        os.environ.update(environment)
+        os.chdir(request.folder)
+        os.environ.update(request.environment)
         gc.enable()
         threading.Thread(target=end_with_client, daemon=True).start()
-        code = run_logged(*job, forked=True)
+        exit_code = run_logged(request.log, request.threads, is_forked=True)
         sys.stdout.flush()
-        client.sendall(bytes([code]))
+        client.sendall(bytes([exit_code]))
     finally:
         os._exit(0)
 
 
-def serve(listener: socket.socket) -> None:
+def _serve(listener: socket.socket) -> None:
     use_one_thread()
     gc.disable()  # what is imported lives on, so looking for garbage in it is wasted
     signal.signal(signal.SIGCHLD, signal.SIG_IGN)  # clients report how their jobs end
     while sys.stdin not in select.select([listener, sys.stdin], [], [])[0]:
         with listener.accept()[0] as client, client.makefile("rb") as lines:
-            if not (request := lines.readline()).endswith(b"\n"):
+            line = lines.readline()
+            if not line.endswith(b"\n"):
                 continue
-            module, job, folder, environment = json.loads(request)
-            importlib.import_module("pydantic.validate_call_decorator")
-            with suppress(Exception):  # the job meets the same error, and logs it
-                importlib.import_module(module)
-                for name in (name for key in _LAZY.keys() & sys.modules for name in _LAZY[key]):
-                    importlib.import_module(name)
+            request = _Request(**json.loads(line))
+            _import_for(request)
             gc.freeze()  # or each job's collector would touch, and so copy, all the libraries
-            if not os.fork():
+            if os.fork() == 0:
                 listener.close()
-                _forked(client, job, folder, environment)
+                _run_forked(client, request)
 
 
 if __name__ == "__main__":
     inherited = socket.socket(fileno=int(sys.argv[1]))
     with suppress(KeyboardInterrupt):
-        serve(inherited)
+        _serve(inherited)
     shutil.rmtree(Path(inherited.getsockname()).parent, ignore_errors=True)  # if the run was killed
     os._exit(0)  # the launcher waits for this process, and unloading the libraries is slow

@@ -5,8 +5,7 @@ from typing import Any
 
 from faultline.cli.init import roles
 from faultline.cli.init.draft import Draft
-from faultline.data.id_columns import plain_attributes
-from faultline.data.splits import is_split_name, training_split
+from faultline.data.column_roles import guess_training_split, is_split_name, plain_attributes
 from faultline.errors import FaultlineError, listing
 
 _OWN = ("root", "suffix", "where", "part", "sheet")  # these say nothing of another table
@@ -49,7 +48,7 @@ def candidate_keys(draft: Draft, path: Path) -> dict[str, Any]:
         columns["id"], keys["id_pattern"] = roles.id_keys(table, columns.get("path"), taken)
     bins = {name: cuts for name, cuts in like.bins.items() if name in subgroups}
     # What was said of the reference's splits goes for a candidate's that are just as unclear.
-    split = training_split(table, labels)
+    split = guess_training_split(table, labels)
     where = roles.held_out(roles.training_rows(table, like.where, labels))
     if split and not where:
         where = {

@@ -11,18 +11,16 @@ from faultline.cli.init.trials import try_on_labels
 from faultline.cli.init.writing import config_text, file_name
 from faultline.config.datasets import Dataset
 from faultline.config.schema import overlaid
-from faultline.data.availability import unavailable
+from faultline.data.availability import find_unavailable
+from faultline.data.column_roles import Split, plain_attributes
 from faultline.data.datasets import read_samples
-from faultline.data.folders import split_named
-from faultline.data.id_columns import plain_attributes
+from faultline.data.folders import canonical_split
 from faultline.data.samples import Samples
-from faultline.data.splits import Split
 from faultline.data.tables import Table
 from faultline.errors import FaultlineError, listing
-from faultline.models.decision import Decision
+from faultline.models.decision import Decision, reading_remarks
 from faultline.models.graph import Graph
-from faultline.models.remarks import reading_remarks
-from faultline.models.shipped import Shipped, onnx_file
+from faultline.models.shipped import ShippedSettings, find_onnx_file
 from faultline.models.spec import ModelSpec
 
 _TOPICS = {"classes": "Classes", "preprocess": "Preprocessing", "multi_label": "Multi-label"}
@@ -48,7 +46,7 @@ def init(
     split = roles.training_rows(whole, draft.set_dataset.get("where", {}), [str(label)])
     if split:
         draft.dataset["where"] = roles.held_out(split)
-    elif split_named(table.stem) == "train":
+    elif canonical_split(table.stem) == "train":
         draft.notes["Rows"] = f"all of {table.name}. The model must have been fitted on other data."
     if names := labelling.given_classes(classes):
         draft.model["classes"], draft.notes["Classes"] = names, "as given."
@@ -88,7 +86,7 @@ def _training_data(draft: Draft, split: Split) -> dict[str, dict[str, Any]]:
     keys |= {"columns": draft.columns, "where": {split.column: split.training}}
     called = "path" in draft.model
     samples = read_samples(Dataset.model_validate(keys), files=called)
-    absent = unavailable(samples, decode=False) if called else {}
+    absent = find_unavailable(samples, decode=False) if called else {}
     if len(absent) == len(samples):
         draft.notes["Rows"] = "those of the training split are left out, and have no files here."
         return {}
@@ -97,8 +95,8 @@ def _training_data(draft: Draft, split: Split) -> dict[str, dict[str, Any]]:
 
 
 def _with_model(draft: Draft, table: Table, model: Path, label: str | None) -> ModelSpec:
-    graph, spec = Graph(Path(onnx_file(model.as_posix()))), None
-    shipped = Shipped(graph.path.as_posix())
+    graph, spec = Graph(Path(find_onnx_file(model.as_posix()))), None
+    shipped = ShippedSettings(graph.path.as_posix())
     draft.model = overlaid(shipped.keys, draft.model) | {"path": graph.path.as_posix()}
     for key, source in shipped.sources.items():
         draft.notes.setdefault(_TOPICS[key], f"from {source}.")

@@ -13,17 +13,17 @@ from faultline.cli.check import THREADS
 from faultline.cli.init import roles
 from faultline.cli.init.draft import Draft
 from faultline.config.schema import overlaid
-from faultline.data.availability import unavailable
+from faultline.data.availability import find_unavailable
+from faultline.data.cells import fold_header
 from faultline.data.images import decode_image, open_image
-from faultline.data.pixel_scale import USUAL_RANGES, DeepImage, Range
+from faultline.data.pixels import USUAL_RANGES, DeepImage, Range
 from faultline.data.samples import Samples
 from faultline.data.sounds import is_sound, read_sound
-from faultline.data.spelling import fold_header
 from faultline.data.tables import Table
 from faultline.errors import FaultlineError, listing
-from faultline.models.describe import describe, score_output
+from faultline.models.describe import describe, find_score_output
 from faultline.models.graph import Graph
-from faultline.models.row_input import columns_named, order_question, takes_rows, width
+from faultline.models.row_input import match_columns, order_question, port_width, takes_rows
 from faultline.models.spec import ModelSpec
 from faultline.models.text_input import MASK
 
@@ -64,15 +64,15 @@ def find_samples(draft: Draft, table: Table, graph: Graph, label: str | None) ->
 
 def _features(table: Table, graph: Graph, label: str | None) -> list[str]:
     ports, names = graph.inputs, [name for name in table.columns if name != label]
-    if all(width(port) == 1 for port in ports):
-        if all(found := columns_named(ports, names)):
+    if all(port_width(port) == 1 for port in ports):
+        if all(found := match_columns(ports, names)):
             return list(map(str, found))
         if len(ports) > 1:
             lacking = [port.name for port, name in zip(ports, found, strict=True) if not name]
             raise FaultlineError(
                 f"{table.path} lacks the model's input(s) {listing(lacking)}. Add them."
             )
-    count = sum(width(port) or 0 for port in ports)
+    count = sum(port_width(port) or 0 for port in ports)
     unpredicted = [name for name in names if not roles.PREDICTED.search(fold_header(name))]
     unnumbered = [n for n in unpredicted if not roles.is_bookkeeping(n) or roles.is_time(n)]
     for own in (roles.plain_features(table, [str(label)]), unnumbered, unpredicted):
@@ -93,7 +93,7 @@ def readable(samples: Samples, most: int) -> Samples:
     rows = [i for i in range(len(samples)) if not samples.labels or samples.labels[i]]
     rows = [rows[i * len(rows) // most] for i in range(most)] if len(rows) > most else rows
     spread = samples.take(rows)
-    broken = unavailable(spread, decode=True, threads=THREADS)
+    broken = find_unavailable(spread, decode=True, threads=THREADS)
     if len(broken) == len(spread):
         raise FaultlineError(
             f"{spread.place(0)}: {spread.sources[0]}: {broken[0]}. Check the files."
@@ -147,7 +147,7 @@ def _guess_pixel_range(draft: Draft, samples: Samples) -> bool:
 
 def check_output(draft: Draft, graph: Graph) -> None:
     try:
-        score_output(graph, draft.model_keys.get("output"))
+        find_score_output(graph, draft.model_keys.get("output"))
     except FaultlineError as error:
         raise FaultlineError(f"{graph.path}: {str(error).rstrip('.')}. {_HOW}") from error
 

@@ -5,11 +5,10 @@ from pathlib import Path
 
 from faultline.cli.init import roles
 from faultline.cli.init.draft import Draft
-from faultline.data.classes import read_classes, told_apart
-from faultline.data.flags import flag
-from faultline.data.labels import NO_CLASS, listed_names
-from faultline.data.spelling import fold, fold_header
-from faultline.data.tables import Table, locate
+from faultline.data.cells import fold, fold_header
+from faultline.data.label_formats import flag_meaning, make_names_unique, read_classes, split_label
+from faultline.data.labels import NO_CLASS_LABELS
+from faultline.data.tables import Table, locate_columns
 from faultline.errors import FaultlineError, listing
 
 _NAMES = ("class name", "label name", "name")
@@ -17,14 +16,16 @@ _NAMES = ("class name", "label name", "name")
 
 def given_classes(given: list[str] | None) -> list[str]:
     return (
-        read_classes(Path(given[0]), None) if given and len(given) == 1 else told_apart(given or [])
+        read_classes(Path(given[0]), None)
+        if given and len(given) == 1
+        else make_names_unique(given or [])
     )
 
 
 def label_column(table: Table, label: str | None) -> str | None:
     if not label:
         return roles.named(table, roles.LABELS)
-    return list(table.columns)[locate(table.path, list(table.columns), [label])[label]]
+    return list(table.columns)[locate_columns(table.path, list(table.columns), [label])[label]]
 
 
 def find_labels(
@@ -77,7 +78,7 @@ def _likeliest(table: Table, taken: list[str], names: list[str], count: int) -> 
     fitting = [
         name
         for name in others
-        if words & {fold_header(part) for value in values[name] for part in listed_names(value)}
+        if words & {fold_header(part) for value in values[name] for part in split_label(value)}
     ] or [name for name in others if len(values[name]) == count or not count]
     if len(fitting) != 1 and others:
         raise FaultlineError(
@@ -97,7 +98,9 @@ def name_classes(draft: Draft, table: Table, count: int, *, exclusive: bool) -> 
         draft.model["multi_label"] = True
         draft.notes["Multi-label"] = "some samples have several classes, or none."
     if draft.checked_model().multi_label:
-        cells = sorted({n for cell in cells for n in listed_names(cell) if fold(n) not in NO_CLASS})
+        cells = sorted(
+            {n for cell in cells for n in split_label(cell) if fold(n) not in NO_CLASS_LABELS}
+        )
     if "0" in map(fold, cells):
         cells = [cell for cell in cells if fold(cell) != "-1"]
     count = max(count or len(names or parts or cells), 2)
@@ -132,7 +135,7 @@ def name_classes(draft: Draft, table: Table, count: int, *, exclusive: bool) -> 
 
 
 def _has_several_ones(table: Table, parts: list[str]) -> bool:
-    rows = set(zip(*(map(flag, table.columns[part]) for part in parts), strict=True))
+    rows = set(zip(*(map(flag_meaning, table.columns[part]) for part in parts), strict=True))
     return any(row.count("positive") != 1 for row in rows if set(row) != {"blank"})
 
 
@@ -140,7 +143,7 @@ def _lists_classes(cells: list[str], names: list[str], count: int) -> bool:
     if not names and len(cells) == count:  # one for each output, whatever signs they hold
         return False
     foreign = (cell for cell in cells if fold(cell) not in map(fold, names))
-    return any(len(listed_names(cell)) != 1 or fold(cell) == "no finding" for cell in foreign)
+    return any(len(split_label(cell)) != 1 or fold(cell) == "no finding" for cell in foreign)
 
 
 def _position_names(table: Table, label: str | None, count: int) -> list[str]:
@@ -149,7 +152,7 @@ def _position_names(table: Table, label: str | None, count: int) -> list[str]:
         cells = zip(table.columns[label], table.columns[column], strict=True)
         pairs = {(fold(a), b) for a, b in cells if a and b}
         if set(Counter(a for a, _ in pairs).values()) == {1}:
-            return told_apart([dict(pairs).get(str(i), f"class {i}") for i in range(count)])
+            return make_names_unique([dict(pairs).get(str(i), f"class {i}") for i in range(count)])
     if label and count == 2 and fold_header(label) not in roles.LABELS:
         return [f"not {label}", label]
     return list(map(str, range(count)))

@@ -7,8 +7,8 @@ import numpy as np
 from faultline.arrays import Array
 from faultline.cli.init import roles
 from faultline.cli.init.draft import Draft
+from faultline.data.cells import fold, fold_header, parse_number
 from faultline.data.features import is_numeric
-from faultline.data.spelling import fold, fold_header, number
 from faultline.data.tables import Table
 from faultline.errors import FaultlineError, listing
 
@@ -16,7 +16,9 @@ _SCORE = re.compile(r"\b(p|pred\w*|prob\w*|logits?|scores?|conf\w*|y ?hat|risk|c
 
 
 def _numbers(table: Table, name: str) -> Array:
-    return np.array([number(cell) if is_numeric(cell) else np.nan for cell in table.columns[name]])
+    return np.array(
+        [parse_number(cell) if is_numeric(cell) else np.nan for cell in table.columns[name]]
+    )
 
 
 def prediction_columns(

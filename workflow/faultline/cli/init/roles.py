@@ -7,13 +7,23 @@ from typing import Any
 
 import numpy as np
 
-from faultline.data.features import holds_numbers, is_numeric
-from faultline.data.flags import flag
-from faultline.data.folders import holds_masks, sample_suffixes
-from faultline.data.id_columns import IdColumn, id_column, is_id_name
-from faultline.data.locating import Locator, exists
-from faultline.data.spelling import SPREADSHEET_ERRORS, fold, fold_header, number, unify
-from faultline.data.splits import Split, training_split
+from faultline.data.cells import (
+    SPREADSHEET_ERRORS,
+    fold,
+    fold_header,
+    parse_number,
+    unify_spellings,
+)
+from faultline.data.column_roles import (
+    IdColumn,
+    Split,
+    guess_id_column,
+    guess_training_split,
+    is_id_name,
+)
+from faultline.data.features import is_numeric, is_numeric_column
+from faultline.data.folders import FileLocator, is_existing_file, is_mask_folder, sample_suffixes
+from faultline.data.label_formats import flag_meaning
 from faultline.data.tables import Table, read_table
 from faultline.errors import FaultlineError, listing
 
@@ -67,12 +77,12 @@ def named(table: Table, names: Sequence[str]) -> str | None:
 
 
 def values_of(table: Table, column: str) -> list[str]:
-    return sorted(set(unify(table.columns[column])) - {"", *SPREADSHEET_ERRORS})
+    return sorted(set(unify_spellings(table.columns[column])) - {"", *SPREADSHEET_ERRORS})
 
 
 def flag_columns(table: Table) -> list[str]:
     """Those of 1 and 0, perhaps with -1 and blanks."""
-    return [n for n, cells in table.columns.items() if all(map(flag, set(cells)))]
+    return [n for n, cells in table.columns.items() if all(map(flag_meaning, set(cells)))]
 
 
 def is_bookkeeping(name: str) -> bool:
@@ -93,7 +103,9 @@ def file_keys(table: Table, given: dict[str, Any]) -> tuple[str, dict[str, str]]
     """The column that names the files, and the `root` and `suffix` that lead to them."""
     root = table.path if table.path.is_dir() else Path(given.get("root", table.path.parent))
     chosen, suffix = given.get("columns", {}).get("path"), given.get("suffix", "")
-    names = [name for name in table.columns if not holds_masks(name.lower().removesuffix("_path"))]
+    names = [
+        name for name in table.columns if not is_mask_folder(name.lower().removesuffix("_path"))
+    ]
     names = [name for name in names if not chosen or fold_header(name) == fold_header(chosen)]
     cells = {
         name: [
@@ -102,14 +114,16 @@ def file_keys(table: Table, given: dict[str, Any]) -> tuple[str, dict[str, str]]
         for name in names
     }
     for name in names:
-        if any(exists(root / cell) for cell in cells[name][:20]):
+        if any(is_existing_file(root / cell) for cell in cells[name][:20]):
             return name, {}
-    locator, found = Locator(table.path, root), {}
+    locator, found = FileLocator(table.path, root), {}
     # A column of a few values, such as grades, may match numbered files by chance.
     for name in (name for name in names if len(set(cells[name])) >= len(table.rows) / 20):
         if len(set(cells[name])) > _MOST_VALUES or len(set(cells[name])) == len(table.rows):
             pairs = set(zip(cells[name], locator.paths(cells[name], []), strict=True))
-            found[name] = {cell: path for cell, path in pairs if cell and exists(Path(path))}
+            found[name] = {
+                cell: path for cell, path in pairs if cell and is_existing_file(Path(path))
+            }
     best = max(
         found, key=lambda name: (len(found[name]), not is_numeric(cells[name][0])), default=""
     )
@@ -157,7 +171,7 @@ def id_keys(
     table: Table, path: str | None, taken: Collection[str]
 ) -> tuple[str | None, str | None]:
     """The column that says which rows belong together, and the pattern of the id within it."""
-    found = id_column(table, path, taken)
+    found = guess_id_column(table, path, taken)
     if path and not (found and found.repeats(table)) and IdColumn(path).repeats(table):
         return path, None
     return (found.name, found.pattern) if found else (None, None)
@@ -189,7 +203,7 @@ def subgroup_keys(
             and values[_MOST_VALUES:]
             and all(map(is_numeric, values))
         ):
-            thirds = np.nanquantile(list(map(number, table.columns[name])), [1 / 3, 2 / 3])
+            thirds = np.nanquantile(list(map(parse_number, table.columns[name])), [1 / 3, 2 / 3])
             step = 5 if np.ptp(thirds) >= 5 else 1 if np.ptp(thirds) >= 1 else 0
             if step:
                 bins[name] = sorted({step * round(cut / step) for cut in thirds})
@@ -212,7 +226,7 @@ def subgroup_keys(
 
 def training_rows(table: Table, chosen: Collection[str], taken: Collection[str]) -> Split | None:
     """`chosen` are the columns of a `where` that was given, which settles an unclear split."""
-    split = training_split(table, taken)
+    split = guess_training_split(table, taken)
     if not split or (split.training and split.others):
         return split
     if fold_header(split.column) in map(fold_header, chosen):
@@ -239,4 +253,4 @@ def plain_features(table: Table, taken: Collection[str]) -> list[str]:
     """The columns of numbers or categories that describe a row."""
     own = (n for n in table.columns if n not in taken and not PREDICTED.search(fold_header(n)))
     kinds = {name: set(table.columns[name]) for name in own if not is_bookkeeping(name)}
-    return [name for name, cells in kinds.items() if len(cells) <= 100 or holds_numbers(cells)]
+    return [name for name, cells in kinds.items() if len(cells) <= 100 or is_numeric_column(cells)]

@@ -13,13 +13,13 @@ from faultline.cli.check import THREADS
 from faultline.cli.init.draft import Draft
 from faultline.cli.init.inputs import PIXEL_RANGE, readable
 from faultline.config.inputs import PixelRange
-from faultline.data.pixel_scale import USUAL_RANGES, UnsettledScale
+from faultline.data.pixels import USUAL_RANGES, PixelRangeError
 from faultline.data.samples import Samples
 from faultline.models.audio_input import AudioInput
 from faultline.models.decision import Decision
 from faultline.models.describe import describe
-from faultline.models.extraction import extract
 from faultline.models.image_input import ImageInput
+from faultline.models.inference import extract
 from faultline.models.spec import ModelSpec
 from faultline.stages.performance.conventions import CONFIGURED, Trial, advice, rank_conventions
 
@@ -115,7 +115,7 @@ def _try_pixel_ranges(
     guessed = _right(spec, decision, samples)
     right: dict[PixelRange, Array] = {}
     for pixel_range in (other for other in others if other != form.pixel_range):
-        with suppress(UnsettledScale):  # some values lie outside it
+        with suppress(PixelRangeError):  # some values lie outside it
             changed = replace(spec, input=replace(form, pixel_range=pixel_range))
             right[pixel_range] = _right(changed, decision, samples)
     best = max(right, key=lambda pixel_range: right[pixel_range].mean(), default=None)

@@ -10,7 +10,7 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from faultline.cli.init.draft import Draft
 from faultline.cli.init.trials import seconds_a_call
-from faultline.config.models import Preprocess
+from faultline.config.inputs import Preprocessing
 from faultline.data.samples import Samples
 from faultline.models.image_input import ImageInput
 from faultline.models.row_input import RowInput
@@ -39,7 +39,7 @@ def config_text(
         # A default is written too if it was set, or the files beside the model would overrule it.
         given = model.preprocess.model_dump(exclude_unset=True)
         values = {key: getattr(form, key) for key in _ALWAYS} | given
-        preprocess = {key: values[key] for key in Preprocess.model_fields if key in values}
+        preprocess = {key: values[key] for key in Preprocessing.model_fields if key in values}
     perturbations = []
     if isinstance(form, RowInput):
         blanks = any(column.takes_blanks for column in form.columns)

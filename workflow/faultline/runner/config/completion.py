@@ -53,12 +53,12 @@ def _reads_rows(model: Model, columns: Columns) -> bool:
     if not columns.features or "preprocess" in model.model_fields_set:
         return False
     from faultline.models.graph import Graph  # onnx is slow to import
-    from faultline.models.row_input import takes_rows, width
+    from faultline.models.row_input import port_width, takes_rows
 
     pathless = "path" not in columns.model_fields_set or not columns.path
     with suppress(FaultlineError):  # reported with the model's other problems
         ports = Graph(Path(str(model.path))).inputs
-        fitting = len(ports) > 1 or width(ports[0]) == len(columns.features)
+        fitting = len(ports) > 1 or port_width(ports[0]) == len(columns.features)
         return takes_rows(ports) and (fitting or pathless)
     return pathless
 
@@ -68,11 +68,11 @@ def _with_shipped(model: Model) -> Model:
     path = str(model.path)
     if model.classes and not (path.startswith(HUB_PREFIX) or Path(path).exists()):
         return model  # the run builds it, or it is reported with the other missing files
-    from faultline.models.shipped import Shipped, onnx_file  # onnx is slow to import
+    from faultline.models.shipped import ShippedSettings, find_onnx_file  # onnx is slow to import
 
-    own = model.model_dump(exclude_unset=True) | {"path": onnx_file(path)}
+    own = model.model_dump(exclude_unset=True) | {"path": find_onnx_file(path)}
     tokenizer = model.text.tokenizer if model.text else ""
-    shipped = Shipped(own["path"], tokenizer, with_classes=not model.classes)
+    shipped = ShippedSettings(own["path"], tokenizer, with_classes=not model.classes)
     if stated := _INPUTS & set(own):
         for other_kind in _INPUTS - stated:
             shipped.keys.pop(other_kind, None)
@@ -94,7 +94,7 @@ def _with_shipped(model: Model) -> Model:
             f"what comes with {model.path} does not fit: {'.'.join(map(str, fault['loc']))}: "
             f"{fault['msg']}. Set that key yourself."
         ) from error
-    whole.remarks.extend(shipped.remarks_beside(own))
+    whole.remarks.extend(shipped.source_remarks(own))
     return whole
 
 

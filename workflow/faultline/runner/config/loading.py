@@ -10,14 +10,25 @@ from faultline.config.section import Section
 from faultline.errors import FaultlineError, suggestion
 from faultline.runner.config.completion import complete
 from faultline.runner.config.references import reference_problems, undefined_names
-from faultline.runner.config.schema import Config
+from faultline.stages.config import Config
+
+STUDIES_KEY = "experiments"  # which a checkout's Snakefile reads
+
+
+def _without_studies(raw: Mapping[str, Any]) -> dict[str, Any]:
+    keys = {key: value for key, value in raw.items() if key != STUDIES_KEY}
+    if isinstance(quick_keys := keys.get("if_quick"), Mapping) and STUDIES_KEY in quick_keys:
+        keys["if_quick"] = _without_studies(quick_keys) or {"quick": True}
+    return keys
 
 
 def parse_config(raw: Mapping[str, Any], source: str = "config") -> Config:
     """The checked config, or an error that lists every problem."""
     try:
-        config = Config.model_validate(raw)
+        config = Config.model_validate(_without_studies(raw))
         problems = list(complete(config)) or list(reference_problems(config))
+        if not config.audits and STUDIES_KEY not in raw:
+            problems.insert(0, "audits: missing. Add it; config/README.md says what it holds.")
     except ValidationError as error:
         problems = list(dict.fromkeys(explained(error)))
     if problems:
@@ -30,7 +41,7 @@ def salvage(raw: Mapping[str, Any]) -> tuple[Config | None, list[str]]:
 
     With it, `faultline check` can go on to the files that a faulty config names.
     """
-    rest = copy.deepcopy(dict(raw))
+    rest = copy.deepcopy(_without_studies(raw))
     for _ in range(4):  # dropping a required key shows as a new fault, one level up
         try:
             config = Config.model_validate(rest)

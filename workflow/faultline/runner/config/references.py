@@ -4,16 +4,11 @@ from collections.abc import Iterator, Mapping
 
 from faultline.config.scope import Scope
 from faultline.errors import suggestion
-from faultline.runner.config.schema import Config
 from faultline.stages import all_stages
+from faultline.stages.config import Config
 
 
 def reference_problems(config: Config) -> Iterator[str]:
-    if not config.audits and not config.experiments.chosen():
-        yield "audits: missing. Add it; config/README.md says what it holds."
-    for name in config.audits.keys() & config.experiments.chosen():
-        yield f"audits.{name}: the experiment writes to this folder. Rename the audit."
-    yield from _shift_experiment(config)
     yield from undefined_names(config)
     for name, model in config.models.items():
         if model.train and (dataset := config.datasets.get(used := model.train.dataset)):
@@ -44,27 +39,11 @@ def undefined_names(config: Config) -> Iterator[str]:
 def _undefined_in(scope: Scope) -> Iterator[str]:
     audit, config = scope.audit, scope.config
     datasets = [("reference", audit.reference), *(("candidates", one) for one in audit.candidates)]
-    models = [("model", audit.model), ("report.compare", audit.report.compare)]
-    models.append(("compare", audit.compare.model if audit.compare else None))
+    models = [("model", audit.model), ("compare", audit.compared_model)]
     datasets += audit.named_datasets().items()
     for named, known in ((datasets, config.datasets), (models, config.models)):
         for key, name in named:
             yield from _unknown(f"audits.{scope.name}.{key}", name, known) if name else ()
-
-
-def _shift_experiment(config: Config) -> Iterator[str]:
-    if not (experiment := config.experiments.shift):
-        return
-    if not config.audits and not experiment.folder:
-        yield "experiments.shift: needs `audits` to test, or a `folder` of embeddings."
-    for name in (name for name, audit in config.audits.items() if not audit.candidates):
-        yield f"audits.{name}: the shift experiment needs `candidates` in every audit."
-    if experiment.ablation:
-        yield from _unknown("experiments.shift.ablation", experiment.ablation, config.audits)
-        audit = config.audits.get(experiment.ablation)
-        first = config.datasets.get(audit.candidates[0]) if audit and audit.candidates else None
-        if first and not first.columns.label:
-            yield "experiments.shift.ablation: the audit's first candidate needs `columns.label`."
 
 
 def _unknown(key: str, name: str, known: Mapping[str, object]) -> Iterator[str]:
@@ -82,7 +61,7 @@ def _unsuited(scope: Scope) -> Iterator[str]:
         [
             audit.model,
             audit.candidates,
-            audit.rival,
+            audit.compared_model,
             audit.require,
             audit.training,
             *(stage.needs(scope) for stage in chosen),

@@ -1,12 +1,16 @@
 from typing import Any
 
 from faultline.auditing.tables import TableFile
-from faultline.models.predictions import Evaluated
+from faultline.models.predictions import PredictionFiles
 from faultline.stages.comparison.paired import changed, decide, differences
 
 
 def compare_models(
-    evaluated: Evaluated, rival: Evaluated, margin: float, table: TableFile, samples: TableFile
+    evaluated: PredictionFiles,
+    rival: PredictionFiles,
+    margin: float,
+    table: TableFile,
+    samples: TableFile,
 ) -> None:
     rows: list[list[Any]] = []
     listed: list[list[Any]] = []

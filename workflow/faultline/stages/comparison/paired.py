@@ -8,7 +8,7 @@ import pandas as pd
 
 from faultline.arrays import Array
 from faultline.auditing.grading import FAMILY_LEVEL
-from faultline.models.outcomes import Outcomes, sides
+from faultline.models.outcomes import Outcomes, one_vs_rest_scores
 from faultline.models.predictions import Predictions
 from faultline.stats.metrics import balancing_weights, roc_auc
 from faultline.stats.multiple_testing import discoveries
@@ -42,7 +42,9 @@ def differences(
                 said == truth, rival == truth, ids, balancing_weights(truth)
             ),
         }
-        area, other = (roc_auc(sides(tasks, rows), first.ids[rows]) for tasks in (ours, theirs))
+        area, other = (
+            roc_auc(one_vs_rest_scores(tasks, rows), first.ids[rows]) for tasks in (ours, theirs)
+        )
         if area and other:
             interval, *p_values = area.compare(other)
             whole["auc"] = [area.value, other.value, *interval, *p_values]

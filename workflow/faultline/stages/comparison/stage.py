@@ -1,17 +1,23 @@
 from collections.abc import Iterator
 
+from faultline.auditing import grading
+from faultline.auditing.findings import FindingKind
 from faultline.auditing.stage import Stage, Table, with_interval
 from faultline.config.scope import Scope
+from faultline.deferred import deferred_imports
+
+with deferred_imports():
+    from faultline.stages.comparison.findings import findings
+    from faultline.stages.comparison.section import section
 
 
 def _problems(scope: Scope) -> Iterator[str]:
     audit, config = scope.audit, scope.config
-    if not (rival := audit.rival):
+    if not (rival := audit.compared_model):
         return
-    key, other = "compare" if audit.compare else "report.compare", config.models[rival]
-    if audit.report.compare not in (None, rival):
-        yield "compare: `report.compare` names another model. Remove that."
-    elif not scope.scored:
+    key = "compare"
+    other = config.models[rival]
+    if not scope.scored:
         yield f"{key}: needs a model's predictions. Add `model`, or remove `{key}`."
     elif (other.classes, bool(other.multi_label)) != (
         scope.model.classes,
@@ -31,12 +37,14 @@ def _problems(scope: Scope) -> Iterator[str]:
         )
 
 
+REGRESSION = FindingKind(name="regression", question="good", priority=100, grade=grading.regression)
+
 STAGE = Stage(
     name="comparison",
     topic="Comparison with another model",
     question="good",
     first=True,
-    needs=lambda scope: "" if scope.audit.rival else "`compare`",
+    needs=lambda scope: "" if scope.audit.compared_model else "`compare`",
     problems=_problems,
     outputs=[
         Table(
@@ -50,6 +58,7 @@ STAGE = Stage(
             "dataset:text row source:text label:text predicted:text compare_predicted:text change",
         ),
     ],
-    findings="findings:findings",
-    section="section:section",
+    kinds=[REGRESSION],
+    findings=findings,
+    section=section,
 )

@@ -3,7 +3,7 @@
 import numpy as np
 
 from faultline.arrays import Array
-from faultline.models.logits import log_sum
+from faultline.models.predictions import row_logsumexp
 from faultline.stats.intervals import UNKNOWN, Estimate
 from faultline.stats.proportions import proportion_interval
 
@@ -12,7 +12,7 @@ def log_odds(logits: Array) -> Array:
     """Of the predicted class. They rank samples as its probability does, and do not saturate."""
     others = logits.copy()
     others[np.arange(len(logits)), logits.argmax(axis=1)] = -np.inf
-    return logits.max(axis=1) - log_sum(others)
+    return logits.max(axis=1) - row_logsumexp(others)
 
 
 def thresholded_confidence(

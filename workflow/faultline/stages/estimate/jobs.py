@@ -5,13 +5,13 @@ import numpy as np
 
 from faultline.auditing.grading import CLEAR_SHIFT, TRUSTED_WITHIN
 from faultline.auditing.tables import TableFile
-from faultline.models.predictions import Evaluated
+from faultline.models.predictions import PredictionFiles
 from faultline.stages.estimate.assumptions import largest_gain, stopped_answering
 from faultline.stages.estimate.rows import estimate_row, with_windows
 
 
 def estimate(
-    evaluated: Evaluated, reference: str, embedding: str, sizes: Path, embeddings: list[Path],
+    evaluated: PredictionFiles, reference: str, embedding: str, sizes: Path, embeddings: list[Path],
     mixes: list[TableFile], windows: list[TableFile], table: TableFile, assumptions: TableFile,
 ) -> None:  # fmt: skip
     """`sizes` has the effect size of each candidate that can be estimated. `mixes` has the shift

@@ -6,8 +6,7 @@ import numpy as np
 import pandas as pd
 
 from faultline.arrays import Array
-from faultline.models.logits import by_row
-from faultline.models.predictions import Predictions
+from faultline.models.predictions import Predictions, apply_by_row
 from faultline.stages.estimate.confidence import log_odds, thresholded_confidence
 from faultline.stages.estimate.floor import discrepancy
 from faultline.stats.estimation.estimator import AccuracyEstimator, ModelOutputs
@@ -33,7 +32,7 @@ def estimate_row(
     """`x` and `y` are their embeddings."""
     known, seen = np.flatnonzero(old.truth >= 0), new.truth >= 0
     hits = (old.truth == old.predicted)[known]
-    odds = by_row(log_odds, old.logits, known), by_row(log_odds, new.logits)
+    odds = apply_by_row(log_odds, old.logits, known), apply_by_row(log_odds, new.logits)
     by_confidence = thresholded_confidence(odds[0], hits, old.ids[known], odds[1], new.ids)
     row = {
         "mean_confidence": new.confidence().mean(),

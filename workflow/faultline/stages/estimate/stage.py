@@ -1,4 +1,9 @@
 from faultline.auditing.stage import Stage, Table, with_interval
+from faultline.deferred import deferred_imports
+
+with deferred_imports():
+    from faultline.stages.estimate.section import section
+
 
 _COLUMNS = (
     f"candidate:text {with_interval('estimate')} mean_confidence accuracy effect_size trusted "
@@ -8,6 +13,7 @@ _ASSUMPTIONS = (
     "candidate:text effect_size fits_class_mix class:text reference_share candidate_share "
     f"{with_interval('gain')} stopped tied_share tied_possible {with_interval('tied_excess')}"
 )
+
 
 STAGE = Stage(
     name="estimate",
@@ -19,5 +25,5 @@ STAGE = Stage(
         Table("estimates", _COLUMNS, shareable=True),
         Table("assumptions", _ASSUMPTIONS, shareable=True),
     ],
-    section="section:section",
+    section=section,
 )

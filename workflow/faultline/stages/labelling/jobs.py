@@ -6,12 +6,12 @@ import pandas as pd
 
 from faultline.arrays import Array
 from faultline.auditing.tables import TableFile, write_result
-from faultline.data.identity import spelled_key
+from faultline.data.cells import fold
+from faultline.data.identity import format_key
 from faultline.data.samples import load_samples
-from faultline.data.sheets import VERSIONS
-from faultline.data.spelling import fold
+from faultline.data.sheets import SHEET_VERSIONS
 from faultline.errors import FaultlineError, listing
-from faultline.models.predictions import Evaluated, Predictions
+from faultline.models.predictions import PredictionFiles, Predictions
 from faultline.stages.labelling.config import Labelling
 from faultline.stages.labelling.design import DIMENSIONS, draw, sample_of
 from faultline.stages.labelling.guessing import chances_right
@@ -76,7 +76,7 @@ def _conflicts(
 
 
 def measure_labels(
-    evaluated: Evaluated, settings: Labelling, task: str, embedding: str, seed: int,
+    evaluated: PredictionFiles, settings: Labelling, task: str, embedding: str, seed: int,
     labels: dict[int, str], embeddings: list[Path], request: Path, samples: TableFile,
     table: TableFile, verdicts: TableFile, conflicts: TableFile,
 ) -> None:  # fmt: skip
@@ -149,8 +149,8 @@ def write_sheet(
         "source": [data.name(wanted.index) for wanted in waiting],
         "label": "",
         "dataset": dataset,
-        "key": [spelled_key(wanted.key) for wanted in waiting],
-        "format_version": VERSIONS["label"],
+        "key": [format_key(wanted.key) for wanted in waiting],
+        "format_version": SHEET_VERSIONS["label"],
     }
     if data.ids:
         columns["id"] = [data.ids[wanted.index] for wanted in waiting]

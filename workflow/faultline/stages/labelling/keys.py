@@ -14,11 +14,11 @@ import numpy as np
 
 from faultline.arrays import Array
 from faultline.data.identity import (
-    Descriptions,
-    describe,
-    indistinguishable,
+    Fingerprints,
+    fingerprint_samples,
+    indistinguishable_groups,
     key_remedy,
-    match,
+    match_samples,
     sample_keys,
 )
 from faultline.data.samples import Samples
@@ -31,7 +31,7 @@ _MOST_GUESSED_FEATURES = 40
 
 
 def refuse_indistinguishable(samples: Samples, dataset: str, unlabelled: Array) -> None:
-    for group in indistinguishable(describe(samples)):
+    for group in indistinguishable_groups(fingerprint_samples(samples)):
         if unlabelled[group].any():
             rows = listing((samples.rows[index] for index in group), 3)
             raise FaultlineError(
@@ -62,7 +62,7 @@ def register(path: Path, samples: Samples, dataset: str) -> Array:
 
 
 def _roster_of(store: LabelStore, samples: Samples, dataset: str) -> Roster:
-    described = describe(samples)
+    described = fingerprint_samples(samples)
     origin = f"{Path(samples.table).as_posix()}#{samples.identifiers.part}"
     rosters = list(store.rosters().values())[::-1]
     named = [roster for roster in rosters if roster.dataset == dataset]
@@ -73,7 +73,7 @@ def _roster_of(store: LabelStore, samples: Samples, dataset: str) -> Roster:
     for roster in related or rosters:
         # A key names a row within its own dataset. Two sites in one table may both count from 1.
         compared = described if roster.dataset == dataset else replace(described, key="")
-        matches = match(roster.samples, compared)
+        matches = match_samples(roster.samples, compared)
         if related or _is_same_data(roster.samples, len(matches)):
             _adopt(keys, {new: roster.keys[old] for old, new in matches.items()})
     claimed = {key for roster in rosters for key in roster.keys}
@@ -96,7 +96,7 @@ def _adopt(keys: dict[int, int], offered: dict[int, int]) -> None:
     keys.update({i: key for i, key in offered.items() if i not in keys and key not in taken})
 
 
-def _is_same_data(old: Descriptions, matched: int) -> bool:
+def _is_same_data(old: Fingerprints, matched: int) -> bool:
     """Two sites may both count their cases or files from 1, so it takes two columns that each
     tell many rows apart, or one that does and others that do so together."""
     if matched < _SAME_DATA * old.count or not old.cells or old.paths or old.key:

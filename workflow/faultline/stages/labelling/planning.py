@@ -6,9 +6,9 @@ from pathlib import Path
 from faultline.auditing.plan import Plan
 from faultline.auditing.stage import Preview
 from faultline.config.scope import Scope
-from faultline.data.identity import spelled_key
-from faultline.data.sheets import Entry, refuse_filled
-from faultline.data.spelling import fold
+from faultline.data.cells import fold
+from faultline.data.identity import format_key
+from faultline.data.sheets import SheetLine, refuse_to_overwrite
 from faultline.errors import FaultlineError, listing
 from faultline.models.spec import ModelSpec
 from faultline.stages.labelling.config import Labelling
@@ -40,16 +40,16 @@ def preview(plan: Plan, scope: Scope, _: ModelSpec | None) -> Preview:
 
 
 def _refuse_filled_sheets(plan: Plan, scope: Scope, labels: dict[int, str]) -> None:
-    spelled = {spelled_key(key): label for key, label in labels.items()}
+    spelled = {format_key(key): label for key, label in labels.items()}
     remedy = "Take its labels in with `faultline import`, and then delete it."
 
-    def kept(entry: Entry) -> bool:
+    def kept(entry: SheetLine) -> bool:
         stored = spelled.get(entry.cells.get("key", ""))
         return stored is not None and fold(stored or "cannot tell") == fold(entry.cells["label"])
 
     for name in scope.scored_candidates:
         sheet = Path(plan.layout.results, scope.name, "labelling", f"{name}.csv")
-        refuse_filled(sheet, "label", remedy, kept)
+        refuse_to_overwrite(sheet, "label", remedy, kept)
 
 
 def _lost_keys(plan: Plan, path: Path) -> set[int]:

@@ -1,10 +1,16 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-from faultline.auditing.stage import Handover, Sheet, Stage, Table, with_interval
+from faultline.auditing.stage import CacheFile, Sheet, Stage, Table, with_interval
 from faultline.config.scope import Scope
+from faultline.deferred import deferred_imports
 from faultline.stages.labelling.config import Labelling
 from faultline.stages.labelling.request import FILE
+
+with deferred_imports():
+    from faultline.stages.labelling.findings import findings
+    from faultline.stages.labelling.planning import preview
+    from faultline.stages.labelling.section import section
 
 
 def _problems(scope: Scope) -> Iterator[str]:
@@ -22,6 +28,7 @@ def _problems(scope: Scope) -> Iterator[str]:
 _MEASURES = with_interval(
     "accuracy", "balanced_accuracy", "recall", "specificity", "precision", "npv"
 )
+
 
 STAGE = Stage(
     name="labelling",
@@ -46,9 +53,9 @@ STAGE = Stage(
             shareable=True,
         ),
         Table("label_conflicts", "dataset:text row label:text table_label:text"),
-        Handover(FILE),
+        CacheFile(FILE),
     ],
-    preview="planning:preview",
-    findings="findings:findings",
-    section="section:section",
+    preview=preview,
+    findings=findings,
+    section=section,
 )

@@ -15,7 +15,7 @@ from pydantic import TypeAdapter
 
 from faultline.annotation import database
 from faultline.arrays import Array
-from faultline.data.identity import Descriptions
+from faultline.data.identity import Fingerprints
 
 CANNOT_TELL = ""  # as a label
 _FORMAT_1 = (
@@ -38,7 +38,7 @@ class Roster:
     dataset: str
     origin: str  # its table
     keys: list[int]
-    samples: Descriptions
+    samples: Fingerprints
 
     def only(self, keys: set[int]) -> "Roster":
         kept = [index for index, key in enumerate(self.keys) if key in keys]

@@ -27,7 +27,7 @@ def training_sets(results: Results) -> set[str]:
 
 def missing_records(results: Results) -> list[str]:
     """The files that would say what the model's repairs were fitted on."""
-    file = results.handover(UNKNOWN_REPAIRS)
+    file = results.cache_file(UNKNOWN_REPAIRS)
     repairs = json.loads(file.read_bytes()) if file else []
     return [record_file(repair).as_posix() for repair in repairs]
 

@@ -5,8 +5,13 @@ import numpy as np
 
 from faultline.auditing.tables import TableFile
 from faultline.data.samples import load_samples
-from faultline.models.origin import OriginWithFingerprints, origin_of
-from faultline.models.repair_records import RepairRecord, find_record, read_record
+from faultline.models.repair_records import (
+    OriginWithFingerprints,
+    RepairRecord,
+    find_record,
+    read_origin,
+    read_record,
+)
 from faultline.models.spec import load_spec
 from faultline.stages.leakage import REPAIR_DATA
 from faultline.stages.leakage.matches import (
@@ -21,7 +26,7 @@ def _fitted_on(model: Path) -> tuple[RepairRecord, list[str]]:
     """What a model's repairs were fitted on, and the repairs for which that is not known."""
     from faultline.models.graph import Graph  # onnx is slow to import
 
-    origin = origin_of(Graph(model))
+    origin = read_origin(Graph(model))
     assert origin
     if isinstance(origin, OriginWithFingerprints):
         return RepairRecord(samples=origin.samples, ids=origin.ids), []

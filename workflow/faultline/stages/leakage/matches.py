@@ -10,10 +10,15 @@ import scipy
 
 from faultline import limits
 from faultline.arrays import Array
+from faultline.data.cells import comparable_ids
 from faultline.data.samples import Samples
-from faultline.data.spelling import comparable_ids
-from faultline.models.loading import load_sample
-from faultline.models.repair_records import RepairRecord, id_prints, row_prints, sample_prints
+from faultline.models.model_input import load_sample
+from faultline.models.repair_records import (
+    RepairRecord,
+    id_fingerprints,
+    row_fingerprints,
+    sample_fingerprints,
+)
 from faultline.models.spec import Input
 from faultline.parallel import batches
 
@@ -148,13 +153,13 @@ def _distinct(samples: Samples) -> tuple[Array, list[int]]:
 def fitted_by_repair(samples: Samples, record: RepairRecord) -> Iterator[tuple[int, str]]:
     """Positions, and what each shares with the data that a repair of the model was fitted on."""
     every, ids, copies = range(len(samples)), set(record.ids), set(record.samples)
-    same = [one in copies for one in sample_prints(samples, every)]
-    rows = row_prints(samples, every)
+    same = [one in copies for one in sample_fingerprints(samples, every)]
+    rows = row_fingerprints(samples, every)
     if rows and not _rows_recur(rows, record.rows):
         fitted = set(record.rows)
         same = [in_place or row in fitted for in_place, row in zip(same, rows, strict=True)]
     sure = any(same)
-    for index, name in enumerate(id_prints(samples, every)):
+    for index, name in enumerate(id_fingerprints(samples, every)):
         if same[index]:
             yield index, "sample"
         elif samples.ids and name in ids:

@@ -4,8 +4,7 @@ from pathlib import Path
 
 from faultline.auditing.plan import Plan
 from faultline.config.scope import Scope
-from faultline.models.origin import Origin, origin_of
-from faultline.models.repair_records import find_record
+from faultline.models.repair_records import Origin, find_record, read_origin
 
 
 def repair_records(plan: Plan, scope: Scope) -> list[Path]:
@@ -20,6 +19,6 @@ def repair_records(plan: Plan, scope: Scope) -> list[Path]:
     if digest not in known:
         from faultline.models.graph import Graph  # onnx is slow to import
 
-        origin = origin_of(Graph(model))
+        origin = read_origin(Graph(model))
         known[digest] = origin.repairs if isinstance(origin, Origin) else []
     return [path for repair in known[digest] if (path := find_record(repair, model))]

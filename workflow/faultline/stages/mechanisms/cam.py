@@ -7,7 +7,7 @@ import onnx
 from onnx import numpy_helper
 
 from faultline.arrays import Array
-from faultline.models.graph import RESHAPING, Graph
+from faultline.models.graph import RESHAPING_OPS, Graph
 
 _POOLS = {"GlobalAveragePool", "AveragePool", "ReduceMean"}
 
@@ -42,7 +42,7 @@ def find_head(graph: Graph, logits: str) -> Head | None:
         fixed = [name for name in node.input if name and name not in graph.varying]
         if node.op_type in _POOLS:
             return Head(node.input[0], weights, bias)
-        if node.op_type in RESHAPING:
+        if node.op_type in RESHAPING_OPS:
             continue
         if weights is not None or not fixed or not set(fixed) <= set(stored):
             return None

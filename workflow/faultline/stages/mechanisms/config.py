@@ -5,7 +5,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
-from faultline.config.section import Distinct, Section, Several, Text
+from faultline.config.section import Distinct, OneOrMore, Section, Text
 
 Operation = Literal["expect", "annotate", "verify", "relate", "judge"]
 Price = Annotated[Decimal, Field(gt=0, le=10**6, decimal_places=6)]
@@ -20,9 +20,9 @@ CHOICES = {
 class Terms(Section):
     synonyms: dict[Text, Text] = {}
     """Spellings to merge, as in `{tshirt: shirt}`."""
-    kind_of: dict[Text, Several[Text]] = {}
+    kind_of: dict[Text, OneOrMore[Text]] = {}
     """As in `{tench: fish}`."""
-    part_of: dict[Text, Several[Text]] = {}
+    part_of: dict[Text, OneOrMore[Text]] = {}
     """As in `{claw: lobster}`."""
 
 
@@ -119,7 +119,7 @@ class Viewing(Section):
 class Inquiry(Viewing):
     """All that the analysis may know."""
 
-    expected: dict[Text, Several[Text]] = {}
+    expected: dict[Text, OneOrMore[Text]] = {}
     """Per class, the mechanisms that should decide it, as in `[claw, "fin (grey) & tail"]`.
     Workers are asked about the other classes."""
     terms: Terms = Terms()

@@ -14,7 +14,7 @@ from faultline.auditing.interventions.pixels import (
     inpaint,
     recolour_with_sham,
 )
-from faultline.models.calling import Predict
+from faultline.models.inference import Predict
 from faultline.stages.mechanisms.cases import Case
 from faultline.stages.mechanisms.concepts import Mechanism
 from faultline.stages.mechanisms.study import Study

@@ -8,7 +8,7 @@ import scipy
 from PIL import Image
 
 from faultline.arrays import Array
-from faultline.data.overlay import HOT
+from faultline.data.images import SALIENCY_THRESHOLD
 
 _MOST_AREAS = 6
 Box = tuple[float, float, float, float]
@@ -16,7 +16,7 @@ Box = tuple[float, float, float, float]
 
 def hot_areas(heat: Array) -> Iterator[tuple[Array, Box]]:
     """Each connected hot area's mask and box, the hottest first."""
-    labels, count = scipy.ndimage.label(heat >= HOT)
+    labels, count = scipy.ndimage.label(heat >= SALIENCY_THRESHOLD)
     boxes, (height, width) = scipy.ndimage.find_objects(labels), heat.shape
     totals = np.bincount(labels.ravel(), heat.ravel(), count + 1)[1:]
     for index in np.argsort(-totals, kind="stable")[:_MOST_AREAS]:

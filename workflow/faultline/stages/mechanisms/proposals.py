@@ -13,7 +13,7 @@ from sklearn.decomposition import NMF
 from sklearn.exceptions import ConvergenceWarning
 
 from faultline.arrays import Array
-from faultline.data.overlay import HOT
+from faultline.data.images import SALIENCY_THRESHOLD
 from faultline.models.graph import Graph, channel_axis
 from faultline.models.image_input import ImageInput
 from faultline.models.network import Network
@@ -62,7 +62,7 @@ def hot_spots(spec: ModelSpec, pictures: Array, maps: Array, threads: int) -> Sp
         features = np.moveaxis(network.run(form.feed([pictures[index]]))[1], axis, 3)[0]
         heat = resized(maps[index], features.shape)
         best = np.argsort(-heat, axis=None, kind="stable")[:_SPOTS]
-        best = best[heat.flat[best] > HOT * heat.max()]
+        best = best[heat.flat[best] > SALIENCY_THRESHOLD * heat.max()]
         y, x = np.unravel_index(best, heat.shape)
         centres = (np.column_stack([y, x]) + 0.5) / heat.shape
         return np.full(len(best), index), centres, np.maximum(features[y, x], 0)

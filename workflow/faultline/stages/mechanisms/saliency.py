@@ -13,9 +13,9 @@ from PIL import Image
 from faultline.arrays import Array
 from faultline.errors import FaultlineError
 from faultline.models.decision import Decision
-from faultline.models.extraction import check_outputs
 from faultline.models.graph import Graph
 from faultline.models.image_input import ImageInput
+from faultline.models.inference import check_outputs
 from faultline.models.network import Network
 from faultline.models.spec import ModelSpec
 from faultline.parallel import batches

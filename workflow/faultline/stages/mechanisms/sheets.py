@@ -9,7 +9,7 @@ from PIL import Image, ImageDraw
 
 from faultline.arrays import Array
 from faultline.auditing.plotting import SKY, new_figure, shorten, show_message
-from faultline.data.overlay import shown
+from faultline.data.images import render_image
 from faultline.stages.mechanisms.concepts import parts, readable
 
 Views = Mapping[int, tuple[Array, Array]]  # picture and map, by the table's row
@@ -42,7 +42,7 @@ def _sheet(title: str, lines: Sequence[Line], otherwise: str) -> Figure:
 
 
 def _mapped(rows: pd.DataFrame, views: Views) -> list[tuple[Image.Image, str]]:
-    return [(shown(*views[row], _SIDE), f"row {row}") for row in rows["row"][:_ACROSS]]
+    return [(render_image(*views[row], _SIDE), f"row {row}") for row in rows["row"][:_ACROSS]]
 
 
 def saliency_figure(table: pd.DataFrame, views: Views) -> Figure:
@@ -75,7 +75,7 @@ def proposals_figure(table: pd.DataFrame, patches: pd.DataFrame, views: Views) -
     for _, best in table.drop_duplicates("concept").iterrows():
         tiles = []
         for patch in patches[patches["concept"] == best["concept"]].itertuples():
-            image = shown(views[patch.row][0], side=_SIDE)
+            image = render_image(views[patch.row][0], side=_SIDE)
             x, y, reach = patch.x * image.width, patch.y * image.height, _SIDE / 7
             ImageDraw.Draw(image).rectangle(
                 (x - reach, y - reach, x + reach, y + reach), outline=SKY, width=3

@@ -1,17 +1,24 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-from faultline.auditing.interventions.flips import COLUMNS
-from faultline.auditing.stage import Figure, Handover, Stage, Table, with_interval
+from faultline.auditing.interventions.flips import FLIP_COLUMNS
+from faultline.auditing.stage import CacheFile, Figure, Stage, Table, with_interval
 from faultline.config.scope import Scope
+from faultline.deferred import deferred_imports
 from faultline.stages.mechanisms.association import SCORES
 from faultline.stages.mechanisms.config import Mechanisms
+
+with deferred_imports():
+    from faultline.stages.mechanisms.findings import findings
+    from faultline.stages.mechanisms.planning import preview
+    from faultline.stages.mechanisms.section import section
+    from faultline.stages.mechanisms.view import view
 
 
 def _needs(scope: Scope) -> str:
     """With no reference, it works on imported annotations."""
     imported = scope.has(Mechanisms) and not scope.audit.reference
-    return "" if imported else scope.lacks_to_call("image")
+    return "" if imported else scope.lacks_to_call(images_only=True)
 
 
 def _problems(scope: Scope) -> Iterator[str]:
@@ -42,7 +49,7 @@ _SHAREABLE = ("comparison", "contrasts", "tree", "rules")
 # The tables that rest on people's answers.
 STUDY_TABLES = {
     "comparison": "class:text mechanism:text verdict expected:text waiting_for:text note:text "
-    f"{_SCORES} examples:text experiment:text {COLUMNS}",
+    f"{_SCORES} examples:text experiment:text {FLIP_COLUMNS}",
     "typicality": f"class:text concept:text {_SCORES} q_value learned",
     "rules": f"class:text mechanism:text {_SCORES}",
     "contrasts": f"among:text group:text concept:text {_SCORES} q_value learned ruled_out",
@@ -54,6 +61,7 @@ STUDY_TABLES = {
     "ledger": f"time source:text worker:text {_TASK} answer:text confidence gold used price spent",
     "status": "goal decided annotated budget spent",
 }
+
 
 STAGE = Stage(
     name="mechanisms",
@@ -89,12 +97,12 @@ STAGE = Stage(
         Figure("mechanisms/saliency", when=_has_model),
         Figure("mechanisms/proposals", when=_has_model),
         Figure("mechanisms/implicit_errors", when=_has_model),
-        Handover("mechanisms/pictures.npy", when=_has_model),
-        Handover("mechanisms/maps.npy", when=_has_model),
+        CacheFile("mechanisms/pictures.npy", when=_has_model),
+        CacheFile("mechanisms/maps.npy", when=_has_model),
     ],
     scripts=["views/scores.js", "views/concepts.js", "views/query.js", "views/knowledge.js"],
-    preview="planning:preview",
-    findings="findings:findings",
-    section="section:section",
-    view="view:view",
+    preview=preview,
+    findings=findings,
+    section=section,
+    view=view,
 )

@@ -31,7 +31,7 @@ def view(results: Results, explorer: Explorer) -> dict[str, Any]:
     if dataset:
         explorer.show(results.table("mechanisms/implicit_errors")["row"], dataset)
         mapped = explorer.show(results.table("mechanisms/saliency")["row"], dataset)
-        files = (results.handover(f"mechanisms/{name}.npy") for name in ("pictures", "maps"))
+        files = (results.cache_file(f"mechanisms/{name}.npy") for name in ("pictures", "maps"))
         explorer.maps.update(
             zip(mapped, zip(*(np.load(str(f), "r") for f in files), strict=True), strict=True)
         )

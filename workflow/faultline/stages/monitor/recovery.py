@@ -35,7 +35,9 @@ def _finds_missed_classes(task: Predictions, labelled: Array) -> bool:
 def _calibration_error(task: Predictions, labelled: Array) -> dict[str, float]:
     if len(labelled) < LEAST_LABELS or not task.scored:
         return {}
-    parts = [(logs.max(axis=1), logs.argmax(axis=1)) for _, logs in task.in_blocks(labelled)]
+    parts = [
+        (logs.max(axis=1), logs.argmax(axis=1)) for _, logs in task.iter_log_probabilities(labelled)
+    ]
     log_confidence, likeliest = map(np.concatenate, zip(*parts, strict=True))
     is_right = likeliest == task.truth[labelled]
     error = assess_reliability(np.exp(log_confidence), is_right, task.ids[labelled]).error

@@ -10,8 +10,8 @@ import numpy as np
 import pandas as pd
 
 from faultline.arrays import Array
-from faultline.data.spelling import fold
-from faultline.models.logits import Logits, blocks, by_row
+from faultline.data.cells import fold
+from faultline.models.predictions import Logits, apply_by_row, row_blocks
 from faultline.stats.components import PrincipalComponents
 from faultline.stats.intervals import effective_n_groups
 from faultline.stats.sampling import subsample
@@ -55,9 +55,9 @@ class Signals:
     def __init__(self, logits: Logits, vectors: Array, ids: Array, *, features: bool) -> None:
         rows = subsample(np.arange(len(ids)), _MOST_ROWS, np.random.default_rng(0))
         self._space = None if features else PrincipalComponents.of(vectors, _COMPONENTS)
-        said = by_row(lambda own: own.argmax(axis=1), logits, rows)
+        said = apply_by_row(lambda own: own.argmax(axis=1), logits, rows)
         self._classes = pd.Series(said).value_counts().index[:_CLASSES]
-        parts = (rows[part] for part in blocks(len(rows), logits.shape[1] + vectors.shape[1]))
+        parts = (rows[part] for part in row_blocks(len(rows), logits.shape[1] + vectors.shape[1]))
         raw = np.vstack([self._raw(logits[part], vectors[part]) for part in parts])
         self._sorted = np.sort(raw.T, axis=1)
         ranks = self._ranks(raw)

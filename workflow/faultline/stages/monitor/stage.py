@@ -1,8 +1,15 @@
 from collections.abc import Iterator
 
+from faultline.auditing import grading
+from faultline.auditing.findings import FindingKind
 from faultline.auditing.stage import Figure, Stage, Table, with_interval
 from faultline.config.scope import Scope
+from faultline.deferred import deferred_imports
 from faultline.stages.monitor.config import Monitor
+
+with deferred_imports():
+    from faultline.stages.monitor.findings import findings, revise
+    from faultline.stages.monitor.section import section
 
 
 def _problems(scope: Scope) -> Iterator[str]:
@@ -15,6 +22,8 @@ def _problems(scope: Scope) -> Iterator[str]:
 
 
 _FALL = f"basis:text class:text measure:text value others_value {with_interval('gap')}"
+
+DRIFT = FindingKind(name="drift", question="new", priority=60, grade=grading.drift)
 
 STAGE = Stage(
     name="monitor",
@@ -42,7 +51,8 @@ STAGE = Stage(
         ),
         Figure("monitor/timeline", shareable=True),
     ],
-    findings="findings:findings",
-    revise="findings:revise",
-    section="section:section",
+    kinds=[DRIFT],
+    findings=findings,
+    revise=revise,
+    section=section,
 )

@@ -8,8 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from faultline.arrays import Array
-from faultline.models.logits import HELD_CELLS, Logits, blocks
-from faultline.models.predictions import Predictions
+from faultline.models.predictions import HELD_CELLS, Logits, Predictions, row_blocks
 from faultline.stages.monitor.states import Labelled, Row, hits_of, is_surely_above
 from faultline.stages.monitor.windows import Window
 from faultline.stats.estimation.estimator import ModelOutputs
@@ -21,7 +20,7 @@ _FALL = ("basis", "class", "measure", "value", "others_value", "gap", "gap_low",
 def content(*arrays: Logits) -> str:
     digest = hashlib.sha1(usedforsecurity=False)
     for one in arrays:
-        for part in blocks(len(one), math.prod(one.shape[1:])):
+        for part in row_blocks(len(one), math.prod(one.shape[1:])):
             digest.update(np.ascontiguousarray(one[part]).data)
     return digest.hexdigest()
 

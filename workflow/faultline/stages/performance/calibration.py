@@ -31,7 +31,7 @@ def _answers(
     """`log_prior_ratios`, of shape (tasks, classes), move the probabilities to another mix."""
     confidence, is_right, log_likelihood = [], [], []
     for number, task in enumerate(tasks):
-        for block, logs in task.in_blocks(rows):
+        for block, logs in task.iter_log_probabilities(rows):
             if log_prior_ratios is not None:
                 logs = scipy.special.log_softmax(logs + log_prior_ratios[number], axis=1)
             y_true = task.truth[block]

@@ -7,9 +7,9 @@ import numpy as np
 import scipy
 
 from faultline.auditing.grading import MOSTLY
+from faultline.models.decision import equal_error_point
 from faultline.models.outcomes import Outcomes
 from faultline.models.predictions import Predictions
-from faultline.models.thresholds import balancing_cut
 from faultline.stats.intervals import UNKNOWN
 from faultline.stats.metrics import average_precision, roc_auc_interval
 from faultline.stats.proportions import Proportion, proportion_interval
@@ -26,7 +26,7 @@ def class_measures(tasks: list[Predictions]) -> Iterator[list[Any]]:
             truth, predicted, count = task.truth[rows], task.predicted[rows], len(task.classes)
             listed = np.arange(count) if count <= _ALL_LISTED else np.union1d(truth, predicted)
             indices = [1] if len(tasks) > 1 else listed.tolist()
-            for index, scores in zip(indices, task.each_score(indices, rows), strict=True):
+            for index, scores in zip(indices, task.iter_scores(indices, rows), strict=True):
                 own, said = truth == index, predicted == index
                 pairs = (said, own), (~said, ~own), (own, said), (~own, ~said)
                 measures = [proportion_interval(hits[among], ids[among]) for hits, among in pairs]
@@ -52,12 +52,12 @@ def weak_classes(tasks: list[Predictions]) -> Iterator[list[Any]]:
         missed = [index for index, tally in tallies.items() if ranked and tally.share < MOSTLY]
         areas = {
             index: roc_auc_interval([(truth == index, scores)], found.ids[rows])
-            for index, scores in zip(missed, task.each_score(missed, rows), strict=True)
+            for index, scores in zip(missed, task.iter_scores(missed, rows), strict=True)
         }
         for index, tally in tallies.items():
             code, balance = 2 * column + index, [np.nan] * 3
             if index in areas and found.binary:
-                cut, *rates = balancing_cut(task.scores(1, rows), truth == 1)
+                cut, *rates = equal_error_point(task.scores(1, rows), truth == 1)
                 balance = [scipy.special.expit(cut), *rates]
             yield [
                 found.classes[code],
@@ -86,7 +86,7 @@ def curves(tasks: list[Predictions]) -> Iterator[list[Any]]:
             [1] if len(counts) == 2 else np.sort(np.argsort(recalls + 2 * (counts == 0))[:_CURVES])
         )
         indices = [int(index) for index in drawn if 0 < counts[index] < len(rows)]
-        for index, scores in zip(indices, task.each_score(indices, rows), strict=True):
+        for index, scores in zip(indices, task.iter_scores(indices, rows), strict=True):
             alarms, recall, cuts = (
                 own[1:] for own in roc_curve(truth == index, scores, drop_intermediate=False)
             )

@@ -10,7 +10,7 @@ from faultline.arrays import Array
 from faultline.data.samples import Samples
 from faultline.models.decision import Decision
 from faultline.models.image_input import ImageInput
-from faultline.models.loading import load_sample
+from faultline.models.model_input import load_sample
 from faultline.models.network import Network
 from faultline.models.spec import ModelSpec
 from faultline.parallel import batches, ordered_map

@@ -16,7 +16,7 @@ def findings(results: Results) -> Iterator[Finding | NotChecked]:
     if not results.has("performance"):
         yield NotChecked("Accuracy, subgroups and preprocessing: these need a model.")
         return
-    files = filter(None, map(results.handover, ("sanity.json", "preprocessing.json")))
+    files = filter(None, map(results.cache_file, ("sanity.json", "preprocessing.json")))
     notes = [WiringNote(*note) for path in files if (note := json.loads(path.read_bytes()))]
     yield from (NotChecked(note.text) for note in notes if note.doubt)
     # A rule that chose the threshold is the owner's own trade between the two kinds of error.

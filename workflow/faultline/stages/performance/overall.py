@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
-from faultline.models.outcomes import Outcomes, sides
+from faultline.models.outcomes import Outcomes, one_vs_rest_scores
 from faultline.models.predictions import Predictions
 from faultline.stats.metrics import balanced_accuracy, roc_auc_interval
 from faultline.stats.proportions import proportion_interval
@@ -16,5 +16,5 @@ def performance(tasks: list[Predictions]) -> Iterator[list[Any]]:
         ids = found.ids[rows]
         yield [
             subgroup, len(rows), unlabelled, *proportion_interval(found.right[rows], ids),
-            *balanced_accuracy(*found.answers(rows)), *roc_auc_interval(sides(tasks, rows), ids),
+            *balanced_accuracy(*found.answers(rows)), *roc_auc_interval(one_vs_rest_scores(tasks, rows), ids),
         ]  # fmt: skip

@@ -6,7 +6,7 @@ import numpy as np
 from scipy.optimize import linear_sum_assignment
 
 from faultline.arrays import Array
-from faultline.models.outcomes import Outcomes, sides
+from faultline.models.outcomes import Outcomes, one_vs_rest_scores
 from faultline.models.predictions import Predictions
 from faultline.stats.metrics import balanced_accuracy, roc_auc_interval
 from faultline.stats.proportions import paired_difference
@@ -36,7 +36,7 @@ def sanity_warning(tasks: list[Predictions], *, logged: bool = False) -> WiringN
     (truth, predicted, ids), classes = found.answers(rows), found.classes
     score, area = (
         balanced_accuracy(truth, predicted, ids),
-        roc_auc_interval(sides(tasks, rows), found.ids[rows]),
+        roc_auc_interval(one_vs_rest_scores(tasks, rows), found.ids[rows]),
     )
     said = f"Balanced accuracy on the reference is {score.value:.1%}"
     if order := found.tasks == 1 and _better_order(truth, predicted, ids, len(classes)):

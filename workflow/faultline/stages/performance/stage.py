@@ -1,5 +1,12 @@
-from faultline.auditing.stage import Figure, Handover, Stage, Table, with_interval
+from faultline.auditing import grading
+from faultline.auditing.findings import FindingKind
+from faultline.auditing.stage import CacheFile, Figure, Stage, Table, with_interval
 from faultline.config.scope import Scope
+from faultline.deferred import deferred_imports
+
+with deferred_imports():
+    from faultline.stages.performance.findings import findings
+    from faultline.stages.performance.section import section
 
 
 def _scored(scope: Scope) -> list[str]:
@@ -29,6 +36,28 @@ _MEASURED = {
     "expected_error temperature error_at_own_mix_low p_value clear",
 }
 
+PREPROCESSING = FindingKind(
+    name="preprocessing",
+    question="good",
+    priority=10,
+    grade=lambda: grading.WRONG_WIRING,
+    explains=("weak_class", "requirement", "preferred_class", "regression"),
+)
+WEAK_CLASS = FindingKind(name="weak_class", question="where", priority=80, grade=grading.weak_class)
+THRESHOLD = FindingKind(
+    name="threshold",
+    question="good",
+    priority=90,
+    grade=lambda: grading.POOR_THRESHOLD,
+    explains=("weak_class",),
+)
+WEAK_SUBGROUP = FindingKind(
+    name="weak_subgroup", question="where", priority=110, grade=grading.weak_subgroup
+)
+MISCALIBRATED = FindingKind(
+    name="miscalibrated", question="good", priority=130, grade=grading.miscalibrated
+)
+
 STAGE = Stage(
     name="performance",
     topic="Accuracy",
@@ -57,9 +86,10 @@ STAGE = Stage(
             Figure(name, when=lambda scope: scope.has_scores, shareable=True)
             for name in ("curves", "calibration")
         ),
-        Handover("sanity.json", when=_scored),
-        Handover("preprocessing.json", when=_has_own_preprocessing),
+        CacheFile("sanity.json", when=_scored),
+        CacheFile("preprocessing.json", when=_has_own_preprocessing),
     ],
-    findings="findings:findings",
-    section="section:section",
+    kinds=[PREPROCESSING, WEAK_CLASS, THRESHOLD, WEAK_SUBGROUP, MISCALIBRATED],
+    findings=findings,
+    section=section,
 )

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from faultline.arrays import Array
+from faultline.data.cells import fold, natural_sort_key
 from faultline.data.samples import Samples
-from faultline.data.spelling import fold, natural
 from faultline.errors import FaultlineError
 from faultline.stages.regions.config import Drawing
 from faultline.stages.regions.triplets import draw_triplets
@@ -45,7 +45,9 @@ def dataset_groups(
             members=members[index, values],
             ids=len(np.unique(ids[members[index, values]])),
         )
-        for index, values in sorted(members, key=lambda key: (key[0], list(map(natural, key[1]))))
+        for index, values in sorted(
+            members, key=lambda key: (key[0], list(map(natural_sort_key, key[1])))
+        )
     ]
     if all(group.ids < 3 for group in groups):
         raise FaultlineError(

@@ -10,10 +10,10 @@ from faultline.arrays import Array
 from faultline.data.samples import Samples
 from faultline.errors import FaultlineError
 from faultline.models.decision import Decision
-from faultline.models.extraction import check_outputs
 from faultline.models.graph import Graph
 from faultline.models.image_input import ImageInput
-from faultline.models.loading import load_sample
+from faultline.models.inference import check_outputs
+from faultline.models.model_input import load_sample
 from faultline.models.network import Network
 from faultline.models.spec import ModelSpec
 from faultline.stages.regions.composition import Composition, Predict, composition, logits_at

@@ -1,8 +1,17 @@
 from collections.abc import Iterator
 
-from faultline.auditing.stage import Figure, Handover, Stage, Table
+from faultline.auditing import grading
+from faultline.auditing.findings import FindingKind
+from faultline.auditing.stage import CacheFile, Figure, Stage, Table
 from faultline.config.scope import Scope
+from faultline.deferred import deferred_imports
 from faultline.stages.regions.config import Regions
+
+with deferred_imports():
+    from faultline.stages.regions.findings import findings
+    from faultline.stages.regions.planning import preview
+    from faultline.stages.regions.section import section
+    from faultline.stages.regions.view import view
 
 
 def _problems(scope: Scope) -> Iterator[str]:
@@ -13,12 +22,16 @@ def _problems(scope: Scope) -> Iterator[str]:
 _GROUP = "group:text true_class:text"
 _POINTS = f"triplet {_GROUP} example share weight_1 weight_2 weight_3 class:text margin score"
 
+PREFERRED_CLASS = FindingKind(
+    name="preferred_class", question="why", priority=140, grade=grading.preferred_class
+)
+
 STAGE = Stage(
     name="regions",
     topic="The class that the model falls back on",
     question="why",
     settings=Regions,
-    needs=lambda scope: scope.lacks_to_call("image"),
+    needs=lambda scope: scope.lacks_to_call(images_only=True),
     problems=_problems,
     outputs=[
         Table("regions/groups", f"{_GROUP} * samples ids triplets note:text"),
@@ -45,11 +58,12 @@ STAGE = Stage(
         Figure("regions/share_correct", shareable=True),
         Figure("regions/maps"),
         Figure("regions/virtual_images"),
-        Handover("virtual_images.npy"),
+        CacheFile("virtual_images.npy"),
     ],
     scripts=["view.js"],
-    preview="planning:preview",
-    findings="findings:findings",
-    section="section:section",
-    view="view:view",
+    kinds=[PREFERRED_CLASS],
+    preview=preview,
+    findings=findings,
+    section=section,
+    view=view,
 )

@@ -10,11 +10,16 @@ import numpy as np
 from faultline.data.samples import Samples
 from faultline.digests import file_digest
 from faultline.errors import FaultlineError
-from faultline.models.calling import predictor
 from faultline.models.decision import Decision
-from faultline.models.loading import load_sample
-from faultline.models.origin import Origin, OriginWithFingerprints, origin_of
-from faultline.models.repair_records import RepairRecord, save_record
+from faultline.models.inference import make_predictor
+from faultline.models.model_input import load_sample
+from faultline.models.repair_records import (
+    Origin,
+    OriginWithFingerprints,
+    RepairRecord,
+    read_origin,
+    save_record,
+)
 from faultline.models.spec import ModelSpec
 from faultline.stages.repair import export
 from faultline.stages.repair.companions import companions_of, remove_companions
@@ -41,7 +46,7 @@ def _check(
         load_sample(spec.input, samples[name], at)
         for name, at in zip(data.datasets, data.positions, strict=True)
     ]
-    both = predictor(spec, decision, threads)(batch)[0] + data.offset, kept.correction(data)
+    both = make_predictor(spec, decision, threads)(batch)[0] + data.offset, kept.correction(data)
     found, expected = (
         np.exp(own - np.logaddexp.reduce(own, axis=1, keepdims=True)) for own in both
     )
@@ -59,7 +64,7 @@ def deliver(
     """
     target = decision.outputs.index(decision.target) if decision.target else None
     graph = export.repaired(spec, kept.correction, target)
-    earlier = origin_of(graph)
+    earlier = read_origin(graph)
     # Of the graph alone, so that it tells nothing which the model does not.
     repair = hashlib.sha256(graph.model.graph.SerializeToString()).hexdigest()[:16]
     note = Origin(

@@ -5,10 +5,9 @@ from pathlib import Path
 import numpy as np
 import onnx
 
-from faultline.models import origin
-from faultline.models.building import Builder
+from faultline.models import repair_records
+from faultline.models.building import Builder, add_pooling
 from faultline.models.graph import Graph
-from faultline.models.pooling import add_pooling
 from faultline.models.spec import ModelSpec
 from faultline.stages.repair.corrections import Correction
 
@@ -118,10 +117,10 @@ def repaired(spec: ModelSpec, correction: Correction, target: int | None) -> Gra
     return graph
 
 
-def save(graph: Graph, note: origin.Origin, path: Path) -> None:
+def save(graph: Graph, note: repair_records.Origin, path: Path) -> None:
     """With all its weights, in one file if they fit."""
     model, size = graph.model, sum(file.stat().st_size for file in graph.files())
     onnx.load_external_data_for_model(model, graph.follow_links())
-    own = {origin.KEY: origin.FORMAT.dump_json(note).decode()}
+    own = {repair_records.ORIGIN_KEY: repair_records.ORIGIN_FORMAT.dump_json(note).decode()}
     onnx.helper.set_model_props(model, {one.key: one.value for one in model.metadata_props} | own)
     onnx.save(model, path, save_as_external_data=size > _ONE_FILE, location=f"{path.name}.data")

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from faultline.arrays import Array
-from faultline.data.spelling import fold
+from faultline.data.cells import fold
 from faultline.models.predictions import Predictions
 
 CHANGED = "samples with a shortcut changed"  # no dataset's name has a space

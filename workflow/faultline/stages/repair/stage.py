@@ -1,10 +1,16 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-from faultline.auditing.stage import Figure, Handover, Stage, Table, with_interval
+from faultline.auditing.stage import CacheFile, Figure, Stage, Table, with_interval
 from faultline.config.scope import Scope
+from faultline.deferred import deferred_imports
 from faultline.errors import suggestion
 from faultline.stages.repair.config import Repair
+
+with deferred_imports():
+    from faultline.stages.repair.planning import preview
+    from faultline.stages.repair.section import section
+
 
 WRITTEN = "repair/written.json"
 _CHANGE = f"before after {with_interval('difference')} verdict"
@@ -63,8 +69,8 @@ STAGE = Stage(
         Table("repair/fitted", "dataset:text row id:text"),
         Table("repair/correction", "class:text slope bias", shareable=True),
         Figure("repair/changes", shareable=True),
-        Handover(WRITTEN),
+        CacheFile(WRITTEN),
     ],
-    preview="planning:preview",
-    section="section:section",
+    preview=preview,
+    section=section,
 )

@@ -5,7 +5,7 @@ from faultline.auditing.plan import Plan
 from faultline.auditing.stage import Preview
 from faultline.config.scope import Scope
 from faultline.config.verdicts import Requirement
-from faultline.data.spelling import fold
+from faultline.data.cells import fold
 from faultline.errors import FaultlineError, suggestion
 from faultline.models.decision import Decision
 from faultline.models.spec import ModelSpec

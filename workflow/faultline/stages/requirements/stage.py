@@ -1,8 +1,16 @@
 from collections.abc import Iterator
 
+from faultline.auditing import grading
+from faultline.auditing.findings import FindingKind
 from faultline.auditing.stage import Stage, Table, with_interval
 from faultline.config.scope import Scope
+from faultline.deferred import deferred_imports
 from faultline.errors import suggestion
+
+with deferred_imports():
+    from faultline.stages.requirements.findings import findings
+    from faultline.stages.requirements.planning import preview
+    from faultline.stages.requirements.section import section
 
 
 def _problems(scope: Scope) -> Iterator[str]:
@@ -28,6 +36,10 @@ def _problems(scope: Scope) -> Iterator[str]:
                 )
 
 
+REQUIREMENT = FindingKind(
+    name="requirement", question="good", priority=30, grade=grading.requirement
+)
+
 STAGE = Stage(
     name="requirements",
     topic="Requirements",
@@ -43,7 +55,8 @@ STAGE = Stage(
             shareable=True,
         )
     ],
-    preview="planning:preview",
-    findings="findings:findings",
-    section="section:section",
+    kinds=[REQUIREMENT],
+    preview=preview,
+    findings=findings,
+    section=section,
 )

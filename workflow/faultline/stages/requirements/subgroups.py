@@ -3,8 +3,8 @@
 import pandas as pd
 
 from faultline.config.verdicts import Requirement
+from faultline.data.cells import fold
 from faultline.data.datasets import MISSING
-from faultline.data.spelling import fold
 
 ANY_OTHER = "(any other)"
 

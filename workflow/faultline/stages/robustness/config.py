@@ -6,7 +6,7 @@ from typing import Annotated, Literal, Self
 from pydantic import Field, model_validator
 
 from faultline.config.inputs import Kind
-from faultline.config.section import Distinct, Name, Section, Several, Text
+from faultline.config.section import Distinct, Name, OneOrMore, Section, Text
 from faultline.errors import suggestion
 from faultline.stages.robustness.perturbators import NOT_BY_DEFAULT, PERTURBATORS
 
@@ -18,7 +18,7 @@ class Custom(Section):
 
     function: str | None = Field(default=None, pattern=r".+:\w+$")
     """Your own perturbator, as `FILE.py:NAME` or `MODULE:NAME`. The workflow runs this code."""
-    chain: Several[Text] = []
+    chain: OneOrMore[Text] = []
     """In place of `function`: built-in perturbators or your functions, applied in this order."""
     probability: float = Field(default=1.0, gt=0, le=1)
     """The chance that each step is applied to a sample."""

@@ -8,7 +8,7 @@ from typing import Any, TypeVar, cast
 
 import numpy as np
 
-from faultline.data.text_pairs import edit_texts
+from faultline.data.texts import edit_texts
 from faultline.errors import FaultlineError, suggestion
 from faultline.stages.robustness.forms import is_empty, kind_of, restored, working_copy
 from faultline.stages.robustness.perturbators import PERTURBATORS, Perturbator

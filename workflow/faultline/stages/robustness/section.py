@@ -16,7 +16,7 @@ from faultline.auditing.blocks import (
     table,
     yes_no,
 )
-from faultline.auditing.media import media
+from faultline.auditing.media import load_media
 from faultline.auditing.results import Results
 from faultline.stages.robustness.calculators import CALCULATORS
 from faultline.stages.robustness.outcomes import ALL
@@ -252,13 +252,14 @@ def _examples(results: Results, kind: str) -> Block:
     if kind != "image":
         cards.append(
             Card(
-                "clean", [media(folder / rows["before"].iloc[0], f"“{rows['true_class'].iloc[0]}”")]
+                "clean",
+                [load_media(folder / rows["before"].iloc[0], f"“{rows['true_class'].iloc[0]}”")],
             )
         )
         for name, own in rows.groupby("perturbation", sort=False):
             picked = own.iloc[sorted({0, len(own) // 2, len(own) - 1})].itertuples()
             items = [
-                media(
+                load_media(
                     folder / r.after,
                     f"severity {r.severity}: "
                     + (f"“{r.predicted_class}”" if r.predicted_class else "not run"),
@@ -286,8 +287,10 @@ def _failures(results: Results) -> Block:
         Card(
             f"Row {row.row}: {row.perturbation} {row.severity}",
             [
-                media(folder / row.before, f"before: “{row.true_class}”", folder / row.after),
-                media(folder / row.after, f"after: “{row.predicted_class}”", folder / row.before),
+                load_media(folder / row.before, f"before: “{row.true_class}”", folder / row.after),
+                load_media(
+                    folder / row.after, f"after: “{row.predicted_class}”", folder / row.before
+                ),
             ],
         )
         for row in picked.itertuples()

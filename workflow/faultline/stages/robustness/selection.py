@@ -10,7 +10,7 @@ from faultline.data.samples import Samples
 from faultline.data.subgroups import subgroup_rows
 from faultline.errors import FaultlineError
 from faultline.models.image_input import ImageInput
-from faultline.models.loading import load_sample
+from faultline.models.model_input import load_sample
 from faultline.models.spec import Input
 from faultline.stages.robustness.outcomes import sample_seed
 from faultline.stats.sampling import derive_seed

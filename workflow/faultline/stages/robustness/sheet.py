@@ -10,8 +10,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from faultline.auditing.plotting import INK, RED, new_figure, shorten
-from faultline.data.sounds import Sound
-from faultline.models.log_mel import log_mel, mel_filters
+from faultline.data.sounds import Sound, log_mel, mel_filters
 
 
 def sheet_figure(examples: pd.DataFrame, samples: Mapping[str, Any]) -> Figure:

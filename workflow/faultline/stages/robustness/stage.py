@@ -1,9 +1,17 @@
 from collections.abc import Iterator
 
+from faultline.auditing import grading
+from faultline.auditing.findings import FindingKind
 from faultline.auditing.stage import Figure, Stage, Table, with_interval
 from faultline.config.scope import Scope
+from faultline.deferred import deferred_imports
 from faultline.stages.robustness.calculators import CALCULATORS
 from faultline.stages.robustness.config import Robustness
+
+with deferred_imports():
+    from faultline.stages.robustness.findings import findings
+    from faultline.stages.robustness.planning import preview
+    from faultline.stages.robustness.section import section
 
 
 def _problems(scope: Scope) -> Iterator[str]:
@@ -24,6 +32,8 @@ _SCORES = (
 ) + " ".join(f"{name} {name}_joined" for name in CALCULATORS)
 _SAMPLE = "row source:text true_class:text"
 _REPLAYED = f"{_SET} {_SAMPLE} predicted_class:text seed before:text after:text"
+
+FRAGILE = FindingKind(name="fragile", question="where", priority=150, grade=grading.fragile)
 
 STAGE = Stage(
     name="robustness",
@@ -62,7 +72,8 @@ STAGE = Stage(
         Figure("robustness/coverage", shareable=True),
         Figure("robustness/examples", when=lambda scope: scope.kind in ("image", "audio")),
     ],
-    preview="planning:preview",
-    findings="findings:findings",
-    section="section:section",
+    kinds=[FRAGILE],
+    preview=preview,
+    findings=findings,
+    section=section,
 )

@@ -9,9 +9,9 @@ import numpy as np
 
 from faultline.arrays import Array
 from faultline.errors import FaultlineError
-from faultline.models.extraction import check_outputs, embedded, token_mean
 from faultline.models.graph import Graph, channel_axis
 from faultline.models.image_input import ImageInput
+from faultline.models.inference import check_outputs, embed_batch, token_mean
 from faultline.models.network import Network
 from faultline.models.spec import ModelSpec
 from faultline.stages.robustness.activations import Neurons, Unit, channel_means, neurons
@@ -35,7 +35,7 @@ class Subject:
         """One model call, for at most a batch. `places` name the samples in errors."""
         feed = self._feed(samples)
         scores, inner, *tensors = self._network.run(feed)
-        embeddings = embedded(self.spec, samples, inner, feed)
+        embeddings = embed_batch(self.spec, samples, inner, feed)
         if self._unit == "channel":
             means = (token_mean(tensor, feed) for tensor in tensors)
             tensors = [

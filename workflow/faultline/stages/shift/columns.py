@@ -9,8 +9,8 @@ from scipy.stats import chi2_contingency
 
 from faultline.arrays import Array
 from faultline.auditing import grading
-from faultline.data.features import Feature, commonest, holds_numbers, is_numeric
-from faultline.data.spelling import fold, number
+from faultline.data.cells import fold, parse_number
+from faultline.data.features import Feature, is_numeric, is_numeric_column, top_categories
 from faultline.stats.multiple_testing import discoveries
 
 _AS_CATEGORIES, _BINS, _EXPECTED = 25, 10, 5
@@ -20,8 +20,8 @@ _BLANK, _OTHER = "blank", "any other value"
 def _named_bins(cells: Array) -> Array:
     """Each cell's category, or its tenth of the numbers."""
     codes, values = pd.factorize(cells)
-    if holds_numbers(values):
-        numbers = np.array([number(v) if is_numeric(v) else np.nan for v in values])
+    if is_numeric_column(values):
+        numbers = np.array([parse_number(v) if is_numeric(v) else np.nan for v in values])
         names = [f"{value:g}" for value in numbers]
         if len(set(names)) > _AS_CATEGORIES:
             levels = np.linspace(0, 1, _BINS + 1)[1:-1]
@@ -31,7 +31,7 @@ def _named_bins(cells: Array) -> Array:
             spans = [f"up to {edges[0]}", *spans, f"over {edges[-1]}"]
             names = [spans[place] for place in np.searchsorted(cuts, numbers)]
         return np.where(np.isnan(numbers), _BLANK, names)[codes]
-    common = commonest(dict(zip(values, np.bincount(codes).tolist(), strict=True)))
+    common = top_categories(dict(zip(values, np.bincount(codes).tolist(), strict=True)))
     spelled = {fold(value): f"“{value}”" for value in values[::-1] if fold(value) in common}
     return np.array([spelled.get(fold(v), _OTHER) if v else _BLANK for v in values])[codes]
 

@@ -1,8 +1,17 @@
 from collections.abc import Iterator
 
-from faultline.auditing.stage import Figure, Handover, Stage, Table, with_interval
+from faultline.auditing import grading
+from faultline.auditing.findings import FindingKind
+from faultline.auditing.stage import CacheFile, Figure, Stage, Table, with_interval
 from faultline.config.scope import Scope
+from faultline.deferred import deferred_imports
 from faultline.stages.shift.config import Shift
+
+with deferred_imports():
+    from faultline.stages.shift.findings import findings
+    from faultline.stages.shift.planning import preview
+    from faultline.stages.shift.section import section
+    from faultline.stages.shift.view import view
 
 
 def _tested(scope: Scope) -> bool:
@@ -28,6 +37,14 @@ def _problems(scope: Scope) -> Iterator[str]:
 _TEST = "candidate:text test distance calibration"
 _SIZE = "effect_size effect_low effect_high"
 _RANGES = " ".join(f"{name}_low {name}_median {name}_high" for name in ("d_xx", "d_xy", "p"))
+
+SHIFT = FindingKind(
+    name="shift",
+    question="new",
+    priority=70,
+    grade=grading.labelled_shift,
+    explains=("weak_class", "weak_subgroup", "weak_slice", "requirement", "miscalibrated"),
+)
 
 STAGE = Stage(
     name="shift",
@@ -71,12 +88,13 @@ STAGE = Stage(
         Figure("shift/distances", when=_tested, shareable=True),
         Figure("shift/map", when=_tested, shareable=True),
         Figure("shift/noise", when=_noisy, shareable=True),
-        Handover("shift_sizes.json"),
-        Handover("shift_strangest.json"),
+        CacheFile("shift_sizes.json"),
+        CacheFile("shift_strangest.json"),
     ],
     scripts=["view.js"],
-    preview="planning:preview",
-    findings="findings:findings",
-    section="section:section",
-    view="view:view",
+    kinds=[SHIFT],
+    preview=preview,
+    findings=findings,
+    section=section,
+    view=view,
 )

@@ -3,8 +3,8 @@
 import numpy as np
 
 from faultline.arrays import Array
+from faultline.data.cells import unify_spellings
 from faultline.data.samples import Samples
-from faultline.data.spelling import unify
 from faultline.models.decision import Decision
 
 
@@ -13,6 +13,6 @@ def strata(reference: Samples, naming: Decision | None) -> tuple[Array, list[str
     if naming:
         return naming.truth(reference), naming.classes
     names, codes = np.unique(
-        ["", *unify(reference.labels or [""] * len(reference))], return_inverse=True
+        ["", *unify_spellings(reference.labels or [""] * len(reference))], return_inverse=True
     )
     return codes[1:] - 1, names[1:].tolist()

@@ -23,7 +23,7 @@ def view(results: Results, explorer: Explorer) -> dict[str, Any] | None:
         points["row"], points["candidate"].where(points["new"], results.reference)
     )
     strangest, found = (
-        json.loads(Path(str(results.handover("shift_strangest.json"))).read_bytes()),
+        json.loads(Path(str(results.cache_file("shift_strangest.json"))).read_bytes()),
         {},
     )
     for _, row in results.table("shift/verdicts").iterrows():

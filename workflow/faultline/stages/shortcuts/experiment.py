@@ -11,7 +11,7 @@ import pandas as pd
 from faultline.arrays import Array
 from faultline.auditing.interventions.flips import FlipRates, InterventionResult
 from faultline.data.sounds import Sound
-from faultline.models.calling import Predict
+from faultline.models.inference import Predict
 from faultline.parallel import batches
 from faultline.stages.shortcuts.features import Feature, association
 from faultline.stages.shortcuts.levels import IMAGE_LEVELS, SOUND_LEVELS, levels, tints

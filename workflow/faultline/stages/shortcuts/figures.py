@@ -14,7 +14,7 @@ from PIL import Image
 
 from faultline.auditing import plotting
 from faultline.auditing.blocks import Media
-from faultline.data.text_pairs import shortened
+from faultline.data.texts import shorten_texts
 from faultline.stages.shortcuts.examples import Example
 
 _NONE, _SHOWN = "No feature that goes with a class was found.", 4
@@ -54,7 +54,7 @@ def _draw(axes: Axes, item: Media) -> None:
     axes.set_axis_off()
     axes.set_title(plotting.shorten(item.label, 36), fontsize=9)
     if item.kind == "text":
-        wrapped = textwrap.fill(shortened(item.content, 200), 36, max_lines=7)
+        wrapped = textwrap.fill(shorten_texts(item.content, 200), 36, max_lines=7)
         axes.text(0.5, 1, wrapped, ha="center", va="top", fontsize=8, transform=axes.transAxes)
     elif item.kind == "image":
         image = Image.open(io.BytesIO(base64.b64decode(item.content))).convert("RGB")

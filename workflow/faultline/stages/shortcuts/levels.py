@@ -16,8 +16,8 @@ from faultline.auditing.interventions.pixels import (
     opposite_change,
     recolour_with_sham,
 )
-from faultline.data.properties import loudness, sharpness
-from faultline.data.sounds import Sound
+from faultline.data.images import sharpness
+from faultline.data.sounds import Sound, loudness
 from faultline.stages.shortcuts.features import Feature, best_cut
 
 _LEAST_ASSOCIATION, _LEAST_TINT = 0.5, 2.0

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from faultline.data.properties import words
+from faultline.data.texts import split_words
 from faultline.models.predictions import Predictions
 from faultline.stages.shortcuts.experiment import Experiments, Trial
 from faultline.stages.shortcuts.features import Feature
@@ -31,8 +31,8 @@ def in_order(trials: list[Trial]) -> list[Trial]:
 
 def is_expected(feature: Feature, concepts: list[str]) -> bool:
     """`corner mark` covers a mark, and `lobster (red)` a red colour."""
-    terms = [set(words(term)) for term in (feature.kind, *feature.terms)]
-    return any(term and term <= set(words(concept)) for term in terms for concept in concepts)
+    terms = [set(split_words(term)) for term in (feature.kind, *feature.terms)]
+    return any(term and term <= set(split_words(concept)) for term in terms for concept in concepts)
 
 
 def feature_rows(

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from faultline.arrays import Array
-from faultline.data.text_pairs import MARK, join_texts, split_texts
+from faultline.data.texts import MARK, join_texts, split_texts
 from faultline.stages.shortcuts.features import LEAST_SHOWING, Feature, correlation
 
 # "Great" goes with praise, and rightly. So a plain word needs a far closer tie than a code, or

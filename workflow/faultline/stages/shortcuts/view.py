@@ -11,7 +11,7 @@ from faultline.stages.shortcuts.findings import association_in_words
 
 def view(results: Results, explorer: Explorer) -> list[dict[str, Any]]:
     samples, found = results.table("shortcuts/samples"), []
-    examples = load_examples(results.handover("shortcuts/examples.json"))
+    examples = load_examples(results.cache_file("shortcuts/examples.json"))
     for feature, own in results.table("shortcuts/features").groupby("feature", sort=False):
         having = samples["row"][(samples["feature"] == feature) & samples["present"]].unique()
         explorer.show(having[:12], results.reference)

@@ -42,7 +42,9 @@ def _is_foreseen(group: Group, traits: pd.DataFrame) -> bool:
     class only because that is rare there."""
     task = group.population.task
     there = np.all([one.holds(traits) for one in group.conditions], axis=0) & (task.truth >= 0)
-    sums = [np.exp(logs).sum(axis=0) for _, logs in task.in_blocks(np.flatnonzero(there))]
+    sums = [
+        np.exp(logs).sum(axis=0) for _, logs in task.iter_log_probabilities(np.flatnonzero(there))
+    ]
     stated = np.sum(sums, axis=0) / there.sum()
     return (
         task.scored

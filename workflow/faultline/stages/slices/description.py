@@ -4,8 +4,7 @@ import numpy as np
 import pandas as pd
 
 from faultline.arrays import Array
-from faultline.data.contrasts import contrasts
-from faultline.data.properties import COMPARATIVES
+from faultline.data.traits import COMPARATIVES, describe_differences
 from faultline.stages.slices.search import Group
 from faultline.stats.components import nearest_neighbours
 
@@ -25,7 +24,7 @@ def _contrasts(group: Group, traits: pd.DataFrame, *, with_words: bool) -> list[
     data, sides = group.population.task.samples, (group.rows, group.population.rows[~group.inside])
     own, others = ([data.sources[i] for i in side] for side in sides)
     texts = (own, others) if data.text and with_words else None
-    return contrasts(traits.iloc[sides[0]], traits.iloc[sides[1]], texts)[:2]
+    return describe_differences(traits.iloc[sides[0]], traits.iloc[sides[1]], texts)[:2]
 
 
 def describe(group: Group, traits: pd.DataFrame) -> str:
@@ -61,7 +60,7 @@ def similar_rows(group: Group, points: Array | None) -> dict[int, int]:
     margins = np.concatenate(
         [
             logs.max(axis=1) - logs[np.arange(len(rows)), task.truth[rows]]
-            for rows, logs in task.in_blocks(group.errors)
+            for rows, logs in task.iter_log_probabilities(group.errors)
         ]
     )
     errors = group.errors[np.argsort(-margins, kind="stable")[:_PAIRED]]

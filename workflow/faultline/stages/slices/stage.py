@@ -1,5 +1,18 @@
+from faultline.auditing import grading
+from faultline.auditing.findings import FindingKind
 from faultline.auditing.stage import Figure, Stage, Table, with_interval
+from faultline.deferred import deferred_imports
 from faultline.stages.slices.config import Slices
+
+with deferred_imports():
+    from faultline.stages.slices.findings import findings
+    from faultline.stages.slices.section import section
+    from faultline.stages.slices.view import view
+
+
+WEAK_SLICE = FindingKind(
+    name="weak_slice", question="where", priority=120, grade=grading.weak_slice
+)
 
 STAGE = Stage(
     name="slices",
@@ -24,7 +37,8 @@ STAGE = Stage(
         Figure("slices/slices"),  # it quotes the descriptions
     ],
     scripts=["view.js"],
-    findings="findings:findings",
-    section="section:section",
-    view="view:view",
+    kinds=[WEAK_SLICE],
+    findings=findings,
+    section=section,
+    view=view,
 )

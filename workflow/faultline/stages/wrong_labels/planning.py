@@ -6,9 +6,9 @@ from pathlib import Path
 from faultline.auditing.plan import Plan
 from faultline.auditing.stage import Preview
 from faultline.config.scope import Scope
-from faultline.data.corrections import COLUMNS, Finder, is_carried
-from faultline.data.sheets import Entry, refuse_filled
-from faultline.data.spelling import fold
+from faultline.data.cells import fold
+from faultline.data.corrections import CORRECTION_COLUMNS, is_carried_over
+from faultline.data.sheets import SampleFinder, SheetLine, refuse_to_overwrite
 from faultline.models.spec import ModelSpec
 
 _REMEDY = (
@@ -22,8 +22,8 @@ def preview(plan: Plan, scope: Scope, _: ModelSpec | None) -> Preview:
     files of corrections have lost some, or now put them on other samples."""
 
     @cache
-    def finder(dataset: str) -> Finder:
-        return Finder(plan.identified(dataset))
+    def finder(dataset: str) -> SampleFinder:
+        return SampleFinder(plan.identified(dataset))
 
     @cache
     def answers(dataset: str) -> dict[int, set[str]]:
@@ -32,21 +32,21 @@ def preview(plan: Plan, scope: Scope, _: ModelSpec | None) -> Preview:
             by_row.setdefault(line.row, set()).add(fold(line.new))
         return by_row
 
-    def holds(dataset: str, entry: Entry) -> bool:
+    def holds(dataset: str, entry: SheetLine) -> bool:
         if (
             plan.is_generated(dataset)
             and not Path(str(plan.config.datasets[dataset].table)).exists()
         ):
-            return is_carried(entry)
+            return is_carried_over(entry)
         rows = plan.identified(dataset).rows
         given = [
             answers(dataset).get(rows[i], set()) for i in finder(dataset).locate(entry).indices
         ]
-        if is_carried(entry):  # its sample may have gone, or its correction have been revised
+        if is_carried_over(entry):  # its sample may have gone, or its correction have been revised
             return not given or any(given)
         return any(fold(entry.cells["corrected"]) in texts for texts in given)
 
-    def kept(entry: Entry) -> bool:
+    def kept(entry: SheetLine) -> bool:
         named = fold(entry.cells.get("dataset", ""))
         return any(
             holds(name, entry)
@@ -55,5 +55,5 @@ def preview(plan: Plan, scope: Scope, _: ModelSpec | None) -> Preview:
         )
 
     sheet = Path(plan.layout.results, scope.name, "wrong_labels.csv")
-    refuse_filled(sheet, "corrected", _REMEDY, kept, COLUMNS)
+    refuse_to_overwrite(sheet, "corrected", _REMEDY, kept, CORRECTION_COLUMNS)
     return Preview()

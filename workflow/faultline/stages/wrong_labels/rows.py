@@ -7,9 +7,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from faultline.data.corrections import Finder
 from faultline.data.samples import Samples
-from faultline.data.sheets import VERSIONS
+from faultline.data.sheets import SHEET_VERSIONS, SampleFinder
 from faultline.models.predictions import Predictions
 from faultline.stages.wrong_labels.review import Review
 
@@ -28,7 +27,7 @@ class Line:
     source: str
     copy_of: int | None = None
     corrected: str = ""
-    format_version: int = VERSIONS["corrected"]
+    format_version: int = SHEET_VERSIONS["corrected"]
     id: str
     identity: str
     applied: str = ""
@@ -40,7 +39,7 @@ class Sheet:
     def __init__(self, dataset: str, samples: Samples) -> None:
         self._dataset = dataset
         self._samples = samples
-        self._finder = Finder(samples)
+        self._finder = SampleFinder(samples)
 
     def _line(self, index: int, label: str) -> Line:
         return Line(

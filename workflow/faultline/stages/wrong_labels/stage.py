@@ -1,5 +1,19 @@
+from faultline.auditing import grading
+from faultline.auditing.findings import FindingKind
 from faultline.auditing.stage import Figure, Stage, Table, with_interval
+from faultline.deferred import deferred_imports
 from faultline.stages.wrong_labels.config import WrongLabels
+
+with deferred_imports():
+    from faultline.stages.wrong_labels.findings import findings
+    from faultline.stages.wrong_labels.planning import preview
+    from faultline.stages.wrong_labels.section import section
+    from faultline.stages.wrong_labels.view import view
+
+
+WRONG_LABELS = FindingKind(
+    name="wrong_labels", question="why", priority=40, grade=grading.wrong_labels
+)
 
 STAGE = Stage(
     name="wrong_labels",
@@ -27,8 +41,9 @@ STAGE = Stage(
         Figure("label_disagreement", shareable=True),
     ],
     scripts=["view.js"],
-    preview="planning:preview",
-    findings="findings:findings",
-    section="section:section",
-    view="view:view",
+    kinds=[WRONG_LABELS],
+    preview=preview,
+    findings=findings,
+    section=section,
+    view=view,
 )

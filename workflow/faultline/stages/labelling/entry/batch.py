@@ -7,10 +7,10 @@ from pathlib import Path
 
 from faultline.auditing.plan import Plan
 from faultline.config.scope import Scope
-from faultline.data.features import FORMAT, Feature
-from faultline.data.labels import Matcher
+from faultline.data.cells import fold
+from faultline.data.features import FEATURES_JSON, Feature
+from faultline.data.labels import LabelMatcher
 from faultline.data.samples import Samples, load_samples
-from faultline.data.spelling import fold
 from faultline.errors import FaultlineError, suggestion
 from faultline.stages.labelling.config import Labelling
 from faultline.stages.labelling.keys import find_keys
@@ -48,9 +48,11 @@ class Batch:
         }
 
     @cached_property
-    def _matchers(self) -> dict[str, Matcher]:
+    def _matchers(self) -> dict[str, LabelMatcher]:
         return {
-            name: Matcher(replace(own, labels=None, label_is_index=False), self.request.classes)
+            name: LabelMatcher(
+                replace(own, labels=None, label_is_index=False), self.request.classes
+            )
             for name, own in self.samples.items()
         }
 
@@ -79,7 +81,7 @@ def load_batch(plan: Plan, scope: Scope) -> Batch | None:
         for name in files:
             file = Path(plan.features_file(name))
             if scope.features and file.is_file():
-                own = FORMAT.validate_json(file.read_bytes())
+                own = FEATURES_JSON.validate_json(file.read_bytes())
                 features[name] = {column: own[column] for column in own if column not in hidden}
     samples = {name: load_samples(file) for name, file in files.items()}
     return Batch(scope.settings(Labelling).store, load_request(request), samples, features)

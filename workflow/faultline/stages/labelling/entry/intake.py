@@ -6,7 +6,7 @@ from typing import TypeVar
 
 from pydantic import ValidationError
 
-from faultline.annotation.imports import Receipt, fault, refuse
+from faultline.annotation.tasks import ImportReceipt, describe_fault, refuse_faulty_import
 from faultline.errors import FaultlineError, listing
 from faultline.stages.labelling.entry.batch import Batch
 from faultline.stages.labelling.store import Given, opened
@@ -30,16 +30,18 @@ def collect(parts: Iterable[tuple[str, Part]], parse: Callable[[str, Part], Labe
             if (twin := labels.setdefault(label.key, label)).given.label != label.given.label:
                 raise FaultlineError(f"the same sample has another label at {twin.place}. Keep one")
         except (ValidationError, FaultlineError) as error:
-            faults.append(fault(place, error))
-    refuse(faults)
+            faults.append(describe_fault(place, error))
+    refuse_faulty_import(faults)
     return list(labels.values())
 
 
-def take_in(batch: Batch, labels: list[Label], origin: str, overwrite: bool = False) -> Receipt:
+def take_in(
+    batch: Batch, labels: list[Label], origin: str, overwrite: bool = False
+) -> ImportReceipt:
     """A label that a sample has had before does not come back over its correction. People save a
     sheet again and fill in more of it, so the file's bytes cannot tell what is old. Nor does a
     file overrule somebody else."""
-    receipt = Receipt()
+    receipt = ImportReceipt()
     task = batch.request.task
     with opened(batch.store) as store:
         history = store.history(task)

@@ -6,9 +6,9 @@ from typing import Any
 
 from pydantic import BaseModel, Field
 
-from faultline.annotation.label_studio import Submission, data_address, write_project
-from faultline.annotation.tasks import EXPORT_MINUTES, LABEL_STUDIO, Content
-from faultline.data.identity import spelled_key
+from faultline.annotation.label_studio import Submission, data_url, write_project
+from faultline.annotation.tasks import EXPORT_MINUTES, LABEL_STUDIO, Media
+from faultline.data.identity import format_key
 from faultline.errors import FaultlineError
 from faultline.stages.labelling.entry.batch import UNSURE, Batch
 from faultline.stages.labelling.entry.intake import Label, collect
@@ -48,12 +48,12 @@ def write_tasks(folder: Path, batch: Batch) -> int:
     for one in wanted:
         sample = shown(batch, one)
         part = getattr(sample, sample.kind)
-        part = data_address(part) if isinstance(part, Content) else part
+        part = data_url(part) if isinstance(part, Media) else part
         projects.setdefault(sample.kind, []).append(
             {
                 "operation": OPERATION,
                 "dataset": one.dataset,
-                "key": spelled_key(one.key),
+                "key": format_key(one.key),
                 "sample": dict(part) if isinstance(part, list) else part,
                 "classes": choices,
             }
@@ -85,7 +85,7 @@ class _Annotation(BaseModel):
 
 
 def read_label_studio(given: Iterable[Submission], batch: Batch) -> list[Label]:
-    known = {spelled_key(key): (name, key) for name, own in batch.keys.items() for key in own}
+    known = {format_key(key): (name, key) for name, own in batch.keys.items() for key in own}
     classes = {_offered(name): name for name in batch.request.classes}
 
     def parse(place: str, part: Submission) -> Label:

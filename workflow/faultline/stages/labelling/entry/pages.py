@@ -3,8 +3,8 @@
 from functools import lru_cache
 from typing import Any
 
-from faultline.annotation.tasks import LABEL_STUDIO, Content, Expired, Progress
-from faultline.data.identity import spelled_key
+from faultline.annotation.tasks import LABEL_STUDIO, Expired, Media, Progress
+from faultline.data.identity import format_key
 from faultline.errors import FaultlineError
 from faultline.stages.labelling.entry.batch import Batch
 from faultline.stages.labelling.entry.showing import shown
@@ -22,7 +22,7 @@ _QUESTIONS = {
 class LabelTasks:
     def __init__(self, batch: Batch) -> None:
         self._batch, self._task = batch, batch.request.task
-        self._keys = {spelled_key(key): key for key in batch.wanted}
+        self._keys = {format_key(key): key for key in batch.wanted}
         self._shown = lru_cache(16)(lambda key: shown(batch, batch.wanted[key]))
         self._faults: dict[int, str] = {}  # why a sample cannot be shown
 
@@ -50,9 +50,9 @@ class LabelTasks:
             except FaultlineError as error:
                 self._faults[key] = str(error)
                 continue
-            address = f"sample/{spelled_key(key)}"
+            address = f"sample/{format_key(key)}"
             return {
-                "task": spelled_key(key),
+                "task": format_key(key),
                 "operation": "label",
                 "text": _QUESTIONS[sample.kind],
                 "classes": self._batch.request.classes,
@@ -92,7 +92,7 @@ class LabelTasks:
             store.add(key, self._task, label, worker, "page")
         return True
 
-    def content(self, kind: str, name: str) -> Content | None:
+    def content(self, kind: str, name: str) -> Media | None:
         if kind != "sample" or name not in self._keys:
             return None
         sample = self._shown(self._keys[name])

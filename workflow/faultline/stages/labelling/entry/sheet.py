@@ -6,9 +6,9 @@ from contextlib import suppress
 from functools import cache
 from pathlib import Path
 
-from faultline.data.identity import spelled_key
-from faultline.data.sheets import read_sheet
-from faultline.data.spelling import fold
+from faultline.data.cells import fold
+from faultline.data.identity import format_key
+from faultline.data.sheets import read_answered_lines
 from faultline.errors import FaultlineError, listing, suggestion
 from faultline.stages.labelling.entry.batch import Batch
 from faultline.stages.labelling.entry.intake import Label, collect
@@ -27,7 +27,7 @@ class _Candidate:
         # After the table was sorted, an old sheet's rows would not all be ones that are asked for.
         chance = (len(self._asked) / len(self._samples)) ** len(rows)
         self._rows_hold = rows <= self._asked.keys() and chance < _BY_CHANCE
-        self.by_key = {spelled_key(key): index for key, index in batch.places[name].items()}
+        self.by_key = {format_key(key): index for key, index in batch.places[name].items()}
         self._named = {column: defaultdict[str, set[int]](set) for column in _NAMING}
         for index, own_id in enumerate(self._samples.ids or [""] * len(self._samples)):
             self._named["source"][fold(self._samples.name(index))].add(index)
@@ -75,7 +75,7 @@ class _Candidate:
 
 
 def read_labels(path: Path, batch: Batch) -> list[Label]:
-    entries = list(read_sheet(path, "label", ["key", "dataset", *_NAMING]))
+    entries = list(read_answered_lines(path, "label", ["key", "dataset", *_NAMING]))
     rows = {fold(entry.cells["row"]) for entry in entries}
     candidate = cache(lambda name: _Candidate(batch, name, rows))
     names = list(batch.samples)

@@ -9,7 +9,7 @@ import numpy as np
 import scipy
 from PIL import Image
 
-from faultline.annotation.tasks import Content
+from faultline.annotation.tasks import Media
 from faultline.data.images import open_image
 from faultline.data.sounds import is_sound, read_sound
 from faultline.errors import FaultlineError
@@ -22,8 +22,8 @@ _LEAST_SIDE, _MOST_SIDE = 320, 1600
 class Shown(NamedTuple):
     """One of these."""
 
-    image: Content | None = None
-    sound: Content | None = None
+    image: Media | None = None
+    sound: Media | None = None
     text: str | None = None
     row: list[tuple[str, str]] | None = None
 
@@ -32,7 +32,7 @@ class Shown(NamedTuple):
         return next(name for name, part in self._asdict().items() if part is not None)
 
 
-def _image(path: Path) -> Content:
+def _image(path: Path) -> Media:
     image, file = open_image(path), io.BytesIO()
     image = image.convert("L" if image.mode in ("F", "L") else "RGB")
     side = max(image.size)
@@ -40,14 +40,14 @@ def _image(path: Path) -> Content:
     width, height = (max(1, round(length * scale)) for length in image.size)
     image = image.resize((width, height), Image.Resampling.BICUBIC)
     image.save(file, "JPEG", quality=95, subsampling=0)
-    return Content(file.getvalue(), "image/jpeg")
+    return Media(file.getvalue(), "image/jpeg")
 
 
-def _sound(path: Path) -> Content:
+def _sound(path: Path) -> Media:
     """Browsers play few of the formats that a model may be given."""
     (waveform, rate), file = read_sound(path), io.BytesIO()
     scipy.io.wavfile.write(file, rate, np.rint(waveform * 32767).astype(np.int16))
-    return Content(file.getvalue(), "audio/wav")
+    return Media(file.getvalue(), "audio/wav")
 
 
 def _file(path: Path) -> Shown:

@@ -7,8 +7,7 @@ from decimal import Decimal
 from pathlib import Path
 from typing import Any
 
-from faultline.annotation.imports import Receipt
-from faultline.annotation.tasks import EXPORT_MINUTES, LABEL_STUDIO, Expired
+from faultline.annotation.tasks import EXPORT_MINUTES, LABEL_STUDIO, Expired, ImportReceipt
 from faultline.errors import FaultlineError
 from faultline.stages.mechanisms.annotation.store import Lease, Store, transaction
 from faultline.stages.mechanisms.answers import Answer, Task, checked_value
@@ -125,7 +124,7 @@ class Desk:
                     exported[task] += 1
             return exported
 
-    def take_in(self, records: list[Record], overwrite: bool = False) -> Receipt:
+    def take_in(self, records: list[Record], overwrite: bool = False) -> ImportReceipt:
         """All or none. Only a wanted answer is paid, and a corrected one is not paid again."""
         with transaction(self.path) as store:
             known = {
@@ -135,7 +134,7 @@ class Desk:
             for task, worker, raw in store.imported():
                 earlier.setdefault((task, worker), []).append(json.loads(raw))
             held = store.open_leases()
-            cost, receipt, left = Decimal(0), Receipt(), self._left(store, [])
+            cost, receipt, left = Decimal(0), ImportReceipt(), self._left(store, [])
             priced = any(record.answer.source == LABEL_STUDIO for record in records)
             room = self._room(store, held) if priced else Counter()
             for record in records:

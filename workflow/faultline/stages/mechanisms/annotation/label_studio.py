@@ -9,9 +9,9 @@ from typing import Any
 from PIL import Image, ImageDraw
 from pydantic import BaseModel, Field
 
-from faultline.annotation.label_studio import Submission, data_address, write_project
-from faultline.annotation.tasks import LABEL_STUDIO, Content
-from faultline.data.overlay import shown
+from faultline.annotation.label_studio import Submission, data_url, write_project
+from faultline.annotation.tasks import LABEL_STUDIO, Media
+from faultline.data.images import render_image
 from faultline.errors import FaultlineError, listing
 from faultline.stages.mechanisms.annotation.desk import Record
 from faultline.stages.mechanisms.annotation.questions import WORDING, Gallery, Question, question
@@ -72,7 +72,7 @@ def _tags(operation: str) -> list[str]:
 def _embedded(asked: Question, pictures: list[tuple[int, bool]], gallery: Gallery | None) -> str:
     side = 448 if len(pictures) == 1 else 160
     images = [
-        shown(gallery.pictures[i], gallery.maps[i] if own else None, side)
+        render_image(gallery.pictures[i], gallery.maps[i] if own else None, side)
         for i, own in pictures
         if gallery
     ]
@@ -84,7 +84,7 @@ def _embedded(asked: Question, pictures: list[tuple[int, bool]], gallery: Galler
         x, y, across, down = asked.box
         corners = x * width, y * height, (x + across) * width, (y + down) * height
         ImageDraw.Draw(strip).rectangle(corners, outline="#F0E442", width=3)
-    return data_address(Content(encoded(strip), "image/png"))
+    return data_url(Media(encoded(strip), "image/png"))
 
 
 def write_tasks(

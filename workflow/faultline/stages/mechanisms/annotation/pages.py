@@ -5,8 +5,8 @@ from collections import Counter
 from dataclasses import dataclass
 from typing import Any
 
-from faultline.annotation.tasks import LABEL_STUDIO, Content, Progress
-from faultline.data.overlay import shown
+from faultline.annotation.tasks import LABEL_STUDIO, Media, Progress
+from faultline.data.images import render_image
 from faultline.stages.mechanisms.annotation.desk import Desk
 from faultline.stages.mechanisms.annotation.questions import Gallery, question
 from faultline.stages.mechanisms.annotation.store import transaction
@@ -64,7 +64,7 @@ class MechanismTasks:
             self.desk.submit(worker, task, value, confidence)
         return isinstance(task, int)
 
-    def content(self, kind: str, name: str) -> Content | None:
+    def content(self, kind: str, name: str) -> Media | None:
         found, gallery = (
             re.fullmatch(r"(image|map)/([0-9]{1,9})\.png", f"{kind}/{name}"),
             self.gallery,
@@ -72,4 +72,4 @@ class MechanismTasks:
         if not found or not gallery or (position := int(found[2])) >= len(gallery.pictures):
             return None
         heat = gallery.maps[position] if kind == "map" else None
-        return Content(encoded(shown(gallery.pictures[position], heat)), "image/png")
+        return Media(encoded(render_image(gallery.pictures[position], heat)), "image/png")

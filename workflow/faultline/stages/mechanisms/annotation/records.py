@@ -6,7 +6,7 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from faultline.annotation.imports import fault, refuse
+from faultline.annotation.tasks import describe_fault, refuse_faulty_import
 from faultline.errors import FaultlineError
 from faultline.stages.mechanisms.annotation.desk import Record
 from faultline.stages.mechanisms.cases import Case, Casebook
@@ -46,6 +46,6 @@ def collect(parts: Iterable[tuple[str, Any]], parse: Callable[[str, Any], Record
             if first.setdefault(answer.task, record).answer.labels != answer.labels:
                 raise FaultlineError(f"its classes differ from those at {first[answer.task].place}")
         except (ValidationError, FaultlineError) as error:
-            faults.append(fault(place, error))
-    refuse(faults)
+            faults.append(describe_fault(place, error))
+    refuse_faulty_import(faults)
     return records

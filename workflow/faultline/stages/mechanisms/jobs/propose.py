@@ -10,7 +10,7 @@ from faultline.stages.mechanisms.proposals import hot_spots, propose
 
 
 def propose_concepts(
-    count: int,
+    n_proposals: int,
     spec: Path,
     cases: Path,
     pictures: Path,
@@ -23,9 +23,9 @@ def propose_concepts(
     mapped = {case.position: case for case in book.cases if not case.flat}
     rows = [position for position in mapped if position is not None]
     present, best = np.zeros((len(images), 0), dtype=bool), list[tuple[int, int, float, float]]()
-    if count and rows:
+    if n_proposals and rows:
         present, best = propose(
-            hot_spots(load_spec(spec), images, heats, threads), len(images), count
+            hot_spots(load_spec(spec), images, heats, threads), len(images), n_proposals
         )
     names = [f"proposal {index + 1}" for index in range(present.shape[1])]
     predicted = np.array([mapped[position].predicted for position in rows], dtype=object)

@@ -6,12 +6,11 @@ import numpy as np
 
 from faultline.arrays import Array
 from faultline.auditing.tables import TableFile
-from faultline.data.npy import NpyWriter
-from faultline.data.shards import Span, join_arrays
+from faultline.data.shards import NpyWriter, Span, join_arrays
 from faultline.digests import file_digest
 from faultline.errors import FaultlineError
 from faultline.models.decision import Decision
-from faultline.models.loading import load_sample
+from faultline.models.model_input import load_sample
 from faultline.models.predictions import load_predictions
 from faultline.models.spec import load_spec
 from faultline.parallel import ordered_map

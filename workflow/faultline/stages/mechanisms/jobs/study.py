@@ -5,8 +5,8 @@ from pydantic import TypeAdapter
 
 from faultline.auditing.tables import TableFile
 from faultline.errors import FaultlineError, suggestion
-from faultline.models.calling import predictor
 from faultline.models.decision import Decision
+from faultline.models.inference import make_predictor
 from faultline.models.spec import load_spec
 from faultline.stages.mechanisms.annotation.store import read_answers
 from faultline.stages.mechanisms.answers import Answer
@@ -54,7 +54,7 @@ def compare_mechanisms(
         answers = TypeAdapter(list[Answer]).validate_json(path.read_bytes())
     study = Study(_casebook(cases, answers, inquiry), answers, inquiry)
     if decision and any(row["verdict"] == "unexpected" for row in study.comparison):
-        predict = predictor(load_spec(spec[0]), decision, threads)
+        predict = make_predictor(load_spec(spec[0]), decision, threads)
         Bench(study, np.load(pictures[0], "r"), decision.classes, predict).try_unexpected()
     found = study_tables(study, answers)
     for table in tables:

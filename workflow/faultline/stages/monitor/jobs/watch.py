@@ -9,10 +9,9 @@ import pandas as pd
 
 from faultline.arrays import Array
 from faultline.auditing.tables import TableFile
-from faultline.data.contrasts import contrasts
-from faultline.data.traits import traits_of
+from faultline.data.traits import describe_differences, sample_traits
 from faultline.digests import text_digest
-from faultline.models.predictions import Evaluated, Predictions
+from faultline.models.predictions import PredictionFiles, Predictions
 from faultline.models.spec import load_spec
 from faultline.snapshot import write_whole
 from faultline.stages.monitor.config import Monitor
@@ -39,7 +38,7 @@ def _changed(old: Predictions, new: Predictions, rows: Array, traits: tuple[Trai
     )
     texts = [new.samples.sources[i] for i in rows], [old.samples.sources[i] for i in before]
     is_text = new.samples.text and not new.samples.features
-    phrases = contrasts(
+    phrases = describe_differences(
         traits[1]().iloc[rows], traits[0]().iloc[before], texts if is_text else None
     )
     here, there = (
@@ -55,7 +54,7 @@ def _changed(old: Predictions, new: Predictions, rows: Array, traits: tuple[Trai
 
 
 def watch_windows(
-    evaluated: Evaluated, settings: Monitor, columns: list[str], memo: Path, code: str,
+    evaluated: PredictionFiles, settings: Monitor, columns: list[str], memo: Path, code: str,
     embeddings: list[Path], features: list[Path], table: TableFile, harm: TableFile,
     since_harm: TableFile, threads: int,
 ) -> None:  # fmt: skip
@@ -68,7 +67,7 @@ def watch_windows(
             name,
             own[0],
             np.load(path, "r"),
-            cache(partial(traits_of, own[0].samples, form, logged, threads)),
+            cache(partial(sample_traits, own[0].samples, form, logged, threads)),
         )
         for (name, own), path, logged in files
     )

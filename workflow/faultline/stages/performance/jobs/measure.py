@@ -3,7 +3,7 @@ from pathlib import Path
 
 from faultline.auditing.tables import TableFile
 from faultline.models.outcomes import Outcomes
-from faultline.models.predictions import Evaluated
+from faultline.models.predictions import PredictionFiles
 from faultline.stages.performance.gaps import gaps
 from faultline.stages.performance.listing import listing
 from faultline.stages.performance.overall import performance
@@ -12,7 +12,7 @@ from faultline.stages.performance.tables import class_tables
 
 
 def measure_performance(
-    evaluated: Evaluated, reference: str, table: TableFile, warning: Path
+    evaluated: PredictionFiles, reference: str, table: TableFile, warning: Path
 ) -> None:
     rows, note = [], None
     for name, tasks in evaluated.items():
@@ -23,14 +23,14 @@ def measure_performance(
     warning.write_text(json.dumps(note))
 
 
-def measure_classes(evaluated: Evaluated, tables: list[TableFile]) -> None:
+def measure_classes(evaluated: PredictionFiles, tables: list[TableFile]) -> None:
     rows = class_tables(evaluated.items())
     for table in tables:
         table.write(rows[table.name])
 
 
 def measure_gaps(
-    evaluated: Evaluated, reference: str, table: TableFile, by_class: TableFile
+    evaluated: PredictionFiles, reference: str, table: TableFile, by_class: TableFile
 ) -> None:
     whole, classes = gaps(
         {name: Outcomes.of(tasks) for name, tasks in evaluated.items()}, reference
@@ -39,7 +39,7 @@ def measure_gaps(
     by_class.write(classes)
 
 
-def list_predictions(evaluated: Evaluated, rival: Evaluated, table: TableFile) -> None:
+def list_predictions(evaluated: PredictionFiles, rival: PredictionFiles, table: TableFile) -> None:
     parts = {
         name: listing(tasks, rival.load(name) if rival.files else None)
         for name, tasks in evaluated.items()

@@ -3,7 +3,7 @@ from pathlib import Path
 import numpy as np
 
 from faultline.auditing.tables import TableFile, stacked
-from faultline.models.predictions import Evaluated
+from faultline.models.predictions import PredictionFiles
 from faultline.stages.regions.prediction import over_prediction
 from faultline.stages.regions.stored import load_drawn
 from faultline.stages.regions.summary import preference, summarise
@@ -17,7 +17,9 @@ def summarise_regions(
     preferred.write(preference(scored))
 
 
-def check_over_prediction(evaluated: Evaluated, preferred: TableFile, table: TableFile) -> None:
+def check_over_prediction(
+    evaluated: PredictionFiles, preferred: TableFile, table: TableFile
+) -> None:
     favourite = next(iter(preferred.read().query("preferred")["class"]), None)
     tables = {
         name: over_prediction(found.predicted, found.truth, found.ids, found.classes, favourite)

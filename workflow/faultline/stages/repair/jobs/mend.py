@@ -10,7 +10,7 @@ from faultline.auditing.tables import TableFile
 from faultline.data.samples import Samples
 from faultline.data.subgroups import subgroup_rows
 from faultline.errors import FaultlineError
-from faultline.models.predictions import Evaluated, Predictions
+from faultline.models.predictions import PredictionFiles, Predictions
 from faultline.models.spec import load_spec
 from faultline.stages.repair import delivery
 from faultline.stages.repair.config import Repair
@@ -46,7 +46,7 @@ def _members(samples: dict[str, Samples], slices: list[TableFile]) -> dict[tuple
 
 
 def repair(
-    evaluated: Evaluated, settings: Repair, tensor: str | None, seed: int, model: Path,
+    evaluated: PredictionFiles, settings: Repair, tensor: str | None, seed: int, model: Path,
     shipped: dict[str, Path], findings: Path, embeddings: list[Path], drawn: list[TableFile],
     slices: list[TableFile], changed: list[Path], results: TableFile, targets: TableFile,
     attempts: TableFile, fitted: TableFile, numbers: TableFile, written: Path, threads: int,

@@ -8,7 +8,7 @@ import pandas as pd
 from faultline.auditing.tables import TableFile
 from faultline.data.availability import load_shard
 from faultline.data.samples import Samples
-from faultline.data.shards import filled, table_batches
+from faultline.data.shards import nonempty_files, table_batches
 from faultline.models.graph import Graph
 from faultline.models.spec import load_spec
 from faultline.parallel import ordered_map
@@ -45,7 +45,7 @@ def measure_bounds(
 
 def join_bounds(parts: list[Path], bounds: Path, table: TableFile) -> None:
     total = Bounds()
-    for path in filled(parts):
+    for path in nonempty_files(parts):
         with np.load(path) as file:
             about = {key: file[key].tolist() for key in ("layers", "unit", "widths")}
             total.update(Neurons(file["extremes"], Layout(about["unit"], tuple(about["widths"]))))

@@ -4,8 +4,7 @@ from pathlib import Path
 import numpy as np
 
 from faultline.arrays import Array
-from faultline.data.npy import NpyWriter
-from faultline.data.shards import Span, filled, join_arrays
+from faultline.data.shards import NpyWriter, Span, join_arrays, nonempty_files
 from faultline.parallel import batches, ordered_map
 from faultline.stages.robustness.config import Criteria
 from faultline.stages.robustness.jobs.bounds import load_subject
@@ -93,6 +92,6 @@ def join_perturbation(
     embeddings: Path,
 ) -> None:
     totals: dict[int, Outcome] = {}
-    _add(totals, load_outcomes(filled(outcome_parts), *load_calculators(bounds, criteria)))
+    _add(totals, load_outcomes(nonempty_files(outcome_parts), *load_calculators(bounds, criteria)))
     save_outcomes(outcomes, list(totals.values()))
     join_arrays(embedding_parts, embeddings)

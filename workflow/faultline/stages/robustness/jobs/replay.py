@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from faultline.auditing.tables import TableFile
-from faultline.data.saving import save_sample
+from faultline.data.kinds import save_sample
 from faultline.data.sounds import Sound
 from faultline.models.spec import load_spec
 from faultline.stages.robustness.jobs.perturbing import Choice, Recipe, perturbed

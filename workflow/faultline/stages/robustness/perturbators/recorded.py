@@ -7,13 +7,13 @@ import scipy
 from numpy.random import Generator
 
 from faultline.arrays import Array
-from faultline.data.sounds import Sound, fitted, resampled
+from faultline.data.sounds import Sound, pad_or_trim, resample_waveform
 from faultline.stages.robustness.perturbators.sounds import rms
 
 
 def _drawn(recordings: Sequence[Sound], rate: int, rng: Generator) -> Array:
     chosen = recordings[int(rng.integers(len(recordings)))]
-    return resampled(chosen.waveform, chosen.rate, rate)
+    return resample_waveform(chosen.waveform, chosen.rate, rate)
 
 
 def _at_level(noise: Array, level: float) -> Array:
@@ -44,7 +44,7 @@ def short_noises(
     mixed = sound.waveform.astype(np.float64)
     for start in rng.integers(length, size=max(1, round(length / sound.rate))):
         noise = _drawn(recordings, sound.rate, rng) if recordings else _knock(sound.rate, rng)
-        mixed[start:] += fitted(_at_level(noise, level), length - start)
+        mixed[start:] += pad_or_trim(_at_level(noise, level), length - start)
     return Sound(mixed, sound.rate)
 
 

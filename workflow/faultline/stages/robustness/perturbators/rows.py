@@ -5,8 +5,9 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 from numpy.random import Generator
 
+from faultline.data.kinds import Row
 from faultline.errors import FaultlineError
-from faultline.models.row_input import Column, Row
+from faultline.models.row_input import Column
 from faultline.stages.robustness.perturbators.tables import SHARES
 
 _CODES = 25  # a column of whole numbers with no more values than this may hold codes

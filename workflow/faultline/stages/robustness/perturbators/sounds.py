@@ -8,7 +8,7 @@ import scipy
 from numpy.random import Generator
 
 from faultline.arrays import Array
-from faultline.data.sounds import Sound, fitted, resampled
+from faultline.data.sounds import Sound, pad_or_trim, resample_waveform
 from faultline.errors import import_extra
 
 # MP3's three families: sample rates, the highest and lowest kbit/s, and the five that we use.
@@ -35,7 +35,7 @@ def mp3(sound: Sound, severity: int, rng: Generator) -> Sound:
     _, highest, lowest, bitrates = next(family for family in _MP3 if rate in family[0])
     level = min((highest - bitrates[severity - 1]) / (highest - lowest), 0.999)
     # The decoder needs a few frames to recognise the format.
-    waveform = np.pad(resampled(sound.waveform, sound.rate, rate), (0, 2304))
+    waveform = np.pad(resample_waveform(sound.waveform, sound.rate, rate), (0, 2304))
     file = io.BytesIO()
     soundfile.write(
         file, waveform, rate, format="MP3", compression_level=level, bitrate_mode="CONSTANT"
@@ -43,15 +43,17 @@ def mp3(sound: Sound, severity: int, rng: Generator) -> Sound:
     decoded = soundfile.read(io.BytesIO(file.getvalue()))[0]
     # At low bitrates there is no room for the tag that tells the decoder to drop its delay.
     decoded = decoded[_MP3_DELAY:] if len(decoded) > len(waveform) else decoded
-    return Sound(fitted(resampled(decoded, rate, sound.rate), len(sound.waveform)), sound.rate)
+    return Sound(
+        pad_or_trim(resample_waveform(decoded, rate, sound.rate), len(sound.waveform)), sound.rate
+    )
 
 
 def pitch(sound: Sound, severity: int, rng: Generator) -> Sound:
     semitones = (1, 4, 8, 10, 12)[severity - 1] * rng.choice([-1, 1])
     ratio = Fraction(2 ** (semitones / 12)).limit_denominator(100)
     longer = _stretched(sound.waveform, float(ratio), hop=max(4, sound.rate // 125))
-    shifted = resampled(longer, ratio.numerator, ratio.denominator)
-    return Sound(fitted(shifted, len(sound.waveform)), sound.rate)
+    shifted = resample_waveform(longer, ratio.numerator, ratio.denominator)
+    return Sound(pad_or_trim(shifted, len(sound.waveform)), sound.rate)
 
 
 def _stretched(waveform: Array, factor: float, hop: int) -> Array:

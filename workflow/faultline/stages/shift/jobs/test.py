@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from faultline.data.samples import load_samples
-from faultline.data.stored import check_dimensions
+from faultline.data.stored_embeddings import check_dimensions
 from faultline.errors import FaultlineError
 from faultline.models.decision import Decision
 from faultline.stages.shift.perturbation import perturbation_test

@@ -5,9 +5,9 @@ from pathlib import Path
 import numpy as np
 
 from faultline.auditing.tables import TableFile
-from faultline.models.calling import predictor
-from faultline.models.loading import load_sample
-from faultline.models.predictions import Evaluated
+from faultline.models.inference import make_predictor
+from faultline.models.model_input import load_sample
+from faultline.models.predictions import PredictionFiles
 from faultline.models.spec import load_spec
 from faultline.stages.shortcuts import rows
 from faultline.stages.shortcuts.examples import FORMAT, examples_of
@@ -16,14 +16,14 @@ from faultline.stats.sampling import derive_seed
 
 
 def try_shortcuts(
-    evaluated: Evaluated, tensor: str | None, calls: int, expected: dict[str, list[str]], seed: int,
+    evaluated: PredictionFiles, tensor: str | None, calls: int, expected: dict[str, list[str]], seed: int,
     features: TableFile, samples: TableFile, classes: TableFile, examples: Path, changed: Path,
     threads: int,
 ) -> None:  # fmt: skip
     """`changed` gets the embeddings of the samples on which a shortcut was added or removed."""
     assert evaluated.spec and evaluated.decision
     ((_, (task,)),), spec = evaluated.items(), load_spec(evaluated.spec)
-    predict = predictor(
+    predict = make_predictor(
         replace(spec, embedding=tensor or spec.embedding), evaluated.decision, threads
     )
     load = partial(load_sample, spec.input, task.samples)

@@ -4,8 +4,8 @@ import numpy as np
 import pandas as pd
 
 from faultline.auditing.tables import TableFile
-from faultline.data.traits import traits_of
-from faultline.models.predictions import Evaluated
+from faultline.data.traits import sample_traits
+from faultline.models.predictions import PredictionFiles
 from faultline.models.spec import load_spec
 from faultline.stages.slices.causes import Known
 from faultline.stages.slices.confirmation import DIMENSIONS
@@ -32,7 +32,7 @@ def _known(name: str, is_reference: bool, tables: dict[str, pd.DataFrame]) -> Kn
 
 
 def search_slices(
-    evaluated: Evaluated, embedding: str, seed: int, embeddings: list[Path], features: list[Path],
+    evaluated: PredictionFiles, embedding: str, seed: int, embeddings: list[Path], features: list[Path],
     others: list[TableFile], tables: list[TableFile], threads: int,
 ) -> None:  # fmt: skip
     """`features` are a logged model's, and `others` the tables of stages whose findings can explain
@@ -50,7 +50,7 @@ def search_slices(
         points = PrincipalComponents.of(own, DIMENSIONS)(own) if searched else None
         matched = space(own) if space else None
         return Described(
-            tasks, points, traits_of(tasks[0].samples, form, logged.get(name), threads), matched
+            tasks, points, sample_traits(tasks[0].samples, form, logged.get(name), threads), matched
         )
 
     space = (

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from faultline.auditing.tables import TableFile
-from faultline.models.predictions import Evaluated
+from faultline.models.predictions import PredictionFiles
 from faultline.stages.wrong_labels import rows
 from faultline.stages.wrong_labels.review import DIMENSIONS, review
 from faultline.stats.components import PrincipalComponents
@@ -12,7 +12,7 @@ from faultline.stats.sampling import derive_seed
 
 
 def review_labels(
-    evaluated: Evaluated, embedding: str, seed: int, embeddings: list[Path], suspects: TableFile,
+    evaluated: PredictionFiles, embedding: str, seed: int, embeddings: list[Path], suspects: TableFile,
     noise: TableFile, disagreement: TableFile,
 ) -> None:  # fmt: skip
     listed, carried = list[rows.Line](), list[rows.Line]()

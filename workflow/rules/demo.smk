@@ -1,4 +1,8 @@
-from faultline.demo.planning import truth_files
+from faultline.demo.truth import truth_files
+
+with deferred_imports():
+    from faultline.demo.jobs import make_demo_data
+    from faultline.demo.jobs import simulate_workers
 
 
 rule make_demo_data:
@@ -7,12 +11,13 @@ rule make_demo_data:
         images=directory(f"{LAYOUT.demo}/images"),
     log:
         f"{LOGS}/make_demo_data/demo.log",
+    priority: FIRST
     conda:
         ENVIRONMENT
     resources:
         mem_mb=1000,
     params:
-        job=job("demo.data_job:make_demo_data"),
+        job=job(make_demo_data),
     shell:
         SHELL
 
@@ -26,6 +31,7 @@ rule simulate_workers:
             f"{RESULTS}/{w.audit}/mechanisms/plan.csv",
             *PLAN.generated_files(audit_of(w).reference),
         ],
+        user_files=user_files(lambda w: truth_files(PLAN, scope_of(w))),
     output:
         answers=f"{WORK}/mechanisms/simulated.json",
     log:
@@ -35,14 +41,9 @@ rule simulate_workers:
     resources:
         mem_mb=2000,
     params:
-        job=job(
-            "demo.jobs:simulate_workers",
-            lambda w: dict(
-                inquiry=inquiring(w).stage.inquiry(),
-                simulated=inquiring(w).stage.simulated,
-                seed=SEED,
-            ),
-            reads=lambda w: truth_files(PLAN, scope_of(w)),
-        ),
+        job=job(simulate_workers, reads=lambda w: truth_files(PLAN, scope_of(w))),
+        inquiry=lambda w: inquiring(w).stage.inquiry(),
+        simulated=lambda w: inquiring(w).stage.simulated,
+        seed=SEED,
     shell:
         SHELL

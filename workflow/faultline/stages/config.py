@@ -8,7 +8,6 @@ from faultline.config import schema
 from faultline.config.section import DefaultsIfBare, Name
 from faultline.data.public.catalogue import MAIN_FILES
 from faultline.stages import all_stages
-from studies.config import Experiments
 
 _KEYS: dict[str, Any] = {
     stage.name: (Annotated[keys | None, DefaultsIfBare], Field(None, description=keys.__doc__))
@@ -26,5 +25,3 @@ class Config(schema.Config):
 
     audits: dict[Name, Audit] = {}
     """The audits, by name. Each writes to `<results>/<name>/`."""
-    experiments: Experiments = Experiments()
-    """Studies of Faultline's own methods. Each writes to `<results>/<name>/`."""

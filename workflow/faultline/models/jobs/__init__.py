@@ -1,1 +1,0 @@
-"""The jobs that fetch, fit, describe and run models."""
