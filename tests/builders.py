@@ -1,7 +1,6 @@
 """Small models, tables and runs for the tests."""
 
 import csv
-import json
 import os
 import re
 import shutil
@@ -26,7 +25,6 @@ from faultline.stages.config import Config
 
 ROOT = Path(__file__).parents[1]
 SHARED = ROOT.parent / "shared"
-RELEASE = json.loads((ROOT / "tests/formats/release-1.json").read_bytes())
 SHARED_WARM = {}  # the variable that names the warm process which conftest.py keeps
 needs_shared = pytest.mark.skipif(not SHARED.is_dir(), reason="../shared is not there")
 

@@ -11,15 +11,28 @@ import pytest
 import faultline
 from builders import ROOT, copy_workflow, snakemake
 from faultline import mechanisms, regions, robustness, shift
-from faultline.runner.code_digest import imported_files
-from faultline.stages import NAMES
+from faultline.deferred import Function
+from faultline.runner.code_digest import reached_code
+from faultline.stages import NAMES, all_stages
 from faultline.stages.mechanisms.config import Inquiry
 from faultline.stages.mechanisms.jobs.study import compare_mechanisms
 from faultline.stages.regions.config import Grid
 from faultline.stages.shift.config import Shift
 
 PACKAGE = ROOT / "workflow/faultline"
-LAYERS = ["core", "stages", "studies", "report", "runner", "cli"]
+LAYERS = [
+    "config",
+    "stats",
+    "data",
+    "models",
+    "auditing",
+    "annotation",
+    "stages",
+    "demo",
+    "report",
+    "runner",
+    "cli",
+]
 RULES = "".join(file.read_text() for file in (ROOT / "workflow/rules").glob("*.smk"))
 PUBLIC = [faultline, mechanisms, regions, robustness, shift]
 
@@ -38,7 +51,36 @@ def test_each_layer_imports_only_those_below_it():
     for height, name in enumerate(LAYERS):
         used = {m.split(".")[1] for m in imports(PACKAGE / name) if m.startswith("faultline.")}
         assert not used & set(LAYERS[height + 1 :]), name
-    assert not [name for name in imports(PACKAGE) if name.startswith("snakemake")]
+
+
+def test_the_product_knows_no_study_and_one_module_knows_snakemake():
+    assert not [name for name in imports(PACKAGE) if name.startswith("studies")]
+    importing = re.compile(r"^ *(from|import) snakemake", re.MULTILINE)
+    files = [file for file in PACKAGE.rglob("*.py") if importing.search(file.read_text("utf-8"))]
+    assert files == [PACKAGE / "runner/engine.py"]
+
+
+def test_each_kind_of_finding_is_declared_once_and_has_its_page():
+    kinds = [kind for stage in all_stages() for kind in stage.kinds]
+    names = [kind.name for kind in kinds]
+    page = (ROOT / "docs/findings.md").read_text("utf-8")
+    assert sorted(names) == sorted(re.findall(r"^### `(\w+)`", page, re.MULTILINE))
+    assert len({kind.priority for kind in kinds}) == len(kinds)
+    assert {name for kind in kinds for name in kind.explains} <= set(names)
+
+
+def rules_jobs():
+    blocks = re.findall(r"^with deferred_imports\(\):\n(?:    .*\n)+", RULES, re.MULTILINE)
+    nodes = [node for block in blocks for node in ast.parse(block).body[0].body]
+    return [Function(node.module, alias.name) for node in nodes for alias in node.names]
+
+
+def test_every_job_that_a_rule_imports_exists_and_has_a_name_of_its_own():
+    """All rule files share one namespace."""
+    jobs = set(rules_jobs())
+    assert len(jobs) > 60
+    assert len({job.name for job in jobs}) == len(jobs)
+    assert all(callable(job.load()) for job in jobs)
 
 
 @pytest.mark.parametrize("name", NAMES)
@@ -49,10 +91,11 @@ def test_stages_never_import_each_other(name):
 
 def test_no_job_but_the_reports_depends_on_another_stage():
     """So editing one stage reruns no other stage's model calls."""
-    for job in re.findall(r'"((?:core|stages)\.[\w.]+):\w+"', RULES):
-        files = [file.relative_to(PACKAGE).parts for file in imported_files(f"faultline.{job}")]
-        assert {parts[1] for parts in files if parts[0] == "stages"} <= {job.split(".")[1]}, job
-        assert not [parts for parts in files if parts[-1] == "stage.py"], job
+    for job in rules_jobs():
+        _, layer, *inner = job.module.split(".")
+        if layer not in ("report", "demo"):
+            paths = [file.relative_to(PACKAGE).parts for file in reached_code(job).files]
+            assert {parts[1] for parts in paths if parts[0] == "stages"} <= set(inner[:1]), job
 
 
 def test_the_docs_toy_stage_reaches_the_config_the_findings_and_the_report(project, tmp_path):

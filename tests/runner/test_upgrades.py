@@ -6,6 +6,7 @@ from importlib.metadata import distribution
 import pytest
 
 from builders import ROOT, copy_workflow, snakemake
+from faultline.deferred import Function
 from faultline.runner import code_digest
 
 PACKAGE = ROOT / "workflow/faultline"
@@ -43,15 +44,15 @@ def test_an_upgraded_library_reruns_the_jobs_that_use_it(config, tmp_path):
     ("job", "patterns"),
     [
         (
-            "report.jobs",
+            Function("faultline.report.jobs", "write_report"),
             ["report/**/*.html", "report/**/*.css", "report/**/*.js", "stages/**/*.js"],
         ),
-        ("studies.jobs.download", ["studies/public/*.csv"]),
+        (Function("faultline.data.public.jobs", "download_set"), ["data/public/*.csv"]),
     ],
 )
 def test_every_data_file_counts_as_code_of_the_job_that_reads_it(job, patterns):
     files = {file for pattern in patterns for file in PACKAGE.glob(pattern)}
-    assert files and files <= set(code_digest.imported_files(f"faultline.{job}"))
+    assert files and files <= code_digest.reached_code(job).files
 
 
 def test_a_users_own_script_depends_on_its_libraries(tmp_path):

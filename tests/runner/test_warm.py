@@ -10,6 +10,7 @@ from pathlib import Path
 
 import pytest
 
+from builders import ROOT
 from faultline.runner.messages import WARM
 from faultline.runner.warm import kept_warm
 
@@ -26,12 +27,18 @@ def warm(tmp_path, monkeypatch):
     assert process.returncode == 0 and not folder.exists()
 
 
-def start(source, **environment):
-    name = "studies.jobs.score_shift:join_ablation"
-    order = {"name": name, "arguments": {"parts": [source]}, "outputs": {"table": "out.csv"}}
-    order |= {"stamps": {}, "recipe": "", "receipt": "receipt.json", "before": []}
-    Path("job.log.order").write_text(f"{name}\n{json.dumps(order)}")
-    command = [sys.executable, "-m", "faultline.runner", "job.log", "1"]
+JOB = "def copy(source, table):\n    table.write_text(open(source).read())\n"
+
+
+def start(source, starter=("-m", "faultline.runner"), **environment):
+    """Starts a job from a module of the user's own."""
+    Path("jobs").mkdir(exist_ok=True)
+    Path("jobs/copying.py").write_text(JOB)
+    heading = ["copying", "copy", str(Path("jobs").absolute())]
+    order = {"arguments": {"source": source}, "outputs": {"table": "out.csv"}, "stamps": {}}
+    order |= {"recipe": "", "receipt_file": "receipt.json", "upstream_receipts": []}
+    Path("job.log.order").write_text(f"{json.dumps(heading)}\n{json.dumps(order)}")
+    command = [sys.executable, "-P", *starter, "job.log", "1"]
     return subprocess.Popen(command, env=os.environ | environment)
 
 
@@ -53,6 +60,15 @@ def test_results_and_errors_are_the_same_without_it(warm, environment):
     assert "Faultline error: FileNotFoundError" in Path("job.log").read_text()
     Path("in.csv").write_text("a\n1\n")
     assert start("in.csv", **environment).wait() == 0 and Path("out.csv").read_text() == "a\n1\n"
+
+
+def test_the_starter_for_conda_runs_a_job_with_the_code_beside_it(warm):
+    Path("faultline").mkdir()
+    Path("faultline/__init__.py").write_text("raise SystemExit('another copy was loaded')")
+    Path("in.csv").write_text("a\n1\n")
+    starter = [ROOT / "workflow/faultline/runner/in_conda.py"]
+    assert start("in.csv", starter, PYTHONPATH=".").wait() == 0
+    assert Path("out.csv").read_text() == "a\n1\n"
 
 
 def test_a_job_and_its_command_end_together(warm):
