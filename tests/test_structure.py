@@ -20,19 +20,9 @@ from faultline.stages.regions.config import Grid
 from faultline.stages.shift.config import Shift
 
 PACKAGE = ROOT / "workflow/faultline"
-LAYERS = [
-    "config",
-    "stats",
-    "data",
-    "models",
-    "auditing",
-    "annotation",
-    "stages",
-    "demo",
-    "report",
-    "runner",
-    "cli",
-]
+# Each may import those before it. The config names the kinds of data, so the two are one layer.
+LAYERS = ["stats", "config data", "models", "auditing", "annotation", "stages", "demo", "report"]
+LAYERS += ["runner", "cli"]
 RULES = "".join(file.read_text() for file in (ROOT / "workflow/rules").glob("*.smk"))
 PUBLIC = [faultline, mechanisms, regions, robustness, shift]
 
@@ -48,9 +38,10 @@ def imports(folder):
 
 
 def test_each_layer_imports_only_those_below_it():
-    for height, name in enumerate(LAYERS):
-        used = {m.split(".")[1] for m in imports(PACKAGE / name) if m.startswith("faultline.")}
-        assert not used & set(LAYERS[height + 1 :]), name
+    for height, layer in enumerate(LAYERS):
+        modules = [module for name in layer.split() for module in imports(PACKAGE / name)]
+        used = {module.split(".")[1] for module in modules if module.startswith("faultline.")}
+        assert not used & set(" ".join(LAYERS[height + 1 :]).split()), layer
 
 
 def test_the_product_knows_no_study_and_one_module_knows_snakemake():

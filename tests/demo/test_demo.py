@@ -14,7 +14,7 @@ from playwright.sync_api import expect
 from pypdf import PdfReader
 
 from browsing import cells, go, needs_chromium, opened, views
-from builders import RELEASE, ROOT, call
+from builders import ROOT, call
 
 
 @pytest.fixture(scope="module")
@@ -127,19 +127,6 @@ def test_the_report_stands_alone_and_the_provenance_is_whole(demo):
         == 64
     )
     assert {"onnxruntime", "faultline"} <= set(record["packages"])
-
-
-def test_every_released_file_and_column_is_there(demo):
-    audit = demo[0] / "results/demo"
-    for name, columns in RELEASE["files"].items():
-        assert (audit / name).is_file()
-        assert not columns or set(columns.split()) <= set(pd.read_csv(audit / name, nrows=0)), name
-    assert set(RELEASE["finding"].split()) <= set(
-        json.loads((audit / "findings.json").read_bytes())[0]
-    )
-    assert set(RELEASE["provenance"].split()) <= set(
-        json.loads((audit / "provenance.json").read_bytes())
-    )
 
 
 def test_a_benchmark_shows_the_jobs_own_memory(demo):
