@@ -1,24 +1,45 @@
-from faultline.stages.regions.config import Drawing, Grid
-from faultline.stages.regions.planning import MAP_CALLS, scoring_calls, triplet_shards
+from faultline.stages.regions.plan import (
+    MAX_MAP_CALLS,
+    narrow_settings,
+    scoring_calls,
+    triplet_shards,
+)
+from faultline.stages.regions.stage import VIRTUAL_IMAGES_FILE, Drawing, Grid
 
 with deferred_imports():
-    from faultline.stages.regions.jobs.maps import map_regions
-    from faultline.stages.regions.jobs.plot import plot_regions
-    from faultline.stages.regions.jobs.sample import sample_regions
-    from faultline.stages.regions.jobs.score import join_regions, score_regions
-    from faultline.stages.regions.jobs.summarise import check_over_prediction, summarise_regions
-    from faultline.stages.regions.jobs.triplets import generate_triplets
+    from faultline.stages.regions.figures import plot_regions
+    from faultline.stages.regions.jobs import (
+        check_over_prediction,
+        generate_triplets,
+        join_regions,
+        map_regions,
+        sample_regions,
+        score_regions,
+        summarise_regions,
+    )
 
 
-reference_sources = lambda w: PLAN.sources_file(audit_of(w).reference)
-evaluated_candidates = lambda w: PLAN.evaluated(w.audit, scope_of(w).scored_candidates)
-grid_of = lambda w: audit_of(w).regions.model_dump(include=set(Grid.model_fields))
-stops_early = lambda w: audit_of(w).regions.sampling == "adaptive"
-scored_parts = lambda w: (
-    [f"{LAYOUT.work(w.audit)}/regions/sampled.npy"]
-    if stops_early(w)
-    else triplet_shards(PLAN, scope_of(w)).files(f"{LAYOUT.work(w.audit)}/regions", "scored.npy")
-)
+def triplet_sources(wildcards):
+    return PLAN.sources_file(audit_of(wildcards).reference)
+
+
+def region_grid(wildcards):
+    return narrow_settings(scope_of(wildcards), Grid)
+
+
+def samples_triplets_adaptively(wildcards):
+    return audit_of(wildcards).regions.sampling == "adaptive"
+
+
+def composition_shards(wildcards):
+    folder = f"{LAYOUT.work(wildcards.audit)}/regions"
+    if samples_triplets_adaptively(wildcards):
+        return [f"{folder}/sampled.npy"]
+    return triplet_shards(PLAN, scope_of(wildcards)).files(folder, "scored.npy")
+
+
+def over_prediction_candidates(wildcards):
+    return PLAN.evaluated(wildcards.audit, scope_of(wildcards).scored_candidates)
 
 
 rule generate_triplets:
@@ -26,8 +47,8 @@ rule generate_triplets:
         samples=reference_samples,
     output:
         drawn=f"{WORK}/triplets.json",
-        triplets=table("regions/triplets"),
-        groups=table("regions/groups"),
+        corners_table=table("regions/triplets"),
+        groups_table=table("regions/groups"),
     log:
         f"{LOGS}/generate_triplets/{{audit}}.log",
     conda:
@@ -36,7 +57,7 @@ rule generate_triplets:
         mem_mb=1000,
     params:
         job=job(generate_triplets),
-        drawing=lambda w: audit_of(w).regions.model_dump(include=set(Drawing.model_fields)),
+        drawing=lambda w: narrow_settings(scope_of(w), Drawing),
         decision=lambda w: PLAN.naming(w.audit),
         seed=SEED,
     shell:
@@ -46,11 +67,11 @@ rule generate_triplets:
 rule score_regions_shard:
     input:
         spec=spec_file,
-        sources=reference_sources,
+        sources=triplet_sources,
         drawn=f"{WORK}/triplets.json",
         after=decision_files,
     output:
-        scored=f"{WORK}/regions/shards/{{shard}}/scored.npy",
+        compositions=f"{WORK}/regions/shards/{{shard}}/scored.npy",
     log:
         f"{LOGS}/score_regions_shard/{{audit}}@{{shard}}.log",
     benchmark:
@@ -63,7 +84,7 @@ rule score_regions_shard:
         gpu=gpus,
     params:
         job=job(score_regions, model_calls=lambda w: scoring_calls(PLAN, scope_of(w), w.shard)),
-        grid=grid_of,
+        grid=region_grid,
         span=lambda w: triplet_shards(PLAN, scope_of(w)).span(w.shard),
         decision=decision_of,
     shell:
@@ -73,11 +94,11 @@ rule score_regions_shard:
 rule sample_regions:
     input:
         spec=spec_file,
-        sources=reference_sources,
+        sources=triplet_sources,
         drawn=f"{WORK}/triplets.json",
         after=decision_files,
     output:
-        scored=f"{WORK}/regions/sampled.npy",
+        compositions=f"{WORK}/regions/sampled.npy",
     log:
         f"{LOGS}/sample_regions/{{audit}}.log",
     benchmark:
@@ -90,7 +111,7 @@ rule sample_regions:
         gpu=gpus,
     params:
         job=job(sample_regions, model_calls=lambda w: scoring_calls(PLAN, scope_of(w))),
-        grid=grid_of,
+        grid=region_grid,
         decision=decision_of,
         seed=SEED,
     shell:
@@ -100,7 +121,7 @@ rule sample_regions:
 rule score_regions:
     input:
         drawn=f"{WORK}/triplets.json",
-        parts=scored_parts,
+        shards=composition_shards,
     output:
         shares=f"{WORK}/shares.npy",
         table=table("regions/composition"),
@@ -131,14 +152,14 @@ rule summarise_regions:
         mem_mb=1000,
     params:
         job=job(summarise_regions),
-        adaptive=stops_early,
+        adaptive=samples_triplets_adaptively,
     shell:
         SHELL
 
 
 rule check_over_prediction:
     input:
-        after=lambda w: evaluated_candidates(w).paths(),
+        after=lambda w: over_prediction_candidates(w).paths(),
         preferred=result("regions/preferred.csv"),
     output:
         table=table("regions/over_prediction"),
@@ -150,7 +171,7 @@ rule check_over_prediction:
         mem_mb=2000,
     params:
         job=job(check_over_prediction),
-        evaluated=evaluated_candidates,
+        evaluated=over_prediction_candidates,
     shell:
         SHELL
 
@@ -158,14 +179,14 @@ rule check_over_prediction:
 rule map_regions:
     input:
         spec=spec_file,
-        sources=reference_sources,
+        sources=triplet_sources,
         drawn=f"{WORK}/triplets.json",
         shares=f"{WORK}/shares.npy",
         after=decision_files,
     output:
         maps=table("regions/maps"),
         sheet=table("regions/virtual_images"),
-        pictures=f"{WORK}/virtual_images.npy",
+        sheet_images=f"{WORK}/{VIRTUAL_IMAGES_FILE}",
     log:
         f"{LOGS}/map_regions/{{audit}}.log",
     benchmark:
@@ -177,7 +198,7 @@ rule map_regions:
         mem_mb=2000,
         gpu=gpus,
     params:
-        job=job(map_regions, model_calls=lambda w: MAP_CALLS),
+        job=job(map_regions, model_calls=lambda w: MAX_MAP_CALLS),
         decision=decision_of,
     shell:
         SHELL
@@ -188,7 +209,7 @@ rule plot_regions:
         summary=result("regions/summary.csv"),
         maps=result("regions/maps.csv"),
         sheet=result("regions/virtual_images.csv"),
-        pictures=f"{WORK}/virtual_images.npy",
+        sheet_images=f"{WORK}/{VIRTUAL_IMAGES_FILE}",
     output:
         composition=figure("regions/composition"),
         share_correct=figure("regions/share_correct"),

@@ -13,14 +13,18 @@ from faultline.data.samples import Samples
 from faultline.models.decision import Decision
 from faultline.models.describe import describe
 from faultline.regions import composition, draw_triplets
-from faultline.stages.regions.config import Drawing, Grid
-from faultline.stages.regions.groups import dataset_groups, group_triplets
-from faultline.stages.regions.prediction import over_prediction
 from faultline.stages.regions.scoring import TripletScorer
-from faultline.stages.regions.stored import Scored
-from faultline.stages.regions.summary import mean_over_triplets, preference, summarise
+from faultline.stages.regions.stage import Drawing, Grid
+from faultline.stages.regions.summary import (
+    mean_over_triplets,
+    over_prediction,
+    preference,
+    summarise,
+)
+from faultline.stages.regions.triplet_sets import ScoredTriplets
+from faultline.stages.regions.triplets import dataset_groups, group_triplets
 
-CORNERS = np.eye(3)  # so a virtual image is its own weights
+CORNERS = np.eye(3)  # so a virtual image is its estimate weights
 
 
 @needs_shared
@@ -33,11 +37,11 @@ def test_dragen_golden_values():
     )
     for row in pd.read_csv(folder / "expected.csv").to_dict("records"):
         triplet = np.flatnonzero(np.array(samples.subgroups["sex"]) == row["sex"])
-        found = scorer.composition(
+        result = scorer.composition(
             triplet, Grid(grid="dragen", steps=row["steps"], shape=row["shape"])
         )
-        assert abs(found.model_calls - row["points"]) <= 2
-        assert found.shares[1] == pytest.approx(row["share_yes"], abs=0.01)
+        assert abs(result.model_calls - row["points"]) <= 2
+        assert result.shares[1] == pytest.approx(row["share_yes"], abs=0.01)
 
 
 @pytest.mark.parametrize("seed", range(10))
@@ -62,8 +66,8 @@ def test_an_island_is_found_and_measured(radius):
     def predict(weights):
         return radius**2 - ((weights - 1 / 3) ** 2).sum(axis=1)
 
-    found = composition(predict, CORNERS, tolerance=0.001)
-    assert found.shares[1] == pytest.approx(np.pi * radius**2 / (np.sqrt(3) / 2), abs=0.002)
+    result = composition(predict, CORNERS, tolerance=0.001)
+    assert result.shares[1] == pytest.approx(np.pi * radius**2 / (np.sqrt(3) / 2), abs=0.002)
 
 
 @pytest.mark.parametrize("classes", [2, 6])
@@ -76,10 +80,10 @@ def test_adaptive_keeps_its_tolerance_on_relu_networks(classes):
         def predict(weights, first=first, second=second):
             return np.maximum((weights - 1 / 3) @ first + 0.3 * first[0, ::-1], 0) @ second
 
-        found = composition(predict, CORNERS)
+        result = composition(predict, CORNERS)
         dense = composition(predict, CORNERS, grid="lattice", steps=400)
-        errors.append(np.abs(found.shares - dense.shares).max())
-        calls.append(found.model_calls)
+        errors.append(np.abs(result.shares - dense.shares).max())
+        calls.append(result.model_calls)
     assert np.mean(errors) < 0.01 and np.mean(calls) < 300
 
 
@@ -127,14 +131,14 @@ def test_a_huge_group_and_a_huge_id():
 
 
 def test_groups_and_mixing():
-    truth = np.array([0] * 40 + [1] * 8 + [-1] * 2)
+    y_true = np.array([0] * 40 + [1] * 8 + [-1] * 2)
     sites = ["a", "b"] * 23 + ["c"] * 4
     samples = Samples("t", list(range(50)), [""] * 50, subgroups={"site": sites})
 
     def groups(**mix):
-        return dataset_groups(samples, truth, ["F", "M"], Drawing(**mix))
+        return dataset_groups(samples, y_true, ["F", "M"], Drawing(**mix))
 
-    sizes = {group.name: group.ids for group in groups()}
+    sizes = {group.name: group.n_ids for group in groups()}
     assert sizes == {
         "F, site=a": 20,
         "F, site=b": 20,
@@ -142,10 +146,10 @@ def test_groups_and_mixing():
         "M, site=b": 3,
         "M, site=c": 2,
     }
-    assert len(group_triplets(groups()[-1], truth, np.arange(50), 9, 0)) == 0
+    assert len(group_triplets(groups()[-1], y_true, np.arange(50), 9, 0)) == 0
     assert [group.name for group in groups(mix_subgroups=True)] == ["F", "M"]
     (mixed,) = groups(mix_subgroups=True, mix_classes=True)
-    corners = truth[group_triplets(mixed, truth, np.arange(50), 200, 0)]
+    corners = y_true[group_triplets(mixed, y_true, np.arange(50), 200, 0)]
     assert corners.mean() == pytest.approx(0.5, abs=0.1)  # not 8 in 48
 
 
@@ -153,17 +157,17 @@ def simulated(rng, ids, triplets, bias=0.0, rare=False):
     """Two classes whose shares come mostly from their ids. The overall mean is 0.5 + bias / 2."""
     shares, corners = [], []
     for index in (0, 1):
-        own = (rng.random(ids) > 0.05) * 0.9 if rare else rng.uniform(0.2, 0.9, ids)
+        by_id = (rng.random(ids) > 0.05) * 0.9 if rare else rng.uniform(0.2, 0.9, ids)
         drawn = draw_triplets(np.arange(ids), triplets, seed=rng.integers(2**32))
-        kept = own[drawn].mean(axis=1) + rng.uniform(-0.05, 0.05, len(drawn)) * (not rare)
+        kept = by_id[drawn].mean(axis=1) + rng.uniform(-0.05, 0.05, len(drawn)) * (not rare)
         shares.append(
             np.column_stack([kept + bias, 1 - kept - bias] if index == 0 else [1 - kept, kept])
         )
         corners.append(drawn + index * ids)
-    truth = np.repeat([0, 1], len(drawn))
-    names = np.array(["F", "M"], dtype=object)[truth]
-    return Scored(
-        ["F", "M"], np.vstack(shares), np.vstack(corners), np.tile(truth, (3, 1)).T, names, names
+    y_true = np.repeat([0, 1], len(drawn))
+    names = np.array(["F", "M"], dtype=object)[y_true]
+    return ScoredTriplets(
+        ["F", "M"], np.vstack(shares), np.vstack(corners), np.tile(y_true, (3, 1)).T, names, names
     )
 
 
@@ -175,9 +179,11 @@ def test_intervals_cover_and_no_preference_is_invented(ids, triplets, rare):
     covered = named = 0
     for _ in range(200):
         scored = simulated(rng, ids, triplets, rare=rare)
-        first = scored.truth[:, 0] == 0
-        own = mean_over_triplets(scored.shares[first], scored.ids[first], scored.groups[first])[0]
-        covered += own.low <= (0.855 if rare else 0.55) <= own.high
+        first = scored.y_true[:, 0] == 0
+        estimate = mean_over_triplets(
+            scored.shares[first], scored.ids[first], scored.groups[first]
+        )[0]
+        covered += estimate.low <= (0.855 if rare else 0.55) <= estimate.high
         named += preference(scored)["preferred"].any()
     assert covered >= 182 and named <= 18
 
@@ -190,30 +196,30 @@ def test_intervals_are_not_needlessly_wide_and_a_preference_is_found():
 
 
 def test_classes_weigh_equally_and_one_class_names_no_preference():
-    truth = np.repeat([0, 1], [90, 10])
-    names = np.array(["F", "M"], dtype=object)[truth]
+    y_true = np.repeat([0, 1], [90, 10])
+    names = np.array(["F", "M"], dtype=object)[y_true]
 
     def scored(rows):
         parts = (
-            np.eye(2)[truth],
+            np.eye(2)[y_true],
             np.arange(300).reshape(-1, 3),
-            np.tile(truth, (3, 1)).T,
+            np.tile(y_true, (3, 1)).T,
             names,
             names,
         )
-        return Scored(["F", "M"], *(part[rows] for part in parts))
+        return ScoredTriplets(["F", "M"], *(part[rows] for part in parts))
 
     assert preference(scored(slice(None)))["share"].tolist() == [0.5, 0.5]
     assert not preference(scored(slice(90)))["preferred"].any()
 
 
 def test_over_prediction():
-    truth = np.repeat([0, 1, -1], 100)
-    predicted = np.where(np.arange(300) < 140, 0, 1)
-    table = over_prediction(predicted, truth, np.arange(300), ["F", "M"], "F")
+    y_true = np.repeat([0, 1, -1], 100)
+    y_pred = np.where(np.arange(300) < 140, 0, 1)
+    table = over_prediction(y_pred, y_true, np.arange(300), ["F", "M"], "F")
     assert table["predicted_share"].tolist() == [0.7, 0.3] and table["n"][0] == 200
     assert table["over_predicted"].tolist() == table["preferred"].tolist() == [True, False]
-    one_patient = over_prediction(predicted, truth, np.arange(300) // 50, ["F", "M"], "F")
+    one_patient = over_prediction(y_pred, y_true, np.arange(300) // 50, ["F", "M"], "F")
     assert not one_patient["over_predicted"].any()
-    unlabelled = over_prediction(predicted, np.full(300, -1), np.arange(300), ["F", "M"], None)
+    unlabelled = over_prediction(y_pred, np.full(300, -1), np.arange(300), ["F", "M"], None)
     assert unlabelled["true_share"].isna().all() and unlabelled["over_predicted"].isna().all()

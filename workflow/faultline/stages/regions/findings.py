@@ -2,27 +2,32 @@
 
 from collections.abc import Iterator
 
-from faultline.auditing import grading
 from faultline.auditing.findings import Chart, Effect, Finding, evidence
 from faultline.auditing.results import Results
+from faultline.stages.regions.stage import PREFERRED_CLASS
 
 
 def findings(results: Results) -> Iterator[Finding]:
-    for _, top in results.table("regions/preferred").query("preferred").iterrows():
+    for _, row in results.table("regions/preferred").query("preferred").iterrows():
+        name = row["class"]
+        even_share = row["even_share"]
         excess = Effect(
-            "share over an even split", *(top[["share", "low", "high"]] - top["even_share"])
+            "share over an even split",
+            value=row["share"] - even_share,
+            low=row["low"] - even_share,
+            high=row["high"] - even_share,
         )
         yield Finding(
-            kind="preferred_class",
-            severity=grading.preferred_class(excess),
-            title=f"The model leans towards “{top['class']}” when a sample is unfamiliar",
-            subject=top["class"],
-            summary=f"Between samples, the model falls back on “{top['class']}”. That class holds "
-            f"{top['share']:.1%} of the space, which is {excess.in_points()} over an even share.",
+            kind=PREFERRED_CLASS.name,
+            severity=PREFERRED_CLASS.grade(excess),
+            title=f"The model leans towards “{name}” when a sample is unfamiliar",
+            subject=name,
+            summary=f"Between samples, the model falls back on “{name}”. That class holds "
+            f"{row['share']:.1%} of the space, which is {excess.in_points()} over an even share.",
             effect=excess,
             chart=Chart(
                 "share of the blends between samples",
-                [(f"“{top['class']}”", top["share"]), ("an even share", top["even_share"])],
+                [(f"“{name}”", row["share"]), ("an even share", even_share)],
             ),
             evidence=[evidence("See the regions", "regions/preferred.csv", "regions")],
             next_step="This class is more likely than not to be over-predicted on unfamiliar data. "
