@@ -2,36 +2,49 @@ from pathlib import Path
 
 from faultline.auditing.stage import CacheFile, Table
 from faultline.runner.outputs import output_paths
-from faultline.stages.repair.planning import shipped
-from faultline.stages.repair.stage import WRITTEN, model_file
+from faultline.stages.repair.plan import find_companions
+from faultline.stages.repair.stage import DELIVERY_FILE, repaired_model_file
 
 with deferred_imports():
-    from faultline.stages.repair.jobs.mend import repair
-    from faultline.stages.repair.jobs.plot import plot_repair
+    from faultline.stages.repair.figures import plot_repair
+    from faultline.stages.repair.jobs import repair_model
 
 
-# Another stage's table or handover, where the audit has that stage.
-if_made = lambda name: lambda w: [
-    path for path in output_paths(scope_of(w), Table, CacheFile) if Path(path).match(name)
-]
+def output_if_made(name):
+    """Another stage's table or cache file, where the audit has that stage."""
+
+    def matching_paths(wildcards):
+        paths = output_paths(scope_of(wildcards), Table, CacheFile)
+        return [path for path in paths if Path(path).match(name)]
+
+    return matching_paths
+
+
+def datasets_to_refit_on(wildcards):
+    scope = scope_of(wildcards)
+    return [] if scope.logged else scope.scored
+
+
+def model_companions(wildcards):
+    return find_companions(PLAN, scope_of(wildcards))
 
 
 rule repair_model:
     input:
         after=evaluated_files,
         findings=result("findings.json"),
-        embeddings=embeddings_of(lambda w: [] if scope_of(w).logged else scope_of(w).scored),
-        drawn=if_made("labelled_samples.csv"),
-        slices=if_made("slices/members.csv"),
-        changed=if_made("shortcuts/changed.npz"),
-        user_files=user_files(lambda w: shipped(PLAN, scope_of(w)).values()),
+        embeddings=embeddings_of(datasets_to_refit_on),
+        chosen_labels=output_if_made("labelled_samples.csv"),
+        slices=output_if_made("slices/members.csv"),
+        edited=output_if_made("shortcuts/changed.npz"),
+        user_files=user_files(lambda w: model_companions(w).values()),
     output:
         results=table("repair/results"),
         targets=table("repair/targets"),
         attempts=table("repair/attempts"),
         fitted=table("repair/fitted"),
-        numbers=table("repair/correction"),
-        written=f"{WORK}/{WRITTEN}",
+        correction=table("repair/correction"),
+        delivery=f"{WORK}/{DELIVERY_FILE}",
     log:
         f"{LOGS}/repair_model/{{audit}}.log",
     benchmark:
@@ -43,16 +56,16 @@ rule repair_model:
         gpu=gpus,
     params:
         job=job(
-            repair,
-            unwatched=lambda w: dict(shipped=shipped(PLAN, scope_of(w))),
-            reads=lambda w: shipped(PLAN, scope_of(w)).values(),
-            watch=lambda w: list(shipped(PLAN, scope_of(w))),
+            repair_model,
+            unwatched=lambda w: dict(companions=model_companions(w)),
+            reads=lambda w: model_companions(w).values(),
+            watch=lambda w: list(model_companions(w)),
         ),
         evaluated=evaluated,
         settings=lambda w: audit_of(w).repair,
-        tensor=lambda w: scope_of(w).model.embedding,
+        embedding_tensor=lambda w: scope_of(w).model.embedding,
         seed=SEED,
-        model=lambda w: model_file(scope_of(w)),
+        model=lambda w: repaired_model_file(scope_of(w)),
     shell:
         SHELL
 

@@ -30,44 +30,46 @@ from faultline.runner.config.loading import parse_config
 from faultline.stages.leakage.matches import fitted_by_repair
 from faultline.stages.repair import export
 from faultline.stages.repair.corrections import Correction
-from faultline.stages.repair.material import Material
-from faultline.stages.repair.rows import Outcome
-from faultline.stages.repair.section import section
+from faultline.stages.repair.outcome import Outcome
+from faultline.stages.repair.report import section
+from faultline.stages.repair.samples import RepairSamples
 from in_memory import saved, task
 
 NOTE = Origin(original="m.onnx", sha256="0", output="y", method="refit", findings=[], repairs=[])
 
 
-def side(rng, name, count, lean=0.0, share=0.5, skill=3.0, heat=1.0, cut=0.0):
-    """The class shows along the first axis. A lean moves all along it, and along the second."""
-    truth = (rng.random(count) < share).astype(int)
-    vectors = rng.normal(size=(count, 8))
-    vectors[:, 0] += skill * (truth - 0.5) + lean
-    vectors[:, 1] += 3 * lean
-    odds = heat * (3 * vectors[:, 0] + np.log(share / (1 - share)))
-    own = replace(task(truth, np.column_stack([0 * odds, odds - cut])), cut=cut)
-    return Material.of(name, own, vectors, np.arange(count), np.ones(count))
+def simulate(rng, name, count, shift=0.0, share=0.5, separation=3.0, overconfidence=1.0, cut=0.0):
+    """The class shows along the first axis. A shift moves all along it, and along the second."""
+    y_true = (rng.random(count) < share).astype(int)
+    embeddings = rng.normal(size=(count, 8))
+    embeddings[:, 0] += separation * (y_true - 0.5) + shift
+    embeddings[:, 1] += 3 * shift
+    odds = overconfidence * (3 * embeddings[:, 0] + np.log(share / (1 - share)))
+    predictions = replace(task(y_true, np.column_stack([0 * odds, odds - cut])), cut=cut)
+    return RepairSamples.of(name, predictions, embeddings, np.arange(count), np.ones(count))
 
 
 def finding(kind, dataset, subject="", severity="high"):
     effect, title = Effect("", 0, 0, 0), f"{kind} in {dataset}"
-    said = {"title": title, "summary": "", "next_step": "", "evidence": [], "effect": effect}
-    return Finding(kind=kind, severity=severity, dataset=dataset, subject=subject, **said)
+    texts = {"title": title, "summary": "", "next_step": "", "evidence": [], "effect": effect}
+    return Finding(kind=kind, severity=severity, dataset=dataset, subject=subject, **texts)
 
 
-def mend(parts, *findings, members=None, pools=None):
-    return Outcome.of(list(findings), Material.joined(parts), members or {}, pools or {}, 0.02, 0)
+def search_repair(parts, *findings, members=None, pools=None):
+    return Outcome.of(
+        list(findings), RepairSamples.joined(parts), members or {}, pools or {}, 0.02, 0
+    )
 
 
 def score(data, outcome=None):
     logits = outcome.kept.correction(data) if outcome else data.logits
-    return balanced_accuracy_score(data.truth, data.said(logits))
+    return balanced_accuracy_score(data.y_true, data.predict(logits))
 
 
-def told(outcome, folder):
+def report_text(outcome, folder):
     """The report's verdicts."""
     tables = {
-        "repair/results": outcome.result_rows(outcome.data.take(slice(0)), ["well", "ill"]),
+        "repair/results": outcome.result_rows(outcome.samples.take(slice(0)), ["well", "ill"]),
         "repair/targets": outcome.target_rows(),
         "repair/attempts": outcome.attempt_rows(),
     }
@@ -79,88 +81,102 @@ def told(outcome, folder):
 def test_fifty_labels_mend_a_shift_on_fresh_data_and_spare_the_reference(tmp_path):
     rng, won = np.random.default_rng(0), []
     for _ in range(5):
-        old, new = side(rng, "old", 600), side(rng, "new", 50, lean=2.5)
-        outcome = mend(
-            [old, new], finding("shift", "new"), pools={"new": side(rng, "new", 300, 2.5)}
+        old, new = simulate(rng, "old", 600), simulate(rng, "new", 50, shift=2.5)
+        outcome = search_repair(
+            [old, new], finding("shift", "new"), pools={"new": simulate(rng, "new", 300, 2.5)}
         )
         if outcome.kept:
-            usual, fresh, verified = side(rng, "old", 4000), side(rng, "new", 4000, 2.5), outcome
+            usual, fresh, verified = (
+                simulate(rng, "old", 4000),
+                simulate(rng, "new", 4000, 2.5),
+                outcome,
+            )
             won.append((score(fresh, outcome) - score(fresh)) / (score(usual) - score(fresh)))
             assert score(usual, outcome) > score(usual) - 0.02
     assert len(won) >= 4 and min(won) > 2 / 3
-    said = told(verified, tmp_path)
-    assert said.startswith("A repair was verified") and "accuracy on new (" in said
+    text = report_text(verified, tmp_path)
+    assert text.startswith("A repair was verified") and "accuracy on new (" in text
 
 
 def test_no_repair_is_verified_where_none_can_help(tmp_path):
     """The candidate's classes overlap more, and its boundary is still the best."""
     rng = np.random.default_rng(1)
     outcomes = [
-        mend([side(rng, "old", 300), side(rng, "new", 60, skill=1)], finding("shift", "new"))
+        search_repair(
+            [simulate(rng, "old", 300), simulate(rng, "new", 60, separation=1)],
+            finding("shift", "new"),
+        )
         for _ in range(20)
     ]
-    assert sum(bool(one.kept) for one in outcomes) <= 1
-    assert told(next(one for one in outcomes if not one.kept), tmp_path).startswith(
-        "No repair was verified"
-    )
+    assert sum(bool(outcome.kept) for outcome in outcomes) <= 1
+    assert report_text(
+        next(outcome for outcome in outcomes if not outcome.kept), tmp_path
+    ).startswith("No repair was verified")
 
 
 def test_a_gain_that_is_only_the_majority_class_is_no_repair():
     rng = np.random.default_rng(2)
-    new = side(rng, "new", 900, share=0.1, skill=0)
+    new = simulate(rng, "new", 900, share=0.1, separation=0)
     new = replace(new, logits=new.logits + np.array([0, 6]))
-    assert not mend([side(rng, "old", 600), new], finding("shift", "new")).kept
+    assert not search_repair([simulate(rng, "old", 600), new], finding("shift", "new")).kept
 
 
 def test_a_repair_that_would_cost_the_reference_is_refused(tmp_path):
     rng = np.random.default_rng(3)
     parts = [
-        replace(one, vectors=None) for one in (side(rng, "old", 900), side(rng, "new", 900, 3))
+        replace(part, embeddings=None)
+        for part in (simulate(rng, "old", 900), simulate(rng, "new", 900, 3))
     ]
-    outcome = mend(parts, finding("shift", "new"))
-    assert not outcome.kept and "cost too much on old" in told(outcome, tmp_path)
+    outcome = search_repair(parts, finding("shift", "new"))
+    assert not outcome.kept and "cost too much on old" in report_text(outcome, tmp_path)
 
 
 def test_a_sound_model_is_left_alone_and_too_few_labels_are_counted(tmp_path):
     rng = np.random.default_rng(4)
-    old = side(rng, "old", 400)
-    sound = mend([old, side(rng, "new", 400)], finding("shift", "new", severity="low"))
-    assert not sound.tried and "no finding calls for one" in told(sound, tmp_path)
-    few = mend([old, side(rng, "new", 7, 3)], finding("shift", "new"))
-    assert not few.kept and "at least 13 more ids" in told(few, tmp_path)
+    old = simulate(rng, "old", 400)
+    sound = search_repair([old, simulate(rng, "new", 400)], finding("shift", "new", severity="low"))
+    assert not sound.attempts and "no finding calls for one" in report_text(sound, tmp_path)
+    few = search_repair([old, simulate(rng, "new", 7, 3)], finding("shift", "new"))
+    assert not few.kept and "at least 13 more ids" in report_text(few, tmp_path)
 
 
 def test_the_simplest_repair_that_suits_is_kept():
     rng = np.random.default_rng(5)
-    hot = mend([side(rng, "old", 3000, heat=4)], finding("miscalibrated", "old")).kept
+    hot = search_repair(
+        [simulate(rng, "old", 3000, overconfidence=4)], finding("miscalibrated", "old")
+    ).kept
     assert hot.method == "temperature" and hot.correction.slope == pytest.approx(0.25, rel=0.15)
-    rare = mend([side(rng, "old", 6000, share=0.01)], finding("weak_class", "old")).kept
+    rare = search_repair(
+        [simulate(rng, "old", 6000, share=0.01)], finding("weak_class", "old")
+    ).kept
     assert rare.method == "prior"
 
 
 def test_a_weak_subgroup_is_mended_and_a_threshold_keeps_its_sensitivity():
     rng, cut = np.random.default_rng(6), -2.0
-    parts = [side(rng, "old", 2400, cut=cut), side(rng, "old", 600, lean=-3, cut=cut)]
-    data = replace(Material.joined(parts), positions=np.arange(3000), ids=np.arange(3000))
+    parts = [simulate(rng, "old", 2400, cut=cut), simulate(rng, "old", 600, shift=-3, cut=cut)]
+    data = replace(RepairSamples.joined(parts), positions=np.arange(3000), ids=np.arange(3000))
     members = {("old", "site=b"): np.arange(2400, 3000)}
-    outcome = mend([data], finding("weak_subgroup", "old", "site=b"), members=members)
-    usual, weak = side(rng, "old", 4000, cut=cut), side(rng, "old", 4000, lean=-3, cut=cut)
+    outcome = search_repair([data], finding("weak_subgroup", "old", "site=b"), members=members)
+    usual, weak = simulate(rng, "old", 4000, cut=cut), simulate(rng, "old", 4000, shift=-3, cut=cut)
     assert score(weak, outcome) - score(weak) > (score(usual) - score(weak)) / 2
-    found = [
-        usual.said(own)[usual.truth == 1].mean()
-        for own in (usual.logits, outcome.kept.correction(usual))
+    recalls = [
+        usual.predict(logits)[usual.y_true == 1].mean()
+        for logits in (usual.logits, outcome.kept.correction(usual))
     ]
-    assert found[1] > found[0] - 0.03
+    assert recalls[1] > recalls[0] - 0.03
 
 
 def test_no_id_is_judged_by_a_fit_that_saw_it():
     """Each id's rows are copies with a random label, so only a leak could look like a gain."""
     rng = np.random.default_rng(7)
     for count in (60, 300):
-        one = replace(side(rng, "new", count, skill=0), vectors=rng.normal(size=(count, 200)))
-        old = replace(side(rng, "old", 300), vectors=np.zeros((300, 200)))
-        assert not mend(
-            [old, one.take(np.repeat(np.arange(count), 5))], finding("shift", "new")
+        new = replace(
+            simulate(rng, "new", count, separation=0), embeddings=rng.normal(size=(count, 200))
+        )
+        old = replace(simulate(rng, "old", 300), embeddings=np.zeros((300, 200)))
+        assert not search_repair(
+            [old, new.take(np.repeat(np.arange(count), 5))], finding("shift", "new")
         ).kept
 
 
@@ -177,7 +193,8 @@ def network(path, *, batch="n", dtype="f", width=3, end="", more=(), outputs=(),
 def ports(path):
     session = onnxruntime.InferenceSession(path)
     return [
-        (one.name, one.type, one.shape) for one in (*session.get_inputs(), *session.get_outputs())
+        (port.name, port.type, port.shape)
+        for port in (*session.get_inputs(), *session.get_outputs())
     ]
 
 
@@ -188,17 +205,17 @@ def check_file(path, folder, wiring=None, target=None, tolerance=1e-4):
     names = list(map(str, range(max(spec.width, 2))))
     decision = Decision(names, target=None if target is None else names[target])
     batch = example_samples(spec.input, 5)
-    logits, vectors = make_predictor(spec, decision, 1)(batch)
-    count, scale = logits.shape[1], np.linalg.norm(vectors, axis=1).mean()
-    found = Correction(
-        0.6, rng.normal(size=count), rng.normal(size=(vectors.shape[1], count)) / scale
+    logits, embeddings = make_predictor(spec, decision, 1)(batch)
+    count, scale = logits.shape[1], np.linalg.norm(embeddings, axis=1).mean()
+    correction = Correction(
+        0.6, rng.normal(size=count), rng.normal(size=(embeddings.shape[1], count)) / scale
     )
     export.save(
-        export.repaired(spec, found, target),
+        export.repaired(spec, correction, target),
         note := replace(NOTE, output=spec.output),
         new := folder / "new.onnx",
     )
-    expected = softmax(0.6 * logits + found.bias + vectors @ found.weights, axis=1)
+    expected = softmax(0.6 * logits + correction.bias + embeddings @ correction.weights, axis=1)
     again = describe(new, wiring or Wiring())
     assert softmax(make_predictor(again, decision, 1)(batch)[0], axis=1) == pytest.approx(
         expected, abs=tolerance
@@ -207,7 +224,7 @@ def check_file(path, folder, wiring=None, target=None, tolerance=1e-4):
     assert ports(new) == ports(path) and Path(path).read_bytes() == before
     onnx.checker.check_model(new)
     feed = spec.input.feed(batch[: spec.fixed_batch or 5])
-    return [onnxruntime.InferenceSession(own).run(None, feed) for own in (path, new)]
+    return [onnxruntime.InferenceSession(file).run(None, feed) for file in (path, new)]
 
 
 @pytest.mark.parametrize(
@@ -241,9 +258,9 @@ def test_other_outputs_follow_and_a_repair_can_be_repaired(tmp_path):
     outputs = {"logits": ("f", ["n", 3]), "label": ("int64", ["n"])}
     path = network(tmp_path / "m.onnx", end="Softmax", more=more, outputs=outputs)
     for _ in range(2):
-        _, (chances, logits, label) = check_file(path, tmp_path)
-        assert chances == pytest.approx(softmax(logits, axis=1), abs=1e-5)
-        assert (label == chances.argmax(axis=1)).all()
+        _, (y_proba, logits, label) = check_file(path, tmp_path)
+        assert y_proba == pytest.approx(softmax(logits, axis=1), abs=1e-5)
+        assert (label == y_proba.argmax(axis=1)).all()
         path = (tmp_path / "new.onnx").rename(tmp_path / "m.onnx")
 
 
@@ -277,11 +294,11 @@ def test_a_tree_gets_corrected_scores_and_a_label_to_match(tmp_path):
     export.save(
         export.repaired(spec, Correction(1, np.array([0, 1.0])), None), NOTE, tmp_path / "n"
     )
-    labels, chances = onnxruntime.InferenceSession(tmp_path / "n").run(
+    labels, y_proba = onnxruntime.InferenceSession(tmp_path / "n").run(
         None, {"dose": np.array([[0], [1]], "f")}
     )
     assert list(labels) == ["no", "yes"]
-    assert [one["yes"] for one in chances] == pytest.approx(
+    assert [row["yes"] for row in y_proba] == pytest.approx(
         expit(np.log([1 / 19, 2 / 3]) + 1), abs=1e-5
     )
 
@@ -301,8 +318,8 @@ def test_fitted_samples_and_ids_are_known_again_and_numbers_alone_are_doubted():
     note = RepairRecord.of(old, [0, 1])
     released = ORIGIN_FORMAT.validate_json((ROOT / "tests/formats/repair-1.json").read_bytes())
     assert (note.samples, note.ids) == (released.samples, released.ids)
-    found = fitted_by_repair(people(["7", "ann", "8"], ["a", "b", "c"]), note)
-    assert list(found) == [(0, "id number"), (1, "id")]
+    matches = fitted_by_repair(people(["7", "ann", "8"], ["a", "b", "c"]), note)
+    assert list(matches) == [(0, "id number"), (1, "id")]
     assert list(fitted_by_repair(people(["7", "9"], ["a", "first"]), note)) == [
         (0, "id"),
         (1, "sample"),
@@ -317,8 +334,8 @@ def test_fitted_rows_are_known_again_after_sorting_unless_chance_explains_them(v
 
     doses = np.random.default_rng(0).integers(values, size=400)
     record = RepairRecord.of(table(doses, 0), list(range(200)))
-    found = fitted_by_repair(table(np.sort(doses), 1000), RepairRecord.merged([record, record]))
-    assert len(list(found)) == recognised
+    matches = fitted_by_repair(table(np.sort(doses), 1000), RepairRecord.merged([record, record]))
+    assert len(list(matches)) == recognised
 
 
 def test_a_repair_never_replaces_an_audited_file(project):
@@ -343,7 +360,7 @@ def test_a_whole_run_writes_the_model_keeps_the_gate_and_tells_of_a_leak(project
     done = call("faultline", "run", write_config(project), "--fail-on", "high", check=False)
     assert done.returncode == 3 and "A repair was verified" in done.stdout, done.stderr
     first = faultline.load("results/a")
-    assert "shift" in {one.kind for one in first.findings}
+    assert "shift" in {item.kind for item in first.findings}
     assert set(first.table("repair/fitted")["dataset"]) == {"old", "moved"}
 
     new = pd.read_csv("new.csv")
@@ -366,7 +383,7 @@ def test_a_whole_run_writes_the_model_keeps_the_gate_and_tells_of_a_leak(project
     project["audits"]["b"] = audit | {"model": "mended"}
     (written,) = Path("results/_cache").rglob("repair/written.json")
     snakemake(project, "results/b/findings.json", str(written))
-    found = json.loads(Path("results/b/findings.json").read_bytes())
-    leaks = {(one["dataset"], one["severity"]) for one in found if one["kind"] == "leakage"}
+    findings = json.loads(Path("results/b/findings.json").read_bytes())
+    leaks = {(item["dataset"], item["severity"]) for item in findings if item["kind"] == "leakage"}
     assert leaks == {("old", "high"), ("moved", "high")}
     assert Path("results/a/repair/model.onnx").read_bytes() == Path("mended.onnx").read_bytes()

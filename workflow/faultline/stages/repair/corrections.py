@@ -4,98 +4,205 @@ Refitting that layer follows Kirichenko, Izmailov and Wilson (2023). Only the ch
 a penalty holds it small.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
 import scipy
 
 from faultline.arrays import Array
-from faultline.stages.repair.material import Material
+from faultline.stages.repair.samples import RepairSamples
 from faultline.stages.repair.targets import Target
 from faultline.stats.components import PrincipalComponents
+from faultline.stats.estimation.probabilities import blended_logits
 
 Method = Literal["temperature", "prior", "gentle refit", "refit", "self-trained refit"]
-_DIMENSIONS, _WHITENING = 256, 0.35
-_PENALTY = 3.0  # in labels' worth, so that it fades as they grow
+Unlabelled = dict[str, RepairSamples]  # by dataset
+
+_N_COMPONENTS = 256
+_WHITENING_POWER = 0.35
+_PENALTY = 3.0  # as a number of labels, so that it fades as they grow
+# Larger inputs need smaller weights, so these scales say how lightly each part is penalised.
+_BIAS_SCALE = 3.0
+_EMBEDDING_SCALE = 8
+
+# Masses in the loss, where the reference's is 1.
 _TARGET_MASS = {"temperature": 1, "prior": 1, "gentle refit": 0.15, "refit": 0.7}
-_PART_MASS = 0.25  # of a subgroup's or slice's, where its whole dataset is a target too
+_SUBSET_MASS = 0.25  # of a subgroup's or slice's, where its whole dataset is a target too
+_UNTARGETED_MASS = 0.3
+
+MAX_PSEUDO_LABELS = 2000  # for a candidate
+_PSEUDO_LABEL_COMPONENTS = 32
+_PSEUDO_LABEL_ROUNDS = 15
+_PSEUDO_LABEL_MASS = 3  # of all of them together, against all of the candidate's real labels
 
 
 @dataclass(frozen=True)
 class Correction:
     slope: float
-    bias: Array
-    weights: Array | None = None  # (dimensions, classes)
+    bias: Array  # (n_classes,)
+    weights: Array | None = None  # (n_dimensions, n_classes), on the embeddings
 
-    def __call__(self, data: Material) -> Array:
-        found = self.slope * data.logits + self.bias
-        return found if self.weights is None else found + data.vectors @ self.weights
-
-
-def _masses(data: Material, targets: list[Target], fitted: Array, method: Method) -> Array:
-    """Each dataset is held as it is, at the costs that the threshold implies. A target has its
-    classes balanced."""
-    found, whole = np.zeros(len(fitted)), {one.dataset for one in targets if not one.subject}
-    shares = np.array(
-        [_PART_MASS if one.subject and one.dataset in whole else 1 for one in targets]
-    )
-    shares = shares * _TARGET_MASS[method] / np.sqrt(shares.sum())
-    parts = [
-        (one.among, one.metric != "brier_score", share)
-        for one, share in zip(targets, shares, strict=True)
-    ]
-    for place, name in enumerate(data.names):
-        if name not in whole or place == 0:
-            traded = any(one.trades and one.dataset == name for one in targets)
-            parts.append((data.datasets == name, traded, 1 if place == 0 else 0.3))
-    costs = np.exp(-np.clip(data.cut, -5, 5) * data.truth * (method != "temperature"))
-    for among, balanced, mass in parts:
-        own = data.weights * (among & fitted)
-        own = own / (np.bincount(data.truth, own)[data.truth] + 1e-12) if balanced else own * costs
-        found += mass * own / (own.sum() or 1)
-    return found / found.sum()
+    def __call__(self, samples: RepairSamples) -> Array:
+        """Return the corrected logits."""
+        logits = self.slope * samples.logits + self.bias
+        if self.weights is None:
+            return logits
+        return logits + samples.embeddings @ self.weights
 
 
-def _space(data: Material, rows: Array) -> PrincipalComponents:
-    """Partly whitened, so that a direction which the old model had no use for can be learned."""
-    assert data.vectors is not None
-    space = PrincipalComponents.of(data.vectors[rows], _DIMENSIONS)
-    spread = space(data.vectors[rows]).std(axis=0) + 1e-9
-    scale = (spread + 0.02 * spread[0]) ** -_WHITENING
-    return PrincipalComponents(
-        space.centre, space.axes * scale / np.linalg.norm(spread * scale) * 8
+def fit_correction(
+    samples: RepairSamples, targets: list[Target], train_mask: Array, method: Method
+) -> Correction:
+    loss_weights = _loss_weights(samples, targets, train_mask, method)
+    indices = np.flatnonzero(loss_weights)
+
+    # A temperature makes the probabilities true. The others make the decisions right, so they
+    # have a bias, and are fitted at the threshold.
+    if method == "temperature":
+        bias_input = 0.0
+        offset = np.zeros(samples.n_classes)
+    else:
+        bias_input = _BIAS_SCALE
+        offset = samples.offset
+    features = np.full((len(indices), 1), bias_input, np.float32)
+    projection = None
+    if method in ("gentle refit", "refit"):
+        assert samples.embeddings is not None
+        projection = _whitened_components(samples.embeddings[indices])
+        features = np.hstack([features, projection(samples.embeddings[indices])])
+
+    logits = (samples.logits[indices] - offset).astype(np.float32)
+    logits -= logits.mean(axis=1, keepdims=True)
+    slope, coefficients = _fit_softmax_regression(
+        logits, features, samples.y_true[indices], loss_weights[indices]
     )
 
-
-def fit(data: Material, targets: list[Target], fitted: Array, method: Method) -> Correction:
-    """On the rows that `fitted` flags."""
-    masses = _masses(data, targets, fitted, method)
-    rows, count = np.flatnonzero(masses), data.logits.shape[1]
-    space = _space(data, rows) if method.endswith("refit") else None
-    inputs = np.full((len(rows), 1), 3.0 * (method != "temperature"), np.float32)
-    if space and data.vectors is not None:
-        inputs = np.hstack([inputs, space(data.vectors[rows])])
-    # A temperature makes the probabilities true. The others make the decisions right.
-    cut, mass, truth = data.offset * (method != "temperature"), masses[rows], data.truth[rows]
-    old = (data.logits[rows] - cut).astype(np.float32)
-    old -= old.mean(axis=1, keepdims=True)
-    penalty, every = _PENALTY * mass @ mass, np.arange(len(rows))
-
-    def loss(values: Array) -> tuple[float, Array]:
-        slope, weights = np.exp(values[0]), values[1:].reshape(-1, count).astype(np.float32)
-        own = scipy.special.log_softmax(slope * old + inputs @ weights, axis=1)
-        change = np.exp(own)
-        change[every, truth] -= 1
-        change *= mass[:, None]
-        slopes = np.append(slope * np.sum(change * old), inputs.T @ change.astype(np.float32))
-        return penalty * values @ values / 2 - mass @ own[every, truth], slopes + penalty * values
-
-    start, options = np.zeros(1 + inputs.shape[1] * count), {"maxiter": 150}
-    found = scipy.optimize.minimize(loss, start, jac=True, method="L-BFGS-B", options=options).x
-    slope, weights = float(np.exp(found[0])), found[1:].reshape(-1, count)
-    bias = inputs[0, 0] * weights[0] + (1 - slope) * cut
-    if not space:
+    bias = features[0, 0] * coefficients[0] + (1 - slope) * offset
+    if projection is None:
         return Correction(slope, bias)
-    change = space.axes @ weights[1:]
-    return Correction(slope, bias - space.centre @ change, change)
+    weights = projection.axes @ coefficients[1:]
+    return Correction(slope, bias - projection.centre @ weights, weights)
+
+
+def _loss_weights(
+    samples: RepairSamples, targets: list[Target], train_mask: Array, method: Method
+) -> Array:
+    """(n_samples,), summing to 1.
+
+    A target has its classes balanced. The other datasets are in the loss so that they stay as
+    they are, at the costs of errors that the threshold implies.
+    """
+    if method == "temperature":
+        costs = np.ones(samples.n_samples)
+    else:
+        costs = np.exp(-np.clip(samples.cut, -5, 5) * samples.y_true)
+
+    def spread(mass: float, mask: Array, *, balanced: bool) -> Array:
+        weights = samples.weights * (mask & train_mask)
+        if balanced:
+            weights = weights / (np.bincount(samples.y_true, weights)[samples.y_true] + 1e-12)
+        else:
+            weights = weights * costs
+        return mass * weights / (weights.sum() or 1)
+
+    targeted_whole = {target.dataset for target in targets if not target.subject}
+    masses = np.ones(len(targets))
+    for index, target in enumerate(targets):
+        if target.subject and target.dataset in targeted_whole:
+            masses[index] = _SUBSET_MASS
+    masses = masses * _TARGET_MASS[method] / np.sqrt(masses.sum())
+
+    total = np.zeros(samples.n_samples)
+    for target, mass in zip(targets, masses, strict=True):
+        total += spread(mass, target.mask, balanced=not target.is_calibration)
+    trading_recall = {target.dataset for target in targets if target.trades_recall}
+    for name in samples.names:
+        is_reference = name == samples.reference
+        if is_reference or name not in targeted_whole:
+            mass = 1 if is_reference else _UNTARGETED_MASS
+            total += spread(mass, samples.datasets == name, balanced=name in trading_recall)
+    return total / total.sum()
+
+
+def _whitened_components(embeddings: Array) -> PrincipalComponents:
+    """Partly whitened, so that a direction which the old model had no use for can be learned."""
+    components = PrincipalComponents.of(embeddings, _N_COMPONENTS)
+    deviations = components(embeddings).std(axis=0) + 1e-9
+    scales = (deviations + 0.02 * deviations[0]) ** -_WHITENING_POWER
+    axes = components.axes * scales / np.linalg.norm(deviations * scales) * _EMBEDDING_SCALE
+    return PrincipalComponents(components.centre, axes)
+
+
+def _fit_softmax_regression(
+    logits: Array, features: Array, y_true: Array, weights: Array
+) -> tuple[float, Array]:
+    """Fit `slope * logits + features @ coefficients` by penalised cross-entropy.
+
+    Returns the slope, and the coefficients as (n_features, n_classes).
+    """
+    n_samples, n_classes = logits.shape
+    at_true_class = (np.arange(n_samples), y_true)
+    penalty = _PENALTY * weights @ weights  # over the effective number of samples
+
+    def loss_and_gradient(parameters: Array) -> tuple[float, Array]:
+        slope = np.exp(parameters[0])
+        coefficients = parameters[1:].reshape(-1, n_classes).astype(np.float32)
+        log_proba = scipy.special.log_softmax(slope * logits + features @ coefficients, axis=1)
+        loss = penalty * parameters @ parameters / 2 - weights @ log_proba[at_true_class]
+
+        residuals = np.exp(log_proba)
+        residuals[at_true_class] -= 1
+        residuals *= weights[:, None]
+        slope_gradient = slope * np.sum(residuals * logits)
+        gradient = np.append(slope_gradient, features.T @ residuals.astype(np.float32))
+        return loss, gradient + penalty * parameters
+
+    start = np.zeros(1 + features.shape[1] * n_classes)
+    optimum = scipy.optimize.minimize(
+        loss_and_gradient, start, jac=True, method="L-BFGS-B", options={"maxiter": 150}
+    ).x
+    return float(np.exp(optimum[0])), optimum[1:].reshape(-1, n_classes)
+
+
+def fit_self_trained(
+    samples: RepairSamples, targets: list[Target], train_mask: Array, unlabelled: Unlabelled
+) -> Correction:
+    """Refit, then refit again with pseudo-labels, so that a few real labels go further."""
+    first_fit = fit_correction(samples, targets, train_mask, "refit")
+    parts = [samples.take(train_mask)]
+    for name, pool in unlabelled.items():
+        labelled = samples.take(train_mask & (samples.datasets == name))
+        if labelled.n_samples:
+            parts.append(_pseudo_label(labelled, pool, first_fit))
+    extended = RepairSamples.joined(parts)
+
+    added_datasets = extended.datasets[train_mask.sum() :]
+    extended_targets = []
+    for target in targets:
+        added_mask = (added_datasets == target.dataset) & target.is_dataset_accuracy
+        mask = np.append(target.mask[train_mask], added_mask)
+        extended_targets.append(replace(target, mask=mask))
+    return fit_correction(extended, extended_targets, np.ones(extended.n_samples, bool), "refit")
+
+
+def _pseudo_label(
+    labelled: RepairSamples, pool: RepairSamples, correction: Correction
+) -> RepairSamples:
+    """Return `pool` with guessed labels. Both are of one dataset."""
+    both = RepairSamples.joined([labelled, pool])
+    assert both.embeddings is not None
+    components = PrincipalComponents.of(both.embeddings, _PSEUDO_LABEL_COMPONENTS)
+    points = components(both.embeddings).astype(np.float64)
+    one_hot = np.arange(both.n_classes) == labelled.y_true[:, None]
+
+    model_logits = correction(both) - both.offset
+    logits = model_logits
+    for _ in range(_PSEUDO_LABEL_ROUNDS):
+        y_proba = scipy.special.softmax(logits, axis=1)
+        y_proba[: labelled.n_samples] = one_hot
+        logits = blended_logits(points, y_proba, model_logits)
+
+    y_guessed = logits[labelled.n_samples :].argmax(axis=1)
+    weight = _PSEUDO_LABEL_MASS * labelled.weights.sum() / pool.n_samples
+    return replace(pool, y_true=y_guessed, weights=np.full(pool.n_samples, weight))

@@ -1,126 +1,192 @@
 """The repaired model: the original graph, with the correction applied to its scores."""
 
+from collections.abc import Iterable
 from pathlib import Path
 
 import numpy as np
 import onnx
 
-from faultline.models import repair_records
 from faultline.models.building import Builder, add_pooling
 from faultline.models.graph import Graph
+from faultline.models.repair_records import ORIGIN_FORMAT, ORIGIN_KEY, Origin
 from faultline.models.spec import ModelSpec
 from faultline.stages.repair.corrections import Correction
 
-_FLOAT, _OPSET, _ONE_FILE = onnx.TensorProto.FLOAT, 13, 2**31 - 2**26
+_FLOAT = onnx.TensorProto.FLOAT
+_OPSET = 13
+_STANDARD_DOMAINS = ("", "ai.onnx")
+_MAX_SINGLE_FILE_BYTES = 2**31 - 2**26  # protobuf's limit, less room for the new nodes
 
 
 class _Splice:
-    """New nodes that take over some tensors, so that all who read those get the new values."""
+    """New nodes that replace some tensors, so that all who read those get the new values."""
 
     def __init__(self, graph: Graph) -> None:
-        earlier = {name.partition("/")[0] for name in graph.producers if name.startswith("repair")}
-        self.graph, self.nodes = graph, Builder(f"repair{len(earlier) + 1}/")
-        self._taken: dict[str, str] = {}
-        self._types = {one.name: one.type.tensor_type.elem_type for one in graph.model.graph.output}
+        earlier_repairs = {
+            name.partition("/")[0] for name in graph.producers if name.startswith("repair")
+        }
+        self.graph = graph
+        self.builder = Builder(f"repair{len(earlier_repairs) + 1}/")
+        self._replacements: dict[str, str] = {}
+        self._types = _element_types(graph.model.graph.output)
 
-    def _type(self, name: str) -> int:
-        if name not in self._types:
-            inferred = onnx.shape_inference.infer_shapes(self.graph.model).graph.value_info
-            self._types |= {one.name: one.type.tensor_type.elem_type for one in inferred}
-        return self._types.get(name) or _FLOAT
+    def as_matrix(self, tensor: str, width: int) -> str:
+        floats = self.builder.add("Cast", tensor, to=_FLOAT)
+        return self.builder.add("Reshape", floats, np.array([-1, width]))
 
-    def rows(self, name: str, width: int) -> str:
-        return self.nodes.add(
-            "Reshape", self.nodes.add("Cast", name, to=_FLOAT), np.array([-1, width])
-        )
+    def replace(self, tensor: str, new: str, *, cast: bool = True) -> None:
+        """`new` gets the shape of `tensor`, and with `cast` its type."""
+        if cast:
+            new = self.builder.add("Cast", new, to=self._type_of(tensor))
+        shape = self.builder.add("Shape", tensor)
+        self._replacements[tensor] = self.builder.add("Reshape", new, shape)
 
-    def take_over(self, name: str, value: str, *, cast: bool = True) -> None:
-        value = self.nodes.add("Cast", value, to=self._type(name)) if cast else value
-        self._taken[name] = self.nodes.add("Reshape", value, self.nodes.add("Shape", name))
+    def _type_of(self, tensor: str) -> int:
+        if tensor not in self._types:
+            inferred = onnx.shape_inference.infer_shapes(self.graph.model)
+            self._types |= _element_types(inferred.graph.value_info)
+        return self._types.get(tensor) or _FLOAT
 
-    def finish(self) -> None:
-        body, mine = self.graph.model.graph, self.nodes.nodes
-        read = {name for node in mine for name in node.input}
-        early = {name for own in read for node in self.graph.ancestors(own) for name in node.output}
-        first = [node for node in body.node if early.intersection(node.output)]
-        rest = [node for node in body.node if not early.intersection(node.output)]
-        old = {name: f"{self.nodes.prefix}original/{name}" for name in self._taken}
-        for node in (*first, *mine):
-            node.input[:] = [old.get(name, name) for name in node.input]
-            node.output[:] = [old.get(name, name) for name in node.output]
-        ends = [
-            onnx.helper.make_node("Identity", [new], [name]) for name, new in self._taken.items()
+    def insert(self) -> None:
+        """Put the new nodes into the graph, after all that they depend on."""
+        body = self.graph.model.graph
+        new_nodes = self.builder.nodes
+        upstream_tensors: set[str] = set()
+        for tensor in {tensor for node in new_nodes for tensor in node.input}:
+            for ancestor in self.graph.ancestors(tensor):
+                upstream_tensors.update(ancestor.output)
+        upstream = [node for node in body.node if upstream_tensors.intersection(node.output)]
+        downstream = [node for node in body.node if upstream_tensors.isdisjoint(node.output)]
+
+        # The old values take new names, and the new values take the names that others read.
+        renamed = {name: f"{self.builder.prefix}original/{name}" for name in self._replacements}
+        for node in (*upstream, *new_nodes):
+            node.input[:] = [renamed.get(name, name) for name in node.input]
+            node.output[:] = [renamed.get(name, name) for name in node.output]
+        identities = [
+            onnx.helper.make_node("Identity", [new], [name])
+            for name, new in self._replacements.items()
         ]
-        ordered = onnx.GraphProto(node=[*first, *mine, *ends, *rest])
+
+        # They are copied, since clearing the graph's list would take its nodes along.
+        ordered = onnx.GraphProto(node=[*upstream, *new_nodes, *identities, *downstream])
         del body.node[:]
         body.node.extend(ordered.node)
-        body.initializer.extend(self.nodes.weights)
+        body.initializer.extend(self.builder.weights)
 
 
-def _corrected_logits(
-    splice: _Splice, spec: ModelSpec, correction: Correction, target: int | None
-) -> str:
-    """In the outputs' own columns. One that stands alone is the log-odds of two classes."""
-    add, scores = splice.nodes.add, splice.rows(spec.output, spec.width)
-    alone = spec.width == 1 or target is not None
-    if spec.scores == "probabilities":
-        floor = np.array(1e-8 if alone or spec.width == 2 else 1e-38)  # as in `Decision.logits`
-        sides = [scores, *([add("Sub", np.array(1.0), scores)] if alone else [])]
-        logs = [add("Log", add("Add", add("Relu", side), floor)) for side in sides]
-        scores = add("Sub", *logs) if alone else logs[0]
-    columns = np.eye(spec.width)
-    if alone:
-        columns = np.outer([-1, 1], columns[target or 0])
-    columns = columns[:, ::-1] if spec.turned else columns
-    slopes = np.where(columns.any(axis=0), correction.slope, 1.0)
-    found = add("Add", add("Mul", scores, slopes), correction.bias @ columns)
-    if correction.weights is None:
-        return found
-    pooled = add_pooling(splice.nodes, add("Cast", spec.embedding, to=_FLOAT), spec)
-    vectors = splice.rows(pooled, len(correction.weights))
-    return add("Add", found, add("MatMul", vectors, correction.weights @ columns))
-
-
-def _relabel(splice: _Splice, spec: ModelSpec, logits: str) -> None:
-    """The graph's own verdict, where that does not follow from its scores."""
-    add, count = splice.nodes.add, max(spec.width, 2)
-    names = spec.names if len(spec.names) == count else list(map(str, range(count)))
-    text = any(port.name == spec.label and port.dtype == "object" for port in splice.graph.outputs)
-    numbered = all(name.lstrip("-").isdecimal() for name in names)
-    labels = np.array(names, object) if text else np.array(names if numbered else range(count), int)
-    logits = add("MatMul", logits, np.array([[0.0, 1.0]])) if spec.width == 1 else logits
-    chosen = add("Gather", labels[::-1] if spec.turned else labels, add("ArgMax", logits, axis=1))
-    splice.take_over(spec.label, chosen, cast=not text)
+def _element_types(tensors: Iterable[onnx.ValueInfoProto]) -> dict[str, int]:
+    return {tensor.name: tensor.type.tensor_type.elem_type for tensor in tensors}
 
 
 def repaired(spec: ModelSpec, correction: Correction, target: int | None) -> Graph:
-    """`target` is the audited output of a multi-label model."""
-    splice = _Splice(graph := Graph(Path(spec.path)))
-    scores = logits = _corrected_logits(splice, spec, correction, target)
+    """Build the repaired graph. `target` is the audited output of a multi-label model."""
+    graph = Graph(Path(spec.path))
+    splice = _Splice(graph)
+    logits = _add_corrected_logits(splice, spec, correction, target)
     if spec.scores == "probabilities":
-        alone = spec.width == 1 or target is not None
-        scores = splice.nodes.add("Sigmoid" if alone else "Softmax", logits)
+        scores = splice.builder.add("Sigmoid" if _is_log_odds(spec, target) else "Softmax", logits)
     elif graph.last_operator(spec.output) == "LogSoftmax":
-        scores = splice.nodes.add("LogSoftmax", logits)
-    splice.take_over(spec.output, scores)
-    if inner := graph.logits(spec.output):  # which the graph may give out too
-        splice.take_over(inner, logits)
+        scores = splice.builder.add("LogSoftmax", logits)
+    else:
+        scores = logits
+    splice.replace(spec.output, scores)
+    if old_logits := graph.logits(spec.output):  # which the graph may give out too
+        splice.replace(old_logits, logits)
     if spec.label and target is None:
-        _relabel(splice, spec, logits)
-    splice.finish()
-    model = graph.model
-    if not any(one.domain in ("", "ai.onnx") and one.version > 6 for one in model.opset_import):
-        kept = [one for one in model.opset_import if one.domain not in ("", "ai.onnx")]
-        del model.opset_import[:]
-        model.opset_import.extend([*kept, onnx.helper.make_opsetid("", _OPSET)])
-    model.ir_version = max(model.ir_version, 4)  # before 4, weights had to be inputs too
+        _replace_label(splice, spec, logits)
+    splice.insert()
+    _raise_versions(graph.model)
     return graph
 
 
-def save(graph: Graph, note: repair_records.Origin, path: Path) -> None:
-    """With all its weights, in one file if they fit."""
-    model, size = graph.model, sum(file.stat().st_size for file in graph.files())
+def _is_log_odds(spec: ModelSpec, target: int | None) -> bool:
+    """Whether one column stands for two classes."""
+    return spec.width == 1 or target is not None
+
+
+def _add_original_logits(splice: _Splice, spec: ModelSpec, target: int | None) -> str:
+    add = splice.builder.add
+    scores = splice.as_matrix(spec.output, spec.width)
+    if spec.scores != "probabilities":
+        return scores
+    is_log_odds = _is_log_odds(spec, target)
+    floor = np.array(1e-8 if is_log_odds or spec.width == 2 else 1e-38)  # as in `Decision.logits`
+
+    def add_log(probabilities: str) -> str:
+        return add("Log", add("Add", add("Relu", probabilities), floor))
+
+    if not is_log_odds:
+        return add_log(scores)
+    complement = add("Sub", np.array(1.0), scores)
+    return add("Sub", add_log(scores), add_log(complement))
+
+
+def _add_corrected_logits(
+    splice: _Splice, spec: ModelSpec, correction: Correction, target: int | None
+) -> str:
+    """They have the columns of the model's output, which may not be one for each class."""
+    add = splice.builder.add
+    class_to_column = np.eye(spec.width)  # (n_classes, width)
+    if _is_log_odds(spec, target):
+        class_to_column = np.outer([-1, 1], class_to_column[target or 0])
+    if spec.turned:
+        class_to_column = class_to_column[:, ::-1]
+    slopes = np.where(class_to_column.any(axis=0), correction.slope, 1.0)
+
+    scaled = add("Mul", _add_original_logits(splice, spec, target), slopes)
+    logits = add("Add", scaled, correction.bias @ class_to_column)
+    if correction.weights is None:
+        return logits
+    pooled = add_pooling(splice.builder, add("Cast", spec.embedding, to=_FLOAT), spec)
+    embeddings = splice.as_matrix(pooled, len(correction.weights))
+    return add("Add", logits, add("MatMul", embeddings, correction.weights @ class_to_column))
+
+
+def _replace_label(splice: _Splice, spec: ModelSpec, logits: str) -> None:
+    """Correct the graph's predicted label too, since it may not be computed from its scores."""
+    add = splice.builder.add
+    n_classes = max(spec.width, 2)
+    names = spec.names if len(spec.names) == n_classes else [str(i) for i in range(n_classes)]
+    outputs = splice.graph.outputs
+    is_text = any(port.name == spec.label and port.dtype == "object" for port in outputs)
+    if is_text:
+        labels = np.array(names, object)
+    elif all(name.lstrip("-").isdecimal() for name in names):
+        labels = np.array(names, int)
+    else:
+        labels = np.array(range(n_classes), int)
+    if spec.turned:
+        labels = labels[::-1]
+
+    if spec.width == 1:
+        logits = add("MatMul", logits, np.array([[0.0, 1.0]]))
+    predicted = add("Gather", labels, add("ArgMax", logits, axis=1))
+    splice.replace(spec.label, predicted, cast=not is_text)
+
+
+def _raise_versions(model: onnx.ModelProto) -> None:
+    """The new nodes need the standard operators, which a model of trees may not import."""
+    opsets = model.opset_import
+    if not any(opset.domain in _STANDARD_DOMAINS and opset.version > 6 for opset in opsets):
+        others = [opset for opset in opsets if opset.domain not in _STANDARD_DOMAINS]
+        del opsets[:]
+        opsets.extend([*others, onnx.helper.make_opsetid("", _OPSET)])
+    model.ir_version = max(model.ir_version, 4)  # before 4, weights had to be inputs too
+
+
+def weights_file(model: Path) -> Path:
+    """Where the weights go if they do not fit in the model's file."""
+    return model.with_name(f"{model.name}.data")
+
+
+def save(graph: Graph, origin: Origin, path: Path) -> None:
+    """Save it with its origin and all its weights, in one file if they fit."""
+    model = graph.model
+    n_bytes = sum(file.stat().st_size for file in graph.files())
     onnx.load_external_data_for_model(model, graph.follow_links())
-    own = {repair_records.ORIGIN_KEY: repair_records.ORIGIN_FORMAT.dump_json(note).decode()}
-    onnx.helper.set_model_props(model, {one.key: one.value for one in model.metadata_props} | own)
-    onnx.save(model, path, save_as_external_data=size > _ONE_FILE, location=f"{path.name}.data")
+    metadata = {entry.key: entry.value for entry in model.metadata_props}
+    metadata[ORIGIN_KEY] = ORIGIN_FORMAT.dump_json(origin).decode()
+    onnx.helper.set_model_props(model, metadata)
+    is_large = n_bytes > _MAX_SINGLE_FILE_BYTES
+    onnx.save(model, path, save_as_external_data=is_large, location=weights_file(path).name)

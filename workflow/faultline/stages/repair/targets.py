@@ -1,78 +1,89 @@
-"""What a repair should mend: for each finding, the rows on which a measure should rise."""
+"""What a repair should mend: for each finding, the samples on which a metric should improve."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import Literal, NamedTuple
 
 import numpy as np
 
 from faultline.arrays import Array
 from faultline.auditing.findings import Finding
-from faultline.stages.repair.changes import Metric
-from faultline.stages.repair.material import CHANGED, Material
+from faultline.stages.repair.samples import EDITED, RepairSamples
 
-LEAST_IDS = 20  # labelled, among the rows to mend
-_MENDED = (
-    "shift",
-    "drift",
-    "weak_class",
-    "weak_subgroup",
-    "weak_slice",
-    "shortcut",
-    "miscalibrated",
-)
-_SUSPECTED_FALL = 0.05
+Metric = Literal["balanced_accuracy", "accuracy", "recall", "brier_score"]
+Members = dict[tuple[str, str], Array]  # a subgroup's or slice's positions, by dataset and name
+
+_MIN_LABELLED_IDS = 20
+_SUSPECTED_DROP = 0.05
+_SUBSET_KINDS = ("weak_subgroup", "weak_slice")
+_REPAIRABLE_KINDS = ("shift", "drift", "weak_class", "shortcut", "miscalibrated", *_SUBSET_KINDS)
 
 
 @dataclass(frozen=True, eq=False)
 class Target:
     dataset: str
-    among: Array  # flags for the material's rows
+    mask: Array  # over the `RepairSamples`
     metric: Metric = "balanced_accuracy"
     subject: str = ""  # a subgroup or slice, or blank for the whole dataset
-    trades: bool = False  # one class's recall may fall for another's
+    trades_recall: bool = False  # one class's recall may fall for another's
 
     @property
-    def is_of_decisions(self) -> bool:
-        """On a whole dataset."""
-        return not self.subject and self.metric != "brier_score"
+    def is_calibration(self) -> bool:
+        return self.metric == "brier_score"
 
-    def missing(self, data: Material) -> int:
-        """The labelled ids that it lacks."""
-        return max(LEAST_IDS - len(np.unique(data.ids[self.among])), 0)
+    @property
+    def is_dataset_accuracy(self) -> bool:
+        """Whether it is about the decisions on a whole dataset."""
+        return not self.subject and not self.is_calibration
 
-
-def _is_lower(data: Material, name: str) -> bool:
-    """A few labels seldom make a fall sure, and may still be enough to show a repair's gain."""
-    hits, (old, new) = (
-        data.said(data.logits) == data.truth,
-        (data.datasets == one for one in (data.names[0], name)),
-    )
-    if not new.any():
-        return False
-    return bool(
-        hits[old].mean() - np.average(hits[new], weights=data.weights[new]) >= _SUSPECTED_FALL
-    )
+    def count_missing_ids(self, samples: RepairSamples) -> int:
+        """How many more labelled ids it needs before a repair is tried."""
+        return max(_MIN_LABELLED_IDS - samples.count_ids(self.mask), 0)
 
 
-def targets_of(
-    findings: list[Finding], data: Material, members: dict[tuple[str, str], Array]
-) -> Iterator[tuple[Finding, Target]]:
-    """`members` has the positions of each subgroup and slice, by its dataset and its name.
-    Findings that the same rows would answer share one target."""
-    if any(one.kind == "preprocessing" for one in findings):
+class TargetedFinding(NamedTuple):
+    finding: Finding
+    target: Target
+
+
+def find_targets(
+    findings: list[Finding], samples: RepairSamples, members: Members
+) -> Iterator[TargetedFinding]:
+    """Findings that the same samples and metric would answer share one target."""
+    if any(finding.kind == "preprocessing" for finding in findings):
         return  # the config is at fault, and not the model
-    made: dict[tuple[str, Metric, str], Target] = {}
-    trading = {one.dataset for one in findings if one.kind == "weak_class"}
-    for one in (one for one in findings if one.kind in _MENDED):
-        if one.severity == "low" and not (one.kind == "shift" and _is_lower(data, one.dataset)):
+    with_weak_class = {finding.dataset for finding in findings if finding.kind == "weak_class"}
+    targets: dict[tuple[str, Metric, str], Target] = {}
+    for finding in findings:
+        if not _calls_for_repair(finding, samples):
             continue
-        if one.kind == "weak_class" and one.severity != "high":
-            continue  # the owner's own rule for the threshold gave that class up
-        dataset = CHANGED if one.kind == "shortcut" else one.dataset
-        metric: Metric = "brier_score" if one.kind == "miscalibrated" else "balanced_accuracy"
-        among, subject = data.datasets == dataset, ""
-        if one.kind in ("weak_subgroup", "weak_slice"):
-            subject = one.subject
-            among &= np.isin(data.positions, members.get((dataset, subject), []))
-        target = Target(dataset, among, metric, subject, dataset in trading and not subject)
-        yield one, made.setdefault((dataset, metric, subject), target)
+        dataset = EDITED if finding.kind == "shortcut" else finding.dataset
+        metric: Metric = "brier_score" if finding.kind == "miscalibrated" else "balanced_accuracy"
+        mask = samples.datasets == dataset
+        subject = ""
+        if finding.kind in _SUBSET_KINDS:
+            subject = finding.subject
+            mask &= np.isin(samples.positions, members.get((dataset, subject), []))
+        trades_recall = dataset in with_weak_class and not subject
+        target = Target(dataset, mask, metric, subject, trades_recall)
+        yield TargetedFinding(finding, targets.setdefault((dataset, metric, subject), target))
+
+
+def _calls_for_repair(finding: Finding, samples: RepairSamples) -> bool:
+    if finding.kind == "weak_class":
+        # A milder one is a class that the owner's own rule for the threshold gave up.
+        return finding.severity == "high"
+    if finding.severity == "low":
+        return finding.kind == "shift" and _seems_less_accurate(samples, finding.dataset)
+    return finding.kind in _REPAIRABLE_KINDS
+
+
+def _seems_less_accurate(samples: RepairSamples, candidate: str) -> bool:
+    """A few labels seldom make a drop sure, and may still be enough to show a repair's gain."""
+    in_candidate = samples.datasets == candidate
+    if not in_candidate.any():
+        return False
+    is_correct = samples.predict(samples.logits) == samples.y_true
+    reference_accuracy = is_correct[samples.datasets == samples.reference].mean()
+    accuracy = np.average(is_correct[in_candidate], weights=samples.weights[in_candidate])
+    return bool(reference_accuracy - accuracy >= _SUSPECTED_DROP)

@@ -1,176 +1,217 @@
-"""Each repair is judged on ids that it was not fitted on, and the simplest good one is kept."""
+"""Each repair is evaluated on ids that it was not fitted on, and the simplest good one is kept."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from faultline.arrays import Array
-from faultline.auditing import grading
-from faultline.stages.repair.changes import Change, Judged
-from faultline.stages.repair.corrections import Correction, Method, fit
-from faultline.stages.repair.material import CHANGED, Material
-from faultline.stages.repair.self_training import self_trained
+from faultline.stages.repair.corrections import (
+    Correction,
+    Method,
+    Unlabelled,
+    fit_correction,
+    fit_self_trained,
+)
+from faultline.stages.repair.evaluation import ONE_SIDED_LEVEL, Change, Evaluation
+from faultline.stages.repair.samples import EDITED, RepairSamples
 from faultline.stages.repair.targets import Target
 from faultline.stats.sampling import group_folds, subsample
 
-_PLENTY, _FOLDS, _FITTED_CELLS, _MOST_FITTED = 200, 5, 4_000_000, 20_000
-_WORTH_MORE = 0.02  # the further gain for which a less simple repair is kept
-_ALONE = 3  # targets to try singly, where none of the repairs for all together is verified
+_MIN_IDS_TO_HOLD_OUT = 200
+_N_FOLDS = 5
+_MAX_TRAINING_SAMPLES = 20_000
+_MAX_TRAINING_LOGITS = 4_000_000
+_MIN_EXTRA_GAIN = 0.02  # for which a less simple repair is kept
+_MAX_SINGLE_TARGETS = 3  # to try one by one, where no repair for all together is verified
 
 
 @dataclass(frozen=True)
 class Split:
-    """A third of a large dataset's ids are held out. A small one is cross-validated."""
+    """A third of a large dataset's ids are held out. A small dataset is cross-validated."""
 
-    fitted: Array
-    parts: Array  # for cross-validation, or −1
+    train_mask: Array
+    folds: Array  # −1 for a sample that is not cross-validated
 
     @staticmethod
-    def of(data: Material, rng: np.random.Generator) -> "Split":
-        sizes = {name: len(np.unique(data.ids[data.datasets == name])) for name in data.names}
-        small = np.isin(
-            data.datasets, [n for n, size in sizes.items() if size < _PLENTY and n != CHANGED]
+    def of(samples: RepairSamples, rng: np.random.Generator) -> "Split":
+        small_datasets = [
+            name
+            for name in samples.names
+            if name != EDITED and samples.count_ids(samples.datasets == name) < _MIN_IDS_TO_HOLD_OUT
+        ]
+        ids_in_small_datasets = samples.ids[np.isin(samples.datasets, small_datasets)]
+        is_cross_validated = np.isin(samples.ids, ids_in_small_datasets)
+
+        # One deal into 15 parts gives both the thirds and the folds.
+        dataset_codes, _ = pd.factorize(samples.datasets)
+        strata = dataset_codes * samples.n_classes + samples.y_true
+        parts = group_folds(samples.ids, 3 * _N_FOLDS, rng, strata)
+
+        may_train = ~is_cross_validated & (parts % 3 > 0)
+        ids = np.unique(samples.ids[may_train])
+        max_samples = min(_MAX_TRAINING_SAMPLES, _MAX_TRAINING_LOGITS // samples.n_classes)
+        max_ids = len(ids) * max_samples // max(int(may_train.sum()), 1)
+        training_ids = subsample(ids, max_ids, rng)
+        return Split(
+            train_mask=is_cross_validated | np.isin(samples.ids, training_ids),
+            folds=np.where(is_cross_validated, parts % _N_FOLDS, -1),
         )
-        small = np.isin(data.ids, data.ids[small])
-        strata = pd.factorize(data.datasets)[0] * data.logits.shape[1] + data.truth
-        parts = group_folds(data.ids, 3 * _FOLDS, rng, strata)
-        most, spent = (
-            min(_MOST_FITTED, _FITTED_CELLS // data.logits.shape[1]),
-            ~small & (parts % 3 > 0),
-        )
-        ids, rows = np.unique(data.ids[spent]), int(spent.sum())
-        kept = np.isin(data.ids, subsample(ids, len(ids) * most // max(rows, 1), rng))
-        return Split(small | kept, np.where(small, parts % _FOLDS, -1))
+
+    @property
+    def is_cross_validated(self) -> Array:
+        return self.folds >= 0
 
 
 @dataclass(frozen=True, eq=False)
 class Attempt:
-    data: Material
+    """One method, fitted for some targets."""
+
+    samples: RepairSamples
     split: Split
     targets: list[Target]
     method: Method
-    margin: float
-    pools: dict[str, Material]  # unlabelled rows, by dataset
+    margin: float  # the balanced accuracy that it may cost on any dataset
+    unlabelled: Unlabelled
 
-    def _fit(self, fitted: Array) -> Correction:
+    def _fit(self, train_mask: Array) -> Correction:
         if self.method == "self-trained refit":
-            return self_trained(self.data, self.targets, fitted, self.pools)
-        return fit(self.data, self.targets, fitted, self.method)
+            return fit_self_trained(self.samples, self.targets, train_mask, self.unlabelled)
+        return fit_correction(self.samples, self.targets, train_mask, self.method)
 
     @cached_property
     def correction(self) -> Correction:
-        return self._fit(self.split.fitted)
+        return self._fit(self.split.train_mask)
 
     @cached_property
-    def judged(self) -> Judged:
-        data, parts = self.data, self.split.parts
-        found = self.correction(data)
-        for own in (parts == part for part in np.unique(parts[parts >= 0])):
-            found[own] = self._fit(self.split.fitted & ~own)(data.take(own))
-        return Judged(data, found, ~self.split.fitted | (parts >= 0))
+    def evaluation(self) -> Evaluation:
+        split = self.split
+        logits = self.correction(self.samples)
+        for fold in np.unique(split.folds[split.is_cross_validated]):
+            in_fold = split.folds == fold
+            correction = self._fit(split.train_mask & ~in_fold)
+            logits[in_fold] = correction(self.samples.take(in_fold))
+        test_mask = ~split.train_mask | split.is_cross_validated
+        return Evaluation(self.samples, logits, test_mask)
 
-    def fitted(self) -> dict[str, Array]:
-        """The positions in each dataset whose labels it used."""
-        data = self.data
-        names = np.where(data.datasets == CHANGED, data.names[0], data.datasets)
+    def training_positions(self) -> dict[str, Array]:
+        """By dataset, the samples whose labels it used. An edited one counts as its original."""
+        samples = self.samples
+        datasets = np.where(samples.datasets == EDITED, samples.reference, samples.datasets)
         return {
-            name: np.unique(data.positions[self.split.fitted & (names == name)])
-            for name in pd.unique(names)
+            name: np.unique(samples.positions[self.split.train_mask & (datasets == name)])
+            for name in pd.unique(datasets)
         }
 
     @property
     def changed_predictions(self) -> int:
         """How many of the labelled samples get another class."""
-        data = self.data
-        changed = data.said(self.correction(data)) != data.said(data.logits)
-        return int(changed[data.datasets != CHANGED].sum())
+        samples = self.samples
+        is_changed = samples.predict(self.correction(samples)) != samples.predict(samples.logits)
+        return int(is_changed[samples.datasets != EDITED].sum())
 
     @cached_property
-    def _gains(self) -> list[Change]:
-        return [self.judged.change(one.among, one.metric) for one in self.targets]
+    def gain(self) -> float:
+        """The mean over its targets."""
+        changes = [self.evaluation.change(target.mask, target.metric) for target in self.targets]
+        return float(np.mean(np.nan_to_num([change.difference.value for change in changes])))
 
     @property
-    def gain(self) -> float:
-        return float(np.mean(np.nan_to_num([one.difference.value for one in self._gains])))
+    def net_gain(self) -> float:
+        """Its gain, less its largest cost on any dataset."""
+        differences = [change.difference.value for change in self._change_by_dataset.values()]
+        return self.gain + min(0, *np.nan_to_num(differences))
 
     @cached_property
     def p_value(self) -> float:
-        """That any target is better, allowing for their number."""
-        least = min(self.judged.evidence(one.among, one.metric).p_value for one in self.targets)
-        return min(least * len(self.targets), 1)
-
-    @property
-    def is_clear(self) -> bool:
-        return self.p_value <= grading.LEVEL / 2 and self.gain > 0
-
-    def _misses_more(self, name: str) -> bool:
-        """A threshold was set to find the positives, so they are not traded for the rest."""
-        if not self.data.cut or any(one.trades for one in self.targets):
-            return False
-        positives = (self.data.datasets == name) & (self.data.truth == 1)
-        return self.judged.change(positives, "recall").verdict(self.margin) == "worse"
-
-    @cached_property
-    def _overall(self) -> dict[str, Change]:
-        own = self.data.datasets
-        return {
-            name: self.judged.change(own == name, "balanced_accuracy") for name in self.data.names
-        }
-
-    @cached_property
-    def harmed(self) -> list[str]:
-        """The datasets on which it costs too much. A shortcut flatters the old model wherever it
-        is present, so there the new one may fall as far as what it does without the feature, and by
-        half of what it gains."""
-        margin, unaided, found = self.margin, self._overall.get(CHANGED), []
-        for name, own in self._overall.items():
-            cost, excused = -own.difference.value, False
-            if unaided and unaided.verdict(margin) == "better":
-                excused = (
-                    own.after >= unaided.after - 2 * margin and cost <= unaided.difference.value / 2
-                )
-            found += [name] * (not excused and (cost > margin or self._misses_more(name)))
-        return found
-
-    @property
-    def worth(self) -> float:
-        """Its gain, less its largest cost."""
-        return self.gain + min(
-            0, *np.nan_to_num([one.difference.value for one in self._overall.values()])
-        )
+        """That any target is better, with Bonferroni's correction."""
+        p_values = [self.evaluation.strongest_evidence(target).p_value for target in self.targets]
+        return min(min(p_values) * len(p_values), 1)
 
     @property
     def is_verified(self) -> bool:
-        return self.is_clear and not self.harmed
+        return self.p_value <= ONE_SIDED_LEVEL and self.gain > 0 and not self.harmed
+
+    @cached_property
+    def harmed(self) -> list[str]:
+        """The datasets on which it costs too much."""
+        harmed = []
+        for name, change in self._change_by_dataset.items():
+            if self._is_cost_of_shortcut(change):
+                continue
+            if -change.difference.value > self.margin or self._misses_more_positives(name):
+                harmed.append(name)
+        return harmed
+
+    @cached_property
+    def _change_by_dataset(self) -> dict[str, Change]:
+        return {
+            name: self.evaluation.change(self.samples.datasets == name, "balanced_accuracy")
+            for name in self.samples.names
+        }
+
+    def _is_cost_of_shortcut(self, change: Change) -> bool:
+        """A shortcut flatters the old model wherever it is present. There the new one may fall as
+        far as what it does on the edited samples, and by half of what it gains on them."""
+        on_edited = self._change_by_dataset.get(EDITED)
+        if on_edited is None or not on_edited.is_better:
+            return False
+        stays_as_good = change.after >= on_edited.after - 2 * self.margin
+        return stays_as_good and -change.difference.value <= on_edited.difference.value / 2
+
+    def _misses_more_positives(self, dataset: str) -> bool:
+        """A threshold was set to find the positives, so they are not traded for the rest."""
+        if not self.samples.cut or any(target.trades_recall for target in self.targets):
+            return False
+        positives = (self.samples.datasets == dataset) & (self.samples.y_true == 1)
+        return self.evaluation.change(positives, "recall").verdict(self.margin) == "worse"
 
 
-def _suited(data: Material, targets: list[Target], pools: dict[str, Material]) -> Iterator[Method]:
-    """The simplest first."""
-    if any(one.metric == "brier_score" for one in targets):
-        yield "temperature"
-    if any(one.metric != "brier_score" for one in targets):
-        yield "prior"
-        yield from () if data.vectors is None else ("gentle refit", "refit")
-    if pools and data.vectors is not None:
-        yield "self-trained refit"
+class SearchResult(NamedTuple):
+    attempts: list[Attempt]
+    kept: Attempt | None
 
 
 def search(
-    data: Material, targets: list[Target], pools: dict[str, Material], margin: float, seed: int
-) -> tuple[list[Attempt], Attempt | None]:
-    """All that were tried, and the one to keep. The targets come worst first."""
-    split, tried = Split.of(data, np.random.default_rng(seed)), list[Attempt]()
-    for own in [targets, *([one] for one in targets[:_ALONE] if len(targets) > 1)]:
-        spare = {
-            t.dataset: pools[t.dataset] for t in own if t.is_of_decisions and t.dataset in pools
+    samples: RepairSamples, targets: list[Target], unlabelled: Unlabelled, margin: float, seed: int
+) -> SearchResult:
+    """Try to mend all targets together, and then the first few singly. They come worst first."""
+    split = Split.of(samples, np.random.default_rng(seed))
+    target_sets = [targets]
+    if len(targets) > 1:
+        target_sets += [[target] for target in targets[:_MAX_SINGLE_TARGETS]]
+
+    attempts = []
+    for target_set in target_sets:
+        pools = {
+            target.dataset: unlabelled[target.dataset]
+            for target in target_set
+            if target.is_dataset_accuracy and target.dataset in unlabelled
         }
-        tried += [
-            Attempt(data, split, own, method, margin, spare) for method in _suited(data, own, spare)
-        ]
-        if verified := [one for one in tried if one.is_verified]:
-            best = max(one.worth for one in verified)
-            return tried, next(one for one in verified if one.worth >= best - _WORTH_MORE)
-    return tried, None
+        for method in _suitable_methods(samples, target_set, pools):
+            attempts.append(Attempt(samples, split, target_set, method, margin, pools))
+        verified = [attempt for attempt in attempts if attempt.is_verified]
+        if verified:
+            required_gain = max(attempt.net_gain for attempt in verified) - _MIN_EXTRA_GAIN
+            simplest = next(attempt for attempt in verified if attempt.net_gain >= required_gain)
+            return SearchResult(attempts, simplest)
+    return SearchResult(attempts, None)
+
+
+def _suitable_methods(
+    samples: RepairSamples, targets: list[Target], unlabelled: Unlabelled
+) -> list[Method]:
+    """The simplest first."""
+    can_refit = samples.embeddings is not None
+    methods: list[Method] = []
+    if any(target.is_calibration for target in targets):
+        methods.append("temperature")
+    if not all(target.is_calibration for target in targets):
+        methods.append("prior")
+        if can_refit:
+            methods += ["gentle refit", "refit"]
+    if unlabelled and can_refit:
+        methods.append("self-trained refit")
+    return methods
