@@ -1,1 +1,1 @@
-"""Studies of Faultline's own methods: experiments, simulation and public data."""
+"""Studies of Faultline itself: reproduced papers, trials and benchmarks. See README.md."""

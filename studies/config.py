@@ -1,6 +1,6 @@
-"""The `experiments` section: studies of Faultline's own methods."""
+"""A config's section `experiments`, which has a key for each study."""
 
-from typing import Annotated, Literal, get_args
+from typing import Annotated, ClassVar, Literal, get_args
 
 from pydantic import Field
 
@@ -10,6 +10,40 @@ from faultline.stages.shift.config import Shift
 
 Strength = Literal["weak", "moderate", "strong"]
 DomainName = Literal["digits", "clothes", "xrays", "sentences", "speech"]
+PeerRow = Literal[
+    "composition",
+    "region_scoring",
+    "extraction",
+    "energy",
+    "local_energy",
+    "persistence",
+    "permutation",
+    "fixed_batch",
+    "rerun",
+]
+ScaleWorkload = Literal["embeddings", "images", "classes", "triplets"]
+StageWorkload = Literal["causes", "shortcuts", "new_data", "repair", "monitor"]
+RecordedDomain = Literal["xrays", "photos", "sentences"]
+PeerTool = Literal["datalab", "deepchecks", "evidently"]
+Fraction = Annotated[float, Field(gt=0, le=1)]
+
+FIXED_WORKERS = 5  # the answers to each item in the mechanisms study's baseline
+# The folders under `data` that each domain reads.
+DOMAIN_SETS = {
+    "digits": ["mnist"],
+    "clothes": ["fashion_mnist"],
+    "xrays": ["cxr_nih", "cxr_hannover"],
+    "sentences": ["sentences"],
+    "speech": ["spoken_digits"],
+    # The rest have no download.
+    "photos": ["photos"],
+    "label_errors": ["label_errors"],
+    "census": ["census_employment"],
+    "event": ["census_employment"],
+}
+
+
+# Papers
 
 
 class MechanismsExperiment(Section):
@@ -64,16 +98,169 @@ class FaultsExperiment(Section):
     """Sound audits in each round."""
 
 
+# Trials
+
+
 class Trials(Section):
+    # Each part is a module of the study's folder, and runs on these domains.
+    domains_by_part: ClassVar[dict[str, tuple[str, ...]]]
+
     seeds: int = Field(default=3, ge=1, le=1000)
     """Rounds of all cases. Seeds count up from `seed`."""
     domains: Distinct[DomainName] = Field(default=list(get_args(DomainName)), min_length=1)
     """The kinds of data to run on."""
     parts: Distinct[Text] = []
-    """The parts of the benchmark to run, by the names of their tables. Inferred: all."""
+    """The parts of the study to run, by the names of their tables. Inferred: all."""
+
+
+class Causes(Trials):
+    domains_by_part = {
+        "slices": get_args(DomainName),
+        "shortcuts": get_args(DomainName),
+        "wrong_labels": get_args(DomainName),
+        "label_errors": ("label_errors",),
+    }
+
+
+_SHIFTED_DOMAINS = ("xrays", "speech", "sentences", "digits", "clothes", "census")
+
+
+class NewData(Trials):
+    domains_by_part = {
+        "estimate": _SHIFTED_DOMAINS,
+        "labelling": _SHIFTED_DOMAINS,
+        "monitor": ("digits", "speech", "census"),
+        "census_event": ("event",),
+        "repair": _SHIFTED_DOMAINS,
+    }
+
+
+# Benchmarks
+
+
+class Benchmark(Section):
+    """A study that has the machine to itself, and is measured anew on every run."""
+
+    module: ClassVar[str]  # which has its function `measure`
+
+    def data_sets(self) -> list[str]:
+        """The folders under `data` that it reads."""
+        return []
+
+
+class Scoreboard(Benchmark):
+    module = "studies.scoreboard.comparison"
+
+    seeds: int = Field(default=4, ge=1, le=1000)
+    """Rounds of all faults."""
+    pythons: dict[PeerTool, str] = {}
+    """For each tool to compare with, the Python of an environment that has it."""
+
+    def data_sets(self) -> list[str]:
+        return ["mnist", "fashion_mnist"]
+
+
+class Peers(Benchmark):
+    module = "studies.peers.comparison"
+
+    rows: Distinct[PeerRow] = Field(default=list(get_args(PeerRow)), min_length=1)
+    """The pieces of work to time."""
+    threads: int = Field(default=1, ge=1)
+    """The threads of BLAS and faiss. A job has 1."""
+
+    def data_sets(self) -> list[str]:
+        names = ["mnist", "models"] if "fixed_batch" in self.rows else []
+        if {"composition", "region_scoring", "extraction"} & set(self.rows):
+            names.append("cxr_nih")
+        return names
+
+
+class MonitorPeer(Benchmark):
+    module = "studies.monitor_peer"
+
+    python: str
+    """The Python of an environment that has `nannyml` and `statsmodels`."""
+
+    def data_sets(self) -> list[str]:
+        return DOMAIN_SETS["census"]
+
+
+class Scale(Benchmark):
+    module = "studies.scale"
+
+    workloads: Distinct[ScaleWorkload] = Field(default=list(get_args(ScaleWorkload)), min_length=1)
+    """The audits to run."""
+    sizes: Distinct[Fraction] = Field(default=[0.1, 1], min_length=1)
+    """The shares of its full size to run each at."""
+
+
+class StageCosts(Benchmark):
+    module = "studies.stage_costs"
+
+    workloads: Distinct[StageWorkload] = Field(default=list(get_args(StageWorkload)), min_length=1)
+    """The stages to run."""
+    sizes: Distinct[Fraction] = Field(default=[0.1, 1], min_length=1)
+    """The shares of its full size to run each at."""
+
+
+class CensusCost(Benchmark):
+    module = "studies.census_cost"
+
+    def data_sets(self) -> list[str]:
+        return DOMAIN_SETS["census"]
+
+
+class CoverageCost(Benchmark):
+    module = "studies.coverage_cost"
+
+
+class ReportSpeed(Benchmark):
+    module = "studies.report_speed"
+
+
+class Sampling(Benchmark):
+    module = "studies.sampling.comparison"
+
+    audits: int = Field(default=14, ge=1, le=1000)
+    """Audits in each domain."""
+    domains: Distinct[RecordedDomain] = Field(default=list(get_args(RecordedDomain)), min_length=1)
+    """The kinds of data to run on."""
+
+    def data_sets(self) -> list[str]:
+        return [name for domain in self.domains for name in DOMAIN_SETS[domain]]
+
+
+class FirstAudit(Benchmark):
+    module = "studies.first_audit"
+
+    pixels: int = Field(default=224, ge=32, le=1024)
+    """The side of the model's input."""
+
+    def data_sets(self) -> list[str]:
+        return DOMAIN_SETS["xrays"]
+
+
+class FalseAlarms(Benchmark):
+    module = "studies.false_alarms"
+
+    audits: int = Field(default=200, ge=1, le=100_000)
+    """Simulated audits of each kind. Five times as many intervals are drawn."""
+
+
+class HubModels(Benchmark):
+    module = "studies.hub_models"
+
+    def data_sets(self) -> list[str]:
+        return ["photos", "sentences"]
+
+
+class LibraryPixels(Benchmark):
+    module = "studies.library_pixels"
 
 
 class Experiments(Section):
+    """Each study writes to `<results>/<its key>/`."""
+
     mechanisms: Annotated[MechanismsExperiment | None, DefaultsIfBare] = None
     """Runs the mechanisms stage on digit models with planted biases, with simulated workers."""
     shift: Annotated[ShiftExperiment | None, DefaultsIfBare] = None
@@ -82,10 +269,42 @@ class Experiments(Section):
     """Tests the decision-region paper's claim on X-ray and digit models."""
     faults: Annotated[FaultsExperiment | None, DefaultsIfBare] = None
     """Scores the findings of audits with one planted fault each, and of sound ones."""
-    causes: Annotated[Trials | None, DefaultsIfBare] = None
+    causes: Annotated[Causes | None, DefaultsIfBare] = None
     """Scores slices, shortcuts and wrong labels, on planted faults and on sound controls."""
-    new_data: Annotated[Trials | None, DefaultsIfBare] = None
+    new_data: Annotated[NewData | None, DefaultsIfBare] = None
     """Scores the estimate, labelling, the monitor and repairs, on shifts of real data."""
+    scoreboard: Annotated[Scoreboard | None, DefaultsIfBare] = None
+    """Gives Faultline, Datalab, deepchecks and Evidently the same planted faults."""
+    peers: Annotated[Peers | None, DefaultsIfBare] = None
+    """Times distances and passes over a model, beside other libraries."""
+    monitor_peer: Annotated[MonitorPeer | None, DefaultsIfBare] = None
+    """Sets the monitor beside NannyML, on the census."""
+    scale: Annotated[Scale | None, DefaultsIfBare] = None
+    """Measures the time and memory of whole audits of up to a million samples."""
+    stage_costs: Annotated[StageCosts | None, DefaultsIfBare] = None
+    """Measures the time and memory of the stages on causes, new data and repair."""
+    census_cost: Annotated[CensusCost | None, DefaultsIfBare] = None
+    """Measures the census example, beside pandas and scikit-learn."""
+    coverage_cost: Annotated[CoverageCost | None, DefaultsIfBare] = None
+    """Measures what the coverage calculators add to ResNet-18's time and memory."""
+    report_speed: Annotated[ReportSpeed | None, DefaultsIfBare] = None
+    """Times a report of 50,000 samples in Chromium."""
+    sampling: Annotated[Sampling | None, DefaultsIfBare] = None
+    """Compares the findings and model calls of adaptive runs with those of full ones."""
+    first_audit: Annotated[FirstAudit | None, DefaultsIfBare] = None
+    """Counts the model calls and seconds of `faultline init` and a first run."""
+    false_alarms: Annotated[FalseAlarms | None, DefaultsIfBare] = None
+    """Simulates how often sound models get a finding, and how often intervals hold."""
+    hub_models: Annotated[HubModels | None, DefaultsIfBare] = None
+    """Compares the scores of exported Hugging Face models with their own pipelines'."""
+    library_pixels: Annotated[LibraryPixels | None, DefaultsIfBare] = None
+    """Compares Faultline's preprocessing with that of transformers, timm and Ultralytics."""
 
     def chosen(self) -> list[str]:
         return [name for name, settings in self if settings]
+
+    def trials(self) -> dict[str, Trials]:
+        return {name: settings for name, settings in self if isinstance(settings, Trials)}
+
+    def benchmarks(self) -> dict[str, Benchmark]:
+        return {name: settings for name, settings in self if isinstance(settings, Benchmark)}

@@ -1,1 +1,0 @@
-"""The rows of peers.py. Each returns our cost, the peer's, and their ratio."""

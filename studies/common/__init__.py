@@ -1,0 +1,1 @@
+"""What the studies share: datasets, planted faults, timing, and their tables."""

@@ -1,0 +1,240 @@
+"""The stages' internal functions, as the trials call them.
+
+A trial audits hundreds of small models, so it calls a stage in memory instead of starting a
+workflow. None of these calls is public API, which is why they are all in this one file.
+"""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from faultline.arrays import Array
+from faultline.data.properties import properties
+from faultline.models.predictions import Predictions
+from faultline.stages.estimate.rows import estimate_row
+from faultline.stages.labelling.config import Labelling
+from faultline.stages.labelling.design import DIMENSIONS as LABELLING_DIMENSIONS
+from faultline.stages.labelling.design import draw, sample_of
+from faultline.stages.labelling.guessing import chances_right
+from faultline.stages.labelling.measures import share
+from faultline.stages.monitor.config import Monitor
+from faultline.stages.monitor.signals import encoder
+from faultline.stages.monitor.states import Watch
+from faultline.stages.repair.config import Repair
+from faultline.stages.repair.corrections import Correction
+from faultline.stages.repair.material import Material
+from faultline.stages.repair.targets import Target
+from faultline.stages.repair.verification import search
+from faultline.stages.shift.comparison import p_values
+from faultline.stages.shift.distances import energy
+from faultline.stages.shift.points import pairwise, standardiser
+from faultline.stages.shortcuts.config import Shortcuts
+from faultline.stages.shortcuts.experiment import run_experiments
+from faultline.stages.slices.confirmation import DIMENSIONS as SLICE_DIMENSIONS
+from faultline.stages.slices.confirmation import find_slices
+from faultline.stages.wrong_labels.review import DIMENSIONS as REVIEW_DIMENSIONS
+from faultline.stages.wrong_labels.review import review
+from faultline.stats.components import Components
+from faultline.stats.estimation.estimator import Drawn
+from studies.common.models import Classifier, Outputs, Sample
+from studies.common.results import Row
+
+LABEL_BUDGET = Labelling().budget
+Repaired = Correction  # what a verified repair does to the logits
+
+
+def _principal_components(embeddings: Array, n_components: int) -> Array:
+    return Components.of(embeddings, n_components)(embeddings)
+
+
+# Shift
+
+
+def standardise_together(x: Array, y: Array) -> Callable[[Array], Array]:
+    """The scaling that the shift tests apply to both sides."""
+    return standardiser(x, y)
+
+
+def energy_permutation_test(
+    x: Array, y: Array, n_permutations: int, rng: np.random.Generator
+) -> tuple[float, float]:
+    """The energy distance between two sets of the same size, and its p-value."""
+    n_points = len(x) + len(y)
+    orders = [np.arange(n_points), *(rng.permutation(n_points) for _ in range(n_permutations))]
+    distances = energy(pairwise(np.vstack([x, y])), *np.split(np.array(orders), 2, axis=1))
+    return distances[0], p_values(distances[0], distances[1:])[0]
+
+
+# Slices
+
+
+class SliceFinder:
+    def __init__(self, samples: Sequence[Sample], embeddings: Array) -> None:
+        self._points = _principal_components(embeddings, SLICE_DIMENSIONS)
+        self._properties = pd.DataFrame(map(properties, samples), dtype=float)
+
+    def find(self, predictions: Predictions) -> list[Array]:
+        """The rows of each confirmed slice, the weakest first."""
+        slices = find_slices([predictions], self._points, self._properties, 0)
+        return [confirmed.group.rows for confirmed in slices]
+
+
+# Shortcuts
+
+
+class EditedSamples(NamedTuple):
+    """The model's outputs on samples to which a feature was added, or from which it was taken."""
+
+    rows: Array
+    logits: Array
+    embeddings: Array
+
+
+class TestedFeature(NamedTuple):
+    name: str
+    kind: str
+    verdict: str
+    model_calls: int
+    edits: list[EditedSamples]
+
+
+def find_shortcuts(model: Classifier, samples: list[Sample], ids: Array) -> list[TestedFeature]:
+    y_pred = model.predict(samples)
+    experiments = run_experiments(samples.__getitem__, y_pred, ids, model, Shortcuts().calls, 0)
+    return [
+        TestedFeature(
+            name=trial.feature.name,
+            kind=trial.feature.kind,
+            verdict=trial.outcome.verdict,
+            model_calls=2 * (len(trial.removed.rows) + len(trial.added.rows)),
+            edits=[
+                EditedSamples(arm.rows, arm.logits, arm.embeddings)
+                for arm in trial.arms.values()
+                if len(arm.rows)
+            ],
+        )
+        for trial in experiments.trials
+    ]
+
+
+# Wrong labels
+
+
+class LabelReview(NamedTuple):
+    scores: Array  # higher where the label is more likely wrong
+    noise_share: float
+    decided: bool
+    severity: str
+
+
+def review_labels(predictions: Predictions, embeddings: Array | None = None) -> LabelReview:
+    points = None if embeddings is None else _principal_components(embeddings, REVIEW_DIMENSIONS)
+    result = review(predictions, points, 0)
+    return LabelReview(
+        result.scores, result.noise.share.value, result.noise.decided, result.severity
+    )
+
+
+# Accuracy without labels, and with a few
+
+
+def estimate_accuracy(reference: Outputs, candidate: Outputs) -> Row:
+    """The candidate's row of estimates.csv."""
+    return estimate_row(*reference, *candidate)
+
+
+def draw_label_weights(
+    reference: Outputs, candidate: Outputs, rng: np.random.Generator
+) -> Iterator[Array]:
+    """Each row's weight in one choice of samples to label after another. It is 0 if unchosen."""
+    keys = np.arange(len(candidate.embeddings))
+    p_correct = chances_right(*reference, *candidate, False)
+    points = _principal_components(candidate.embeddings, LABELLING_DIMENSIONS)
+    nothing = np.zeros(len(keys), dtype=bool)
+    while True:
+        order = draw(keys, candidate.predictions.predicted, p_correct, points, rng)
+        labelled = np.isin(keys, order.keys[:LABEL_BUDGET])
+        yield sample_of(keys, [order], LABEL_BUDGET, nothing, labelled, labelled).weights
+
+
+def weighted_accuracy(correct: Array, ids: Array, weights: Array) -> tuple[float, ...]:
+    """The accuracy from the rows that have a weight, and both ends of its interval."""
+    chosen = weights > 0
+    return tuple(share("", correct[chosen], ids[chosen], weights[chosen]).values())
+
+
+# Monitor
+
+
+class WindowState(NamedTuple):
+    state: str
+    shifted: bool
+    estimated_accuracy: float
+
+
+def feature_encoder(reference: pd.DataFrame) -> Callable[[pd.DataFrame], Array]:
+    """What the monitor takes for the embeddings of a table's rows."""
+    return encoder(reference)
+
+
+class WindowMonitor:
+    def __init__(self, reference: Outputs, *, tabular: bool) -> None:
+        self._watch = Watch(*reference, Monitor().tolerance, features=tabular)
+
+    def judge(self, logits: Array, embeddings: Array, ids: Array, y_true: Array) -> WindowState:
+        """`y_true` is -1 where there is no label."""
+        row = self._watch.judge(Drawn(logits, embeddings, ids, y_true))
+        return WindowState(row["state"], row["shifted"], row["estimate"])
+
+
+# Repair
+
+
+def _repair_data(name: str, outputs: Outputs, weights: Array | None = None) -> Material:
+    rows = np.arange(len(outputs.embeddings))
+    weights = np.ones(len(rows)) if weights is None else weights
+    data = Material.of(name, *outputs, rows, weights)
+    return replace(data, ids=outputs.predictions.ids)
+
+
+def _verified_repair(
+    parts: list[Material], unlabelled: dict[str, Material], subgroup: Array | None = None
+) -> Correction | None:
+    """The repair is for the last part, or for the mask `subgroup` of its rows."""
+    data = Material.joined(parts)
+    name = data.names[-1]
+    if subgroup is None:
+        target = Target(name, data.datasets == name)
+    else:
+        target = Target(name, subgroup, subject="kind")
+    _, best = search(data, [target], unlabelled, Repair().margin, 0)
+    return best.correction if best else None
+
+
+def repair_shift(reference: Outputs, candidate: Outputs, weights: Array) -> Correction | None:
+    """Only the candidate's rows that have a weight count as labelled."""
+    new = _repair_data("new", candidate, weights)
+    unlabelled = {"new": new.take(weights == 0)} if (weights == 0).any() else {}
+    return _verified_repair([_repair_data("old", reference), new.take(weights > 0)], unlabelled)
+
+
+def repair_shortcut(reference: Outputs, edits: list[EditedSamples]) -> Correction | None:
+    original = _repair_data("old", reference)
+    edited = original.changed(
+        np.concatenate([edit.rows for edit in edits]),
+        np.concatenate([edit.logits for edit in edits]),
+        np.concatenate([edit.embeddings for edit in edits]),
+    )
+    return _verified_repair([original, edited], {})
+
+
+def repair_subgroup(reference: Outputs, subgroup: Array) -> Correction | None:
+    return _verified_repair([_repair_data("old", reference)], {}, subgroup)
+
+
+def predict_repaired(outputs: Outputs, repair: Correction | None) -> Array:
+    data = _repair_data("", outputs)
+    return data.said(repair(data) if repair else data.logits)

@@ -1,0 +1,96 @@
+"""What the six coverage calculators cost on ResNet-18, beside bare onnxruntime, and their memory.
+
+Both sides use one thread and take turns. Ours starts from pixels, and the peer from ready tensors.
+Memory is the peak of the job that the workflow runs, on images of 64 pixels.
+"""
+
+import resource
+import time
+from concurrent.futures import ProcessPoolExecutor
+from multiprocessing import get_context
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from PIL import Image
+
+from faultline.data.samples import Samples
+from faultline.models.decision import Decision
+from faultline.models.describe import describe
+from faultline.models.graph import Graph
+from faultline.robustness import Bounds, calculator
+from faultline.stages.robustness.calculators import CALCULATORS
+from faultline.stages.robustness.config import Criteria, Layers
+from faultline.stages.robustness.jobs.bounds import measure_bounds
+from faultline.stages.robustness.jobs.perturb import run_perturbation
+from faultline.stages.robustness.jobs.perturbing import Choice, Recipe
+from faultline.stages.robustness.layers import choose_layers
+from faultline.stages.robustness.subject import Subject
+from studies.common.datasets import photo_crops
+from studies.common.models import bare_session, resnet_wiring, save_resnet
+from studies.common.results import Measurements
+from studies.common.timing import Workspace
+from studies.config import CoverageCost
+
+
+def _slowdown(model: Path, unit: str) -> float:
+    """The median ratio of our time to bare inference, where a neuron is such a unit."""
+    spec = describe(model, resnet_wiring(224))
+    bare = bare_session(model, 1)
+    subject = Subject(spec, choose_layers(Graph(model), spec.output, []), unit)
+    images = photo_crops(spec.batch, 224, np.random.default_rng(0))
+    sources = [""] * len(images)
+    feed = spec.input.feed(images)
+    bounds = Bounds().update(subject.respond(images, sources).neurons)
+    calculators = [calculator(name, bounds) for name in CALCULATORS]
+    ratios = []
+    for _ in range(15):
+        start = time.thread_time()
+        expected = bare.run(None, feed)[0]
+        middle = time.thread_time()
+        response = subject.respond(images, sources)
+        for coverage in calculators:
+            coverage.update(response.neurons)
+        ratios.append((time.thread_time() - middle) / (middle - start))
+    np.testing.assert_allclose(response.scores, expected, atol=1e-3)
+    return float(np.median(ratios))
+
+
+def _perturb_and_get_peak_mb(folder: Path) -> float:
+    choice = Choice(Decision(list(map(str, range(1000)))), 10**6, 0)
+    files = (folder / name for name in ("spec.json", "samples.json", "b.npz", "o.npz", "e.npy"))
+    run_perturbation(
+        choice, Recipe(["shot_noise"], {}, {}), [3], Criteria(), None, (0, 10**6), *files, 2
+    )
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
+
+
+def _peak_memory(model: Path, folder: Path) -> dict[int, float]:
+    """Megabytes, by the number of samples."""
+    describe(model, resnet_wiring(64)).save(folder / "spec.json")
+    for index, image in enumerate(photo_crops(100, 64, np.random.default_rng(0))):
+        Image.fromarray(image).save(folder / f"{index}.png")
+    peaks: dict[int, float] = {}
+    for count in (1000, 10_000):
+        sources = [str(folder / f"{index % 100}.png") for index in range(count)]
+        Samples("", list(range(count)), sources, ["0"] * count).save(folder / "samples.json")
+        if not peaks:
+            files = ("spec.json", "samples.json", "b.npz")
+            measure_bounds(Layers(), False, *(folder / name for name in files), 2)
+        # A forkserver's child does not inherit this process's peak.
+        with ProcessPoolExecutor(1, get_context("forkserver")) as pool:
+            peaks[count] = pool.submit(_perturb_and_get_peak_mb, folder).result()
+    return peaks
+
+
+def measure(_settings: CoverageCost, workspace: Workspace) -> Measurements:
+    model = save_resnet(workspace.scratch / "resnet18.onnx")
+    rows = [
+        {"work": f"By {unit}", "value": _slowdown(model, unit), "unit": "times bare inference"}
+        for unit in ("channel", "element")
+    ]
+    for count, peak in _peak_memory(model, workspace.scratch).items():
+        rows.append({"work": f"{count:,} samples", "value": peak, "unit": "MB"})
+    table = pd.DataFrame(rows)
+    verdicts = [f"{row.work}: {row.value:.3g} {row.unit}." for row in table.itertuples()]
+    return Measurements(table, verdicts)

@@ -1,0 +1,1 @@
+"""Are the findings right? Audits with one planted fault each, and audits of sound models."""

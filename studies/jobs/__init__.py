@@ -1,1 +1,0 @@
-"""The jobs of the experiments, the demo's data and the simulated workers."""

@@ -1,0 +1,1 @@
+"""The mechanisms stage on digit models with planted biases, with simulated workers."""

@@ -1,0 +1,1 @@
+"""What adaptive sampling saves, and whether it finds what a full run finds."""

@@ -1,0 +1,1 @@
+"""Faultline beside Datalab, deepchecks and Evidently, on the same faults and sound models."""

@@ -1,1 +1,0 @@
-"""Planted biases and simulated workers. No analysis may import this package."""
