@@ -7,11 +7,14 @@ when it is run, since many need libraries that Faultline does not.
 import argparse
 import json
 import os
+import sys
 import tempfile
+import traceback
 from importlib import import_module
 from pathlib import Path
 
 from faultline import FaultlineError
+from faultline.runner.messages import error_lines
 from studies.common.results import Measurements, write_summary, write_verdicts
 from studies.common.timing import Workspace
 from studies.config import Benchmark, Experiments
@@ -20,7 +23,9 @@ from studies.config import Benchmark, Experiments
 def run_benchmark(settings: Benchmark, folders: dict[str, Path], kept: Path) -> Measurements:
     for folder in folders.values():
         if not folder.is_dir():
-            raise FaultlineError(f"{folder} does not exist. Point `data` at a folder that holds it.")
+            raise FaultlineError(
+                f"{folder} does not exist. Point `data` at a folder that holds it."
+            )
     try:
         module = import_module(settings.module)
     except ModuleNotFoundError as error:
@@ -48,7 +53,13 @@ def main() -> None:
     experiments = Experiments.model_validate({arguments.name: arguments.settings})
     settings = experiments.benchmarks()[arguments.name]
     folders = {name: Path(folder).resolve() for name, folder in arguments.folders.items()}
-    measurements = run_benchmark(settings, folders, arguments.kept.resolve())
+    try:
+        measurements = run_benchmark(settings, folders, arguments.kept.resolve())
+    except FaultlineError as error:
+        sys.exit(error_lines(error))
+    except Exception as error:
+        traceback.print_exc()
+        sys.exit(error_lines(f"{arguments.name}: {error!r}. Its log in _logs/ has the traceback."))
     write_summary(measurements.table, arguments.table)
     write_verdicts(measurements.verdicts, arguments.verdicts)
 

@@ -14,7 +14,7 @@ from PIL import Image
 from faultline.arrays import Array
 from faultline.data.datasets import read_samples
 from faultline.models.describe import describe
-from faultline.models.extraction import extract
+from faultline.models.inference import extract
 from faultline.runner.config.loading import parse_config
 from studies.common.datasets import Folders
 from studies.common.design import Keys

@@ -22,7 +22,7 @@ from ultralytics.data.augment import classify_transforms
 
 from faultline import FaultlineError
 from faultline.arrays import Array
-from faultline.config.models import Preprocess
+from faultline.config.inputs import Preprocessing
 from faultline.models import image_processors
 from faultline.models.image_input import infer_image_input
 from faultline.models.port import Port
@@ -71,7 +71,7 @@ def _faultline_pixels(library: str, settings: Keys, file: Path, shape: tuple[int
     else:
         keys = image_processors.from_transformers(settings)
     port = Port("pixels", "float32", (None, *shape))
-    image_input = infer_image_input([port], Preprocess(**keys["preprocess"]))
+    image_input = infer_image_input([port], Preprocessing(**keys["preprocess"]))
     return image_input.tensors([image_input.load(str(file))])[0]
 
 

@@ -22,7 +22,9 @@ WARDS = [10, 20, 30, 40, 50, 60]
 
 def draw_patients(n_samples: int, seed: int) -> pd.DataFrame:
     rng = np.random.default_rng(seed)
-    rows = pd.DataFrame({"dose": rng.normal(size=n_samples).round(2), "ward": rng.choice(WARDS, n_samples)})
+    rows = pd.DataFrame(
+        {"dose": rng.normal(size=n_samples).round(2), "ward": rng.choice(WARDS, n_samples)}
+    )
     risk = rows["dose"] + 2 * rows["ward"].isin([10, 50]) + rng.normal(0, 0.3, n_samples)
     rows["dose"] = rows["dose"].mask(rng.random(n_samples) < 0.2)
     return rows.assign(outcome=(risk > 0.6).astype(int))
@@ -58,7 +60,9 @@ def main() -> None:
 
     model = xgboost.XGBClassifier(n_estimators=2, max_depth=2, enable_categorical=True)
     model.fit(features(training), labels)
-    onnx.save(onnxmltools.convert_xgboost(model, initial_types=INPUT_TYPES), FOLDER / "xgboost.onnx")
+    onnx.save(
+        onnxmltools.convert_xgboost(model, initial_types=INPUT_TYPES), FOLDER / "xgboost.onnx"
+    )
     test["xgboost"] = model.predict_proba(features(test))[:, 1]
 
     model = catboost.CatBoostClassifier(3, depth=3, verbose=0, allow_writing_files=False)

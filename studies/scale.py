@@ -13,8 +13,8 @@ import onnx
 import pandas as pd
 from sklearn.neural_network import MLPClassifier
 
-from faultline.data.npy import NpyWriter
-from faultline.demo.planting import mnist
+from faultline.data.shards import NpyWriter
+from faultline.demo.digits import load_mnist
 from faultline.models.training import export_network
 from faultline.parallel import batches
 from faultline.regions import draw_triplets
@@ -53,7 +53,7 @@ def _embeddings(folder: Path, n_samples: int) -> pd.DataFrame:
 def _images(folder: Path, n_samples: int) -> pd.DataFrame:
     """Half are the reference. Four stages run, on a network with 512 embedding dimensions."""
     rng = np.random.default_rng(0)
-    pixels, digits = mnist()
+    pixels, digits = load_mnist()
     inputs = pixels.astype(np.float32) / 255
     save_network(folder / "model.onnx", inputs, digits, (1, 28, 28), width=512, epochs=5)
     datasets = {}

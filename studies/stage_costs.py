@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 import scipy
 
-from faultline.demo.planting import mnist, plant
+from faultline.demo.digits import load_mnist, plant_feature
 from studies.common.datasets import save_images
 from studies.common.design import Keys
 from studies.common.models import save_network
@@ -62,9 +62,9 @@ def _causes(folder: Path, n_samples: int) -> Iterator[Row]:
 
 def _shortcuts(folder: Path, n_samples: int) -> Iterator[Row]:
     """Every odd digit has a mark in its corner, and the model is fitted on such digits."""
-    pixels, digits = mnist()
+    pixels, digits = load_mnist()
     pairs = zip(pixels.reshape(-1, 28, 28), digits, strict=True)
-    images = np.array([plant(image, digit, "mark", digit % 2)[0] for image, digit in pairs])
+    images = np.array([plant_feature(image, digit, "mark", digit % 2)[0] for image, digit in pairs])
     inputs = images[::2].astype(np.float32) / 255
     save_network(folder / "m.onnx", inputs, digits[::2] % 2, (1, 28, 28), width=64, epochs=10)
     held_out = 1 + 2 * np.random.default_rng(0).integers(len(digits) // 2, size=n_samples)

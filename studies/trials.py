@@ -14,7 +14,7 @@ import pandas as pd
 
 from faultline.auditing.plotting import save
 from faultline.auditing.tables import write_result
-from faultline.stats.seeds import derive_seed
+from faultline.stats.sampling import derive_seed
 from studies.causes import label_errors, shortcuts, slices, wrong_labels
 from studies.common.datasets import Folders
 from studies.common.domains import DOMAINS, Domain
@@ -53,7 +53,7 @@ FITTING_PARTS: dict[str, FittingPart] = {
 LOGGED_PARTS: dict[str, LoggedPart] = {"label_errors": label_errors, "census_event": census_event}
 
 
-def _run_part(part: str, domain: str, folders: Folders, seeds: list[int]) -> Iterator[Row]:
+def _trial_rows(part: str, domain: str, folders: Folders, seeds: list[int]) -> Iterator[Row]:
     if part in LOGGED_PARTS:
         (folder,) = folders.values()
         for row in LOGGED_PARTS[part].run_trials(folder):
@@ -67,8 +67,8 @@ def _run_part(part: str, domain: str, folders: Folders, seeds: list[int]) -> Ite
                 yield {"domain": domain, "seed": seed, **row}
 
 
-def run_trials(part: str, domain: str, folders: Folders, seeds: list[int], rows: Path) -> None:
-    pd.DataFrame(_run_part(part, domain, folders, seeds)).to_json(rows, orient="records")
+def run_part(part: str, domain: str, folders: Folders, seeds: list[int], rows: Path) -> None:
+    pd.DataFrame(_trial_rows(part, domain, folders, seeds)).to_json(rows, orient="records")
 
 
 def score_trials(

@@ -62,7 +62,9 @@ def read_metadata(folders: Folders, name: str) -> pd.DataFrame:
 
 def read_xrays(folders: Folders) -> pd.DataFrame:
     """The X-rays of both hospitals, with their `site` and a number `id` for each patient."""
-    sites = [read_metadata(folders, f"cxr_{site}").assign(site=site) for site in ("nih", "hannover")]
+    sites = [
+        read_metadata(folders, f"cxr_{site}").assign(site=site) for site in ("nih", "hannover")
+    ]
     table = pd.concat(sites, ignore_index=True)
     table["id"] = pd.factorize(table["site"] + table["patient_id"].astype(str))[0]
     return table

@@ -11,16 +11,16 @@ import onnx
 import onnxruntime
 
 from faultline.arrays import Array
-from faultline.config.models import Preprocess, Wiring
+from faultline.config.inputs import Preprocessing
+from faultline.config.models import Wiring
 from faultline.data.samples import Samples
 from faultline.models import training
+from faultline.models.building import resnet18
 from faultline.models.describe import describe
-from faultline.models.extraction import pooled
-from faultline.models.hub import fetch
+from faultline.models.hub import RESNET_REPOSITORY, fetch, with_resnet_defaults
+from faultline.models.inference import pool_embeddings
 from faultline.models.network import Network
 from faultline.models.predictions import Predictions
-from faultline.models.pretrained import HUB_NAME, with_resnet_defaults
-from faultline.models.resnet import resnet18
 from faultline.models.spec import ModelSpec
 from faultline.parallel import batches
 
@@ -105,11 +105,11 @@ def flatten_images(images: Sequence[Array]) -> Array:
 
 
 def resnet_wiring(side: int) -> Wiring:
-    return Wiring(preprocess=with_resnet_defaults(Preprocess(size=(side, side))))
+    return Wiring(preprocess=with_resnet_defaults(Preprocessing(size=(side, side))))
 
 
 def save_resnet(path: Path) -> Path:
-    onnx.save(resnet18(HUB_NAME), path)
+    onnx.save(resnet18(RESNET_REPOSITORY), path)
     return path
 
 
@@ -135,7 +135,7 @@ def cached_encoder(backbone: ModelSpec, prepare: Callable[[Sample], Sample]) -> 
         missing = [index for index, key in enumerate(keys) if key not in cache]
         for batch in batches(len(missing), 16):
             feed = backbone.input.feed([prepare(samples[index]) for index in missing[batch]])
-            embeddings = pooled(network.run(feed)[1], feed)
+            embeddings = pool_embeddings(network.run(feed)[1], feed)
             for index, embedding in zip(missing[batch], embeddings, strict=True):
                 cache[keys[index]] = embedding
         return np.array([cache[key] for key in keys])

@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 
 from faultline.arrays import Array
-from faultline.data.properties import properties
+from faultline.data.kinds import measure_sample
 from faultline.models.predictions import Predictions
 from faultline.stages.estimate.rows import estimate_row
 from faultline.stages.labelling.config import Labelling
@@ -37,8 +37,8 @@ from faultline.stages.slices.confirmation import DIMENSIONS as SLICE_DIMENSIONS
 from faultline.stages.slices.confirmation import find_slices
 from faultline.stages.wrong_labels.review import DIMENSIONS as REVIEW_DIMENSIONS
 from faultline.stages.wrong_labels.review import review
-from faultline.stats.components import Components
-from faultline.stats.estimation.estimator import Drawn
+from faultline.stats.components import PrincipalComponents
+from faultline.stats.estimation.estimator import ModelOutputs
 from studies.common.models import Classifier, Outputs, Sample
 from studies.common.results import Row
 
@@ -47,7 +47,7 @@ Repaired = Correction  # what a verified repair does to the logits
 
 
 def _principal_components(embeddings: Array, n_components: int) -> Array:
-    return Components.of(embeddings, n_components)(embeddings)
+    return PrincipalComponents.of(embeddings, n_components)(embeddings)
 
 
 # Shift
@@ -74,7 +74,7 @@ def energy_permutation_test(
 class SliceFinder:
     def __init__(self, samples: Sequence[Sample], embeddings: Array) -> None:
         self._points = _principal_components(embeddings, SLICE_DIMENSIONS)
-        self._properties = pd.DataFrame(map(properties, samples), dtype=float)
+        self._properties = pd.DataFrame(map(measure_sample, samples), dtype=float)
 
     def find(self, predictions: Predictions) -> list[Array]:
         """The rows of each confirmed slice, the weakest first."""
@@ -186,7 +186,7 @@ class WindowMonitor:
 
     def judge(self, logits: Array, embeddings: Array, ids: Array, y_true: Array) -> WindowState:
         """`y_true` is -1 where there is no label."""
-        row = self._watch.judge(Drawn(logits, embeddings, ids, y_true))
+        row = self._watch.judge(ModelOutputs(logits, embeddings, ids, y_true))
         return WindowState(row["state"], row["shifted"], row["estimate"])
 
 

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from faultline.arrays import Array
-from faultline.demo.planting import PARITY, plant, truth_about
+from faultline.demo.digits import PARITY, make_truth, plant_feature
 from faultline.demo.truth import Scene
 from studies.common.datasets import Folders, load_images, save_images
 from studies.common.design import CASE_TABLE
@@ -139,7 +139,9 @@ def _mark(images: _Images, marked: Array) -> Array:
     in_reference = images.roles == "reference"
     regions = []
     for index in np.flatnonzero(marked | in_reference):
-        image, mask, _ = plant(images.pixels[index], images.kinds[index], "mark", marked[index])
+        image, mask, _ = plant_feature(
+            images.pixels[index], images.kinds[index], "mark", marked[index]
+        )
         images.pixels[index] = image[..., 0]
         if in_reference[index]:
             regions.append(mask)
@@ -167,7 +169,7 @@ def write_fault(folders: Folders, folder: Path, planted: PlantedFault) -> None:
     table["mask"] = pd.Series(save_images(folder, regions == 1, "masks"))
     table.to_csv(folder / CASE_TABLE, index=False)
 
-    truth = truth_about(class_of_kind, "digit" if planted.data == "mnist" else "garment")
+    truth = make_truth(class_of_kind, "digit" if planted.data == "mnist" else "garment")
     for index, path in enumerate(save_images(folder, regions, "regions")):
         concepts = ["background", kind_names[index], "corner mark"]
         truth.images[table["path"][index]] = Scene(mask=path, regions=concepts)

@@ -3,7 +3,7 @@
 from dataclasses import asdict, dataclass
 from typing import get_args
 
-from faultline.stats.seeds import derive_seed
+from faultline.stats.sampling import derive_seed
 from studies.common.design import Case, Design, Keys, case_path
 from studies.config import FaultsExperiment, Strength
 

@@ -8,12 +8,12 @@ import pandas as pd
 
 from faultline.arrays import Array
 from faultline.auditing.findings import FORMAT, SEVERITIES, Finding
-from faultline.auditing.tables import write_result
+from faultline.auditing.tables import TableFile, write_result
 from faultline.models.network import Network
 from faultline.models.spec import load_spec
-from faultline.stats.intervals import mean_share
+from faultline.stats.proportions import proportion_interval
 from studies.common.design import CASE_TABLE
-from studies.common.results import Row, read_summary, write_summary, write_verdicts
+from studies.common.results import Row, write_summary, write_verdicts
 from studies.config import FaultsExperiment
 from studies.faults.data import CLASS_OF_KIND, FRESH_FILE, starved_kind_name
 from studies.faults.design import CLASSES, CONTROL, PlantedFault, planted_faults
@@ -111,7 +111,7 @@ def recall_table(audits: pd.DataFrame) -> pd.DataFrame:
     rows = []
     for fault, strength, group in _by_fault_and_strength(audits):
         flagged = group["accused" if fault == CONTROL else "found"].to_numpy()
-        share, low, high = mean_share(flagged, np.arange(len(flagged)))
+        share, low, high = proportion_interval(flagged, np.arange(len(flagged)))
         rows.append(
             {
                 "fault": fault,
@@ -171,7 +171,7 @@ def score_faults(
     cases: list[Path],
     scores: list[Path],
     specs: list[Path],
-    audit_estimates: list[Path],
+    audit_estimates: list[TableFile],
     audits: Path,
     recall: list[Path],
     estimates: list[Path],
@@ -188,7 +188,7 @@ def score_faults(
         y_true = pd.read_csv(cases[index] / CASE_TABLE).query("role == 'candidate'")["label"]
         y_pred = _predicted_classes(planted, np.load(scores[index]))
         row["accuracy"] = np.mean(y_pred == y_true)
-        row.update(read_summary(audit_estimates[index]).iloc[0][_ESTIMATE_COLUMNS])
+        row.update(audit_estimates[index].read().iloc[0][_ESTIMATE_COLUMNS])
         rows.append(row)
 
     table = pd.DataFrame(rows)

@@ -15,11 +15,11 @@ import numpy as np
 
 from faultline.arrays import Array
 from faultline.config.models import Wiring
-from faultline.demo.planting import CLASSES, DIGIT_TRUTH, FEATURES, mnist, plant
-from faultline.demo.workers import Crowd, View, simulate
-from faultline.models.calling import Predict, predictor
+from faultline.demo.digits import CLASSES, DIGIT_TRUTH, FEATURE_WORDS, load_mnist, plant_feature
+from faultline.demo.workers import SimulatedCrowd, WorkerView, simulate_study
 from faultline.models.decision import Decision
 from faultline.models.describe import describe
+from faultline.models.inference import Predict, make_predictor
 from faultline.parallel import ordered_map
 from faultline.stages.mechanisms.cases import Case, Casebook, choose
 from faultline.stages.mechanisms.concepts import written
@@ -54,9 +54,9 @@ class Condition:
 
 
 CONDITIONS = [
-    *(Condition(feature, "strong", 1, 1) for feature in FEATURES),
-    *(Condition(feature, "weak", 0.7, 0.7) for feature in FEATURES),
-    *(Condition(feature, "control", 0.5, 0.5) for feature in (*FEATURES, None)),
+    *(Condition(feature, "strong", 1, 1) for feature in FEATURE_WORDS),
+    *(Condition(feature, "weak", 0.7, 0.7) for feature in FEATURE_WORDS),
+    *(Condition(feature, "control", 0.5, 0.5) for feature in (*FEATURE_WORDS, None)),
     # The audited data has the bias but the model does not, which only saliency can tell.
     Condition("mark", "unused", 0.5, 1),
     # The same with a colour, which only an experiment can tell from the stroke that has it.
@@ -70,12 +70,12 @@ class _ExplainedModel:
     misled_accuracy: float  # where the feature goes with the wrong class
     casebook: Casebook
     images: Array  # of the casebook's cases
-    views: dict[str, View]  # what a worker sees of each
+    views: dict[str, WorkerView]  # what a worker sees of each
 
 
 def _fit_and_explain(condition: Condition, seed: int, folder: Path) -> _ExplainedModel:
     rng = np.random.default_rng(seed)
-    pixels, digits = mnist()
+    pixels, digits = load_mnist()
     order = rng.permutation(len(digits))
     pixels = pixels[order].reshape(-1, 28, 28)
     digits = digits[order]
@@ -84,7 +84,7 @@ def _fit_and_explain(condition: Condition, seed: int, folder: Path) -> _Explaine
     correlation = np.where(in_training, condition.in_training, condition.in_audit)
     has_feature = is_odd == (rng.random(len(digits)) < correlation)
     planted = [
-        plant(image, digit, condition.feature, present)
+        plant_feature(image, digit, condition.feature, present)
         for image, digit, present in zip(pixels, digits, has_feature, strict=True)
     ]
     images = np.array([image for image, _, _ in planted], dtype=np.float32)
@@ -95,13 +95,13 @@ def _fit_and_explain(condition: Condition, seed: int, folder: Path) -> _Explaine
     save_network(path, tensors, is_odd[:_N_TRAIN], shape, width=64, epochs=20, seed=seed)
     spec = describe(path, Wiring())
     decision = Decision(CLASSES)
-    predict = predictor(spec, decision, 1)
+    predict = make_predictor(spec, decision, 1)
 
     test_images = images[_N_TRAIN:]
     y_true = is_odd[_N_TRAIN:].astype(int)
     y_pred = predict(list(test_images))[0].argmax(axis=1)
     misleading = [
-        plant(image, digit, condition.feature, digit % 2 == 0)[0]
+        plant_feature(image, digit, condition.feature, digit % 2 == 0)[0]
         for image, digit in zip(pixels[_N_TRAIN:], digits[_N_TRAIN:], strict=True)
     ]
     misled_accuracy = float(np.mean(predict(misleading)[0].argmax(axis=1) == y_true))
@@ -138,7 +138,9 @@ class _Outcome:
     cost: float = 0
 
 
-def _audit(condition: Condition, model: _ExplainedModel, crowd: Crowd, inquiry: Inquiry) -> Row:
+def _audit(
+    condition: Condition, model: _ExplainedModel, crowd: SimulatedCrowd, inquiry: Inquiry
+) -> Row:
     outcome = _Outcome()
 
     def record(study: Study, n_operations: int) -> None:
@@ -149,7 +151,7 @@ def _audit(condition: Condition, model: _ExplainedModel, crowd: Crowd, inquiry: 
         outcome.unexpected = " | ".join(unexpected)
         outcome.operations = n_operations
         if condition.is_biased:
-            feature = FEATURES[str(condition.feature)]
+            feature = FEATURE_WORDS[str(condition.feature)]
             outcome.correct = any(feature in concept for concept in unexpected)
             outcome.named = outcome.correct
             settled = outcome.correct
@@ -159,7 +161,7 @@ def _audit(condition: Condition, model: _ExplainedModel, crowd: Crowd, inquiry: 
             settled = outcome.correct and not study.wanted
         outcome.needed = (outcome.needed or n_operations) if settled else None
 
-    answers = simulate(model.casebook, inquiry, crowd, record)
+    answers = simulate_study(model.casebook, inquiry, crowd, record)
     final = Study(model.casebook, answers, inquiry)
     Bench(final, model.images, CLASSES, model.predict).try_unexpected()
     record(final, len(answers))
@@ -175,7 +177,7 @@ def evaluate(
     perfect = Fallibility(workers=experiment.fallible.workers, error=0, vague=0, precise=0)
     unlimited = Inquiry(budget=Decimal(10**6))
     for workers, error_rates in (("perfect", perfect), ("fallible", experiment.fallible)):
-        crowd = Crowd(DIGIT_TRUTH, model.views, error_rates, seed)
+        crowd = SimulatedCrowd(DIGIT_TRUTH, model.views, error_rates, seed)
         row: Row = {
             "feature": condition.feature or "none",
             "strength": condition.strength,

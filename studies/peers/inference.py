@@ -19,7 +19,7 @@ from faultline.data.samples import Samples
 from faultline.models import training
 from faultline.models.decision import Decision
 from faultline.models.describe import describe
-from faultline.models.extraction import extract
+from faultline.models.inference import extract
 from faultline.models.network import Network
 from faultline.models.spec import ModelSpec
 from faultline.parallel import batches, ordered_map

@@ -6,9 +6,9 @@ import numpy as np
 import pandas as pd
 
 from faultline import FaultlineError
-from faultline.data.spelling import fold, number
+from faultline.data.cells import fold, parse_number
 from faultline.data.tables import read_table
-from faultline.stats.seeds import derive_seed
+from faultline.stats.sampling import derive_seed
 from studies.common.datasets import Folders, load_images, main_file, save_images
 from studies.common.design import CASE_TABLE
 from studies.common.results import Row
@@ -29,7 +29,7 @@ def _write_clothes(
 
 def _parse_attribute(column: str, cell: str) -> str | float:
     if column == "age":
-        return number(cell)
+        return parse_number(cell)
     value = fold(cell).upper()
     if value not in XRAY_TASKS[column]:
         allowed = " or ".join(XRAY_TASKS[column])

@@ -1,6 +1,6 @@
 """The models that the study fits, and the new data that it tries each on."""
 
-from faultline.models.pretrained import HUB_NAME
+from faultline.models.hub import RESNET_REPOSITORY
 from studies.common.design import Case, Design, Keys
 from studies.config import RegionsExperiment
 
@@ -39,7 +39,7 @@ def _add_xray_model(design: Design, experiment: RegionsExperiment, task: str, se
     roles = ["ages_between" if task == "age" else "other_site", "unseen_subgroup", "clothes"]
     _add_audit(design, name, case, roles, experiment.xray_triplets)
     design.models[name] = {
-        "train": {"dataset": f"{name}.train", "backbone": HUB_NAME, "l2": 100},
+        "train": {"dataset": f"{name}.train", "backbone": RESNET_REPOSITORY, "l2": 100},
         "classes": XRAY_TASKS[task],
         "preprocess": {"size": experiment.xray_size},
     }

@@ -6,11 +6,11 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from faultline.auditing.tables import TableFile
 from faultline.models.decision import Decision
 from faultline.models.predictions import Predictions, load_predictions
-from faultline.stats.differences import paired_difference
-from faultline.stats.intervals import mean_share
-from studies.common.results import Row, read_summary, write_summary, write_verdicts
+from faultline.stats.proportions import paired_difference, proportion_interval
+from studies.common.results import Row, write_summary, write_verdicts
 from studies.regions.design import CANDIDATE_KINDS
 
 _AGREEMENT_COLUMNS = [
@@ -93,8 +93,10 @@ def agreement_table(cases: pd.DataFrame) -> pd.DataFrame:
             "cases": len(group),
             "chance": 0.5,
         }
-        row["agreement"], row["low"], row["high"] = mean_share(agrees, models)
-        row["rival"], row["rival_low"], row["rival_high"] = mean_share(baseline_agrees, models)
+        row["agreement"], row["low"], row["high"] = proportion_interval(agrees, models)
+        row["rival"], row["rival_low"], row["rival_high"] = proportion_interval(
+            baseline_agrees, models
+        )
         lead = paired_difference(agrees, baseline_agrees, models)
         row["lead"], row["lead_low"], row["lead_high"] = lead
         rows.append(row)
@@ -112,7 +114,7 @@ def _verdicts(agreement: pd.DataFrame) -> list[str]:
 
 def score_preference(
     datasets_by_audit: dict[str, list[str]],
-    preferred: list[Path],
+    preferred: list[TableFile],
     specs: list[Path],
     samples: list[Path],
     scores: list[Path],
@@ -124,7 +126,7 @@ def score_preference(
     dataset_files = zip(samples, scores, strict=True)
     rows: list[Row] = []
     for index, (audit, datasets) in enumerate(datasets_by_audit.items()):
-        shares = read_summary(preferred[index])
+        shares = preferred[index].read()
         decision = Decision(list(shares["class"]))
         predictions = {}
         for dataset in datasets:

@@ -1,21 +1,27 @@
-from studies.trials.catalogue import PARTS, folders_of
+from studies.config import DOMAIN_SETS
+
+with deferred_imports():
+    from studies.trials import plot_trials, run_part, score_trials
+
+TRIAL_DOMAINS = {study: STUDIES.trial_domains(study) for study in EXPERIMENTS.trials()}
+STUDY_TARGETS.extend(f"{RESULTS}/{study}/aims.png" for study in TRIAL_DOMAINS)
 
 
 wildcard_constraints:
-    trials="|".join(PARTS),
+    trials="|".join(TRIAL_DOMAINS),
     part=r"[a-z_]+",
     domain=r"[a-z_]+",
 
 
-trial_folders = lambda w: folders_of(PLAN.config, w.domain)
-trial_module = lambda w: [f"studies.trials.{w.part}"]
+def domain_folders(wildcards):
+    return STUDIES.folders(DOMAIN_SETS[wildcards.domain])
 
 
 rule run_benchmark_trials:
     input:
-        after=lambda w: list(filter(PLAN.is_written, trial_folders(w).values())),
+        after=lambda w: downloaded_folders(domain_folders(w)),
     output:
-        rows=f"{CACHE}/experiments/{{trials}}/{{part}}/{{domain}}.json",
+        rows=f"{STUDY_CACHE}/{{trials}}/{{part}}/{{domain}}.json",
     log:
         f"{LOGS}/run_benchmark_trials/{{trials}}@{{part}}@{{domain}}.log",
     benchmark:
@@ -25,17 +31,11 @@ rule run_benchmark_trials:
     resources:
         mem_mb=2000,
     params:
-        job=job(
-            "studies.jobs.trials:run_trials",
-            lambda w: dict(
-                part=w.part,
-                domain=w.domain,
-                folders=trial_folders(w),
-                seeds=list(range(SEED, SEED + getattr(EXPERIMENTS, w.trials).seeds)),
-            ),
-            reads=lambda w: PLAN.own_data(trial_folders(w)),
-            imports=trial_module,
-        ),
+        job=job(run_part, reads=lambda w: files_in_own_copies(domain_folders(w))),
+        part=lambda w: w.part,
+        domain=lambda w: w.domain,
+        folders=domain_folders,
+        seeds=lambda w: list(range(SEED, SEED + EXPERIMENTS.trials()[w.trials].seeds)),
     shell:
         SHELL
 
@@ -43,14 +43,13 @@ rule run_benchmark_trials:
 rule score_trials:
     input:
         rows=lambda w: [
-            f"{CACHE}/experiments/{w.trials}/{part}/{domain}.json"
-            for part, domain in PLAN.trials[w.trials]
-            if part == w.part
+            f"{STUDY_CACHE}/{w.trials}/{w.part}/{domain}.json"
+            for domain in TRIAL_DOMAINS[w.trials][w.part]
         ],
     output:
         runs=f"{RESULTS}/{{trials}}/runs/{{part}}.csv",
-        summary=experiment_files("{trials}", "tables/{part}", "csv", "tex"),
-        said=f"{CACHE}/experiments/{{trials}}/{{part}}.said.json",
+        summary=study_table("{trials}", "tables/{part}"),
+        verdicts=f"{STUDY_CACHE}/{{trials}}/{{part}}.verdicts.json",
     log:
         f"{LOGS}/score_trials/{{trials}}@{{part}}.log",
     conda:
@@ -58,22 +57,20 @@ rule score_trials:
     resources:
         mem_mb=1000,
     params:
-        job=job(
-            "studies.jobs.trials:score_trials", lambda w: dict(part=w.part), imports=trial_module
-        ),
+        job=job(score_trials),
+        part=lambda w: w.part,
     shell:
         SHELL
 
 
 rule plot_trials:
     input:
-        said=lambda w: [
-            f"{CACHE}/experiments/{w.trials}/{part}.said.json"
-            for part in dict(PLAN.trials[w.trials])
+        parts=lambda w: [
+            f"{STUDY_CACHE}/{w.trials}/{part}.verdicts.json" for part in TRIAL_DOMAINS[w.trials]
         ],
     output:
-        figure=experiment_files("{trials}", "aims", "png", "pdf"),
-        verdicts=LAYOUT.verdicts("{trials}"),
+        figure=study_figure("{trials}", "aims"),
+        verdicts=verdicts_file("{trials}"),
     log:
         f"{LOGS}/plot_trials/{{trials}}.log",
     conda:
@@ -81,6 +78,6 @@ rule plot_trials:
     resources:
         mem_mb=1000,
     params:
-        job=job("studies.jobs.trials:plot_trials"),
+        job=job(plot_trials),
     shell:
         SHELL

@@ -115,7 +115,9 @@ def _verdicts(domain: str, audits: pd.DataFrame) -> Iterator[str]:
         f"{domain}: {adaptive.sum() / len(audits):,.0f} of {full.sum() / len(audits):,.0f} calls "
         f"an audit, {adaptive.sum() / full.sum():.1%} ({by_stage})."
     )
-    counts = ", ".join(f"{n} {outcome}" for outcome, n in audits["agreement"].value_counts().items())
+    counts = ", ".join(
+        f"{n} {outcome}" for outcome, n in audits["agreement"].value_counts().items()
+    )
     yield f"{domain}: audits with {totals['serious']} high and medium findings: {counts}."
     yield (
         f"{domain}: the same breaking point in {totals['points_same']} of {totals['points']}, and "

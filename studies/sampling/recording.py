@@ -47,7 +47,11 @@ def _sentences(folders: Folders) -> pd.DataFrame:
 
 _READERS = {"xrays": _xrays, "photos": _photos, "sentences": _sentences}
 # The columns that a head can predict.
-_TASKS = {"xrays": ("view", "sex"), "photos": ("animal", "kind"), "sentences": ("sentiment", "site")}
+_TASKS = {
+    "xrays": ("view", "sex"),
+    "photos": ("animal", "kind"),
+    "sentences": ("sentiment", "site"),
+}
 
 
 def _shuffle_ids(table: pd.DataFrame) -> pd.DataFrame:

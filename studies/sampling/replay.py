@@ -37,10 +37,15 @@ from faultline.stages.robustness.perturbation import perturbation_of
 from faultline.stages.robustness.sampling import Answer, Design, sample_sets
 from faultline.stages.robustness.screen import Screen
 from faultline.stages.robustness.search import mildest_flip
-from faultline.stages.robustness.summary import is_harmful, noticed_sets, perturbed_rows, summarise
+from faultline.stages.robustness.summary import (
+    breaking_points,
+    is_harmful,
+    noticed_sets,
+    perturbed_rows,
+    summarise,
+)
 from faultline.stages.shift.config import Shift
 from faultline.stages.shift.jobs.perturbed import run_on_perturbed
-from faultline.stages.robustness.summary import breaking_points
 from studies.sampling.recording import N_AUDITED, Recording
 
 Mode = Literal["full", "adaptive"]
@@ -215,7 +220,9 @@ class ReplayedAudit:
         if mode == "adaptive":
             rows = sample_triplets(score, drawn, seed)
         else:
-            rows = np.array([[*result.shares, result.model_calls] for result in score(drawn.indices)])
+            rows = np.array(
+                [[*result.shares, result.model_calls] for result in score(drawn.indices)]
+            )
         scored = drawn.scored(rows[:, :-1], mode == "adaptive")
         map_calls = len(choose_examples(scored)) * (len(lattice(MAP_STEPS)) + len(SHEET_WEIGHTS))
         tables = {"regions/preferred": preference(scored).assign(triplets=len(scored.shares))}

@@ -20,8 +20,8 @@ from faultline.auditing.plotting import (
     new_figure,
     panels,
     save,
-    say,
-    short,
+    shorten,
+    show_message,
 )
 from studies.common.results import read_summary
 
@@ -31,7 +31,7 @@ _STYLES = {"permutation": (-0.15, BLUE), "published": (0.15, ORANGE)}
 
 def rates_figure(table: pd.DataFrame) -> Figure:
     table = table[(table["data"] == "all") | ~table["halves"]]
-    names = (table["data"].astype(str) + ": " + table["candidate"]).map(short)
+    names = (table["data"].astype(str) + ": " + table["candidate"]).map(shorten)
     table = table.assign(name=names.where(~table["halves"], "No shift: halves of each reference"))
     tests = list(table["test"].unique())
     distances = list(table["distance"].unique())
@@ -58,13 +58,13 @@ def scatter_figure(table: pd.DataFrame) -> Figure:
     figure = new_figure(title, max(5, 3.2 * n_columns), 0.6 + 2.7 * n_rows)
     grid = panels(figure, n_rows, n_columns).ravel()
     for axes in grid[len(by_data) :]:
-        say(axes, "" if by_data else "This needs the subsample test with both distances.")
+        show_message(axes, "" if by_data else "This needs the subsample test with both distances.")
     for axes, (data, of_data) in zip(grid, by_data, strict=False):
         for colour, (name, rows) in zip(cycle(COLOURS), of_data.groupby("candidate", sort=False)):
             is_reference = name == rows["reference"].iloc[0]
-            label = "the reference itself" if is_reference else short(name, 26)
+            label = "the reference itself" if is_reference else shorten(name, 26)
             axes.scatter(rows["energy"], rows["local_energy"], 9, colour, label=label)
-        axes.set(title=short(str(data), 36), xlabel="Energy", ylabel="Local energy")
+        axes.set(title=shorten(str(data), 36), xlabel="Energy", ylabel="Local energy")
         axes.legend(fontsize=7, frameon=True)
     return figure
 

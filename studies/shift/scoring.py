@@ -7,8 +7,8 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from faultline.auditing.tables import read_result, write_result
-from faultline.stats.intervals import mean_share
+from faultline.auditing.tables import TableFile, write_result
+from faultline.stats.proportions import proportion_interval
 from studies.common.results import Row, read_rows, write_summary, write_verdicts
 
 _PAIR = ["data", "reference", "candidate"]
@@ -69,7 +69,9 @@ def rates_table(trials: pd.DataFrame) -> pd.DataFrame:
         shifted = group["shifted"].to_numpy()
         row = dict(zip(keys, values, strict=True))
         row |= {"trials": len(shifted), "flagged": shifted.sum()}
-        row["share"], row["low"], row["high"] = mean_share(shifted, np.arange(len(shifted)))
+        row["share"], row["low"], row["high"] = proportion_interval(
+            shifted, np.arange(len(shifted))
+        )
         rows.append(row)
     return pd.DataFrame(rows)
 
@@ -88,7 +90,7 @@ def score_shift(
     references: dict[str, str],
     audits_with_model: list[str],
     results: list[Path],
-    performance: list[Path],
+    performance: list[TableFile],
     trials: list[Path],
     tests: list[Path],
     rates: list[Path],
@@ -101,8 +103,8 @@ def score_shift(
         for path, audit in zip(results, audit_of_result, strict=True)
     ]
     accuracies = {}
-    for audit, path in zip(audits_with_model, performance, strict=True):
-        overall = read_result(path, ["dataset", "subgroup"]).query("subgroup == 'all'")
+    for audit, table in zip(audits_with_model, performance, strict=True):
+        overall = table.read().query("subgroup == 'all'")
         for row in overall.itertuples():
             accuracies[audit, row.dataset] = row.accuracy
 

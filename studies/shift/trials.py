@@ -10,15 +10,15 @@ import numpy as np
 import pandas as pd
 
 from faultline.arrays import Array
-from faultline.auditing.tables import read_result, write_result
+from faultline.auditing.tables import TableFile, read_result, write_result
+from faultline.data.cells import fold
 from faultline.data.samples import load_samples
-from faultline.data.spelling import fold
 from faultline.parallel import ordered_map
 from faultline.shift import energy_distance, perturbation_test, subsample_test
-from faultline.stats.seeds import derive_seed
+from faultline.stages.shift.config import Shift
+from faultline.stats.sampling import derive_seed
 from studies.common.results import Row
 from studies.common.stages import standardise_together
-from studies.config import Shift
 
 _CALIBRATIONS = ("permutation", "published")
 _PUBLISHED_REPEATS = 5
@@ -91,7 +91,9 @@ def run_trials(
 
     def run(number: int) -> list[Row]:
         trial_seed = derive_seed(seed, audit, reference, candidate, number)
-        outcomes = run_trial(x, None if candidate == reference else y, options, n_points, trial_seed)
+        outcomes = run_trial(
+            x, None if candidate == reference else y, options, n_points, trial_seed
+        )
         return [{**pair, **outcome} for outcome in outcomes]
 
     trials = ordered_map(run, range(n_trials), 1)
@@ -149,7 +151,7 @@ def run_ablation(
     seed: int,
     embeddings: tuple[Path, Path],
     samples: Path,
-    predictions: Path,
+    predictions: TableFile,
     table: Path,
 ) -> None:
     labels = np.array([fold(label) for label in load_samples(samples).labels or []])
@@ -157,7 +159,7 @@ def run_ablation(
     x = np.load(embeddings[0], "r")
     y = np.load(embeddings[1], "r")[labelled]
     _, y_classes = np.unique(labels[labelled], return_inverse=True)
-    predicted = read_result(predictions, ["dataset", "label", "predicted"])
+    predicted = predictions.read()
     predicted = predicted[predicted["dataset"] == candidate][labelled]
     y_correct = (predicted["label"] == predicted["predicted"]).to_numpy()
 

@@ -9,6 +9,7 @@ import pytest
 from faultline.runner.planning import RunPlan
 from scipy.stats import binomtest
 
+from builders import ROOT
 from faultline import FaultlineError
 from faultline.auditing.findings import Effect, Finding
 from faultline.data.samples import Samples
@@ -16,12 +17,16 @@ from faultline.models.predictions import Predictions
 from faultline.runner.config.loading import parse_config
 from faultline.runner.config.reading import read_yaml
 from faultline.stages.shift.config import Shift
-from studies.experiments import fault_scores, region_scores, shift_scores
-from studies.experiments.fault_cases import write_fault
-from studies.experiments.fault_design import Planted
-from studies.experiments.region_cases import _xrays
-from studies.experiments.shift_trials import trial
-from studies.experiments.tables import write_both
+from studies.common.results import write_summary
+from studies.config import Experiments
+from studies.faults.data import write_fault
+from studies.faults.design import PlantedFault
+from studies.faults.scoring import recall_table, score_audit
+from studies.plan import parse_study_config, plan_studies
+from studies.regions.data import read_xray_attributes
+from studies.regions.scoring import agreement_table, balanced_positive_rate
+from studies.shift.scoring import rates_table
+from studies.shift.trials import Points, run_trial
 
 
 def test_quick_lays_keys_over_the_config():
@@ -39,7 +44,7 @@ def test_quick_lays_keys_over_the_config():
 
 def test_the_keys_of_the_experiments_still_open():
     """Never edit this file."""
-    config = parse_config(
+    config = parse_study_config(
         read_yaml(Path(__file__).parents[1] / "formats/config-1-experiments.yaml")
     )
     assert config.experiments.chosen() == ["shift", "regions", "faults"]
@@ -55,18 +60,64 @@ def test_a_folder_without_the_authors_files_is_refused(tmp_path, content, cause)
         (tmp_path / "a.pkl").write_bytes(pickle.dumps(content))
     raw = {"results": str(tmp_path), "experiments": {"shift": {"folder": str(tmp_path)}}}
     with pytest.raises(FaultlineError, match=cause):
-        RunPlan(parse_config(raw))
+        plan_studies(raw, [])
 
 
 def test_an_experiment_does_not_overwrite_the_users_names():
     raw = {"datasets": {"faults.0.control.0.train": {"table": "t"}}, "experiments": {"faults": {}}}
     with pytest.raises(FaultlineError, match="an experiment uses this name"):
-        RunPlan(parse_config(raw))
+        plan_studies(raw, [])
+
+
+@pytest.mark.parametrize(
+    ("experiments", "message"),
+    [
+        ({}, "experiments: names no study"),
+        ({"fault": {}}, "experiments.fault: unknown key.*faults"),
+        ({"faults": {"seed": 1}}, "experiments.faults.seed: unknown key.*seeds"),
+        ({"faults": {"seeds": 0}}, "experiments.faults.seeds: should be greater"),
+        ({"causes": {"parts": ["slice"]}}, "experiments.causes.parts: 'slice' is unknown.*slices"),
+        ({"shift": {}}, "experiments.shift: needs `audits`"),
+        ({"shift": {"folder": "f", "ablation": "a"}}, "ablation: 'a' is not defined"),
+        ({"monitor_peer": {}}, "experiments.monitor_peer.python: missing"),
+    ],
+)
+def test_a_faulty_study_is_named(experiments, message):
+    with pytest.raises(FaultlineError, match=message):
+        plan_studies({"experiments": experiments}, [])
+
+
+@pytest.mark.parametrize("quick", [False, True])
+def test_every_shipped_study_becomes_a_plain_config_and_is_listed(quick):
+    listed = (ROOT / "studies/README.md").read_text("utf-8")
+    chosen = set()
+    for path in (*ROOT.glob("config/papers/*.yaml"), *ROOT.glob("config/benchmarks/*.yaml")):
+        raw = read_yaml(path)
+        if "experiments" not in raw or path.stem == "shift-wilds":  # that needs the authors' files
+            continue
+        plan = plan_studies(raw | {"quick": quick and "if_quick" in raw}, [])
+        assert not {"experiments", "quick", "if_quick"} & plan.workflow_config.keys()
+        assert parse_config(plan.workflow_config).audits
+        assert path.name in listed
+        chosen.update(plan.config.experiments.chosen())
+    assert chosen == set(Experiments.model_fields)
+
+
+def test_a_part_runs_on_a_set_with_no_download_only_where_the_data_holds_it(tmp_path):
+    raw = {"data": str(tmp_path), "experiments": {"new_data": {"domains": ["xrays"]}}}
+    assert list(plan_studies(raw, []).trial_domains("new_data")) == [
+        "estimate",
+        "labelling",
+        "repair",
+    ]
+    (tmp_path / "census_employment").mkdir()
+    domains = plan_studies(raw, []).trial_domains("new_data")
+    assert (domains["estimate"], domains["monitor"]) == (["xrays", "census"], ["census"])
 
 
 def test_a_starved_subgroup_is_starved_in_training_alone(tmp_path, mnist):
     np.savez(tmp_path / "mnist.npz", x_train=mnist[0][:2400], y_train=mnist[1][:2400])
-    planted = Planted("starved_subgroup", "strong", 0)
+    planted = PlantedFault("starved_subgroup", "strong", 0)
     write_fault({"mnist": tmp_path}, tmp_path / "case", planted)
     kinds = pd.read_csv(tmp_path / "case/table.csv").groupby("role")["kind"].agg(set)
     (lacking,) = kinds["reference"] - kinds["train"]
@@ -82,7 +133,7 @@ def test_a_starved_subgroup_is_starved_in_training_alone(tmp_path, mnist):
             evidence=[],
             next_step="",
         )
-        scored = fault_scores.audit_row(planted, [finding], set())
+        scored = score_audit(planted, [finding], set())
         return scored["found"], scored["accused"]
 
     assert row("weak_subgroup", "medium", f"kind={lacking}") == (True, True)
@@ -94,7 +145,7 @@ def test_a_starved_subgroup_is_starved_in_training_alone(tmp_path, mnist):
 def test_recall_and_its_interval_match_scipy():
     audits = pd.DataFrame({"fault": ["leakage"] * 40 + ["control"] * 20, "strength": "weak"})
     audits = audits.assign(found=audits.index < 30, accused=audits.index < 41)
-    table = fault_scores.recall(audits).query("strength == 'all'").set_index("fault")
+    table = recall_table(audits).query("strength == 'all'").set_index("fault")
     assert table["share"].to_dict() == {"leakage": 0.75, "all": 0.75, "control": 0.05}
     expected = binomtest(30, 40).proportion_ci()
     assert list(table.loc["all", ["low", "high"]]) == pytest.approx(list(expected), abs=0.012)
@@ -104,7 +155,7 @@ def test_even_errors_on_a_rare_class_are_no_over_prediction():
     truth = np.repeat([0, 1], [900, 100])
     logits = np.eye(2)[np.where(np.arange(1000) % 5, truth, 1 - truth)]
     found = Predictions(Samples("", [], []), truth, logits, np.arange(1000), ["a", "b"])
-    assert region_scores.lean(found) == pytest.approx(0.5) and logits[:, 1].mean() > 0.25
+    assert balanced_positive_rate(found) == pytest.approx(0.5) and logits[:, 1].mean() > 0.25
 
 
 def test_a_useless_preference_seldom_beats_chance_and_a_true_one_does():
@@ -114,7 +165,7 @@ def test_a_useless_preference_seldom_beats_chance_and_a_true_one_does():
         preferred = np.where(rng.random(30) < skill, over, rng.choice(["a", "b"], 30))
         cases = pd.DataFrame({"seed": models, "preferred": preferred[models], "rival": "a"})
         cases = cases.assign(over_predicted=over[models], data="d", task="t", candidate="c")
-        return region_scores.agreement(cases.assign(named=False))["low"].iloc[-1]
+        return agreement_table(cases.assign(named=False))["low"].iloc[-1]
 
     assert np.mean([low(seed, 0) > 0.5 for seed in range(60)]) <= 0.05
     assert np.mean([low(seed, 0.8) > 0.5 for seed in range(10)]) >= 0.9
@@ -125,17 +176,17 @@ def test_trials_keep_an_ids_rows_on_one_side_and_count_false_alarms_apart():
     x = rng.normal(size=(200, 4))[ids] + rng.normal(0, 0.1, (800, 4))
     options, rows = Shift(tests=["subsample"]), []
     for seed in range(20):
-        for name, y in (("x", None), ("y", (x + 1.5, ids))):
+        for name, y in (("x", None), ("y", Points(x + 1.5, ids))):
             about = {"data": "d", "reference": "x", "candidate": name}
-            rows += [about | row for row in trial((x, ids), y, options, 80, seed)]
-    table = shift_scores.rates(pd.DataFrame(rows)).set_index(["candidate", "calibration"])
+            rows += [about | row for row in run_trial(Points(x, ids), y, options, 80, seed)]
+    table = rates_table(pd.DataFrame(rows)).set_index(["candidate", "calibration"])
     assert table["share"]["", "permutation"] <= 0.15 and table["share"]["", "published"] > 0.8
     assert table["share"]["y"].tolist() == [1, 1] and set(table["trials"]) == {20}
 
 
 def test_names_stay_text_in_latex(tmp_path):
     frame = pd.DataFrame({"a_b": ["50% & \\input{x}"], "n": [1200], "p": [np.nan], "q": [0.12345]})
-    write_both(frame, [tmp_path / "t.csv", tmp_path / "t.tex"])
+    write_summary(frame, [tmp_path / "t.csv", tmp_path / "t.tex"])
     lines = (tmp_path / "t.tex").read_text().split("\n")
     assert lines[2] == r"a\_b & n & p & q \\"
     assert lines[4] == r"50\% \& \textbackslash input\{x\} & 1200 &  & 0.123 \\"
@@ -144,8 +195,8 @@ def test_names_stay_text_in_latex(tmp_path):
 def test_an_xray_table_is_read_in_any_case_and_a_stray_row_is_named(tmp_path):
     path = tmp_path / "metadata.csv"
     path.write_text("Path;Patient ID;Sex;View;Age\na.png;7;f;pa;61,5\nb.png;;M;AP;\n")
-    table = _xrays({"cxr_nih": tmp_path}, "cxr_nih", "age")
+    table = read_xray_attributes({"cxr_nih": tmp_path}, "cxr_nih", ["sex", "view", "age"])
     assert table.iloc[0].tolist() == [tmp_path / "a.png", "7", "F", "PA", 61.5]
     path.write_text(path.read_text() + "Total;;;;456\n")
     with pytest.raises(FaultlineError, match="row 4, column 'sex': '' is not F or M"):
-        _xrays({"cxr_nih": tmp_path}, "cxr_nih", "age")
+        read_xray_attributes({"cxr_nih": tmp_path}, "cxr_nih", ["sex", "view", "age"])
