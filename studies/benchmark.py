@@ -30,7 +30,7 @@ def run_benchmark(settings: Benchmark, folders: dict[str, Path], kept: Path) -> 
         module = import_module(settings.module)
     except ModuleNotFoundError as error:
         raise FaultlineError(
-            f"This benchmark needs {error.name}. Its file in config/benchmarks/ says what to install."
+            f"This benchmark needs {error.name}. Its config says what to install."
         ) from error
     kept.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory() as scratch:

@@ -9,6 +9,7 @@ import time
 from concurrent.futures import ProcessPoolExecutor
 from multiprocessing import get_context
 from pathlib import Path
+from typing import Literal, get_args
 
 import numpy as np
 import pandas as pd
@@ -32,8 +33,10 @@ from studies.common.results import Measurements
 from studies.common.timing import Workspace
 from studies.config import CoverageCost
 
+Unit = Literal["channel", "element"]
 
-def _slowdown(model: Path, unit: str) -> float:
+
+def _slowdown(model: Path, unit: Unit) -> float:
     """The median ratio of our time to bare inference, where a neuron is such a unit."""
     spec = describe(model, resnet_wiring(224))
     bare = bare_session(model, 1)
@@ -41,7 +44,9 @@ def _slowdown(model: Path, unit: str) -> float:
     images = photo_crops(spec.batch, 224, np.random.default_rng(0))
     sources = [""] * len(images)
     feed = spec.input.feed(images)
-    bounds = Bounds().update(subject.respond(images, sources).neurons)
+    neurons = subject.respond(images, sources).neurons
+    assert neurons
+    bounds = Bounds().update(neurons)
     calculators = [calculator(name, bounds) for name in CALCULATORS]
     ratios = []
     for _ in range(15):
@@ -49,6 +54,7 @@ def _slowdown(model: Path, unit: str) -> float:
         expected = bare.run(None, feed)[0]
         middle = time.thread_time()
         response = subject.respond(images, sources)
+        assert response.neurons
         for coverage in calculators:
             coverage.update(response.neurons)
         ratios.append((time.thread_time() - middle) / (middle - start))
@@ -57,10 +63,19 @@ def _slowdown(model: Path, unit: str) -> float:
 
 
 def _perturb_and_get_peak_mb(folder: Path) -> float:
-    choice = Choice(Decision(list(map(str, range(1000)))), 10**6, 0)
-    files = (folder / name for name in ("spec.json", "samples.json", "b.npz", "o.npz", "e.npy"))
     run_perturbation(
-        choice, Recipe(["shot_noise"], {}, {}), [3], Criteria(), None, (0, 10**6), *files, 2
+        choice=Choice(Decision([str(index) for index in range(1000)]), 10**6, 0),
+        recipe=Recipe(["shot_noise"], {}, {}),
+        severities=[3],
+        criteria=Criteria(),
+        tensor=None,
+        span=(0, 10**6),
+        spec=folder / "spec.json",
+        samples=folder / "samples.json",
+        bounds=folder / "bounds.npz",
+        outcomes=folder / "outcomes.npz",
+        embeddings=folder / "embeddings.npy",
+        threads=2,
     )
     return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
 
@@ -75,8 +90,8 @@ def _peak_memory(model: Path, folder: Path) -> dict[int, float]:
         sources = [str(folder / f"{index % 100}.png") for index in range(count)]
         Samples("", list(range(count)), sources, ["0"] * count).save(folder / "samples.json")
         if not peaks:
-            files = ("spec.json", "samples.json", "b.npz")
-            measure_bounds(Layers(), False, *(folder / name for name in files), 2)
+            files = folder / "spec.json", folder / "samples.json", folder / "bounds.npz"
+            measure_bounds(Layers(), False, *files, threads=2)
         # A forkserver's child does not inherit this process's peak.
         with ProcessPoolExecutor(1, get_context("forkserver")) as pool:
             peaks[count] = pool.submit(_perturb_and_get_peak_mb, folder).result()
@@ -87,7 +102,7 @@ def measure(_settings: CoverageCost, workspace: Workspace) -> Measurements:
     model = save_resnet(workspace.scratch / "resnet18.onnx")
     rows = [
         {"work": f"By {unit}", "value": _slowdown(model, unit), "unit": "times bare inference"}
-        for unit in ("channel", "element")
+        for unit in get_args(Unit)
     ]
     for count, peak in _peak_memory(model, workspace.scratch).items():
         rows.append({"work": f"{count:,} samples", "value": peak, "unit": "MB"})

@@ -10,7 +10,7 @@ import pandas as pd
 from faultline.models.training import export_head, fit_head
 from faultline.parallel import batches
 from studies.common.datasets import main_file
-from studies.common.models import bare_session
+from studies.common.models import bare_session, image_input
 from studies.common.results import Measurements
 from studies.common.timing import CHECKOUT, FAULTLINE, Workspace, time_command
 from studies.config import FirstAudit
@@ -32,7 +32,9 @@ def _bare_seconds(recording: Recording) -> float:
     start = time.perf_counter()
     session = bare_session(spec.path, 1)
     for part in batches(len(files), spec.batch):
-        session.run(None, spec.input.feed([spec.input.load(str(file)) for file in files[part]]))
+        session.run(
+            None, spec.input.feed([image_input(spec).load(str(file)) for file in files[part]])
+        )
     return time.perf_counter() - start
 
 
@@ -62,7 +64,8 @@ def measure(settings: FirstAudit, workspace: Workspace) -> Measurements:
     n_xrays = len(recording.table)
     bare = _bare_seconds(recording)
     verdicts = [
-        f"{n_calls:,} calls are {n_calls / n_xrays:.1f} times a bare prediction of {n_xrays} X-rays.",
+        f"{n_calls:,} calls are {n_calls / n_xrays:.1f} times a bare prediction of "
+        f"{n_xrays} X-rays.",
         f"{seconds:,.0f} s are {seconds / bare:.1f} times its {bare:.0f} s, on one core each.",
     ]
     return Measurements(table, verdicts)

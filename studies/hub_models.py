@@ -1,3 +1,4 @@
+# mypy: disable-error-code="import-not-found, import-untyped"
 """Whether a folder that optimum exported scores as the model's own pipeline does."""
 
 import tempfile

@@ -1,3 +1,4 @@
+# mypy: disable-error-code="import-not-found, import-untyped"
 """Whether Faultline gives a model the pixels that transformers, timm or Ultralytics would.
 
 The benchmark compares them at full size, on photos of many shapes. Run as

@@ -1,3 +1,4 @@
+# mypy: disable-error-code="import-not-found, import-untyped"
 """Writes tests/library_trees: small boosted models, their rows, and their libraries' predictions.
 
 pip install lightgbm xgboost catboost onnxmltools

@@ -1,4 +1,4 @@
-"""Turns a config with `experiments` into a plain Faultline config that has what its studies need."""
+"""Turns a config with `experiments` into a plain one that has what its studies need."""
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
@@ -22,7 +22,7 @@ from studies.shift.design import PUBLISHED, design_shift, shift_problems
 
 # Faultline refuses a config with no audits, as those of trials and benchmarks are. This one needs
 # no files, and nothing asks for its results.
-_IDLE_AUDITS = {"no_audit": {"mechanisms": {}}}
+_IDLE_AUDITS: Keys = {"no_audit": {"mechanisms": {}}}
 
 
 class StudyConfig(Config):

@@ -25,6 +25,7 @@ from faultline.report.rendering import render
 from faultline.runner.config.loading import parse_config
 from faultline.stages.mechanisms.stage import STAGE
 from studies.common.datasets import photo_crops
+from studies.common.design import Keys
 from studies.common.results import Measurements, Row
 from studies.common.timing import Workspace
 from studies.config import ReportSpeed
@@ -96,7 +97,7 @@ def _invent_annotations(folder: Path, rng: np.random.Generator) -> Results:
         "datasets": {"d": {"table": "t"}},
         "audits": {"a": {"model": "m", "reference": "d", "mechanisms": {}}},
     }
-    provenance = {
+    provenance: Keys = {
         "config": parse_config(config).model_dump(mode="json"),
         "remarks": {"models": {}, "datasets": {}},
         "samples": {"d": _N_SAMPLES},

@@ -18,6 +18,7 @@ from faultline.models import training
 from faultline.models.building import resnet18
 from faultline.models.describe import describe
 from faultline.models.hub import RESNET_REPOSITORY, fetch, with_resnet_defaults
+from faultline.models.image_input import ImageInput
 from faultline.models.inference import pool_embeddings
 from faultline.models.network import Network
 from faultline.models.predictions import Predictions
@@ -118,11 +119,16 @@ def resnet_backbone(path: Path, side: int) -> ModelSpec:
     return describe(save_resnet(path), resnet_wiring(side), backbone=True)
 
 
+def image_input(spec: ModelSpec) -> ImageInput:
+    assert isinstance(spec.input, ImageInput)
+    return spec.input
+
+
 def sentence_backbone() -> ModelSpec:
     path = fetch(f"{_SENTENCE_MODEL}/onnx/model.onnx")
     tokenizer = fetch(f"{_SENTENCE_MODEL}/tokenizer.json")
     wiring = Wiring.model_validate({"text": {"tokenizer": str(tokenizer), "max_tokens": 48}})
-    return describe(Path(path), wiring, backbone=True)
+    return describe(Path(str(path)), wiring, backbone=True)
 
 
 def cached_encoder(backbone: ModelSpec, prepare: Callable[[Sample], Sample]) -> Encoder:

@@ -12,7 +12,7 @@ from faultline.data.sounds import Sound
 from studies.common.domains import Domain
 from studies.common.models import Classifier, Sample
 
-# Takes a sample, whether it gets the feature, and a generator. It draws the same numbers either way.
+# Takes a sample, whether it gets the feature, and a generator. Its draws are the same either way.
 Plant = Callable[[Sample, bool, np.random.Generator], Sample]
 
 # The share of each of the two classes that has the feature.

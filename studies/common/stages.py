@@ -29,7 +29,7 @@ from faultline.stages.repair.material import Material
 from faultline.stages.repair.targets import Target
 from faultline.stages.repair.verification import search
 from faultline.stages.shift.comparison import p_values
-from faultline.stages.shift.distances import energy
+from faultline.stages.shift.energy import energy
 from faultline.stages.shift.points import pairwise, standardiser
 from faultline.stages.shortcuts.config import Shortcuts
 from faultline.stages.shortcuts.experiment import run_experiments

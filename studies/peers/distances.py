@@ -1,3 +1,4 @@
+# mypy: disable-error-code="import-not-found, import-untyped"
 """The distances and the permutation test, on 1,000 × 512 a side."""
 
 import warnings

@@ -29,7 +29,7 @@ from faultline.stages.regions.config import Grid
 from faultline.stages.regions.grids import lattice
 from faultline.stages.regions.scoring import TripletScorer
 from studies.common.datasets import load_images, main_file
-from studies.common.models import bare_session, resnet_backbone, resnet_wiring
+from studies.common.models import bare_session, image_input, resnet_backbone, resnet_wiring
 from studies.common.results import Row
 from studies.common.timing import Comparison, Workspace, time_in_turns
 
@@ -85,7 +85,9 @@ def extraction(workspace: Workspace) -> Comparison:
     n_rounds = 5
     spec, samples = _xray_task(workspace, 224)
     run_bare = _bare_model(spec.path, spec.batch)
-    tensors = spec.input.tensors([spec.input.load(source) for source in samples.sources])
+    tensors = image_input(spec).tensors(
+        [image_input(spec).load(source) for source in samples.sources]
+    )
     passes = [extract(spec, samples, _THREADS) for _ in range(n_rounds + 1)]  # this opens the model
 
     def with_faultline() -> Array:
@@ -109,7 +111,7 @@ def region_scoring(workspace: Workspace) -> Comparison:
         return run_bare(batch)
 
     bare_shares = [
-        composition(run_and_record, spec.input.tensors(scorer.pixels(triplet))).shares
+        composition(run_and_record, image_input(spec).tensors(scorer.pixels(triplet))).shares
         for triplet in triplets
     ]
     tensors = np.vstack(scored_batches)
@@ -129,13 +131,13 @@ def fixed_batch(workspace: Workspace) -> Comparison:
     """A model that was exported for one image a call."""
     spec = describe(workspace.folders["models"] / "winml_mnist.onnx", Wiring())
     pixels, _ = load_images(workspace.folders, "mnist", "test")
-    tensors = spec.input.tensors(pixels[..., None])
+    tensors = image_input(spec).tensors(pixels[..., None])
     network = Network(spec)
     run_bare = _bare_model(spec.path, 1)
     parts = batches(len(tensors), spec.batch)
 
     def run_batch(part: slice) -> Array:
-        return network.run({spec.input.name: tensors[part]})[0]
+        return network.run({image_input(spec).name: tensors[part]})[0]
 
     def with_faultline() -> Array:
         return np.vstack(list(ordered_map(run_batch, parts, _THREADS)))
@@ -144,7 +146,7 @@ def fixed_batch(workspace: Workspace) -> Comparison:
 
 
 class _CachedTriangle:
-    """The logits on a triplet's triangle, by their place on a lattice of twice the truth's steps."""
+    """The logits on a triplet's triangle, by their place on a lattice of 128 steps."""
 
     def __init__(self, scorer: TripletScorer, triplet: list[int]) -> None:
         self._scorer = scorer

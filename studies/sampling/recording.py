@@ -20,7 +20,7 @@ from faultline.stages.robustness.config import Robustness
 from faultline.stages.robustness.perturbation import perturbation_of
 from faultline.stages.robustness.subject import Subject
 from studies.common.datasets import Folders, read_metadata, read_xrays
-from studies.common.models import Sample, resnet_backbone, sentence_backbone
+from studies.common.models import Sample, image_input, resnet_backbone, sentence_backbone
 
 N_AUDITED = 560
 
@@ -89,7 +89,7 @@ class Recording:
     def samples(self) -> list[Sample]:
         if self.kind == "text":
             return list(self.table["source"])
-        images = [self.spec.input.load(str(path)) for path in self.table["source"]]
+        images = [image_input(self.spec).load(str(path)) for path in self.table["source"]]
         if all((image == image[..., :1]).all() for image in images):  # all are grey
             images = [image[..., 0] for image in images]
         return [image.round().astype(np.uint8) for image in images]

@@ -2,7 +2,7 @@
 
 import json
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -211,7 +211,7 @@ class ReplayedAudit:
         drawn = self._draw_triplets(seed)
         tolerance = Regions(sampling=mode).tolerance
 
-        def score(triplets: list[list[int]]) -> Iterator[Composition]:
+        def score(triplets: Sequence[list[int]]) -> Iterator[Composition]:
             for triplet in triplets:
                 shares, calls = adaptive_shares(partial(self._mixture_logits, triplet), tolerance)
                 yield Composition(shares=shares, model_calls=calls)

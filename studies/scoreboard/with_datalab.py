@@ -1,3 +1,4 @@
+# mypy: disable-error-code="import-not-found, import-untyped"
 """cleanlab's Datalab, with its checks of images, on each dataset that has labels."""
 
 from collections.abc import Iterator

@@ -1,3 +1,4 @@
+# mypy: disable-error-code="import-not-found, import-untyped"
 """deepchecks' full suite for images, and its checks of tables for subgroups and labels."""
 
 from collections.abc import Iterator

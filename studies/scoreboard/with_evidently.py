@@ -1,3 +1,4 @@
+# mypy: disable-error-code="import-not-found, import-untyped"
 """Evidently's presets for drift and classification, with their tests, and its embedding drift."""
 
 from collections.abc import Iterator
