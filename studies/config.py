@@ -258,6 +258,10 @@ class LibraryPixels(Benchmark):
     module = "studies.library_pixels"
 
 
+class OwnCode(Benchmark):
+    module = "studies.own_code.comparison"
+
+
 class Experiments(Section):
     """Each study writes to `<results>/<its key>/`."""
 
@@ -299,6 +303,8 @@ class Experiments(Section):
     """Compares the scores of exported Hugging Face models with their own pipelines'."""
     library_pixels: Annotated[LibraryPixels | None, DefaultsIfBare] = None
     """Compares Faultline's preprocessing with that of transformers, timm and Ultralytics."""
+    own_code: Annotated[OwnCode | None, DefaultsIfBare] = None
+    """Compares pieces of Faultline's own code with the libraries that could replace them."""
 
     def chosen(self) -> list[str]:
         return [name for name, settings in self if settings]

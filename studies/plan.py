@@ -5,7 +5,6 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import get_args
 
-from faultline.stages.config import Config
 from pydantic import ValidationError
 
 from faultline import FaultlineError
@@ -14,6 +13,7 @@ from faultline.config.section import Section
 from faultline.errors import suggestion
 from faultline.runner.config.loading import explained, parse_config, section_in
 from faultline.runner.config.reading import read_yaml, respell
+from faultline.stages.config import Config
 from studies.common.design import Case, Design, Keys
 from studies.config import DOMAIN_SETS, DomainName, Experiments, Trials
 from studies.faults.design import design_faults

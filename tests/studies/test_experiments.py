@@ -6,7 +6,6 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-from faultline.runner.planning import RunPlan
 from scipy.stats import binomtest
 
 from builders import ROOT

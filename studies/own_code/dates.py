@@ -1,10 +1,9 @@
 """Why Faultline reads dates that are all digits itself, and leaves the others to dateutil.
 
-Prints how each reader takes a cell of a column whose dates have the day first.
-Run: python -m studies.benchmarks.own_code.dates
+Each reader gets the cells of a column whose dates have the day first.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from datetime import date, timedelta
 
 import pandas as pd
@@ -12,6 +11,7 @@ from dateutil import parser
 
 from faultline.data.cells import EPOCH, parse_days
 from faultline.errors import FaultlineError
+from studies.common.results import Row
 
 EXPECTED = {
     "04/03/2024": "2024-03-04",
@@ -52,14 +52,11 @@ def outcome(read: Callable[[str], date], cell: str) -> str:
         return "refused"
 
 
-def main() -> None:
-    results = pd.DataFrame({"expected": EXPECTED})
+def compare() -> Iterator[Row]:
     for name, read in READERS.items():
-        results[name] = [outcome(read, cell) for cell in EXPECTED]
-    print(results.to_string())
-    for name in READERS:
-        print(f"{name}: {(results[name] != results['expected']).sum()} of {len(results)} wrong")
-
-
-if __name__ == "__main__":
-    main()
+        outcomes = {cell: outcome(read, cell) for cell in EXPECTED}
+        wrong = [f"{cell} as {day}" for cell, day in outcomes.items() if day != EXPECTED[cell]]
+        result = f"{len(wrong)} of {len(EXPECTED)} wrong"
+        if wrong:
+            result += f" ({'; '.join(wrong)})"
+        yield {"case": "Dates", "implementation": name, "result": result}

@@ -1,13 +1,13 @@
 """Why Faultline encodes feature columns with numpy, and not with scikit-learn's encoders.
 
 Both give the same matrix. But the jobs that encode are short processes with no other use for
-scikit-learn, so each would pay for importing it. Prints the CPU time of such a process.
-Run: python -m studies.benchmarks.own_code.encoding
+scikit-learn, so each would pay for importing it. This measures the CPU time of such a process.
 """
 
 import resource
 import subprocess
 import sys
+from collections.abc import Iterator
 
 import numpy as np
 
@@ -44,19 +44,17 @@ ENCODERS = {"faultline": with_faultline, "sklearn": with_sklearn}
 def process_seconds(encoder: str) -> float:
     """The CPU time of a new process that encodes the table once."""
     before = resource.getrusage(resource.RUSAGE_CHILDREN)
-    subprocess.run([sys.executable, __file__, encoder], check=True)
+    subprocess.run([sys.executable, "-m", __name__, encoder], check=True)
     after = resource.getrusage(resource.RUSAGE_CHILDREN)
     return (after.ru_utime - before.ru_utime) + (after.ru_stime - before.ru_stime)
 
 
-def main() -> None:
+def compare() -> Iterator[dict[str, object]]:
     np.testing.assert_allclose(with_sklearn(), with_faultline())
     for name in ENCODERS:
-        print(f"{name}: {min(process_seconds(name) for _ in range(3)):.2f} s a job")
+        seconds = min(process_seconds(name) for _ in range(3))
+        yield {"case": "A job that encodes features", "implementation": name, "seconds": seconds}
 
 
 if __name__ == "__main__":
-    if len(sys.argv) > 1:
-        ENCODERS[sys.argv[1]]()
-    else:
-        main()
+    ENCODERS[sys.argv[1]]()
