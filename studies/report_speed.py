@@ -17,6 +17,7 @@ from sklearn.datasets import load_sample_image
 from faultline.auditing.explorer import Explorer
 from faultline.auditing.population import Population
 from faultline.auditing.results import Results
+from faultline.config.scope import Scope
 from faultline.data.samples import Samples
 from faultline.models.image_input import ImageInput
 from faultline.report.bundle import bundle
@@ -92,20 +93,21 @@ def _invent_annotations(folder: Path, rng: np.random.Generator) -> Results:
     np.save(files[0], images)
     np.save(files[1], (images[..., 0] / 255).astype(np.float16))
 
-    config = {
+    keys = {
         "models": {"m": {"path": "m.onnx", "classes": _CLASSES}},
         "datasets": {"d": {"table": "t"}},
         "audits": {"a": {"model": "m", "reference": "d", "mechanisms": {}}},
     }
+    config = parse_config(keys)
     provenance: Keys = {
-        "config": parse_config(config).model_dump(mode="json"),
+        "config": config.model_dump(mode="json"),
         "remarks": {"models": {}, "datasets": {}},
         "samples": {"d": _N_SAMPLES},
         "hashes": {"datasets": {"d": {}}},
         "model": None,
         "packages": {},
     }
-    return Results("a", provenance, tables, folder, folder, files)
+    return Results(Scope(config, "a"), provenance, tables, folder, folder, files)
 
 
 def _render_report(folder: Path) -> str:

@@ -12,7 +12,6 @@ def benchmark_folders(wildcards):
 # It takes every core, so that nothing runs beside it. It is no job of Faultline's, since those are
 # limited to one thread of BLAS and share a warm process.
 rule run_benchmark:
-    localrule: True
     input:
         lambda w: downloaded_folders(benchmark_folders(w)),
     output:
@@ -23,6 +22,7 @@ rule run_benchmark:
         f"{LOGS}/run_benchmark/{{benchmark}}.log",
     wildcard_constraints:
         benchmark="|".join(BENCHMARKS),
+    localrule: True
     threads: lambda w: workflow.cores
     params:
         python=sys.executable,

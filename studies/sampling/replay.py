@@ -16,9 +16,11 @@ from faultline.arrays import Array
 from faultline.auditing.findings import Finding
 from faultline.auditing.grading import MILD
 from faultline.auditing.results import Results
+from faultline.config.scope import Scope
 from faultline.data.samples import Samples
 from faultline.models.decision import Decision
 from faultline.models.training import fit_head
+from faultline.stages.config import Config
 from faultline.stages.regions import findings as region_findings
 from faultline.stages.regions.adaptive import adaptive_shares
 from faultline.stages.regions.composition import Composition
@@ -62,7 +64,9 @@ class StageRun:
 
 
 def _stage_run(model_calls: int, stage: ModuleType, tables: dict[str, pd.DataFrame]) -> StageRun:
-    results = Results("a", {"config": {"audits": {"a": {"reference": "pool"}}}}, tables)
+    audit = {"reference": "pool", "robustness": {}, "regions": {}}
+    config = Config.model_validate({"audits": {"a": audit}})
+    results = Results(Scope(config, "a"), {"config": config.model_dump(mode="json")}, tables)
     findings = [finding for finding in stage.findings(results) if isinstance(finding, Finding)]
     return StageRun(model_calls, findings, tables)
 
