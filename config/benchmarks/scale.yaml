@@ -9,4 +9,4 @@ experiments:
 
 if_quick:
   experiments:
-    scale: {workloads: [embeddings, triplets], sizes: [0.01]}
+    scale: {workloads: [triplets], sizes: [0.01]}
