@@ -1,19 +1,28 @@
-from faultline.stages.leakage import UNKNOWN_REPAIRS
-from faultline.stages.leakage.planning import repair_records
+from faultline.stages.leakage.plan import repair_records
+from faultline.stages.leakage.stage import UNKNOWN_REPAIRS
 
 with deferred_imports():
     from faultline.stages.leakage.jobs import find_leaks
 
 
-with_training = lambda w: audit_of(w).datasets + scope_of(w).training
+def datasets_with_training(wildcards):
+    return audit_of(wildcards).datasets + scope_of(wildcards).training
+
+
+def datasets_to_embed_for_leaks(wildcards):
+    return [] if scope_of(wildcards).logged else datasets_with_training(wildcards)
+
+
+def repair_record_files(wildcards):
+    return repair_records(PLAN, scope_of(wildcards))
 
 
 rule find_leaks:
     input:
         spec=scoring_spec,
-        samples=samples_of(with_training),
-        embeddings=embeddings_of(lambda w: [] if scope_of(w).logged else with_training(w)),
-        user_files=user_files(lambda w: repair_records(PLAN, scope_of(w))),
+        samples=samples_of(datasets_with_training),
+        embeddings=embeddings_of(datasets_to_embed_for_leaks),
+        user_files=user_files(repair_record_files),
     output:
         table=table("leakage"),
         unknown_repairs=f"{WORK}/{UNKNOWN_REPAIRS}",
@@ -26,7 +35,7 @@ rule find_leaks:
     resources:
         mem_mb=4000,
     params:
-        job=job(find_leaks, reads=lambda w: repair_records(PLAN, scope_of(w))),
+        job=job(find_leaks, reads=repair_record_files),
         datasets=lambda w: audit_of(w).datasets,
         training=lambda w: scope_of(w).training,
     shell:

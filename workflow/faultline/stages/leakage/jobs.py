@@ -1,4 +1,7 @@
+"""The job that compares an audit's datasets with each other and with the training data."""
+
 import json
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
@@ -13,16 +16,29 @@ from faultline.models.repair_records import (
     read_record,
 )
 from faultline.models.spec import load_spec
-from faultline.stages.leakage import REPAIR_DATA
 from faultline.stages.leakage.matches import (
+    Match,
+    Shared,
     fitted_by_repair,
     near_duplicates,
+    reverse_matches,
     same_rows,
     shared_ids,
 )
+from faultline.stages.leakage.stage import REPAIR_DATA
 
 
-def _fitted_on(model: Path) -> tuple[RepairRecord, list[str]]:
+@dataclass(frozen=True, kw_only=True)
+class LeakRow:
+    dataset: str
+    row: int
+    other: str
+    other_row: int | None = None
+    shared: Shared
+    similarity: float | None = None
+
+
+def _load_repair_record(model: Path) -> tuple[RepairRecord, list[str]]:
     """What a model's repairs were fitted on, and the repairs for which that is not known."""
     from faultline.models.graph import Graph  # onnx is slow to import
 
@@ -32,7 +48,16 @@ def _fitted_on(model: Path) -> tuple[RepairRecord, list[str]]:
         return RepairRecord(samples=origin.samples, ids=origin.ids), []
     files = {repair: find_record(repair, model) for repair in origin.repairs}
     records = [read_record(file) for file in files.values() if file]
-    return RepairRecord.merged(records), [repair for repair, file in files.items() if not file]
+    missing = [repair for repair, file in files.items() if not file]
+    return RepairRecord.merged(records), missing
+
+
+def _pairs_to_compare(datasets: list[str], training: list[str]) -> list[tuple[str, str]]:
+    """Each dataset with the training data, and each candidate with the reference."""
+    reference, *candidates = datasets
+    pairs = [(name, other) for other in training for name in datasets]
+    pairs += [(name, reference) for name in candidates if name not in training]
+    return list(dict.fromkeys(pairs))
 
 
 def find_leaks(
@@ -48,33 +73,42 @@ def find_leaks(
 
     Logged predictions have no `spec` and no `embeddings`.
     """
-    data = dict(zip(datasets + training, map(load_samples, samples), strict=True))
-    vectors = dict(zip(datasets + training, (np.load(p, "r") for p in embeddings), strict=False))
-    pairs = [(name, other) for other in training for name in datasets]
-    pairs += [(name, datasets[0]) for name in datasets[1:] if name not in training]
-    rows: list[tuple[object, ...]] = []
-    for name, other in dict.fromkeys(pairs):
-        new, old = data[name], data[other]
-        copies = list(same_rows(new, old))
-        if spec and any(new.sources) and any(old.sources):
-            copies = list(
-                near_duplicates(load_spec(spec[0]).input, new, old, vectors[name], vectors[other])
+    names = datasets + training
+    data = {name: load_samples(path) for name, path in zip(names, samples, strict=True)}
+    vectors = {name: np.load(path, "r") for name, path in zip(names, embeddings, strict=False)}
+    model = load_spec(spec[0]) if spec else None
+
+    def as_rows(name: str, other: str, matches: list[Match]) -> list[LeakRow]:
+        return [
+            LeakRow(
+                dataset=name,
+                row=data[name].rows[match.position],
+                other=other,
+                other_row=data[other].rows[match.other_position],
+                shared=match.shared,
+                similarity=match.similarity,
             )
-        matches = [*shared_ids(new, old, training=other in training), *copies]
-        rows += [(name, new.rows[i], other, old.rows[j], *how) for i, j, *how in matches]
-        if other not in training and len(old) < len(
-            new
-        ):  # the overlap is a larger share of the smaller set
-            turned = [
-                *shared_ids(old, new),
-                *{j: (j, i, kind, alike) for i, j, kind, alike in copies}.values(),
-            ]
-            rows += [(other, old.rows[j], name, new.rows[i], *how) for j, i, *how in turned]
-    unknown: list[str] = []
-    if spec and (model := load_spec(spec[0])).repaired:
-        record, unknown = _fitted_on(Path(model.path))
+            for match in matches
+        ]
+
+    rows: list[LeakRow] = []
+    for name, other in _pairs_to_compare(datasets, training):
+        new, old = data[name], data[other]
+        if model and any(new.sources) and any(old.sources):
+            copies = list(near_duplicates(model.input, new, old, vectors[name], vectors[other]))
+        else:
+            copies = list(same_rows(new, old))
+        rows += as_rows(name, other, [*shared_ids(new, old, training=other in training), *copies])
+        # The overlap is a larger share of the smaller set, so it is listed from that side too.
+        if other not in training and len(old) < len(new):
+            rows += as_rows(other, name, [*shared_ids(old, new), *reverse_matches(copies)])
+
+    missing: list[str] = []
+    if model and model.repaired:
+        record, missing = _load_repair_record(Path(model.path))
         for name in datasets:
-            found = fitted_by_repair(data[name], record)
-            rows += [(name, data[name].rows[i], REPAIR_DATA, None, how, None) for i, how in found]
+            for match in fitted_by_repair(data[name], record):
+                row = data[name].rows[match.position]
+                rows.append(LeakRow(dataset=name, row=row, other=REPAIR_DATA, shared=match.shared))
     table.write(rows)
-    unknown_repairs.write_text(json.dumps(unknown))
+    unknown_repairs.write_text(json.dumps(missing))

@@ -1,9 +1,9 @@
-"""Ids and near-duplicate samples that two datasets share."""
+"""Ids, equal rows and near-duplicate samples that two datasets share."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Literal, NamedTuple
 
 import numpy as np
 import scipy
@@ -12,7 +12,7 @@ from faultline import limits
 from faultline.arrays import Array
 from faultline.data.cells import comparable_ids
 from faultline.data.samples import Samples
-from faultline.models.model_input import load_sample
+from faultline.data.sounds import Sound
 from faultline.models.repair_records import (
     RepairRecord,
     id_fingerprints,
@@ -22,145 +22,204 @@ from faultline.models.repair_records import (
 from faultline.models.spec import Input
 from faultline.parallel import batches
 
-_ALIKE = 0.995  # correlation. A copy that was resized or saved as JPEG stays above it
-_BLURRED = 0.9  # the correlation from which a difference in sharpness is looked into
-_WITHIN = 0.9  # the share of a set's id numbers in another from which chance is no explanation
-_BEYOND_CHANCE = 5  # times as many equal rows as it would give
-_SUSPECT = 0.75  # of the usual distance to a nearest neighbour
+_COPY_CORRELATION = 0.995  # a copy that was resized or saved as JPEG stays above it
+_BLURRED_CORRELATION = 0.9  # from here on, a difference in sharpness is looked into
+_SUBSET_SHARE = 0.9  # of a set's id numbers in another, from which chance is no explanation
+_TIMES_CHANCE = 5  # how many times as many equal rows a leak gives as chance would
+_SUSPECT_RATIO = 0.75  # of the usual distance to a near neighbour
+
+# Two sites can each number their patients from 1, so a shared "id number" may be a coincidence.
+Shared = Literal["sample", "id", "id number"]
 
 
-def _one_table(new: Samples, old: Samples) -> bool:
+class Match(NamedTuple):
+    """A sample of the new dataset, and its counterpart in the old one."""
+
+    position: int
+    other_position: int
+    shared: Shared
+    similarity: float = np.nan
+
+
+class RepairMatch(NamedTuple):
+    """A sample that matches the data on which a repair of the model was fitted."""
+
+    position: int
+    shared: Shared
+
+
+def _from_same_table(new: Samples, old: Samples) -> bool:
     """A file of stored embeddings does not count, since it may number each split from 0."""
-    return Path(new.table).resolve() == Path(old.table).resolve() and not (new.stored or old.stored)
+    if new.stored or old.stored:
+        return False
+    return Path(new.table).resolve() == Path(old.table).resolve()
 
 
-def _counted_alike(new: set[str], old: set[str]) -> bool:
-    """Whether both run, with few gaps, from about the same number."""
-    runs = [[int(name) for name in side if name.isdecimal()] or [0] for side in (new, old)]
-    start = min(map(min, runs))
+def _are_serial_numbers(new_ids: set[str], old_ids: set[str]) -> bool:
+    """Whether both sets run, with few gaps, from about the same number."""
+    runs = [[int(name) for name in ids if name.isdecimal()] or [0] for ids in (new_ids, old_ids)]
+    start = min(min(run) for run in runs)
     return all(max(run) - start < 2 * len(run) + 2 for run in runs)
 
 
-def shared_ids(
-    new: Samples, old: Samples, *, training: bool = False
-) -> Iterator[tuple[int, int, str, float]]:
-    """Positions in both. Two sites can each number their patients from 1, so that is told apart."""
-    old_ids = old.ids or []
-    both = comparable_ids([*old_ids, *(new.ids or [])])
-    first = {name: index for index, name in reversed(list(enumerate(both[: len(old_ids)]))) if name}
-    names = both[len(old_ids) :]
-    own = set(names) - {""}
-    within = training or len(own & first.keys()) >= _WITHIN * min(len(own), len(first))
-    sure = _one_table(new, old) or (within and not _counted_alike(own, set(first)))
-    for index, name in enumerate(names):
-        if name in first:
-            yield index, first[name], "id" if sure or not name.isdecimal() else "id number", np.nan
+def shared_ids(new: Samples, old: Samples, *, training: bool = False) -> Iterator[Match]:
+    """`training` says that `old` is the model's training data."""
+    n_old = len(old.ids or [])
+    all_ids = comparable_ids([*(old.ids or []), *(new.ids or [])])
+    new_ids = all_ids[n_old:]
+    old_positions: dict[str, int] = {}
+    for position, name in enumerate(all_ids[:n_old]):
+        if name:
+            old_positions.setdefault(name, position)
 
-
-def _rows_recur(new: list[str], old: list[str]) -> bool:
-    """Whether chance explains the equal rows in two tables, as it does with a few coded columns.
-    Then a row is about as likely to recur within its own table as in the other."""
-    counts = [Counter(side) for side in (new, old)]
-    across = sum(n * counts[1][row] for row, n in counts[0].items())
-    within = sum(n * (n - 1) for side in counts for n in side.values())
-    pairs = sum(len(side) * (len(side) - 1) for side in (new, old))
-    return across * pairs <= _BEYOND_CHANCE * (within + 2) * len(new) * len(old)
-
-
-def same_rows(new: Samples, old: Samples) -> Iterator[tuple[int, int, str, float]]:
-    """Copies that show with no model: the same text, the same path, or one row of one table."""
-
-    by_chance = bool(new.features or old.features) and _rows_recur(new.sources, old.sources)
-
-    def keys(side: Samples) -> list[object]:
-        if any(new.sources) and any(old.sources) and not by_chance:
-            return [" ".join(one.lower().split()) if side.text else one for one in side.sources]
-        return list(side.rows) if _one_table(new, old) else []
-
-    first = {key: index for index, key in enumerate(keys(old)) if key}
-    yield from (
-        (index, first[key], "sample", 1.0) for index, key in enumerate(keys(new)) if key in first
+    new_set = set(new_ids) - {""}
+    old_set = set(old_positions)
+    is_subset = len(new_set & old_set) >= _SUBSET_SHARE * min(len(new_set), len(old_set))
+    numbers_are_ids = _from_same_table(new, old) or (
+        (training or is_subset) and not _are_serial_numbers(new_set, old_set)
     )
+    for position, name in enumerate(new_ids):
+        if name in old_positions:
+            is_certain = numbers_are_ids or not name.isdecimal()
+            yield Match(position, old_positions[name], "id" if is_certain else "id number")
 
 
-def _likeness(a: Array, b: Array) -> float:
-    """Their correlation. Resizing blurs, so one may be blurred or sharpened to fit the other."""
-    if a.shape != b.shape or not (a.std() and b.std()):
+def _equal_by_chance(new_rows: list[str], old_rows: list[str]) -> bool:
+    """Whether chance explains the equal rows in two tables, as it does with a few coded columns.
+
+    A row is then about as likely to recur within its table as in the other.
+    """
+    new_counts = Counter(new_rows)
+    old_counts = Counter(old_rows)
+    equal_across = sum(count * old_counts[row] for row, count in new_counts.items())
+    equal_within = sum(n * (n - 1) for n in [*new_counts.values(), *old_counts.values()])
+    pairs_across = len(new_rows) * len(old_rows)
+    pairs_within = sum(len(rows) * (len(rows) - 1) for rows in (new_rows, old_rows))
+    return equal_across * pairs_within <= _TIMES_CHANCE * (equal_within + 2) * pairs_across
+
+
+def _normalised_sources(samples: Samples) -> list[str]:
+    if not samples.text:
+        return samples.sources
+    return [" ".join(source.lower().split()) for source in samples.sources]
+
+
+def same_rows(new: Samples, old: Samples) -> Iterator[Match]:
+    """Copies that show with no model: the same text, the same path, or one row of one table."""
+    by_chance = bool(new.features or old.features) and _equal_by_chance(new.sources, old.sources)
+    new_keys: Sequence[object]
+    old_keys: Sequence[object]
+    if any(new.sources) and any(old.sources) and not by_chance:
+        new_keys, old_keys = _normalised_sources(new), _normalised_sources(old)
+    elif _from_same_table(new, old):
+        new_keys, old_keys = new.rows, old.rows
+    else:
+        return
+    old_positions = {key: position for position, key in enumerate(old_keys) if key}
+    for position, key in enumerate(new_keys):
+        if key in old_positions:
+            yield Match(position, old_positions[key], "sample", 1.0)
+
+
+def _correlation_after_blur(target: Array, source: Array) -> float:
+    """With `source` blurred or sharpened to fit `target` best."""
+    blurred = [scipy.ndimage.gaussian_filter(source, sigma, axes=(0, 1)) for sigma in (0.5, 1)]
+    basis = np.column_stack([image.ravel() - image.mean() for image in (source, *blurred)])
+    weights = np.linalg.lstsq(basis, target.ravel(), rcond=None)[0]
+    return float(np.corrcoef(target.ravel(), basis @ weights)[0, 1])
+
+
+def _similarity(first: Array, second: Array) -> float:
+    """The correlation of two images or waveforms. It allows for the blur of a resized image."""
+    if first.shape != second.shape or not (first.std() and second.std()):
         return 0.0
-    plain = float(np.corrcoef(a.ravel(), b.ravel())[0, 1])
-    if a.ndim == 1 or not _BLURRED <= plain < _ALIKE:
-        return plain
-    fits = []
-    for target, source in ((a, b), (b, a)):
-        forms = [source, *(scipy.ndimage.gaussian_filter(source, s, axes=(0, 1)) for s in (0.5, 1))]
-        basis = np.column_stack([form.ravel() - form.mean() for form in forms])
-        fits.append(
-            np.corrcoef(
-                target.ravel(), basis @ np.linalg.lstsq(basis, target.ravel(), rcond=None)[0]
-            )[0, 1]
-        )
-    return float(max(fits))
+    correlation = float(np.corrcoef(first.ravel(), second.ravel())[0, 1])
+    if first.ndim == 1 or not _BLURRED_CORRELATION <= correlation < _COPY_CORRELATION:
+        return correlation
+    return max(_correlation_after_blur(first, second), _correlation_after_blur(second, first))
 
 
-def _nearest(new: Array, old: Array) -> tuple[Array, Array]:
-    """Each new row's nearest old one, and that distance over the next nearest's."""
+def _nearest_with_ratio(new: Array, old: Array) -> tuple[Array, Array]:
+    """Each new row's nearest old row, and that distance over the distance to the fifth nearest.
+
+    It is the fifth, since the old set may hold several copies itself.
+    """
     centre = old.mean(axis=0)
-    others = (old - centre).astype(np.float32)
-    norms, best, ratios = (others**2).sum(axis=1), [], []
-    for block in batches(len(new), max(1, 2**23 // len(old))):
-        points = (new[block] - centre).astype(np.float32)
-        squared = np.maximum(norms - 2 * points @ others.T + (points**2).sum(axis=1)[:, None], 0)
-        best.append(squared.argmin(axis=1))
-        # The fifth, since the old set may hold several copies itself.
-        fifth = np.partition(squared, k := min(4, len(old) - 1), axis=1)[:, k]
-        nearest = squared.min(axis=1)
-        ratios.append(np.where(nearest <= 1e-5 * norms.mean(), 0, nearest / (fifth + 1e-30)))
-    return np.concatenate(best), np.sqrt(np.concatenate(ratios))
+    old_points = (old - centre).astype(np.float32)
+    old_norms = (old_points**2).sum(axis=1)
+    kth = min(4, len(old) - 1)
+    nearest = []
+    squared_ratios = []
+    for batch in batches(len(new), max(1, 2**23 // len(old))):
+        points = (new[batch] - centre).astype(np.float32)
+        norms = (points**2).sum(axis=1)
+        squared = np.maximum(old_norms - 2 * points @ old_points.T + norms[:, None], 0)
+        to_nearest = squared.min(axis=1)
+        to_fifth = np.partition(squared, kth, axis=1)[:, kth]
+        is_equal = to_nearest <= 1e-5 * old_norms.mean()
+        nearest.append(squared.argmin(axis=1))
+        squared_ratios.append(np.where(is_equal, 0, to_nearest / (to_fifth + 1e-30)))
+    return np.concatenate(nearest), np.sqrt(np.concatenate(squared_ratios))
+
+
+def _first_occurrences(samples: Samples) -> list[int]:
+    """For each sample, the first position that has the same file content."""
+    first: dict[str, int] = {}
+    contents = samples.contents or samples.sources
+    return [first.setdefault(content, position) for position, content in enumerate(contents)]
 
 
 def near_duplicates(
-    form: Input, new: Samples, old: Samples, new_vectors: Array, old_vectors: Array
-) -> Iterator[tuple[int, int, str, float]]:
+    model_input: Input, new: Samples, old: Samples, new_embeddings: Array, old_embeddings: Array
+) -> Iterator[Match]:
     """The embeddings name suspects, and the samples themselves decide."""
     if new.text:
         yield from same_rows(new, old)
         return
 
-    def content(samples: Samples, index: int) -> Array:
-        sample: Any = load_sample(form, samples, index)
-        return np.asarray(getattr(sample, "waveform", sample), np.float64)
+    def load(samples: Samples, position: int) -> Array:
+        sample = model_input.load_sample(samples, position)
+        return np.asarray(sample.waveform if isinstance(sample, Sound) else sample, np.float64)
 
     # Each file is compared once, however often the tables repeat it.
-    (ours, copy_of), (theirs, _) = map(_distinct, (new, old))
-    ours = ours[: max(1, limits.COMPARED_PAIRS // len(theirs))]
-    best, ratios = _nearest(new_vectors[ours], old_vectors[theirs])
-    found = {}
-    for index, other in zip(ours[ratios < _SUSPECT], theirs[best[ratios < _SUSPECT]], strict=True):
-        if (alike := _likeness(content(new, index), content(old, other))) >= _ALIKE:
-            found[index] = int(other), "sample", alike
-    yield from ((index, *found[first]) for index, first in enumerate(copy_of) if first in found)
+    first_occurrences = _first_occurrences(new)
+    old_files = np.unique(_first_occurrences(old))
+    new_files = np.unique(first_occurrences)[: max(1, limits.COMPARED_PAIRS // len(old_files))]
+    nearest, ratios = _nearest_with_ratio(new_embeddings[new_files], old_embeddings[old_files])
+    is_suspect = ratios < _SUSPECT_RATIO
+    copies: dict[int, Match] = {}
+    for position, other in zip(new_files[is_suspect], old_files[nearest[is_suspect]], strict=True):
+        similarity = _similarity(load(new, position), load(old, other))
+        if similarity >= _COPY_CORRELATION:
+            copies[position] = Match(position, int(other), "sample", similarity)
+    for position, first in enumerate(first_occurrences):
+        if first in copies:
+            yield copies[first]._replace(position=position)
 
 
-def _distinct(samples: Samples) -> tuple[Array, list[int]]:
-    """The first position of each file's content, and that position for every row."""
-    first: dict[str, int] = {}
-    copy_of = [
-        first.setdefault(one, i) for i, one in enumerate(samples.contents or samples.sources)
+def reverse_matches(matches: list[Match]) -> list[Match]:
+    """The same matches as seen from the old dataset, with one for each of its samples."""
+    by_old_position = {match.other_position: match for match in matches}
+    return [
+        match._replace(position=match.other_position, other_position=match.position)
+        for match in by_old_position.values()
     ]
-    return np.array(list(first.values())), copy_of
 
 
-def fitted_by_repair(samples: Samples, record: RepairRecord) -> Iterator[tuple[int, str]]:
-    """Positions, and what each shares with the data that a repair of the model was fitted on."""
-    every, ids, copies = range(len(samples)), set(record.ids), set(record.samples)
-    same = [one in copies for one in sample_fingerprints(samples, every)]
-    rows = row_fingerprints(samples, every)
-    if rows and not _rows_recur(rows, record.rows):
-        fitted = set(record.rows)
-        same = [in_place or row in fitted for in_place, row in zip(same, rows, strict=True)]
-    sure = any(same)
-    for index, name in enumerate(id_fingerprints(samples, every)):
-        if same[index]:
-            yield index, "sample"
-        elif samples.ids and name in ids:
-            yield index, "id" if sure or not samples.ids[index].isdecimal() else "id number"
+def fitted_by_repair(samples: Samples, record: RepairRecord) -> Iterator[RepairMatch]:
+    positions = range(len(samples))
+    fitted_samples = set(record.samples)
+    is_copy = [key in fitted_samples for key in sample_fingerprints(samples, positions)]
+    rows = row_fingerprints(samples, positions)
+    if rows and not _equal_by_chance(rows, record.rows):
+        fitted_rows = set(record.rows)
+        is_copy = [copy or row in fitted_rows for copy, row in zip(is_copy, rows, strict=True)]
+
+    fitted_ids = set(record.ids)
+    numbers_are_ids = any(is_copy)
+    for position, key in enumerate(id_fingerprints(samples, positions)):
+        if is_copy[position]:
+            yield RepairMatch(position, "sample")
+        elif samples.ids and key in fitted_ids:
+            is_certain = numbers_are_ids or not samples.ids[position].isdecimal()
+            yield RepairMatch(position, "id" if is_certain else "id number")

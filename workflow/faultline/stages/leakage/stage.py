@@ -1,16 +1,28 @@
-from faultline.auditing import grading
-from faultline.auditing.findings import FindingKind
+"""What the leakage stage writes, and how its findings are graded."""
+
+from faultline.auditing.findings import FindingKind, Severity
+from faultline.auditing.grading import graded
 from faultline.auditing.stage import CacheFile, Stage, Table
 from faultline.deferred import deferred_imports
-from faultline.stages.leakage import UNKNOWN_REPAIRS
 
 with deferred_imports():
     from faultline.stages.leakage.findings import findings
-    from faultline.stages.leakage.section import section
-    from faultline.stages.leakage.view import view
+    from faultline.stages.leakage.report import section, view
+
+REPAIR_DATA = "the data of its repair"  # in the column `other`. No dataset's name has a space
+UNKNOWN_REPAIRS = "unknown_repairs.json"  # the model's repairs whose records were not found
+NOTABLE_LEAK = 0.01  # as a share of the dataset
 
 
-LEAKAGE = FindingKind(name="leakage", question="good", priority=20, grade=grading.leakage)
+def grade_leakage(share: float, *, is_certain: bool, in_training: bool) -> Severity:
+    """`is_certain` is false where only id numbers match, which two sites may both use."""
+    return graded(
+        high=is_certain and in_training and share >= 0.05,
+        medium=share >= (NOTABLE_LEAK if is_certain else 0.05),
+    )
+
+
+LEAKAGE = FindingKind(name="leakage", question="good", priority=20, grade=grade_leakage)
 
 STAGE = Stage(
     name="leakage",
