@@ -1,13 +1,15 @@
 with deferred_imports():
-    from faultline.stages.wrong_labels.jobs.plot import plot_disagreement
-    from faultline.stages.wrong_labels.jobs.review import review_labels
+    from faultline.stages.wrong_labels.figures import plot_disagreement
+    from faultline.stages.wrong_labels.jobs import review_labels
 
-labelled = lambda w: PLAN.evaluated(w.audit, scope_of(w).labelled)
+
+def predictions_with_labels(wildcards):
+    return PLAN.evaluated(wildcards.audit, scope_of(wildcards).labelled)
 
 
 rule review_labels:
     input:
-        after=lambda w: labelled(w).paths(),
+        after=lambda w: predictions_with_labels(w).paths(),
         embeddings=embeddings_of(lambda w: scope_of(w).labelled),
     output:
         suspects=table("wrong_labels"),
@@ -23,7 +25,7 @@ rule review_labels:
         mem_mb=2000,
     params:
         job=job(review_labels),
-        evaluated=labelled,
+        evaluated=predictions_with_labels,
         embedding=lambda w: scope_of(w).embedding,
         seed=SEED,
     shell:

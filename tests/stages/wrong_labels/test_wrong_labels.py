@@ -14,8 +14,7 @@ from faultline.config.datasets import Dataset
 from faultline.data.datasets import read_samples
 from faultline.data.labels import class_indices
 from faultline.data.sheets import refuse_to_overwrite
-from faultline.stages.wrong_labels import rows
-from faultline.stages.wrong_labels.review import review
+from faultline.stages.wrong_labels.review import noise_row, review
 from in_memory import heard, saved, serious, task
 
 
@@ -32,62 +31,72 @@ def blobs(rng, count=1500, classes=4, skill=3.5, noise=0.0, by_class=False, over
     )
 
 
-def verdict(folder, found, points):
-    seen = review(found, points, 0)
-    return seen, *heard(
-        saved(folder, {"label_noise": [("old", "", *rows.summary(found, seen))]}), "wrong_labels"
-    )
+def audit_labels(folder, predictions, points):
+    result = review(predictions, points, 0)
+    results = saved(folder, {"label_noise": [noise_row("old", "", predictions, result)]})
+    return result, *heard(results, "wrong_labels")
 
 
 @pytest.mark.parametrize("by_class", [False, True])
 def test_planted_noise_is_measured_ranked_and_named(tmp_path, by_class):
-    found, points, wrong = blobs(np.random.default_rng(0), noise=0.1, by_class=by_class)
-    seen, (finding,), _ = verdict(tmp_path, found, points)
+    predictions, points, wrong = blobs(np.random.default_rng(0), noise=0.1, by_class=by_class)
+    result, (finding,), _ = audit_labels(tmp_path, predictions, points)
     assert finding.severity != "low" and finding.effect.low < wrong.mean() < finding.effect.high
-    doubt = -softmax(found.logits, axis=1)[np.arange(len(wrong)), found.truth]  # cleanlab's ranking
-    ours, theirs = (average_precision_score(wrong, own) for own in (seen.scores, doubt))
+    doubt = -softmax(predictions.logits, axis=1)[
+        np.arange(len(wrong)), predictions.truth
+    ]  # cleanlab's ranking
+    ours, theirs = (average_precision_score(wrong, scores) for scores in (result.scores, doubt))
     assert ours > max(theirs - 0.005, 0.9)
-    assert seen.scores.sum() == pytest.approx(wrong.sum(), rel=0.2)
-    true_accuracy = rows.summary(found, seen)[8]
+    assert result.scores.sum() == pytest.approx(wrong.sum(), rel=0.2)
+    true_accuracy = noise_row("old", "", predictions, result).true_accuracy
     assert true_accuracy == pytest.approx(
-        np.mean(found.predicted[~wrong] == found.truth[~wrong]), abs=0.02
+        np.mean(predictions.predicted[~wrong] == predictions.truth[~wrong]), abs=0.02
     )
 
 
 def test_a_poor_or_overconfident_model_does_not_make_clean_labels_look_wrong(tmp_path):
     rng, alarms = np.random.default_rng(1), 0
     for skill in np.linspace(0, 3, 30):
-        found, points, _ = blobs(rng, 600, 2, skill, overconfidence=rng.choice([1, 5]))
-        alarms += bool(serious(verdict(tmp_path, found, points if skill > 1 else None)[1]))
+        predictions, points, _ = blobs(rng, 600, 2, skill, overconfidence=rng.choice([1, 5]))
+        alarms += bool(
+            serious(audit_labels(tmp_path, predictions, points if skill > 1 else None)[1])
+        )
     assert alarms <= 1
 
 
 def test_a_kind_that_the_model_never_learned_is_its_error_and_not_the_labels(tmp_path):
-    found, points, _ = blobs(np.random.default_rng(2), classes=2)
-    strange = (found.truth == 0) & (np.arange(1500) % 4 == 0)
-    found.logits[strange] = found.logits[strange, ::-1]
-    seen, findings, _ = verdict(tmp_path, found, np.column_stack([points, 6 * strange]))
-    assert not findings and seen.scores[strange].mean() < 0.1
+    predictions, points, _ = blobs(np.random.default_rng(2), classes=2)
+    strange = (predictions.truth == 0) & (np.arange(1500) % 4 == 0)
+    predictions.logits[strange] = predictions.logits[strange, ::-1]
+    result, findings, _ = audit_labels(
+        tmp_path, predictions, np.column_stack([points, 6 * strange])
+    )
+    assert not findings and result.scores[strange].mean() < 0.1
 
 
 @pytest.mark.parametrize(
     ("count", "skill", "reason"), [(40, 3, "100 labelled ids"), (600, 0.3, "too unsure")]
 )
 def test_where_it_cannot_tell_it_says_so(tmp_path, count, skill, reason):
-    _, findings, (line,) = verdict(
+    _, findings, (line,) = audit_labels(
         tmp_path, *blobs(np.random.default_rng(3), count, skill=skill)[:2]
     )
     assert not findings and reason in line
 
 
 def test_exact_copies_with_different_labels_are_certain(tmp_path):
-    found, points, _ = blobs(np.random.default_rng(4), 200)
+    predictions, points, _ = blobs(np.random.default_rng(4), 200)
     texts = [f"text {row}" for row in range(200)]
-    first, second, odd = *np.flatnonzero(found.truth == 1)[:2], np.flatnonzero(found.truth == 2)[0]
+    first, second, odd = (
+        *np.flatnonzero(predictions.truth == 1)[:2],
+        np.flatnonzero(predictions.truth == 2)[0],
+    )
     texts[second] = texts[odd] = texts[first]
-    found = replace(found, samples=replace(found.samples, sources=texts, text=True))
-    seen, (finding,), _ = verdict(tmp_path, found, points)
-    assert list(np.flatnonzero(seen.scores == 1)) == [odd] and seen.suggested[odd] == 1
+    predictions = replace(
+        predictions, samples=replace(predictions.samples, sources=texts, text=True)
+    )
+    result, (finding,), _ = audit_labels(tmp_path, predictions, points)
+    assert list(np.flatnonzero(result.scores == 1)) == [odd] and result.suggested[odd] == 1
     assert "Exact copies" in finding.title
 
 
@@ -95,12 +104,14 @@ PETS = [["text", "label"], ["purrs", "cat"], ["=barks", "cat"], ["sleeps", "dog"
 
 
 def corrected(table, sheet, target=None):
-    given = {
+    corrections = {
         "file": str(sheet if isinstance(sheet, Path) else write_table("fixes.csv", sheet)),
         "dataset": "pets",
     }
     columns = {"text": "text", "label": "label"}
-    dataset = Dataset(table=str(write_table("pets.csv", table)), columns=columns, corrections=given)
+    dataset = Dataset(
+        table=str(write_table("pets.csv", table)), columns=columns, corrections=corrections
+    )
     return list(class_indices(read_samples(dataset), ["cat", "dog"], target))
 
 
@@ -108,9 +119,9 @@ def test_the_released_sheet_corrects_its_samples_even_after_sorting(here):
     sheet = ROOT / "tests/formats/corrections-1.csv"
     assert corrected(PETS, sheet) == [0, 1, -1]
     assert corrected([PETS[0], *PETS[:0:-1]], sheet) == [-1, 1, 0]
-    given = {"file": str(sheet), "dataset": "pets"}
+    corrections = {"file": str(sheet), "dataset": "pets"}
     columns = {"text": "text", "label": "label"}
-    read = read_samples(Dataset(table="pets.csv", columns=columns, corrections=given))
+    read = read_samples(Dataset(table="pets.csv", columns=columns, corrections=corrections))
     assert "'wild' are not for pets" in read.remarks[-1]
     assert corrected(PETS, [["Row", "Corrected"], [2, "not cat"], [4, "cat"]], "cat") == [0, 1, 1]
 

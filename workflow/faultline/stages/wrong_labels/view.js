@@ -4,29 +4,57 @@ import { tile } from "../../report/explorer/gallery.js";
 import { addView } from "../../report/explorer/state.js";
 import { table } from "../../report/explorer/tables.js";
 
-const suspectsOf = ({ dataset, subgroup }) =>
-  DATA.wrong_labels.suspects.filter(([i]) => (!dataset || datasetOf(i) === dataset) && inSubgroup(i, subgroup));
+function suspectsOf({ dataset, subgroup }) {
+  return DATA.wrong_labels.suspects.filter(
+    ([sample]) => (!dataset || datasetOf(sample) === dataset) && inSubgroup(sample, subgroup),
+  );
+}
+
+function suspectCells([sample, label, suggested, score]) {
+  const preview =
+    sample in DATA.previews && h("div", { className: `tiles ${DATA.kind}` }, tile(sample));
+  return [[placeOf(sample), preview], label, suggested, percent(score)];
+}
+
+// A sheet of corrections, with `corrected` left for the user to fill in.
+function suspectsForDownload(suspects) {
+  const cells = ([sample, label, suggested, score, source, id, identity]) => [
+    datasetOf(sample), rowOf(sample), label, suggested, score, source, "", id, identity,
+  ];
+  return [
+    ["dataset", "row", "label", "suggested", "score", "source", "corrected", "id", "identity"],
+    ...suspects.map(cells),
+  ];
+}
 
 function labelsView(state) {
   const suspects = suspectsOf(state);
-  const shown = (i) => [placeOf(i), i in DATA.previews && h("div", { className: `tiles ${DATA.kind}` }, tile(i))];
-  const plain = () => [
-    ["dataset", "row", "label", "suggested", "score", "source", "corrected", "id", "identity"],
-    ...suspects.map(([i, label, suggested, score, source, id, identity]) => [datasetOf(i), rowOf(i), label, suggested, score, source, "", id, identity]),
-  ];
+  const listed = counted(suspects.length, "suspect");
+  const total = count(DATA.wrong_labels.total);
+  const header = ["Sample", "Label", "Suggested", "Chance that the label is wrong"];
+  const rows = suspects.map((suspect) => () => suspectCells(suspect));
   return [
-    h("p", {}, `${counted(suspects.length, "suspect")}, the likeliest first. wrong_labels.csv has ${count(DATA.wrong_labels.total)} in all.`),
-    note("A suspect may be the model's error and not the label's. Many that look alike point at the model."),
-    table(["Sample", "Label", "Suggested", "Chance that the label is wrong"], suspects.map(([i, label, suggested, score]) => () => [shown(i), label, suggested, percent(score)]), 24, plain),
+    h("p", {}, `${listed}, the likeliest first. wrong_labels.csv has ${total} in all.`),
+    note(
+      "A suspect may be the model's error and not the label's. " +
+        "Many that look alike point at the model.",
+    ),
+    table(header, rows, 24, () => suspectsForDownload(suspects)),
   ];
 }
 
 function noSuspects() {
   if (!DATA.wrong_labels) return off("The labels were not reviewed.", "wrong_labels: {}");
-  return !DATA.wrong_labels.suspects.length && h("p", {}, DATA.wrong_labels.total ? "This report leaves out the samples themselves." : "No label is suspect.");
+  const { suspects, total } = DATA.wrong_labels;
+  const reason = total ? "This report leaves out the samples themselves." : "No label is suspect.";
+  return !suspects.length && h("p", {}, reason);
 }
 
 addView("labels", {
-  title: "Suspect labels", place: "why", draw: labelsView, off: noSuspects,
-  samples: (state) => suspectsOf(state).map(([i]) => i), samplesAre: "suspects",
+  title: "Suspect labels",
+  place: "why",
+  draw: labelsView,
+  off: noSuspects,
+  samples: (state) => suspectsOf(state).map(([sample]) => sample),
+  samplesAre: "suspects",
 });
