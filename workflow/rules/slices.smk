@@ -1,22 +1,31 @@
 with deferred_imports():
-    from faultline.stages.slices.jobs.plot import plot_slices
-    from faultline.stages.slices.jobs.search import search_slices
+    from faultline.stages.slices.figures import plot_slices
+    from faultline.stages.slices.jobs import search_slices
 
-explaining_tables = lambda w: [
-    "gaps",
-    *(["shortcuts/features", "shortcuts/samples"] if audit_of(w).shortcuts else []),
-    *(["label_noise", "wrong_labels"] if audit_of(w).wrong_labels else []),
-]
+
+def tables_that_explain_slices(wildcards):
+    audit = audit_of(wildcards)
+    tables = {"gaps": "gaps"}
+    if audit.shortcuts:
+        tables["shortcut_features"] = "shortcuts/features"
+        tables["shortcut_samples"] = "shortcuts/samples"
+    if audit.wrong_labels:
+        tables["label_noise"] = "label_noise"
+        tables["wrong_labels"] = "wrong_labels"
+    return {name: f"{RESULTS}/{wildcards.audit}/{stem}.csv" for name, stem in tables.items()}
 
 
 rule search_slices:
     input:
+        unpack(tables_that_explain_slices),
         after=evaluated_files,
         embeddings=embeddings_of(lambda w: scope_of(w).scored),
-        features=logged_features,
-        others=lambda w: [f"{RESULTS}/{w.audit}/{name}.csv" for name in explaining_tables(w)],
+        logged_features=logged_features,
     output:
-        tables=[table(f"slices/{name}") for name in ("slices", "members", "growth", "searched")],
+        slices=table("slices/slices"),
+        members=table("slices/members"),
+        growth=table("slices/growth"),
+        searched=table("slices/searched"),
     log:
         f"{LOGS}/search_slices/{{audit}}.log",
     benchmark:

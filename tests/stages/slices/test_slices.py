@@ -5,10 +5,10 @@ import pandas as pd
 import pytest
 from scipy.special import expit
 
-from faultline.stages.slices.causes import Known
 from faultline.stages.slices.confirmation import find_slices
-from faultline.stages.slices.growth import Described
-from faultline.stages.slices.rows import slice_tables
+from faultline.stages.slices.explanation import KnownProblems
+from faultline.stages.slices.growth import SearchData
+from faultline.stages.slices.tables import slice_tables
 from in_memory import hard, heard, saved, serious, task
 
 
@@ -18,12 +18,14 @@ def kinds(rng, count=900, weak=0.5, shares=None, ids=None):
     points = (5 * np.eye(12)[kind] + rng.normal(size=(count, 12))).astype("f")
     right = rng.random(count) > np.where(kind == 0, weak, 0.05)
     tasks = hard(kind % 2, right, ids=ids, kind=map(str, kind))
-    return kind, Described(tasks, points, pd.DataFrame(index=range(count)), points)
+    return kind, SearchData(tasks, points, pd.DataFrame(index=range(count)), points)
 
 
-def audited(folder, datasets, known=None, tabular=False):
-    tables = slice_tables(list(datasets), datasets.get, {"old": known or Known()}, tabular, 0)
-    results = saved(folder, {f"slices/{name}": own for name, own in tables.items()})
+def audited(folder, datasets, problems=None, tabular=False):
+    problems = {"old": problems or KnownProblems()}
+    rows = vars(slice_tables(list(datasets), datasets.get, problems, tabular, 0))
+    results = saved(folder, {f"slices/{name}": rows[name] for name in rows})
+    tables = {name: results.table(f"slices/{name}") for name in rows}
     return tables, *heard(results, "slices")
 
 
@@ -36,8 +38,12 @@ def test_a_hidden_kind_is_the_top_slice_and_its_numbers_are_its_members(tmp_path
     assert top["gap_low"] < 0.45 < top["gap_high"] and top["held_out"] < 0.7 * top["n"]
     assert (finding.kind, finding.severity, finding.dataset) == ("weak_slice", "high", "old")
     beside = members["similar_row"].dropna().astype(int)
-    own = data.tasks[0]
-    assert len(beside) and (own.truth[beside] == 0).all() and (own.predicted[beside] == 0).all()
+    predictions = data.tasks[0]
+    assert (
+        len(beside)
+        and (predictions.truth[beside] == 0).all()
+        and (predictions.predicted[beside] == 0).all()
+    )
 
 
 @pytest.mark.parametrize("rows_an_id", [1, 6])
@@ -56,21 +62,21 @@ def test_samples_near_the_boundary_are_no_slice():
     rng = np.random.default_rng(2)
     truth, points = rng.integers(2, size=1200), rng.normal(size=(1200, 16)).astype("f")
     points[:, 0] = 3 * (points[:, 0] + 2 * truth - 1)
-    found = task(truth, np.column_stack([0 * truth, points[:, 0]]))
-    assert (found.truth != found.predicted).mean() > 0.1
-    assert not find_slices([found], points, pd.DataFrame(index=range(1200)), 0)
+    predictions = task(truth, np.column_stack([0 * truth, points[:, 0]]))
+    assert (predictions.truth != predictions.predicted).mean() > 0.1
+    assert not find_slices([predictions], points, pd.DataFrame(index=range(1200)), 0)
 
 
-def rows(rng, count=4000):
+def patients(rng, count=4000):
     columns = {"age": rng.integers(20, 90, count) * 1.0, "noise": rng.random(count)}
     return pd.DataFrame(columns | {"site": pd.Categorical(rng.choice(list("abc"), count))})
 
 
 def test_a_conjunction_is_put_in_words(tmp_path):
     rng = np.random.default_rng(3)
-    traits, truth = rows(rng), rng.integers(2, size=4000)
+    traits, truth = patients(rng), rng.integers(2, size=4000)
     weak = (traits["age"] >= 66) & (traits["site"] == "b")
-    data = Described(hard(truth, rng.random(4000) > np.where(weak, 0.6, 0.05)), None, traits)
+    data = SearchData(hard(truth, rng.random(4000) > np.where(weak, 0.6, 0.05)), None, traits)
     tables, (finding,), _ = audited(tmp_path, {"old": data}, tabular=True)
     assert "age is at least 6" in finding.title and "site is “b”" in finding.title
     assert "noise" not in finding.title and len(tables["slices"]) == 1
@@ -78,9 +84,12 @@ def test_a_conjunction_is_put_in_words(tmp_path):
 
 def test_a_true_model_that_misses_a_class_where_it_is_rare_gets_only_a_note(tmp_path):
     rng = np.random.default_rng(4)
-    odds = ((traits := rows(rng))["age"].to_numpy() - 55) / 12
-    found = task((rng.random(4000) < expit(odds)) * 1, np.column_stack([0 * odds, odds]))
-    _, findings, _ = audited(tmp_path, {"old": Described([found], None, traits)}, tabular=True)
+    traits = patients(rng)
+    odds = (traits["age"].to_numpy() - 55) / 12
+    predictions = task((rng.random(4000) < expit(odds)) * 1, np.column_stack([0 * odds, odds]))
+    _, findings, _ = audited(
+        tmp_path, {"old": SearchData([predictions], None, traits)}, tabular=True
+    )
     assert findings and not serious(findings) and "probabilities are true" in findings[0].summary
 
 
@@ -89,16 +98,16 @@ def test_a_slice_with_a_known_cause_says_so_and_is_no_second_finding(tmp_path, c
     kind, data = kinds(np.random.default_rng(5))
     wrong = data.tasks[0].truth != data.tasks[0].predicted
 
-    def known(about):
+    def problems(about):
         return {
-            "subgroup": Known(subgroups=[f"kind={about}"]),
-            "shortcut_absent": Known(shortcuts={"a mark": pd.Series(kind != about)}),
-            "wrong_labels": Known(wrong_labels=pd.Series(0.9 * (wrong & (kind == about)))),
+            "subgroup": KnownProblems(subgroups=[f"kind={about}"]),
+            "shortcut_absent": KnownProblems(shortcuts={"a mark": pd.Series(kind != about)}),
+            "wrong_labels": KnownProblems(wrong_labels=pd.Series(0.9 * (wrong & (kind == about)))),
         }[cause]
 
-    tables, findings, _ = audited(tmp_path, {"old": data}, known(0))
+    tables, findings, _ = audited(tmp_path, {"old": data}, problems(0))
     assert tables["slices"]["cause"][0] == cause and not findings
-    assert audited(tmp_path, {"old": data}, known(2))[1]
+    assert audited(tmp_path, {"old": data}, problems(2))[1]
 
 
 def test_a_slice_that_has_grown_in_an_unlabelled_candidate_is_named(tmp_path):

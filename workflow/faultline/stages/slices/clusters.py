@@ -10,91 +10,116 @@ from sklearn.cluster import KMeans
 
 from faultline.arrays import Array
 from faultline.parallel import batches
-from faultline.stages.slices.search import LEAST_MEMBERS, Group, Population
+from faultline.stages.slices.search import MIN_MEMBERS, Group, Stratum
 from faultline.stats.components import PrincipalComponents, nearest_neighbours
 from faultline.stats.sampling import subsample
 
-_COUNTS = (2, 3, 4, 5, 6, 8, 11, 16, 24)
-_DIMENSIONS, _FITTED, _LINKS, _RIVALS = 24, 1500, 9, 9
-_PROJECTED, _BLOCK = 5000, 2**15  # rows that components are fitted on, and rows at a time
-_CORE = 0.7  # of a cluster. Its rim is shared with its neighbours
+_CLUSTER_COUNTS = (2, 3, 4, 5, 6, 8, 11, 16, 24)
+_N_COMPONENTS = 24
+_N_NEIGHBOURS = 9
+_MAX_GRAPH_NODES = 1500
+_MAX_REGRESSION_SAMPLES = 3000
+_MAX_PCA_SAMPLES = 5000
+_MAX_BOUNDARIES = 9  # decision boundaries that are projected out
+_BATCH_SIZE = 2**15
+_CORE_SHARE = 0.7  # of a cluster. Its rim is shared with its neighbours
 
 
-def _by_blocks(measure: Callable[[slice], Array], count: int) -> Array:
-    return np.concatenate([measure(part) for part in batches(count, _BLOCK)])
+def _in_batches(compute: Callable[[slice], Array], n_samples: int) -> Array:
+    return np.concatenate([compute(batch) for batch in batches(n_samples, _BATCH_SIZE)])
 
 
-def _without_head(population: Population, points: Array, rng: np.random.Generator) -> Array:
-    """Samples near the decision boundary always fail more, so those directions are taken out.
-    Gives the principal components of what is left."""
-    task, rows = population.task, population.rows
-    truth = task.truth[rows]
-    groups = pd.Series(rows).groupby(truth)
-    means = pd.DataFrame({code: points[own].mean(axis=0, dtype=float) for code, own in groups}).T
-    directions = [np.empty((points.shape[1], 0))]
-    if 2 < len(means) <= points.shape[1] / 4:
-        directions.append(means.diff().dropna().to_numpy().T)
-    confused = np.append(truth[population.wrong], task.predicted[rows][population.wrong])
-    classes = pd.Series(confused).value_counts().index[: min(_RIVALS, points.shape[1] // 8) + 1]
-    if task.scored and len(classes) > 1:
-        fitted = subsample(np.arange(len(points)), 2 * _FITTED, rng)
-        logits = task.logits[fitted][:, classes]
-        odds = logits[:, 1:] - logits[:, :1]
-        directions.append(np.linalg.lstsq(points[fitted], odds - odds.mean(axis=0), rcond=1e-4)[0])
-    basis = np.linalg.qr(np.hstack(directions))[0]
-
-    def left(part: Array | slice) -> Array:
-        centred = points[rows[part]] - means.loc[truth[part]].to_numpy()
-        return centred - centred @ basis @ basis.T
-
-    some = subsample(np.arange(len(rows)), _PROJECTED, np.random.default_rng(0))
-    space = PrincipalComponents.of(left(some), _DIMENSIONS)
-    return _by_blocks(lambda part: space(left(part)), len(rows))
-
-
-def _unit(vectors: Array) -> Array:
+def _normalise(vectors: Array) -> Array:
     return vectors / (np.linalg.norm(vectors, axis=1, keepdims=True) + 1e-12)
 
 
-def _spectrum(points: Array, fitted: Array) -> Array:
-    """The leading eigenvectors of the graph of neighbours. Other rows take their neighbours'."""
-    neighbours, size = nearest_neighbours(points, points[fitted], _LINKS), len(fitted)
-    links = np.eye(size) * 1e-6
-    links[np.arange(size)[:, None], neighbours[fitted]] = 1
-    links += links.T
-    scale = links.sum(axis=1) ** -0.5
+def _decision_directions(
+    stratum: Stratum, points: Array, class_means: pd.DataFrame, rng: np.random.Generator
+) -> Array:
+    """An orthonormal basis of the directions that tell the classes apart, in columns."""
+    task = stratum.task
+    n_dimensions = points.shape[1]
+    directions = [np.empty((n_dimensions, 0))]
+    if 2 < len(class_means) <= n_dimensions / 4:
+        directions.append(class_means.diff().dropna().to_numpy().T)
+    errors = stratum.indices[stratum.is_error]
+    confused = pd.Series(np.append(task.truth[errors], task.predicted[errors]))
+    most_confused = confused.value_counts().index[: min(_MAX_BOUNDARIES, n_dimensions // 8) + 1]
+    if task.scored and len(most_confused) > 1:
+        fitted = subsample(np.arange(len(points)), _MAX_REGRESSION_SAMPLES, rng)
+        logits = task.logits[fitted][:, most_confused]
+        log_odds = logits[:, 1:] - logits[:, :1]
+        centred_odds = log_odds - log_odds.mean(axis=0)
+        directions.append(np.linalg.lstsq(points[fitted], centred_odds, rcond=1e-4)[0])
+    return np.linalg.qr(np.hstack(directions))[0]
+
+
+def _residual_components(stratum: Stratum, points: Array, rng: np.random.Generator) -> Array:
+    """The principal components that are left once the decision's directions are taken out.
+
+    Samples near the decision boundary always fail more, and that makes them no slice.
+    """
+    indices = stratum.indices
+    y_true = stratum.y_true
+    by_class = pd.Series(indices).groupby(y_true)
+    class_means = pd.DataFrame(
+        {label: points[members].mean(axis=0, dtype=float) for label, members in by_class}
+    ).T
+    basis = _decision_directions(stratum, points, class_means, rng)
+
+    def residuals(positions: Array | slice) -> Array:
+        centred = points[indices[positions]] - class_means.loc[y_true[positions]].to_numpy()
+        return centred - centred @ basis @ basis.T
+
+    fitted = subsample(np.arange(len(indices)), _MAX_PCA_SAMPLES, np.random.default_rng(0))
+    project = PrincipalComponents.of(residuals(fitted), _N_COMPONENTS)
+    return _in_batches(lambda batch: project(residuals(batch)), len(indices))
+
+
+def _spectral_embedding(points: Array, nodes: Array) -> Array:
+    """The leading eigenvectors of the graph of neighbours among `nodes`.
+
+    Each other sample gets the mean of its three nearest nodes.
+    """
+    neighbours = nearest_neighbours(points, points[nodes], _N_NEIGHBOURS)
+    affinity = np.eye(len(nodes)) * 1e-6
+    affinity[np.arange(len(nodes))[:, None], neighbours[nodes]] = 1
+    affinity += affinity.T
+    scale = affinity.sum(axis=1) ** -0.5
     # All of them: LAPACK's solver for a subset fails where many samples have one embedding.
-    _, ascending = scipy.linalg.eigh(links * scale * scale[:, None], driver="evd")
-    vectors = ascending[:, ::-1][:, : _COUNTS[-1] + 1]
-    placed = _by_blocks(lambda part: vectors[neighbours[part, :3]].mean(axis=1), len(points))
-    placed[fitted] = vectors
-    return placed
+    _, ascending = scipy.linalg.eigh(affinity * scale * scale[:, None], driver="evd")
+    leading = ascending[:, ::-1][:, : _CLUSTER_COUNTS[-1] + 1]
+    embedding = _in_batches(lambda batch: leading[neighbours[batch, :3]].mean(axis=1), len(points))
+    embedding[nodes] = leading
+    return embedding
 
 
-def _assigned(spectrum: Array, means: KMeans) -> tuple[Array, Array]:
-    """Each row's cluster, and its distance there as a share of that to the next one."""
+def _assign_clusters(embedding: Array, kmeans: KMeans) -> tuple[Array, Array]:
+    """Each sample's cluster, and its distance to that centre over its distance to the next."""
+    labels = []
+    ratios = []
+    for batch in batches(len(embedding), _BATCH_SIZE):
+        distances = kmeans.transform(_normalise(embedding[batch]))
+        nearest_two = np.partition(distances, 1, axis=1)
+        labels.append(distances.argmin(axis=1))
+        ratios.append(nearest_two[:, 0] / (nearest_two[:, 1] + 1e-12))
+    return np.concatenate(labels), np.concatenate(ratios, dtype=float)
 
-    def assign(part: slice) -> Array:
-        distances = means.transform(_unit(spectrum[part]))
-        two = np.partition(distances, 1, axis=1)
-        return np.column_stack([distances.argmin(axis=1), two[:, 0] / (two[:, 1] + 1e-12)])
 
-    labels, rim = _by_blocks(assign, len(spectrum)).T
-    return labels, rim
-
-
-def clusters(population: Population, points: Array, rng: np.random.Generator) -> Iterator[Group]:
-    """At several sizes. Which rows are wrong plays no part in them."""
-    own = _unit(_without_head(population, points, rng))
-    fitted = subsample(np.arange(len(own)), _FITTED, rng)
-    spectrum = _spectrum(own, fitted)
-    for count in (count for count in _COUNTS if count * 4 * LEAST_MEMBERS <= len(own)):
-        placed, means = (
-            spectrum[:, : count + 1],
-            KMeans(count, n_init=2, random_state=rng.integers(2**32)),
-        )
+def spectral_clusters(stratum: Stratum, points: Array, rng: np.random.Generator) -> Iterator[Group]:
+    """The cores of clusters of several sizes. Which samples are errors plays no part in them."""
+    components = _normalise(_residual_components(stratum, points, rng))
+    nodes = subsample(np.arange(len(components)), _MAX_GRAPH_NODES, rng)
+    eigenvectors = _spectral_embedding(components, nodes)
+    for n_clusters in _CLUSTER_COUNTS:
+        if n_clusters * 4 * MIN_MEMBERS > len(components):
+            break
+        embedding = eigenvectors[:, : n_clusters + 1]
+        kmeans = KMeans(n_clusters, n_init=2, random_state=rng.integers(2**32))
         with warnings.catch_warnings(action="ignore"):  # that copies leave a cluster empty
-            means.fit(_unit(placed[fitted]))
-        labels, rim = _assigned(placed, means)
-        for inside in (labels == label for label in np.unique(labels)):
-            yield Group(population, inside & (rim <= np.quantile(rim[inside], _CORE)))
+            kmeans.fit(_normalise(embedding[nodes]))
+        labels, ratios = _assign_clusters(embedding, kmeans)
+        for label in np.unique(labels):
+            in_cluster = labels == label
+            in_core = ratios <= np.quantile(ratios[in_cluster], _CORE_SHARE)
+            yield Group(stratum, in_cluster & in_core)

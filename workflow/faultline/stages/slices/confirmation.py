@@ -1,108 +1,145 @@
 """Slices: the groups that one half of the ids suggests and the other half confirms."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from itertools import islice
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from faultline.arrays import Array
-from faultline.auditing import grading
+from faultline.auditing.grading import LEVEL
 from faultline.models.predictions import Predictions
-from faultline.stages.slices.clusters import clusters
-from faultline.stages.slices.search import LEAST_MEMBERS, Group, Population, conjunctions
+from faultline.stages.slices.clusters import spectral_clusters
+from faultline.stages.slices.search import MIN_MEMBERS, Group, Stratum, beam_search
+from faultline.stages.slices.stage import MIN_GAP
 from faultline.stats.intervals import Estimate
 from faultline.stats.proportions import Proportion, difference_interval, difference_p_value
 from faultline.stats.sampling import group_folds
 
-LEAST_IDS, LEAST_ERRORS = 40, 8
-MOST_CLASSES, _MOST_SLICES = 30, 10
 DIMENSIONS = 96  # principal components of the embeddings
+_MIN_IDS = 40
+_MIN_ERRORS = 8
+_MAX_STRATA = 30
+_MAX_SLICES = 10
 
 
 @dataclass(frozen=True)
 class Slice:
     group: Group
-    held_out: int  # its members among the ids that the search did not see
-    gap: Estimate  # there: the accuracy of the rest of their classes, less theirs
+    n_held_out: int  # its members among the ids that the search did not see
+    gap: Estimate  # on those ids: the accuracy of the rest of its classes, less its own
     p_value: float
 
 
-def populations(tasks: list[Predictions]) -> list[Population]:
-    """Those with enough samples and errors to search, the classes with most errors first."""
-    found = []
+class Accuracies(NamedTuple):
+    rest: Proportion  # weighted to the members' mix of classes
+    members: Proportion
+
+
+def _is_searchable(stratum: Stratum) -> bool:
+    n_ids = len(np.unique(stratum.task.ids[stratum.indices]))
+    return n_ids >= _MIN_IDS and stratum.is_error.sum() >= _MIN_ERRORS
+
+
+def searchable_strata(tasks: list[Predictions]) -> list[Stratum]:
+    """Each class, and all together, if they have enough ids and errors. Most errors come first."""
+    strata = []
     for task in tasks:
         labelled = np.flatnonzero(task.truth >= 0)
-        groups = pd.Series(labelled).groupby(task.truth[labelled])
-        found += [Population(task, code, rows.to_numpy()) for code, rows in groups]
-        found += [Population(task, None, labelled)] * (len(groups) > 1)
-    return sorted(filter(is_searchable, found), key=lambda one: -one.wrong.sum())[:MOST_CLASSES]
+        by_class = pd.Series(labelled).groupby(task.truth[labelled])
+        strata += [Stratum(task, label, indices.to_numpy()) for label, indices in by_class]
+        if len(by_class) > 1:
+            strata.append(Stratum(task, None, labelled))
+    searchable = filter(_is_searchable, strata)
+    return sorted(searchable, key=lambda stratum: -stratum.is_error.sum())[:_MAX_STRATA]
 
 
-def is_searchable(population: Population) -> bool:
-    ids = population.task.ids[population.rows]
-    return len(np.unique(ids)) >= LEAST_IDS and population.wrong.sum() >= LEAST_ERRORS
+def compare_with_rest(group: Group, positions: Array) -> Accuracies | None:
+    """On these samples of the group's stratum. None if either side has too few."""
+    stratum = group.stratum
+    y_true = stratum.y_true[positions]
+    is_correct = ~stratum.is_error[positions]
+    is_member = group.is_member[positions]
+    ids = stratum.task.ids[stratum.indices[positions]]
 
-
-def against_the_rest(group: Group, among: Array) -> tuple[Proportion, Proportion] | None:
-    """The hits of the rest, weighted to the group's mix of classes, and the group's own."""
-    task, rows = group.population.task, group.population.rows[among]
-    inside, right, truth = group.inside[among], ~group.population.wrong[among], task.truth[rows]
-    own, others = (np.bincount(truth[s], minlength=len(task.classes)) for s in (inside, ~inside))
-    shared = ((own > 0) & (others > 0))[truth]
-    members, rest = inside & shared, ~inside & shared
-    if min(members.sum(), rest.sum()) < LEAST_MEMBERS:
+    n_classes = len(stratum.task.classes)
+    member_counts = np.bincount(y_true[is_member], minlength=n_classes)
+    rest_counts = np.bincount(y_true[~is_member], minlength=n_classes)
+    in_shared_class = ((member_counts > 0) & (rest_counts > 0))[y_true]
+    members = is_member & in_shared_class
+    rest = ~is_member & in_shared_class
+    if min(members.sum(), rest.sum()) < MIN_MEMBERS:
         return None
-    weights = (own / np.maximum(others, 1))[truth[rest]]
-    return (
-        Proportion.of(right[rest], task.ids[rows[rest]], weights / weights.mean()),
-        Proportion.of(right[members], task.ids[rows[members]]),
+    weights = (member_counts / np.maximum(rest_counts, 1))[y_true[rest]]
+    return Accuracies(
+        rest=Proportion.of(is_correct[rest], ids[rest], weights / weights.mean()),
+        members=Proportion.of(is_correct[members], ids[members]),
     )
 
 
-def _distinct(ranked: list[Group], seen: Array) -> Iterator[Group]:
-    """A group is merged into stronger ones that have half of its errors, or half of whose errors
-    it has. Only the rows `seen` count."""
-    owners, sizes = np.full(len(seen), -1), list[int]()
+def _rank(groups: Iterable[Group], is_seen: Array) -> list[Group]:
+    """Those with an excess of errors among the samples seen, the strongest first."""
+    scores = {
+        group: group.score(np.flatnonzero(is_seen[group.stratum.indices])) for group in groups
+    }
+    return sorted((group for group in scores if scores[group] > 0), key=lambda g: -scores[g])
+
+
+def _drop_overlapping(ranked: list[Group], is_seen: Array) -> Iterator[Group]:
+    """A group goes if stronger ones have half of its errors, or it has half of the errors of one.
+
+    Only the samples seen count.
+    """
+    owners = np.full(len(is_seen), -1)  # for each error, the last group kept that has it
+    sizes: list[int] = []
     for group in ranked:
-        errors = group.errors[seen[group.errors]]
-        shared = np.bincount(owners[errors] + 1, minlength=len(sizes) + 1)[1:]
-        if 2 * shared.sum() < len(errors) and (2 * shared < sizes).all():
+        errors = group.error_indices[is_seen[group.error_indices]]
+        overlaps = np.bincount(owners[errors] + 1, minlength=len(sizes) + 1)[1:]
+        if 2 * overlaps.sum() < len(errors) and (2 * overlaps < sizes).all():
             owners[errors] = len(sizes)
             sizes.append(len(errors))
             yield group
 
 
-def _ranked(groups: list[Group], seen: Array) -> list[Group]:
-    strengths = {g: g.strength(np.flatnonzero(seen[g.population.rows])) for g in groups}
-    return sorted((g for g in groups if strengths[g] > 0), key=lambda g: -strengths[g])
+def _best_groups(groups: Iterable[Group], is_seen: Array) -> Iterator[Group]:
+    return islice(_drop_overlapping(_rank(groups, is_seen), is_seen), _MAX_SLICES)
+
+
+def _confirm(group: Group, is_seen: Array, level: float) -> Slice | None:
+    """Test a group on the samples that the search did not see."""
+    is_held_out = ~is_seen[group.stratum.indices]
+    accuracies = compare_with_rest(group, np.flatnonzero(is_held_out))
+    if accuracies is None:
+        return None
+    p_value = difference_p_value(accuracies.rest, accuracies.members)
+    gap = difference_interval(accuracies.rest, accuracies.members)
+    if p_value <= level and gap.value >= MIN_GAP:
+        return Slice(group, int(np.sum(is_held_out & group.is_member)), gap, p_value)
+    return None
 
 
 def find_slices(
     tasks: list[Predictions], points: Array | None, traits: pd.DataFrame, seed: int
 ) -> list[Slice]:
     """The worst first. `points` are the embeddings' principal components, if there are any."""
-    rng, searched, first = np.random.default_rng(seed), populations(tasks), tasks[0]
-    alike = [] if points is None else [g for one in searched for g in clusters(one, points, rng)]
-    halves, confirmed = group_folds(first.ids, 2, rng, first.truth), dict[Group, Slice]()
-    for seen in (halves == 0, halves == 1):
-        groups = alike + [
-            group
-            for one in searched
-            for group in conjunctions(one, traits, np.flatnonzero(seen[one.rows]), rng)
-        ]
-        best = _distinct(_ranked(groups, seen), seen)
-        for rank, group in zip(range(1, _MOST_SLICES + 1), best, strict=False):
-            unseen = ~seen[group.population.rows]
-            if not (sides := against_the_rest(group, np.flatnonzero(unseen))):
-                continue
+    rng = np.random.default_rng(seed)
+    strata = searchable_strata(tasks)
+    clusters: list[Group] = []
+    if points is not None:
+        for stratum in strata:
+            clusters += spectral_clusters(stratum, points, rng)
+
+    halves = group_folds(tasks[0].ids, 2, rng, tasks[0].truth)
+    confirmed: dict[Group, Slice] = {}
+    for is_seen in (halves == 0, halves == 1):
+        groups = clusters.copy()
+        for stratum in strata:
+            groups += beam_search(stratum, traits, np.flatnonzero(is_seen[stratum.indices]), rng)
+        for rank, group in enumerate(_best_groups(groups, is_seen), 1):
             # The two halves share the level, and the ranks' parts of it add up to 1.
-            level, p_value = grading.LEVEL / 2 / (rank * (rank + 1)), difference_p_value(*sides)
-            if (
-                p_value <= level
-                and (size := difference_interval(*sides)).value >= grading.SLICE_GAP
-            ):
-                held_out = int(np.sum(unseen & group.inside))
-                confirmed.setdefault(group, Slice(group, held_out, size, p_value))
-    every = np.ones(len(halves), bool)
-    return [confirmed[g] for g in _distinct(_ranked(list(confirmed), every), every)][:_MOST_SLICES]
+            level = LEVEL / 2 / (rank * (rank + 1))
+            if weak_slice := _confirm(group, is_seen, level):
+                confirmed.setdefault(group, weak_slice)
+    return [confirmed[group] for group in _best_groups(confirmed, np.ones(len(halves), bool))]

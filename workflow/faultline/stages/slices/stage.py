@@ -1,18 +1,33 @@
-from faultline.auditing import grading
-from faultline.auditing.findings import FindingKind
+"""The settings and outputs of the search for weak slices, and how its findings are graded."""
+
+from faultline.auditing.findings import FindingKind, Severity
+from faultline.auditing.grading import graded
 from faultline.auditing.stage import Figure, Stage, Table, with_interval
+from faultline.config.section import Section
 from faultline.deferred import deferred_imports
-from faultline.stages.slices.config import Slices
+from faultline.stats.intervals import Estimate
 
 with deferred_imports():
     from faultline.stages.slices.findings import findings
-    from faultline.stages.slices.section import section
-    from faultline.stages.slices.view import view
+    from faultline.stages.slices.report import section, view
+
+MIN_GAP = 0.1  # in accuracy, between a slice and the rest of its classes
 
 
-WEAK_SLICE = FindingKind(
-    name="weak_slice", question="where", priority=120, grade=grading.weak_slice
-)
+class Slices(Section):
+    """With `{}`, searches each labelled dataset for groups of samples on which the model does
+    worse."""
+
+
+def grade_slice(gap: Estimate, share_of_errors: float) -> Severity:
+    """Every large dataset has a tiny corner where all goes wrong, so its weight counts too."""
+    return graded(
+        high=gap.value >= 0.3 and gap.low >= 0.2 and share_of_errors >= 0.2,
+        medium=gap.value >= 0.15 and gap.low >= 0.05 and share_of_errors >= 0.05,
+    )
+
+
+WEAK_SLICE = FindingKind(name="weak_slice", question="where", priority=120, grade=grade_slice)
 
 STAGE = Stage(
     name="slices",

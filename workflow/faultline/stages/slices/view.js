@@ -3,19 +3,30 @@ import { controls, h, off } from "../../report/explorer/dom.js";
 import { gallery, tile } from "../../report/explorer/gallery.js";
 import { addView, choice } from "../../report/explorer/state.js";
 
-const sliceOf = ({ slice }) => DATA.slices.find((one) => one.number === slice) ?? DATA.slices[0];
+function sliceOf(state) {
+  return DATA.slices.find((slice) => slice.number === state.slice) ?? DATA.slices[0];
+}
+
+function pairedErrors(pairs) {
+  const tiles = (samples) =>
+    h("div", { className: `tiles ${DATA.kind ?? "named"}` }, samples.map((sample) => tile(sample)));
+  return [
+    h("h4", {}, "Its most confident errors"),
+    tiles(pairs.map(([error]) => error)),
+    h("h4", {}, "For each, the most similar sample of its class that the model gets right"),
+    tiles(pairs.map(([, similar]) => similar)),
+  ];
+}
 
 function slicesView(state) {
   const { number, name, sentence, members, pairs } = sliceOf(state);
-  const side = (k) => h("div", { className: `tiles ${DATA.kind ?? "named"}` }, pairs.map((pair) => tile(pair[k])));
+  const numbers = DATA.slices.map((slice) => slice.number);
   return [
-    controls(choice("Slice", "slice", DATA.slices.map((one) => one.number), number)),
+    controls(choice("Slice", "slice", numbers, number)),
     h("p", {}, h("strong", {}, `${name}. `), sentence),
-    pairs.length > 0 && [
-      h("h4", {}, "Its most confident errors"), side(0),
-      h("h4", {}, "For each, the most similar sample of its class that the model gets right"), side(1),
-    ],
-    h("h4", {}, "All its members, the errors first"), gallery(members),
+    pairs.length > 0 && pairedErrors(pairs),
+    h("h4", {}, "All its members, the errors first"),
+    gallery(members),
   ];
 }
 
@@ -25,6 +36,11 @@ function noSlices() {
 }
 
 addView("slices", {
-  title: "Slices", place: "where", filters: [], draw: slicesView, off: noSlices,
-  samples: (state) => sliceOf(state).members, samplesAre: "members",
+  title: "Slices",
+  place: "where",
+  filters: [],
+  draw: slicesView,
+  off: noSlices,
+  samples: (state) => sliceOf(state).members,
+  samplesAre: "members",
 });
