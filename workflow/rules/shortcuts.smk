@@ -1,20 +1,33 @@
-with deferred_imports():
-    from faultline.stages.shortcuts.jobs.experiment import try_shortcuts
-    from faultline.stages.shortcuts.jobs.plot import plot_shortcuts
+from faultline.stages.mechanisms.notes import read_expected
 
-on_reference = lambda w: PLAN.evaluated(w.audit, [audit_of(w).reference])
-expected_features = lambda w: {
-    name: [
-        *audit_of(w).shortcuts.expected.get(name, []),
-        *inquiring(w).stage.expected.get(name, []),
-    ]
-    for name in [*audit_of(w).shortcuts.expected, *inquiring(w).stage.expected]
-}
+with deferred_imports():
+    from faultline.stages.shortcuts.figures import plot_shortcuts
+    from faultline.stages.shortcuts.jobs import try_shortcuts
+
+
+def predictions_for_shortcuts(wildcards):
+    return PLAN.evaluated(wildcards.audit, [audit_of(wildcards).reference])
+
+
+def expected_features(wildcards):
+    """By class. The concepts that `mechanisms` expects count too, with those of its notes."""
+    audit = audit_of(wildcards)
+    sources = [audit.shortcuts.expected]
+    if audit.mechanisms:
+        sources.append(audit.mechanisms.expected)
+        if audit.mechanisms.knowledge:
+            classes = decision_of(wildcards).classes
+            sources.append(read_expected(Path(audit.mechanisms.knowledge), classes))
+    expected = {}
+    for source in sources:
+        for name, concepts in source.items():
+            expected.setdefault(name, []).extend(concepts)
+    return expected
 
 
 rule try_shortcuts:
     input:
-        after=lambda w: on_reference(w).paths(),
+        after=lambda w: predictions_for_shortcuts(w).paths(),
     output:
         features=table("shortcuts/features"),
         samples=table("shortcuts/samples"),
@@ -33,8 +46,8 @@ rule try_shortcuts:
         gpu=gpus,
     params:
         job=job(try_shortcuts, model_calls=lambda w: audit_of(w).shortcuts.calls),
-        evaluated=on_reference,
-        tensor=lambda w: scope_of(w).model.embedding,
+        evaluated=predictions_for_shortcuts,
+        embedding_tensor=lambda w: scope_of(w).model.embedding,
         calls=lambda w: audit_of(w).shortcuts.calls,
         expected=expected_features,
         seed=SEED,
@@ -44,8 +57,8 @@ rule try_shortcuts:
 
 rule plot_shortcuts:
     input:
-        table=result("shortcuts/features.csv"),
-        shown=f"{WORK}/shortcuts/examples.json",
+        features=result("shortcuts/features.csv"),
+        saved_examples=f"{WORK}/shortcuts/examples.json",
     output:
         flips=figure("shortcuts/flips"),
         examples=figure("shortcuts/examples"),

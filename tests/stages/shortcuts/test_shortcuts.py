@@ -14,10 +14,16 @@ from faultline.auditing.interventions.pixels import (
 )
 from faultline.auditing.plotting import save
 from faultline.data.sounds import Sound
-from faultline.stages.shortcuts import rows
-from faultline.stages.shortcuts.examples import examples_of
-from faultline.stages.shortcuts.experiment import propose, run_experiments
+from faultline.stages.shortcuts.experiment import run_experiments
 from faultline.stages.shortcuts.figures import examples_figure
+from faultline.stages.shortcuts.proposals import propose
+from faultline.stages.shortcuts.tables import (
+    class_rows,
+    examples_of,
+    feature_table,
+    rank_trials,
+    sample_rows,
+)
 from in_memory import heard, saved, serious, task
 from studies.config import MechanismsExperiment
 from studies.simulation.evaluation import Condition, evaluate
@@ -32,17 +38,21 @@ def audited(folder, samples, model, expected=None, calls=3000):
         counted.extend(batch)
         return model(batch)
 
-    found = task(np.zeros(len(samples), int), model(samples)[0])
-    tried = run_experiments(samples.__getitem__, found.predicted, found.ids, predict, calls, 0)
-    tried = replace(tried, trials=rows.in_order(tried.trials))
+    predictions = task(np.zeros(len(samples), int), model(samples)[0])
+    experiments = run_experiments(
+        samples.__getitem__, predictions.predicted, predictions.ids, predict, calls, 0
+    )
+    experiments = replace(experiments, trials=rank_trials(experiments.trials))
     tables = {
-        "shortcuts/features": rows.feature_rows(tried, found, expected or {}),
-        "shortcuts/samples": rows.sample_rows(tried, found),
-        "shortcuts/classes": rows.class_rows(tried, found),
+        "shortcuts/features": feature_table(experiments, predictions, expected or {}),
+        "shortcuts/samples": sample_rows(experiments, predictions),
+        "shortcuts/classes": class_rows(experiments, predictions),
     }
     assert len(counted) <= calls
     if expected:
-        examples = [one for trial in tried.trials for one in examples_of(trial, found)]
+        examples = [
+            example for trial in experiments.trials for example in examples_of(trial, predictions)
+        ]
         save(examples_figure(examples), [folder / "examples.png"])
     return heard(saved(folder, tables), "shortcuts")
 
@@ -76,14 +86,14 @@ def test_a_feature_that_the_model_uses_is_named(tmp_path, mnist, case, words):
 
 @needs_shared
 def test_the_edge_of_a_bare_ground_is_no_border():
-    clothes, rng = (
-        np.load(SHARED / "data/fashion_mnist/fashion_mnist_test.npz"),
-        np.random.default_rng(0),
-    )
-    said = 1 - np.isin(clothes["y_test"][:320], (0, 2, 3, 4, 6))
-    grounds = (said * rng.uniform(40, 70, (2, 320))[1]).astype("f").reshape(-1, 1, 1, 1)
+    clothes = np.load(SHARED / "data/fashion_mnist/fashion_mnist_test.npz")
+    rng = np.random.default_rng(0)
+    y_pred = 1 - np.isin(clothes["y_test"][:320], (0, 2, 3, 4, 6))
+    grounds = (y_pred * rng.uniform(40, 70, (2, 320))[1]).astype("f").reshape(-1, 1, 1, 1)
     images = np.maximum(clothes["x_test"][:320, ..., None], grounds)
-    assert [one.name for one in propose(list(images), said, rng)] == ["a lighter background"]
+    assert [feature.name for feature in propose(list(images), y_pred, rng)] == [
+        "a lighter background"
+    ]
 
 
 @pytest.mark.parametrize("case", ["stamp", "tint"])
@@ -101,7 +111,7 @@ def test_plain_digits_give_nothing_and_few_are_not_checked(tmp_path, mnist):
 
 def scored(rule):
     return lambda batch: (
-        np.array([[0, rule(one) - 0.5] for one in batch]),
+        np.array([[0, rule(sample) - 0.5] for sample in batch]),
         np.zeros((len(batch), 1)),
     )
 
@@ -109,11 +119,11 @@ def scored(rule):
 def texts(rng):
     """Half have a name. The others show their class by one of many words, as real ones do."""
     plain = [" ".join(f"w{chr(97 + n)}" for n in rng.integers(26, size=8)) for _ in range(400)]
-    own = [
+    telling = [
         f"{text} {'bad' if i % 2 else 'fine'}{chr(97 + i // 2 % 20)}"
         for i, text in enumerate(plain)
     ]
-    return [PLANTS["sentences"]["word"][0](text, i % 2 == 1, rng) for i, text in enumerate(own)]
+    return [PLANTS["sentences"]["word"][0](text, i % 2 == 1, rng) for i, text in enumerate(telling)]
 
 
 def test_a_word_is_used_ignored_or_expected(tmp_path):
@@ -137,7 +147,9 @@ def test_mere_damage_does_not_count(tmp_path):
 def test_a_tone_is_named_by_its_pitch(tmp_path):
     rng = np.random.default_rng(3)
     noises = [Sound(rng.normal(0, 0.01, 4000).astype("f"), 8000) for _ in range(200)]
-    samples = [PLANTS["speech"]["tone"][0](one, i % 2 == 1, rng) for i, one in enumerate(noises)]
+    samples = [
+        PLANTS["speech"]["tone"][0](noise, i % 2 == 1, rng) for i, noise in enumerate(noises)
+    ]
     hears = scored(lambda sound: np.abs(np.fft.rfft(sound.waveform))[1350:1380].max() > 5)
     (finding,), _ = audited(tmp_path, samples, hears, {"well": ["silence"]})
     assert "a steady tone near 2,730 Hz" in finding.title

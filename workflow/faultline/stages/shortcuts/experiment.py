@@ -1,51 +1,82 @@
-"""Propose features on some ids, and change them on others."""
+"""The experiments: features are proposed on some ids, and removed and added on others."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property, partial
-from typing import Any
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
 
 from faultline.arrays import Array
 from faultline.auditing.interventions.flips import FlipRates, InterventionResult
-from faultline.data.sounds import Sound
+from faultline.data.kinds import Sample, kind_of_sample
 from faultline.models.inference import Predict
 from faultline.parallel import batches
-from faultline.stages.shortcuts.features import Feature, association
-from faultline.stages.shortcuts.levels import IMAGE_LEVELS, SOUND_LEVELS, levels, tints
-from faultline.stages.shortcuts.lines import lines
-from faultline.stages.shortcuts.marks import marks
-from faultline.stages.shortcuts.tokens import tokens
+from faultline.stages.shortcuts.features import AnyFeature, Intervention, association
+from faultline.stages.shortcuts.proposals import SEARCHES, propose
 from faultline.stats.sampling import group_folds
 
-LEAST_IDS, MOST_CLASSES = 20, 12  # the first is for each class
-_PROPOSING, _INSPECTED, _PIXELS = 400, 800, 60_000_000
-_LEAST_ARM, _MOST_ARM = 40, 100
-_ASSOCIATED = 0.15
-Proposer = Callable[[Sequence[Any], Array], Iterator[Feature]]
+_MIN_IDS = 20  # for each class
+_MAX_CLASSES = 12
+_MAX_INSPECTED = 800
+_MIN_ASSOCIATION = 0.15
+_MIN_ARM_SIZE = 40
+_MAX_ARM_SIZE = 100
+_CALLS_PER_ARM_SIZE = 4  # a trial has two arms, and each change has a sham
+_BATCH_SIZE = 25
+_MAX_EXAMPLES = 3
 
 
 @dataclass(frozen=True)
-class Arm:
-    """One change, on the samples at `rows`. The arrays are about the changed samples."""
+class ChangedSample:
+    position: int  # in its arm
+    original: Sample
+    changed: Sample
+    sham: Sample
 
-    rows: Array
+
+@dataclass(frozen=True, kw_only=True)
+class Arm:
+    """The results of removing a feature, or of adding it. Each array has an entry a sample."""
+
+    indices: Array
     flipped: Array
     sham_flipped: Array
-    sham_said: Array
-    logits: Array
+    sham_predicted: Array
+    logits: Array  # of the changed samples
     embeddings: Array
-    examples: list[tuple[int, Any, Any, Any]]  # a position in `rows`: before, changed, and sham
+    examples: list[ChangedSample]
+
+    @staticmethod
+    def empty() -> "Arm":
+        nothing = np.empty(0, int)
+        return Arm(
+            indices=nothing,
+            flipped=nothing.astype(bool),
+            sham_flipped=nothing.astype(bool),
+            sham_predicted=nothing,
+            logits=nothing,
+            embeddings=nothing,
+            examples=[],
+        )
+
+    @property
+    def rates(self) -> FlipRates:
+        return FlipRates.of(self.flipped, self.sham_flipped)
 
 
 @dataclass(frozen=True)
-class Trial:
-    feature: Feature
-    code: int
-    has: Array  # for each inspected row
+class Hypothesis:
+    """That the model uses a feature to predict a class."""
+
+    feature: AnyFeature
+    class_index: int
+    has_feature: Array  # for each inspected sample
     association: float
+
+
+@dataclass(frozen=True)
+class Trial(Hypothesis):
     removed: Arm
     added: Arm
 
@@ -55,111 +86,134 @@ class Trial:
 
     @cached_property
     def outcome(self) -> InterventionResult:
-        return InterventionResult(
-            *(FlipRates.of(a.flipped, a.sham_flipped) for a in self.arms.values())
-        )
+        return InterventionResult(self.removed.rates, self.added.rates)
 
 
 @dataclass(frozen=True)
 class Experiments:
-    classes: list[int]  # those with enough samples
-    inspected: Array  # rows that the proposals did not see
+    classes: list[int]  # those with enough ids
+    inspected: Array  # the indices of samples that the proposals did not see
     trials: list[Trial]
 
 
-def _proposers(sample: Any) -> list[Proposer]:
-    """The most particular first."""
-    if isinstance(sample, str):
-        return [tokens]
-    if isinstance(sample, Sound):
-        return [lines, *(partial(levels, level) for level in SOUND_LEVELS)]
-    return [marks, lines, tints, *(partial(levels, level) for level in IMAGE_LEVELS)]
+@dataclass(frozen=True)
+class _Experimenter:
+    load: Callable[[int], Sample]
+    predict: Predict
+    rng: np.random.Generator
+
+    def run_arm(
+        self, indices: Array, intervene: Intervention[Sample], is_flip: Callable[[Array], Array]
+    ) -> Arm:
+        """`is_flip` says which predicted classes count as a flip."""
+        if not len(indices):
+            return Arm.empty()
+        logits = []
+        embeddings = []
+        sham_predictions = []
+        examples: list[ChangedSample] = []
+        for batch in batches(len(indices), _BATCH_SIZE):
+            originals = [self.load(index) for index in indices[batch]]
+            changed, shams = zip(*(intervene(x, self.rng) for x in originals), strict=True)
+            batch_logits, batch_embeddings = self.predict(changed)
+            sham_logits, _ = self.predict(shams)
+            logits.append(batch_logits)
+            embeddings.append(batch_embeddings)
+            sham_predictions.append(sham_logits.argmax(axis=1))
+            # The best examples are those that the change flips and the sham does not.
+            is_clear = is_flip(batch_logits.argmax(axis=1)) & ~is_flip(sham_predictions[-1])
+            for i in np.argsort(~is_clear, kind="stable")[:_MAX_EXAMPLES]:
+                examples.append(ChangedSample(batch.start + i, originals[i], changed[i], shams[i]))
+
+        all_logits = np.concatenate(logits)
+        sham_predicted = np.concatenate(sham_predictions)
+        flipped = is_flip(all_logits.argmax(axis=1))
+        sham_flipped = is_flip(sham_predicted)
+        is_clear = flipped & ~sham_flipped
+        examples.sort(key=lambda example: not is_clear[example.position])
+        return Arm(
+            indices=indices,
+            flipped=flipped,
+            sham_flipped=sham_flipped,
+            sham_predicted=sham_predicted,
+            logits=all_logits,
+            embeddings=np.concatenate(embeddings),
+            examples=examples[:_MAX_EXAMPLES],
+        )
+
+    def run_trial(
+        self, hypothesis: Hypothesis, inspected: Array, y_pred: Array, arm_size: int
+    ) -> Trial:
+        """Remove the feature from samples of the class, and add it to samples of the others."""
+        feature = hypothesis.feature
+        label = hypothesis.class_index
+        has_feature = hypothesis.has_feature
+        in_class = y_pred[inspected] == label
+        with_both = inspected[has_feature & in_class][:arm_size]
+        with_neither = inspected[~has_feature & ~in_class][:arm_size]
+        removed = self.run_arm(with_both, feature.remove, lambda predicted: predicted != label)
+        added = self.run_arm(with_neither, feature.add, lambda predicted: predicted == label)
+        return Trial(feature, label, has_feature, hypothesis.association, removed, added)
 
 
-def propose(samples: list[Any], said: Array, rng: np.random.Generator) -> Iterator[Feature]:
-    """Each is taken out before the next search, so that a border is not also found as
-    brightness."""
-    for proposer in _proposers(samples[0]):
-        for feature in list(proposer(samples, said)):
-            yield feature
-            samples = [feature.remove(one, rng)[0] if feature.has(one) else one for one in samples]
+def _sample_one_per_id(ids: Array, rng: np.random.Generator) -> Array:
+    """Indices, in random order."""
+    order = rng.permutation(len(ids))
+    _, first_of_each_id = np.unique(ids[order], return_index=True)
+    return order[np.sort(first_of_each_id)]
 
 
-def _evenly(rows: Array, said: Array, count: int) -> Array:
+def _take_balanced(indices: Array, labels: Array, n_samples: int) -> Array:
     """The classes take turns."""
-    turns = pd.Series(said[rows]).groupby(said[rows]).cumcount().to_numpy()
-    return rows[np.argsort(turns, kind="stable")[:count]]
+    turns = pd.Series(labels[indices]).groupby(labels[indices]).cumcount().to_numpy()
+    return indices[np.argsort(turns, kind="stable")[:n_samples]]
 
 
-def _arm(
-    rows: Array,
-    change: Callable[[int], tuple[Any, ...]],
-    predict: Predict,
-    flips: Callable[[Array], Array],
-) -> Arm:
-    parts, examples = [], list[tuple[int, Any, Any, Any]]()
-    for part in batches(len(rows), 25):
-        before, changed, shams = zip(*map(change, rows[part]), strict=True)
-        logits, embeddings = predict(changed)
-        other = predict(shams)[0].argmax(axis=1)
-        real, sham = flips(logits.argmax(axis=1)), flips(other)
-        parts.append((real, sham, other, logits, embeddings))
-        telling = np.argsort(~(real & ~sham), kind="stable")[:3]
-        examples += [(part.start + i, before[i], changed[i], shams[i]) for i in telling]
-    if not parts:
-        return Arm(rows, rows > 0, rows > 0, rows, rows, rows, [])
-    real, sham, other, logits, embeddings = map(np.concatenate, zip(*parts, strict=True))
-    examples.sort(key=lambda one: not real[one[0]] or sham[one[0]])
-    return Arm(rows, real, sham, other, logits, embeddings, examples[:3])
+def _form_hypotheses(
+    features: list[AnyFeature], presence: Array, y_pred: Array, classes: list[int]
+) -> list[Hypothesis]:
+    """The closest association first. `presence` has the shape (n_samples, n_features)."""
+    hypotheses = []
+    for feature, has_feature in zip(features, presence.T, strict=True):
+        for label in classes:
+            phi = association(has_feature, y_pred == label)
+            if phi >= _MIN_ASSOCIATION:
+                hypotheses.append(Hypothesis(feature, label, has_feature, phi))
+    return sorted(hypotheses, key=lambda hypothesis: -hypothesis.association)
 
 
 def run_experiments(
-    load: Callable[[int], Any], said: Array, ids: Array, predict: Predict, calls: int, seed: int
+    load: Callable[[int], Sample],
+    y_pred: Array,
+    ids: Array,
+    predict: Predict,
+    calls: int,
+    seed: int,
 ) -> Experiments:
-    """`said` is the class predicted for each sample. Each id gives one sample."""
+    """Each id gives one sample, and the model is called at most `calls` times."""
     rng = np.random.default_rng(seed)
-    order = rng.permutation(len(said))
-    rows = order[np.sort(np.unique(ids[order], return_index=True)[1])]
-    counts = pd.Series(said[rows]).value_counts()
-    classes = sorted(counts.index[counts >= LEAST_IDS][:MOST_CLASSES])
-    if not classes or len(rows) - counts.iloc[0] < LEAST_IDS:
-        return Experiments([], rows[:0], [])
-    group = np.where(np.isin(said, classes), said, -1)
-    first, proposing = load(rows[0]), group_folds(rows, 5, rng, group[rows]) % 2 == 1
-    most = (
-        min(_PROPOSING, _PIXELS // first.size) if isinstance(first, np.ndarray) else 2 * _PROPOSING
-    )
-    shown, inspected = (
-        _evenly(rows[proposing], group, most),
-        _evenly(rows[~proposing], group, _INSPECTED),
-    )
-    features = list(propose([load(row) for row in shown], group[shown], rng))
+    indices = _sample_one_per_id(ids, rng)
+    class_sizes = pd.Series(y_pred[indices]).value_counts()
+    classes = sorted(class_sizes.index[class_sizes >= _MIN_IDS][:_MAX_CLASSES])
+    if not classes or len(indices) - class_sizes.iloc[0] < _MIN_IDS:
+        return Experiments([], indices[:0], [])
+
+    labels = np.where(np.isin(y_pred, classes), y_pred, -1)  # the other classes count as one
+    is_for_proposing = group_folds(indices, 5, rng, labels[indices]) % 2 == 1  # two folds of five
+    first_sample = load(indices[0])
+    max_proposing = SEARCHES[kind_of_sample(first_sample)].max_samples(first_sample)
+    proposing = _take_balanced(indices[is_for_proposing], labels, max_proposing)
+    inspected = _take_balanced(indices[~is_for_proposing], labels, _MAX_INSPECTED)
+    features = list(propose([load(index) for index in proposing], labels[proposing], rng))
     if not features:
         return Experiments(classes, inspected, [])
-    having = np.array([[one.has(sample) for one in features] for sample in map(load, inspected)]).T
-    pairs = [
-        (feature, code, has, strength)
-        for feature, has in zip(features, having, strict=True)
-        for code in classes
-        if (strength := association(has, said[inspected] == code)) >= _ASSOCIATED
+
+    presence = [[feature.has(sample) for feature in features] for sample in map(load, inspected)]
+    hypotheses = _form_hypotheses(features, np.array(presence), y_pred[inspected], classes)
+    hypotheses = hypotheses[: calls // (_CALLS_PER_ARM_SIZE * _MIN_ARM_SIZE)]
+    arm_size = min(_MAX_ARM_SIZE, calls // (_CALLS_PER_ARM_SIZE * len(hypotheses) or 1))
+    experimenter = _Experimenter(load, predict, rng)
+    trials = [
+        experimenter.run_trial(hypothesis, inspected, y_pred, arm_size) for hypothesis in hypotheses
     ]
-    pairs = sorted(pairs, key=lambda pair: -pair[3])[: calls // (4 * _LEAST_ARM)]
-    size = min(_MOST_ARM, calls // (4 * len(pairs) or 1))
-
-    def trial(feature: Feature, code: int, has: Array, strength: float) -> Trial:
-        inside = said[inspected] == code
-        arms = (
-            _arm(
-                inspected[among][:size],
-                lambda row, how=how: (sample := load(row), *how(sample, rng)),  # type: ignore[misc]
-                predict,
-                partial(flips, code),
-            )
-            for among, how, flips in (
-                (has & inside, feature.remove, np.not_equal),
-                (~has & ~inside, feature.add, np.equal),
-            )
-        )
-        return Trial(feature, code, has, strength, *arms)
-
-    return Experiments(classes, inspected, [trial(*pair) for pair in pairs])
+    return Experiments(classes, inspected, trials)

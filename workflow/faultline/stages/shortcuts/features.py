@@ -1,43 +1,63 @@
-"""What a proposed feature can do, and how it goes with a class."""
+"""A feature that may be a shortcut, and how closely it goes with a class."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Generic, NamedTuple, TypeAlias
 
 import numpy as np
 
 from faultline.arrays import Array
+from faultline.data.kinds import SampleT
 
-LEAST_SHOWING = 8  # samples with a feature, before it is proposed
-# Takes a sample, and gives it changed and with a sham change of the same size.
-Intervention = Callable[[Any, np.random.Generator], tuple[Any, Any]]
+MIN_SUPPORT = 8  # samples with a feature, before it is proposed
+
+# Takes a sample, and returns it changed, and with a sham change of the same size.
+Intervention: TypeAlias = Callable[[SampleT, np.random.Generator], tuple[SampleT, SampleT]]
 
 
-@dataclass(frozen=True)
-class Feature:
+@dataclass(frozen=True, eq=False)
+class Feature(Generic[SampleT]):
     name: str  # it can follow "The model relies on"
     kind: str
-    has: Callable[[Any], bool]
-    add: Intervention
-    remove: Intervention
-    terms: tuple[str, ...] = ()  # beside its kind, the words by which an owner may expect it
+    has: Callable[[SampleT], bool]
+    add: Intervention[SampleT]
+    remove: Intervention[SampleT]
+    terms: tuple[str, ...] = ()  # beside its kind, the words by which a user may expect it
 
 
-def correlation(both: Any, having: Any, members: Any, total: int) -> Array:
-    """The phi coefficient, from the counts of those with a feature, of a class, and of both."""
-    spread = np.sqrt(1.0 * having * (total - having) * members * (total - members))
-    return (1.0 * total * both - having * members) / np.maximum(spread, 1e-9)
+AnyFeature: TypeAlias = Feature[Any]
 
 
-def association(has: Array, inside: Array) -> float:
-    return float(correlation(np.sum(has & inside), has.sum(), inside.sum(), len(has)))
+class Cut(NamedTuple):
+    threshold: float
+    association: float
 
 
-def best_cut(values: Array, inside: Array) -> tuple[float, float]:
-    """The value above which samples go best with a class, and that association."""
+def class_masks(y_pred: Array) -> Iterator[Array]:
+    """For each predicted class, which samples are in it."""
+    return (y_pred == label for label in np.unique(y_pred))
+
+
+def phi_coefficient(n_both: Array, n_feature: Array, n_class: int, n_samples: int) -> Array:
+    """From the numbers of samples with a feature, in a class, and both."""
+    variance = 1.0 * n_feature * (n_samples - n_feature) * n_class * (n_samples - n_class)
+    covariance = 1.0 * n_samples * n_both - n_feature * n_class
+    return covariance / np.maximum(np.sqrt(variance), 1e-9)
+
+
+def association(has_feature: Array, in_class: Array) -> float:
+    n_both = (has_feature & in_class).sum()
+    return float(phi_coefficient(n_both, has_feature.sum(), in_class.sum(), len(in_class)))
+
+
+def best_cut(values: Array, in_class: Array) -> Cut:
+    """The value above which samples go best with a class."""
     order = np.argsort(-values, kind="stable")
-    ranked, having = values[order], np.arange(1, len(values))
-    found = correlation(np.cumsum(inside[order])[:-1], having, inside.sum(), len(values))
-    found[(ranked[:-1] == ranked[1:]) | (having < LEAST_SHOWING)] = 0
-    best = int(found.argmax())
-    return float(ranked[best : best + 2].mean()), float(found[best])
+    descending = values[order]
+    n_above = np.arange(1, len(values))
+    n_both = np.cumsum(in_class[order])[:-1]
+    phi = phi_coefficient(n_both, n_above, in_class.sum(), len(values))
+    is_tie = descending[:-1] == descending[1:]
+    phi[is_tie | (n_above < MIN_SUPPORT)] = 0
+    best = int(phi.argmax())
+    return Cut(float(descending[best : best + 2].mean()), float(phi[best]))

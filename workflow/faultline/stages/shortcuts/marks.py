@@ -1,221 +1,324 @@
-"""Marks that recur almost exactly: a stamp, burnt-in text, a border, a painted background."""
+"""Marks that recur almost exactly: a stamp, burnt-in text, a border, a painted background.
+
+A mark is a template, which is grown from a recurring pattern and found again by normalised
+cross-correlation. A distance here is 1 less that correlation.
+"""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 import scipy
 
 from faultline.arrays import Array
 from faultline.auditing.interventions.pixels import change_with_sham, inpaint
-from faultline.stages.shortcuts.features import LEAST_SHOWING, Feature, association
-from faultline.stages.shortcuts.recurrence import LEAST_ASSOCIATION, Seed, seeds
+from faultline.stages.shortcuts.features import MIN_SUPPORT, Feature, association
+from faultline.stages.shortcuts.recurrence import MIN_ASSOCIATION, Occurrences, Seed, find_seeds
 
-_ALIGNED, _TRIES, _MOST = 24, 120, 4
-_STANDS_OUT, _STEADY = 20, 0.3  # in grey levels, and as a share of that
-_WORST_MATCH = 0.5  # 1 less the correlation
-_SAME_ALONG, _GAP = 0.6, 0.08
+_MAX_MARKS = 4
+_MAX_SEEDS_TRIED = 120
+_MAX_ALIGNED = 24  # images that a template is made from
+_N_SCREENED = 9  # images on each side of the first, quick test
+_MIN_CONTRAST = 20  # in grey levels
+_MAX_VARIATION = 0.3  # as a share of the contrast
+_MAX_DISTANCE = 0.5
+_DISTANCE_GAP = 0.08  # between the images that have a mark and those that do not
+_PLAIN_CORRELATION = 0.6  # of an edge or a bar with itself, a little further along
 _SQUARE = np.ones((3, 3), bool)
 
 
-def _grown(mask: Array, steps: int) -> Array:
+def _dilate(mask: Array, steps: int) -> Array:
     return scipy.ndimage.binary_dilation(mask, _SQUARE, steps)
+
+
+def _crop(image: Array, corner: Array, size: Array) -> Array:
+    """Beyond the image, its edge goes on."""
+    rows = np.arange(corner[0], corner[0] + size[0]).clip(0, image.shape[0] - 1)
+    columns = np.arange(corner[1], corner[1] + size[1]).clip(0, image.shape[1] - 1)
+    return image[rows[:, None], columns]
+
+
+class _Match(NamedTuple):
+    distance: float
+    corner: Array
+
+
+@dataclass(frozen=True)
+class _Matcher:
+    """Normalised cross-correlation with a template, within one window of an image."""
+
+    corner: Array  # of the window
+    size: Array
+    template_shape: tuple[int, ...]
+    fft_shape: tuple[int, ...]
+    # The spectra of the template, with mean 0 and length 1, and of the pixels that are compared.
+    kernels: Array
+    n_pixels: int
+
+    def __call__(self, image: Array) -> _Match:
+        grey = _crop(image, self.corner, self.size).mean(axis=2, dtype=np.float64)
+        spectra = scipy.fft.rfft2(np.stack([grey, grey**2]), self.fft_shape)
+        sums = scipy.fft.irfft2(spectra[[0, 0, 1]] * self.kernels[[0, 1, 1]], self.fft_shape)
+        n_rows, n_columns = self.size - self.template_shape + 1
+        products, totals, squares = sums[:, :n_rows, :n_columns]
+        spread = np.sqrt(np.maximum(squares - totals**2 / self.n_pixels, self.n_pixels))
+        correlations = products / spread
+        offset = np.unravel_index(correlations.argmax(), correlations.shape)
+        return _Match(1 - float(correlations.max()), self.corner + offset)
 
 
 @dataclass(frozen=True)
 class Mark:
-    values: Array  # with some of the usual surroundings
+    pixels: Array  # with some of the usual surroundings
     mask: Array
-    corners: Array  # where its top left corner was seen
-    shape: tuple[int, ...]  # of the images
+    corners: Array  # (n_images, 2): where its top left corner was seen
+    image_shape: tuple[int, ...]
 
     @cached_property
     def moves(self) -> bool:
         return bool(np.ptp(self.corners, axis=0).any())
 
     @cached_property
-    def _searched(self) -> tuple[Array, Array]:
-        """The start and the size of the part of an image where it may lie."""
-        slack = np.ptp(self.corners, axis=0) // 4 + 2 * self.moves
-        return self.corners.min(axis=0) - slack, np.ptp(
-            self.corners, axis=0
-        ) + 2 * slack + self.mask.shape
+    def match(self) -> _Matcher:
+        """Finds the best match in an image, near where the mark was seen."""
+        travel = np.ptp(self.corners, axis=0)
+        margin = travel // 4 + (2 if self.moves else 0)
+        size = travel + 2 * margin + self.mask.shape
+        compared = _dilate(self.mask, 2)
+        grey = self.pixels.mean(axis=2, dtype=np.float64)
+        centred = (grey - grey[compared].mean()) * compared
+        template = centred / (np.linalg.norm(centred) + 1e-9)
+        fft_shape = tuple(scipy.fft.next_fast_len(side, True) for side in size)
+        return _Matcher(
+            corner=self.corners.min(axis=0) - margin,
+            size=size,
+            template_shape=self.mask.shape,
+            fft_shape=fft_shape,
+            kernels=scipy.fft.rfft2(np.stack([template, compared]), fft_shape).conj(),
+            n_pixels=compared.sum(),
+        )
 
-    @cached_property
-    def _kernels(self) -> tuple[Array, Array, int]:
-        """The spectra of the mark, with mean 0 and length 1, and of the pixels that it is compared
-        on. Last comes their number."""
-        region, grey = _grown(self.mask, 2), self.values.mean(axis=2, dtype=np.float64)
-        centred = (grey - grey[region].mean()) * region
-        both = np.stack([centred / (np.linalg.norm(centred) + 1e-9), region])
-        shape = [scipy.fft.next_fast_len(side, True) for side in self._searched[1]]
-        return scipy.fft.rfft2(both, shape).conj(), np.array(shape), region.sum()
-
-    def match(self, image: Array) -> tuple[float, Array]:
-        """1 less the best correlation near where it was seen, and that place."""
-        (start, size), (kernels, shape, count) = self._searched, self._kernels
-        grey = _window(image, start, size).mean(axis=2, dtype=np.float64)
-        spectra = scipy.fft.rfft2(np.stack([grey, grey**2]), tuple(shape))
-        sums = scipy.fft.irfft2(spectra[[0, 0, 1]] * kernels[[0, 1, 1]], tuple(shape))
-        rows, columns = size - self.mask.shape + 1
-        product, total, squares = sums[:, :rows, :columns]
-        found = product / np.sqrt(np.maximum(squares - total**2 / count, count))
-        return 1 - float(found.max()), start + np.unravel_index(found.argmax(), found.shape)
+    def match_all(self, images: Sequence[Array]) -> tuple[Array, Array]:
+        """Each image's distance, and the corner of its best match."""
+        matches = [self.match(image) for image in images]
+        distances = np.array([match.distance for match in matches])
+        return distances, np.array([match.corner for match in matches])
 
     def is_plain(self) -> bool:
         """Whether it is only an edge or a bar, which looks the same a little further along."""
-        step, region = max(min(self.mask.shape) // 5, 2), _grown(self.mask, 1)
-        grey, size = self.values.mean(axis=2), np.array(self.mask.shape)
-        ways = ((0, 1), (1, 0), (1, 1), (1, -1))
-        moved = [_window(grey, step * np.array(way), size)[region] for way in ways]
+        step = max(min(self.mask.shape) // 5, 2)
+        compared = _dilate(self.mask, 1)
+        grey = self.pixels.mean(axis=2)
+        size = np.array(self.mask.shape)
+        directions = np.array([(0, 1), (1, 0), (1, 1), (1, -1)])
+        shifted = [_crop(grey, step * direction, size)[compared] for direction in directions]
         with np.errstate(all="ignore"):
-            return bool(np.any(np.corrcoef([grey[region], *moved])[0, 1:] > _SAME_ALONG))
+            correlations = np.corrcoef([grey[compared], *shifted])[0, 1:]
+            return bool(np.any(correlations > _PLAIN_CORRELATION))
 
-    def placed(self, corner: Array) -> tuple[Array, Array]:
-        """Its values and its mask, as large as an image."""
-        size, padded = np.array(self.shape[:2]), np.pad(self.mask, 1)
-        return _window(self.values, -corner, size), _window(padded, 1 - corner, size)
+    def is_at_the_edge(self) -> bool:
+        corner = self.corners[0]
+        return 0 in corner or bool(np.any(corner + self.mask.shape == self.image_shape[:2]))
 
-    def added(self, image: Array, rng: np.random.Generator) -> tuple[Array, Array]:
-        values, mask = self.placed(rng.choice(self.corners))
-        return change_with_sham(image, mask, lambda own: np.where(mask[..., None], values, own))
+    def pixels_at(self, corner: Array) -> Array:
+        """As large as an image."""
+        return _crop(self.pixels, -corner, np.array(self.image_shape[:2]))
 
-    def removed(self, image: Array, _: np.random.Generator) -> tuple[Array, Array]:
-        mask = self.placed(self.match(image)[1])[1]
-        mask = rimmed if (rimmed := _grown(mask, 1)).mean() < 0.25 else mask
-        return change_with_sham(image, mask, lambda own: inpaint(own, mask))
+    def mask_at(self, corner: Array) -> Array:
+        """As large as an image."""
+        return _crop(np.pad(self.mask, 1), 1 - corner, np.array(self.image_shape[:2]))
 
-    def described(self) -> tuple[str, str]:
+    def add(self, image: Array, rng: np.random.Generator) -> tuple[Array, Array]:
+        corner = rng.choice(self.corners)
+        pixels = self.pixels_at(corner)
+        mask = self.mask_at(corner)
+        return change_with_sham(image, mask, lambda base: np.where(mask[..., None], pixels, base))
+
+    def remove(self, image: Array, _: np.random.Generator) -> tuple[Array, Array]:
+        mask = self.mask_at(self.match(image).corner)
+        with_rim = _dilate(mask, 1)
+        if with_rim.mean() < 0.25:
+            mask = with_rim
+        return change_with_sham(image, mask, lambda base: inpaint(base, mask))
+
+    def describe(self) -> tuple[str, str]:
         """Its name and its kind."""
-        values, mask = self.placed(np.median(self.corners, axis=0).astype(int))
-        tone = "bright" if values[mask].mean() > inpaint(values, mask)[mask].mean() else "dark"
-        places = np.argwhere(mask) / mask.shape
-        if np.ptp(places, axis=0).min() > 0.8:
-            if (np.minimum(places, 1 - places).min(axis=1) < 0.15).mean() > 0.95:
+        corner = np.median(self.corners, axis=0).astype(int)
+        pixels = self.pixels_at(corner)
+        mask = self.mask_at(corner)
+        tone = "bright" if pixels[mask].mean() > inpaint(pixels, mask)[mask].mean() else "dark"
+        positions = np.argwhere(mask) / mask.shape
+        spans_the_image = np.ptp(positions, axis=0).min() > 0.8
+        if spans_the_image:
+            to_edge = np.minimum(positions, 1 - positions).min(axis=1)
+            if (to_edge < 0.15).mean() > 0.95:
                 return f"a {tone} border", "border"
             return "a pattern in the background", "background"
-        down, across = np.minimum(3 * places.mean(axis=0), 2).astype(int)
-        where = f"{('top', '', 'bottom')[down]} {('left', '', 'right')[across]}".strip() or "centre"
-        return (
-            f"a {tone} mark {'that moves about near' if self.moves else 'at'} the {where}",
-            "mark",
-        )
+        row, column = np.minimum(3 * positions.mean(axis=0), 2).astype(int)
+        vertical = ("top", "", "bottom")[row]
+        horizontal = ("left", "", "right")[column]
+        place = f"{vertical} {horizontal}".strip() or "centre"
+        preposition = "that moves about near" if self.moves else "at"
+        return f"a {tone} mark {preposition} the {place}", "mark"
+
+    def as_feature(self, max_distance: float) -> Feature[Array]:
+        def has(image: Array) -> bool:
+            return self.match(image).distance <= max_distance
+
+        name, kind = self.describe()
+        return Feature(name, kind, has, self.add, self.remove)
 
 
-def _window(image: Array, start: Array, size: Array) -> Array:
-    """Beyond the image, its edge goes on."""
-    rows, columns = (
-        np.arange(a, a + n).clip(0, most - 1)
-        for a, n, most in zip(start, size, image.shape, strict=False)
-    )
-    return image[rows[:, None], columns]
+def _flat_level(pixels: Array) -> int | None:
+    """The grey level of more than a quarter of the pixels, if there is one."""
+    counts = np.bincount(pixels.astype(int).ravel())
+    return int(counts.argmax()) if counts.max() > 0.25 * pixels.size else None
 
 
-def _ground(pixels: Array) -> int | None:
-    """The level of a quarter of them or more."""
-    levels = np.bincount(pixels.astype(int).ravel())
-    return int(levels.argmax()) if levels.max() > 0.25 * pixels.size else None
+def _background_levels(marked: Array, unmarked: Array) -> list[int]:
+    """A bare background is no mark. Where both sides have one, its level is tried as a feature."""
+    levels = [_flat_level(unmarked)]
+    if np.mean([_flat_level(crop) is not None for crop in unmarked]) > 0.5:
+        levels.append(_flat_level(marked))
+    return [level for level in levels if level is not None]
 
 
-def _mark_at(seed: Seed, images: Sequence[Array], others: Array) -> Mark | None:
-    """What the images have in common around the seed, and the `others` do not have there."""
-    spots, counts = np.unique(seed.places, axis=0, return_counts=True)
-    if counts.max() > len(seed.places) / 2:  # it stays put, and the rest is chance
-        there = (seed.places == spots[counts.argmax()]).all(axis=1)
-        seed = Seed(seed.images[there], seed.places[there], seed.reach)
-    shape, places = images[0].shape, seed.places[:_ALIGNED]
-    size, corners = np.array(shape[:2]), np.zeros_like(places)
-    if np.ptp(places, axis=0).any():
-        corners, size = places - (size // 3), size // 3 * 2 + 1
-    own, usual = (
-        np.array([_window(images[i], at, size) for i, at in zip(side, corners, strict=False)])
-        for side in (seed.images, others)
-    )
-    values, background = np.median(own, axis=0), np.median(usual, axis=0)
-    contrast = np.abs(values - background).max(axis=2)
-    wobble = np.quantile(np.abs(own - values).max(axis=3), 0.75, axis=0)
-    steady = (contrast >= _STANDS_OUT) & (wobble <= _STEADY * contrast)
-    # Bare ground is no mark. Where both sides have one, its level is tried as a background.
-    grounds = [_ground(usual)]
-    if np.mean([_ground(one) is not None for one in usual]) > 0.5:
-        grounds.append(_ground(own))
-    for level in (level for level in grounds if level is not None):
-        steady &= np.abs(values - level).max(axis=2) >= _STANDS_OUT
-    parts = scipy.ndimage.label(_grown(steady, max(1, min(shape[:2]) // 40)), _SQUARE)[0]
-    near = _window(parts, places[0] - corners[0] - seed.reach, np.full(2, 2 * seed.reach + 1))
-    if (mask := steady & np.isin(parts, near[near > 0])).sum() < 4:
+def _without_strays(occurrences: Occurrences) -> Occurrences:
+    """If most lie at one spot, the mark stays put, and the rest are chance."""
+    centres = occurrences.centres
+    spots, counts = np.unique(centres, axis=0, return_counts=True)
+    if counts.max() <= len(centres) / 2:
+        return occurrences
+    at_spot = (centres == spots[counts.argmax()]).all(axis=1)
+    return Occurrences(occurrences.image_indices[at_spot], centres[at_spot], occurrences.radius)
+
+
+def _fit_mark(occurrences: Occurrences, images: Sequence[Array], others: Array) -> Mark | None:
+    """What the images have in common around a pattern, and the `others` do not have there."""
+    occurrences = _without_strays(occurrences)
+    image_shape = images[0].shape
+    centres = occurrences.centres[:_MAX_ALIGNED]
+    size = np.array(image_shape[:2])
+    corners = np.zeros_like(centres)
+    if np.ptp(centres, axis=0).any():  # it moves, so the images are aligned on it
+        corners = centres - size // 3
+        size = size // 3 * 2 + 1
+
+    def crops(indices: Array) -> Array:
+        pairs = zip(indices, corners, strict=False)
+        return np.array([_crop(images[index], corner, size) for index, corner in pairs])
+
+    marked = crops(occurrences.image_indices)
+    unmarked = crops(others)
+    pixels = np.median(marked, axis=0)
+    contrast = np.abs(pixels - np.median(unmarked, axis=0)).max(axis=2)
+    variation = np.quantile(np.abs(marked - pixels).max(axis=3), 0.75, axis=0)
+    is_steady = (contrast >= _MIN_CONTRAST) & (variation <= _MAX_VARIATION * contrast)
+    for level in _background_levels(marked, unmarked):
+        is_steady &= np.abs(pixels - level).max(axis=2) >= _MIN_CONTRAST
+
+    # Of the steady pixels, only those that connect to the pattern are kept.
+    bridged = _dilate(is_steady, max(1, min(image_shape[:2]) // 40))
+    components, _ = scipy.ndimage.label(bridged, _SQUARE)
+    radius = occurrences.radius
+    at_pattern = _crop(components, centres[0] - corners[0] - radius, np.full(2, 2 * radius + 1))
+    mask = is_steady & np.isin(components, at_pattern[at_pattern > 0])
+    if mask.sum() < 4:
         return None
-    # Soft edges vary with the place, and still belong to it.
-    mask |= _grown(mask, 1) & (contrast >= np.median(contrast[mask]) / 2) & (wobble <= contrast / 2)
-    (box,) = scipy.ndimage.find_objects(_grown(mask, 2).astype(int))
-    return Mark(values[box], mask[box], corners + np.array([side.start for side in box]), shape)
+    # Soft edges vary with the position, and still belong to the mark.
+    is_soft_edge = (contrast >= np.median(contrast[mask]) / 2) & (variation <= contrast / 2)
+    mask |= _dilate(mask, 1) & is_soft_edge
+    (box,) = scipy.ndimage.find_objects(_dilate(mask, 2).astype(int))
+    box_corner = np.array([side.start for side in box])
+    return Mark(pixels[box], mask[box], corners + box_corner, image_shape)
 
 
-def _clear_cut(distances: Array, least: int) -> float | None:
+def _passes_screening(mark: Mark, images: Sequence[Array], marked: Array, others: Array) -> bool:
+    """A quick test, on a few images. An edge or a bar counts only as a fixed border."""
+    may_be_border = mark.is_at_the_edge() and not mark.moves
+    if not may_be_border and mark.is_plain():
+        return False
+
+    def median_distance(indices: Array) -> float:
+        return float(np.median([mark.match(images[i]).distance for i in indices[:_N_SCREENED]]))
+
+    inside = median_distance(marked)
+    return inside <= _MAX_DISTANCE and median_distance(others) >= 2 * inside + 2 * _DISTANCE_GAP
+
+
+def _separating_distance(distances: Array, min_support: int) -> float | None:
     """A distance that few images lie near. What is part of the subject has no such gap."""
-    for bar in np.geomspace(0.01, _WORST_MATCH, 24):
-        showing, beyond = distances[distances <= bar], 1.15 * bar + _GAP
-        near = np.sum(distances <= beyond) - len(showing)
-        if len(showing) >= least and near <= 0.1 * len(showing):
-            return float(beyond - _GAP / 2)
+    for gap_start in np.geomspace(0.01, _MAX_DISTANCE, 24):
+        gap_end = 1.15 * gap_start + _DISTANCE_GAP
+        n_matching = np.sum(distances <= gap_start)
+        n_in_gap = np.sum(distances <= gap_end) - n_matching
+        if n_matching >= min_support and n_in_gap <= 0.1 * n_matching:
+            return float(gap_end - _DISTANCE_GAP / 2)
     return None
 
 
-def _stands_out(mark: Mark, own: list[Array], others: list[Array]) -> bool:
-    """A first look, on a few images."""
-    at_the_edge = 0 in mark.corners[0] or np.any(
-        mark.corners[0] + mark.mask.shape == mark.shape[:2]
-    )
-    if (mark.moves or not at_the_edge) and mark.is_plain():
-        return False
-    inside, outside = (np.median([mark.match(one)[0] for one in side]) for side in (own, others))
-    return bool(inside <= _WORST_MATCH and outside >= 2 * inside + 2 * _GAP)
+@dataclass(frozen=True)
+class _ConfirmedMark:
+    mark: Mark
+    max_distance: float
+    masks: dict[int, Array]  # where it lies, in each image that has it
 
 
-def _feature(mark: Mark, bar: float) -> Feature:
-    return Feature(
-        *mark.described(), lambda image: mark.match(image)[0] <= bar, mark.added, mark.removed
-    )
+def _grow_mark(seed: Seed, images: Sequence[Array], y_pred: Array) -> _ConfirmedMark | None:
+    """The mark around a pattern, if it clearly sets apart some images and goes with the class."""
+    marked = seed.occurrences.image_indices
+    in_class = y_pred == seed.class_index
+    others = np.setdiff1d(np.flatnonzero(~in_class), marked)
+    if len(others) < MIN_SUPPORT:
+        return None
+    mark = _fit_mark(seed.occurrences, images, others)
+    if mark is None or not _passes_screening(mark, images, marked, others):
+        return None
+
+    distances, corners = mark.match_all(images)
+    close = np.flatnonzero(distances <= np.median(distances[others]) / 3)
+    if mark.moves and len(close) >= MIN_SUPPORT:  # it is fitted again, on its best matches
+        close = close[np.argsort(distances[close], kind="stable")]
+        centres = corners[close] + np.array(mark.mask.shape) // 2
+        radius = min(mark.mask.shape) // 2
+        mark = _fit_mark(Occurrences(close, centres, radius), images, others) or mark
+        distances, corners = mark.match_all(images)
+
+    max_distance = _separating_distance(distances, max(MIN_SUPPORT, len(marked) * 3 // 4))
+    if max_distance is None:
+        return None
+    has_mark = distances <= max_distance
+    if association(has_mark, in_class) < MIN_ASSOCIATION:
+        return None
+    masks = {index: mark.mask_at(corners[index]) for index in np.flatnonzero(has_mark).tolist()}
+    return _ConfirmedMark(mark, max_distance, masks)
 
 
-def _refined(mark: Mark, images: Sequence[Array], others: Array) -> tuple[Mark, Array, Array]:
-    """From the images that it fits best. With it come all images' distances and corners."""
-    distances, corners = map(np.array, zip(*map(mark.match, images), strict=True))
-    fitting = np.flatnonzero(distances <= np.median(distances[others]) / 3)
-    if mark.moves and len(fitting) >= LEAST_SHOWING:
-        fitting = fitting[np.argsort(distances[fitting], kind="stable")]
-        centres = corners[fitting] + np.array(mark.mask.shape) // 2
-        mark = _mark_at(Seed(fitting, centres, min(mark.mask.shape) // 2), images, others) or mark
-        distances, corners = map(np.array, zip(*map(mark.match, images), strict=True))
-    return mark, distances, corners
-
-
-def marks(images: Sequence[Array], said: Array) -> Iterator[Feature]:
-    tried, found = np.zeros((len(images), *images[0].shape[:2]), bool), 0
-    claimed = tried.copy()
-    ranked = sorted(seeds(images, said), key=lambda one: -one[0])
-    fresh = (one for one in ranked if tried[(one[2].images, *one[2].places.T)].mean() < 0.5)
-    for _, (_, code, seed) in zip(range(_TRIES), fresh, strict=False):
-        for index, (y, x) in zip(seed.images, seed.places, strict=True):
-            tried[index, max(y - 1, 0) : y + 2, max(x - 1, 0) : x + 2] = True
-        others = np.setdiff1d(np.flatnonzero(said != code), seed.images)
-        if len(others) < LEAST_SHOWING or not (mark := _mark_at(seed, images, others)):
+def propose_marks(images: Sequence[Array], y_pred: Array) -> Iterator[Feature[Array]]:
+    is_explored = np.zeros((len(images), *images[0].shape[:2]), bool)
+    is_claimed = is_explored.copy()  # by an earlier mark
+    n_tried = 0
+    n_marks = 0
+    for seed in find_seeds(images, y_pred):
+        if n_tried == _MAX_SEEDS_TRIED or n_marks == _MAX_MARKS:
+            return
+        indices = seed.occurrences.image_indices
+        rows, columns = seed.occurrences.centres.T
+        if is_explored[indices, rows, columns].mean() >= 0.5:
             continue
-        if not _stands_out(
-            mark, *([images[i] for i in side[:9]] for side in (seed.images, others))
-        ):
+        n_tried += 1
+        for index, y, x in zip(indices, rows, columns, strict=True):
+            is_explored[index, max(y - 1, 0) : y + 2, max(x - 1, 0) : x + 2] = True
+
+        confirmed = _grow_mark(seed, images, y_pred)
+        if confirmed is None:
             continue
-        mark, distances, corners = _refined(mark, images, others)
-        bar = _clear_cut(distances, max(LEAST_SHOWING, len(seed.images) * 3 // 4))
-        if not bar or association(distances <= bar, said == code) < LEAST_ASSOCIATION:
-            continue
-        masks = {i: mark.placed(corners[i])[1] for i in np.flatnonzero(distances <= bar)}
-        known = np.mean([claimed[index][mask].any() for index, mask in masks.items()]) > 0.5
-        for index, mask in masks.items():
-            claimed[index] |= mask
-            tried[index] |= _grown(mask, 4 * seed.reach)
-        if not known:
-            yield _feature(mark, bar)
-            if (found := found + 1) == _MOST:
-                return
+        overlaps = [is_claimed[index][mask].any() for index, mask in confirmed.masks.items()]
+        for index, mask in confirmed.masks.items():
+            is_claimed[index] |= mask
+            is_explored[index] |= _dilate(mask, 4 * seed.occurrences.radius)
+        if np.mean(overlaps) <= 0.5:
+            n_marks += 1
+            yield confirmed.mark.as_feature(confirmed.max_distance)

@@ -1,76 +1,109 @@
-"""Small patterns of light and dark that recur exactly, and mostly in one class's images."""
+"""Small patterns of light and dark that recur exactly, and mostly in one class's images.
+
+The search for marks starts from them.
+"""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 import scipy
 
 from faultline.arrays import Array
-from faultline.stages.shortcuts.features import LEAST_SHOWING, correlation
+from faultline.stages.shortcuts.features import MIN_SUPPORT, phi_coefficient
 
-REACH = 3  # a pattern is 7 × 7 points, which fit one whole number
-_CONTRAST, _MOST_PLACES, LEAST_ASSOCIATION, _SEEDS = 40, 3000, 0.2, 400
-_STEPS = np.arange(-REACH, REACH + 1)
-_BITS = 1 << np.arange(len(_STEPS) ** 2, dtype=np.int64)
+MIN_ASSOCIATION = 0.2
+_RADIUS = 3  # a pattern is 7 × 7 points, whose bits fit one integer
+_MIN_CONTRAST = 40
+_MAX_PATTERNS = 3000  # in an image
+_MAX_SEEDS = 400  # for a class, at one stride
+_OFFSETS = np.arange(-_RADIUS, _RADIUS + 1)
+_BITS = 1 << np.arange(len(_OFFSETS) ** 2, dtype=np.int64)
 
 
 @dataclass(frozen=True)
-class Seed:
+class Occurrences:
     """Where one pattern was seen."""
 
-    images: Array
-    places: Array  # (images, 2)
-    reach: int
+    image_indices: Array
+    centres: Array  # (n_images, 2): the row and the column
+    radius: int
 
 
-def _patterns(grey: Array, stride: int) -> tuple[Array, Array]:
-    """Those of high contrast, and their places as positions in the flattened image."""
-    reach, smooth = REACH * stride, scipy.ndimage.uniform_filter(grey, stride)
-    low, high = (
-        extreme(smooth, 2 * reach + 1)
-        for extreme in (scipy.ndimage.minimum_filter, scipy.ndimage.maximum_filter)
-    )
-    contrast = (high - low).ravel()
-    places = np.flatnonzero(contrast >= _CONTRAST)
-    places = np.sort(places[np.argsort(-contrast[places], kind="stable")[:_MOST_PLACES]])
-    padded, (y, x) = np.pad(smooth, reach, "edge"), np.divmod(places, grey.shape[1])
-    offsets = (stride * (_STEPS[:, None] * padded.shape[1] + _STEPS)).ravel()
-    points = padded.ravel()[((y + reach) * padded.shape[1] + x + reach)[:, None] + offsets]
-    return (points > ((low + high) / 2).ravel()[places, None]) @ _BITS, places
+class Seed(NamedTuple):
+    score: float  # how well the pattern goes with the class
+    class_index: int
+    occurrences: Occurrences
 
 
-def _sightings(images: Sequence[Array], stride: int) -> tuple[Array, Array, Array]:
-    """Each one's key, image and place. A pattern counts at its place, and anywhere if it is the
-    only one of its kind in the image."""
-    found = []
+def _binary_patterns(grey: Array, stride: int) -> tuple[Array, Array]:
+    """The codes of the patterns of high contrast, and their centres in the flattened image."""
+    radius = _RADIUS * stride
+    smooth = scipy.ndimage.uniform_filter(grey, stride)
+    darkest = scipy.ndimage.minimum_filter(smooth, 2 * radius + 1)
+    lightest = scipy.ndimage.maximum_filter(smooth, 2 * radius + 1)
+    contrast = (lightest - darkest).ravel()
+    centres = np.flatnonzero(contrast >= _MIN_CONTRAST)
+    centres = np.sort(centres[np.argsort(-contrast[centres], kind="stable")[:_MAX_PATTERNS]])
+
+    padded = np.pad(smooth, radius, "edge")
+    padded_width = padded.shape[1]
+    y, x = np.divmod(centres, grey.shape[1])
+    padded_centres = (y + radius) * padded_width + x + radius
+    offsets = (stride * (_OFFSETS[:, None] * padded_width + _OFFSETS)).ravel()
+    points = padded.ravel()[padded_centres[:, None] + offsets]
+    midtones = ((darkest + lightest) / 2).ravel()[centres, None]
+    return (points > midtones) @ _BITS, centres
+
+
+def _index_patterns(images: Sequence[Array], stride: int) -> tuple[Array, Array, Array]:
+    """The key, image and centre of every pattern, sorted by the key.
+
+    A pattern gets a key for its position. If it is the only one of its kind in the image, it gets
+    a second key, which holds anywhere.
+    """
+    keys = []
+    image_indices = []
+    all_centres = []
     for index, image in enumerate(images):
-        codes, places = _patterns(image.mean(axis=2), stride)
-        lone, first, counts = np.unique(codes, return_index=True, return_counts=True)
-        keys = np.append(codes * 1_000_003 + places + 1, -lone[counts == 1])  # it may wrap round
-        found.append(
-            (keys, np.full(len(keys), index), np.append(places, places[first[counts == 1]]))
-        )
-    keys, owners, places = map(np.concatenate, zip(*found, strict=True))
-    return keys, owners, places
+        codes, centres = _binary_patterns(image.mean(axis=2), stride)
+        distinct, first, counts = np.unique(codes, return_index=True, return_counts=True)
+        is_single = counts == 1
+        keys += [codes * 1_000_003 + centres + 1, -distinct[is_single]]  # it may overflow
+        all_centres += [centres, centres[first[is_single]]]
+        image_indices.append(np.full(len(codes) + is_single.sum(), index))
+    all_keys = np.concatenate(keys)
+    order = np.argsort(all_keys, kind="stable")
+    return all_keys[order], np.concatenate(image_indices)[order], np.concatenate(all_centres)[order]
 
 
-def seeds(images: Sequence[Array], said: Array) -> Iterator[tuple[float, int, Seed]]:
-    """Each after how well it goes with a class, and that class."""
+def _seeds_at_stride(images: Sequence[Array], y_pred: Array, stride: int) -> Iterator[Seed]:
+    keys, image_indices, centres = _index_patterns(images, stride)
+    if not len(keys):
+        return
+    _, starts, counts = np.unique(keys, return_index=True, return_counts=True)
+    for label in np.unique(y_pred):
+        in_class = y_pred == label
+        n_both = np.add.reduceat(in_class[image_indices].astype(int), starts)
+        scores = phi_coefficient(n_both, counts, in_class.sum(), len(y_pred))
+        scores *= n_both >= MIN_SUPPORT
+        # A mark never turns up by chance, and the subject's own shapes do.
+        scores *= np.maximum(counts - n_both, 1) ** -0.05
+        for pattern in np.argsort(-scores, kind="stable")[:_MAX_SEEDS]:
+            if scores[pattern] < MIN_ASSOCIATION:
+                break
+            span = slice(starts[pattern], starts[pattern] + counts[pattern])
+            coordinates = np.column_stack(np.divmod(centres[span], images[0].shape[1]))
+            occurrences = Occurrences(image_indices[span], coordinates, _RADIUS * stride)
+            yield Seed(scores[pattern], label, occurrences)
+
+
+def find_seeds(images: Sequence[Array], y_pred: Array) -> list[Seed]:
+    """At up to three scales, the best first."""
     side = min(images[0].shape[:2])
-    for stride in (one for one in (1, 2, 4) if one == 1 or 32 * one <= side):
-        keys, owners, places = _sightings(images, stride)
-        order = np.argsort(keys, kind="stable")
-        owners, places = owners[order], places[order]
-        _, starts, counts = np.unique(keys[order], return_index=True, return_counts=True)
-        for code in np.unique(said) if len(keys) else ():
-            inside = said == code
-            both = np.add.reduceat(inside[owners].astype(int), starts)
-            found = correlation(both, counts, inside.sum(), len(said)) * (both >= LEAST_SHOWING)
-            # A mark never turns up by chance, and the subject's own shapes do.
-            found *= np.maximum(counts - both, 1) ** -0.05
-            for key in np.argsort(-found, kind="stable")[:_SEEDS]:
-                if found[key] >= LEAST_ASSOCIATION:
-                    own = slice(starts[key], starts[key] + counts[key])
-                    where = np.column_stack(np.divmod(places[own], images[0].shape[1]))
-                    yield found[key], code, Seed(owners[own], where, REACH * stride)
+    seeds: list[Seed] = []
+    for stride in (1, 2, 4):
+        if stride == 1 or 32 * stride <= side:
+            seeds += _seeds_at_stride(images, y_pred, stride)
+    return sorted(seeds, key=lambda seed: -seed.score)

@@ -1,26 +1,47 @@
-from faultline.auditing import grading
-from faultline.auditing.findings import FindingKind
+"""The settings and outputs of the experiments on shortcuts, and how their findings are graded."""
+
+from pydantic import Field
+
+from faultline.auditing.findings import FindingKind, Severity
+from faultline.auditing.grading import graded
 from faultline.auditing.interventions.flips import FLIP_COLUMNS
 from faultline.auditing.stage import CacheFile, Figure, Stage, Table
 from faultline.config.scope import Scope
+from faultline.config.section import OneOrMore, Section, Text
+from faultline.data.kinds import ROWS
 from faultline.deferred import deferred_imports
-from faultline.stages.shortcuts.config import Shortcuts
 
 with deferred_imports():
     from faultline.stages.shortcuts.findings import findings
-    from faultline.stages.shortcuts.planning import preview
-    from faultline.stages.shortcuts.section import section
-    from faultline.stages.shortcuts.view import view
-
+    from faultline.stages.shortcuts.plan import preview
+    from faultline.stages.shortcuts.report import section, view
 
 _FEATURE = "feature:text class:text"
 
 
+class Shortcuts(Section):
+    """Finds features of the reference that go with a class, and tests whether the model uses
+    them."""
+
+    calls: int = Field(default=3000, ge=160, le=1_000_000)
+    """The most model calls. A feature takes 160 to 400 for each class that it goes with."""
+    expected: dict[Text, OneOrMore[Text]] = {}
+    """Per class, the features that it may rest on, as in `{ripe: [red], sport: [goal]}`. Give a
+    word, a colour, or a `kind` from features.csv. Those in `mechanisms.expected` count too."""
+
+
 def _needs(scope: Scope) -> str:
-    return scope.lacks_to_call() or "a model of images, sounds or texts" * (scope.kind == "row")
+    if lacking := scope.lacks_to_call():
+        return lacking
+    return "a model of images, sounds or texts" if scope.input_kind is ROWS else ""
 
 
-SHORTCUT = FindingKind(name="shortcut", question="why", priority=50, grade=grading.used_feature)
+def grade_shortcut(min_removed: float, min_added: float, *, is_used: bool) -> Severity:
+    """From the lower bounds of the flips beyond a sham's, on removing and on adding the feature."""
+    return graded(high=is_used and (min_removed >= 0.1 or min_added >= 0.3), medium=is_used)
+
+
+SHORTCUT = FindingKind(name="shortcut", question="why", priority=50, grade=grade_shortcut)
 
 STAGE = Stage(
     name="shortcuts",
@@ -31,7 +52,8 @@ STAGE = Stage(
     outputs=[
         Table(
             "shortcuts/features",
-            f"{_FEATURE} association flip_rate verdict kind expected in_class elsewhere {FLIP_COLUMNS}",
+            f"{_FEATURE} association flip_rate verdict kind expected in_class elsewhere "
+            f"{FLIP_COLUMNS}",
             shareable=True,
         ),
         Table("shortcuts/samples", f"{_FEATURE} row present change:text flipped sham_flipped"),

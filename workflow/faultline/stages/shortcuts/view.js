@@ -3,24 +3,37 @@ import { controls, h, off } from "../../report/explorer/dom.js";
 import { gallery } from "../../report/explorer/gallery.js";
 import { addView, choice } from "../../report/explorer/state.js";
 
-const featureOf = ({ feature }) => DATA.shortcuts.find((one) => one.name === feature) ?? DATA.shortcuts[0];
-
-function changedSample({ kind, content, label }) {
-  const shown = kind === "text" ? h("blockquote", {}, content)
-    : kind === "sound" ? h("audio", { controls: true, preload: "none", src: `data:audio/wav;base64,${content}` })
-      : h("img", { className: "sample", alt: label, src: `data:image/png;base64,${content}` });
-  return h("div", { className: "tile" }, shown, h("span", {}, label));
+function featureOf(state) {
+  return DATA.shortcuts.find((feature) => feature.name === state.feature) ?? DATA.shortcuts[0];
 }
 
-const beforeAndAfter = (example) => h("div", { className: `tiles changes ${DATA.kind}` }, example.items.map(changedSample));
+function exampleMedia({ kind, content, label }) {
+  if (kind === "text") return h("blockquote", {}, content);
+  if (kind === "sound") {
+    return h("audio", { controls: true, preload: "none", src: `data:audio/wav;base64,${content}` });
+  }
+  return h("img", { className: "sample", alt: label, src: `data:image/png;base64,${content}` });
+}
+
+function beforeAndAfter(example) {
+  const tiles = example.items.map((item) =>
+    h("div", { className: "tile" }, exampleMedia(item), h("span", {}, item.label)),
+  );
+  return h("div", { className: `tiles changes ${DATA.kind}` }, tiles);
+}
 
 function shortcutsView(state) {
   const feature = featureOf(state);
+  const options = DATA.shortcuts.map(({ name, verdict }) => [name, `${name}: ${verdict}`]);
   return [
-    controls(choice("Feature", "feature", DATA.shortcuts.map(({ name, verdict }) => [name, `${name}: ${verdict}`]), feature.name)),
+    controls(choice("Feature", "feature", options, feature.name)),
     feature.sentences.map((sentence) => h("p", {}, sentence)),
-    feature.examples.map((one) => [h("h4", {}, `Row ${one.row}, with the feature ${one.change}`), beforeAndAfter(one)]),
-    h("h4", {}, "Samples that were found to have it"), gallery(feature.having, 24),
+    feature.examples.map((example) => [
+      h("h4", {}, `Row ${example.row}, with the feature ${example.change}`),
+      beforeAndAfter(example),
+    ]),
+    h("h4", {}, "Samples that were found to have it"),
+    gallery(feature.having, 24),
   ];
 }
 
@@ -30,6 +43,10 @@ function noFeatures() {
 }
 
 addView("shortcuts", {
-  title: "Shortcuts", place: "why", filters: [], draw: shortcutsView, off: noFeatures,
+  title: "Shortcuts",
+  place: "why",
+  filters: [],
+  draw: shortcutsView,
+  off: noFeatures,
   examples: (state) => featureOf(state).examples.slice(0, 1).map(beforeAndAfter),
 });
