@@ -5,9 +5,8 @@ import json
 from contextlib import redirect_stderr
 
 from builders import call, write_config
-from faultline.runner.launch import _follow
+from faultline.runner.launch import TimeLeft, follow_run
 from faultline.runner.messages import EVENT
-from faultline.runner.time_left import TimeLeft
 
 
 def test_the_time_left_follows_the_pace_of_the_jobs_that_call_the_model():
@@ -44,7 +43,7 @@ def test_without_a_terminal_the_steps_tell_the_time_left_only_when_it_changes():
     events = [{"work": {"calls": {"a": 1000, "c": 1}}}, {"started": {"job": "a"}}]
     events += [step(1, "a"), step(2, "b"), step(3, "c")]
     with redirect_stderr(io.StringIO()) as shown:
-        _follow([EVENT + json.dumps(one) for one in events], True, None)
+        follow_run([EVENT + json.dumps(one) for one in events], True, None)
     assert shown.getvalue().splitlines() == [
         "1/3 a (under a minute of model calls left)",
         "2/3 b",

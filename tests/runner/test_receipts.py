@@ -23,10 +23,9 @@ from builders import (
     write_config,
 )
 from faultline.data.samples import Samples, load_samples
-from faultline.digests import MISSING
+from faultline.digests import MISSING, Snapshot, check_stamps, stamp
 from faultline.errors import InputChanged
 from faultline.runner.supervision import locked
-from faultline.snapshot import Snapshot, check_stamps, stamp
 
 
 def gate(config, *flags, **options):

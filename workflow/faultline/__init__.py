@@ -3,27 +3,26 @@
 The public names are those that docs/python.md lists. Every other module is internal.
 """
 
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from faultline.errors import FaultlineError
 
 if TYPE_CHECKING:
-    from faultline.runner.api import audit
-    from faultline.runner.finished import load
+    from faultline.runner.api import audit, load
 
 __all__ = ["FaultlineError", "audit", "load"]
 
 
-def __getattr__(name: str) -> Any:
+def __getattr__(name: str) -> object:
     # Every job imports this module, so the rest waits until it is asked for.
     if name == "__version__":
         from importlib.metadata import version
 
         return version("faultline")
     if name in __all__:
-        from faultline.runner import api, finished
+        from faultline.runner import api
 
-        return {"audit": api.audit, "load": finished.load}[name]
+        return getattr(api, name)
     raise AttributeError(f"module 'faultline' has no attribute {name!r}")
 
 

@@ -1,8 +1,17 @@
 """Where a run keeps its files. Names of audits cannot start with `_`, so these never clash."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from pathlib import Path
 
 ANONYMOUS_REPORT = "report-anonymous.html"
+_PLACEHOLDER = "\0"  # stands for the results folder in a cached file. No path can hold it
+
+
+def workflow_folder() -> Path:
+    """In a checkout the workflow lies around the package, and in a wheel inside it."""
+    package = Path(__file__).parent
+    return package / "packaged" if (package / "packaged").is_dir() else package.parents[1]
 
 
 @dataclass(frozen=True)
@@ -27,6 +36,7 @@ class Layout:
 
     @property
     def cases(self) -> str:
+        """Each folder in it is written by a rule of the workflow that includes this one."""
         return f"{self.results}/_data"
 
     @property
@@ -48,3 +58,27 @@ class Layout:
 
     def verdicts(self, audit: str) -> str:
         return f"{self.work(audit)}/verdicts.json"
+
+
+def for_saving(file: Path) -> Callable[[str], str]:
+    """Turns a path that leads into the results into one that holds wherever they are moved.
+
+    `file` is where the path will be saved: in the cache, or in a job's scratch folder.
+    """
+    return _replacing_start(_start_of_written_paths(file), _PLACEHOLDER)
+
+
+def after_loading(file: Path) -> Callable[[str], str]:
+    """Undoes `for_saving`, for the results' present place."""
+    return _replacing_start(_PLACEHOLDER, _start_of_written_paths(file))
+
+
+def _start_of_written_paths(file: Path) -> str:
+    for folder in file.parents:
+        if folder.name in ("_cache", "_logs"):
+            return str(folder.with_name("_"))
+    return _PLACEHOLDER
+
+
+def _replacing_start(old: str, new: str) -> Callable[[str], str]:
+    return lambda path: new + path.removeprefix(old) if path.startswith(old) else path

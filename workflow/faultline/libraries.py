@@ -9,7 +9,7 @@ from functools import cache
 from importlib import metadata
 from pathlib import Path
 
-from faultline.snapshot import stamp
+from faultline.digests import stamp
 
 # What a library loads whenever it is installed, without requiring it.
 _PLUGINS = {

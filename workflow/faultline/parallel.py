@@ -1,14 +1,21 @@
-"""Work spread over threads, with results in order and memory bounded."""
+"""Work spread over threads, with results in order and memory bounded, and a job's progress."""
 
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import TypeVar
 
-from faultline.progress import report_progress
-
 Item = TypeVar("Item")
 Result = TypeVar("Result")
+
+PROGRESS_LISTENERS: list[Callable[[int, int], None]] = []  # each is called with `done` and `total`
+
+
+def report_progress(done: int, total: int, step: int = 1) -> None:
+    """Tell the listeners, at most once a percent. `step` is the work done since the last call."""
+    if done * 100 // total != (done - step) * 100 // total:
+        for listener in PROGRESS_LISTENERS:
+            listener(done, total)
 
 
 def ordered_map(

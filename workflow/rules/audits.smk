@@ -4,7 +4,7 @@ from snakemake.utils import min_version
 min_version("9.17")
 
 from faultline.runner.engine import plain_errors
-from faultline.runner.launch import workflow_folder
+from faultline.layout import workflow_folder
 
 # A `configfile:` is merged under the user's config, so the demo loads only when there is none.
 if not workflow.overwrite_configfiles and not {"datasets", "audits"} & config.keys():

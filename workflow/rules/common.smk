@@ -6,7 +6,7 @@ from faultline.config.scope import Scope
 from faultline.deferred import deferred_imports
 from faultline.runner.engine import start, uses_conda
 from faultline.runner.jobs import SHELL, Job
-from faultline.runner.launch import workflow_folder
+from faultline.layout import workflow_folder
 from faultline.runner.outputs import STAGES
 
 PLAN = start(workflow, config)

@@ -13,13 +13,12 @@ from faultline.data.datasets import read_samples
 from faultline.data.label_formats import read_classes
 from faultline.data.samples import Samples
 from faultline.data.stored_embeddings import read_stored
-from faultline.digests import text_digest
+from faultline.digests import Memo, Snapshot, check_stamps, text_digest
 from faultline.errors import FaultlineError
 from faultline.layout import Layout
 from faultline.models.decision import Decision
 from faultline.models.hub import RESNET_WEIGHTS, hub_name, is_resnet, with_resnet_defaults
 from faultline.models.predictions import PredictionFiles
-from faultline.snapshot import Memo, Snapshot, check_stamps
 
 Value = TypeVar("Value")
 _RECORDED = ("version", "results", "data", "seed")

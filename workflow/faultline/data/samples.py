@@ -12,7 +12,7 @@ from pydantic import TypeAdapter
 from faultline.arrays import Array
 from faultline.data.cells import comparable_ids
 from faultline.digests import check_content, text_digest
-from faultline.relocation import after_loading, for_saving
+from faultline.layout import after_loading, for_saving
 
 
 class Correction(NamedTuple):

@@ -17,8 +17,8 @@ from pydantic import Field, TypeAdapter, ValidationError
 from faultline.data.cells import fold
 from faultline.data.kinds import ROWS, kind_of_dataset
 from faultline.data.samples import Samples
+from faultline.digests import write_whole
 from faultline.errors import FaultlineError, unwritable
-from faultline.snapshot import write_whole
 
 if TYPE_CHECKING:
     from faultline.models.graph import Graph

@@ -10,11 +10,11 @@ from pydantic import TypeAdapter
 
 from faultline.config.models import Scores
 from faultline.data.kinds import Sample
+from faultline.layout import after_loading, for_saving
 from faultline.models.audio_input import AudioInput
 from faultline.models.image_input import ImageInput
 from faultline.models.row_input import RowInput
 from faultline.models.text_input import TextInput
-from faultline.relocation import after_loading, for_saving
 
 Input = ImageInput | AudioInput | TextInput | RowInput
 

@@ -1,8 +1,11 @@
-"""An audit in one Python call."""
+"""An audit in one Python call, and its finished results opened again."""
 
+import json
 import os
 import tempfile
 from collections.abc import Mapping
+from dataclasses import dataclass, field
+from html import escape
 from pathlib import Path
 from typing import Any
 
@@ -10,13 +13,89 @@ import pandas as pd
 import yaml
 
 from faultline import limits
+from faultline.auditing.findings import FORMAT, Finding
+from faultline.auditing.tables import TableFile
+from faultline.digests import file_digest, write_whole
 from faultline.errors import FaultlineError, listing, suggestion, unwritable
-from faultline.runner.config.loading import parse_config
+from faultline.layout import ANONYMOUS_REPORT
+from faultline.runner.config.loading import STUDIES_KEY, parse_config
 from faultline.runner.config.reading import read_yaml
-from faultline.runner.finished import FinishedAudit, load
 from faultline.runner.launch import launch
+from faultline.runner.outputs import TABLES
 from faultline.runner.supervision import locked
-from faultline.snapshot import write_whole
+
+_NOTHING_FOUND = "Nothing was found."
+
+
+@dataclass(frozen=True, repr=False)
+class FinishedAudit:
+    findings: list[Finding]
+    """Worst first, each with the keys of findings.json as attributes."""
+    report: Path
+    _hashes: dict[str, str] = field(default_factory=dict)  # of its files, from manifest.json
+
+    @property
+    def anonymous_report(self) -> Path | None:
+        """The report with no sample in it. None for results from before there was one."""
+        return self.report.with_name(ANONYMOUS_REPORT) if ANONYMOUS_REPORT in self._hashes else None
+
+    def table(self, name: str) -> pd.DataFrame:
+        """One of the audit's tables, such as `performance` or `shift/tests`."""
+        folder = self.report.parent
+        name = name.removesuffix(".csv")
+        available = [table for table in TABLES if f"{table}.csv" in self._hashes]
+        if name not in available:
+            remedy = suggestion(name, available, 80)
+            raise FaultlineError(f"{folder} has no table {name!r}. {remedy}")
+        _check_unchanged(folder, f"{name}.csv", self._hashes)
+        return TableFile(folder / f"{name}.csv", name, TABLES[name].columns).read()
+
+    def __repr__(self) -> str:
+        lines = [f"{finding.severity}: {finding.title}" for finding in self.findings]
+        return "\n".join([*(lines or [_NOTHING_FOUND]), f"Report: {self.report}"])
+
+    def _repr_html_(self) -> str:
+        rows = "".join(map(_html_row, self.findings))
+        findings = f"<table>{rows}</table>" if rows else f"<p>{_NOTHING_FOUND}</p>"
+        ending = f"<p>The evidence, and what was not checked: {escape(str(self.report))}</p>"
+        return f"<div class='tex2jax_ignore mathjax_ignore'>{findings}{ending}</div>"
+
+
+def _html_row(finding: Finding) -> str:
+    return (
+        f"<tr><th>{finding.severity}</th>"
+        f"<td style='text-align: left'><b>{escape(finding.title)}</b>"
+        f"<br>{escape(finding.summary)}"
+        f"<br><i>{escape(finding.next_step)}</i></td></tr>"
+    )
+
+
+def _check_unchanged(folder: Path, file: str, hashes: dict[str, str]) -> None:
+    if file_digest(folder / file) != hashes.get(file):
+        raise FaultlineError(
+            f"{folder / file} is not as the last finished run left it. Run the audit again, and "
+            "load it once that has ended."
+        )
+
+
+def load(folder: str | os.PathLike[str]) -> FinishedAudit:
+    """Open the results in `<results>/<audit>`. Nothing is run."""
+    folder = Path(folder).absolute()
+    if not (folder / "report.html").is_file():
+        audits = sorted(report.parent.name for report in folder.glob("*/report.html"))
+        remedy = (
+            f"Name one of its folders: {listing(audits)}." if audits else "Run the audit first."
+        )
+        raise FaultlineError(f"{folder} holds no finished audit. {remedy}")
+    manifest = folder / "manifest.json"
+    try:
+        hashes = dict(json.loads(manifest.read_bytes())["files"])
+    except (OSError, ValueError, KeyError, TypeError) as error:
+        raise FaultlineError(f"{manifest} is damaged or missing. Run the audit again.") from error
+    for file in [*hashes, "findings.json"]:
+        _check_unchanged(folder, file, hashes)
+    findings = FORMAT.validate_json((folder / "findings.json").read_bytes())
+    return FinishedAudit(findings, folder / "report.html", hashes)
 
 
 def audit(
@@ -28,64 +107,81 @@ def audit(
     a DataFrame, whose paths are relative to the working directory unless `root` is set. `name`
     chooses among several audits.
     """
-    if not isinstance(config, str | os.PathLike | Mapping):
+    if isinstance(config, Mapping):
+        source = "config"
+        raw = dict(config)
+    elif isinstance(config, str | os.PathLike):
+        source = os.fspath(config)
+        raw = read_yaml(Path(source))
+    else:
         raise FaultlineError(f"The config is a {type(config).__name__}. Give a path or a dict.")
-    source = "config" if isinstance(config, Mapping) else os.fspath(config)
-    raw = dict(config) if isinstance(config, Mapping) else read_yaml(Path(source))
     frames = _take_frames(raw)
-    raw = _plain(raw)
+    raw = _as_in_yaml(raw)
     checked = parse_config(raw, source)
-    if name is None and len(checked.audits) != 1:
-        raise FaultlineError(
-            f"{source}: name the audit to run, one of [{listing(checked.audits)}]."
-        )
-    if (name := name or next(iter(checked.audits))) not in checked.audits:
-        raise FaultlineError(f"{source} has no audit {name!r}. {suggestion(name, checked.audits)}")
-    for keys in (raw, raw.get("if_quick") or {}):
-        keys.pop("experiments", None)
-        if "audits" in keys:
-            keys["audits"] = {key: own for key, own in keys["audits"].items() if key == name}
+    name = _choose_audit(list(checked.audits), name, source)
+    _keep_only(name, raw)
+    _keep_only(name, raw.get("if_quick") or {})
+
     # Another call must not replace the saved frames before this one has read them.
     with locked(checked.results, "frames.lock"), tempfile.TemporaryDirectory() as scratch:
         for dataset, frame in frames.items():
-            _save(frame, Path(str(checked.datasets[dataset].table)))
-        (path := Path(scratch, "config")).write_text(yaml.safe_dump(raw, sort_keys=False))
-        outcome = launch(path, [], list_steps=False)
-        if outcome.code or not outcome.whole:
-            raise FaultlineError("\n".join(outcome.errors or outcome.other))
+            _save_frame(frame, Path(str(checked.datasets[dataset].table)))
+        config_file = Path(scratch, "config")
+        config_file.write_text(yaml.safe_dump(raw, sort_keys=False))
+        outcome = launch(config_file, [], list_steps=False)
+        if outcome.exit_code or not outcome.is_whole:
+            raise FaultlineError("\n".join(outcome.errors or outcome.last_lines))
         return load(Path(checked.results, name))
+
+
+def _choose_audit(audits: list[str], name: str | None, source: str) -> str:
+    if not name:
+        if len(audits) != 1:
+            raise FaultlineError(f"{source}: name the audit to run, one of [{listing(audits)}].")
+        return audits[0]
+    if name not in audits:
+        raise FaultlineError(f"{source} has no audit {name!r}. {suggestion(name, audits)}")
+    return name
+
+
+def _keep_only(audit: str, keys: dict[str, Any]) -> None:
+    keys.pop(STUDIES_KEY, None)
+    if "audits" in keys:
+        keys["audits"] = {
+            name: section for name, section in keys["audits"].items() if name == audit
+        }
 
 
 def _take_frames(raw: dict[str, Any]) -> dict[str, pd.DataFrame]:
     """Each DataFrame, whose place in `raw` goes to the file that it will be saved as."""
+    if not isinstance(raw.get("datasets"), Mapping):
+        return {}
     frames = {}
-    if isinstance(raw.get("datasets"), Mapping):
-        raw["datasets"] = dict(raw["datasets"])
-        for name, keys in raw["datasets"].items():
-            if isinstance(keys, Mapping) and isinstance(keys.get("table"), pd.DataFrame):
-                frames[str(name)] = keys["table"]
-                raw["datasets"][name] = {
-                    "root": ".",
-                    **keys,
-                    "table": f"{{results}}/_frames/{name}.csv",
-                }
+    raw["datasets"] = dict(raw["datasets"])
+    for name, keys in raw["datasets"].items():
+        if isinstance(keys, Mapping) and isinstance(keys.get("table"), pd.DataFrame):
+            frames[str(name)] = keys["table"]
+            saved_as = f"{{results}}/_frames/{name}.csv"
+            raw["datasets"][name] = {"root": ".", **keys, "table": saved_as}
     return frames
 
 
-def _plain(value: Any, depth: int = 0) -> Any:
+def _as_in_yaml(value: object, depth: int = 0) -> Any:
     """With paths, tuples and numpy's values as a YAML file would give them."""
     if depth > limits.CONFIG_DEPTH:
         raise FaultlineError(f"The config has over {limits.CONFIG_DEPTH} levels. Shorten it.")
-    value = value.tolist() if hasattr(value, "tolist") else value
+    if hasattr(value, "tolist"):
+        value = value.tolist()
     if isinstance(value, Mapping):
-        return {str(key): _plain(inner, depth + 1) for key, inner in value.items()}
+        return {str(key): _as_in_yaml(inner, depth + 1) for key, inner in value.items()}
     if isinstance(value, list | tuple | range):
-        return [_plain(inner, depth + 1) for inner in value]
+        return [_as_in_yaml(inner, depth + 1) for inner in value]
     return value if type(value) in (bool, int, float, type(None)) else str(value)
 
 
-def _save(frame: pd.DataFrame, path: Path) -> None:
+def _save_frame(frame: pd.DataFrame, path: Path) -> None:
+    has_named_index = any(frame.index.names)
     try:
-        write_whole(frame.to_csv(index=any(frame.index.names)).encode(), path)
+        write_whole(frame.to_csv(index=has_named_index).encode(), path)
     except OSError as error:
         raise unwritable(error, path.parent) from error

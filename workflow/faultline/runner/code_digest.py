@@ -17,10 +17,9 @@ from pathlib import Path
 
 from faultline.auditing.plan import Plan
 from faultline.deferred import Function
-from faultline.digests import text_digest
+from faultline.digests import Memo, text_digest
 from faultline.libraries import installation_stamps, library_versions, recorded_versions
 from faultline.runner.syntax import Module, dotted_imports, parse_module
-from faultline.snapshot import Memo
 
 _PRODUCT = "faultline"
 

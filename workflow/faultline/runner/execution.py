@@ -18,12 +18,11 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import TextIO
 
-from faultline import progress
 from faultline.deferred import Function
-from faultline.digests import file_digest, text_digest
+from faultline.digests import check_stamps, file_digest, text_digest, write_whole
 from faultline.errors import NO_ROOM, FaultlineError, unwritable
+from faultline.parallel import PROGRESS_LISTENERS
 from faultline.runner.messages import error_lines, job_label, tell
-from faultline.snapshot import check_stamps, write_whole
 
 
 @dataclass(frozen=True)
@@ -163,7 +162,7 @@ def run_logged(log: str, threads: str, *, is_forked: bool = False) -> int:
     terminal = os.dup(2)
     label = job_label(log)
     tell("started", terminal, job=label)
-    progress.LISTENERS.append(
+    PROGRESS_LISTENERS.append(
         lambda done, total: tell("progress", terminal, done=done, total=total, job=label)
     )
     try:

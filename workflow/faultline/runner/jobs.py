@@ -12,11 +12,10 @@ from pydantic_core import to_json
 
 from faultline.auditing.plan import Plan
 from faultline.deferred import Function
-from faultline.digests import MISSING, file_digest, text_digest
+from faultline.digests import MISSING, file_digest, text_digest, write_whole
 from faultline.runner.code_digest import code_digest, location_of, script_libraries
 from faultline.runner.execution import inputs_digest, order_file, read_receipt
 from faultline.runner.outputs import table_declaration
-from faultline.snapshot import write_whole
 
 SHELL = "{params.job} {log:q} {threads}"
 

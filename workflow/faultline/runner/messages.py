@@ -27,6 +27,9 @@ def tell(kind: str, descriptor: int = 2, **content: object) -> None:
 
 def failures(logs: Path, since: float) -> str:
     """The errors that jobs have logged since a time, each once."""
-    recent = [log for log in sorted(logs.rglob("*.log")) if log.stat().st_mtime >= since]
-    lines = [line for log in recent for line in log.read_text("utf-8", "replace").split("\n")]
-    return "\n".join(dict.fromkeys(line for line in lines if line.startswith(ERROR)))
+    errors: list[str] = []
+    for log in sorted(logs.rglob("*.log")):
+        if log.stat().st_mtime >= since:
+            lines = log.read_text("utf-8", "replace").split("\n")
+            errors += [line for line in lines if line.startswith(ERROR)]
+    return "\n".join(dict.fromkeys(errors))

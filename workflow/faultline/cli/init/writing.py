@@ -15,8 +15,8 @@ from faultline.data.samples import Samples
 from faultline.models.image_input import ImageInput
 from faultline.models.row_input import RowInput
 from faultline.models.spec import ModelSpec
-from faultline.stages.regions.budget import virtual_image_count
-from faultline.stages.regions.config import Regions
+from faultline.stages.regions.plan import virtual_image_count
+from faultline.stages.regions.stage import Regions
 
 _ALWAYS = ("size", "channels", "layout", "divide_by", "mean", "std")
 _CALLS_A_SAMPLE, _MINUTES = 16, 10
