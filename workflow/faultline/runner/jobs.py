@@ -29,7 +29,7 @@ class Job:
     """A rule's `params.job`. The options are functions of the wildcards.
 
     The function's arguments are the rule's other params, and its named inputs and outputs but for
-    `after` and `user_files`. It reruns when its code, libraries, arguments or files' content change.
+    `after` and `user_files`. It reruns when its code, libraries, arguments or files change.
     """
 
     plan: Plan
@@ -74,7 +74,7 @@ def all_paths(files: Files) -> list[str]:
 
 @dataclass(eq=False)
 class Order:
-    """One job with all that it needs, fixed when the run starts. Nothing edited later reaches it."""
+    """One job with all that it needs, fixed when the run starts. No later edit reaches it."""
 
     job: Job
     wildcards: Wildcards
