@@ -1,11 +1,13 @@
-"""An audit's verdicts from made-up predictions, with no workflow and no files."""
+"""An audit's findings from made-up predictions, with no workflow and no files."""
+
+from dataclasses import is_dataclass
 
 import numpy as np
 import pandas as pd
 from scipy.special import logit
 
 from builders import results_from
-from faultline.auditing.tables import TableFile
+from faultline.auditing.tables import TableFile, frame_of
 from faultline.config.verdicts import Requirement
 from faultline.data.samples import Samples
 from faultline.models.decision import Decision
@@ -13,124 +15,151 @@ from faultline.models.outcomes import Outcomes
 from faultline.models.predictions import Predictions
 from faultline.report.findings import hear
 from faultline.runner.outputs import STAGES, TABLES
-from faultline.stages.comparison import paired
-from faultline.stages.performance.gaps import gaps
-from faultline.stages.performance.overall import performance
-from faultline.stages.performance.tables import class_tables
-from faultline.stages.requirements.planning import classes_of
-from faultline.stages.requirements.verdicts import judge
+from faultline.stages.comparison.paired import changed_samples, judge_tests, paired_tests
+from faultline.stages.performance.gaps import find_gaps
+from faultline.stages.performance.metrics import class_tables, overall_metrics
+from faultline.stages.requirements.plan import ResolvedRequirement, required_classes
+from faultline.stages.requirements.verdicts import check_requirements
 
 
 def task(truth, logits, ids=None, classes=None, scored=True, **subgroups):
-    truth, rows = np.asarray(truth), list(range(len(truth)))
-    samples = Samples(
-        "t", rows, [""] * len(rows), subgroups={k: list(v) for k, v in subgroups.items()}
-    )
-    classes = classes or (
-        ["well", "ill"] if logits.shape[1] == 2 else list("abcdefghij")[: logits.shape[1]]
-    )
-    return Predictions(
-        samples, truth, logits, np.array(rows) if ids is None else ids, classes, scored=scored
-    )
+    """Predictions on one task. Each further keyword is a subgroup attribute."""
+    y_true = np.asarray(truth)
+    rows = list(range(len(y_true)))
+    attributes = {name: list(values) for name, values in subgroups.items()}
+    samples = Samples("t", rows, [""] * len(rows), subgroups=attributes)
+    if not classes:
+        n_classes = logits.shape[1]
+        classes = ["well", "ill"] if n_classes == 2 else list("abcdefghij")[:n_classes]
+    if ids is None:
+        ids = np.array(rows)
+    return Predictions(samples, y_true, logits, ids, classes, scored=scored)
 
 
 def hard(truth, right, classes=None, **options):
     """Hard labels, which are the next class where they are wrong."""
-    count = len(classes or "ab")
-    said = np.where(right, truth, np.add(truth, 1)) % count
-    return [task(truth, np.eye(count)[said], classes=classes, scored=False, **options)]
+    n_classes = len(classes) if classes else 2
+    y_pred = np.where(right, truth, np.add(truth, 1)) % n_classes
+    return [task(truth, np.eye(n_classes)[y_pred], classes=classes, scored=False, **options)]
 
 
 def drawn(rng, count, share=0.5, recalls=(0.9, 0.9), **options):
-    """Of two classes. The share and the recalls may differ by row."""
-    truth = (rng.random(count) < share).astype(int)
-    return hard(truth, rng.random(count) < np.where(truth, recalls[1], recalls[0]), **options)
+    """Random hard labels of two classes. The positives' share and the recalls may differ by row."""
+    y_true = (rng.random(count) < share).astype(int)
+    is_right = rng.random(count) < np.where(y_true, recalls[1], recalls[0])
+    return hard(y_true, is_right, **options)
+
+
+def binary_logits(log_odds):
+    return np.column_stack([0 * log_odds, log_odds])
 
 
 def calibrated(rng, count, share=0.5, skill=2.5, temperature=1, **options):
     """Two normal classes, scored by their true log-odds."""
-    truth = (rng.random(count) < share).astype(int)
-    odds = skill * rng.normal(skill * (truth - 0.5)) + logit(share)
-    return [task(truth, np.column_stack([0 * odds, odds * temperature]), **options)]
+    y_true = (rng.random(count) < share).astype(int)
+    log_odds = skill * rng.normal(skill * (y_true - 0.5)) + logit(share)
+    return [task(y_true, binary_logits(log_odds * temperature), **options)]
 
 
 def frame(name, rows=()):
-    return pd.DataFrame(list(rows), columns=TableFile(None, name, TABLES[name].columns).names)
+    """The declared table of this name, from dataclasses or from dicts."""
+    rows = list(rows)
+    columns = TableFile(None, name, TABLES[name].columns).names
+    if rows and is_dataclass(rows[0]):
+        return frame_of(rows, columns)
+    return pd.DataFrame(rows, columns=columns)
 
 
-def results_for(datasets, rival=None, require=(), only_gaps=False, **tables):
-    """The first dataset is the reference. `__` in a table's name stands for a slash."""
-    reference, audit = next(iter(datasets)), {"shift": {"calibration": "permutation"}}
-    tables = {name.replace("__", "/"): pd.DataFrame(own) for name, own in tables.items()}
-    tables |= {
-        name: frame(name)
-        for name in ("estimates", "assumptions", "shift_subgroups", "shift/class_mix")
-        if name not in tables
-    }
+def _frames(tables):
+    return {name: frame(name, rows) for name, rows in tables.items()}
+
+
+def _metric_tables(datasets):
+    overall = [row for name, tasks in datasets.items() for row in overall_metrics(name, tasks)]
+    return _frames(vars(class_tables(datasets.items())) | {"performance": overall})
+
+
+def _requirements_table(require, classes, tables):
+    resolved = [
+        ResolvedRequirement(requirement, required_classes(requirement, Decision(classes)))
+        for requirement in map(Requirement.model_validate, require)
+    ]
+    checks = check_requirements(resolved, tables["performance"], tables["classes"])
+    return frame("requirements", checks)
+
+
+def _comparison_tables(datasets, compared):
+    tests = []
+    changes = []
+    for name, tasks in datasets.items():
+        tests += paired_tests(name, tasks, compared[name])
+        changes += changed_samples(name, tasks, compared[name])
+    return _frames({"comparison": judge_tests(tests, margin=0.02), "comparison_samples": changes})
+
+
+def results_for(datasets, rival=None, require=(), only_gaps=False, **given_tables):
+    """The first dataset is the reference, and `rival` has another model's predictions.
+
+    Each further keyword is a table, in whose name `__` stands for a slash.
+    """
+    reference = next(iter(datasets))
+    audit = {"reference": reference, "shift": {"calibration": "permutation"}}
     outcomes = {name: Outcomes.of(tasks) for name, tasks in datasets.items()}
-    tables["gaps"], tables["class_gaps"] = gaps(outcomes, reference)
+
+    empty_by_default = ("estimates", "assumptions", "shift_subgroups", "shift/class_mix")
+    tables = {name: frame(name) for name in empty_by_default}
+    tables |= {name.replace("__", "/"): pd.DataFrame(rows) for name, rows in given_tables.items()}
+    tables |= _frames(find_gaps(outcomes, reference)._asdict())
     if not only_gaps:
-        tables |= {name: frame(name, rows) for name, rows in class_tables(datasets.items()).items()}
-        overall = ([name, *row] for name, tasks in datasets.items() for row in performance(tasks))
-        tables["performance"] = frame("performance", overall)
+        tables |= _metric_tables(datasets)
     if require:
-        decision = Decision(outcomes[reference].classes)
-        asked = [
-            (one, classes_of(one, decision)) for one in map(Requirement.model_validate, require)
-        ]
-        tables["requirements"] = frame(
-            "requirements", judge(asked, tables["performance"], tables["classes"])
-        )
+        tables["requirements"] = _requirements_table(require, outcomes[reference].classes, tables)
     if rival:
-        pairs, audit["compare"] = [(name, datasets[name], rival[name]) for name in datasets], "old"
-        tables["comparison"] = paired.decide(
-            [r for one in pairs for r in paired.differences(*one)], 0.02
-        )
-        tables["comparison_samples"] = frame(
-            "comparison_samples", (r for one in pairs for r in paired.changed(*one))
-        )
-    sizes = {name: len(outcome.ids) for name, outcome in outcomes.items()}
-    return results_from(tables, audit | {"reference": reference}, samples=sizes)
+        audit["compare"] = "old"
+        tables |= _comparison_tables(datasets, rival)
+    n_samples = {name: len(tasks[0].ids) for name, tasks in datasets.items()}
+    return results_from(tables, audit, samples=n_samples)
 
 
 def stages_of(results):
-    needed = {
+    """The stages whose tables `results_for` has made."""
+    table_of_stage = {
         "performance": "performance",
         "shift": "gaps",
         "requirements": "requirements",
         "comparison": "comparison",
     }
-    return [stage for stage in STAGES if results.has(needed.get(stage.name, ""))]
+    return [stage for stage in STAGES if results.has(table_of_stage.get(stage.name, ""))]
 
 
 def findings_of(results):
-    return [one for _, one in hear(results, stages_of(results), []).findings]
+    return [finding for _, finding in hear(results, stages_of(results), []).findings]
 
 
 def judged(datasets, **options):
+    """The findings on these predictions. The options are those of `results_for`."""
     return findings_of(results_for(datasets, **options))
 
 
 def serious(findings):
-    return [one for one in findings if one.severity != "low"]
+    return [finding for finding in findings if finding.severity != "low"]
 
 
 def gist(findings):
-    return [(one.kind, one.severity, one.subject) for one in findings]
+    return [(finding.kind, finding.severity, finding.subject) for finding in findings]
 
 
 def saved(folder, tables, **audit):
     """Results whose tables have been through their declared files."""
-    files = {
-        name: TableFile(folder / f"{n}.csv", name, TABLES[name].columns)
-        for n, name in enumerate(tables)
-    }
-    for name, rows in tables.items():
+    files = {}
+    for number, (name, rows) in enumerate(tables.items()):
+        files[name] = TableFile(folder / f"{number}.csv", name, TABLES[name].columns)
         files[name].write(rows)
     return results_from(files, audit)
 
 
 def heard(results, stage):
     """One stage's findings, and its lines under "Not checked"."""
-    said = hear(results, [one for one in STAGES if one.name == stage], [])
-    return [one for _, one in said.findings], [line for _, line in said.unchecked]
+    collected = hear(results, [each for each in STAGES if each.name == stage], [])
+    findings = [finding for _, finding in collected.findings]
+    return findings, [line for _, line in collected.unchecked]

@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from faultline.stages.performance.sanity import sanity_warning
-from faultline.stages.performance.section import section
+from faultline.stages.performance.report import section
+from faultline.stages.performance.wiring import check_wiring
 from in_memory import calibrated, drawn, findings_of, gist, hard, judged, results_for, serious, task
 
 
@@ -73,7 +73,7 @@ def test_a_threshold_that_finds_nothing_is_not_blamed_on_the_preprocessing(rng):
     results = results_for({"old": tasks})
     (found,) = findings_of(results)
     positives = tasks[0].truth.sum()
-    assert gist([found]) == [("weak_class", "high", "ill")] and sanity_warning(tasks) is None
+    assert gist([found]) == [("weak_class", "high", "ill")] and check_wiring(tasks) is None
     assert (
         f"finds 0 of {positives} “ill” at its threshold of 0.5" in found.summary
         and "cause is the threshold" in found.summary

@@ -18,7 +18,7 @@ rule compare_models:
     params:
         job=job(compare_models),
         evaluated=evaluated,
-        rival=rival,
+        compared=rival,
         margin=lambda w: audit_of(w).compare.margin,
     shell:
         SHELL

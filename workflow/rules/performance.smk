@@ -1,12 +1,12 @@
 with deferred_imports():
-    from faultline.stages.performance.jobs.measure import (
+    from faultline.stages.performance.figures import plot_classes, plot_performance, plot_scores
+    from faultline.stages.performance.jobs import (
         list_predictions,
         measure_classes,
         measure_gaps,
         measure_performance,
     )
-    from faultline.stages.performance.jobs.plot import plot_classes, plot_performance, plot_scores
-    from faultline.stages.performance.jobs.preprocessing import try_preprocessing
+    from faultline.stages.performance.preprocessing import try_preprocessing
 
 
 rule measure_performance:
@@ -14,7 +14,7 @@ rule measure_performance:
         after=evaluated_files,
     output:
         table=table("performance"),
-        warning=f"{WORK}/sanity.json",
+        wiring_note=f"{WORK}/sanity.json",
     log:
         f"{LOGS}/measure_performance/{{audit}}.log",
     priority: FIRST
@@ -34,8 +34,8 @@ rule measure_gaps:
     input:
         after=evaluated_files,
     output:
-        table=table("gaps"),
-        by_class=table("class_gaps"),
+        gaps=table("gaps"),
+        class_gaps=table("class_gaps"),
     log:
         f"{LOGS}/measure_gaps/{{audit}}.log",
     priority: FIRST
@@ -56,7 +56,7 @@ rule try_preprocessing:
         spec=spec_file,
         samples=reference_samples,
     output:
-        warning=f"{WORK}/preprocessing.json",
+        wiring_note=f"{WORK}/preprocessing.json",
     log:
         f"{LOGS}/try_preprocessing/{{audit}}.log",
     benchmark:
@@ -96,17 +96,12 @@ rule measure_classes:
     input:
         after=evaluated_files,
     output:
-        tables=[
-            table(name)
-            for name in (
-                "classes",
-                "weak_classes",
-                "thresholds",
-                "curves",
-                "calibration",
-                "calibration_error",
-            )
-        ],
+        classes=table("classes"),
+        weak_classes=table("weak_classes"),
+        thresholds=table("thresholds"),
+        curves=table("curves"),
+        calibration=table("calibration"),
+        calibration_error=table("calibration_error"),
     log:
         f"{LOGS}/measure_classes/{{audit}}.log",
     benchmark:
@@ -138,7 +133,7 @@ rule list_predictions:
     params:
         job=job(list_predictions),
         evaluated=evaluated,
-        rival=rival,
+        compared=rival,
     shell:
         SHELL
 

@@ -1,16 +1,20 @@
-from faultline.stages.requirements.planning import with_classes
+from faultline.stages.requirements.plan import resolve_requirements
 
 with deferred_imports():
     from faultline.stages.requirements.jobs import judge_requirements
+
+
+def labelled_measures_if_any(wildcards):
+    if not audit_of(wildcards).labelling:
+        return []
+    return [f"{RESULTS}/{wildcards.audit}/labelled_measures.csv"]
 
 
 rule judge_requirements:
     input:
         performance=result("performance.csv"),
         classes=result("classes.csv"),
-        drawn=lambda w: (
-            [f"{RESULTS}/{w.audit}/labelled_measures.csv"] if audit_of(w).labelling else []
-        ),
+        labelled_measures=labelled_measures_if_any,
     output:
         table=table("requirements"),
     log:
@@ -22,6 +26,6 @@ rule judge_requirements:
         mem_mb=1000,
     params:
         job=job(judge_requirements),
-        requirements=lambda w: with_classes(PLAN, scope_of(w)),
+        requirements=lambda w: resolve_requirements(PLAN, scope_of(w)),
     shell:
         SHELL

@@ -4,10 +4,9 @@ from scipy import special, stats
 from sklearn import metrics
 
 from faultline.models.decision import threshold_for_recall
-from faultline.stages.performance.classes import class_measures, curves
 from faultline.stages.performance.contrast import Contrast
-from faultline.stages.performance.overall import performance
-from faultline.stages.performance.sanity import sanity_warning
+from faultline.stages.performance.metrics import class_metrics, curve_points, overall_metrics
+from faultline.stages.performance.wiring import check_wiring
 from faultline.stats.metrics import balanced_accuracy
 from faultline.stats.proportions import (
     PairedProportions,
@@ -22,8 +21,9 @@ from in_memory import frame, task
 
 def measured(*tasks):
     """performance.csv and classes.csv."""
-    both = {"performance": performance, "classes": class_measures}
-    return [frame(name, (["d", *row] for row in rows(list(tasks)))) for name, rows in both.items()]
+    overall = frame("performance", overall_metrics("d", list(tasks)))
+    by_class = frame("classes", class_metrics("d", list(tasks)))
+    return overall, by_class
 
 
 def scored(rng, count, classes, skill):
@@ -88,11 +88,12 @@ def test_a_multi_label_model_against_scikit_learn():
 def test_each_point_of_a_curve_is_what_its_threshold_gives():
     truth, logits = scored(np.random.default_rng(0), 1000, 2, 1)
     chances = special.softmax(logits, axis=1)[:, 1]
-    points = list(curves([task(truth, logits)]))
-    assert 150 < len(points) <= 200 and points[-1][2:4] == [1, 0]
-    for _, cut, *found in points[::20]:
-        said = chances >= cut - 1e-12
-        assert found == pytest.approx(
+    points = list(curve_points("d", [task(truth, logits)]))
+    assert 150 < len(points) <= 200
+    assert (points[-1].recall, points[-1].specificity) == (1, 0)
+    for point in points[::20]:
+        said = chances >= point.threshold - 1e-12
+        assert [point.recall, point.specificity, point.precision] == pytest.approx(
             [said[truth == 1].mean(), 1 - said[truth == 0].mean(), truth[said].mean()]
         )
 
@@ -247,19 +248,19 @@ def test_unlabelled_rows_are_counted_apart():
 @pytest.mark.parametrize("classes", [2, 10])
 def test_sanity_warnings(classes):
     def warning(truth, logits):
-        return sanity_warning([task(truth, logits)])
+        return check_wiring([task(truth, logits)])
 
     for seed in range(10):
         truth, logits = scored(np.random.default_rng(seed), 300, classes, 2)
         assert warning(truth, logits) is None
         swapped = warning(truth, logits[:, [1, 0, *range(2, classes)]])
-        assert "look swapped" in swapped.text and not swapped.doubt
+        assert "look swapped" in swapped.text and not swapped.is_inconclusive
         assert "probably wrong" in warning(truth, np.tile(logits[0], (300, 1))).text
     unlabelled = warning(np.full(300, -1), logits)
-    assert "no labels" in unlabelled.text and unlabelled.doubt
+    assert "no labels" in unlabelled.text and unlabelled.is_inconclusive
 
 
 def test_a_misplaced_threshold_is_told_from_a_useless_model():
     truth, logits = scored(np.random.default_rng(0), 300, 2, 2)
-    note = sanity_warning([task(truth, logits + np.array([0, 20]))])
-    assert "`threshold`" in note.text and note.doubt
+    note = check_wiring([task(truth, logits + np.array([0, 20]))])
+    assert "`threshold`" in note.text and note.is_inconclusive

@@ -1,6 +1,5 @@
 """Another scaling can mend a poor threshold by accident. The finding must name the right cause."""
 
-import json
 from dataclasses import replace
 from pathlib import Path
 
@@ -17,19 +16,20 @@ from faultline.models.describe import describe
 from faultline.models.inference import extract
 from faultline.models.predictions import make_predictions
 from faultline.models.training import export_network, fit_network
-from faultline.stages.performance.conventions import convention_note, rank_conventions
+from faultline.stages.performance.preprocessing import check_convention, rank_conventions
+from faultline.stages.performance.wiring import save_note
 from in_memory import findings_of, results_for, serious
 
 
 def kinds_found(samples, threshold=0.5, classes=("No", "Yes"), **preprocess):
     spec = describe(Path("model.onnx"), Wiring(preprocess=preprocess))
     decision = Decision(list(classes), threshold)
-    note = convention_note(rank_conventions(spec, spec.input, decision, samples, 1))
-    (handover := Path("preprocessing.json")).write_text(json.dumps(note))
+    note = check_convention(rank_conventions(spec, spec.input, decision, samples, 1))
+    note_file = Path("preprocessing.json")
+    save_note(note, note_file)
     scores = [row for batch, _ in extract(spec, samples, 1) for row in batch]
     results = results_for({"old": make_predictions(decision, samples, scores, spec.scores)})
-    results.audit["target"] = None
-    findings = serious(findings_of(replace(results, files=[handover])))
+    findings = serious(findings_of(replace(results, files=[note_file])))
     return {finding.kind for finding in findings} & {"preprocessing", "threshold"}
 
 

@@ -1,83 +1,111 @@
-"""The finding on a dataset where the audited model is clearly worse than the other."""
+"""A finding for each dataset where the audited model is clearly worse than the other."""
 
+from collections import Counter
 from collections.abc import Iterator
 
 import pandas as pd
 
-from faultline.auditing import grading
 from faultline.auditing.findings import SEVERITIES, Chart, Effect, Finding, NotChecked, evidence
+from faultline.auditing.grading import worst
 from faultline.auditing.results import Results
+from faultline.config.verdicts import Compare
 from faultline.errors import joined
-from faultline.stages.comparison.wording import amount, settings, where
+from faultline.stages.comparison.report import compare_settings, describe_metric, format_value
+from faultline.stages.comparison.stage import REGRESSION
 
-_NAMED = 4
-
-
-def _loss(row: pd.Series) -> Effect:
-    return Effect(
-        f"loss in {row['measure'].replace('_', ' ')}",
-        *-row[["difference", "difference_high", "difference_low"]],
-    )
+_MAX_NAMES = 4
+_CONCENTRATION = 1.5  # how many times the whole dataset's loss a subgroup's must be, to stand out
 
 
 def findings(results: Results) -> Iterator[Finding | NotChecked]:
-    rows, compare = results.table("comparison"), settings(results)
-    if unlabelled := [
-        name for name in results.record["samples"] if name not in set(rows["dataset"])
-    ]:
+    comparison = results.table("comparison")
+    settings = compare_settings(results)
+    compared = set(comparison["dataset"])
+    if unlabelled := [dataset for dataset in results.n_samples if dataset not in compared]:
         yield NotChecked(
-            f"Comparison with {compare.model} on {', '.join(unlabelled)}: it needs labels."
+            f"Comparison with {settings.model} on {', '.join(unlabelled)}: it needs labels."
         )
-    for dataset, own in rows.query("verdict == 'worse'").groupby("dataset", sort=False):
-        grades = [grading.regression(_loss(row), compare.margin) for _, row in own.iterrows()]
-        row = (own := _most_telling(own.assign(rank=list(map(SEVERITIES.index, grades))))).iloc[0]
-        others = [where(one) for _, one in own.iloc[1:].iterrows()]
-        subgroup = "" if row["subgroup"] == "all" else row["subgroup"]
-        yield Finding(
-            kind="regression",
-            severity=grading.worst(grades),
-            title=f"The {where(row)} is lower than that of {compare.model} in {dataset}",
-            subject=subgroup or row["class"] or dataset,
-            summary=f"On {dataset}, the {where(row)} is {amount(row, 'value')}, and "
-            f"{compare.model} reaches {amount(row, 'compare_value')} on the same samples: a loss "
-            f"of {_loss(row).in_points()}."
-            + f" It is also worse in {joined(others, _NAMED)}."
-            * bool(others),
-            effect=_loss(row),
-            chart=Chart(
-                where(row),
-                [("this model", row["value"]), (compare.model, row["compare_value"])],
-                row["metric"] != "auc",
-            ),
-            evidence=[
-                evidence(
-                    "See the samples that it broke",
-                    "comparison_samples.csv",
-                    "images",
-                    dataset=dataset,
-                    subgroup=subgroup,
-                    outcome="wrong",
-                    rival="right",
-                ),
-                evidence("See both models", "comparison.csv", "compare", dataset=dataset),
-            ],
-            next_step=f"Keep {compare.model} there, unless gains elsewhere are worth this loss.",
-            dataset=dataset,
-        )
+    for _, losses in comparison.query("verdict == 'worse'").groupby("dataset", sort=False):
+        yield _regression(losses, settings)
 
 
-def _most_telling(rows: pd.DataFrame) -> pd.DataFrame:
-    """Of the most severe: a loss in one class or subgroup alone, or else the widest."""
-    worst = rows[rows["rank"] == rows["rank"].min()]
-    classes, parts = worst.query("`class` != ''"), worst.query("subgroup != 'all'")
-    attributes = parts["subgroup"].drop_duplicates().map(lambda name: name.partition("=")[0])
-    # A fault of one subgroup shows in the whole too, but then far more strongly in that subgroup.
-    most = worst.groupby("subgroup")["difference_high"].min()
-    alone = parts["subgroup"][attributes.index[~attributes.duplicated(keep=False)]]
-    narrow = set(alone[most[alone].to_numpy() < 1.5 * most.get("all", 0)])
-    order = {
-        "wide": ~rows["subgroup"].isin(narrow or {"all"}),
-        "shared": (rows["class"] == "") == (classes["class"].nunique() == 1),
-        "area": rows["metric"] == "auc",
+def _loss(row: pd.Series) -> Effect:
+    measure = f"loss in {row['measure'].replace('_', ' ')}"
+    return Effect(measure, -row["difference"], -row["difference_high"], -row["difference_low"])
+
+
+def _describe_subject(row: pd.Series) -> str:
+    metric = describe_metric(row)
+    return metric if row["subgroup"] == "all" else f"{metric} for {row['subgroup']}"
+
+
+def _regression(losses: pd.DataFrame, settings: Compare) -> Finding:
+    grades = [REGRESSION.grade(_loss(row), settings.margin) for _, row in losses.iterrows()]
+    losses = losses.assign(severity_rank=[SEVERITIES.index(grade) for grade in grades])
+    losses = _most_specific_first(losses)
+    row = losses.iloc[0]
+    dataset = row["dataset"]
+    subgroup = "" if row["subgroup"] == "all" else row["subgroup"]
+    metric = _describe_subject(row)
+    loss = _loss(row)
+
+    summary = (
+        f"On {dataset}, the {metric} is {format_value(row, 'value')}, and {settings.model} reaches "
+        f"{format_value(row, 'compare_value')} on the same samples: a loss of {loss.in_points()}."
+    )
+    if others := [_describe_subject(other) for _, other in losses.iloc[1:].iterrows()]:
+        summary += f" It is also worse in {joined(others, _MAX_NAMES)}."
+    bars = [("this model", row["value"]), (settings.model, row["compare_value"])]
+    broken_samples = evidence(
+        "See the samples that it broke",
+        "comparison_samples.csv",
+        "images",
+        dataset=dataset,
+        subgroup=subgroup,
+        outcome="wrong",
+        rival="right",
+    )
+    both_models = evidence("See both models", "comparison.csv", "compare", dataset=dataset)
+    return Finding(
+        kind=REGRESSION.name,
+        severity=worst(grades),
+        title=f"The {metric} is lower than that of {settings.model} in {dataset}",
+        subject=subgroup or row["class"] or dataset,
+        summary=summary,
+        effect=loss,
+        chart=Chart(metric, bars, shares=row["metric"] != "auc"),
+        evidence=[broken_samples, both_models],
+        next_step=f"Keep {settings.model} there, unless gains elsewhere are worth this loss.",
+        dataset=dataset,
+    )
+
+
+def _most_specific_first(losses: pd.DataFrame) -> pd.DataFrame:
+    """Of the most severe losses, one that a single class or subgroup bears, or else the widest."""
+    most_severe = losses[losses["severity_rank"] == losses["severity_rank"].min()]
+    preferred_subgroups = _subgroups_that_stand_out(most_severe) or {"all"}
+    is_in_one_class = most_severe.query("`class` != ''")["class"].nunique() == 1
+    is_of_a_class = losses["class"] != ""
+    penalties = {
+        "other_subgroup": ~losses["subgroup"].isin(preferred_subgroups),
+        "other_level": ~is_of_a_class if is_in_one_class else is_of_a_class,
+        "is_auc": losses["metric"] == "auc",
     }
-    return rows.assign(**order).sort_values(["rank", *order, "difference_high"], kind="stable")
+    order = ["severity_rank", *penalties, "difference_high"]
+    return losses.assign(**penalties).sort_values(order, kind="stable")
+
+
+def _subgroups_that_stand_out(losses: pd.DataFrame) -> set[str]:
+    """Those that are their attribute's only value with a loss.
+
+    A fault in one subgroup shows in the whole dataset too, but far more strongly in that subgroup.
+    """
+    sure_losses = -losses.groupby("subgroup")["difference_high"].min()
+    min_loss = _CONCENTRATION * sure_losses.get("all", 0)
+    attributes = {name: name.partition("=")[0] for name in sure_losses.index if name != "all"}
+    n_values = Counter(attributes.values())
+    return {
+        subgroup
+        for subgroup, attribute in attributes.items()
+        if n_values[attribute] == 1 and sure_losses[subgroup] > min_loss
+    }

@@ -1,22 +1,28 @@
-from typing import Any
+"""The job that writes the comparison's two tables."""
 
 from faultline.auditing.tables import TableFile
 from faultline.models.predictions import PredictionFiles
-from faultline.stages.comparison.paired import changed, decide, differences
+from faultline.stages.comparison.paired import (
+    ChangedSample,
+    PairedTest,
+    changed_samples,
+    judge_tests,
+    paired_tests,
+)
 
 
 def compare_models(
     evaluated: PredictionFiles,
-    rival: PredictionFiles,
+    compared: PredictionFiles,
     margin: float,
     table: TableFile,
     samples: TableFile,
 ) -> None:
-    rows: list[list[Any]] = []
-    listed: list[list[Any]] = []
-    for name, ours in evaluated.items():
-        theirs = rival.load(name)
-        rows.extend(differences(name, ours, theirs))
-        listed.extend(changed(name, ours, theirs))
-    table.write(decide(rows, margin))
-    samples.write(listed)
+    tests: list[PairedTest] = []
+    changes: list[ChangedSample] = []
+    for dataset, tasks in evaluated.items():
+        compared_tasks = compared.load(dataset)
+        tests += paired_tests(dataset, tasks, compared_tasks)
+        changes += changed_samples(dataset, tasks, compared_tasks)
+    table.write(judge_tests(tests, margin))
+    samples.write(changes)

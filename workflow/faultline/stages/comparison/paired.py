@@ -1,97 +1,181 @@
 """Differences between two models, paired by sample, with the rows of an id counted together."""
 
-from collections.abc import Iterator
-from typing import Any
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Literal, NamedTuple
 
 import numpy as np
-import pandas as pd
 
 from faultline.arrays import Array
 from faultline.auditing.grading import FAMILY_LEVEL
 from faultline.models.outcomes import Outcomes, one_vs_rest_scores
 from faultline.models.predictions import Predictions
-from faultline.stats.metrics import balancing_weights, roc_auc
+from faultline.stats.intervals import Estimate
+from faultline.stats.metrics import RocAuc, balancing_weights, roc_auc
 from faultline.stats.multiple_testing import discoveries
 from faultline.stats.proportions import PairedProportions
 
-_COLUMNS = [
-    "dataset", "subgroup", "class", "metric", "measure", "n", "value", "compare_value",
-    "difference", "difference_low", "difference_high", "p_better", "p_worse",
-]  # fmt: skip
+Verdict = Literal["better", "no_worse", "worse", "undecided"]
 
 
-def _paired(first: Array, second: Array, ids: Array, weights: Array | None = None) -> list[float]:
-    both = PairedProportions(first, second, ids, weights)
-    return [
-        *(np.average(own, weights=weights) for own in (first, second)),
-        *both.difference(),
-        *both.p_values(),
-    ]
+@dataclass(frozen=True)
+class Subject:
+    """A metric, and the samples that it is measured on."""
+
+    dataset: str
+    subgroup: str
+    class_: str  # blank for a metric of all classes
+    metric: str
+    measure: str  # as `metric`, but a binary model's recall is a sensitivity or a specificity
+    n: int
 
 
-def differences(
-    dataset: str, ours: list[Predictions], theirs: list[Predictions]
-) -> Iterator[list[Any]]:
-    """A positive difference favours the audited model."""
-    first, second = Outcomes.of(ours), Outcomes.of(theirs)
-    for subgroup, rows, _ in (group for group in first.subgroups() if len(group[1])):
-        (truth, said, ids), (_, rival, _) = first.answers(rows), second.answers(rows)
-        whole = {
-            "accuracy": _paired(first.right[rows], second.right[rows], first.ids[rows]),
-            "balanced_accuracy": _paired(
-                said == truth, rival == truth, ids, balancing_weights(truth)
+@dataclass(frozen=True)
+class Difference:
+    value: float
+    compare_value: float
+    difference: Estimate  # positive where the audited model is better
+    p_better: float
+    p_worse: float
+
+
+class PairedTest(NamedTuple):
+    subject: Subject
+    result: Difference
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """A row of comparison.csv."""
+
+    subject: Subject
+    value: float
+    compare_value: float
+    difference: Estimate
+    p_value: float  # one-sided, in the direction of the difference
+    verdict: Verdict
+
+
+def paired_tests(
+    dataset: str, tasks: list[Predictions], compared_tasks: list[Predictions]
+) -> Iterator[PairedTest]:
+    """For each subgroup: accuracy, balanced accuracy, AUC and each class's recall."""
+    audited = Outcomes.of(tasks)
+    compared = Outcomes.of(compared_tasks)
+    for subgroup, rows, _ in audited.subgroups():
+        if not len(rows):
+            continue
+        y_true, y_pred, groups = audited.answers(rows)
+        hits = y_pred == y_true
+        compared_hits = compared.predicted[rows].ravel() == y_true
+        row_groups = audited.ids[rows]
+
+        overall = {
+            "accuracy": _compare_hits(audited.right[rows], compared.right[rows], row_groups),
+            "balanced_accuracy": _compare_hits(
+                hits, compared_hits, groups, balancing_weights(y_true)
             ),
         }
-        area, other = (
-            roc_auc(one_vs_rest_scores(tasks, rows), first.ids[rows]) for tasks in (ours, theirs)
+        auc = roc_auc(one_vs_rest_scores(tasks, rows), row_groups)
+        compared_auc = roc_auc(one_vs_rest_scores(compared_tasks, rows), row_groups)
+        if auc and compared_auc:
+            overall["auc"] = _compare_aucs(auc, compared_auc)
+        for metric, result in overall.items():
+            yield PairedTest(Subject(dataset, subgroup, "", metric, metric, len(rows)), result)
+
+        for index in np.unique(y_true).tolist():
+            members = y_true == index
+            class_name = audited.classes[index]
+            measure = audited.measure(index)
+            yield PairedTest(
+                Subject(dataset, subgroup, class_name, "recall", measure, members.sum()),
+                _compare_hits(hits[members], compared_hits[members], groups[members]),
+            )
+
+
+def _compare_hits(
+    hits: Array, compared_hits: Array, groups: Array, weights: Array | None = None
+) -> Difference:
+    paired = PairedProportions(hits, compared_hits, groups, weights)
+    p_values = paired.p_values()
+    return Difference(
+        value=np.average(hits, weights=weights),
+        compare_value=np.average(compared_hits, weights=weights),
+        difference=paired.difference(),
+        p_better=p_values.greater,
+        p_worse=p_values.less,
+    )
+
+
+def _compare_aucs(auc: RocAuc, compared_auc: RocAuc) -> Difference:
+    test = auc.compare(compared_auc)
+    return Difference(auc.value, compared_auc.value, test.difference, test.p_greater, test.p_less)
+
+
+def judge_tests(tests: Sequence[PairedTest], margin: float) -> Iterator[Comparison]:
+    """`margin` is the largest loss that still counts as no worse."""
+    is_whole = np.array([test.subject.subgroup == "all" for test in tests], bool)
+    is_better = _discoveries_by_family([test.result.p_better for test in tests], is_whole)
+    is_worse = _discoveries_by_family([test.result.p_worse for test in tests], is_whole)
+    for index, (subject, result) in enumerate(tests):
+        is_gain = result.difference.value > 0
+        verdict: Verdict
+        if is_gain and is_better[index]:
+            verdict = "better"
+        elif result.difference.low >= -margin:
+            verdict = "no_worse"
+        elif not is_gain and is_worse[index]:
+            verdict = "worse"
+        else:
+            verdict = "undecided"
+        yield Comparison(
+            subject=subject,
+            value=result.value,
+            compare_value=result.compare_value,
+            difference=result.difference,
+            p_value=result.p_better if is_gain else result.p_worse,
+            verdict=verdict,
         )
-        if area and other:
-            interval, *p_values = area.compare(other)
-            whole["auc"] = [area.value, other.value, *interval, *p_values]
-        yield from (
-            [dataset, subgroup, "", name, name, len(rows), *own] for name, own in whole.items()
+
+
+def _discoveries_by_family(p_values: list[float], is_whole: Array) -> Array:
+    """Whole datasets are a family of their own, so that many subgroups cannot hide one."""
+    is_discovery = np.zeros(len(p_values), bool)
+    for family in (is_whole, ~is_whole):
+        is_discovery[family] = discoveries(np.array(p_values)[family], FAMILY_LEVEL)
+    return is_discovery
+
+
+@dataclass(frozen=True)
+class ChangedSample:
+    """A row of comparison_samples.csv."""
+
+    dataset: str
+    row: int
+    source: str
+    label: str
+    predicted: str
+    compare_predicted: str
+    change: Literal["fixed", "broken"]
+
+
+def changed_samples(
+    dataset: str, tasks: list[Predictions], compared_tasks: list[Predictions]
+) -> Iterator[ChangedSample]:
+    """Those that only the audited model gets right (`fixed`), or only the other (`broken`)."""
+    audited = Outcomes.of(tasks)
+    compared = Outcomes.of(compared_tasks)
+    indices = np.flatnonzero(audited.labelled & (audited.right != compared.right))
+    labels = audited.spelled(audited.truth[indices])
+    predicted = audited.spelled(audited.predicted[indices])
+    compare_predicted = audited.spelled(compared.predicted[indices])
+    for position, index in enumerate(indices.tolist()):
+        yield ChangedSample(
+            dataset=dataset,
+            row=audited.samples.rows[index],
+            source=audited.samples.name(index),
+            label=labels[position],
+            predicted=predicted[position],
+            compare_predicted=compare_predicted[position],
+            change="fixed" if audited.right[index] else "broken",
         )
-        for code in np.unique(truth).tolist():
-            own = truth == code
-            about = first.classes[code], "recall", first.measure(code), own.sum()
-            yield [
-                dataset,
-                subgroup,
-                *about,
-                *_paired(said[own] == code, rival[own] == code, ids[own]),
-            ]
-
-
-def decide(found: list[list[Any]], margin: float) -> pd.DataFrame:
-    """comparison.csv. Whole datasets are a family, so that many subgroups cannot hide one."""
-    rows = pd.DataFrame(found, columns=_COLUMNS)
-    families = rows.groupby(rows["subgroup"] == "all")
-    better, worse = (
-        families[name].transform(lambda own: discoveries(own, FAMILY_LEVEL) * 1.0).astype(bool)
-        for name in ("p_better", "p_worse")
-    )
-    gain = rows["difference"] > 0
-    cases = [better & gain, rows["difference_low"] >= -margin, worse & ~gain]
-    p_value = rows.pop("p_better").where(gain, rows.pop("p_worse"))
-    return rows.assign(
-        p_value=p_value, verdict=np.select(cases, ["better", "no_worse", "worse"], "undecided")
-    )
-
-
-def changed(
-    dataset: str, ours: list[Predictions], theirs: list[Predictions]
-) -> Iterator[list[Any]]:
-    """The samples that only this model gets right (`fixed`), or only the other (`broken`)."""
-    first, second = Outcomes.of(ours), Outcomes.of(theirs)
-    rows, data = np.flatnonzero(first.labelled & (first.right != second.right)), first.samples
-    names = (
-        first.spelled(codes[rows]) for codes in (first.truth, first.predicted, second.predicted)
-    )
-    for row, *said in zip(rows.tolist(), *names, strict=True):
-        yield [
-            dataset,
-            data.rows[row],
-            data.name(row),
-            *said,
-            "fixed" if first.right[row] else "broken",
-        ]

@@ -1,43 +1,50 @@
+"""The comparison stage: what it refuses in a config, its kind of finding and its tables."""
+
 from collections.abc import Iterator
 
-from faultline.auditing import grading
-from faultline.auditing.findings import FindingKind
+from faultline.auditing.findings import Effect, FindingKind, Severity
+from faultline.auditing.grading import graded
 from faultline.auditing.stage import Stage, Table, with_interval
 from faultline.config.scope import Scope
+from faultline.data.kinds import kind_of_model
 from faultline.deferred import deferred_imports
 
 with deferred_imports():
     from faultline.stages.comparison.findings import findings
-    from faultline.stages.comparison.section import section
+    from faultline.stages.comparison.report import section
 
 
 def _problems(scope: Scope) -> Iterator[str]:
-    audit, config = scope.audit, scope.config
-    if not (rival := audit.compared_model):
+    name = scope.audit.compared_model
+    if not name:
         return
-    key = "compare"
-    other = config.models[rival]
     if not scope.scored:
-        yield f"{key}: needs a model's predictions. Add `model`, or remove `{key}`."
-    elif (other.classes, bool(other.multi_label)) != (
-        scope.model.classes,
-        bool(scope.model.multi_label),
-    ):
+        yield "compare: needs a model's predictions. Add `model`, or remove `compare`."
+        return
+    config = scope.config
+    audited = scope.model
+    other = config.models[name]
+    is_called = not other.predictions
+    if other.classes != audited.classes or bool(other.multi_label) != bool(audited.multi_label):
         yield (
-            f"{key}: both models must have the same `classes`, in one order, and the same "
+            "compare: both models must have the same `classes`, in one order, and the same "
             "`multi_label`."
         )
-    elif not other.predictions and scope.kind not in ("", other.kind):
-        yield f"{key}: both models must read the same kind of input."
-    elif not other.predictions and any(config.datasets[name].embeddings for name in scope.scored):
-        yield f"{key}: {rival!r} needs samples, and not stored embeddings."
+    elif is_called and scope.input_kind not in (None, kind_of_model(other)):
+        yield "compare: both models must read the same kind of input."
+    elif is_called and any(config.datasets[dataset].embeddings for dataset in scope.scored):
+        yield f"compare: {name!r} needs samples, and not stored embeddings."
     else:
-        yield from (
-            f"{key}: {one}" for name in scope.scored if (one := config.mismatch(rival, name))
-        )
+        for dataset in scope.scored:
+            if mismatch := config.mismatch(name, dataset):
+                yield f"compare: {mismatch}"
 
 
-REGRESSION = FindingKind(name="regression", question="good", priority=100, grade=grading.regression)
+def grade_regression(loss: Effect, margin: float) -> Severity:
+    return graded(loss.value >= max(0.1, margin) and loss.low >= 0.05, loss.value >= margin)
+
+
+REGRESSION = FindingKind(name="regression", question="good", priority=100, grade=grade_regression)
 
 STAGE = Stage(
     name="comparison",

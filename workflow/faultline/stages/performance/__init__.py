@@ -1,1 +1,1 @@
-"""How often the model is right, for whom, and whether it is fed rightly."""
+"""How often the model is right, for which classes and subgroups, and whether it is set up right."""

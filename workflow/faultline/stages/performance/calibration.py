@@ -1,8 +1,9 @@
-"""Whether confidence can be taken at its word, and the temperature that mends it (Guo et al.,
-2017). The likeliest class's probability is judged, so the threshold plays no part."""
+"""Whether a model is right as often as it claims, and temperature scaling (Guo et al., 2017).
+
+The probability of the likeliest class is judged, so the threshold plays no part.
+"""
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 import scipy
@@ -10,110 +11,133 @@ import scipy
 from faultline.arrays import Array
 from faultline.auditing.grading import NEW_MIX
 from faultline.models.predictions import Predictions
-from faultline.stats.metrics import assess_reliability
+from faultline.stats.intervals import Estimate
+from faultline.stats.metrics import ReliabilityBin, assess_reliability
 
-_MOST_VALUES = 2_000_000  # in the fit of the temperature
+_MAX_FITTED_VALUES = 2_000_000  # log-probabilities in the fit of the temperature
 
 
 @dataclass(frozen=True)
-class _Answers:
-    """The labelled rows of each task in turn."""
+class Calibration:
+    curve: list[ReliabilityBin]
+    n_samples: int
+    mean_confidence: float
+    accuracy: float  # of the likeliest class
+    error: Estimate  # the expected calibration error
+    chance_error: float  # what a calibrated model would show on as many samples
+    p_value: float
+    temperature: float
+    prior_adjusted_error_low: float  # NaN unless the class priors differ from the reference's
+
+
+@dataclass(frozen=True)
+class _TopClass:
+    """The likeliest class on each labelled row, task after task."""
 
     confidence: Array
     is_right: Array
     log_likelihood: Array  # of the true class
-    ids: Array
+    groups: Array
 
 
-def _answers(
-    tasks: list[Predictions], rows: Array, log_prior_ratios: Array | None = None
-) -> _Answers:
-    """`log_prior_ratios`, of shape (tasks, classes), move the probabilities to another mix."""
-    confidence, is_right, log_likelihood = [], [], []
-    for number, task in enumerate(tasks):
-        for block, logs in task.iter_log_probabilities(rows):
-            if log_prior_ratios is not None:
-                logs = scipy.special.log_softmax(logs + log_prior_ratios[number], axis=1)
-            y_true = task.truth[block]
-            confidence.append(np.exp(logs.max(axis=1)))
-            is_right.append(logs.argmax(axis=1) == y_true)
-            log_likelihood.append(logs[np.arange(len(block)), y_true])
-    return _Answers(
-        np.concatenate(confidence),
-        np.concatenate(is_right),
-        np.concatenate(log_likelihood),
-        np.tile(tasks[0].ids[rows], len(tasks)),
-    )
-
-
-def class_shares(tasks: list[Predictions]) -> Array:
-    """(tasks, classes), among the labelled rows. Half a sample keeps each above zero."""
-    counts = 0.5 + np.array(
-        [np.bincount(task.truth[task.truth >= 0], minlength=len(task.classes)) for task in tasks]
-    )
-    return counts / counts.sum(axis=1, keepdims=True)
-
-
-def _least_error_at_own_mix(tasks: list[Predictions], rows: Array, reference: Array) -> float:
-    """The lower bound of the error once the probabilities allow for this dataset's mix of classes
-    (Saerens, Latinne and Decaestecker, 2002). NaN where the mix is the reference's."""
-    shares = class_shares(tasks)
-    if np.abs(shares - reference).max() < NEW_MIX:
-        return np.nan
-    answers = _answers(tasks, rows, np.log(shares / reference))
-    return assess_reliability(answers.confidence, answers.is_right, answers.ids).error.low
-
-
-def calibration(
-    tasks: list[Predictions], reference_shares: Array | None = None
-) -> tuple[list[list[Any]], list[list[Any]]]:
-    """The rows of calibration.csv and of calibration_error.csv, less the dataset."""
+def assess_calibration(
+    tasks: list[Predictions], reference_priors: Array | None = None
+) -> Calibration | None:
+    """None where there are no labels or no scores. `reference_priors` are from `class_priors`."""
     rows = np.flatnonzero(tasks[0].truth >= 0)
     if not len(rows) or not tasks[0].scored:
-        return [], []
-    answers = _answers(tasks, rows)
-    reliability = assess_reliability(answers.confidence, answers.is_right, answers.ids)
-    curve = [
-        [bin_.start, bin_.end, bin_.n_samples, bin_.confidence, *bin_.observed]
-        for bin_ in reliability.curve
-    ]
-    at_own_mix = np.nan
-    if reference_shares is not None:
-        at_own_mix = _least_error_at_own_mix(tasks, rows, reference_shares)
-    summary = [
-        len(rows),
-        answers.confidence.mean(),
-        answers.is_right.mean(),
-        *reliability.error,
-        reliability.chance_error,
-        temperature(*_thinned(tasks, rows, answers.log_likelihood)),
-        at_own_mix,
-        reliability.p_value,
-    ]
-    return curve, [summary]
-
-
-def _thinned(tasks: list[Predictions], rows: Array, of_truth: Array) -> tuple[Array, Array]:
-    """Some rows' log-probabilities and classes. `of_truth` has those of the true classes, task
-    after task. They are sorted first, so that the choice does not follow the order of the rows."""
-    step = 1 + len(of_truth) * len(tasks[0].classes) // _MOST_VALUES
-    which, places = np.divmod(np.argsort(of_truth, kind="stable")[::step], len(rows))
-    kept = [(task, rows[places[which == column]]) for column, task in enumerate(tasks)]
-    return (
-        np.vstack([task.log_probabilities(own) for task, own in kept]),
-        np.concatenate([task.truth[own] for task, own in kept]),
+        return None
+    top = _top_class(tasks, rows)
+    reliability = assess_reliability(top.confidence, top.is_right, top.groups)
+    y_true, log_proba = _subsample(tasks, rows, top.log_likelihood)
+    return Calibration(
+        curve=reliability.curve,
+        n_samples=len(rows),
+        mean_confidence=top.confidence.mean(),
+        accuracy=top.is_right.mean(),
+        error=reliability.error,
+        chance_error=reliability.chance_error,
+        p_value=reliability.p_value,
+        temperature=fit_temperature(y_true, log_proba),
+        prior_adjusted_error_low=_prior_adjusted_error_low(tasks, rows, reference_priors),
     )
 
 
-def temperature(logs: Array, truth: Array) -> float:
+def class_priors(tasks: list[Predictions]) -> Array:
+    """The share of each class among the labelled rows, of shape (n_tasks, n_classes)."""
+    counts = np.array(
+        [np.bincount(task.truth[task.truth >= 0], minlength=len(task.classes)) for task in tasks]
+    )
+    smoothed = 0.5 + counts  # keeps each share above zero
+    return smoothed / smoothed.sum(axis=1, keepdims=True)
+
+
+def fit_temperature(y_true: Array, log_proba: Array) -> float:
     """What the logits should be divided by, for the least log loss."""
-    logs = np.maximum(logs, -40)  # a probability that was rounded to 0 is not infinitely sure
-    own = logs[np.arange(len(truth)), truth]
+    log_proba = np.maximum(log_proba, -40)  # a probability rounded to 0 is not infinitely sure
+    log_likelihood = log_proba[np.arange(len(y_true)), y_true]
 
-    def loss(log_temperature: float) -> float:
+    def log_loss(log_temperature: float) -> float:
         scale = np.exp(-log_temperature)
-        return float(np.mean(scipy.special.logsumexp(logs * scale, axis=1) - own * scale))
+        log_normaliser = scipy.special.logsumexp(log_proba * scale, axis=1)
+        return float(np.mean(log_normaliser - log_likelihood * scale))
 
-    return float(
-        np.exp(scipy.optimize.minimize_scalar(loss, bounds=(-4, 4), options={"xatol": 1e-4}).x)
+    best = scipy.optimize.minimize_scalar(log_loss, bounds=(-4, 4), options={"xatol": 1e-4})
+    return float(np.exp(best.x))
+
+
+def _top_class(
+    tasks: list[Predictions], rows: Array, log_prior_ratios: Array | None = None
+) -> _TopClass:
+    """`log_prior_ratios`, of shape (n_tasks, n_classes), move the probabilities to other priors."""
+    confidence = []
+    is_right = []
+    log_likelihood = []
+    for task_index, task in enumerate(tasks):
+        for block, log_proba in task.iter_log_probabilities(rows):
+            if log_prior_ratios is not None:
+                adjusted = log_proba + log_prior_ratios[task_index]
+                log_proba = scipy.special.log_softmax(adjusted, axis=1)
+            y_true = task.truth[block]
+            confidence.append(np.exp(log_proba.max(axis=1)))
+            is_right.append(log_proba.argmax(axis=1) == y_true)
+            log_likelihood.append(log_proba[np.arange(len(block)), y_true])
+    return _TopClass(
+        confidence=np.concatenate(confidence),
+        is_right=np.concatenate(is_right),
+        log_likelihood=np.concatenate(log_likelihood),
+        groups=np.tile(tasks[0].ids[rows], len(tasks)),
     )
+
+
+def _prior_adjusted_error_low(
+    tasks: list[Predictions], rows: Array, reference_priors: Array | None
+) -> float:
+    """The lower bound of the error, once the probabilities allow for this dataset's class priors.
+
+    The adjustment is that of Saerens, Latinne and Decaestecker (2002).
+    """
+    if reference_priors is None:
+        return np.nan
+    priors = class_priors(tasks)
+    if np.abs(priors - reference_priors).max() < NEW_MIX:
+        return np.nan
+    top = _top_class(tasks, rows, np.log(priors / reference_priors))
+    return assess_reliability(top.confidence, top.is_right, top.groups).error.low
+
+
+def _subsample(tasks: list[Predictions], rows: Array, log_likelihood: Array) -> tuple[Array, Array]:
+    """Return `y_true` and the log-probabilities of few enough rows to fit the temperature on.
+
+    They are evenly spaced by likelihood, so that the choice does not follow the order of the rows.
+    """
+    step = 1 + len(log_likelihood) * len(tasks[0].classes) // _MAX_FITTED_VALUES
+    chosen = np.argsort(log_likelihood, kind="stable")[::step]
+    task_indices, positions = np.divmod(chosen, len(rows))
+    y_true = []
+    log_proba = []
+    for task_index, task in enumerate(tasks):
+        task_rows = rows[positions[task_indices == task_index]]
+        y_true.append(task.truth[task_rows])
+        log_proba.append(task.log_probabilities(task_rows))
+    return np.concatenate(y_true), np.vstack(log_proba)

@@ -1,4 +1,8 @@
-"""Some rows against the rest, class by class, in a time that follows their own number only."""
+"""A subgroup against the rest, class by class, in a time that follows only the subgroup's size.
+
+Samples with one id form a group. Groups with equal counts are stored once, so the rest of a large
+dataset is a short table, from which the subgroup's own groups are subtracted.
+"""
 
 from dataclasses import dataclass
 
@@ -9,82 +13,106 @@ from faultline.stats.proportions import Proportion
 
 
 @dataclass(frozen=True)
-class ByClass:
-    """A cell holds one class's hits and rows in one unit, which stands for `times` like ids."""
+class ClassCounts:
+    """A sparse table of hits and samples, with a cell for each group and each class in it."""
 
-    unit: Array
-    of: Array
-    hits: Array
-    rows: Array
-    times: Array
+    group: Array  # (n_cells,)
+    class_index: Array  # (n_cells,)
+    n_hits: Array  # (n_cells,)
+    n_samples: Array  # (n_cells,)
+    multiplicity: Array  # (n_groups,) the number of equal groups that each stands for
 
     @staticmethod
-    def count(truth: Array, hits: Array, ids: Array) -> "ByClass":
-        """The units are the ids, in their order."""
-        names, units = np.unique(ids, return_inverse=True)
-        width = truth.max(initial=0) + 1
-        cells, which = np.unique(units * width + truth, return_inverse=True)
-        totals = np.bincount(which, hits), np.bincount(which).astype(float)
-        return ByClass(*np.divmod(cells, width), *totals, np.ones(len(names)))
-
-    def compact(self) -> tuple["ByClass", Array]:
-        """With like ids as one unit, and each former unit's place."""
-        cells = np.unique(
-            np.column_stack([self.of, self.hits, self.rows]) @ [1j, 1, 2**26], return_inverse=True
-        )[1]
-        marks = np.random.default_rng(0).integers(2**63, size=len(cells), dtype=np.uint64)[cells]
-        signatures = np.add.reduceat(marks, np.searchsorted(self.unit, np.arange(len(self.times))))
-        _, first, place, times = np.unique(
-            signatures, return_index=True, return_inverse=True, return_counts=True
+    def of(y_true: Array, hits: Array, groups: Array) -> "ClassCounts":
+        """From arrays of shape (n_samples,). The cells are sorted by group."""
+        distinct_groups, codes = np.unique(groups, return_inverse=True)
+        n_classes = y_true.max(initial=0) + 1
+        cells, cell_of_sample = np.unique(codes * n_classes + y_true, return_inverse=True)
+        group, class_index = np.divmod(cells, n_classes)
+        return ClassCounts(
+            group=group,
+            class_index=class_index,
+            n_hits=np.bincount(cell_of_sample, hits),
+            n_samples=np.bincount(cell_of_sample).astype(float),
+            multiplicity=np.ones(len(distinct_groups)),
         )
-        kept = np.isin(self.unit, first)
-        return ByClass(
-            place[self.unit[kept]], self.of[kept], self.hits[kept], self.rows[kept], times
-        ), place
 
-    def sizes(self, classes: int) -> Array:
-        return np.bincount(self.of, self.rows * self.times[self.unit], classes)
+    def merge_equal_groups(self) -> tuple["ClassCounts", Array]:
+        """Return the merged counts, and the new index of each former group."""
+        # Equal cells get the same random number, so a group's sum of them is a hash of its cells.
+        cell_keys = self.class_index * 1j + self.n_hits + self.n_samples * 2**26
+        cell_codes = np.unique(cell_keys, return_inverse=True)[1]
+        rng = np.random.default_rng(0)
+        cell_hashes = rng.integers(2**63, size=len(cell_codes), dtype=np.uint64)[cell_codes]
+        group_starts = np.searchsorted(self.group, np.arange(len(self.multiplicity)))
+        group_hashes = np.add.reduceat(cell_hashes, group_starts)
 
-    def recall(self, code: int) -> Proportion:
-        own = self.of == code
-        return Proportion.from_totals(self.hits[own], self.rows[own], self.times[self.unit[own]])
+        _, representatives, new_index, multiplicity = np.unique(
+            group_hashes, return_index=True, return_inverse=True, return_counts=True
+        )
+        kept = np.isin(self.group, representatives)
+        merged = ClassCounts(
+            group=new_index[self.group[kept]],
+            class_index=self.class_index[kept],
+            n_hits=self.n_hits[kept],
+            n_samples=self.n_samples[kept],
+            multiplicity=multiplicity,
+        )
+        return merged, new_index
 
-    def accuracy(self, weights: Array) -> Proportion:
-        """Where a row counts as much as its class's weight."""
-        totals = [
-            np.bincount(self.unit, own * weights[self.of], len(self.times))
-            for own in (self.hits, self.rows)
-        ]
-        return Proportion.from_totals(totals[0], totals[1], self.times)
+    def class_sizes(self, n_classes: int) -> Array:
+        sizes = self.n_samples * self.multiplicity[self.group]
+        return np.bincount(self.class_index, sizes, n_classes)
+
+    def recall(self, class_index: int) -> Proportion:
+        cells = self.class_index == class_index
+        multiplicity = self.multiplicity[self.group[cells]]
+        return Proportion.from_totals(self.n_hits[cells], self.n_samples[cells], multiplicity)
+
+    def accuracy(self, class_weights: Array) -> Proportion:
+        """Where a sample counts as much as its class's weight."""
+        weights = class_weights[self.class_index]
+        n_groups = len(self.multiplicity)
+        hits = np.bincount(self.group, self.n_hits * weights, n_groups)
+        sizes = np.bincount(self.group, self.n_samples * weights, n_groups)
+        return Proportion.from_totals(hits, sizes, self.multiplicity)
 
 
 class Contrast:
-    def __init__(self, truth: Array, hits: Array, ids: Array) -> None:
-        """`truth` and `hits` are (samples, tasks)."""
-        self._truth, self._hits, self._ids = truth, hits, np.unique(ids, return_inverse=True)[1]
-        self._order = np.argsort(self._ids, kind="stable")
-        self._sizes = np.bincount(self._ids)
-        self._starts = np.cumsum(self._sizes) - self._sizes
-        self.whole, self._unit_of = self._count(np.arange(len(ids))).compact()
+    """A dataset's counts, ready to be split. `y_true` and `hits` are (n_samples, n_tasks)."""
 
-    def _count(self, rows: Array) -> ByClass:
-        ids = np.repeat(self._ids[rows], self._truth.shape[1])
-        return ByClass.count(self._truth[rows].ravel(), self._hits[rows].ravel(), ids)
+    def __init__(self, y_true: Array, hits: Array, groups: Array) -> None:
+        self._y_true = y_true
+        self._hits = hits
+        self._groups = np.unique(groups, return_inverse=True)[1]
+        self._rows_by_group = np.argsort(self._groups, kind="stable")
+        self._group_sizes = np.bincount(self._groups)
+        self._group_starts = np.cumsum(self._group_sizes) - self._group_sizes
+        self.whole, self._merged_index = self._count(np.arange(len(groups))).merge_equal_groups()
 
-    def split(self, rows: Array) -> tuple[ByClass, ByClass]:
-        """These rows, and the rest: all ids but theirs, with what is left of theirs."""
-        touched, whole = np.unique(self._ids[rows]), self.whole
-        sizes = self._sizes[touched]
-        places = np.repeat(self._starts[touched] - np.cumsum(sizes) + sizes, sizes) + np.arange(
-            sizes.sum()
+    def split(self, rows: Array) -> tuple[ClassCounts, ClassCounts]:
+        """Return the counts of these rows, and those of all the others."""
+        whole = self.whole
+        n_merged = len(whole.multiplicity)
+        # The groups that these rows belong to are taken out whole. Their other rows are put back.
+        touched = np.unique(self._groups[rows])
+        n_removed = np.bincount(self._merged_index[touched], minlength=n_merged)
+        put_back = self._count(np.setdiff1d(self._rows_of(touched), rows))
+        rest = ClassCounts(
+            group=np.concatenate([whole.group, put_back.group + n_merged]),
+            class_index=np.concatenate([whole.class_index, put_back.class_index]),
+            n_hits=np.concatenate([whole.n_hits, put_back.n_hits]),
+            n_samples=np.concatenate([whole.n_samples, put_back.n_samples]),
+            multiplicity=np.concatenate([whole.multiplicity - n_removed, put_back.multiplicity]),
         )
-        left = self._count(np.setdiff1d(self._order[places], rows))
-        times = whole.times - np.bincount(self._unit_of[touched], minlength=len(whole.times))
-        cells = [
-            (whole.unit, left.unit + len(times)),
-            (whole.of, left.of),
-            (whole.hits, left.hits),
-            (whole.rows, left.rows),
-        ]
-        rest = ByClass(*(np.concatenate(both) for both in (*cells, (times, left.times))))
         return self._count(rows), rest
+
+    def _count(self, rows: Array) -> ClassCounts:
+        groups = np.repeat(self._groups[rows], self._y_true.shape[1])
+        return ClassCounts.of(self._y_true[rows].ravel(), self._hits[rows].ravel(), groups)
+
+    def _rows_of(self, groups: Array) -> Array:
+        sizes = self._group_sizes[groups]
+        starts_in_result = np.cumsum(sizes) - sizes
+        offsets = np.repeat(self._group_starts[groups] - starts_in_result, sizes)
+        return self._rows_by_group[offsets + np.arange(sizes.sum())]

@@ -4,17 +4,19 @@ Accuracy mixes a worse model with a harder mix of classes. So the verdict rests 
 recall, and on the accuracy with both sides weighted to one mix (Mantel and Haenszel's weights).
 """
 
-from collections.abc import Iterator, Mapping
+from collections import Counter, defaultdict
+from collections.abc import Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from functools import cached_property
+from typing import Literal, NamedTuple
 
 import numpy as np
-import pandas as pd
 
 from faultline.arrays import Array
 from faultline.auditing.grading import FAMILY_LEVEL
 from faultline.models.outcomes import Outcomes
-from faultline.stages.performance.contrast import ByClass, Contrast
+from faultline.stages.performance.contrast import ClassCounts, Contrast
+from faultline.stats.intervals import Estimate
 from faultline.stats.multiple_testing import discoveries
 from faultline.stats.proportions import (
     Proportion,
@@ -23,163 +25,297 @@ from faultline.stats.proportions import (
     difference_p_value,
 )
 
-_KEY = ["dataset", "subgroup"]
-_GAP = ["gap", "gap_low", "gap_high", "p_value"]
-_MIX = ["mix_class", "share", "others_share", "precision", "others_precision"]
+Verdict = Literal["lower", "class_mix", "unclear", "not_found"]
+
+
+@dataclass(frozen=True)
+class ClassMix:
+    """The class whose share differs most between the sides, or the positive one."""
+
+    mix_class: str
+    share: float
+    others_share: float
+    precision: float
+    others_precision: float
+
+
+@dataclass(frozen=True)
+class AccuracyGap:
+    """A row of gaps.csv. The subgroup `all` sets a candidate against the reference."""
+
+    dataset: str
+    subgroup: str
+    n: int
+    accuracy: float
+    others_accuracy: float
+    gap: Estimate
+    p_value: float
+    mix: ClassMix
+    verdict: Verdict
+    most_harm: float
+
+
+@dataclass(frozen=True)
+class ClassGap:
+    """A row of class_gaps.csv: a class's recall, or with no class the accuracy at one mix."""
+
+    dataset: str
+    subgroup: str
+    class_: str
+    measure: str
+    n: int
+    others_n: int
+    value: float
+    others_value: float
+    gap: Estimate
+    p_value: float
+    clear: bool
+    sure_gap: float  # a lower bound that holds for all of an attribute's gaps at once
+
+
+class GapTables(NamedTuple):
+    gaps: list[AccuracyGap]
+    class_gaps: list[ClassGap]
 
 
 @dataclass(frozen=True)
 class _Side:
-    by_class: ByClass
-    right: ByClass  # with all rows as one class, right where every task is
-    said: Array  # how often each class is predicted
+    """A subgroup, the rest of its dataset, or a whole dataset."""
+
+    by_class: ClassCounts
+    pooled: ClassCounts  # all samples as one class, with a hit where every task is right
+    n_predicted: Array  # (n_classes,)
+
+    def class_sizes(self) -> Array:
+        return self.by_class.class_sizes(len(self.n_predicted))
+
+    def accuracy(self) -> Proportion:
+        return self.pooled.recall(0)
+
+    def precision(self, class_index: int) -> float:
+        if not self.n_predicted[class_index]:
+            return np.nan
+        size = self.class_sizes()[class_index]
+        n_hits = size * self.by_class.recall(class_index).share if size else 0.0
+        return n_hits / self.n_predicted[class_index]
 
 
-def _sides(found: Outcomes) -> Iterator[tuple[str, _Side, _Side | None]]:
-    """Each subgroup with the rest, and then `all` alone."""
-    if not (known := found.labelled).any():
-        return
-    truth, predicted, ids = found.truth[known], found.predicted[known], found.ids[known]
-    by_class, right = (
-        Contrast(truth, truth == predicted, ids),
-        Contrast(0 * truth[:, :1], found.right[known, None], ids),
-    )
-    said, position = (
-        np.bincount(predicted.ravel(), minlength=len(found.classes)),
-        np.cumsum(known) - 1,
-    )
-    for name, members, _ in found.subgroups():
-        if 0 < len(rows := position[members]) < len(ids):
-            own = np.bincount(predicted[rows].ravel(), minlength=len(said))
-            inside, rest = map(_Side, by_class.split(rows), right.split(rows), (own, said - own))
-            yield name, inside, rest
-    yield "all", _Side(by_class.whole, right.whole, said), None
+@dataclass(frozen=True, kw_only=True)
+class _Test:
+    """Whether a proportion is lower on one side than on the other."""
+
+    dataset: str
+    subgroup: str
+    class_name: str = ""
+    measure: str = "accuracy"
+    n: int
+    others_n: int
+    value: Proportion
+    others_value: Proportion
+
+    @cached_property
+    def gap(self) -> Estimate:
+        return difference_interval(self.others_value, self.value)
+
+    @cached_property
+    def p_value(self) -> float:
+        return difference_p_value(self.others_value, self.value)
+
+    @property
+    def family(self) -> Hashable:
+        """Candidates have a family of their own, so that many subgroups cannot hide one."""
+        return self.subgroup == "all", self.measure == "accuracy"
+
+    @property
+    def peers(self) -> Hashable:
+        """The same for all the tests among which a finding picks the worst."""
+        attribute = self.subgroup.partition("=")[0]
+        return self.dataset, attribute, self.measure == "accuracy"
 
 
-def _tested(own: Proportion, others: Proportion) -> list[float]:
-    return [
-        own.share,
-        others.share,
-        *difference_interval(others, own),
-        difference_p_value(others, own),
+@dataclass(frozen=True)
+class _Comparison:
+    dataset: str
+    subgroup: str
+    outcomes: Outcomes
+    side: _Side
+    others: _Side
+
+    def accuracy_test(self) -> _Test:
+        accuracy = self.side.accuracy()
+        others_accuracy = self.others.accuracy()
+        return _Test(
+            dataset=self.dataset,
+            subgroup=self.subgroup,
+            n=round(accuracy.total),
+            others_n=round(others_accuracy.total),
+            value=accuracy,
+            others_value=others_accuracy,
+        )
+
+    def class_tests(self) -> Iterator[_Test]:
+        """The recall of each class that both sides have, and then the accuracy at one mix."""
+        sizes = self.side.class_sizes()
+        others_sizes = self.others.class_sizes()
+        shared = np.flatnonzero(sizes * others_sizes)
+        for index in shared.tolist():
+            yield _Test(
+                dataset=self.dataset,
+                subgroup=self.subgroup,
+                class_name=self.outcomes.classes[index],
+                measure=self.outcomes.measure(index),
+                n=int(sizes[index]),
+                others_n=int(others_sizes[index]),
+                value=self.side.by_class.recall(index),
+                others_value=self.others.by_class.recall(index),
+            )
+        if len(shared) > 1:
+            totals = np.maximum(sizes + others_sizes, 1)
+            yield _Test(
+                dataset=self.dataset,
+                subgroup=self.subgroup,
+                n=int(sizes[shared].sum() / self.outcomes.tasks),
+                others_n=int(others_sizes[shared].sum() / self.outcomes.tasks),
+                value=self.side.by_class.accuracy(others_sizes / totals),
+                others_value=self.others.by_class.accuracy(sizes / totals),
+            )
+
+    def class_mix(self) -> ClassMix:
+        shares = self._class_shares(self.side)
+        others_shares = self._class_shares(self.others)
+        index = int(np.abs(shares - others_shares).argmax())
+        if self.outcomes.binary:
+            index |= 1  # the positive class of the same task
+        return ClassMix(
+            mix_class=self.outcomes.classes[index],
+            share=shares[index],
+            others_share=others_shares[index],
+            precision=self.side.precision(index),
+            others_precision=self.others.precision(index),
+        )
+
+    def _class_shares(self, side: _Side) -> Array:
+        sizes = side.class_sizes()
+        return self.outcomes.tasks * sizes / sizes.sum()
+
+
+def find_gaps(datasets: Mapping[str, Outcomes], reference: str) -> GapTables:
+    accuracy_tests = []
+    mixes = []
+    class_tests: list[_Test] = []
+    for comparison in _comparisons(datasets, reference):
+        accuracy_tests.append(comparison.accuracy_test())
+        mixes.append(comparison.class_mix())
+        class_tests += comparison.class_tests()
+
+    class_gaps = list(_judge_classes(class_tests))
+    by_subgroup = defaultdict(list)
+    for gap in class_gaps:
+        by_subgroup[gap.dataset, gap.subgroup].append(gap)
+
+    gaps = [
+        _judge_accuracy(test, mix, by_subgroup[test.dataset, test.subgroup], is_lower=is_lower)
+        for test, mix, is_lower in zip(
+            accuracy_tests, mixes, _discoveries_by_family(accuracy_tests), strict=True
+        )
     ]
+    return GapTables(gaps, class_gaps)
 
 
-def _class_rows(found: Outcomes, own: _Side, others: _Side) -> Iterator[list[Any]]:
-    """Each ends with its two tallies."""
-    here, there = (side.by_class.sizes(len(found.classes)) for side in (own, others))
-    shared = np.flatnonzero(here * there)
-    for code in shared.tolist():
-        both = own.by_class.recall(code), others.by_class.recall(code)
-        yield [
-            found.classes[code],
-            found.measure(code),
-            here[code],
-            there[code],
-            *_tested(*both),
-            both,
-        ]
-    if len(shared) > 1:
-        total = np.maximum(here + there, 1)
-        both = own.by_class.accuracy(there / total), others.by_class.accuracy(here / total)
-        yield [
-            "",
-            "accuracy",
-            *(side[shared].sum() / found.tasks for side in (here, there)),
-            *_tested(*both),
-            both,
-        ]
+def _comparisons(datasets: Mapping[str, Outcomes], reference: str) -> Iterator[_Comparison]:
+    """For each dataset: each subgroup against the rest, then the whole against the reference."""
+    whole_reference = None
+    for dataset in sorted(datasets, key=lambda name: name != reference):
+        outcomes = datasets[dataset]
+        labelled = outcomes.labelled
+        if not labelled.any():
+            continue
+        y_true = outcomes.truth[labelled]
+        y_pred = outcomes.predicted[labelled]
+        groups = outcomes.ids[labelled]
+        by_class = Contrast(y_true, y_true == y_pred, groups)
+        pooled = Contrast(np.zeros_like(y_true[:, :1]), outcomes.right[labelled, None], groups)
+        n_predicted = np.bincount(y_pred.ravel(), minlength=len(outcomes.classes))
+        position_among_labelled = np.cumsum(labelled) - 1
+
+        for subgroup, members, _ in outcomes.subgroups():
+            rows = position_among_labelled[members]
+            if not 0 < len(rows) < len(groups):
+                continue
+            by_class_inside, by_class_outside = by_class.split(rows)
+            pooled_inside, pooled_outside = pooled.split(rows)
+            n_predicted_inside = np.bincount(y_pred[rows].ravel(), minlength=len(n_predicted))
+            inside = _Side(by_class_inside, pooled_inside, n_predicted_inside)
+            outside = _Side(by_class_outside, pooled_outside, n_predicted - n_predicted_inside)
+            yield _Comparison(dataset, subgroup, outcomes, inside, outside)
+
+        whole = _Side(by_class.whole, pooled.whole, n_predicted)
+        if dataset == reference:
+            whole_reference = whole
+        elif whole_reference:
+            yield _Comparison(dataset, "all", outcomes, whole, whole_reference)
 
 
-def _mix(found: Outcomes, own: _Side, others: _Side) -> list[Any]:
-    """The class whose share differs most, or the positive one, with its shares and precisions."""
-    sizes = [side.by_class.sizes(len(found.classes)) for side in (own, others)]
-    shares = [found.tasks * size / size.sum() for size in sizes]
-    code = int(np.abs(shares[0] - shares[1]).argmax()) | found.binary
-    hits = [
-        size[code] and size[code] * side.by_class.recall(code).share
-        for side, size in zip((own, others), sizes, strict=True)
-    ]
-    precisions = [
-        own / side.said[code] if side.said[code] else np.nan
-        for own, side in zip(hits, (own, others), strict=True)
-    ]
-    return [found.classes[code], *(share[code] for share in shares), *precisions]
+def _discoveries_by_family(tests: Sequence[_Test]) -> list[bool]:
+    families = defaultdict(list)
+    for index, test in enumerate(tests):
+        families[test.family].append(index)
+    is_discovery = np.zeros(len(tests), bool)
+    for indices in families.values():
+        p_values = [tests[index].p_value for index in indices]
+        is_discovery[indices] = discoveries(p_values, FAMILY_LEVEL)
+    return is_discovery.tolist()
 
 
-def gaps(datasets: Mapping[str, Outcomes], reference: str) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """gaps.csv and class_gaps.csv. The subgroup `all` sets a candidate against the reference."""
-    whole, by_class, base = [], [], None
-    for name in sorted(datasets, key=lambda name: name != reference):
-        found = datasets[name]
-        for subgroup, own, others in _sides(found):
-            if not others and name == reference:
-                base = own
-            elif others := others or base:
-                both = own.right.recall(0), others.right.recall(0)
-                whole.append(
-                    [
-                        name,
-                        subgroup,
-                        round(both[0].total),
-                        *_tested(*both),
-                        *_mix(found, own, others),
-                    ]
-                )
-                by_class += [[name, subgroup, *row] for row in _class_rows(found, own, others)]
-    columns = [
-        *_KEY,
-        "class",
-        "measure",
-        "n",
-        "others_n",
-        "value",
-        "others_value",
-        *_GAP,
-        "tallies",
-    ]
-    classes = _decide_classes(pd.DataFrame(by_class, columns=columns))
-    return _decide(
-        pd.DataFrame(whole, columns=[*_KEY, "n", "accuracy", "others_accuracy", *_GAP, *_MIX]),
-        classes,
-    ), classes
+def _judge_classes(tests: Sequence[_Test]) -> Iterator[ClassGap]:
+    n_peers = Counter(test.peers for test in tests)
+    for test, is_clear in zip(tests, _discoveries_by_family(tests), strict=True):
+        sure_gap = np.nan
+        if is_clear:
+            # The worst of many looks worse than it is, so the bound has Bonferroni's correction.
+            tail = 0.05 / max(n_peers[test.peers], 2)
+            sure_gap = difference_lower_bound(test.others_value, test.value, tail)
+        yield ClassGap(
+            dataset=test.dataset,
+            subgroup=test.subgroup,
+            class_=test.class_name,
+            measure=test.measure,
+            n=test.n,
+            others_n=test.others_n,
+            value=test.value.share,
+            others_value=test.others_value.share,
+            gap=test.gap,
+            p_value=test.p_value,
+            clear=is_clear,
+            sure_gap=sure_gap,
+        )
 
 
-def _clear(rows: pd.DataFrame, *families: pd.Series) -> pd.Series:
-    """Candidates have a family of their own, so that many subgroups cannot hide one."""
-    within = rows.groupby([rows["subgroup"] == "all", *families])["p_value"]
-    return within.transform(lambda own: discoveries(own, FAMILY_LEVEL) * 1.0).astype(bool)
+def _judge_accuracy(
+    test: _Test, mix: ClassMix, class_gaps: list[ClassGap], *, is_lower: bool
+) -> AccuracyGap:
+    # The last class gap is the accuracy at one mix, or else the one class that both sides have.
+    is_comparable = bool(class_gaps) and class_gaps[-1].n >= test.n / 2
+    adjusted_gap = class_gaps[-1].gap if is_comparable else test.gap
 
-
-def _decide_classes(rows: pd.DataFrame) -> pd.DataFrame:
-    """The worst of many looks worse than it is, so `sure_gap` is a bound that holds for all."""
-    overall = rows["measure"] == "accuracy"
-    clear = _clear(rows, overall)
-    attribute = rows["subgroup"].map(lambda name: name.partition("=")[0])
-    rivals = rows.groupby([rows["dataset"], attribute, overall])["gap"].transform("size")
-    sure = [
-        difference_lower_bound(others, own, 0.05 / max(count, 2)) if chosen else np.nan
-        for (own, others), count, chosen in zip(rows.pop("tallies"), rivals, clear, strict=True)
-    ]
-    return rows.assign(clear=clear, sure_gap=sure).astype({"n": int, "others_n": int})
-
-
-def _decide(rows: pd.DataFrame, classes: pd.DataFrame) -> pd.DataFrame:
-    keys = pd.MultiIndex.from_frame(rows[_KEY])
-    # A side's last row is its accuracy at a like mix, or else the one class that both sides have.
-    alike = (
-        classes.drop_duplicates(_KEY, keep="last")
-        .set_index(_KEY)
-        .reindex(keys)
-        .set_axis(rows.index)
-    )
-    comparable, differs = alike["n"] >= rows["n"] / 2, _clear(rows)
-    cases = [
-        (keys.isin(pd.MultiIndex.from_frame(classes[classes["clear"]][_KEY])), "lower"),
-        (differs & comparable & (alike["gap"] < rows["gap"] / 2), "class_mix"),
-        (differs, "unclear"),
-    ]
-    verdict = np.select([case for case, _ in cases], [name for _, name in cases], "not_found")
-    return rows.assign(
-        verdict=verdict, most_harm=alike["gap_high"].where(comparable, rows["gap_high"])
+    verdict: Verdict
+    if any(gap.clear for gap in class_gaps):
+        verdict = "lower"
+    elif not is_lower:
+        verdict = "not_found"
+    elif is_comparable and adjusted_gap.value < test.gap.value / 2:
+        verdict = "class_mix"
+    else:
+        verdict = "unclear"
+    return AccuracyGap(
+        dataset=test.dataset,
+        subgroup=test.subgroup,
+        n=test.n,
+        accuracy=test.value.share,
+        others_accuracy=test.others_value.share,
+        gap=test.gap,
+        p_value=test.p_value,
+        mix=mix,
+        verdict=verdict,
+        most_harm=adjusted_gap.high,
     )

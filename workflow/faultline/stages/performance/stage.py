@@ -1,46 +1,36 @@
+"""The performance stage: its kinds of finding and its outputs."""
+
 from faultline.auditing import grading
-from faultline.auditing.findings import FindingKind
+from faultline.auditing.findings import FindingKind, Severity
 from faultline.auditing.stage import CacheFile, Figure, Stage, Table, with_interval
 from faultline.config.scope import Scope
 from faultline.deferred import deferred_imports
 
 with deferred_imports():
     from faultline.stages.performance.findings import findings
-    from faultline.stages.performance.section import section
+    from faultline.stages.performance.report import section
 
 
-def _scored(scope: Scope) -> list[str]:
-    return scope.scored
+def grade_weak_subgroup(gap: float, sure_gap: float, n_subgroups: int) -> Severity:
+    """Of many subgroups one is always the worst, so there the gap's lower bound must be large."""
+    credible_gap = sure_gap if n_subgroups > 2 else gap
+    return grading.graded(gap >= 0.15 and sure_gap >= 0.05, credible_gap >= 0.05)
 
 
-def _has_own_preprocessing(scope: Scope) -> bool:
-    """The workflow's own models are fitted on their preprocessing, so only others' is tried."""
-    return bool(
-        not scope.lacks_to_call() and not scope.model.train and scope.reference.columns.label
-    )
+def grade_miscalibration(error_low: float, prior_adjusted_error_low: float) -> Severity:
+    """A new mix of classes upsets even a sound model's calibration, so what remains counts.
 
+    `prior_adjusted_error_low` is NaN where the mix is the reference's.
+    """
+    is_due_to_mix = prior_adjusted_error_low < grading.CALIBRATION_ERROR
+    return "medium" if error_low >= grading.CALIBRATION_ERROR and not is_due_to_mix else "low"
 
-_WHERE = "dataset:text subgroup:text"
-_OVERALL = with_interval("accuracy", "balanced_accuracy", "auc")
-_BY_CLASS = with_interval("recall", "specificity", "precision", "npv", "auc", "average_precision")
-_GAP = f"{with_interval('gap')} p_value"
-_MEASURED = {
-    "performance": f"{_WHERE} n unlabelled {_OVERALL}",
-    "classes": f"{_WHERE} class:text n found predicted labelled {_BY_CLASS}",
-    "weak_classes": f"dataset:text class:text measure n found {with_interval('recall', 'auc')} "
-    "threshold sensitivity specificity p_value clear",
-    "thresholds": "class:text threshold",
-    "curves": "dataset:text class:text threshold recall specificity precision",
-    "calibration": f"dataset:text bin_from bin_to n confidence {with_interval('observed')}",
-    "calibration_error": f"dataset:text n confidence accuracy {with_interval('error')} "
-    "expected_error temperature error_at_own_mix_low p_value clear",
-}
 
 PREPROCESSING = FindingKind(
     name="preprocessing",
     question="good",
     priority=10,
-    grade=lambda: grading.WRONG_WIRING,
+    grade=lambda: "high",
     explains=("weak_class", "requirement", "preferred_class", "regression"),
 )
 WEAK_CLASS = FindingKind(name="weak_class", question="where", priority=80, grade=grading.weak_class)
@@ -48,15 +38,85 @@ THRESHOLD = FindingKind(
     name="threshold",
     question="good",
     priority=90,
-    grade=lambda: grading.POOR_THRESHOLD,
+    grade=lambda: "medium",  # a class that it mostly misses is a finding of its own
     explains=("weak_class",),
 )
 WEAK_SUBGROUP = FindingKind(
-    name="weak_subgroup", question="where", priority=110, grade=grading.weak_subgroup
+    name="weak_subgroup", question="where", priority=110, grade=grade_weak_subgroup
 )
 MISCALIBRATED = FindingKind(
-    name="miscalibrated", question="good", priority=130, grade=grading.miscalibrated
+    name="miscalibrated", question="good", priority=130, grade=grade_miscalibration
 )
+
+
+def _has_predictions(scope: Scope) -> bool:
+    return bool(scope.scored)
+
+
+def _has_scores(scope: Scope) -> bool:
+    return scope.has_scores
+
+
+def _can_try_preprocessing(scope: Scope) -> bool:
+    """The workflow's own models are fitted on their preprocessing, so only others' is tried."""
+    return bool(
+        not scope.lacks_to_call() and not scope.model.train and scope.reference.columns.label
+    )
+
+
+def _metrics_table(name: str, columns: str) -> Table:
+    return Table(name, columns, when=_has_predictions, shareable=True)
+
+
+_SUBGROUP = "dataset:text subgroup:text"
+_GAP = f"{with_interval('gap')} p_value"
+_OUTPUTS = [
+    _metrics_table(
+        "performance",
+        f"{_SUBGROUP} n unlabelled {with_interval('accuracy', 'balanced_accuracy', 'auc')}",
+    ),
+    _metrics_table(
+        "classes",
+        f"{_SUBGROUP} class:text n found predicted labelled "
+        + with_interval("recall", "specificity", "precision", "npv", "auc", "average_precision"),
+    ),
+    _metrics_table(
+        "weak_classes",
+        f"dataset:text class:text measure n found {with_interval('recall', 'auc')} "
+        "threshold sensitivity specificity p_value clear",
+    ),
+    _metrics_table("thresholds", "class:text threshold"),
+    _metrics_table("curves", "dataset:text class:text threshold recall specificity precision"),
+    _metrics_table(
+        "calibration", f"dataset:text bin_from bin_to n confidence {with_interval('observed')}"
+    ),
+    _metrics_table(
+        "calibration_error",
+        f"dataset:text n confidence accuracy {with_interval('error')} "
+        "expected_error temperature error_at_own_mix_low p_value clear",
+    ),
+    Table(
+        "predictions",
+        "dataset:text row source:text label:text predicted:text confidence id:text "
+        "subgroup_*:text p_* compare_predicted*:text compare_*",
+        when=_has_predictions,
+    ),
+    Table(
+        "gaps",
+        f"{_SUBGROUP} n accuracy others_accuracy {_GAP} mix_class:text share others_share "
+        "precision others_precision verdict most_harm",
+    ),
+    Table(
+        "class_gaps",
+        f"{_SUBGROUP} class:text measure n others_n value others_value {_GAP} clear sure_gap",
+    ),
+    Figure("performance", when=_has_predictions, shareable=True),
+    Figure("classes", when=_has_predictions, shareable=True),
+    Figure("curves", when=_has_scores, shareable=True),
+    Figure("calibration", when=_has_scores, shareable=True),
+    CacheFile("sanity.json", when=_has_predictions),
+    CacheFile("preprocessing.json", when=_can_try_preprocessing),
+]
 
 STAGE = Stage(
     name="performance",
@@ -64,31 +124,7 @@ STAGE = Stage(
     question="good",
     first=True,
     needs=lambda scope: "" if scope.audit.reference else "a model and its samples",
-    outputs=[
-        *(Table(name, own, when=_scored, shareable=True) for name, own in _MEASURED.items()),
-        Table(
-            "predictions",
-            "dataset:text row source:text label:text predicted:text confidence id:text "
-            "subgroup_*:text p_* compare_predicted*:text compare_*",
-            when=_scored,
-        ),
-        Table(
-            "gaps",
-            f"{_WHERE} n accuracy others_accuracy {_GAP} mix_class:text share others_share "
-            "precision others_precision verdict most_harm",
-        ),
-        Table(
-            "class_gaps",
-            f"{_WHERE} class:text measure n others_n value others_value {_GAP} clear sure_gap",
-        ),
-        *(Figure(name, when=_scored, shareable=True) for name in ("performance", "classes")),
-        *(
-            Figure(name, when=lambda scope: scope.has_scores, shareable=True)
-            for name in ("curves", "calibration")
-        ),
-        CacheFile("sanity.json", when=_scored),
-        CacheFile("preprocessing.json", when=_has_own_preprocessing),
-    ],
+    outputs=_OUTPUTS,
     kinds=[PREPROCESSING, WEAK_CLASS, THRESHOLD, WEAK_SUBGROUP, MISCALIBRATED],
     findings=findings,
     section=section,

@@ -4,28 +4,81 @@ from collections.abc import Iterator
 
 import pandas as pd
 
-from faultline.auditing import grading
-from faultline.auditing.findings import Chart, Effect, Finding, evidence
+from faultline.auditing.findings import Chart, Effect, Evidence, Finding, evidence
 from faultline.auditing.results import Results
 from faultline.errors import joined
-from faultline.stages.requirements.subgroups import ANY_OTHER
-from faultline.stages.requirements.wording import bar, measure, measured, place
+from faultline.stages.requirements.report import (
+    bounds_of,
+    describe_bounds,
+    describe_metric,
+    describe_value,
+)
+from faultline.stages.requirements.stage import ANY_OTHER, REQUIREMENT
 
-_NAMED = 6
+_MAX_NAMES = 6
 
 
 def findings(results: Results) -> Iterator[Finding]:
     rows = results.table("requirements").query("verdict != 'met'")
-    short = pd.concat(
-        [rows["at_least"] - rows["value_high"], rows["value_low"] - rows["at_most"]], axis=1
-    ).max(axis=1)
-    for _, own in rows.assign(short=short).groupby(
-        ["requirement", "dataset", "verdict"], sort=False
-    ):
-        yield _finding(results, own.sort_values("short", ascending=False, kind="stable"))
+    below = rows["at_least"] - rows["value_high"]
+    above = rows["value_low"] - rows["at_most"]
+    rows = rows.assign(shortfall=pd.concat([below, above], axis=1).max(axis=1))
+    for _, group in rows.groupby(["requirement", "dataset", "verdict"], sort=False):
+        yield _finding(results, group.sort_values("shortfall", ascending=False, kind="stable"))
 
 
-def _to_settle(row: pd.Series) -> str:
+def _finding(results: Results, rows: pd.DataFrame) -> Finding:
+    """It is about the first of the rows, and names the others."""
+    row = rows.iloc[0]
+    metric = describe_metric(row)
+    subgroup = "" if row["subgroup"] == "all" else row["subgroup"]
+    where = f"for {subgroup} in {row['dataset']}" if subgroup else f"in {row['dataset']}"
+
+    if pd.notna(row["value"]):
+        value = describe_value(row)
+        effect = Effect(row["metric"], row["value"], row["value_low"], row["value_high"])
+        bars = [("measured", row["value"]), *bounds_of(row)]
+        chart = Chart(metric, bars, shares=row["metric"] != "auc")
+    else:
+        value = "not known"
+        effect = Effect(row["metric"], 0.5, 0, 1)  # the interval holds every value
+        chart = None
+
+    summary = f"The {metric} must be {describe_bounds(row)}. It is {value} {where}."
+    if row["verdict"] == "unmet":
+        title = f"The required {metric} is not met {where}"
+        next_step = "Do not use the model there as it is. Change its threshold, or improve it."
+    else:
+        title = f"The required {metric} is undecided {where}"
+        next_step = _how_to_settle(row)
+        summary += f" {next_step}"
+    if len(rows) > 1:
+        summary += f" It is also {row['verdict']} {joined(_other_places(rows), _MAX_NAMES)}."
+
+    return Finding(
+        kind=REQUIREMENT.name,
+        severity=REQUIREMENT.grade(row["verdict"]),
+        title=title,
+        subject=subgroup or row["class"] or row["dataset"],
+        summary=summary,
+        effect=effect,
+        chart=chart,
+        evidence=_links(results, row, subgroup),
+        next_step=next_step,
+        dataset=row["dataset"],
+    )
+
+
+def _other_places(rows: pd.DataFrame) -> list[str]:
+    has_several_classes = rows["class"].nunique() > 1
+    places = []
+    for _, row in rows.iloc[1:].iterrows():
+        place = "over the whole dataset" if row["subgroup"] == "all" else f"for {row['subgroup']}"
+        places.append(f"“{row['class']}” {place}" if has_several_classes else place)
+    return places
+
+
+def _how_to_settle(row: pd.Series) -> str:
     if row["subgroup"].endswith(f"={ANY_OTHER}"):
         return "The data has only one such subgroup. Add samples of the others, or shorten `by`."
     if row["subgroup"] != "all" and not row["n"]:
@@ -40,59 +93,17 @@ def _to_settle(row: pd.Series) -> str:
     )
 
 
-def _finding(results: Results, rows: pd.DataFrame) -> Finding:
-    row, several = rows.iloc[0], rows["class"].nunique() > 1
-    unmet, known = row["verdict"] == "unmet", pd.notna(row["value"])
-    others = [
-        f"“{one['class']}” " * several
-        + ("over the whole dataset" if one["subgroup"] == "all" else f"for {one['subgroup']}")
-        for _, one in rows.iloc[1:].iterrows()
-    ]
-    said = (
-        f"The {measure(row)} must be {bar(row)}. It is {measured(row) if known else 'not known'} "
-        f"{place(row)}."
-    )
-    said += "" if unmet else f" {_to_settle(row)}"
-    subgroup = "" if row["subgroup"] == "all" else row["subgroup"]
-    return Finding(
-        kind="requirement",
-        severity=grading.requirement(row["verdict"]),
-        title=f"The required {measure(row)} is {'not met' if unmet else 'undecided'} {place(row)}",
-        subject=subgroup or row["class"] or row["dataset"],
-        summary=said + f" It is also {row['verdict']} {joined(others, _NAMED)}." * bool(others),
-        # Where nothing was measured, the interval holds every value.
-        effect=Effect(
-            row["metric"], *(row[["value", "value_low", "value_high"]] if known else (0.5, 0, 1))
+def _links(results: Results, row: pd.Series, subgroup: str) -> list[Evidence]:
+    is_recall = row["metric"] in ("recall", "sensitivity")
+    return [
+        evidence("See all requirements", "requirements.csv", "stages", to="requirements"),
+        evidence(
+            "See its errors",
+            "predictions.csv",
+            "images",
+            dataset=row["dataset"],
+            subgroup=subgroup,
+            outcome="wrong",
+            truth=results.class_filter(row["class"]) if is_recall else "",
         ),
-        chart=Chart(
-            measure(row),
-            [
-                ("measured", row["value"]),
-                *(
-                    (key.replace("_", " "), row[key])
-                    for key in ("at_least", "at_most")
-                    if pd.notna(row[key])
-                ),
-            ],
-            row["metric"] != "auc",
-        )
-        if known
-        else None,
-        evidence=[
-            evidence("See all requirements", "requirements.csv", "stages", to="requirements"),
-            evidence(
-                "See its errors",
-                "predictions.csv",
-                "images",
-                dataset=row["dataset"],
-                subgroup=subgroup,
-                outcome="wrong",
-                truth=results.class_filter(row["class"])
-                * (row["metric"] in ("recall", "sensitivity")),
-            ),
-        ],
-        next_step="Do not use the model there as it is. Change its threshold, or improve it."
-        if unmet
-        else _to_settle(row),
-        dataset=row["dataset"],
-    )
+    ]

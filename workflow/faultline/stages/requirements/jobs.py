@@ -1,15 +1,18 @@
+"""The job that writes requirements.csv."""
+
 from faultline.auditing.tables import TableFile
-from faultline.config.verdicts import Requirement
-from faultline.stages.requirements.verdicts import judge
+from faultline.stages.requirements.plan import ResolvedRequirement
+from faultline.stages.requirements.verdicts import check_requirements
 
 
 def judge_requirements(
-    requirements: list[tuple[Requirement, list[str]]],
+    requirements: list[ResolvedRequirement],
     performance: TableFile,
     classes: TableFile,
-    drawn: list[TableFile],
+    labelled_measures: list[TableFile],
     table: TableFile,
 ) -> None:
-    """`drawn` has the measures from `labelling`, if that runs."""
-    weighted = drawn[0].read() if drawn else None
-    table.write(judge(requirements, performance.read(), classes.read(), weighted), digits=10)
+    """`labelled_measures` is empty unless the audit has `labelling`."""
+    weighted = labelled_measures[0].read() if labelled_measures else None
+    checks = check_requirements(requirements, performance.read(), classes.read(), weighted)
+    table.write(checks, digits=10)

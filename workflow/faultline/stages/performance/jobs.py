@@ -1,0 +1,61 @@
+"""The jobs that measure predictions. Those that plot or call the model are beside their code."""
+
+from pathlib import Path
+
+from faultline.auditing.tables import TableFile
+from faultline.models.outcomes import Outcomes
+from faultline.models.predictions import PredictionFiles
+from faultline.stages.performance.gaps import find_gaps
+from faultline.stages.performance.metrics import OverallMetrics, class_tables, overall_metrics
+from faultline.stages.performance.predictions_table import tabulate_predictions
+from faultline.stages.performance.wiring import check_wiring, save_note
+
+
+def measure_performance(
+    evaluated: PredictionFiles, reference: str, table: TableFile, wiring_note: Path
+) -> None:
+    rows: list[OverallMetrics] = []
+    note = None
+    for dataset, tasks in evaluated.items():
+        rows += overall_metrics(dataset, tasks)
+        if dataset == reference:
+            note = check_wiring(tasks, logged=not evaluated.spec)
+    table.write(rows)
+    save_note(note, wiring_note)
+
+
+def measure_classes(
+    evaluated: PredictionFiles,
+    classes: TableFile,
+    weak_classes: TableFile,
+    thresholds: TableFile,
+    curves: TableFile,
+    calibration: TableFile,
+    calibration_error: TableFile,
+) -> None:
+    tables = class_tables(evaluated.items())
+    classes.write(tables.classes)
+    weak_classes.write(tables.weak_classes)
+    thresholds.write(tables.thresholds)
+    curves.write(tables.curves)
+    calibration.write(tables.calibration)
+    calibration_error.write(tables.calibration_error)
+
+
+def measure_gaps(
+    evaluated: PredictionFiles, reference: str, gaps: TableFile, class_gaps: TableFile
+) -> None:
+    outcomes = {dataset: Outcomes.of(tasks) for dataset, tasks in evaluated.items()}
+    tables = find_gaps(outcomes, reference)
+    gaps.write(tables.gaps)
+    class_gaps.write(tables.class_gaps)
+
+
+def list_predictions(
+    evaluated: PredictionFiles, compared: PredictionFiles, table: TableFile
+) -> None:
+    parts = {
+        dataset: tabulate_predictions(tasks, compared.load(dataset) if compared.files else None)
+        for dataset, tasks in evaluated.items()
+    }
+    table.write_stacked(parts, "dataset", digits=14)  # enough to keep near scores in their order

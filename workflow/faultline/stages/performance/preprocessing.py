@@ -1,0 +1,299 @@
+"""Try the common conventions of image preprocessing on labelled samples, by successive halving."""
+
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+import scipy
+
+from faultline.arrays import Array
+from faultline.config.inputs import Channels
+from faultline.data.samples import Samples, load_samples
+from faultline.models.decision import Decision
+from faultline.models.image_input import ImageInput
+from faultline.models.inference import count_label_disagreements
+from faultline.models.network import Network
+from faultline.models.spec import ModelSpec, load_spec
+from faultline.parallel import batches, ordered_map
+from faultline.stages.performance.wiring import WiringNote, check_label_output, save_note
+from faultline.stats.metrics import balanced_accuracy, roc_auc
+
+CONFIGURED = "as configured"
+_BATCH_SIZE = 6
+_MAX_LOG_LOSS = 10
+_DOUBTFUL_GAIN = 0.1  # in accuracy
+_NOTABLE_GAIN = 0.02  # in balanced accuracy
+_MAX_SPREAD_RATIO = 20  # no threshold explains scores that spread this many times more, or less
+
+
+class _Round(NamedTuple):
+    n_samples: int  # tried by its end
+    n_kept: int  # conventions
+    only_if_close: bool = False
+
+
+_ROUNDS = (_Round(24, 6), _Round(72, 3), _Round(200, 3), _Round(1000, 3, only_if_close=True))
+
+
+class _Scaling(NamedTuple):
+    divide_by: float
+    mean: list[float]  # in RGB order, as is `std`
+    std: list[float]
+
+
+_COMMON_SCALINGS = {
+    "0 to 1": _Scaling(255, [0], [1]),
+    "0 to 255": _Scaling(1, [0], [1]),
+    "-1 to 1": _Scaling(255, [0.5], [0.5]),
+}
+_GREY_SCALINGS = {
+    "MNIST mean and std": _Scaling(255, [0.1307], [0.3081]),
+    "-1024 to 1024": _Scaling(255, [0.5], [1 / 2048]),
+}
+_COLOUR_SCALINGS = {
+    "ImageNet mean and std": _Scaling(255, [0.485, 0.456, 0.406], [0.229, 0.224, 0.225]),
+    "0 to 255 less the ImageNet mean": _Scaling(1, [123, 117, 104], [1]),
+    "CIFAR mean and std": _Scaling(255, [0.4914, 0.4822, 0.4465], [0.247, 0.243, 0.261]),
+}
+_INTEGER_SCALINGS = {
+    "0 to 255": _Scaling(1, [0], [1]),
+    "-128 to 127": _Scaling(1, [128], [1]),
+}
+
+
+def _conventions(configured: ImageInput) -> dict[str, ImageInput]:
+    is_grey = configured.channels == "grey"
+    if "int" in configured.dtype:
+        scalings = _INTEGER_SCALINGS
+    else:
+        scalings = _COMMON_SCALINGS | (_GREY_SCALINGS if is_grey else _COLOUR_SCALINGS)
+    channel_orders: list[Channels] = ["grey"] if is_grey else ["rgb", "bgr"]
+
+    conventions = {CONFIGURED: configured}
+    for channels in channel_orders:
+        step = -1 if channels == "bgr" else 1
+        for name, scaling in scalings.items():
+            convention = replace(
+                configured,
+                channels=channels,
+                divide_by=scaling.divide_by,
+                mean=scaling.mean[::step],
+                std=scaling.std[::step],
+            )
+            if convention != configured:
+                conventions[name if is_grey else f"{channels.upper()}, {name}"] = convention
+    return conventions
+
+
+class _BatchScores(NamedTuple):
+    ranks: Array
+    log_losses: Array
+    log_odds: Array
+
+
+def _score_batch(y_true: Array, logits: Array) -> _BatchScores:
+    true_logits = logits[np.arange(len(y_true)), y_true][:, None]
+    with np.errstate(invalid="ignore"):
+        log_losses = np.nan_to_num(np.logaddexp.reduce(logits - true_logits, axis=1), nan=np.inf)
+        log_odds = logits[:, 1] - logits[:, 0]
+    ranks = np.sum(~(logits < true_logits), axis=1)  # ties and NaN count against the true class
+    return _BatchScores(ranks, log_losses.clip(max=_MAX_LOG_LOSS), log_odds)
+
+
+@dataclass
+class Trial:
+    """How one convention has done on the samples tried so far."""
+
+    name: str
+    input: ImageInput
+    chance: float  # the accuracy of always giving the commonest class
+    is_binary: bool
+    y_true: Array = field(default_factory=lambda: np.empty(0, int))
+    ranks: Array = field(default_factory=lambda: np.empty(0))  # of the true class, from 1
+    log_odds: Array = field(default_factory=lambda: np.empty(0))  # beyond a binary threshold
+    total_log_loss: float = 0
+
+    def record(self, y_true: Array, scores: list[_BatchScores]) -> None:
+        self.y_true = np.append(self.y_true, y_true)
+        self.ranks = np.concatenate([self.ranks, *(batch.ranks for batch in scores)])
+        self.log_odds = np.concatenate([self.log_odds, *(batch.log_odds for batch in scores)])
+        log_losses = np.concatenate([batch.log_losses for batch in scores], dtype=float)
+        self.total_log_loss += log_losses.sum()
+
+    @property
+    def accuracy(self) -> float:
+        return float(np.mean(self.ranks == 1))
+
+    @property
+    def balanced_accuracy(self) -> float:
+        y_pred = np.where(self.ranks == 1, self.y_true, -1)
+        return balanced_accuracy(self.y_true, y_pred, np.arange(len(y_pred))).value
+
+    @property
+    def mean_reciprocal_rank(self) -> float:
+        """It tells close conventions apart sooner than accuracy does."""
+        return float(np.mean(1 / self.ranks))
+
+    def settings(self) -> dict[str, object]:
+        """As they are written under `preprocess`."""
+        return {key: getattr(self.input, key) for key in ("channels", "divide_by", "mean", "std")}
+
+    def beats(self, other: "Trial") -> bool:
+        """A sign test, strict because the best of many is being tested."""
+        wins = int(np.sum(self.ranks < other.ranks))
+        losses = int(np.sum(self.ranks > other.ranks))
+        if wins <= losses:
+            return False
+        return scipy.stats.binomtest(wins, wins + losses, alternative="greater").pvalue < 0.01
+
+
+def rank_conventions(
+    spec: ModelSpec, configured: ImageInput, decision: Decision, samples: Samples, threads: int
+) -> list[Trial]:
+    """The finalists, best first, with the configured one among them. Poor ones drop out early."""
+    y_true = decision.truth(samples)
+    shuffled = np.random.default_rng(0).permutation(np.flatnonzero(y_true >= 0))
+    network = Network(spec)
+    chance = np.bincount(y_true[shuffled]).max() / len(shuffled)
+    trials = [
+        Trial(name, convention, chance, is_binary=len(decision.classes) == 2)
+        for name, convention in _conventions(configured).items()
+    ]
+
+    def score_trials(rows: Array) -> dict[str, _BatchScores]:
+        images = [configured.load_sample(samples, row) for row in rows]
+        scores = {}
+        for trial in trials:
+            outputs = network.run(trial.input.feed(images))[0]
+            scores[trial.name] = _score_batch(y_true[rows], decision.logits(outputs, spec.scores))
+        return scores
+
+    n_tried = 0
+    for round_ in _ROUNDS:
+        rows = shuffled[n_tried : round_.n_samples]
+        if not len(rows) or (round_.only_if_close and not _is_close_race(trials)):
+            break
+        row_batches = [rows[part] for part in batches(len(rows), _BATCH_SIZE)]
+        batch_scores = list(ordered_map(score_trials, row_batches, threads))
+        for trial in trials:
+            trial.record(y_true[rows], [scores[trial.name] for scores in batch_scores])
+        trials = _survivors(trials, round_.n_kept)
+        n_tried = round_.n_samples
+    return trials
+
+
+def _configured(trials: list[Trial]) -> Trial:
+    return next(trial for trial in trials if trial.name == CONFIGURED)
+
+
+def _lowest_loss(trials: list[Trial]) -> Trial:
+    return min(trials, key=lambda trial: trial.total_log_loss)
+
+
+def _survivors(trials: list[Trial], n_kept: int) -> list[Trial]:
+    # With few classes, ranks are too coarse to drop a convention by them alone.
+    protected = {_lowest_loss(trials).name, CONFIGURED}
+    ranked = sorted(trials, key=lambda trial: (-trial.mean_reciprocal_rank, trial.total_log_loss))
+    return ranked[:n_kept] + [trial for trial in ranked[n_kept:] if trial.name in protected]
+
+
+def _is_close_race(trials: list[Trial]) -> bool:
+    """Whether another convention leads in rank or in loss, but not yet clearly."""
+    leaders = {trials[0].name, _lowest_loss(trials).name}
+    return leaders != {CONFIGURED} and not recommend_convention(trials)
+
+
+def recommend_convention(trials: list[Trial]) -> str | None:
+    """A sentence, if another convention clearly does better than the configured one."""
+    best = trials[0]
+    configured = _configured(trials)
+    # A model whose classes are swapped would "gain" from any input that leaves it guessing.
+    is_skilled = best.accuracy > best.chance + 0.2 * (1 - best.chance)
+    min_gain = min(0.02, (1 - configured.accuracy) / 4)
+    is_worthwhile = best.accuracy - configured.accuracy >= min_gain
+    if not (is_skilled and is_worthwhile and best.beats(configured)):
+        return None
+    settings = ", ".join(f"{key}: {value}" for key, value in best.settings().items())
+    return (
+        f"`preprocess` looks wrong. On {len(best.ranks)} reference samples the model gets "
+        f"{configured.accuracy:.1%} right as configured, and {best.accuracy:.1%} with "
+        f"{best.name}: `{settings}`."
+    )
+
+
+def check_convention(trials: list[Trial]) -> WiringNote | None:
+    """It is inconclusive where another convention is right more often, but none works well."""
+    best = trials[0]
+    configured = _configured(trials)
+    if recommendation := recommend_convention(trials):
+        if substitute := _substitute_for_threshold(trials, configured):
+            return _threshold_note(substitute, configured)
+        return WiringNote(recommendation)
+    if not best.beats(configured) or best.accuracy - configured.accuracy < _DOUBTFUL_GAIN:
+        return None
+    return WiringNote(
+        f"Whether `preprocess` is right: the model gets {configured.accuracy:.1%} right as "
+        f"configured and {best.accuracy:.1%} with {best.name}, which is too poor to settle it. "
+        "Confirm it against your training code.",
+        is_inconclusive=True,
+    )
+
+
+def _substitute_for_threshold(trials: list[Trial], configured: Trial) -> Trial | None:
+    """The convention whose gain a threshold would give too, if none ranks the samples better.
+
+    Another mean or std moves a linear model's scores just as another threshold would.
+    """
+    if not configured.is_binary:
+        return None
+    winners = [trial for trial in trials if trial.beats(configured)]
+    if any(_ranks_better(trial, configured) for trial in winners):
+        return None
+    return next((trial for trial in winners if _has_similar_spread(trial, configured)), None)
+
+
+def _ranks_better(trial: Trial, configured: Trial) -> bool:
+    """Whether a convention surely has the higher AUC, or the configured one has no skill."""
+    is_positive = configured.y_true == 1
+    groups = np.arange(len(is_positive))
+    auc = roc_auc([(is_positive, np.nan_to_num(trial.log_odds))], groups)
+    configured_auc = roc_auc([(is_positive, np.nan_to_num(configured.log_odds))], groups)
+    if auc is None or configured_auc is None:
+        return True
+    return auc.compare(configured_auc).difference.low > 0 or configured_auc.interval().low <= 0.5
+
+
+def _has_similar_spread(trial: Trial, configured: Trial) -> bool:
+    if not (np.isfinite(configured.log_odds).all() and np.isfinite(trial.log_odds).all()):
+        return False
+    narrower, wider = sorted([trial.log_odds.std(), configured.log_odds.std()])
+    return bool(wider < _MAX_SPREAD_RATIO * narrower)
+
+
+def _threshold_note(substitute: Trial, configured: Trial) -> WiringNote | None:
+    """None where the gain is only on the commoner class, which a threshold may well give up."""
+    before = configured.balanced_accuracy
+    after = substitute.balanced_accuracy
+    if after - before < _NOTABLE_GAIN:
+        return None
+    return WiringNote(
+        f"The `threshold` does not suit the scores. On {len(configured.y_true)} reference samples, "
+        f"balanced accuracy is {before:.1%}, and {after:.1%} once the scores are moved, though "
+        f"they rank the samples no better. Scaling the input as {substitute.name} moves them so.",
+        blames_threshold=True,
+    )
+
+
+def try_preprocessing(
+    decision: Decision, spec: Path, samples: Path, wiring_note: Path, threads: int
+) -> None:
+    """The job. It is not in jobs.py, whose jobs need not import onnxruntime."""
+    model = load_spec(spec)
+    reference = load_samples(samples)
+    decision.check(model)
+    note = check_label_output(*count_label_disagreements(model, decision, reference))
+    if isinstance(model.input, ImageInput) and (decision.truth(reference) >= 0).any():
+        trials = rank_conventions(model, model.input, decision, reference, threads)
+        note = check_convention(trials) or note
+    save_note(note, wiring_note)

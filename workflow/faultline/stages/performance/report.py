@@ -1,0 +1,325 @@
+"""The report's section on performance.
+
+`thresholds` maps the positive class of each yes-or-no task to its threshold. So it has one entry
+for a binary model, several for a multi-label model, and none for a multi-class model.
+"""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+
+import pandas as pd
+
+from faultline.auditing.blocks import (
+    MOST_ROWS,
+    Block,
+    Cell,
+    Section,
+    Table,
+    counted,
+    decimals,
+    linked,
+    percent,
+    probability,
+    ranged,
+    shown,
+    table,
+)
+from faultline.auditing.performance_text import describe_recall
+from faultline.auditing.results import Results
+from faultline.errors import joined
+from faultline.stages.performance.findings import threshold_rule, unlabelled_datasets
+from faultline.stats.intervals import Estimate
+
+_MAX_CHART_DATASETS = 8
+_MAX_PRINTED_ROWS = 24
+
+
+def _with_interval(column: str, style: Callable[[float], str] = percent) -> Cell:
+    return ranged(column, f"{column}_low", f"{column}_high", style)
+
+
+_ACCURACY = _with_interval("accuracy")
+_AUC = _with_interval("auc", lambda auc: decimals(auc, 3))
+
+
+def section(results: Results) -> Section | None:
+    if not results.has("performance"):
+        return None
+    performance = results.table("performance")
+    classes = results.table("classes")
+    thresholds = results.table("thresholds").set_index("class")["threshold"]
+
+    on_accuracy = {
+        row["dataset"]: _describe_accuracy(row, results.reference, len(thresholds) > 1)
+        for _, row in performance.drop_duplicates("dataset").iterrows()
+    }
+    accuracy_block = _accuracy_block(results, on_accuracy)
+    on_classes = list(_describe_classes(classes, thresholds))
+    on_unlabelled = _describe_unlabelled(results)
+    warnings = _warn_of_optimism(results)
+    if not on_classes:
+        verdicts = list(on_accuracy.values())
+        return Section("Performance", verdicts, [accuracy_block], warnings, lead=on_unlabelled)
+
+    blocks = [_classes_block(results, thresholds)]
+    if len(results.table("curves")):
+        blocks.append(_curves_block(results))
+    blocks.append(accuracy_block)
+    if len(results.table("calibration_error")):
+        blocks.append(_calibration_block(results))
+
+    headline = []
+    if len(thresholds) == 1:
+        headline = on_classes[:1]
+    elif performance["n"].iloc[0]:
+        headline = list(on_accuracy.values())[:1]
+    remarks = _describe_threshold_rule(results) + on_unlabelled
+    key_metrics = _KeyMetrics.choose(performance, classes, thresholds)
+    return Section(
+        "Performance",
+        on_classes + remarks,
+        blocks,
+        warnings,
+        lead=headline + remarks,
+        measures=key_metrics.chart(),
+        signed=key_metrics.printed_table(),
+    )
+
+
+def _describe_accuracy(row: pd.Series, reference: str, is_multi_label: bool) -> str:
+    name = row["dataset"]
+    if name == reference and name != "reference":
+        name += " (the reference)"
+    if not row["n"]:
+        return f"{name} has no labels in its table."
+    verb = "gets every class right" if is_multi_label else "is right"
+    auc = "" if pd.isna(row["auc"]) else f", with an AUC of {decimals(row['auc'], 3)}"
+    text = f"On {name} the model {verb} on {_ACCURACY(row)} of {counted(row['n'], 'sample')}{auc}."
+    if row["unlabelled"]:
+        text += f" {counted(row['unlabelled'], 'more row')} had no label."
+    return text
+
+
+def _describe_classes(classes: pd.DataFrame, thresholds: pd.Series) -> Iterator[str]:
+    """A sentence for each labelled dataset."""
+    whole = classes.query("subgroup == 'all' and labelled > 0")
+    for position, (_, rows) in enumerate(whole.groupby("dataset", sort=False)):
+        if len(thresholds) == 1:
+            positive = rows[rows["class"] == thresholds.index[0]].iloc[0]
+            yield _describe_detection(positive, thresholds.iloc[0], is_first=position == 0)
+        elif rows["n"].any():
+            yield _describe_weakest_class(rows.loc[rows["recall_high"].idxmin()], thresholds)
+
+
+def _describe_detection(row: pd.Series, threshold: float, *, is_first: bool) -> str:
+    finds = f"finds {row['found']:,} of {row['n']:,} “{row['class']}”"
+    dataset = row["dataset"]
+    if not is_first:
+        opening = f"In {dataset} it {finds}"
+    elif pd.isna(threshold):
+        opening = f"The model {finds} in {dataset}"
+    else:
+        opening = f"At a threshold of {probability(threshold)}, the model {finds} in {dataset}"
+    rates = [
+        f"a {name} of {_with_interval(column)(row)}"
+        for name, column in (("sensitivity", "recall"), ("specificity", "specificity"))
+        if pd.notna(row[column])
+    ]
+    return f"{opening}: {', at '.join(rates)}."
+
+
+def _describe_weakest_class(row: pd.Series, thresholds: pd.Series) -> str:
+    measure = describe_recall("sensitivity" if len(thresholds) else "recall", row["class"])
+    threshold = thresholds.get(row["class"])
+    at_threshold = "" if pd.isna(threshold) else f", at a threshold of {probability(threshold)}"
+    return (
+        f"Of the classes in {row['dataset']}, the most clearly weak has a {measure} of "
+        f"{_with_interval('recall')(row)}{at_threshold}."
+    )
+
+
+def _describe_unlabelled(results: Results) -> list[str]:
+    datasets = unlabelled_datasets(results)
+    if not datasets:
+        return []
+    verb = "has" if len(datasets) == 1 else "have"
+    return [f"{joined(datasets, 4)} {verb} no labels, so the accuracy there is not known."]
+
+
+def _describe_threshold_rule(results: Results) -> list[str]:
+    rule = threshold_rule(results)
+    if not rule:
+        return []
+    metric = "sensitivity" if rule.recall else "specificity"
+    target = rule.recall or rule.specificity or 0
+    return [
+        f"The threshold was chosen on {rule.dataset}, for a {metric} of at least {100 * target:g}%."
+    ]
+
+
+def _warn_of_optimism(results: Results) -> list[str]:
+    rule = threshold_rule(results)
+    if not rule or rule.dataset not in results.n_samples:
+        return []
+    dataset = rule.dataset
+    return [f"The threshold was chosen on {dataset}, so the figures for {dataset} are optimistic."]
+
+
+def _samples_view(row: pd.Series) -> dict[str, str]:
+    subgroup = "" if row["subgroup"] == "all" else row["subgroup"]
+    return {"view": "images", "dataset": row["dataset"], "subgroup": subgroup}
+
+
+def _accuracy_block(results: Results, on_accuracy: dict[str, str]) -> Block:
+    """`on_accuracy` has a sentence for each dataset."""
+    performance = results.table("performance")
+    sentences = []
+    for dataset, rows in performance.groupby("dataset", sort=False):
+        text = on_accuracy[dataset]
+        subgroups = rows.iloc[1:].dropna(subset="accuracy")
+        if len(subgroups) > 1:
+            lowest = subgroups.loc[subgroups["accuracy"].idxmin()]
+            text += f" The lowest subgroup is {lowest['subgroup']}, at {_ACCURACY(lowest)}."
+        sentences.append(text)
+    columns: dict[str, str | Cell] = {
+        "Dataset": "dataset",
+        "Subgroup": "subgroup",
+        "n": "n",
+        "Accuracy": _ACCURACY,
+        "Balanced accuracy": _with_interval("balanced_accuracy"),
+        "AUC": _AUC,
+    }
+    return Block(
+        "How often is the model right?",
+        sentences,
+        figure=results.figure("performance"),
+        caption=(
+            "Lines are 95 % intervals, in which the rows of one id count together. Among many "
+            "subgroups, one will be lowest by chance alone. Accuracy also changes with the mix of "
+            "classes."
+        ),
+        table=linked(table("performance.csv", performance, columns), performance, 2, _samples_view),
+    )
+
+
+def _classes_block(results: Results, thresholds: pd.Series) -> Block:
+    rows = results.table("classes").query("labelled > 0")
+    rows = rows[rows["class"].isin(thresholds.index) if len(thresholds) else rows["n"] > 0]
+    if len(rows) > MOST_ROWS:  # the table will be cut, so whole datasets go first
+        rows = rows.sort_values("subgroup", key=lambda names: names != "all", kind="stable")
+    columns: dict[str, str | Cell] = {
+        "Dataset": "dataset",
+        "Subgroup": "subgroup",
+        "Class": "class",
+        "Found": lambda row: f"{row['found']:,} of {row['n']:,}",
+        "Sensitivity" if len(thresholds) else "Recall": _with_interval("recall"),
+        "Specificity": _with_interval("specificity"),
+        "Precision": _with_interval("precision"),
+        "NPV": _with_interval("npv"),
+        "AUC": _AUC,
+        "Average precision": _with_interval("average_precision"),
+    }
+
+    def class_view(row: pd.Series) -> dict[str, str]:
+        return _samples_view(row) | {"truth": results.class_filter(row["class"])}
+
+    return Block(
+        "How well is each class found?",
+        [],
+        figure=results.figure("classes"),
+        caption=(
+            "Sensitivity, or recall, is the share of a class that is found, and specificity the "
+            "share of the other samples that are cleared. Precision is how often the model is "
+            "right when it names the class, and the negative predictive value (NPV) when it does "
+            "not. Both change with how common the class is."
+        ),
+        table=linked(table("classes.csv", rows, columns), rows, 3, class_view),
+    )
+
+
+def _curves_block(results: Results) -> Block:
+    return Block(
+        "What would another threshold give?",
+        [],
+        figure=results.figure("curves"),
+        caption=(
+            "Each point of a line is one threshold. The AUC is the area under the left curve, and "
+            "the average precision that under the right."
+        ),
+    )
+
+
+def _calibration_block(results: Results) -> Block:
+    rows = results.table("calibration_error")
+    sentences = []
+    for row in rows.itertuples():
+        verdict = (
+            f"clearly off, by {100 * row.error:.1f} points" if row.clear else "not clearly off"
+        )
+        sentences.append(f"On {row.dataset}, confidence is {verdict}.")
+    columns: dict[str, str | Cell] = {
+        "Dataset": "dataset",
+        "Calibration error": _with_interval("error"),
+        "Expected by chance": shown("expected_error", percent),
+        "Best temperature": shown("temperature", decimals),
+    }
+    return Block(
+        "Can its confidence be trusted?",
+        sentences,
+        figure=results.figure("calibration"),
+        caption=(
+            "A calibrated model follows the grey line. Below it, the model is surer than it "
+            "should be."
+        ),
+        table=table("calibration_error.csv", rows, columns),
+    )
+
+
+@dataclass(frozen=True)
+class _KeyMetrics:
+    """What the summary and the printed validation show."""
+
+    source: str
+    rows: pd.DataFrame
+    metrics: dict[str, str]  # columns, by their headings
+    size_column: str
+
+    @staticmethod
+    def choose(
+        performance: pd.DataFrame, classes: pd.DataFrame, thresholds: pd.Series
+    ) -> "_KeyMetrics":
+        """The metrics of a binary model's positive class, or else the accuracies."""
+        if len(thresholds) != 1:
+            metrics = {"Accuracy": "accuracy", "Balanced accuracy": "balanced_accuracy"}
+            return _KeyMetrics("performance.csv", performance[performance["n"] > 0], metrics, "n")
+        metrics = {"Sensitivity": "recall", "Specificity": "specificity", "Precision": "precision"}
+        rows = classes[(classes["class"] == thresholds.index[0]) & (classes["labelled"] > 0)]
+        return _KeyMetrics("classes.csv", rows, metrics, "labelled")
+
+    def chart(self) -> dict[str, dict[str, Estimate]]:
+        """By heading, and then by dataset."""
+        whole = self.rows[self.rows["subgroup"] == "all"].head(_MAX_CHART_DATASETS)
+        chart = {}
+        for heading, column in self.metrics.items():
+            estimates = {
+                row["dataset"]: Estimate(row[column], row[f"{column}_low"], row[f"{column}_high"])
+                for _, row in whole.dropna(subset=column).iterrows()
+            }
+            if estimates:
+                chart[heading] = estimates
+        return chart
+
+    def printed_table(self) -> Table:
+        """Whole datasets, and the subgroups that are most surely weak in the first two metrics."""
+        upper_bounds = [f"{column}_high" for column in self.metrics.values()][:2]
+        is_whole = self.rows["subgroup"] == "all"
+        priority = self.rows[upper_bounds].min(axis=1) - is_whole
+        printed = self.rows.loc[sorted(priority.nsmallest(_MAX_PRINTED_ROWS).index)]
+        columns: dict[str, str | Cell] = {
+            "Dataset": "dataset",
+            "Subgroup": "subgroup",
+            "Labelled": lambda row: f"{row[self.size_column]:,}",
+            **{heading: _with_interval(column) for heading, column in self.metrics.items()},
+            "AUC": lambda row: decimals(row["auc"], 3),
+        }
+        return replace(table(self.source, printed, columns), total=len(self.rows))
