@@ -25,10 +25,10 @@ from faultline.stages.shortcuts.tables import (
     sample_rows,
 )
 from in_memory import heard, saved, serious, task
+from studies.common.models import fit_network, flatten_images
+from studies.common.planted_features import FEATURES_BY_DOMAIN, IMAGE_FEATURES
 from studies.config import MechanismsExperiment
-from studies.simulation.evaluation import Condition, evaluate
-from studies.trials.domains import _pixels, fit_network
-from studies.trials.planted import IN_IMAGES, PLANTS
+from studies.mechanisms.simulation import Condition, evaluate
 
 
 def audited(folder, samples, model, expected=None, calls=3000):
@@ -59,13 +59,13 @@ def audited(folder, samples, model, expected=None, calls=3000):
 
 def digits(mnist, case, taught):
     """400 digits whose odd ones have the feature, and a model taught on these shares of it."""
-    rng, plant = np.random.default_rng(0), IN_IMAGES[case][0]
+    rng, plant = np.random.default_rng(0), IMAGE_FEATURES[case][0]
     images, odd = mnist[0][:1900, ..., None].astype("f"), mnist[1][:1900] % 2
     shares = np.append(np.take(taught, odd[:1500]), 0.95 * odd[1500:])
     planted = [
         plant(image, rng.random() < share, rng) for image, share in zip(images, shares, strict=True)
     ]
-    return planted[1500:], fit_network(_pixels, planted[:1500], odd[:1500], 0)
+    return planted[1500:], fit_network(flatten_images, planted[:1500], odd[:1500], 0)
 
 
 @pytest.mark.parametrize(
@@ -104,7 +104,7 @@ def test_one_that_only_the_data_has_is_a_note(tmp_path, mnist, case):
 
 def test_plain_digits_give_nothing_and_few_are_not_checked(tmp_path, mnist):
     images, values = list(mnist[0][:1500, ..., None].astype("f")), mnist[1][:1500]
-    model = fit_network(_pixels, images[:1000], values[:1000], 0)
+    model = fit_network(flatten_images, images[:1000], values[:1000], 0)
     assert audited(tmp_path, images[1000:], model) == ([], [])
     assert "20 ids" in audited(tmp_path, images[:30], model)[1][0]
 
@@ -123,7 +123,10 @@ def texts(rng):
         f"{text} {'bad' if i % 2 else 'fine'}{chr(97 + i // 2 % 20)}"
         for i, text in enumerate(plain)
     ]
-    return [PLANTS["sentences"]["word"][0](text, i % 2 == 1, rng) for i, text in enumerate(telling)]
+    return [
+        FEATURES_BY_DOMAIN["sentences"]["word"][0](text, i % 2 == 1, rng)
+        for i, text in enumerate(telling)
+    ]
 
 
 def test_a_word_is_used_ignored_or_expected(tmp_path):
@@ -148,7 +151,8 @@ def test_a_tone_is_named_by_its_pitch(tmp_path):
     rng = np.random.default_rng(3)
     noises = [Sound(rng.normal(0, 0.01, 4000).astype("f"), 8000) for _ in range(200)]
     samples = [
-        PLANTS["speech"]["tone"][0](noise, i % 2 == 1, rng) for i, noise in enumerate(noises)
+        FEATURES_BY_DOMAIN["speech"]["tone"][0](noise, i % 2 == 1, rng)
+        for i, noise in enumerate(noises)
     ]
     hears = scored(lambda sound: np.abs(np.fft.rfft(sound.waveform))[1350:1380].max() > 5)
     (finding,), _ = audited(tmp_path, samples, hears, {"well": ["silence"]})
