@@ -2,7 +2,6 @@
 # here: jobs load it from where the run found it. A test keeps this list in step with pyproject.toml.
 channels:
   - conda-forge
-  - nodefaults
 dependencies:
   - python=3.12
   - pip
