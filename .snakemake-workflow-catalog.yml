@@ -1,9 +1,9 @@
 usage:
   mandatory-flags:
-    desc: Install the package with `pip install .` first, since jobs run on the Python that runs Snakemake.
+    desc: Install the package with `pip install .` first, since Snakemake plans the run with it.
     flags: --cores all
   software-stack-deployment:
-    conda: false
+    conda: true
     apptainer: false
     apptainer+conda: false
   report: true

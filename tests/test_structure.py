@@ -93,15 +93,15 @@ def test_the_docs_toy_stage_reaches_the_config_the_findings_and_the_report(proje
     options = copy_workflow(tmp_path / "copy")
     page = (ROOT / "docs/development.md").read_text("utf-8")
     files = re.findall(r"in `(workflow/[\w/.]+)`(?:(?!```).)*```python\n(.*?)```", page, re.DOTALL)
-    (folder := tmp_path / "copy/workflow/faultline/stages/monotony").mkdir()
+    (folder := tmp_path / "copy/workflow/faultline/stages/dominance").mkdir()
     for name, text in [*files, (folder / "__init__.py", "")]:
         (tmp_path / "copy" / name).write_text(text, "utf-8")
     listed = folder.parent / "__init__.py"
-    listed.write_text(listed.read_text().replace("NAMES = [", 'NAMES = ["monotony",'))
-    project["audits"]["audit"] = {"model": "parity", "reference": "old", "monotony": {"share": 0.3}}
+    listed.write_text(listed.read_text().replace("NAMES = [", 'NAMES = ["dominance",'))
+    project["audits"]["audit"] = {"model": "parity", "reference": "old", "dominance": {"min_share": 0.3}}
     snakemake(project, **options)
     audit = faultline.load("results/audit")
-    assert [one.kind for one in audit.findings] == ["monotony"]
+    assert [one.kind for one in audit.findings] == ["dominant_class"]
     assert "Which class is predicted most?" in audit.report.read_text("utf-8")
 
 
