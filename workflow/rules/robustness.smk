@@ -1,15 +1,17 @@
-from faultline.stages.robustness.planning import RobustnessPlan
+from faultline.stages.robustness.plan import RobustnessPlan
 from faultline.stages.shift.config import Shift
 
 with deferred_imports():
-    from faultline.stages.robustness.jobs.bounds import join_bounds, measure_bounds
-    from faultline.stages.robustness.jobs.perturb import join_perturbation, run_perturbation
-    from faultline.stages.robustness.jobs.plot import plot_examples, plot_robustness
-    from faultline.stages.robustness.jobs.replay import replay_samples
-    from faultline.stages.robustness.jobs.sample import sample_perturbations
-    from faultline.stages.robustness.jobs.search import search_flips
-    from faultline.stages.robustness.jobs.summarise import (
+    from faultline.stages.robustness.figures import plot_examples, plot_robustness
+    from faultline.stages.robustness.jobs import (
+        join_bounds,
+        join_perturbation,
+        measure_bounds,
         notice_perturbations,
+        replay_samples,
+        run_perturbation,
+        sample_perturbations,
+        search_flips,
         summarise_robustness,
     )
 
@@ -18,18 +20,48 @@ wildcard_constraints:
     perturbation=NAME,
 
 
-robust = lambda w: RobustnessPlan(PLAN, scope_of(w))
-bounded = lambda w: Shards(PLAN, robust(w).bounded)
-severities_of = lambda w: [0] if w.perturbation == "clean" else sorted(robust(w).stage.severities)
-perturbed_parts = lambda file: lambda w: robust(w).shards.files(
-    f"{robust(w).folder}/sets/{w.perturbation}", file
-)
+def robustness_of(wildcards):
+    return RobustnessPlan(PLAN, scope_of(wildcards))
+
+
+def robust(wildcards):  # TRANSITION: for shift.smk, which should use `robustness_of`
+    plan = robustness_of(wildcards)
+    plan.sets = plan.set_files
+    plan.stage = plan.settings
+    return plan
+
+
+def bounds_shards(wildcards):
+    return robustness_of(wildcards).bounds_shards
+
+
+def perturbation_specs(wildcards):
+    """Of the job's perturbation, or of all if it has none of its own."""
+    return robustness_of(wildcards).specs(wildcards.get("perturbation"))
+
+
+def perturbation_files(wildcards):
+    return perturbation_specs(wildcards).files()
+
+
+def perturbation_severities(wildcards):
+    return robustness_of(wildcards).severities_of(wildcards.perturbation)
+
+
+def perturbation_parts(wildcards, file):
+    plan = robustness_of(wildcards)
+    return plan.sample_shards.files(f"{plan.folder}/sets/{wildcards.perturbation}", file)
+
+
+def n_perturbed_samples(wildcards):
+    """In the job's shard, or in all if it has none of its own."""
+    return robustness_of(wildcards).sample_shards.count(wildcards.get("shard"))
 
 
 rule measure_bounds_shard:
     input:
         spec=spec_file,
-        sources=lambda w: bounded(w).sources_file(),
+        sources=lambda w: bounds_shards(w).sources_file(),
     output:
         bounds=f"{WORK}/robustness/shards/{{shard}}/bounds.npz",
     log:
@@ -45,19 +77,19 @@ rule measure_bounds_shard:
     params:
         job=job(
             measure_bounds,
-            unwatched=lambda w: bounded(w).rows(w.shard),
-            watch=lambda w: bounded(w).content(w.shard),
-            model_calls=lambda w: bounded(w).count(w.shard),
+            unwatched=lambda w: bounds_shards(w).rows(w.shard),
+            watch=lambda w: bounds_shards(w).content(w.shard),
+            model_calls=lambda w: bounds_shards(w).count(w.shard),
         ),
-        given=lambda w: robust(w).stage.coverage.model_dump(include={"unit", "layers"}),
-        skip=lambda w: skips(robust(w).bounded),
+        settings=lambda w: robustness_of(w).layers(),
+        skip_unreadable=lambda w: skips(robustness_of(w).bounds_dataset),
     shell:
         SHELL
 
 
 rule measure_bounds:
     input:
-        parts=lambda w: bounded(w).files(robust(w).folder, "bounds.npz"),
+        parts=lambda w: bounds_shards(w).files(robustness_of(w).folder, "bounds.npz"),
     output:
         bounds=f"{WORK}/robustness/bounds.npz",
         table=table("robustness/layers"),
@@ -79,7 +111,7 @@ rule run_perturbation_shard:
         samples=reference_samples,
         bounds=f"{WORK}/robustness/bounds.npz",
         after=decision_files,
-        user_files=user_files(lambda w: robust(w).files([w.perturbation])),
+        user_files=user_files(perturbation_files),
     output:
         outcomes=f"{WORK}/robustness/sets/{{perturbation}}/shards/{{shard}}/outcomes.npz",
         embeddings=f"{WORK}/robustness/sets/{{perturbation}}/shards/{{shard}}/embeddings.npy",
@@ -89,22 +121,22 @@ rule run_perturbation_shard:
         f"{LOGS}/run_perturbation_shard/{{audit}}@{{perturbation}}@{{shard}}.tsv"
     conda:
         ENVIRONMENT
-    threads: lambda w: robust(w).threads(workflow.cores)
+    threads: lambda w: robustness_of(w).threads(workflow.cores)
     resources:
         mem_mb=2000,
         gpu=gpus,
     params:
         job=job(
             run_perturbation,
-            reads=lambda w: robust(w).files([w.perturbation]),
-            model_calls=lambda w: robust(w).shards.count(w.shard) * len(severities_of(w)),
+            reads=perturbation_files,
+            model_calls=lambda w: n_perturbed_samples(w) * len(perturbation_severities(w)),
         ),
-        choice=lambda w: robust(w).choice(),
-        recipe=lambda w: robust(w).recipe([w.perturbation]),
-        severities=severities_of,
-        criteria=lambda w: robust(w).criteria(),
-        tensor=lambda w: robust(w).model.embedding,
-        span=lambda w: robust(w).shards.span(w.shard),
+        selector=lambda w: robustness_of(w).selector(),
+        perturbations=perturbation_specs,
+        severities=perturbation_severities,
+        criteria=lambda w: robustness_of(w).criteria(),
+        embedding_tensor=lambda w: scope_of(w).model.embedding,
+        span=lambda w: robustness_of(w).sample_shards.span(w.shard),
     shell:
         SHELL
 
@@ -112,8 +144,8 @@ rule run_perturbation_shard:
 rule run_perturbation:
     input:
         bounds=f"{WORK}/robustness/bounds.npz",
-        outcome_parts=perturbed_parts("outcomes.npz"),
-        embedding_parts=perturbed_parts("embeddings.npy"),
+        outcome_parts=lambda w: perturbation_parts(w, "outcomes.npz"),
+        embedding_parts=lambda w: perturbation_parts(w, "embeddings.npy"),
     output:
         outcomes=f"{WORK}/robustness/sets/{{perturbation}}/outcomes.npz",
         embeddings=f"{WORK}/robustness/sets/{{perturbation}}/embeddings.npy",
@@ -125,7 +157,7 @@ rule run_perturbation:
         mem_mb=2000,
     params:
         job=job(join_perturbation),
-        criteria=lambda w: robust(w).criteria(),
+        criteria=lambda w: robustness_of(w).criteria(),
     shell:
         SHELL
 
@@ -136,10 +168,10 @@ rule sample_perturbations:
         samples=reference_samples,
         bounds=f"{WORK}/robustness/bounds.npz",
         clean=f"{WORK}/robustness/sets/clean/outcomes.npz",
-        reference=lambda w: PLAN.extracted(w.audit, audit_of(w).reference, "embeddings"),
-        scores=lambda w: PLAN.extracted(w.audit, audit_of(w).reference, "scores"),
+        reference_embeddings=lambda w: PLAN.extracted(w.audit, audit_of(w).reference, "embeddings"),
+        reference_scores=lambda w: PLAN.extracted(w.audit, audit_of(w).reference, "scores"),
         after=decision_files,
-        user_files=user_files(lambda w: robust(w).files(robust(w).perturbations)),
+        user_files=user_files(perturbation_files),
     output:
         outcomes=f"{WORK}/robustness/sampled/outcomes.npz",
         embeddings=f"{WORK}/robustness/sampled/embeddings.npy",
@@ -156,15 +188,15 @@ rule sample_perturbations:
     params:
         job=job(
             sample_perturbations,
-            reads=lambda w: robust(w).files(robust(w).perturbations),
-            model_calls=lambda w: robust(w).sampled_calls(),
+            reads=perturbation_files,
+            model_calls=lambda w: robustness_of(w).design().expected_calls(n_perturbed_samples(w)),
         ),
-        choice=lambda w: robust(w).choice(),
-        recipe=lambda w: robust(w).recipe(robust(w).perturbations),
-        design=lambda w: robust(w).design(),
-        criteria=lambda w: robust(w).criteria(),
-        tensor=lambda w: robust(w).model.embedding,
-        screened=lambda w: scope_of(w).settings(Shift).is_usual(),
+        selector=lambda w: robustness_of(w).selector(),
+        perturbations=perturbation_specs,
+        design=lambda w: robustness_of(w).design(),
+        criteria=lambda w: robustness_of(w).criteria(),
+        embedding_tensor=lambda w: scope_of(w).model.embedding,
+        forecasts_shift=lambda w: scope_of(w).settings(Shift).is_usual(),
     shell:
         SHELL
 
@@ -173,7 +205,7 @@ rule summarise_robustness:
     input:
         samples=reference_samples,
         bounds=f"{WORK}/robustness/bounds.npz",
-        outcomes=lambda w: robust(w).sets("outcomes.npz"),
+        outcomes=lambda w: robustness_of(w).set_files("outcomes.npz"),
     output:
         summary=table("robustness/summary"),
         subgroups=table("robustness/subgroups"),
@@ -187,9 +219,9 @@ rule summarise_robustness:
         mem_mb=2000,
     params:
         job=job(summarise_robustness),
-        choice=lambda w: robust(w).choice(),
-        criteria=lambda w: robust(w).criteria(),
-        max_drop=lambda w: robust(w).stage.max_drop,
+        selector=lambda w: robustness_of(w).selector(),
+        criteria=lambda w: robustness_of(w).criteria(),
+        max_drop=lambda w: robustness_of(w).settings.max_drop,
     shell:
         SHELL
 
@@ -208,7 +240,7 @@ rule notice_perturbations:
         mem_mb=1000,
     params:
         job=job(notice_perturbations),
-        max_drop=lambda w: robust(w).stage.max_drop,
+        max_drop=lambda w: robustness_of(w).settings.max_drop,
     shell:
         SHELL
 
@@ -220,7 +252,7 @@ rule search_flips:
         bounds=f"{WORK}/robustness/bounds.npz",
         clean=f"{WORK}/robustness/sets/clean/outcomes.npz",
         after=decision_files,
-        user_files=user_files(lambda w: robust(w).files(robust(w).perturbations)),
+        user_files=user_files(perturbation_files),
     output:
         table=table("robustness/search"),
         summary=table("robustness/search_summary"),
@@ -237,13 +269,13 @@ rule search_flips:
     params:
         job=job(
             search_flips,
-            reads=lambda w: robust(w).files(robust(w).perturbations),
-            model_calls=lambda w: robust(w).search_calls(robust(w).shards.count()),
+            reads=perturbation_files,
+            model_calls=lambda w: robustness_of(w).search_calls(n_perturbed_samples(w)),
         ),
-        choice=lambda w: robust(w).choice(),
-        recipe=lambda w: robust(w).recipe(robust(w).perturbations),
-        search=lambda w: robust(w).stage.search,
-        criteria=lambda w: robust(w).criteria(),
+        selector=lambda w: robustness_of(w).selector(),
+        perturbations=perturbation_specs,
+        search=lambda w: robustness_of(w).settings.search,
+        criteria=lambda w: robustness_of(w).criteria(),
     shell:
         SHELL
 
@@ -252,8 +284,8 @@ rule replay_samples:
     input:
         spec=spec_file,
         samples=reference_samples,
-        outcomes=lambda w: robust(w).sets("outcomes.npz"),
-        user_files=user_files(lambda w: robust(w).files(robust(w).perturbations)),
+        outcomes=lambda w: robustness_of(w).set_files("outcomes.npz"),
+        user_files=user_files(perturbation_files),
     output:
         failures=table("robustness/failures"),
         examples=table("robustness/examples"),
@@ -265,10 +297,10 @@ rule replay_samples:
     resources:
         mem_mb=2000,
     params:
-        job=job(replay_samples, reads=lambda w: robust(w).files(robust(w).perturbations)),
-        choice=lambda w: robust(w).choice(),
-        recipe=lambda w: robust(w).recipe(robust(w).perturbations),
-        most=lambda w: robust(w).stage.saved_failures,
+        job=job(replay_samples, reads=perturbation_files),
+        selector=lambda w: robustness_of(w).selector(),
+        perturbations=perturbation_specs,
+        max_saved=lambda w: robustness_of(w).settings.saved_failures,
     shell:
         SHELL
 
@@ -290,7 +322,7 @@ rule plot_robustness:
         mem_mb=1000,
     params:
         job=job(plot_robustness),
-        max_drop=lambda w: robust(w).stage.max_drop,
+        max_drop=lambda w: robustness_of(w).settings.max_drop,
     shell:
         SHELL
 

@@ -12,9 +12,8 @@ from faultline.models.describe import describe
 from faultline.models.graph import Graph, channel_axis
 from faultline.models.network import Network
 from faultline.robustness import Bounds, calculator, neurons
-from faultline.stages.robustness.calculators import CALCULATORS
-from faultline.stages.robustness.layers import choose_layers
-from faultline.stages.robustness.subject import Subject
+from faultline.stages.robustness.coverage import CALCULATORS
+from faultline.stages.robustness.instrumented import InstrumentedModel, choose_layers
 
 RNG = np.random.default_rng(0)
 
@@ -36,10 +35,10 @@ def test_golden_counts(unit, batch):
         setting = {"t": row.parameter} if row.criterion == "nc" else {}
         if row.criterion in ("kmnc", "tknc", "tknp"):
             setting = {"k": int(row.parameter)}
-        one = calculator(row.criterion, bounds, **setting)
+        counter = calculator(row.criterion, bounds, **setting)
         for start in range(0, len(sets[row.split].values), batch):
-            one.update(sets[row.split].take(slice(start, start + batch)))
-        assert one.get_coverage().covered == getattr(row, unit), row
+            counter.update(sets[row.split].take(slice(start, start + batch)))
+        assert counter.get_coverage().covered == getattr(row, unit), row
 
 
 def test_counts_worked_out_on_paper():
@@ -55,19 +54,18 @@ def test_counts_worked_out_on_paper():
 @pytest.mark.parametrize("name", CALCULATORS)
 @pytest.mark.parametrize("unit", ["element", "channel"])
 def test_merged_shards_equal_one_pass(name, unit):
-    def drawn(count, seed):
+    def random_neurons(count, seed):
         rng = np.random.default_rng(seed)
         layers = rng.normal(size=(count, 30, 2, 2)) - 1, rng.integers(3, size=(count, 9))
         return neurons(layers, unit=unit)
 
-    reference, batch = drawn(12, 0), drawn(20, 1)
+    reference = random_neurons(12, 0)
+    batch = random_neurons(20, 1)
     bounds = Bounds().update(reference)
-    halves = (
-        Bounds()
-        .update(reference.take(slice(5)))
-        .merge(Bounds().update(reference.take(slice(5, 12))))
-    )
-    whole, merged = calculator(name, bounds).update(batch), calculator(name, halves)
+    first_half = Bounds().update(reference.take(slice(5)))
+    second_half = Bounds().update(reference.take(slice(5, 12)))
+    whole = calculator(name, bounds).update(batch)
+    merged = calculator(name, first_half.merge(second_half))
     for rows in (slice(11, 20), slice(0, 0), slice(0, 3), slice(2, 11)):
         merged.merge(calculator(name, bounds).update(batch.take(rows)))
     assert merged.get_coverage() == whole.get_coverage() and whole.get_coverage().unit == unit
@@ -79,13 +77,15 @@ def test_merged_shards_equal_one_pass(name, unit):
 def test_rounding_does_not_cross_the_bounds():
     values = RNG.random((40, 200)).astype("f")
     rounded = neurons([values + RNG.uniform(-2e-6, 2e-6, values.shape)])
-    exact, usual = (Bounds(**margin).update(neurons([values])) for margin in ({"margin": 0}, {}))
+    exact = Bounds(margin=0).update(neurons([values]))
+    usual = Bounds().update(neurons([values]))
     assert calculator("nbc", exact).update(rounded).get_coverage().covered > 100
     assert calculator("nbc", usual).update(rounded).get_coverage().covered == 0
 
 
 def test_mistakes_are_refused_rather_than_counted_as_zero():
-    batch, other = neurons([np.ones((2, 3))]), neurons([np.ones((2, 3))], unit="element")
+    batch = neurons([np.ones((2, 3))])
+    other = neurons([np.ones((2, 3))], unit="element")
     for mistake, message in (
         (lambda: calculator("nbc"), "need `bounds`"),
         (lambda: calculator("kmnc", Bounds()), "no data"),
@@ -145,8 +145,10 @@ def test_channels_are_followed_through_a_transpose(tmp_path):
     path = network(tmp_path / "m.onnx", [*moved, ("Transpose", "r", "a", {"perm": [0, 3, 1, 2]})])
     assert [channel_axis(Graph(path), name) for name in ("c", "r", "a", "m")] == [1, 3, 1, -1]
     images = list(RNG.integers(256, size=(3, 8, 8), dtype=np.uint8))
-    found = Subject(describe(path, Wiring()), ["r", "pooled"]).respond(images, "abc").neurons
-    np.testing.assert_allclose(found.values[:, :4], found.values[:, 4:], rtol=1e-5)
+    outputs = (
+        InstrumentedModel(describe(path, Wiring()), ["r", "pooled"]).run(images, "abc").neurons
+    )
+    np.testing.assert_allclose(outputs.values[:, :4], outputs.values[:, 4:], rtol=1e-5)
 
 
 @pytest.mark.parametrize("form", ["QDQ", "QOperator", "dynamic"])
@@ -167,6 +169,6 @@ def test_reading_a_quantised_models_layers_leaves_its_scores(tmp_path, form):
         quantization.quantize_static(*paths, Calibration(), quantization.QuantFormat[form])
     spec = describe(paths[1], Wiring(scores="probabilities"))
     layers = choose_layers(Graph(paths[1]), spec.output, [])
-    found = Subject(spec, layers).respond(list(images), "x" * 16)
-    assert found.neurons.layout.widths == (4, 5)
-    np.testing.assert_allclose(found.scores, Network(spec).run(feed)[0], atol=1e-6)
+    outputs = InstrumentedModel(spec, layers).run(list(images), "x" * 16)
+    assert outputs.neurons.layout.widths == (4, 5)
+    np.testing.assert_allclose(outputs.scores, Network(spec).run(feed)[0], atol=1e-6)

@@ -12,7 +12,7 @@ from sklearn.datasets import load_sample_image
 from builders import ROOT
 from faultline import FaultlineError
 from faultline.robustness import Sound, perturb
-from faultline.stages.robustness.perturbators import PERTURBATORS, recorded
+from faultline.stages.robustness.perturbators import PERTURBATORS, sounds
 
 RATE = 8000
 TIME = np.arange(RATE) / RATE
@@ -33,33 +33,43 @@ TABLE = pd.DataFrame(
 USUAL = {"image": PHOTO, "audio": VOICE, "text": TEXT, "table": TABLE}
 ODD = {
     "image": [
-        PHOTO[:1, :1], PHOTO[:2, :37], PHOTO[:0], PHOTO[:9, :9, 0], PHOTO[:9, :9, :1] / 255,
-        PHOTO[:9, :9].astype(np.uint16) * 257, np.zeros((8, 8), "f"), np.ones((8, 8, 3), "f"),
+        PHOTO[:1, :1],
+        PHOTO[:2, :37],
+        PHOTO[:0],
+        PHOTO[:9, :9, 0],
+        PHOTO[:9, :9, :1] / 255,
+        PHOTO[:9, :9].astype(np.uint16) * 257,
+        np.zeros((8, 8), "f"),
+        np.ones((8, 8, 3), "f"),
     ],
     "audio": [
-        Sound(np.zeros(500, "f"), RATE), Sound(np.zeros(0), RATE), Sound(np.ones(1), RATE),
-        Sound(np.sign(VOICE.waveform[:900]), 44100), Sound(VOICE.waveform[:900], 9000),
+        Sound(np.zeros(500, "f"), RATE),
+        Sound(np.zeros(0), RATE),
+        Sound(np.ones(1), RATE),
+        Sound(np.sign(VOICE.waveform[:900]), 44100),
+        Sound(VOICE.waveform[:900], 9000),
         Sound(VOICE.waveform[:900], 96000),
     ],
     "text": ["", " ", "a", "...", "ß İ 你好 🙂\u0085x"],
     "table": [TABLE[:0], TABLE[:1], TABLE[[]], TABLE.assign(dose=np.nan)],
-}  # fmt: skip
-EVERY = [(kind, name) for kind, names in PERTURBATORS.items() for name in names if kind != "row"]
+}
+KINDS_AND_NAMES = [
+    (kind, name) for kind, names in PERTURBATORS.items() for name in names if kind != "row"
+]
 
 
 def content(sample):
     if isinstance(sample, pd.DataFrame):
         return sample.to_csv()
-    return (
-        sample
-        if isinstance(sample, str)
-        else np.asarray(getattr(sample, "waveform", sample)).tobytes()
-    )
+    if isinstance(sample, str):
+        return sample
+    return np.asarray(getattr(sample, "waveform", sample)).tobytes()
 
 
 def distortion(before, after):
     if isinstance(before, str):
-        steps, letters = np.arange(len(after) + 1), np.array(list(after))
+        steps = np.arange(len(after) + 1)
+        letters = np.array(list(after))
         edits = steps  # Levenshtein's distance, a row at a time
         for row, letter in enumerate(before, start=1):
             best = np.append(row, np.minimum(edits[1:] + 1, edits[:-1] + (letters != letter)))
@@ -76,26 +86,30 @@ def peak(sound):
     return hertz[power.argmax()]
 
 
-@pytest.mark.parametrize(("kind", "name"), EVERY)
+@pytest.mark.parametrize(("kind", "name"), KINDS_AND_NAMES)
 def test_seeded_harmless_at_zero_and_true_to_form(kind, name):
     for sample in [USUAL[kind], *ODD[kind]]:
         kept = content(sample)
         assert content(perturb(sample, name, 0)) == kept
         for severity in (1, 5):
-            found = perturb(sample, name, severity, 7)
-            assert content(found) == content(perturb(sample, name, severity, 7))
-            assert type(found) is type(sample) and content(sample) == kept
+            perturbed = perturb(sample, name, severity, 7)
+            assert content(perturbed) == content(perturb(sample, name, severity, 7))
+            assert type(perturbed) is type(sample) and content(sample) == kept
             if kind == "table":
-                assert found.dtypes.equals(sample.dtypes) and found.isna().equals(sample.isna())
-                assert not (found["dose"] > sample["dose"].max()).any() if sample.size else True
+                assert perturbed.dtypes.equals(sample.dtypes) and perturbed.isna().equals(
+                    sample.isna()
+                )
+                assert not (perturbed["dose"] > sample["dose"].max()).any() if sample.size else True
             elif kind != "text":
-                a, b = (getattr(s, "waveform", s) for s in (sample, found))
+                a, b = (getattr(s, "waveform", s) for s in (sample, perturbed))
                 assert (a.shape, a.dtype) == (b.shape, b.dtype)
                 assert a.dtype.kind == "u" or ((b >= -(kind == "audio")) & (b <= 1)).all()
     assert f"`{name}`" in (ROOT / "docs/perturbations.md").read_text("utf-8")
 
 
-@pytest.mark.parametrize(("kind", "name"), [p for p in EVERY if p[1] not in ("flip", "pitch")])
+@pytest.mark.parametrize(
+    ("kind", "name"), [p for p in KINDS_AND_NAMES if p[1] not in ("flip", "pitch")]
+)
 def test_distortion_grows_with_severity(kind, name):
     sample = USUAL[kind]
     means = [
@@ -113,9 +127,8 @@ def test_noises_have_their_stated_strength():
     assert np.mean(perturb(grey, "impulse_noise", 4) != 0.5) == pytest.approx(0.17, abs=0.005)
     assert np.mean(perturb(grey, "occlusion", 3) == 0) == pytest.approx(0.2, abs=0.02)
     salted = perturb(np.full((200, 200), 99, np.uint8), "salt_and_pepper", 3)
-    assert set(salted.flat) == {0, 99, 255} and np.mean(salted != 99) == pytest.approx(
-        0.01, abs=2e-3
-    )
+    assert set(salted.flat) == {0, 99, 255}
+    assert np.mean(salted != 99) == pytest.approx(0.01, abs=2e-3)
 
 
 def test_blurs_spread_a_point_by_a_length_that_follows_the_image():
@@ -144,22 +157,23 @@ def test_brightness_adds_to_the_value_of_hsv_and_flips_are_flips():
 
 
 def test_pitch_moves_by_its_semitones_and_keeps_the_level():
-    tone, ups = Sound(0.3 * np.sin(2 * np.pi * 440 * TIME), RATE), set()
+    tone = Sound(0.3 * np.sin(2 * np.pi * 440 * TIME), RATE)
+    directions = set()
     for seed in range(4):
         for severity, semitones in enumerate((1, 4, 8, 10, 12), start=1):
             moved = perturb(tone, "pitch", severity, seed)
             assert abs(12 * np.log2(peak(moved) / 440)) == pytest.approx(semitones, abs=0.1)
             assert moved.waveform.std() == pytest.approx(tone.waveform.std(), rel=0.1)
-            ups.add(peak(moved) > 440)
-    assert ups == {True, False}
+            directions.add(peak(moved) > 440)
+    assert directions == {True, False}
 
 
 @pytest.mark.parametrize("rate", [8000, 16000, 44100])
 def test_mp3_comes_back_in_time(rate):
     waveform = signal.lfilter([0.02], [1, -0.95], np.random.default_rng(0).normal(size=rate // 2))
     for severity in range(1, 6):
-        found = perturb(Sound(waveform, rate), "mp3", severity).waveform
-        assert signal.correlate(found, waveform).argmax() == len(waveform) - 1
+        perturbed = perturb(Sound(waveform, rate), "mp3", severity).waveform
+        assert signal.correlate(perturbed, waveform).argmax() == len(waveform) - 1
 
 
 def test_echo_clipping_volume_and_noise():
@@ -167,8 +181,10 @@ def test_echo_clipping_volume_and_noise():
     click[[100, RATE - 100]] = 0.5
     heard = perturb(Sound(click, RATE), "echo", 3).waveform
     assert dict(zip(np.flatnonzero(heard), heard[heard != 0], strict=True)) == {
-        100: 0.5, 2500: 0.25, RATE - 100: 0.5,
-    }  # fmt: skip
+        100: 0.5,
+        2500: 0.25,
+        RATE - 100: 0.5,
+    }
     level = VOICE.waveform.std()
     assert np.mean(perturb(VOICE, "clipping", 3).waveform != VOICE.waveform) == pytest.approx(
         0.2, abs=0.01
@@ -186,27 +202,27 @@ def test_echo_clipping_volume_and_noise():
 
 def test_recordings_are_used_at_the_sounds_rate():
     hum = [Sound(np.sin(2 * np.pi * 3000 * np.arange(4410) / 44100), 44100)]
-    for function in (recorded.background_noise, recorded.short_noises):
+    for function in (sounds.background_noise, sounds.short_noises):
         mixed = function(VOICE, 3, np.random.default_rng(0), hum)
         assert peak(Sound(mixed.waveform - VOICE.waveform, RATE)) == pytest.approx(3000, abs=15)
     late_click = [Sound(np.eye(50)[30], RATE)]
-    dry = recorded.impulse_response(VOICE, 5, np.random.default_rng(0), late_click)
+    dry = sounds.impulse_response(VOICE, 5, np.random.default_rng(0), late_click)
     np.testing.assert_allclose(dry.waveform, VOICE.waveform, atol=1e-6)
 
 
 @pytest.mark.parametrize("name", PERTURBATORS["text"])
 def test_text_keeps_its_spacing(name):
     for seed in range(20):
-        found = perturb(TEXT, name, 4, seed)
+        perturbed = perturb(TEXT, name, 4, seed)
         spaces = r"[\t\n]" if "removal" in name else r"\s+"
-        assert re.findall(spaces, found) == re.findall(spaces, TEXT) and "   " not in found
+        assert re.findall(spaces, perturbed) == re.findall(spaces, TEXT) and "   " not in perturbed
 
 
 def test_a_fifth_of_the_words_is_touched_and_negations_stay():
     words = [f"w{chr(97 + i % 26)}rd" for i in range(3000)]
     for name in ("typos", "punctuation"):
-        found = perturb(" ".join(words), name, 3).split()
-        assert np.mean(np.array(found) != words) == pytest.approx(0.2, abs=0.025)
+        perturbed = perturb(" ".join(words), name, 3).split()
+        assert np.mean(np.array(perturbed) != words) == pytest.approx(0.2, abs=0.025)
     left = perturb(" ".join(words), "word_removal", 3).split(" ")
     assert len(left) == pytest.approx(2400, abs=75) and all(left)
     kept = perturb("it is not the end " * 50, "stop_word_removal", 5).split()
@@ -216,12 +232,12 @@ def test_a_fifth_of_the_words_is_touched_and_negations_stay():
 
 def test_a_table_keeps_its_columns_distributions_and_loses_their_link():
     x = np.random.default_rng(0).gamma(2, size=4000)
-    found = perturb(pd.DataFrame({"x": x, "y": x, "big": x > 3}), "resample_columns", 5)
+    perturbed = perturb(pd.DataFrame({"x": x, "y": x, "big": x > 3}), "resample_columns", 5)
     np.testing.assert_allclose(
-        found["x"].quantile([0.1, 0.5, 0.9]), np.quantile(x, [0.1, 0.5, 0.9]), rtol=0.08
+        perturbed["x"].quantile([0.1, 0.5, 0.9]), np.quantile(x, [0.1, 0.5, 0.9]), rtol=0.08
     )
-    assert found["big"].mean() == pytest.approx(np.mean(x > 3), abs=0.02)
-    assert abs(found["x"].corr(found["y"])) < 0.05
+    assert perturbed["big"].mean() == pytest.approx(np.mean(x > 3), abs=0.02)
+    assert abs(perturbed["x"].corr(perturbed["y"])) < 0.05
 
 
 def test_chains_probabilities_and_users_functions():

@@ -16,9 +16,8 @@ from faultline.data.samples import Samples
 from faultline.models.decision import Decision
 from faultline.robustness import Bounds, calculator, mildest_flip, neurons, perturb, robustness_test
 from faultline.runner.outputs import TABLES
-from faultline.stages.robustness.contest import contest
-from faultline.stages.robustness.jobs.summarise import notice_perturbations
-from faultline.stages.robustness.summary import breaking_points, class_scores
+from faultline.stages.robustness.jobs import notice_perturbations
+from faultline.stages.robustness.summary import breaking_points, class_scores, compare_guides
 from faultline.stages.shift.config import Shift
 from faultline.stages.shift.jobs.perturbed import run_on_perturbed
 
@@ -31,17 +30,15 @@ def parity(images):
 
 
 def test_class_scores_match_scikit_learn():
-    truth, predicted = np.random.default_rng(0).integers([[4], [6]], size=(2, 200)) + np.array(
-        [[1], [0]]
-    )
-    found = class_scores(truth, predicted)
+    y_true, y_pred = np.random.default_rng(0).integers([[4], [6]], size=(2, 200))
+    y_true += 1
+    scores = class_scores(y_true, y_pred)
     for mean in ("macro", "weighted"):
         expected = precision_recall_fscore_support(
-            truth, predicted, labels=[1, 2, 3, 4], average=mean
+            y_true, y_pred, labels=[1, 2, 3, 4], average=mean
         )
-        assert [found[f"{mean}_{n}"] for n in ("precision", "recall", "f1")] == pytest.approx(
-            expected[:3]
-        )
+        actual = [getattr(scores, f"{mean}_{name}") for name in ("precision", "recall", "f1")]
+        assert actual == pytest.approx(expected[:3])
 
 
 def test_a_planted_weakness_is_found_at_its_severity_and_in_its_subgroup():
@@ -54,11 +51,14 @@ def test_a_planted_weakness_is_found_at_its_severity_and_in_its_subgroup():
     images = [np.full((4, 4), level) for level in levels]
     bounds = Bounds().update(predict(images)[1])
     table = robustness_test(
-        predict, images, [0] * 40, ["brightness", "flip"],
+        predict,
+        images,
+        [0] * 40,
+        ["brightness", "flip"],
         subgroups={"level": list(map(str, levels))},
         calculators={"snac": calculator("snac", bounds)},
         batch=7,
-    )  # fmt: skip
+    )
     whole = table.query("subgroup == 'all'")
     assert list(whole["accuracy"]) == [1, 1, 1, 0.75, 0.75, 0, 1, 1, 1, 1, 1, 0.85]
     assert list(whole["flip_rate"]) == pytest.approx(1 - whole["accuracy"])
@@ -79,15 +79,20 @@ def test_a_search_keeps_its_budget_and_its_chain_replays(guide):
     flips = 0
     for seed, image in enumerate(IMAGES[:12]):
         calls = []
-        found = mildest_flip(
-            lambda batch, calls=calls: calls.append(len(batch)) or parity(batch), image, NAMES,
-            guide=guide, budget=30, calculators={"tknc": calculator("tknc")}, seed=seed,
-        )  # fmt: skip
-        assert sum(calls) == found.model_calls <= 30
-        if found.chain:
-            names, severities = zip(*found.chain, strict=True)
-            said = parity([image, perturb(image, names, severities, seed)])[0].argmax(axis=1)
-            assert said[0] != said[1] == found.predicted
+        flip = mildest_flip(
+            lambda batch, calls=calls: calls.append(len(batch)) or parity(batch),
+            image,
+            NAMES,
+            guide=guide,
+            budget=30,
+            calculators={"tknc": calculator("tknc")},
+            seed=seed,
+        )
+        assert sum(calls) == flip.model_calls <= 30
+        if flip.chain:
+            names, severities = zip(*flip.chain, strict=True)
+            y_pred = parity([image, perturb(image, names, severities, seed)])[0].argmax(axis=1)
+            assert y_pred[0] != y_pred[1] == flip.predicted
             flips += 1
     assert flips > 3
 
@@ -95,27 +100,30 @@ def test_a_search_keeps_its_budget_and_its_chain_replays(guide):
 def test_with_budget_enough_the_search_finds_what_trying_everything_does():
     chains = [c for c in itertools.product(range(6), repeat=3) if 0 < np.count_nonzero(c) <= 2]
     for seed, image in enumerate(IMAGES[:8]):
-        said = parity([image, *(perturb(image, NAMES[:3], c, seed) for c in chains)])[0].argmax(1)
+        y_pred = parity([image, *(perturb(image, NAMES[:3], c, seed) for c in chains)])[0].argmax(1)
         best = min(
-            (sum(c) for c, s in zip(chains, said[1:], strict=True) if s != said[0]), default=np.inf
+            (sum(c) for c, s in zip(chains, y_pred[1:], strict=True) if s != y_pred[0]),
+            default=np.inf,
         )
         assert mildest_flip(parity, image, NAMES[:3], budget=200, length=2, seed=seed).cost == best
 
 
-def test_the_contest_names_no_winner_between_equals_and_counts_an_id_once():
+def test_the_sign_test_names_no_winner_between_equals_and_counts_an_id_once():
     def p_value(guided, random, ids):
         guides = ["margin"] * len(ids) + ["random"] * len(ids)
         frame = pd.DataFrame({"guide": guides, "cost": [*guided, *random], "model_calls": 1})
-        return contest(frame, np.array(ids))["p_value"].iloc[0]
+        return compare_guides(frame, np.array(ids))[0].against_random.p_value
 
     assert p_value([1] * 8, [np.nan] * 8, range(8)) == pytest.approx(2 / 2**8)
     assert p_value([1] * 8, [2] * 8, [0] * 4 + [1] * 4) == pytest.approx(0.5)
+    assert p_value([2] * 8, [2] * 8, range(8)) == 1
     draws = np.random.default_rng(0).integers(1, 6, size=(200, 2, 30))
     assert np.mean([p_value(*pair, range(30)) <= 0.05 for pair in draws]) <= 0.05
 
 
 def test_unchanged_sets_are_noticed_at_the_level_and_unnoticed_harm_comes_first(tmp_path):
-    rng, count = np.random.default_rng(0), 120
+    rng = np.random.default_rng(0)
+    count = 120
     clean = (
         np.repeat(rng.normal(size=(count // 2, 1, 6)), 2, axis=0)
         + rng.normal(size=(count, 1, 6)) / 9
@@ -139,17 +147,17 @@ def test_unchanged_sets_are_noticed_at_the_level_and_unnoticed_harm_comes_first(
     summary = TableFile(tmp_path / "in.csv", "", "perturbation:text")
     noticed = TableFile(tmp_path / "out.csv", "", TABLES["robustness/noticed"].columns)
     notice_perturbations(0.05, summary, files[4], noticed)
-    found = pd.read_csv(tmp_path / "out.csv")
-    rates = found.groupby("perturbation")["noticed"].mean()
+    actual = pd.read_csv(tmp_path / "out.csv")
+    rates = actual.groupby("perturbation")["noticed"].mean()
     assert rates["moved"] == 1 and 0.01 <= rates["same"] <= 0.09  # 0.05, within its 99 % range
-    assert found["noticed"].is_monotonic_increasing
+    assert actual["noticed"].is_monotonic_increasing
 
 
-OWN = "def invert(image, severity, rng):\n    return 1 - image if severity > {} else image\n"
+USER_CODE = "def invert(image, severity, rng):\n    return 1 - image if severity > {} else image\n"
 
 
 def test_the_stage_with_a_users_function_and_a_chain(project):
-    Path("own.py").write_text(OWN.format(2))
+    Path("own.py").write_text(USER_CODE.format(2))
     custom = {"negative": {"function": "own.py:invert"}, "worn": {"chain": ["rotation", "jpeg"]}}
     stage = {"perturbations": list(custom), "custom": custom, "severities": [4, 1]}
     stage |= {"search": {"samples": 4, "budget": 9}, "coverage": {"layers": ["flat"]}}
@@ -165,10 +173,10 @@ def test_the_stage_with_a_users_function_and_a_chain(project):
     expected = robustness_test(
         parity, list(IMAGES[:120]), DIGITS[:120] % 2, chains, severities=[1, 4], calculators=blank
     )
-    found = pd.read_csv(folder / "summary.csv")
+    actual = pd.read_csv(folder / "summary.csv")
     for column in ("accuracy", "flip_rate", "macro_f1", "nc", "tknp", "tknp_joined"):
-        assert list(found[column]) == pytest.approx(list(expected[column]), abs=1e-5)
-    assert found["nbc"][0] == 0 < found["nbc"][2]
+        assert list(actual[column]) == pytest.approx(list(expected[column]), abs=1e-5)
+    assert actual["nbc"][0] == 0 < actual["nbc"][2]
     assert pd.read_csv(folder / "breaking_points.csv").iloc[0][
         ["perturbation", "breaking_point"]
     ].tolist() == ["negative", 4]
@@ -188,7 +196,7 @@ def test_the_stage_with_a_users_function_and_a_chain(project):
 
     stage["max_drop"] = 0.2
     assert not rules_to_run(project) & {"run_perturbation", "measure_bounds", "search_flips"}
-    Path("own.py").write_text(OWN.format("None"))
+    Path("own.py").write_text(USER_CODE.format("None"))
     failed = snakemake(project, check=False).stderr
     assert re.search(r"old.csv, row \d+: The perturbator 'invert' failed at .*TypeError", failed)
     assert "perturbation=worn" not in failed and "measure_bounds" not in failed
@@ -196,7 +204,7 @@ def test_the_stage_with_a_users_function_and_a_chain(project):
 
 def test_the_rows_of_a_dataframe_are_samples():
     table = pd.DataFrame({"x": np.linspace(-1, 1, 1000)}, index=range(5, 1005))
-    found = robustness_test(
+    actual = robustness_test(
         lambda rows: np.column_stack([-rows["x"], rows["x"]]),
         table,
         (table["x"] > 0).astype(int),
@@ -204,4 +212,4 @@ def test_the_rows_of_a_dataframe_are_samples():
         severities=[4, 5],
     )
     # A redrawn cell is on the right side half of the time.
-    assert list(found["accuracy"][:3]) == pytest.approx([1, 0.75, 0.5], abs=0.05)
+    assert list(actual["accuracy"][:3]) == pytest.approx([1, 0.75, 0.5], abs=0.05)

@@ -18,12 +18,16 @@ from faultline.stages.regions.sampling import sample_triplets
 from faultline.stages.regions.stored import Drawn
 from faultline.stages.regions.summary import preference
 from faultline.stages.regions.triplets import draw_triplets
+from faultline.stages.robustness.adaptive import (
+    SamplingDesign,
+    ShiftForecast,
+    sample_sets,
+    spread_order,
+)
 from faultline.stages.robustness.config import Robustness
 from faultline.stages.robustness.figures import accuracy_figure
 from faultline.stages.robustness.findings import findings
-from faultline.stages.robustness.outcomes import CLEAN, Outcome
-from faultline.stages.robustness.sampling import Answer, Design, sample_sets, spread_order
-from faultline.stages.robustness.screen import Screen
+from faultline.stages.robustness.outcomes import CLEAN, BatchResult, Outcome
 from faultline.stages.robustness.summary import breaking_points, noticed_sets, summarise
 from faultline.stats.multiple_testing import alpha_share, sequential_sizes
 from faultline.stats.proportions import paired_difference
@@ -37,55 +41,62 @@ class Simulated:
 
     def __init__(self, seed, drops, visible=(), count=500, churn=0.01):
         rng = np.random.default_rng(seed)
-        self.truth, self.visible = rng.integers(2, size=count), visible
+        self.y_true = rng.integers(2, size=count)
+        self.visible = visible
         right = rng.random(count) < 0.9
-        self.clean = np.where(right, self.truth, 1 - self.truth)
+        self.clean = np.where(right, self.y_true, 1 - self.y_true)
         severities = list(range(1, 1 + max(map(len, drops.values()))))
-        self.design = Design(list(drops), severities, 0.05, 2, seed)
-        self.said, self.asked = {}, Counter()
+        self.design = SamplingDesign(list(drops), severities, 0.05, 2, seed)
+        self.y_preds = {}
+        self.asked = Counter()
         for name, falls in drops.items():
             frailty = rng.random(count)
             for severity, fall in enumerate(falls, start=1):
                 flips = frailty < np.where(right, (fall + churn) / 0.9, churn / 0.1)
-                self.said[name, severity] = self.clean ^ flips
-        self._vectors = rng.normal(size=(count, 2))
+                self.y_preds[name, severity] = self.clean ^ flips
+        self._embeddings = rng.normal(size=(count, 2))
         self._logits = np.eye(2)[self.clean] * rng.random((count, 1))
 
-    def _answer(self, name, severity, rows):
+    def _run_batch(self, name, severity, rows):
         self.asked.update((name, severity, row) for row in rows.tolist())
-        vectors = self._vectors[rows] + 3 * (name in self.visible)
-        return Answer(self.said[name, severity][rows], vectors, {})
+        embeddings = self._embeddings[rows] + 3 * (name in self.visible)
+        return BatchResult(self.y_preds[name, severity][rows], embeddings, {})
 
-    def sampled(self, screened=True):
-        rows = np.arange(len(self.truth))
+    def sampled(self, with_forecast=True):
+        rows = np.arange(len(self.y_true))
         return sample_sets(
-            lambda requests: [self._answer(*one) for one in requests],
-            self.design, self.truth, self.clean, self._logits,
-            Screen(self._vectors, rows, rows, 0) if screened else None,
-            np.empty((len(rows), len(self.said), 2)), 64,
-        )  # fmt: skip
+            lambda requests: [self._run_batch(*request) for request in requests],
+            self.design,
+            self.y_true,
+            self.clean,
+            self._logits,
+            ShiftForecast(self._embeddings, rows, rows, 0) if with_forecast else None,
+            np.empty((len(rows), len(self.y_preds), 2)),
+            64,
+        )
 
     def full(self):
-        return [Outcome(*one, said.tolist()) for one, said in self.said.items()]
+        return [Outcome(*key, y_pred.tolist()) for key, y_pred in self.y_preds.items()]
 
     def tables(self, outcomes, **subgroups):
-        rows, clean = np.arange(len(self.truth)), Outcome(CLEAN, 0, self.clean.tolist())
-        summary = summarise([clean, *outcomes], self.truth, rows, {"all": rows} | subgroups)
+        rows = np.arange(len(self.y_true))
+        clean = Outcome(CLEAN, 0, self.clean.tolist())
+        summary = summarise([clean, *outcomes], self.y_true, rows, {"all": rows} | subgroups)
         whole = summary[summary["subgroup"] == "all"]
         verdicts = [
-            {"noticed": one.perturbation in self.visible if len(one.rows) else None}
-            for one in outcomes[: len(self.said)]
+            {"noticed": outcome.perturbation in self.visible if len(outcome.indices) else None}
+            for outcome in outcomes[: len(self.y_preds)]
         ]
         return summary, noticed_sets(whole, verdicts, 0.05)
 
 
-def said_of(summary, noticed):
+def findings_of(summary, noticed):
     return list(findings(results_of(robustness__summary=summary, robustness__noticed=noticed)))
 
 
 def graded(summary, noticed):
-    found = (one for one in said_of(summary, noticed) if isinstance(one, Finding))
-    return [(one.title, one.severity) for one in found]
+    items = findings_of(summary, noticed)
+    return [(item.title, item.severity) for item in items if isinstance(item, Finding)]
 
 
 @pytest.mark.parametrize("total", [1, 32, 42, 43, 500, 10_000])
@@ -112,7 +123,7 @@ def planted():
 
 def test_a_fifth_of_the_calls_gives_the_full_runs_findings_and_breaking_points(planted):
     model, summary, noticed = planted
-    assert max(model.asked.values()) == 1 and len(model.asked) < 500 * len(model.said) / 5
+    assert max(model.asked.values()) == 1 and len(model.asked) < 500 * len(model.y_preds) / 5
     assert len(graded(summary, noticed)) == 2
     assert graded(summary, noticed) == graded(*model.tables(model.full()))
     points = breaking_points(summary, 0.05).query("subgroup == 'all'").set_index("perturbation")
@@ -135,13 +146,15 @@ def test_what_was_not_run_is_blank_and_says_so(planted):
 def test_harm_that_few_samples_did_not_show_as_shift_is_unchecked_and_no_accusation(planted):
     _, summary, noticed = planted
     stopped = noticed.assign(status=noticed["status"].replace("complete", "decided"))
-    finding, line = sorted(said_of(summary, stopped), key=lambda one: isinstance(one, NotChecked))
+    finding, line = sorted(
+        findings_of(summary, stopped), key=lambda item: isinstance(item, NotChecked)
+    )
     assert finding.subject == "loud" and "quiet" in line.text and "loud" not in line.text
 
 
 def test_the_mean_over_all_sets_is_not_that_of_the_sets_that_were_run(planted):
     model, summary, _ = planted
-    whole = np.mean([said == model.truth for said in model.said.values()])
+    whole = np.mean([y_pred == model.y_true for y_pred in model.y_preds.values()])
     together = summary.query("subgroup == 'all' and perturbation == 'all'").iloc[0]
     assert together["accuracy_low"] < whole < together["accuracy_high"]
     run = summary.query("subgroup == 'all' and severity > 0 and n > 0")
@@ -150,21 +163,23 @@ def test_the_mean_over_all_sets_is_not_that_of_the_sets_that_were_run(planted):
 
 def test_intervals_cover_wherever_a_set_stops_and_a_sound_model_is_not_accused():
     """Falls near the bar are those at which stopping depends most on luck."""
-    rows, accused, wider = [], 0, []
+    rows = []
+    wider = []
+    accused = 0
     for seed in range(60):
         drops = {"a": [0.04, 0.07], "b": [0.02, 0.1], "c": [0, 0.05]}
         model = Simulated(seed, drops, visible=list(drops), count=200, churn=0.03)
-        outcomes = model.sampled(screened=False)
+        outcomes = model.sampled(with_forecast=False)
         summary, _ = model.tables(outcomes)
         rows.append(summary[1:-1].assign(true=np.ravel(list(drops.values()))))
-        for one, high in zip(outcomes[:-1], summary["drop_high"][1:], strict=False):
+        for outcome, high in zip(outcomes[:-1], summary["drop_high"][1:], strict=False):
             hits = (
-                said[one.rows] == model.truth[one.rows]
-                for said in (model.clean, np.array(one.predicted))
+                y_pred[outcome.indices] == model.y_true[outcome.indices]
+                for y_pred in (model.clean, np.array(outcome.y_pred))
             )
-            wider.append(high > paired_difference(*hits, one.rows).high)
+            wider.append(high > paired_difference(*hits, outcome.indices).high)
         sound = Simulated(seed, {name: [0, 0] for name in "ab"}, count=100, churn=0.09)
-        accused += bool(graded(*sound.tables(sound.sampled(screened=False))))
+        accused += bool(graded(*sound.tables(sound.sampled(with_forecast=False))))
     table = pd.concat(rows)
     covered = table["true"].between(table["drop_low"], table["drop_high"])
     assert covered.groupby(table["status"] == "complete").mean().min() >= 0.95
@@ -173,7 +188,9 @@ def test_intervals_cover_wherever_a_set_stops_and_a_sound_model_is_not_accused()
 
 def test_without_a_forecast_every_set_that_does_harm_runs_on_all_samples():
     model = Simulated(0, {"a": [0, 0.2, 0.4]}, visible=["a"], count=100)
-    assert [one.status for one in model.sampled(screened=False)[1:3]] == ["complete"] * 2
+    assert [outcome.status for outcome in model.sampled(with_forecast=False)[1:3]] == [
+        "complete"
+    ] * 2
 
 
 @pytest.mark.parametrize("count", [1, 2, 33])

@@ -24,7 +24,7 @@ class Custom(Section):
     """The chance that each step is applied to a sample."""
 
     @model_validator(mode="after")
-    def _consistent(self) -> Self:
+    def _check_one_definition(self) -> Self:
         if bool(self.function) == bool(self.chain):
             raise ValueError("give exactly one of `function` and `chain`")
         return self
@@ -107,30 +107,34 @@ class Robustness(Section):
     """The search for the mildest chain that flips a sample."""
 
     @model_validator(mode="after")
-    def _shorter_search(self) -> Self:
+    def _shorten_adaptive_search(self) -> Self:
         """No finding rests on the search, and in full it costs as much as all adaptive sets."""
         if self.sampling == "adaptive":
-            given = self.search.model_dump(exclude_unset=True)
-            self.search = Search.model_validate({"samples": 8, "budget": 40} | given)
+            overrides = self.search.model_dump(exclude_unset=True)
+            self.search = Search.model_validate({"samples": 8, "budget": 40} | overrides)
         return self
 
-    def chosen(self, kind: Kind) -> list[str]:
-        usual = [name for name in PERTURBATORS[kind] if name not in NOT_BY_DEFAULT]
-        return self.perturbations or [*usual, *self.custom]
+    def perturbation_names(self, kind: Kind) -> list[str]:
+        """Those that are listed, or else the usual ones for this kind of input and the user's."""
+        defaults = [name for name in PERTURBATORS[kind] if name not in NOT_BY_DEFAULT]
+        return self.perturbations or [*defaults, *self.custom]
 
     def problems(self, kind: Kind) -> Iterator[str]:
         built_in = PERTURBATORS[kind]
+
+        def unknown_names(key: str, names: list[str], valid_names: list[str]) -> Iterator[str]:
+            for name in names:
+                if name not in valid_names:
+                    remedy = suggestion(name, valid_names, 30)
+                    yield f"{key}: there is no {kind} perturbator {name!r}. {remedy}"
+
         for name in self.custom.keys() & {*built_in, "clean", "all"}:
             yield f"custom.{name}: this name is taken. Choose another."
-        functions = [name for name, own in self.custom.items() if own.function]
-        uses = [("perturbations", self.perturbations or [], [*built_in, *self.custom])]
-        uses += [
-            (f"custom.{n}.chain", c.chain, [*built_in, *functions]) for n, c in self.custom.items()
-        ]
-        for key, names, known in uses:
-            for name in (name for name in names if name not in known):
-                remedy = suggestion(name, known, 30)
-                yield f"{key}: there is no {kind} perturbator {name!r}. {remedy}"
+        listed = self.perturbations or []
+        yield from unknown_names("perturbations", listed, [*built_in, *self.custom])
+        functions = [name for name, custom in self.custom.items() if custom.function]
+        for name, custom in self.custom.items():
+            yield from unknown_names(f"custom.{name}.chain", custom.chain, [*built_in, *functions])
         if kind != "audio" and self.recordings != Recordings():
             yield "recordings: only for a model of sounds. Remove it."
         if kind == "text" and self.coverage.unit == "element":

@@ -1,22 +1,23 @@
-"""What a model did on one set of samples, clean or perturbed."""
+"""What a model did on one set. A set is the samples under one perturbation at one severity."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
 from faultline.arrays import Array
-from faultline.stages.robustness.activations import Layout, Neurons
-from faultline.stages.robustness.calculators import Calculator
+from faultline.stages.robustness.coverage import Calculator, Layout, Neurons
 from faultline.stats.sampling import derive_seed
 
-CLEAN, ALL = "clean", "all"
+CLEAN = "clean"  # in place of a perturbation's name: the unchanged samples
+ALL = "all"  # in place of a perturbation's or a subgroup's name: all of them together
 SKIPPED = -1  # in place of a prediction
-# Run on all samples; stopped with its verdict clear, or still open; or left out.
+
+# Run on all samples; stopped with its verdict clear; stopped with it still open; or left out.
 Status = Literal["complete", "decided", "open", "not_run"]
-Tally = dict[str, dict[str, Calculator]]  # by subgroup, then criterion
+SubgroupCoverage = dict[str, dict[str, Calculator]]  # by subgroup, then criterion
 
 
 def sample_seed(seed: int, position: int) -> int:
@@ -24,73 +25,128 @@ def sample_seed(seed: int, position: int) -> int:
     return derive_seed(seed, "sample", position) % 10**12
 
 
-def tally_of(
-    batch: Neurons, members: Mapping[str, Array], blank: Mapping[str, Calculator]
-) -> Tally:
-    """`members` flags, for each subgroup, the samples of the batch that are in it."""
-    return {
-        subgroup: {name: one.copy().update(batch.take(flags)) for name, one in blank.items()}
-        for subgroup, flags in members.items()
-        if flags.any()
-    }
+class CoverageMeter:
+    """Measures a batch's coverage in each subgroup. It leaves the `calculators` as they are."""
+
+    def __init__(
+        self, calculators: Mapping[str, Calculator], subgroups: Mapping[str, Array], n_samples: int
+    ) -> None:
+        self._calculators = calculators
+        self._masks = {
+            subgroup: np.isin(np.arange(n_samples), members)
+            for subgroup, members in subgroups.items()
+        }
+
+    def measure(self, batch: Neurons, indices: Array | slice) -> SubgroupCoverage:
+        """`indices` say which of the samples the batch holds."""
+        coverage: SubgroupCoverage = {}
+        for subgroup, mask in self._masks.items():
+            if mask[indices].any():
+                members = batch.take(mask[indices])
+                coverage[subgroup] = {
+                    criterion: calculator.copy().update(members)
+                    for criterion, calculator in self._calculators.items()
+                }
+        return coverage
 
 
-def merge_into(total: Tally, part: Tally) -> Tally:
+def merge_coverage(total: SubgroupCoverage, part: SubgroupCoverage) -> None:
+    """Add `part` to `total`."""
     for subgroup, calculators in part.items():
-        own = total.setdefault(subgroup, {})
-        for name, one in calculators.items():
-            own[name] = own[name].merge(one) if name in own else one.copy()
-    return total
+        merged = total.setdefault(subgroup, {})
+        for criterion, calculator in calculators.items():
+            if criterion in merged:
+                merged[criterion].merge(calculator)
+            else:
+                merged[criterion] = calculator.copy()
+
+
+class BatchResult(NamedTuple):
+    y_pred: Array
+    embeddings: Array
+    coverage: SubgroupCoverage
 
 
 @dataclass
 class Outcome:
     perturbation: str
     severity: int
-    predicted: list[int] = field(default_factory=list)
-    tally: Tally = field(default_factory=dict)
+    y_pred: list[int] = field(default_factory=list)
+    coverage: SubgroupCoverage = field(default_factory=dict)
     status: Status = "complete"
-    error_share: float = 1.0  # of its intervals' 5 %, where it was looked at several times
+    alpha_share: float = 1.0  # of its intervals' 5 %, where it was analysed several times
 
     @property
-    def rows(self) -> Array:
-        """The samples that were run."""
-        return np.flatnonzero(np.array(self.predicted) != SKIPPED)
+    def indices(self) -> Array:
+        """Of the samples that were run."""
+        return np.flatnonzero(np.array(self.y_pred) != SKIPPED)
 
-    def record(self, rows: Array, predicted: Array, tally: Tally) -> None:
-        for row, said in zip(rows.tolist(), predicted.tolist(), strict=True):
-            self.predicted[row] = said
-        merge_into(self.tally, tally)
+    def record(self, indices: Array, result: BatchResult) -> None:
+        """Fill in samples that were skipped so far."""
+        for index, prediction in zip(indices.tolist(), result.y_pred.tolist(), strict=True):
+            self.y_pred[index] = prediction
+        merge_coverage(self.coverage, result.coverage)
+
+    def extend(self, y_pred: list[int], coverage: SubgroupCoverage) -> None:
+        """Append the next samples."""
+        self.y_pred += y_pred
+        merge_coverage(self.coverage, coverage)
 
 
-_ABOUT = ("perturbation", "severity", "status", "error_share")
+def concatenate_outcomes(parts: Iterable[Outcome]) -> list[Outcome]:
+    """Join one perturbation's outcomes on consecutive samples, into one for each severity."""
+    by_severity: dict[int, Outcome] = {}
+    for part in parts:
+        total = by_severity.setdefault(part.severity, Outcome(part.perturbation, part.severity))
+        total.extend(part.y_pred, part.coverage)
+    return list(by_severity.values())
+
+
+_SCALAR_FIELDS = ("perturbation", "severity", "status", "alpha_share")
 
 
 def save_outcomes(path: Path, outcomes: Sequence[Outcome]) -> None:
-    arrays: dict[str, Any] = {key: [getattr(one, key) for one in outcomes] for key in _ABOUT}
-    for place, outcome in enumerate(outcomes):
-        arrays[f"predicted {place}"] = outcome.predicted
-        arrays[f"subgroups {place}"] = np.array(list(outcome.tally), dtype=str)
-        for index, calculators in enumerate(outcome.tally.values()):
-            arrays |= {f"{n} {place} {index}": c.state for n, c in calculators.items()}
+    arrays: dict[str, Any] = {}
+    for name in _SCALAR_FIELDS:
+        arrays[name] = [getattr(outcome, name) for outcome in outcomes]
+    for set_index, outcome in enumerate(outcomes):
+        arrays[f"predicted {set_index}"] = outcome.y_pred
+        arrays[f"subgroups {set_index}"] = np.array(list(outcome.coverage), dtype=str)
+        for subgroup_index, calculators in enumerate(outcome.coverage.values()):
+            for criterion, calculator in calculators.items():
+                arrays[f"{criterion} {set_index} {subgroup_index}"] = calculator.state
     np.savez_compressed(path, **arrays)
 
 
+class Calculators(NamedTuple):
+    """Calculators that have seen no data yet, and the neurons that they are for."""
+
+    by_criterion: dict[str, Calculator]
+    layout: Layout
+
+
 def load_outcomes(
-    paths: Iterable[Path], blank: Mapping[str, Calculator], layout: Layout | None = None
-) -> Iterable[Outcome]:
+    paths: Iterable[Path], calculators: Calculators | None = None
+) -> Iterator[Outcome]:
     """One at a time, since coverage by element is large. With no calculators, just predictions."""
     for path in paths:
         with np.load(path) as file:
-            about = zip(*(file[key].tolist() for key in _ABOUT), strict=True)
-            for place, (perturbation, severity, *stopping) in enumerate(about):
-                tally = {
-                    subgroup: {
-                        name: one.copy().add(file[f"{name} {place} {index}"], layout)
-                        for name, one in blank.items()
-                        if layout
-                    }
-                    for index, subgroup in enumerate(file[f"subgroups {place}"].tolist())
-                }
-                predicted = file[f"predicted {place}"].tolist()
-                yield Outcome(perturbation, severity, predicted, tally, *stopping)
+            scalars = {name: file[name].tolist() for name in _SCALAR_FIELDS}
+            for set_index in range(len(scalars["severity"])):
+                yield Outcome(
+                    y_pred=file[f"predicted {set_index}"].tolist(),
+                    coverage=_read_coverage(file, set_index, calculators) if calculators else {},
+                    **{name: values[set_index] for name, values in scalars.items()},
+                )
+
+
+def _read_coverage(
+    file: Mapping[str, Array], set_index: int, calculators: Calculators
+) -> SubgroupCoverage:
+    coverage: SubgroupCoverage = {}
+    for subgroup_index, subgroup in enumerate(file[f"subgroups {set_index}"].tolist()):
+        coverage[subgroup] = {}
+        for criterion, calculator in calculators.by_criterion.items():
+            state = file[f"{criterion} {set_index} {subgroup_index}"]
+            coverage[subgroup][criterion] = calculator.copy().add(state, calculators.layout)
+    return coverage

@@ -1,4 +1,4 @@
-"""A search for the mildest chain of perturbations that flips a sample.
+"""A search for the mildest chain of perturbations that flips a sample's prediction.
 
 A chain's cost is the sum of its severities. Every guide tries only chains that are cheaper than
 its best so far, and starts from the same random ones. They differ in what they try next.
@@ -6,22 +6,38 @@ its best so far, and starts from the same random ones. They differ in what they 
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Literal, NamedTuple, get_args
 
 import numpy as np
 
+from faultline.arrays import Array
 from faultline.errors import FaultlineError
-from faultline.stages.robustness.calculators import Calculator
-from faultline.stages.robustness.forms import kind_of
-from faultline.stages.robustness.perturbation import Perturbation, perturbation_of
+from faultline.stages.robustness.coverage import Calculator, Neurons
+from faultline.stages.robustness.in_memory import Predict, call_predict
+from faultline.stages.robustness.perturbation import (
+    MAX_SEVERITY,
+    Perturbation,
+    as_perturbation,
+    perturbator_kind,
+)
 from faultline.stages.robustness.perturbators import Perturbator
-from faultline.stages.robustness.runner import Predict, scores_and_neurons
 from faultline.stats.sampling import derive_seed
 
 Guide = Literal["margin", "coverage", "random"]
-Chain = tuple[tuple[int, int], ...]  # (perturbator, severity), in the order of the perturbators
 
-_AT_ONCE, _PARENTS, _TRIES, _RANDOM_START = 4, 3, 40, 0.15
+_BATCH_SIZE = 4  # chains in each call of `predict`
+_N_PARENTS = 3  # the fittest chains, which are mutated first
+_ATTEMPTS = 40  # at mutating, for each chain wanted; then as many again at random
+_RANDOM_START = 0.15  # the share of the budget that every guide spends at random
+
+
+class _Link(NamedTuple):
+    step: int  # its index among the perturbations
+    severity: int
+
+
+_Chain = tuple[_Link, ...]  # in the order of the perturbations
+_Severities = dict[int, int]  # by step: a chain that is being edited
 
 
 @dataclass(frozen=True)
@@ -39,7 +55,7 @@ class Flip:
 
 def mildest_flip(
     predict: Predict,
-    sample: Any,
+    sample: object,
     perturbations: Sequence[str | Perturbator] | Perturbation,
     *,
     guide: Guide = "margin",
@@ -59,96 +75,130 @@ def mildest_flip(
     (('brightness', 3),)
     """
     if not isinstance(perturbations, Perturbation):
-        perturbations = perturbation_of(perturbations, kind_of(sample))
+        perturbations = as_perturbation(perturbations, perturbator_kind(sample))
     steps = perturbations.steps
-    if guide not in ("margin", "coverage", "random") or min(budget, length, len(steps)) < 1:
+    if guide not in get_args(Guide) or min(budget, length, len(steps)) < 1:
         raise FaultlineError(
             "Give a guide of margin, coverage or random, a budget and length of at least 1, and "
             "some perturbations."
         )
-    scores, active = scores_and_neurons(predict, [sample])
-    if guide == "coverage" and not (calculators and active):
-        raise FaultlineError("Guiding by coverage needs calculators, and neurons from predict.")
-    own, seen = int(scores.argmax()), []
-    if guide == "coverage" and calculators and active:
-        seen = [one.copy().update(active) for one in calculators.values()]
-    chains = _Chains(len(steps), length, np.random.default_rng(derive_seed(seed, "search")))
-    found = Flip((), own, 1)
 
-    while (calls := 1 + len(chains.promise)) < budget:
-        blind = guide == "random" or calls <= _RANDOM_START * budget
-        if not (batch := chains.propose(min(_AT_ONCE, budget - calls), blind)):
+    y_score, activations = call_predict(predict, [sample])
+    original_class = int(y_score.argmax())
+    covered: list[Calculator] = []
+    if guide == "coverage":
+        if not (calculators and activations):
+            raise FaultlineError("Guiding by coverage needs calculators, and neurons from predict.")
+        covered = [calculator.copy().update(activations) for calculator in calculators.values()]
+
+    def apply(chain: _Chain) -> object:
+        perturbation = Perturbation(tuple(steps[link.step] for link in chain))
+        return perturbation.apply(sample, [link.severity for link in chain], seed)
+
+    population = _Population(len(steps), length, np.random.default_rng(derive_seed(seed, "search")))
+    best_chain: _Chain = ()
+    best_class = original_class
+    n_calls = 1
+    while n_calls < budget:
+        at_random = guide == "random" or n_calls <= _RANDOM_START * budget
+        chains = population.propose(min(_BATCH_SIZE, budget - n_calls), at_random)
+        if not chains:
             break
-        changed = [
-            Perturbation(tuple(steps[i] for i, _ in c)).apply(sample, [s for _, s in c], seed)
-            for c in batch
-        ]
-        scores, active = scores_and_neurons(predict, changed)
-        for row, chain in enumerate(batch):
-            if seen and active:
-                before = sum(one.get_coverage().covered for one in seen)
-                one_row = active.take(slice(row, row + 1))
-                promise = float(
-                    sum(c.update(one_row).get_coverage().covered for c in seen) - before
-                )
+        y_score, activations = call_predict(predict, [apply(chain) for chain in chains])
+        n_calls += len(chains)
+        for row, chain in enumerate(chains):
+            if covered and activations:
+                fitness = _add_coverage(covered, activations.take(slice(row, row + 1)))
             else:
-                promise = np.delete(scores[row], own).max() - scores[row, own]
-            chains.promise[chain] = promise
-            if (said := int(scores[row].argmax())) != own and _cost(chain) < found.cost:
-                found = Flip(tuple((steps[i][0], s) for i, s in chain), said, 0)
-                chains.most = _cost(chain) - 1
-    return Flip(found.chain, found.predicted, 1 + len(chains.promise))
+                fitness = _margin(y_score[row], original_class)
+            population.fitness[chain] = fitness
+
+            predicted = int(y_score[row].argmax())
+            if predicted != original_class and _cost(chain) <= population.max_cost:
+                best_chain = chain
+                best_class = predicted
+                population.max_cost = _cost(chain) - 1
+
+    named_chain = tuple((steps[link.step].name, link.severity) for link in best_chain)
+    return Flip(named_chain, best_class, n_calls)
 
 
-def _cost(chain: Chain) -> int:
-    return sum(severity for _, severity in chain)
+def _cost(chain: _Chain) -> int:
+    return sum(link.severity for link in chain)
 
 
-class _Chains:
-    """The chains tried so far, and new ones of cost up to `most`."""
+def _margin(scores: Array, original_class: int) -> float:
+    """How far the best other class is ahead of the original one."""
+    return np.delete(scores, original_class).max() - scores[original_class]
 
-    def __init__(self, count: int, length: int, rng: np.random.Generator) -> None:
-        self._count, self._length, self._rng = count, min(length, count), rng
-        self.most = 5 * self._length
-        self.promise: dict[Chain, float] = {}
 
-    def propose(self, count: int, blind: bool) -> list[Chain]:
-        ranked = sorted(self.promise, key=self.promise.__getitem__, reverse=True)
-        batch: dict[Chain, None] = {}
-        for attempt in range(2 * _TRIES * count):
-            if len(batch) == count or not self.most:
+def _add_coverage(calculators: list[Calculator], activations: Neurons) -> float:
+    """Update the calculators, and return how much more they now cover."""
+    gain = 0
+    for calculator in calculators:
+        before = calculator.get_coverage().covered
+        gain += calculator.update(activations).get_coverage().covered - before
+    return gain
+
+
+class _Population:
+    """The chains tried so far, from which it proposes new ones that cost up to `max_cost`."""
+
+    def __init__(self, n_steps: int, max_length: int, rng: np.random.Generator) -> None:
+        self._n_steps = n_steps
+        self._max_length = min(max_length, n_steps)
+        self._rng = rng
+        self.max_cost = MAX_SEVERITY * self._max_length
+        self.fitness: dict[_Chain, float] = {}
+
+    def propose(self, n_chains: int, at_random: bool) -> list[_Chain]:
+        """Untried chains. There are fewer, or none, once they are hard to find."""
+        ranked = sorted(self.fitness, key=self.fitness.__getitem__, reverse=True)
+        proposals: list[_Chain] = []
+        for attempt in range(2 * _ATTEMPTS * n_chains):
+            if len(proposals) == n_chains or not self.max_cost:
                 break
-            if blind or not ranked or attempt >= _TRIES * count:
-                steps = self._drawn()
-            else:  # look further down as the neighbours of the best run out
-                reach = min(_PARENTS + attempt // 8, len(ranked))
-                steps = self._varied(dict(ranked[self._rng.integers(reach)]))
-            chain = self._trimmed(steps)
-            if chain and chain not in self.promise:
-                batch[chain] = None
-        return list(batch)
+            if at_random or not ranked or attempt >= _ATTEMPTS * n_chains:
+                severities = self._draw()
+            else:
+                # Look further down the ranking as the neighbours of the best run out.
+                n_parents = min(_N_PARENTS + attempt // 8, len(ranked))
+                severities = self._mutate(ranked[self._rng.integers(n_parents)])
+            chain = self._trim(severities)
+            if chain and chain not in self.fitness and chain not in proposals:
+                proposals.append(chain)
+        return proposals
 
-    def _drawn(self) -> dict[int, int]:
-        size = self._rng.integers(1, self._length + 1)
-        chosen = self._rng.choice(self._count, size, replace=False)
-        return {int(step): int(self._rng.integers(1, 6)) for step in chosen}
+    def _draw_severity(self) -> int:
+        return int(self._rng.integers(1, MAX_SEVERITY + 1))
 
-    def _varied(self, steps: dict[int, int]) -> dict[int, int]:
-        own, other = int(self._rng.choice(list(steps))), int(self._rng.integers(self._count))
-        move = self._rng.integers(3)
-        if move == 0:  # stronger, at the others' expense if need be
-            steps[own] = min(5, steps[own] + int(self._rng.integers(1, 4)))
-        elif move == 1:  # one step fewer, and its severity passed on
-            freed = steps.pop(own)
-            heir = int(self._rng.choice(list(steps))) if steps else other
-            steps[heir] = min(5, steps.get(heir, 0) + freed)
-        else:
-            if len(steps) == self._length:
-                del steps[own]
-            steps[other] = int(self._rng.integers(1, 6))
-        return steps
+    def _draw(self) -> _Severities:
+        length = self._rng.integers(1, self._max_length + 1)
+        steps = self._rng.choice(self._n_steps, length, replace=False)
+        return {int(step): self._draw_severity() for step in steps}
 
-    def _trimmed(self, steps: dict[int, int]) -> Chain:
-        while sum(steps.values()) > self.most:
-            steps[int(self._rng.choice([step for step in steps if steps[step]]))] -= 1
-        return tuple(sorted((step, severity) for step, severity in steps.items() if severity))
+    def _mutate(self, parent: _Chain) -> _Severities:
+        severities = {link.step: link.severity for link in parent}
+        step = int(self._rng.choice(list(severities)))
+        new_step = int(self._rng.integers(self._n_steps))
+        mutation = self._rng.integers(3)
+        if mutation == 0:  # stronger, at the other steps' expense if need be
+            increase = int(self._rng.integers(1, 4))
+            severities[step] = min(MAX_SEVERITY, severities[step] + increase)
+        elif mutation == 1:  # one step fewer, and its severity passed on
+            freed = severities.pop(step)
+            heir = int(self._rng.choice(list(severities))) if severities else new_step
+            severities[heir] = min(MAX_SEVERITY, severities.get(heir, 0) + freed)
+        else:  # a new step, in place of an old one if the chain is full
+            if len(severities) == self._max_length:
+                del severities[step]
+            severities[new_step] = self._draw_severity()
+        return severities
+
+    def _trim(self, severities: _Severities) -> _Chain:
+        """Weaken steps at random until the chain is cheap enough."""
+        while sum(severities.values()) > self.max_cost:
+            active_steps = [step for step, severity in severities.items() if severity]
+            severities[int(self._rng.choice(active_steps))] -= 1
+        links = [_Link(step, severity) for step, severity in severities.items() if severity]
+        return tuple(sorted(links))

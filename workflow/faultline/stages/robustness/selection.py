@@ -1,52 +1,182 @@
-"""Which of the reference's samples are perturbed, and how a shift test sees them."""
+"""Which of the reference's samples are perturbed, and by which perturbations.
 
+A config's perturbations are built in, chained, or the user's own functions.
+"""
+
+import importlib.util
+import pkgutil
+import runpy
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from typing import Any
+from functools import partial
+from pathlib import Path
 
 import numpy as np
 
 from faultline.arrays import Array
+from faultline.data.kinds import Sample
 from faultline.data.samples import Samples
-from faultline.data.subgroups import subgroup_rows
-from faultline.errors import FaultlineError
-from faultline.models.image_input import ImageInput
-from faultline.models.model_input import load_sample
+from faultline.data.sounds import Sound, read_sound, sound_files
+from faultline.errors import FaultlineError, suggestion
+from faultline.models.audio_input import AudioInput
+from faultline.models.decision import Decision
+from faultline.models.row_input import RowInput
 from faultline.models.spec import Input
-from faultline.stages.robustness.outcomes import sample_seed
+from faultline.stages.robustness.config import Custom
+from faultline.stages.robustness.outcomes import CLEAN, sample_seed
+from faultline.stages.robustness.perturbation import NO_PERTURBATION, Perturbation, Step
+from faultline.stages.robustness.perturbators import PERTURBATORS, Perturbator
 from faultline.stats.sampling import derive_seed
+
+_RECORDING_SECONDS = 60  # of each file, since all are held in memory
 
 
 @dataclass(frozen=True)
 class Selection:
+    """The samples that are perturbed."""
+
     positions: Array  # in the whole dataset
     samples: Samples
-    truth: Array
-    ids: Array
+    y_true: Array
+    groups: Array
     seeds: list[int]
 
-    def subgroups(self) -> dict[str, Array]:
-        return dict(subgroup_rows(self.samples.subgroups, len(self.samples)))
+    def perturb(self, index: int, original: Sample, chain: Perturbation, severity: int) -> Sample:
+        """With the sample's own seed. An error names its row."""
+        try:
+            return chain(original, severity, self.seeds[index])
+        except FaultlineError as error:
+            raise FaultlineError(f"{self.samples.place(index)}: {error}") from error
 
 
-def select(samples: Samples, truth: Array, most: int, seed: int) -> Selection:
-    """Up to `most` labelled samples, at random and in the table's order."""
-    labelled = np.flatnonzero(truth >= 0)
-    if not len(labelled):
-        raise FaultlineError(f"{samples.table}: no row has a label. Robustness tests need some.")
-    rng = np.random.default_rng(derive_seed(seed, "robustness"))
-    chosen = np.sort(rng.permutation(labelled)[:most])
-    seeds = [sample_seed(seed, position) for position in chosen.tolist()]
-    return Selection(
-        chosen, samples.take(chosen.tolist()), truth[chosen], samples.id_codes()[chosen], seeds
-    )
+@dataclass(frozen=True)
+class SampleSelector:
+    """Each job makes the same selection from this."""
+
+    decision: Decision
+    max_samples: int
+    seed: int
+
+    def select(self, reference: Samples) -> Selection:
+        """Labelled samples, at random and in the table's order."""
+        y_true = self.decision.truth(reference)
+        labelled = np.flatnonzero(y_true >= 0)
+        if not len(labelled):
+            raise FaultlineError(
+                f"{reference.table}: no row has a label. Robustness tests need some."
+            )
+        rng = np.random.default_rng(derive_seed(self.seed, "robustness"))
+        positions = np.sort(rng.permutation(labelled)[: self.max_samples])
+        return Selection(
+            positions=positions,
+            samples=reference.take(positions.tolist()),
+            y_true=y_true[positions],
+            groups=reference.id_codes()[positions],
+            seeds=[sample_seed(self.seed, position) for position in positions.tolist()],
+        )
 
 
-def load_original(model_input: Input, samples: Samples, index: int) -> Any:
-    """A sample as it is perturbed: at the model's size or rate, and a grey image still grey."""
-    sample = load_sample(model_input, samples, index)
-    if not isinstance(model_input, ImageInput):
-        return sample
-    if (sample == sample[..., :1]).all():
-        sample = sample[..., 0]
-    whole = sample.astype(np.uint8)
-    return whole if (whole == sample).all() else np.clip(sample / np.float32(255), 0, 1)
+@dataclass(frozen=True)
+class PerturbationSpecs:
+    """Perturbations by name, with the parts of the config that define them."""
+
+    names: list[str]
+    custom: dict[str, Custom]
+    recordings: dict[str, str]  # a folder, by the name of the perturbator that uses it
+
+    @property
+    def functions(self) -> list[str]:
+        """The user's own, as `FILE.py:NAME` or `MODULE:NAME`."""
+        return [custom.function for custom in self.custom.values() if custom.function]
+
+    def files(self) -> list[Path]:
+        """The user's code and recordings."""
+        files = [source_file(function) for function in self.functions]
+        for folder in self.recordings.values():
+            files += sound_files(Path(folder))
+        return files
+
+    def build(self, model_input: Input) -> dict[str, Perturbation]:
+        return {
+            name: build_perturbation(name, model_input, self.custom, self.recordings)
+            for name in self.names
+        }
+
+
+def build_perturbation(
+    name: str, model_input: Input, custom: Mapping[str, Custom], recordings: Mapping[str, str]
+) -> Perturbation:
+    if name == CLEAN:
+        return NO_PERTURBATION
+    if name not in custom:
+        return Perturbation((_built_in_step(name, model_input, recordings),))
+
+    definition = custom[name]
+    if definition.function:
+        function_name = definition.function.rpartition(":")[2]
+        step = Step(function_name, load_function(definition.function))
+        return Perturbation((step,), definition.probability)
+
+    steps = []
+    for link in definition.chain:
+        if link in custom:
+            steps.append(Step(link, build_perturbation(link, model_input, custom, recordings)))
+        else:  # a built-in step stands in the chain itself, so `perturb` replays it from a list
+            steps.append(_built_in_step(link, model_input, recordings))
+    return Perturbation(tuple(steps), definition.probability)
+
+
+def _built_in_step(name: str, model_input: Input, recordings: Mapping[str, str]) -> Step:
+    perturbator: Callable[..., object] = PERTURBATORS[model_input.input_kind.name][name]
+    if isinstance(model_input, RowInput):
+        perturbator = partial(perturbator, columns=model_input.columns)
+    elif isinstance(model_input, AudioInput) and name in recordings:
+        sounds = _load_recordings(Path(recordings[name]), model_input.rate)
+        perturbator = partial(perturbator, recordings=sounds)
+    return Step(name, perturbator)
+
+
+def _load_recordings(folder: Path, rate: int) -> list[Sound]:
+    sounds = []
+    for path in sound_files(folder):
+        try:
+            sound = read_sound(path, rate, _RECORDING_SECONDS)
+            if not sound.waveform.any():
+                raise FaultlineError("it is silent")
+        except FaultlineError as error:
+            raise FaultlineError(f"{path}: {error}. Remove it from the recordings.") from error
+        sounds.append(sound)
+    return sounds
+
+
+def source_file(function: str) -> Path:
+    """The file that defines `FILE.py:NAME` or `MODULE:NAME`."""
+    source = function.rpartition(":")[0]
+    try:
+        module = None if source.endswith(".py") else importlib.util.find_spec(source)
+    except (ImportError, ValueError):
+        module = None
+    path = Path(module.origin if module and module.origin else source)
+    if not path.is_file():
+        raise FaultlineError(
+            f"{function}: {source} is neither a file nor an installed module. Write it as "
+            "FILE.py:NAME, relative to the working directory."
+        )
+    return path
+
+
+def load_function(function: str) -> Perturbator:
+    """Run the file or import the module of `FILE.py:NAME` or `MODULE:NAME`."""
+    source_file(function)  # raises if there is none
+    source, _, name = function.rpartition(":")
+    try:
+        if source.endswith(".py"):
+            namespace = runpy.run_path(source)
+        else:
+            namespace = vars(pkgutil.resolve_name(source))
+    except Exception as error:  # users' own code can raise anything
+        raise FaultlineError(f"{source} failed to load: {error!r}. Mend it.") from error
+    if not callable(namespace.get(name)):
+        functions = [key for key, value in namespace.items() if callable(value)]
+        raise FaultlineError(f"{source} has no function {name!r}. {suggestion(name, functions)}")
+    return namespace[name]

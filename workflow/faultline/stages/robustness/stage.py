@@ -1,17 +1,31 @@
+"""The robustness stage: which everyday changes to the input break the model."""
+
 from collections.abc import Iterator
 
-from faultline.auditing import grading
-from faultline.auditing.findings import FindingKind
+from faultline.auditing.findings import Effect, FindingKind, Severity
+from faultline.auditing.grading import graded
 from faultline.auditing.stage import Figure, Stage, Table, with_interval
 from faultline.config.scope import Scope
 from faultline.deferred import deferred_imports
-from faultline.stages.robustness.calculators import CALCULATORS
 from faultline.stages.robustness.config import Robustness
+from faultline.stages.robustness.coverage import CALCULATORS
 
 with deferred_imports():
     from faultline.stages.robustness.findings import findings
-    from faultline.stages.robustness.planning import preview
-    from faultline.stages.robustness.section import section
+    from faultline.stages.robustness.plan import preview
+    from faultline.stages.robustness.report import section
+
+MILD_SEVERITY = 2  # what a model should bear. Any model breaks at some severity
+
+
+def grade_fragility(drop: Effect, *, unnoticed: bool) -> Severity:
+    """`unnoticed` where the shift tests would miss the change."""
+    return graded(
+        high=drop.low >= (0.1 if unnoticed else 0.25), medium=unnoticed or drop.low >= 0.05
+    )
+
+
+FRAGILE = FindingKind(name="fragile", question="where", priority=150, grade=grade_fragility)
 
 
 def _problems(scope: Scope) -> Iterator[str]:
@@ -25,15 +39,15 @@ def _problems(scope: Scope) -> Iterator[str]:
         yield f"robustness.bounds: {mismatch}"
 
 
-_SET, _DROP = "perturbation:text severity", with_interval("drop")
+_SET = "perturbation:text severity"
+_DROP = with_interval("drop")
+_COVERAGE = " ".join(f"{name} {name}_joined" for name in CALCULATORS)
 _SCORES = (
     f"n {with_interval('accuracy')} {_DROP} flip_rate robustness_score macro_precision "
-    "macro_recall macro_f1 weighted_precision weighted_recall weighted_f1 unit "
-) + " ".join(f"{name} {name}_joined" for name in CALCULATORS)
+    f"macro_recall macro_f1 weighted_precision weighted_recall weighted_f1 unit {_COVERAGE}"
+)
 _SAMPLE = "row source:text true_class:text"
 _REPLAYED = f"{_SET} {_SAMPLE} predicted_class:text seed before:text after:text"
-
-FRAGILE = FindingKind(name="fragile", question="where", priority=150, grade=grading.fragile)
 
 STAGE = Stage(
     name="robustness",
@@ -70,7 +84,7 @@ STAGE = Stage(
         Figure("robustness/accuracy", shareable=True),
         Figure("robustness/subgroups", shareable=True),
         Figure("robustness/coverage", shareable=True),
-        Figure("robustness/examples", when=lambda scope: scope.kind in ("image", "audio")),
+        Figure("robustness/examples", when=lambda scope: scope.reads_files),
     ],
     kinds=[FRAGILE],
     preview=preview,
