@@ -12,12 +12,11 @@ from builders import results_of, rules_to_run, snakemake
 from faultline.auditing.findings import Finding, NotChecked
 from faultline.auditing.tables import read_result
 from faultline.stages.regions.composition import Composition
-from faultline.stages.regions.config import Regions
-from faultline.stages.regions.groups import Group
 from faultline.stages.regions.sampling import sample_triplets
-from faultline.stages.regions.stored import Drawn
+from faultline.stages.regions.stage import Regions
 from faultline.stages.regions.summary import preference
-from faultline.stages.regions.triplets import draw_triplets
+from faultline.stages.regions.triplet_sets import DrawnTriplets
+from faultline.stages.regions.triplets import Group, draw_triplets
 from faultline.stages.robustness.adaptive import (
     SamplingDesign,
     ShiftForecast,
@@ -217,16 +216,19 @@ def sampled_regions(seed, lean, sizes=(100, 100)):
     group_of = np.repeat(range(len(sizes)), sizes)
     groups = [Group("ab"[g > 0], {"site": str(g)}, [], 60) for g in range(len(sizes))]
     truth = np.tile(group_of[:, None] > 0, 3).astype(int)
-    drawn = Drawn(["a", "b"], groups, *(x.tolist() for x in (group_of, indices, indices, truth)))
-    pull, turns = rng.uniform(-0.15, 0.15, 60 * len(sizes)), itertools.count(1)
+    drawn = DrawnTriplets(
+        ["a", "b"], groups, *(x.tolist() for x in (group_of, indices, indices, truth))
+    )
+    pull = rng.uniform(-0.15, 0.15, 60 * len(sizes))
+    turns = itertools.count(1)
 
     def score(triplets):
         for rows in triplets:
             share = (0.3, 0.7)[rows[0] >= 60] + lean + pull[rows].mean() + rng.uniform(-0.05, 0.05)
             yield Composition(shares=np.array([1 - share, share]), model_calls=next(turns))
 
-    rows = sample_triplets(score, drawn, seed)
-    return rows, drawn.scored(rows[:, :-1], adaptive=True)
+    compositions = sample_triplets(score, drawn, seed)
+    return compositions, drawn.scored(compositions.shares, adaptive=True)
 
 
 @pytest.mark.parametrize("lean", [0, 0.06])
@@ -235,18 +237,19 @@ def test_the_preferred_class_is_covered_wherever_the_triplets_stop(lean):
     table = pd.concat(map(preference, stops)).query("`class` == 'b'")
     assert ((table["low"] <= 0.5 + lean) & (table["high"] >= 0.5 + lean)).mean() >= 0.95
     assert table["preferred"].mean() >= 0.9 if lean else table["preferred"].mean() <= 0.05
-    assert all(one.error_share < 1 for one in stops)
+    assert all(scored.alpha_share < 1 for scored in stops)
 
 
 def test_a_clear_preference_stops_early_and_the_other_triplets_are_blank():
-    rows, scored = sampled_regions(0, 0.1, sizes=(200, 200))
-    skipped = np.isnan(rows[:, 0])
-    assert len(scored.shares) == (~skipped).sum() <= 128 and not rows[skipped, -1].any()
+    compositions, scored = sampled_regions(0, 0.1, sizes=(200, 200))
+    skipped = np.isnan(compositions.shares[:, 0])
+    assert len(scored.shares) == (~skipped).sum() <= 128
+    assert not compositions.model_calls[skipped].any()
 
 
 def test_the_first_look_has_even_the_rarest_class():
-    rows, _ = sampled_regions(0, 0, sizes=(1, 200, 200))
-    assert 1 <= rows[0, -1] <= 32
+    compositions, _ = sampled_regions(0, 0, sizes=(1, 200, 200))
+    assert 1 <= compositions.model_calls[0] <= 32
 
 
 def run_both_ways(project, stage, settings):

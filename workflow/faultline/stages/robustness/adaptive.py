@@ -14,8 +14,7 @@ from typing import NamedTuple
 import numpy as np
 
 from faultline.arrays import Array
-from faultline.parallel import batches
-from faultline.progress import report_progress
+from faultline.parallel import batches, report_progress
 from faultline.stages.robustness.outcomes import ALL, SKIPPED, BatchResult, Outcome
 from faultline.stats.multiple_testing import alpha_share, sequential_sizes
 from faultline.stats.sampling import derive_seed, split_clean_and_perturbed

@@ -12,15 +12,13 @@ _WORD = re.compile(r"(\w+(?:['\u2019]\w+)*)")
 _MARKS = ",.;:!?"
 _KEYBOARD = ("qwertyuiop", "asdfghjkl", "zxcvbnm")
 # English. Negations are left out, since removing one changes the true class.
-_STOP_WORDS = frozenset(
-    re.findall(
-        r"\w+",
-        "a about am an and are as at be been being by did do does for from had has have he her "
-        "here him his i if in into is it its me my of on or our she so that the their them then "
-        "there these they this those to us was we were what when where which while who will "
-        "with you your",
-    )
+_STOP_WORDS_TEXT = (
+    "a about am an and are as at be been being by did do does for from had has have he her "
+    "here him his i if in into is it its me my of on or our she so that the their them then "
+    "there these they this those to us was we were what when where which while who will "
+    "with you your"
 )
+_STOP_WORDS = frozenset(_STOP_WORDS_TEXT.split())
 
 
 def _neighbouring_keys(row: int, column: int) -> str:
