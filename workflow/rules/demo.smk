@@ -1,8 +1,11 @@
 from faultline.demo.truth import truth_files
 
 with deferred_imports():
-    from faultline.demo.jobs import make_demo_data
-    from faultline.demo.jobs import simulate_workers
+    from faultline.demo.jobs import make_demo_data, simulate_workers
+
+
+def simulation_truth_files(wildcards):
+    return truth_files(PLAN, scope_of(wildcards))
 
 
 rule make_demo_data:
@@ -25,13 +28,13 @@ rule make_demo_data:
 rule simulate_workers:
     input:
         spec=spec_file,
-        cases=f"{WORK}/mechanisms/cases.json",
+        image_set=f"{WORK}/mechanisms/image_set.json",
         maps=f"{WORK}/mechanisms/maps.npy",
         after=lambda w: [
             f"{RESULTS}/{w.audit}/mechanisms/plan.csv",
             *PLAN.generated_files(audit_of(w).reference),
         ],
-        user_files=user_files(lambda w: truth_files(PLAN, scope_of(w))),
+        user_files=user_files(simulation_truth_files),
     output:
         answers=f"{WORK}/mechanisms/simulated.json",
     log:
@@ -41,9 +44,9 @@ rule simulate_workers:
     resources:
         mem_mb=2000,
     params:
-        job=job(simulate_workers, reads=lambda w: truth_files(PLAN, scope_of(w))),
-        inquiry=lambda w: inquiring(w).stage.inquiry(),
-        simulated=lambda w: inquiring(w).stage.simulated,
+        job=job(simulate_workers, reads=simulation_truth_files),
+        settings=mechanisms_study_settings,
+        simulated=lambda w: mechanisms_plan(w).settings.simulated,
         seed=SEED,
     shell:
         SHELL

@@ -1,16 +1,48 @@
-from faultline.stages.mechanisms.planning import MechanismsPlan, preview as saliency_preview
+from types import SimpleNamespace
+
+from faultline.stages.mechanisms.plan import MechanismsPlan, preview as saliency_preview
 from faultline.stages.mechanisms.stage import STUDY_TABLES
 
 with deferred_imports():
-    from faultline.stages.mechanisms.jobs.outside import measure_outside
-    from faultline.stages.mechanisms.jobs.plot import plot_comparison, plot_saliency
-    from faultline.stages.mechanisms.jobs.propose import propose_concepts
-    from faultline.stages.mechanisms.jobs.saliency import join_saliency, map_saliency
-    from faultline.stages.mechanisms.jobs.study import compare_mechanisms, plan_purchase
+    from faultline.stages.mechanisms.figures import plot_comparison, plot_saliency
+    from faultline.stages.mechanisms.jobs import (
+        compare_mechanisms,
+        join_saliency,
+        map_saliency,
+        measure_outside,
+        plan_purchase,
+        propose_concepts,
+    )
 
 
-inquiring = lambda w: MechanismsPlan(PLAN, scope_of(w))
-saliency_parts = lambda file: lambda w: inquiring(w).shards.files(inquiring(w).folder, file)
+def mechanisms_plan(wildcards):
+    return MechanismsPlan(PLAN, scope_of(wildcards))
+
+
+def inquiring(wildcards):  # TRANSITION: for shortcuts.smk
+    return SimpleNamespace(stage=mechanisms_plan(wildcards).settings)
+
+
+def mechanisms_study_settings(wildcards):
+    return mechanisms_plan(wildcards).settings.study_settings()
+
+
+def saliency_shard_files(name):
+    def files(wildcards):
+        plan = mechanisms_plan(wildcards)
+        return plan.shards.files(plan.folder, name)
+
+    return files
+
+
+def saliency_calls_per_shard(wildcards):
+    n_shards = len(saliency_shard_files("maps.npy")(wildcards))
+    return saliency_preview(PLAN, scope_of(wildcards), None).model_calls // n_shards
+
+
+def imported_answers_digest(wildcards):
+    """With no model, the imported answers decide which images and classes there are."""
+    return [] if audit_of(wildcards).model else mechanisms_plan(wildcards).answers_digest()
 
 
 rule map_saliency_shard:
@@ -20,7 +52,7 @@ rule map_saliency_shard:
         scores=lambda w: PLAN.extracted(w.audit, audit_of(w).reference, "scores"),
         after=decision_files,
     output:
-        cases=f"{WORK}/mechanisms/shards/{{shard}}/cases.json",
+        image_set=f"{WORK}/mechanisms/shards/{{shard}}/image_set.json",
         pictures=f"{WORK}/mechanisms/shards/{{shard}}/pictures.npy",
         maps=f"{WORK}/mechanisms/shards/{{shard}}/maps.npy",
         rows_file=f"{WORK}/mechanisms/shards/{{shard}}/rows.json",
@@ -37,26 +69,26 @@ rule map_saliency_shard:
     params:
         job=job(
             map_saliency,
-            unwatched=lambda w: dict(answered=inquiring(w).answered_images()),
-            model_calls=lambda w: saliency_preview(PLAN, scope_of(w), None).model_calls
-            // len(saliency_parts("")(w)),
+            # Not watched, because a new answer is about an image that has its map already.
+            unwatched=lambda w: dict(annotated=mechanisms_plan(w).annotated_images()),
+            model_calls=saliency_calls_per_shard,
         ),
-        viewing=lambda w: inquiring(w).viewing(),
+        settings=lambda w: mechanisms_plan(w).saliency_settings(),
         decision=decision_of,
         seed=SEED,
-        span=lambda w: inquiring(w).shards.span(w.shard),
+        span=lambda w: mechanisms_plan(w).shards.span(w.shard),
     shell:
         SHELL
 
 
 rule map_saliency:
     input:
-        case_parts=saliency_parts("cases.json"),
-        picture_parts=saliency_parts("pictures.npy"),
-        map_parts=saliency_parts("maps.npy"),
-        table_parts=saliency_parts("rows.json"),
+        image_set_parts=saliency_shard_files("image_set.json"),
+        picture_parts=saliency_shard_files("pictures.npy"),
+        map_parts=saliency_shard_files("maps.npy"),
+        table_parts=saliency_shard_files("rows.json"),
     output:
-        cases=f"{WORK}/mechanisms/cases.json",
+        image_set=f"{WORK}/mechanisms/image_set.json",
         pictures=f"{WORK}/mechanisms/pictures.npy",
         maps=f"{WORK}/mechanisms/maps.npy",
         table=table("mechanisms/saliency"),
@@ -75,7 +107,7 @@ rule map_saliency:
 rule propose_concepts:
     input:
         spec=spec_file,
-        cases=f"{WORK}/mechanisms/cases.json",
+        image_set=f"{WORK}/mechanisms/image_set.json",
         pictures=f"{WORK}/mechanisms/pictures.npy",
         maps=f"{WORK}/mechanisms/maps.npy",
     output:
@@ -92,7 +124,7 @@ rule propose_concepts:
         gpu=gpus,
     params:
         job=job(propose_concepts),
-        n_proposals=lambda w: inquiring(w).stage.proposals,
+        n_proposals=lambda w: mechanisms_plan(w).settings.proposals,
     shell:
         SHELL
 
@@ -101,7 +133,7 @@ rule measure_outside:
     input:
         spec=spec_file,
         samples=reference_samples,
-        cases=f"{WORK}/mechanisms/cases.json",
+        image_set=f"{WORK}/mechanisms/image_set.json",
         maps=f"{WORK}/mechanisms/maps.npy",
     output:
         table=table("mechanisms/outside"),
@@ -112,14 +144,14 @@ rule measure_outside:
     resources:
         mem_mb=1000,
     params:
-        job=job(measure_outside, reads=lambda w: inquiring(w).masks()),
+        job=job(measure_outside, reads=lambda w: mechanisms_plan(w).mask_files()),
     shell:
         SHELL
 
 
 rule plan_purchase:
     input:
-        cases=lambda w: inquiring(w).casebook(),
+        image_set=lambda w: mechanisms_plan(w).saliency_files("image_set.json"),
     output:
         plan=table("mechanisms/plan"),
     log:
@@ -129,19 +161,19 @@ rule plan_purchase:
     resources:
         mem_mb=1000,
     params:
-        job=job(plan_purchase, watch=lambda w: audit_of(w).model or inquiring(w).answers_digest()),
-        inquiry=lambda w: inquiring(w).stage.inquiry(),
-        store=lambda w: inquiring(w).study()["store"],
+        job=job(plan_purchase, watch=imported_answers_digest),
+        settings=mechanisms_study_settings,
+        store=lambda w: mechanisms_plan(w).store_to_read(),
     shell:
         SHELL
 
 
 rule compare_mechanisms:
     input:
-        cases=lambda w: inquiring(w).casebook(),
-        simulated=lambda w: inquiring(w).simulated_answers(),
+        image_set=lambda w: mechanisms_plan(w).saliency_files("image_set.json"),
+        simulated=lambda w: mechanisms_plan(w).simulated_answer_files(),
         spec=scoring_spec,
-        pictures=lambda w: [f"{inquiring(w).folder}/pictures.npy"] if audit_of(w).model else [],
+        pictures=lambda w: mechanisms_plan(w).saliency_files("pictures.npy"),
         after=lambda w: decision_files(w) if audit_of(w).model else [],
     output:
         tables=[table(f"mechanisms/{name}") for name in STUDY_TABLES],
@@ -156,10 +188,10 @@ rule compare_mechanisms:
         mem_mb=2000,
         gpu=lambda w: gpus(w) if audit_of(w).model else 0,
     params:
-        job=job(compare_mechanisms, watch=lambda w: inquiring(w).answers_digest()),
-        inquiry=lambda w: inquiring(w).stage.inquiry(),
-        store=lambda w: inquiring(w).study()["store"],
-        decision=lambda w: audit_of(w).model and decision_of(w),
+        job=job(compare_mechanisms, watch=lambda w: mechanisms_plan(w).answers_digest()),
+        settings=mechanisms_study_settings,
+        store=lambda w: mechanisms_plan(w).store_to_read(),
+        decision=lambda w: decision_of(w) if audit_of(w).model else None,
     shell:
         SHELL
 
@@ -185,10 +217,10 @@ rule plot_saliency:
     input:
         pictures=f"{WORK}/mechanisms/pictures.npy",
         maps=f"{WORK}/mechanisms/maps.npy",
-        tables=[
-            result(f"mechanisms/{name}.csv")
-            for name in ("saliency", "proposals", "patches", "implicit_errors")
-        ],
+        saliency_table=result("mechanisms/saliency.csv"),
+        proposals_table=result("mechanisms/proposals.csv"),
+        patches_table=result("mechanisms/patches.csv"),
+        implicit_errors_table=result("mechanisms/implicit_errors.csv"),
     output:
         saliency=figure("mechanisms/saliency"),
         proposals=figure("mechanisms/proposals"),

@@ -12,11 +12,11 @@ from faultline.demo.digits import write_demo
 from faultline.demo.truth import Scene, load_truth
 from faultline.demo.workers import SimulatedCrowd, WorkerView, simulate_study
 from faultline.errors import FaultlineError
-from faultline.models.image_input import ImageInput
+from faultline.models.image_input import ImageInput, require_images
 from faultline.models.spec import load_spec
 from faultline.stages.mechanisms.answers import Answer
-from faultline.stages.mechanisms.cases import load_casebook
-from faultline.stages.mechanisms.config import Inquiry, Simulated
+from faultline.stages.mechanisms.images import load_image_set
+from faultline.stages.mechanisms.config import StudySettings, Simulated
 
 
 def make_demo_data(table: Path, images: Path) -> None:
@@ -24,34 +24,33 @@ def make_demo_data(table: Path, images: Path) -> None:
 
 
 def simulate_workers(
-    inquiry: Inquiry,
+    settings: StudySettings,
     simulated: Simulated,
     seed: int,
     spec: Path,
-    cases: Path,
+    image_set: Path,
     maps: Path,
     answers: Path,
 ) -> None:
-    image_input = load_spec(spec).input
-    assert isinstance(image_input, ImageInput)
+    image_input = require_images(load_spec(spec).input)
     truth_path = Path(simulated.truth)
     truth = load_truth(truth_path)
-    casebook = load_casebook(cases)
+    studied = load_image_set(image_set)
     saliency_maps = np.load(maps, mmap_mode="r")
 
     views: dict[str, WorkerView] = {}
-    for case in casebook.cases:
-        scene = truth.images.get(case.name)
+    for image in studied.images:
+        scene = truth.images.get(image.name)
         if scene is None:
             raise FaultlineError(
-                f"{truth_path} has no entry for {case.name!r}. Add it under `images`."
+                f"{truth_path} has no entry for {image.name!r}. Add it under `images`."
             )
-        saliency = saliency_maps[case.position].astype(np.float32)
+        saliency = saliency_maps[image.position].astype(np.float32)
         mask = _load_mask(truth_path, scene, image_input)
-        views[case.key] = (saliency, mask, scene.regions)
+        views[image.key] = (saliency, mask, scene.regions)
 
     crowd = SimulatedCrowd(truth, views, simulated, seed)
-    simulated_answers = simulate_study(casebook, inquiry, crowd)
+    simulated_answers = simulate_study(studied, settings, crowd)
     answers.write_bytes(TypeAdapter(list[Answer]).dump_json(simulated_answers))
 
 

@@ -2,19 +2,17 @@
 
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
-from decimal import Decimal
 
 import numpy as np
 
 from faultline.arrays import Array
 from faultline.demo.truth import Truth
 from faultline.stages.mechanisms.answers import CANNOT_TELL, Answer, Mention, Task, Value
-from faultline.stages.mechanisms.cases import Casebook
+from faultline.stages.mechanisms.images import ImageSet, salient_areas
 from faultline.stages.mechanisms.concepts import Concept, parse_mechanism
-from faultline.stages.mechanisms.config import CHOICES, Fallibility, Inquiry
-from faultline.stages.mechanisms.consensus import gold_questions
-from faultline.stages.mechanisms.hierarchy import Hierarchy, relations_of
-from faultline.stages.mechanisms.pictures import hot_areas
+from faultline.stages.mechanisms.config import CHOICES, ErrorRates, StudySettings
+from faultline.stages.mechanisms.votes import gold_questions
+from faultline.stages.mechanisms.concepts import Hierarchy, relations_of
 from faultline.stages.mechanisms.study import Study
 from faultline.stats.sampling import derive_seed
 
@@ -28,7 +26,7 @@ class SimulatedCrowd:
     """A worker always gives the same answer to the same task, and is always sure of it."""
 
     def __init__(
-        self, truth: Truth, views: Mapping[str, WorkerView], rates: Fallibility, seed: int
+        self, truth: Truth, views: Mapping[str, WorkerView], rates: ErrorRates, seed: int
     ) -> None:
         self.workers = [f"simulated {number + 1}" for number in range(rates.workers)]
         self._views = views
@@ -59,7 +57,7 @@ class SimulatedCrowd:
         """Name the regions that fill enough of each salient area."""
         saliency, mask, regions = self._views[image_key]
         mentions = []
-        for area, box in hot_areas(saliency):
+        for area, box in salient_areas(saliency):
             mask_values = mask[area]
             is_large = np.bincount(mask_values) >= _MIN_REGION_SHARE * len(mask_values)
             concepts = _parse_concepts(regions[value] for value in np.flatnonzero(is_large))
@@ -76,7 +74,7 @@ class SimulatedCrowd:
         if error_draw < self._rates.error:
             options = [other for other in self._elements if other != element]
         elif wording_draw < self._rates.vague:
-            options = sorted(self._hierarchy.above(element, parts=False) - {element})
+            options = sorted(self._hierarchy.ancestors(element, parts=False) - {element})
         elif wording_draw > 1 - self._rates.precise:
             options = [
                 part
@@ -97,14 +95,14 @@ class SimulatedCrowd:
 
     def _relate(self, first: str, second: str) -> str:
         hierarchy = self._hierarchy
-        first_name = hierarchy.name(first)
-        second_name = hierarchy.name(second)
+        first_name = hierarchy.canonical(first)
+        second_name = hierarchy.canonical(second)
         if first_name == second_name:
             return "same"
-        if second_name in hierarchy.above(first):
-            return "kind_of" if second_name in hierarchy.above(first, parts=False) else "part_of"
-        if first_name in hierarchy.above(second):
-            return "has_kind" if first_name in hierarchy.above(second, parts=False) else "has_part"
+        if second_name in hierarchy.ancestors(first):
+            return "kind_of" if second_name in hierarchy.ancestors(first, parts=False) else "part_of"
+        if first_name in hierarchy.ancestors(second):
+            return "has_kind" if first_name in hierarchy.ancestors(second, parts=False) else "has_part"
         return "unrelated"
 
     def _is_in_box(self, image_key: str, concept: str, box: str) -> bool:
@@ -132,8 +130,8 @@ def _parse_concepts(mechanisms: Iterable[str]) -> list[Concept]:
 
 
 def simulate_study(
-    book: Casebook,
-    inquiry: Inquiry,
+    image_set: ImageSet,
+    settings: StudySettings,
     crowd: SimulatedCrowd,
     watch: Callable[[Study, int], None] = lambda *_: None,
 ) -> list[Answer]:
@@ -141,10 +139,10 @@ def simulate_study(
 
     Before each round, `watch` is given the study and the number of answers so far.
     """
-    buyer = _AnswerBuyer(inquiry, crowd)
+    buyer = _AnswerBuyer(settings, crowd)
     while True:
         n_answers = len(buyer.answers)
-        study = Study(book, buyer.answers, inquiry)
+        study = Study(image_set, buyer.answers, settings)
         watch(study, n_answers)
         buyer.buy_round(study)
         if len(buyer.answers) == n_answers:
@@ -154,12 +152,12 @@ def simulate_study(
 class _AnswerBuyer:
     """Spends a study's budget on a crowd."""
 
-    def __init__(self, inquiry: Inquiry, crowd: SimulatedCrowd) -> None:
+    def __init__(self, settings: StudySettings, crowd: SimulatedCrowd) -> None:
         self.answers: list[Answer] = []
         self._crowd = crowd
-        self._prices = inquiry.prices
-        self._budget_left = inquiry.budget
-        self._gold = gold_questions(inquiry)
+        self._prices = settings.prices
+        self._budget_left = settings.budget
+        self._gold = gold_questions(settings)
         self._tasks_done: dict[str, set[Task]] = {worker: set() for worker in crowd.workers}
 
     def buy_round(self, study: Study) -> None:
@@ -183,7 +181,7 @@ class _AnswerBuyer:
         done = self._tasks_done[worker]
         while task not in done:
             next_task = study.gold_for(worker, task, done)
-            price: Decimal = getattr(self._prices, next_task.operation)
+            price = self._prices.of(next_task.operation)
             if price > self._budget_left:
                 return
             self._budget_left -= price

@@ -2,11 +2,12 @@
 
 from dataclasses import dataclass
 from decimal import Decimal
-from typing import Annotated, Any, NamedTuple
+from typing import Annotated, NamedTuple
 
 from pydantic import BaseModel, ConfigDict, Field, StringConstraints, TypeAdapter, ValidationError
 
 from faultline.errors import FaultlineError
+from faultline.stages.mechanisms.concepts import Concept, make_concept
 from faultline.stages.mechanisms.config import CHOICES, Operation
 
 CANNOT_TELL = "cannot tell"
@@ -17,8 +18,14 @@ Share = Annotated[float, Field(ge=0, le=1)]
 
 
 class Task(NamedTuple):
-    """The item is, for expect: (class); annotate: (image); verify: (image, concept, box);
-    relate: (term, term); judge: (class, mechanism)."""
+    """A question for a worker. What the item holds depends on the operation.
+
+    expect: (class,). What should decide this class?
+    annotate: (image,). What lies in its salient areas?
+    verify: (image, concept, box). Does the box show the concept?
+    relate: (term, term). Is one a synonym, a kind or a part of the other?
+    judge: (class, mechanism). Is the mechanism a valid reason for the class?
+    """
 
     operation: Operation
     item: tuple[str, ...]
@@ -31,6 +38,9 @@ class Mention(BaseModel):
     element: Annotated[Word, StringConstraints(pattern=r"\S")]
     attributes: tuple[Word, ...] = Field(default=(), max_length=20)
     box: tuple[Share, Share, Share, Share] | None = None
+
+    def as_concept(self) -> Concept:
+        return make_concept(self.element, self.attributes)
 
 
 Value = str | tuple[Mention, ...]
@@ -49,28 +59,44 @@ class Answer:
     # With no model, the true and predicted class come with the answer.
     labels: tuple[str, str] | None = None
 
-
-def checked_value(operation: str, value: Any) -> Value:
-    if operation in CHOICES or value == CANNOT_TELL:
-        allowed = (*CHOICES.get(operation, ()), CANNOT_TELL)
-        if not isinstance(value, str) or value not in allowed:
-            raise FaultlineError(f"the answer {value!r:.40} is none of {', '.join(allowed)}")
-        return value
-    try:
-        mentions: tuple[Mention, ...] = _MENTIONS.validate_python(value)
-    except ValidationError as error:
-        first = error.errors()[0]
-        place = " ".join(f"concept {p + 1}" if isinstance(p, int) else p for p in first["loc"][:2])
-        cause = "must not be blank" if first["type"] == "string_pattern_mismatch" else first["msg"]
-        raise FaultlineError(f"{place or 'the answer'}: {cause}") from error
-    if not mentions:
-        raise FaultlineError(f"it names no concept. Name one, or answer {CANNOT_TELL!r}")
-    return mentions
+    @property
+    def mentions(self) -> tuple[Mention, ...]:
+        """Empty for a vote, and for "cannot tell"."""
+        return () if isinstance(self.value, str) else self.value
 
 
-def by_task(answers: list[Answer]) -> dict[Task, list[Answer]]:
+AnswersByTask = dict[Task, list[Answer]]
+
+
+def latest_by_task(answers: list[Answer]) -> AnswersByTask:
     """Each worker's latest answer to each task."""
     latest: dict[Task, dict[str, Answer]] = {}
     for answer in answers:
         latest.setdefault(answer.task, {})[answer.worker] = answer
-    return {task: list(own.values()) for task, own in latest.items()}
+    return {task: list(by_worker.values()) for task, by_worker in latest.items()}
+
+
+def validate_value(operation: str, value: object) -> Value:
+    """An answer's value, from the JSON of a page, a file or the store."""
+    if operation not in CHOICES and value != CANNOT_TELL:
+        return _validate_mentions(value)
+    allowed = (*CHOICES.get(operation, ()), CANNOT_TELL)
+    if not isinstance(value, str) or value not in allowed:
+        raise FaultlineError(f"the answer {value!r:.40} is none of {', '.join(allowed)}")
+    return value
+
+
+def _validate_mentions(value: object) -> tuple[Mention, ...]:
+    try:
+        mentions: tuple[Mention, ...] = _MENTIONS.validate_python(value)
+    except ValidationError as error:
+        problem = error.errors()[0]
+        place = " ".join(
+            f"concept {key + 1}" if isinstance(key, int) else key for key in problem["loc"][:2]
+        )
+        is_blank = problem["type"] == "string_pattern_mismatch"
+        cause = "must not be blank" if is_blank else problem["msg"]
+        raise FaultlineError(f"{place or 'the answer'}: {cause}") from error
+    if not mentions:
+        raise FaultlineError(f"it names no concept. Name one, or answer {CANNOT_TELL!r}")
+    return mentions

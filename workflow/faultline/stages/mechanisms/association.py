@@ -1,6 +1,7 @@
 """How strongly a concept goes with a class. Typicality is after SECA (Balayn et al., WWW 2021)."""
 
 from collections.abc import Iterable, Sequence
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -10,50 +11,104 @@ from faultline.arrays import Array
 from faultline.errors import FaultlineError
 from faultline.stats.multiple_testing import q_values
 
-_Z = 1.959964
-SCORES = [
-    "images", "both", "prevalence", "support", "confidence", "coverage", "coverage_low",
-    "coverage_high", "lift", "typicality", "typicality_low", "typicality_high", "p_value",
-]  # fmt: skip
+_Z_95 = 1.959964
 
 
-def _wilson(hits: Array, count: int) -> tuple[Array, Array, Array]:
-    centre = (hits + _Z**2 / 2) / (count + _Z**2)
-    reach = _Z * np.sqrt(hits * (count - hits) / max(count, 1) + _Z**2 / 4) / (count + _Z**2)
-    return hits / max(count, 1), np.maximum(centre - reach, 0), np.minimum(centre + reach, 1)
+class AssociationScores(NamedTuple):
+    """Each is (n_concepts,). docs/outputs.md defines them."""
+
+    images: Array
+    both: Array
+    prevalence: Array
+    support: Array
+    confidence: Array
+    coverage: Array
+    coverage_low: Array
+    coverage_high: Array
+    lift: Array
+    typicality: Array
+    typicality_low: Array
+    typicality_high: Array
+    p_value: Array
+
+    def to_frame(self, **first_columns: object) -> pd.DataFrame:
+        return pd.DataFrame(first_columns | self._asdict())
 
 
-def fisher(both: Array, images: Array, inside: Array | int, total: Array | int) -> Array:
-    """One-sided p: the chance of so many of a concept's images falling in the class."""
-    return np.nan_to_num(scipy.stats.hypergeom.sf(both - 1, total, inside, images), nan=1)
+SCORES = list(AssociationScores._fields)
 
 
-def scores(present: Array, inside: Array) -> dict[str, Array]:
-    """For each column of `present` (images, concepts), against the flags `inside` (images).
+class _Proportions(NamedTuple):
+    value: Array
+    low: Array
+    high: Array
+
+
+def _wilson_interval(hits: Array, n_images: int) -> _Proportions:
+    z_squared = _Z_95**2
+    centre = (hits + z_squared / 2) / (n_images + z_squared)
+    variance = hits * (n_images - hits) / max(n_images, 1) + z_squared / 4
+    margin = _Z_95 * np.sqrt(variance) / (n_images + z_squared)
+    return _Proportions(
+        hits / max(n_images, 1), np.maximum(centre - margin, 0), np.minimum(centre + margin, 1)
+    )
+
+
+def fisher_p_values(
+    n_both: Array, n_with_concept: Array, n_in_class: Array | int, n_images: Array | int
+) -> Array:
+    """One-sided: the chance of so many of a concept's images falling in the class."""
+    p_values = scipy.stats.hypergeom.sf(n_both - 1, n_images, n_in_class, n_with_concept)
+    return np.nan_to_num(p_values, nan=1)
+
+
+def association_scores(presence: Array, in_class: Array) -> AssociationScores:
+    """From the flags `presence` (n_images, n_concepts) and `in_class` (n_images,).
 
     Typicality is signed phi. Its 95 % interval joins Wilson's for the concept's share inside and
     outside the class (Zou and Donner, 2008), so it holds for a concept that was never seen.
     """
-    total, size = len(inside), int(inside.sum())
-    images, both = present.sum(axis=0), present[inside].sum(axis=0)
-    own, other = _wilson(both, size), _wilson(images - both, total - size)
-    share = size / max(total, 1)
+    n_images = len(in_class)
+    n_in_class = int(in_class.sum())
+    n_with_concept = presence.sum(axis=0)
+    n_both = presence[in_class].sum(axis=0)
+    inside = _wilson_interval(n_both, n_in_class)
+    outside = _wilson_interval(n_with_concept - n_both, n_images - n_in_class)
+    class_share = n_in_class / max(n_images, 1)
 
-    def phi(within: Array, without: Array) -> Array:
-        overall = share * within + (1 - share) * without
-        spread = np.maximum(overall * (1 - overall), 1e-12)
-        return (within - without) * np.sqrt(share * (1 - share) / spread)
+    def phi(share_inside: Array, share_outside: Array) -> Array:
+        overall = class_share * share_inside + (1 - class_share) * share_outside
+        variance = np.maximum(overall * (1 - overall), 1e-12)
+        return (share_inside - share_outside) * np.sqrt(class_share * (1 - class_share) / variance)
 
-    value = phi(own[0], other[0])
-    low = value - np.hypot(phi(own[1], other[0]) - value, phi(own[0], other[2]) - value)
-    high = value + np.hypot(phi(own[2], other[0]) - value, phi(own[0], other[1]) - value)
-    if size in (0, total):
-        value, low, high = value * np.nan, low - 1, high + 1
+    value = phi(inside.value, outside.value)
+    low = value - np.hypot(
+        phi(inside.low, outside.value) - value, phi(inside.value, outside.high) - value
+    )
+    high = value + np.hypot(
+        phi(inside.high, outside.value) - value, phi(inside.value, outside.low) - value
+    )
+    if n_in_class in (0, n_images):  # there is nothing to compare with
+        value = value * np.nan
+        low = low - 1
+        high = high + 1
+    p_values = fisher_p_values(n_both, n_with_concept, n_in_class, n_images)
     with np.errstate(divide="ignore", invalid="ignore"):
-        shares = images / total, both / total, both / images, *own, both / images / share
-    interval = value, np.maximum(low, -1), np.minimum(high, 1)
-    found = images, both, *shares, *interval, fisher(both, images, size, total)
-    return dict(zip(SCORES, found, strict=True))
+        return AssociationScores(
+            images=n_with_concept,
+            both=n_both,
+            prevalence=n_with_concept / n_images,
+            support=n_both / n_images,
+            confidence=n_both / n_with_concept,
+            coverage=inside.value,
+            coverage_low=inside.low,
+            coverage_high=inside.high,
+            lift=n_both / n_with_concept / class_share,
+            typicality=value,
+            typicality_low=np.maximum(low, -1),
+            typicality_high=np.minimum(high, 1),
+            p_value=p_values,
+        )
 
 
 def with_q_values(table: pd.DataFrame) -> pd.DataFrame:
@@ -62,14 +117,17 @@ def with_q_values(table: pd.DataFrame) -> pd.DataFrame:
 
 
 def typicality_table(
-    present: Array, names: Sequence[object], predicted: Array, classes: Sequence[str]
+    presence: Array, concepts: Sequence[object], y_pred: Array, classes: Sequence[str]
 ) -> pd.DataFrame:
-    each = [scores(present, predicted == name) for name in classes]
+    """A row for each class and concept, in that order."""
+    by_class = [association_scores(presence, y_pred == name) for name in classes]
     columns = {
-        "class": np.repeat(np.array(classes, dtype=object), len(names)),
-        "concept": list(names) * len(classes),
+        "class": np.repeat(np.array(classes, dtype=object), len(concepts)),
+        "concept": list(concepts) * len(classes),
     }
-    columns |= {key: np.concatenate([one[key] for one in each] or [np.empty(0)]) for key in SCORES}
+    for name in SCORES:
+        parts = [getattr(scores, name) for scores in by_class]
+        columns[name] = np.concatenate(parts) if parts else np.empty(0)
     return with_q_values(pd.DataFrame(columns))
 
 
@@ -84,13 +142,15 @@ def typicality(
     >>> table.set_index(["class", "concept"])["typicality"]["tench"].to_dict()
     {'net': 1.0, 'sea': -1.0}
     """
-    if len(concepts) != len(predicted) or any(isinstance(own, str) for own in concepts):
+    if len(concepts) != len(predicted) or any(isinstance(terms, str) for terms in concepts):
         raise FaultlineError("Give a list of terms, or None, and a predicted class for each image.")
-    known = [
-        (set(own), said) for own, said in zip(concepts, predicted, strict=True) if own is not None
-    ]
-    counts = pd.Series([name for own, _ in known for name in own]).value_counts()
-    names = sorted(counts.index[counts >= min_count])
-    present = np.array([[name in own for name in names] for own, _ in known], dtype=bool)
-    said = np.array([said for _, said in known], dtype=object)
-    return typicality_table(present.reshape(len(known), len(names)), names, said, sorted(set(said)))
+    term_sets = [set(terms) for terms in concepts if terms is not None]
+    y_pred = np.array(
+        [name for terms, name in zip(concepts, predicted, strict=True) if terms is not None],
+        dtype=object,
+    )
+    counts = pd.Series([term for terms in term_sets for term in terms]).value_counts()
+    frequent = sorted(counts.index[counts >= min_count])
+    presence = np.array([[term in terms for term in frequent] for terms in term_sets], dtype=bool)
+    presence = presence.reshape(len(term_sets), len(frequent))
+    return typicality_table(presence, frequent, y_pred, sorted(set(y_pred)))

@@ -9,7 +9,8 @@ from faultline.config.section import Distinct, OneOrMore, Section, Text
 
 Operation = Literal["expect", "annotate", "verify", "relate", "judge"]
 Price = Annotated[Decimal, Field(gt=0, le=10**6, decimal_places=6)]
-MOST_CLASSES = 10
+MAX_CLASSES = 10  # that are studied, unless the config names more
+# The operations that are votes, with their possible answers.
 CHOICES = {
     "verify": ("yes", "no"),
     "relate": ("same", "kind_of", "has_kind", "part_of", "has_part", "unrelated"),
@@ -38,6 +39,10 @@ class Prices(Section):
     judge: Price = Decimal("0.05")
     """Of one mechanism."""
 
+    def of(self, operation: Operation) -> Decimal:
+        price: Decimal = getattr(self, operation)
+        return price
+
 
 class Gold(Section):
     operation: Literal["relate", "judge"]
@@ -49,7 +54,7 @@ class Gold(Section):
     `kind_of`, `has_kind`, `part_of`, `has_part` or `unrelated`."""
 
     @model_validator(mode="after")
-    def _possible(self) -> Self:
+    def _check_answer(self) -> Self:
         self.answer = self.answer.lower()
         if self.answer not in CHOICES[self.operation]:
             raise ValueError(f"`answer` must be one of {', '.join(CHOICES[self.operation])}")
@@ -70,13 +75,13 @@ class Workers(Section):
     """After this long, a task left open goes back to the pool."""
 
     @model_validator(mode="after")
-    def _ordered(self) -> Self:
+    def _check_range(self) -> Self:
         if self.start > self.most:
             raise ValueError("`start` is above `most`. Raise `most`")
         return self
 
 
-class Fallibility(Section):
+class ErrorRates(Section):
     workers: int = Field(default=7, ge=1, le=1000)
     """How many simulated workers there are."""
     error: float = Field(default=0.1, ge=0, le=1)
@@ -87,14 +92,14 @@ class Fallibility(Section):
     """The share that name only a part."""
 
 
-class Simulated(Fallibility):
+class Simulated(ErrorRates):
     path_keys = ("truth",)
 
     truth: str
     """The file of known masks that they read. See docs/annotation.md."""
 
 
-class Viewing(Section):
+class SaliencySettings(Section):
     images: int = Field(default=200, ge=1, le=5000)
     """The most reference images to get a saliency map, one per id."""
     saliency: Literal["auto", "cam", "occlusion", "rise"] = "auto"
@@ -108,7 +113,7 @@ class Viewing(Section):
     """For `subgroups`: the attribute to compare by."""
 
     @model_validator(mode="after")
-    def _complete(self) -> Self:
+    def _check_goal(self) -> Self:
         if self.goal == "confusion" and len(self.classes) != 2:
             raise ValueError("the goal `confusion` needs exactly two `classes`")
         if (self.goal == "subgroups") != bool(self.attribute):
@@ -116,8 +121,8 @@ class Viewing(Section):
         return self
 
 
-class Inquiry(Viewing):
-    """All that the analysis may know."""
+class StudySettings(SaliencySettings):
+    """The settings that the analysis may read. What a simulation knows is not among them."""
 
     expected: dict[Text, OneOrMore[Text]] = {}
     """Per class, the mechanisms that should decide it, as in `[claw, "fin (grey) & tail"]`.
@@ -141,8 +146,13 @@ class Inquiry(Viewing):
     gold: list[Gold] = []
     """Questions with known answers, in place of the built-in ones on everyday terms."""
 
+    @property
+    def paid_operations(self) -> list[Operation]:
+        """Those that workers can be asked to do, the most urgent first."""
+        return self.order if self.budget else []
 
-class Mechanisms(Inquiry):
+
+class Mechanisms(StudySettings):
     """Runs the mechanisms stage on the reference; `{}` takes the defaults, which ask nobody."""
 
     path_keys = ("answers", "knowledge")
@@ -158,5 +168,5 @@ class Mechanisms(Inquiry):
     simulated: Simulated | None = None
     """Spend the budget on simulated workers, in place of people."""
 
-    def inquiry(self) -> Inquiry:
-        return Inquiry(**{key: getattr(self, key) for key in Inquiry.model_fields})
+    def study_settings(self) -> StudySettings:
+        return StudySettings(**{key: getattr(self, key) for key in StudySettings.model_fields})

@@ -1,4 +1,4 @@
-"""Findings on evidence that lies where nobody expected it."""
+"""Findings on saliency that lies where nobody expected it. They are all of the kind `shortcut`."""
 
 from collections.abc import Iterator
 
@@ -11,16 +11,22 @@ from faultline.auditing.interventions.findings import describe_flips, flip_chart
 from faultline.auditing.results import Results
 from faultline.errors import joined
 from faultline.stages.mechanisms.concepts import as_query, has_attribute, readable
+from faultline.stages.mechanisms.stage import grade_saliency_outside, grade_unexpected_mechanism
 from faultline.stats.multiple_testing import discoveries
 
-_NAMED = 3
+_MAX_NAMED = 3
+_MIN_MARKED_IMAGES = 10
+_SIMULATED = " Simulated workers gave the answers."
 
 
 def findings(results: Results) -> Iterator[Finding | NotChecked]:
-    yield from _unexpected(results)
-    yield from _unused(results)
+    comparison = results.table("mechanisms/comparison")
+    for _, rows in comparison.query("verdict == 'unexpected'").groupby("class", sort=False):
+        yield _unexpected_mechanisms(results, rows)
+    for _, row in comparison.query("verdict == 'unused'").drop_duplicates("class").iterrows():
+        yield _unused_mechanism(results, row)
     if results.has("mechanisms/outside"):
-        yield from _stray_saliency(results)
+        yield from _saliency_outside(results)
     status = results.table("mechanisms/status").iloc[0]
     if not (status["decided"] and status["goal"] == "shortcuts"):
         yield NotChecked(
@@ -28,122 +34,137 @@ def findings(results: Results) -> Iterator[Finding | NotChecked]:
         )
 
 
-def _elsewhere(results: Results, row: pd.Series) -> float:
+def _unexpected_mechanisms(results: Results, rows: pd.DataFrame) -> Finding:
+    """Of one class. The finding is about the first, and names the others."""
+    row = rows.iloc[0]
+    class_name = row["class"]
+    mechanism = readable(row["mechanism"])
+    others = [f"“{readable(other)}”" for other in rows["mechanism"].iloc[1:]]
+    typicality = Effect(
+        "typicality", row["typicality"], row["typicality_low"], row["typicality_high"]
+    )
+    is_shown_used = row["experiment"] == "used"
+    is_untested_attribute = has_attribute(row["mechanism"]) and not is_shown_used
+
+    summary = (
+        f"For “{class_name}”, the model's evidence lies on “{mechanism}”, which nobody expected, "
+        f"in {row['coverage']:.0%} of its annotated images. Its typicality is "
+        f"{typicality.in_decimals()}."
+    )
+    if is_untested_attribute:
+        summary += " An attribute can go with a class without the model using it."
+    if row["experiment"]:
+        summary += f" {describe_flips(row)}"
+    if others:
+        summary += f" Also unexpected: {joined(others, _MAX_NAMED)}."
+    if row["simulated"]:
+        summary += _SIMULATED
+    next_step = "If it is no fair reason, remove it from the training data, or balance it."
+    if not is_shown_used:
+        test = "Test the model on images that lack it, or that show it with another class."
+        next_step = f"{test} {next_step}"
+
+    all_named = joined([f"“{mechanism}”", *others], _MAX_NAMED)
+    bars = [
+        (f"predicted “{class_name}”", row["coverage"]),
+        ("the others", _coverage_of_other_classes(results, row)),
+    ]
+    return Finding(
+        kind="shortcut",
+        severity=grade_unexpected_mechanism(
+            typicality, is_untested_attribute=is_untested_attribute
+        ),
+        title=f"The model looks at {all_named} when it predicts “{class_name}”, which nobody "
+        "expected",
+        subject=mechanism,
+        summary=summary,
+        effect=typicality,
+        chart=Chart(f"annotated images with “{mechanism}”", bars),
+        evidence=[
+            evidence(
+                "See the images",
+                "mechanisms/implicit_errors.csv",
+                "query",
+                query=as_query(row["mechanism"]),
+                predicted=class_name,
+            ),
+            evidence(
+                "See all that goes with the class",
+                "mechanisms/comparison.csv",
+                "concepts",
+                predicted=class_name,
+            ),
+        ],
+        next_step=next_step,
+        dataset=results.reference,
+        cause=f"shortcut for {class_name}",
+    )
+
+
+def _coverage_of_other_classes(results: Results, row: pd.Series) -> float:
     """The share of the other classes' annotated images that show the mechanism."""
     images = results.table("mechanisms/concepts").drop_duplicates("image")
-    return (row["images"] - row["both"]) / max((images["predicted_class"] != row["class"]).sum(), 1)
+    n_other_images = (images["predicted_class"] != row["class"]).sum()
+    return (row["images"] - row["both"]) / max(n_other_images, 1)
 
 
-def _unexpected(results: Results) -> Iterator[Finding]:
-    rows = results.table("mechanisms/comparison").query("verdict == 'unexpected'")
-    for name, own in rows.groupby("class", sort=False):
-        top, others = own.iloc[0], [f"“{readable(other)}”" for other in own["mechanism"][1:]]
-        mechanism, size = top["mechanism"], Effect("typicality", *top.filter(like="typicality"))
-        tried, used = bool(top["experiment"]), top["experiment"] == "used"
-        attribute, query = has_attribute(mechanism) and not used, as_query(mechanism)
-        words = readable(mechanism)
-        yield Finding(
-            kind="shortcut",
-            severity=grading.unexpected_mechanism(size, attribute=attribute),
-            title=(
-                f"The model looks at {joined([f'“{words}”', *others], _NAMED)} when it "
-                f"predicts “{name}”, which nobody expected"
-            ),
-            chart=Chart(
-                f"annotated images with “{words}”",
-                [
-                    (f"predicted “{name}”", top["coverage"]),
-                    ("the others", _elsewhere(results, top)),
-                ],
-            ),
-            subject=words,
-            summary=f"For “{name}”, the model's evidence lies on “{words}”, which nobody "
-            f"expected, in {top['coverage']:.0%} of its annotated images. Its typicality is "
-            f"{size.in_decimals()}."
-            + " An attribute can go with a class without the model using it." * attribute
-            + (f" {describe_flips(top)}" if tried else "")
-            + f" Also unexpected: {joined(others, _NAMED)}." * bool(others)
-            + " Simulated workers gave the answers." * bool(top["simulated"]),
-            effect=size,
-            evidence=[
-                evidence(
-                    "See the images",
-                    "mechanisms/implicit_errors.csv",
-                    "query",
-                    query=query,
-                    predicted=name,
-                ),
-                evidence(
-                    "See all that goes with the class",
-                    "mechanisms/comparison.csv",
-                    "concepts",
-                    predicted=name,
-                ),
-            ],
-            next_step="Test the model on images that lack it, or that show it with another class. "
-            * (not used)
-            + "If it is no fair reason, remove it from the training data, or balance it.",
-            dataset=results.reference,
-            cause=f"shortcut for {name}",
-        )
+def _unused_mechanism(results: Results, row: pd.Series) -> Finding:
+    class_name = row["class"]
+    mechanism = readable(row["mechanism"])
+    summary = (
+        f"“{mechanism}” lies under the saliency in {row['coverage']:.0%} of the annotated images "
+        f"that are called “{class_name}”. {describe_flips(row)}"
+    )
+    if row["simulated"]:
+        summary += _SIMULATED
+    return Finding(
+        kind="shortcut",
+        severity=grading.IGNORED,
+        title=f"In {results.reference}, “{class_name}” goes with “{mechanism}”, but the model "
+        "ignores that",
+        subject=mechanism,
+        summary=summary,
+        effect=flip_effect(row),
+        chart=flip_chart(row),
+        evidence=[
+            evidence(
+                "See the images",
+                "mechanisms/comparison.csv",
+                "query",
+                query=as_query(row["mechanism"]),
+                predicted=class_name,
+            )
+        ],
+        next_step="This model needs nothing. Another that is trained on such data may learn it.",
+        dataset=results.reference,
+    )
 
 
-def _unused(results: Results) -> Iterator[Finding]:
-    rows = results.table("mechanisms/comparison").query("verdict == 'unused'")
-    for _, row in rows.drop_duplicates("class").iterrows():
-        mechanism, name = row["mechanism"], row["class"]
-        words = readable(mechanism)
-        yield Finding(
-            kind="shortcut",
-            severity=grading.IGNORED,
-            title=f"In {results.reference}, “{name}” goes with “{words}”, but the model "
-            f"ignores that",
-            subject=words,
-            summary=f"“{words}” lies under the saliency in {row['coverage']:.0%} of the "
-            f"annotated images that are called “{name}”. {describe_flips(row)}"
-            + " Simulated workers gave the answers."
-            * bool(row["simulated"]),
-            effect=flip_effect(row),
-            chart=flip_chart(row),
-            evidence=[
-                evidence(
-                    "See the images",
-                    "mechanisms/comparison.csv",
-                    "query",
-                    query=as_query(mechanism),
-                    predicted=name,
-                )
-            ],
-            next_step="This model needs nothing. Another that is trained on such data may learn "
-            "it.",
-            dataset=results.reference,
-        )
-
-
-def _stray_saliency(results: Results) -> Iterator[Finding]:
+def _saliency_outside(results: Results) -> Iterator[Finding]:
     """Only where the marked regions get less saliency than an even map would give them."""
     rows = results.table("mechanisms/outside")
-    excess = (rows["saliency_outside"] - rows["area_outside"]).groupby(rows["predicted_class"])
     means = rows.groupby("predicted_class")[["saliency_outside", "area_outside"]].mean()
-    table = excess.agg(["mean", "sem", "size"]).query("size >= 10")
-    clear = discoveries(ndtr(-table["mean"] / (table["sem"] + 1e-12)), grading.LEVEL)
-    for name, (mean, error, _) in table[clear].iterrows():
-        size = Effect("excess saliency outside", mean, mean - 2 * error, mean + 2 * error)
+    excess = rows["saliency_outside"] - rows["area_outside"]
+    by_class = excess.groupby(rows["predicted_class"]).agg(["mean", "sem", "size"])
+    by_class = by_class[by_class["size"] >= _MIN_MARKED_IMAGES]
+    p_values = ndtr(-by_class["mean"] / (by_class["sem"] + 1e-12))
+    for name, row in by_class[discoveries(p_values, grading.LEVEL)].iterrows():
+        mean = row["mean"]
+        margin = 2 * row["sem"]
+        effect = Effect("excess saliency outside", mean, mean - margin, mean + margin)
+        bars = [
+            ("the model's", means["saliency_outside"][name]),
+            ("an even map's", means["area_outside"][name]),
+        ]
         yield Finding(
             kind="shortcut",
-            severity=grading.stray_saliency(size),
+            severity=grade_saliency_outside(effect),
             title=f"The model looks outside the marked regions when it predicts “{name}”",
             subject=name,
-            chart=Chart(
-                "saliency outside the marked regions",
-                [
-                    ("the model's", means["saliency_outside"][name]),
-                    ("an even map's", means["area_outside"][name]),
-                ],
-            ),
             summary=f"For “{name}”, the model looks away from the marked regions: the saliency "
-            f"outside them is {size.in_points()} more than an even map would put there.",
-            effect=size,
+            f"outside them is {effect.in_points()} more than an even map would put there.",
+            effect=effect,
+            chart=Chart("saliency outside the marked regions", bars),
             evidence=[
                 evidence(
                     "See the maps", "mechanisms/outside.csv", "images", predicted=name, mapped=1

@@ -1,7 +1,8 @@
 """The experiment on what people name: a box is removed or transplanted, or a colour changed."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -15,112 +16,153 @@ from faultline.auditing.interventions.pixels import (
     recolour_with_sham,
 )
 from faultline.models.inference import Predict
-from faultline.stages.mechanisms.cases import Case
 from faultline.stages.mechanisms.concepts import Mechanism
+from faultline.stages.mechanisms.images import StudyImage
 from faultline.stages.mechanisms.study import Study
 
 _HUES = {"red", "orange", "yellow", "green", "cyan", "blue", "purple", "violet", "pink", "brown"}
-_MOST, _MOST_MECHANISMS, _LEAST_TINT, _MARGIN = 100, 6, 5, 0.02
-Change = Callable[[Case], tuple[Array, Array]]  # the changed picture, and its sham
-Plan = tuple[list[Case], Change, list[Case], Change]  # to remove it, and to add it
+_MAX_IMAGES = 100  # for each change
+_MAX_MECHANISMS = 6
+_MIN_TINT = 5  # in pixel values
+_BOX_MARGIN = 0.02  # as a share of the image
+
+
+class _Change(NamedTuple):
+    images: list[StudyImage]
+    apply: Callable[[StudyImage], tuple[Array, Array]]  # gives the changed picture, and its sham
+
+
+class _Design(NamedTuple):
+    removal: _Change
+    addition: _Change
 
 
 @dataclass(frozen=True)
-class Bench:
-    """`pictures` are the casebook's, by position."""
+class InterventionExperiment:
+    """Tests whether the model uses a mechanism, by removing it from images and adding it."""
 
     study: Study
-    pictures: Array
-    classes: list[str]
+    pictures: Array  # by each image's position
+    classes: list[str]  # the model's
     predict: Predict
 
-    def _picture(self, case: Case) -> Array:
-        return self.pictures[case.position].astype(np.float32)
+    def run_on_unexpected(self) -> None:
+        """Adds the results to the study's comparison. A verdict may change to `unused`."""
+        rows = [row for row in self.study.comparison if row.verdict == "unexpected"]
+        for row in rows[:_MAX_MECHANISMS]:
+            row.experiment = self._run(row.class_name, row.mechanism)
+            if row.experiment.verdict == "unused":
+                row.verdict = "unused"
 
-    def _mask(self, case: Case, mechanism: Mechanism) -> Array:
-        size = np.array(self.pictures.shape[1:3])
-        mask = np.zeros(size, bool)
-        for left, top, width, height in self.study.evidence.boxes_of(case, mechanism):
-            start = np.floor(np.maximum(np.array([top, left]) - _MARGIN, 0) * size).astype(int)
-            end = np.ceil((np.array([top + height, left + width]) + _MARGIN) * size).astype(int)
-            mask[start[0] : end[0], start[1] : end[1]] = True
-        return mask
+    def _run(self, class_name: str, mechanism: Mechanism) -> InterventionResult:
+        matrix = self.study.matrix
+        having = [
+            image
+            for image in matrix.images_showing(mechanism, class_name)
+            if self._mask(image, mechanism).any()
+        ]
+        is_lacking = ~matrix.presence([mechanism])[:, 0] & (matrix.y_pred != class_name)
+        lacking = [matrix.images[index] for index in np.flatnonzero(is_lacking)]
+        design = self._recolouring(mechanism, having, lacking)
+        design = design or self._transplanting(mechanism, having, lacking)
+        return InterventionResult(
+            removed=self._flip_rates(design.removal, class_name, starts_in_class=True),
+            added=self._flip_rates(design.addition, class_name, starts_in_class=False),
+        )
 
     def _recolouring(
-        self, mechanism: Mechanism, having: list[Case], lacking: list[Case]
-    ) -> Plan | None:
-        """A colour can be seen in any picture, so those that nobody annotated take part too."""
-        named = {
-            word
-            for one in mechanism
-            for text in (one.element, *one.attributes)
-            for word in text.split()
-        }
-        if not (named & _HUES and having and lacking and self.pictures.shape[3] == 3):
+        self, mechanism: Mechanism, having: list[StudyImage], lacking: list[StudyImage]
+    ) -> _Design | None:
+        """None unless the mechanism is a tint.
+
+        A colour can be seen in any picture, so those that nobody annotated take part too.
+        """
+        is_in_colour = self.pictures.shape[3] == 3
+        if not (_names_a_hue(mechanism) and having and lacking and is_in_colour):
             return None
-        boxed = [self._picture(case)[self._mask(case, mechanism)][:, None] for case in having]
-        step = fit_palette(boxed) - fit_palette([self._picture(case) for case in lacking])
+        boxed = [self._picture(image)[self._mask(image, mechanism)][:, None] for image in having]
+        tint = fit_palette(boxed) - fit_palette([self._picture(image) for image in lacking])
+        if np.abs(tint.sum(axis=0)).max() < _MIN_TINT:
+            return None
+
         colours = {
-            case: chroma(self._picture(case)).mean(axis=(0, 1)) for case in self.study.book.cases
+            image: chroma(self._picture(image)).mean(axis=(0, 1))
+            for image in self.study.image_set.images
         }
-        ends = [np.mean([colours[case] for case in side], axis=0) for side in (having, lacking)]
-        if np.abs(step.sum(axis=0)).max() < _LEAST_TINT:
-            return None
-        has = {
-            c: np.linalg.norm(own - ends[0]) < np.linalg.norm(own - ends[1])
-            for c, own in colours.items()
-        }
-        return (
-            [case for case in has if has[case]],
-            lambda case: recolour_with_sham(self._picture(case), -step),
-            [case for case in has if not has[case]],
-            lambda case: recolour_with_sham(self._picture(case), step),
+        tinted_mean = np.mean([colours[image] for image in having], axis=0)
+        plain_mean = np.mean([colours[image] for image in lacking], axis=0)
+        tinted = []
+        plain = []
+        for image, colour in colours.items():
+            if np.linalg.norm(colour - tinted_mean) < np.linalg.norm(colour - plain_mean):
+                tinted.append(image)
+            else:
+                plain.append(image)
+        return _Design(
+            removal=_Change(tinted, lambda image: recolour_with_sham(self._picture(image), -tint)),
+            addition=_Change(plain, lambda image: recolour_with_sham(self._picture(image), tint)),
         )
 
-    def _moving(self, mechanism: Mechanism, having: list[Case], lacking: list[Case]) -> Plan:
+    def _transplanting(
+        self, mechanism: Mechanism, having: list[StudyImage], lacking: list[StudyImage]
+    ) -> _Design:
+        """The mechanism's boxes are painted over, and pasted into other images."""
         rng = np.random.default_rng(0)
 
-        def remove(case: Case) -> tuple[Array, Array]:
-            mask = self._mask(case, mechanism)
-            return change_with_sham(self._picture(case), mask, lambda own: inpaint(own, mask))
-
-        def add(case: Case) -> tuple[Array, Array]:
-            donor = having[rng.integers(len(having))]
-            mask, values = self._mask(donor, mechanism), self._picture(donor)
+        def remove(image: StudyImage) -> tuple[Array, Array]:
+            mask = self._mask(image, mechanism)
             return change_with_sham(
-                self._picture(case), mask, lambda own: np.where(mask[..., None], values, own)
+                self._picture(image), mask, lambda pixels: inpaint(pixels, mask)
             )
 
-        unknown = [case for case in self.study.book.cases if case not in self.study.evidence.cases]
-        return having, remove, (lacking + unknown) * bool(having), add
+        def add(image: StudyImage) -> tuple[Array, Array]:
+            donor = having[rng.integers(len(having))]
+            mask = self._mask(donor, mechanism)
+            donor_pixels = self._picture(donor)
+            return change_with_sham(
+                self._picture(image),
+                mask,
+                lambda pixels: np.where(mask[..., None], donor_pixels, pixels),
+            )
 
-    def _flips(self, cases: Sequence[Case], change: Change, name: str) -> FlipRates:
-        if not (cases := cases[:_MOST]):
-            return FlipRates()
-        was, code = cases[0].predicted == name, self.classes.index(name)
-        sides = zip(*map(change, cases), strict=True)
-        return FlipRates.of(
-            *((self.predict(side)[0].argmax(axis=1) == code) != was for side in sides)
-        )
+        annotated = set(self.study.matrix.images)
+        unannotated = [image for image in self.study.image_set.images if image not in annotated]
+        recipients = lacking + unannotated if having else []
+        return _Design(removal=_Change(having, remove), addition=_Change(recipients, add))
 
-    def outcome(self, name: str, mechanism: Mechanism) -> InterventionResult:
-        evidence = self.study.evidence
-        shows = dict(zip(evidence.cases, evidence.present([mechanism])[:, 0], strict=True))
-        having = [
-            c for c in shows if shows[c] and c.predicted == name and self._mask(c, mechanism).any()
+    def _flip_rates(self, change: _Change, class_name: str, *, starts_in_class: bool) -> FlipRates:
+        images = [
+            image
+            for image in change.images
+            if (image.predicted_class == class_name) == starts_in_class
         ]
-        lacking = [c for c in shows if not shows[c] and c.predicted != name]
-        about = mechanism, having, lacking
-        having, remove, lacking, add = self._recolouring(*about) or self._moving(*about)
-        return InterventionResult(
-            self._flips([case for case in having if case.predicted == name], remove, name),
-            self._flips([case for case in lacking if case.predicted != name], add, name),
-        )
+        if not images:
+            return FlipRates()
+        class_index = self.classes.index(class_name)
 
-    def try_unexpected(self) -> None:
-        """Each such row of the study's comparison gets the outcome, and `unused` if it is."""
-        rows = [row for row in self.study.comparison if row["verdict"] == "unexpected"]
-        for row in rows[:_MOST_MECHANISMS]:
-            found = self.outcome(row["class"], row["concept"])
-            row.update(found.cells(), experiment=found.verdict)
-            row["verdict"] = "unused" if found.verdict == "unused" else "unexpected"
+        def flips(pictures: tuple[Array, ...]) -> Array:
+            y_pred = self.predict(pictures)[0].argmax(axis=1)
+            return (y_pred == class_index) != starts_in_class
+
+        changed, shams = zip(*map(change.apply, images[:_MAX_IMAGES]), strict=True)
+        return FlipRates.of(flips(changed), flips(shams))
+
+    def _picture(self, image: StudyImage) -> Array:
+        return self.pictures[image.position].astype(np.float32)
+
+    def _mask(self, image: StudyImage, mechanism: Mechanism) -> Array:
+        """(height, width): the boxes that workers drew around the mechanism, with a margin."""
+        shape = np.array(self.pictures.shape[1:3])
+        mask = np.zeros(shape, bool)
+        for left, top, width, height in self.study.matrix.boxes(image, mechanism):
+            top_left = np.maximum(np.array([top, left]) - _BOX_MARGIN, 0)
+            bottom_right = np.array([top + height, left + width]) + _BOX_MARGIN
+            start = np.floor(top_left * shape).astype(int)
+            stop = np.ceil(bottom_right * shape).astype(int)
+            mask[start[0] : stop[0], start[1] : stop[1]] = True
+        return mask
+
+
+def _names_a_hue(mechanism: Mechanism) -> bool:
+    terms = [term for concept in mechanism for term in (concept.element, *concept.attributes)]
+    return any(word in _HUES for term in terms for word in term.split())

@@ -1,28 +1,40 @@
+"""The mechanisms stage: what it needs, what it writes, and how its findings are graded."""
+
 from collections.abc import Iterator
 from pathlib import Path
 
+from faultline.auditing.findings import Effect, Severity
 from faultline.auditing.interventions.flips import FLIP_COLUMNS
 from faultline.auditing.stage import CacheFile, Figure, Stage, Table, with_interval
 from faultline.config.scope import Scope
 from faultline.deferred import deferred_imports
-from faultline.stages.mechanisms.association import SCORES
 from faultline.stages.mechanisms.config import Mechanisms
 
 with deferred_imports():
     from faultline.stages.mechanisms.findings import findings
-    from faultline.stages.mechanisms.planning import preview
-    from faultline.stages.mechanisms.section import section
-    from faultline.stages.mechanisms.view import view
+    from faultline.stages.mechanisms.plan import preview
+    from faultline.stages.mechanisms.report import section, view
+
+
+def grade_unexpected_mechanism(typicality: Effect, *, is_untested_attribute: bool) -> Severity:
+    is_strong = typicality.value >= 0.3 and typicality.low >= 0.2
+    return "high" if is_strong and not is_untested_attribute else "medium"
+
+
+def grade_saliency_outside(excess: Effect) -> Severity:
+    return "medium" if excess.low >= 0.05 else "low"
 
 
 def _needs(scope: Scope) -> str:
-    """With no reference, it works on imported annotations."""
-    imported = scope.has(Mechanisms) and not scope.audit.reference
-    return "" if imported else scope.lacks_to_call(images_only=True)
+    """With no reference, the stage works on imported annotations, and needs nothing."""
+    if scope.has(Mechanisms) and not scope.audit.reference:
+        return ""
+    return scope.lacks_to_call(images_only=True)
 
 
 def _problems(scope: Scope) -> Iterator[str]:
-    settings, reference = scope.settings(Mechanisms), scope.audit.reference
+    settings = scope.settings(Mechanisms)
+    reference = scope.audit.reference
     if Path(settings.answers).resolve().is_relative_to(Path(scope.config.results).resolve()):
         yield (
             "mechanisms.answers: lies inside `results`, where a clean-up would delete people's "
@@ -31,8 +43,9 @@ def _problems(scope: Scope) -> Iterator[str]:
     if settings.simulated and not settings.budget:
         yield "mechanisms.simulated: needs a `budget` to spend."
     if not reference:
-        needy = (key for key in ("simulated", "attribute") if getattr(settings, key))
-        yield from (f"mechanisms.{key}: needs a `reference`. Add one." for key in needy)
+        for key in ("simulated", "attribute"):
+            if getattr(settings, key):
+                yield f"mechanisms.{key}: needs a `reference`. Add one."
     elif settings.goal in ("errors", "confusion") and (unlabelled := scope.unlabelled()):
         yield f"mechanisms.goal: `{settings.goal}` {unlabelled}"
     elif settings.attribute and settings.attribute not in scope.reference.columns.subgroups:
@@ -43,7 +56,12 @@ def _has_model(scope: Scope) -> bool:
     return bool(scope.audit.model)
 
 
-_SCORES, _IMAGE, _TASK = " ".join(SCORES), "image:text row", "operation item:text"
+_SCORES = (
+    f"images both prevalence support confidence {with_interval('coverage')} lift "
+    f"{with_interval('typicality')} p_value"
+)
+_IMAGE = "image:text row"
+_TASK = "operation item:text"
 _CLASSES = "true_class:text predicted_class:text"
 _SHAREABLE = ("comparison", "contrasts", "tree", "rules")
 # The tables that rest on people's answers.

@@ -1,4 +1,4 @@
-"""All that the answers so far say, and the tasks that would decide the rest."""
+"""All that the answers so far show, and the tasks that would decide the rest."""
 
 import difflib
 from collections.abc import Iterator
@@ -6,159 +6,226 @@ from functools import cached_property
 
 import pandas as pd
 
-from faultline.stages.mechanisms.answers import Answer, Task, by_task
-from faultline.stages.mechanisms.association import scores
-from faultline.stages.mechanisms.cases import Casebook
-from faultline.stages.mechanisms.comparison import VERDICTS, Comparer, Row
-from faultline.stages.mechanisms.concepts import Concept
-from faultline.stages.mechanisms.config import CHOICES, Inquiry
-from faultline.stages.mechanisms.consensus import consensus, gold_questions
-from faultline.stages.mechanisms.contrasts import GOALS, contrasts
-from faultline.stages.mechanisms.evidence import Evidence, expectations
-from faultline.stages.mechanisms.hierarchy import Hierarchy, relations_of
-from faultline.stages.mechanisms.learned import is_ruled_out, rules, single_concepts
-from faultline.stages.mechanisms.purchase import more_people, purchase
+from faultline.stages.mechanisms.answers import Answer, Task, latest_by_task
+from faultline.stages.mechanisms.association import association_scores
+from faultline.stages.mechanisms.budget import more_workers_advice, plan_budget
+from faultline.stages.mechanisms.comparison import VERDICTS, ClassComparer, Comparison
+from faultline.stages.mechanisms.concept_matrix import ConceptMatrix, find_expectation
+from faultline.stages.mechanisms.concepts import Concept, Hierarchy, Relation, relations_of
+from faultline.stages.mechanisms.config import CHOICES, StudySettings
+from faultline.stages.mechanisms.images import ImageSet
+from faultline.stages.mechanisms.learned import (
+    CONTRAST_GOALS,
+    is_ruled_out,
+    mine_rules,
+    score_contrasts,
+    score_single_concepts,
+)
+from faultline.stages.mechanisms.votes import find_consensus, gold_questions
+
+_MISSPELLING_SIMILARITY = 0.85
 
 
 class Study:
-    def __init__(self, book: Casebook, answers: list[Answer], inquiry: Inquiry) -> None:
-        self.book, self.inquiry, self.plan = book, inquiry, purchase(book, inquiry)
-        self.answered = by_task(answers)
-        self.votes = consensus(self.answered, inquiry)
-        relations = relations_of(inquiry.terms) + [
-            (task.item[0], vote.answer, task.item[1])
-            for task, vote in self.votes.items()
-            if task.operation == "relate" and vote.answer and vote.settled
+    """The analysis of one list of answers. After a new answer, make a new study."""
+
+    def __init__(self, image_set: ImageSet, answers: list[Answer], settings: StudySettings) -> None:
+        self.image_set = image_set
+        self.classes = image_set.classes
+        self.settings = settings
+        self.plan = plan_budget(image_set, settings)
+        # Testing after every wave gives chance more tries, so the level is divided among them.
+        self.level = settings.level / max(len(self.plan.wave_ends), 1)
+
+        self.answers = latest_by_task(answers)
+        self.consensus = find_consensus(self.answers, settings)
+        voted_relations = [
+            Relation(task.item[0], votes.answer, task.item[1])
+            for task, votes in self.consensus.items()
+            if task.operation == "relate" and votes.answer and votes.settled
         ]
-        self.hierarchy = Hierarchy(relations)
-        self.expected = {
-            name: expectations(
-                name, self.answered.get(Task("expect", (name,)), []), self.hierarchy, inquiry
-            )
-            for name in book.classes
+        self.hierarchy = Hierarchy(relations_of(settings.terms) + voted_relations)
+        self.expectations = {
+            name: find_expectation(name, self._expect_answers(name), self.hierarchy, settings)
+            for name in self.classes
         }
-        wanted = [one for own, _ in self.expected.values() for m in own for one in m]
-        self.evidence = Evidence(book.cases, self.answered, self.votes, self.hierarchy, wanted)
-        # Looking after every wave gives chance more tries, so the level is divided among them.
-        self.level = inquiry.level / max(len(self.plan.waves), 1)
+        expected_concepts = [
+            concept for expected in self.expectations.values() for concept in expected.concepts
+        ]
+        self.matrix = ConceptMatrix(
+            image_set.images, self.answers, self.consensus, self.hierarchy, expected_concepts
+        )
 
     @cached_property
-    def singles(self) -> pd.DataFrame:
-        return single_concepts(self.evidence, self.book.classes, self.inquiry, self.level)
+    def single_concepts(self) -> pd.DataFrame:
+        return score_single_concepts(self.matrix, self.classes, self.settings, self.level)
 
     @cached_property
     def rules(self) -> pd.DataFrame:
-        return rules(self.evidence, self.book.classes, self.inquiry, self.level)
+        return mine_rules(self.matrix, self.classes, self.settings, self.level)
 
     @cached_property
     def contrasts(self) -> pd.DataFrame:
-        return contrasts(self.evidence, self.book.classes, self.inquiry, self.level)
+        return score_contrasts(self.matrix, self.classes, self.settings, self.level)
 
     @cached_property
-    def _comparers(self) -> list[Comparer]:
-        shared = self.evidence, self.hierarchy, self.votes, self.inquiry, self.level
-        return [
-            Comparer(name, expected, settled or self._is_disputed(name), *shared)
-            for name, (expected, settled) in self.expected.items()
-        ]
+    def comparison(self) -> list[Comparison]:
+        """Of all classes, worst first."""
+        rows = []
+        for comparer in self._comparers:
+            rows += comparer.compare(self.single_concepts, self.rules)
+        return sorted(
+            rows, key=lambda row: (VERDICTS.index(row.verdict), -row.scores["typicality_low"])
+        )
 
-    def _is_disputed(self, name: str) -> bool:
-        """Whether several people expect things, all in other words. All of it then counts, since
-        the person who would settle it may never come."""
-        answers = self.answered.get(Task("expect", (name,)), [])
-        named = sum(not isinstance(answer.value, str) for answer in answers)
-        return named >= max(self.inquiry.workers.start, 2)
-
-    @cached_property
-    def comparison(self) -> list[Row]:
-        """Worst first."""
-        rows = [row for one in self._comparers for row in one.rows(self.singles, self.rules)]
-        return sorted(rows, key=lambda r: (VERDICTS.index(r["verdict"]), -r["typicality_low"]))
-
-    def open_rows(self) -> list[Row]:
-        """The undecided rows that the goal is about."""
-        rows = [row for row in self.comparison if row["verdict"] == "undecided"]
-        if self.inquiry.goal in GOALS:
-            return [row for row in rows if row["needs"]]
-        return [row for row in rows if bool(row["expected"]) == (self.inquiry.goal == "missing")]
-
-    def wants_images(self) -> bool:
-        if self.inquiry.goal in GOALS:
-            return self.contrasts.empty or not self.contrasts.eval("learned | ruled_out").all()
-        if any(row["waiting_for"] in ("annotate", "relate") for row in self.open_rows()):
-            return True
-        return self.inquiry.goal == "shortcuts" and self._may_hide_a_shortcut()
-
-    def _may_hide_a_shortcut(self) -> bool:
-        """Whether a concept seen too rarely to be tested, or never, could still be typical."""
-        evidence = self.evidence
-        rare = [c for c, rows in evidence.rows.items() if len(rows) < self.inquiry.min_count]
-        for name, (expected, _) in self.expected.items():
-            known = [one.element for mechanism in expected for one in mechanism]
-            strange = [
-                (one,)
-                for one in [Concept(""), *rare]
-                if not one.attributes
-                and not any(self.hierarchy.related(one.element, k) for k in known)
-            ]
-            found = pd.DataFrame(scores(evidence.present(strange), evidence.predicted == name))
-            if not is_ruled_out(found, self.inquiry).all():
-                return True
-        return False
-
-    def _unfinished(self) -> tuple[dict[Task, int], bool]:
-        """What the next wave of images lacks, and whether it has to be bought or was begun."""
-        start, before = self.inquiry.workers.start, 0
-        for end in self.plan.waves:
-            tasks = [Task("annotate", (case.key,)) for case in self.plan.cases[before:end]]
-            lacking = {task: start - len(self.answered.get(task, [])) for task in tasks}
-            if max(lacking.values()) > 0:
-                begun = not before or min(lacking.values()) < start
-                return {task: count for task, count in lacking.items() if count > 0}, begun
-            before = end
-        return {}, False
-
-    def _misspellings(self) -> Iterator[Task]:
-        counts, least = self.evidence.spellings, self.inquiry.min_count
-        common = [word for word, count in counts.items() if count >= least]
-        for word in sorted(word for word, count in counts.items() if count < least):
-            for close in difflib.get_close_matches(word, common, 1, cutoff=0.85):
-                task = Task("relate", (word, close))
-                vote = self.votes.get(task)
-                if not vote.settled if vote else not self.hierarchy.related(word, close):
-                    yield task
+    def is_decided(self) -> bool:
+        """Whether the goal needs no more answers."""
+        return bool(self.matrix.images) and not self._undecided() and not self._needs_more_images()
 
     @cached_property
     def wanted(self) -> dict[Task, int]:
         """How many more answers each task should get now, the most urgent first."""
-        images, begun = self._unfinished()
-        asked = [
-            Task("expect", (name,)) for name in self.plan.classes if not self.expected[name][1]
+        counts, wave_is_under_way = self._next_wave()
+        questions = [
+            Task("expect", (name,))
+            for name in self.plan.classes
+            if not self.expectations[name].settled
         ]
-        if not begun:  # checks wait for the end of a wave, since half of one can mislead
-            asked += [task for row in self.comparison for task in row["needs"]]
-            asked += self._misspellings()
-            # A broad term looks typical of one class until it is known to cover the others too.
-            broad = [r["concept"][0].element for r in self.comparison if r["verdict"] == "coarser"]
-            asked += [task for one in self._comparers for task in one.relate(broad)]
-            images = images if images and self.wants_images() else {}
-        start = self.inquiry.workers.start
-        counts = images | {t: max(1, start - len(self.answered.get(t, []))) for t in asked}
-        order = self.inquiry.order if self.inquiry.budget else []
-        return {task: n for name in order for task, n in counts.items() if task.operation == name}
-
-    def lacks_people(self) -> str:
-        """Advice, if all who take part have answered all that is wanted."""
-        people = {a.worker for own in self.answered.values() for a in own if a.source != "seca"}
-        heard = ({a.worker for a in self.answered.get(task, [])} for task in self.wanted)
-        stuck = people and self.wanted and all(people <= own for own in heard)
-        return more_people(len(self.wanted), len(people)) if stuck else ""
+        if not wave_is_under_way:  # checks wait for the end of a wave, as half of one can mislead
+            questions += self._check_tasks()
+            if counts and not self._needs_more_images():
+                counts = {}
+        for task in questions:
+            counts[task] = max(1, self._n_missing_answers(task))
+        return {
+            task: count
+            for operation in self.settings.paid_operations
+            for task, count in counts.items()
+            if task.operation == operation
+        }
 
     def gold_for(self, worker: str, task: Task, done: set[Task]) -> Task:
         """`task`, or the gold question that this worker has to answer before voting on it."""
         if task.operation not in CHOICES:
             return task
-        gold = list(gold_questions(self.inquiry))
-        turn = sum(worker.encode()) % len(gold)
-        due = (gold[turn:] + gold[:turn])[: self.inquiry.workers.gold]
-        return next((one for one in due if one not in done), task)
+        gold = list(gold_questions(self.settings))
+        first = sum(worker.encode()) % len(gold)  # so that workers start with different questions
+        due = (gold[first:] + gold[:first])[: self.settings.workers.gold]
+        return next((question for question in due if question not in done), task)
+
+    def advice_if_stuck(self) -> str:
+        """Blank, unless all who take part have answered all that is wanted."""
+        workers = {
+            answer.worker
+            for answers in self.answers.values()
+            for answer in answers
+            if answer.source != "seca"
+        }
+        if not workers or not self.wanted:
+            return ""
+        for task in self.wanted:
+            if workers - {answer.worker for answer in self.answers.get(task, [])}:
+                return ""
+        return more_workers_advice(len(self.wanted), len(workers))
+
+    @cached_property
+    def _comparers(self) -> list[ClassComparer]:
+        return [
+            ClassComparer(
+                class_name=name,
+                expected=expectation.mechanisms,
+                expected_is_settled=expectation.settled or self._is_disputed(name),
+                matrix=self.matrix,
+                hierarchy=self.hierarchy,
+                consensus=self.consensus,
+                settings=self.settings,
+                level=self.level,
+            )
+            for name, expectation in self.expectations.items()
+        ]
+
+    def _expect_answers(self, class_name: str) -> list[Answer]:
+        return self.answers.get(Task("expect", (class_name,)), [])
+
+    def _is_disputed(self, class_name: str) -> bool:
+        """Whether several workers have said what they expect, all in different words.
+
+        All of it then counts, since the worker who would settle it may never come.
+        """
+        n_workers = sum(bool(answer.mentions) for answer in self._expect_answers(class_name))
+        return n_workers >= max(self.settings.workers.start, 2)
+
+    def _undecided(self) -> list[Comparison]:
+        """The undecided mechanisms that the goal is about."""
+        rows = [row for row in self.comparison if row.verdict == "undecided"]
+        if self.settings.goal in CONTRAST_GOALS:
+            return [row for row in rows if row.needed_tasks]
+        if self.settings.goal == "missing":
+            return [row for row in rows if row.expected]
+        return [row for row in rows if not row.expected]
+
+    def _needs_more_images(self) -> bool:
+        if self.settings.goal in CONTRAST_GOALS:
+            return self.contrasts.empty or not self.contrasts.eval("learned | ruled_out").all()
+        if any(row.waiting_for in ("annotate", "relate") for row in self._undecided()):
+            return True
+        return self.settings.goal == "shortcuts" and self._may_hide_a_shortcut()
+
+    def _may_hide_a_shortcut(self) -> bool:
+        """Whether a concept seen too rarely to be tested, or never, could still be typical."""
+        never_seen = Concept("")
+        rare = [never_seen] + [
+            concept
+            for concept, indices in self.matrix.indices_by_concept.items()
+            if len(indices) < self.settings.min_count and not concept.attributes
+        ]
+        for name, expectation in self.expectations.items():
+            expected_elements = [concept.element for concept in expectation.concepts]
+            unexpected = [
+                (concept,)
+                for concept in rare
+                if not any(self.hierarchy.related(concept.element, e) for e in expected_elements)
+            ]
+            presence = self.matrix.presence(unexpected)
+            scores = association_scores(presence, self.matrix.y_pred == name)
+            if not is_ruled_out(scores.typicality_high, self.settings).all():
+                return True
+        return False
+
+    def _n_missing_answers(self, task: Task) -> int:
+        return self.settings.workers.start - len(self.answers.get(task, []))
+
+    def _next_wave(self) -> tuple[dict[Task, int], bool]:
+        """The annotations that the first unfinished wave lacks, and whether it is under way.
+
+        The first wave always is, and a later one from its first answer on.
+        """
+        start = 0
+        for end in self.plan.wave_ends:
+            tasks = [Task("annotate", (image.key,)) for image in self.plan.images[start:end]]
+            n_missing = {task: self._n_missing_answers(task) for task in tasks}
+            if unfinished := {task: count for task, count in n_missing.items() if count > 0}:
+                return unfinished, start == 0 or any(task in self.answers for task in tasks)
+            start = end
+        return {}, False
+
+    def _check_tasks(self) -> list[Task]:
+        tasks = [task for row in self.comparison for task in row.needed_tasks]
+        tasks += self._misspelling_tasks()
+        # A broad term looks typical of one class until it is known to cover the others too.
+        broad = [row.mechanism[0].element for row in self.comparison if row.verdict == "coarser"]
+        for comparer in self._comparers:
+            tasks += comparer.relate_tasks(broad)
+        return tasks
+
+    def _misspelling_tasks(self) -> Iterator[Task]:
+        """Questions on whether a rare term is a common one, misspelt."""
+        counts = self.matrix.spellings
+        common = [term for term, count in counts.items() if count >= self.settings.min_count]
+        for term in sorted(counts.keys() - set(common)):
+            for similar in difflib.get_close_matches(term, common, 1, _MISSPELLING_SIMILARITY):
+                task = Task("relate", (term, similar))
+                votes = self.consensus.get(task)
+                is_answered = votes.settled if votes else self.hierarchy.related(term, similar)
+                if not is_answered:
+                    yield task

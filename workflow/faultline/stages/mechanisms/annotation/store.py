@@ -13,8 +13,9 @@ from typing import NamedTuple
 from pydantic_core import to_json
 
 from faultline.annotation import database
-from faultline.stages.mechanisms.answers import Answer, Task, checked_value
+from faultline.stages.mechanisms.answers import Answer, Task, validate_value
 
+# Users' files have these tables, so they must never change.
 _TABLES = (
     "workers (name TEXT PRIMARY KEY, token TEXT NOT NULL UNIQUE)",
     """tasks (id INTEGER PRIMARY KEY, operation TEXT NOT NULL, item TEXT NOT NULL,
@@ -24,6 +25,14 @@ _TABLES = (
         confidence REAL NOT NULL, price TEXT NOT NULL, source TEXT NOT NULL, time TEXT NOT NULL,
         labels TEXT, raw TEXT)""",
 )
+
+
+class RawImport(NamedTuple):
+    """An answer that came from a file, with the JSON that it had there."""
+
+    task: Task
+    worker: str
+    raw: str
 
 
 class Lease(NamedTuple):
@@ -37,73 +46,95 @@ class Lease(NamedTuple):
 
 
 class Store:
-    """One transaction."""
+    """The store within one transaction."""
 
     def __init__(self, connection: sqlite3.Connection) -> None:
-        self.connection, self._run = connection, connection.execute
+        self.connection = connection
 
-    def answers(self, after: int = 0) -> list[Answer]:
-        """In the order given, but for the first `after`."""
-        rows = self._run(
-            "SELECT operation, item, worker, value, confidence, price, source, time, labels "
-            "FROM answers ORDER BY id LIMIT -1 OFFSET ?",
-            (after,),
-        )
+    def answers(self, skip: int = 0) -> list[Answer]:
+        """In the order in which they were given."""
+        rows = self._select("SELECT * FROM answers ORDER BY id LIMIT -1 OFFSET ?", skip)
         return [
             Answer(
-                Task(operation, tuple(json.loads(item))), worker,
-                checked_value(operation, json.loads(value)), confidence, Decimal(price), source,
-                when, labels and tuple(json.loads(labels)),
+                task=_task_of(row),
+                worker=row["worker"],
+                value=validate_value(row["operation"], json.loads(row["value"])),
+                confidence=row["confidence"],
+                price=Decimal(row["price"]),
+                source=row["source"],
+                time=row["time"],
+                labels=tuple(json.loads(row["labels"])) if row["labels"] else None,
             )
-            for operation, item, worker, value, confidence, price, source, when, labels in rows
-        ]  # fmt: skip
-
-    def add(self, answer: Answer, lease: int | None = None, raw: str | None = None) -> None:
-        """`raw` is an imported record as it came."""
-        self._run(
-            "INSERT INTO answers VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
-            (
-                lease, answer.task.operation, json.dumps(answer.task.item), answer.worker,
-                to_json(answer.value).decode(), answer.confidence, str(answer.price), answer.source,
-                datetime.now(UTC).isoformat(timespec="seconds"),
-                answer.labels and json.dumps(answer.labels), raw,
-            ),
-        )  # fmt: skip
-
-    def imported(self) -> list[tuple[Task, str, str]]:
-        """The task, worker and raw record of each answer that came from a file."""
-        rows = self._run("SELECT operation, item, worker, raw FROM answers WHERE raw IS NOT NULL")
-        return [(Task(name, tuple(json.loads(item))), who, raw) for name, item, who, raw in rows]
-
-    def _leases(self, where: str, value: float) -> list[Lease]:
-        rows = self._run(f"SELECT * FROM tasks WHERE {where} ORDER BY id", (value,))
-        return [
-            Lease(number, Task(operation, tuple(json.loads(item))), worker, Decimal(price), expires)
-            for number, operation, item, worker, price, expires in rows
+            for row in rows
         ]
 
+    def add(self, answer: Answer, lease: Lease | None = None, raw: str | None = None) -> None:
+        """`raw` is an imported record as it came."""
+        self.connection.execute(
+            "INSERT INTO answers VALUES (NULL, :task, :operation, :item, :worker, :value, "
+            ":confidence, :price, :source, :time, :labels, :raw)",
+            {
+                "task": lease.id if lease else None,
+                "operation": answer.task.operation,
+                "item": json.dumps(answer.task.item),
+                "worker": answer.worker,
+                "value": to_json(answer.value).decode(),
+                "confidence": answer.confidence,
+                "price": str(answer.price),
+                "source": answer.source,
+                "time": datetime.now(UTC).isoformat(timespec="seconds"),
+                "labels": json.dumps(answer.labels) if answer.labels else None,
+                "raw": raw,
+            },
+        )
+
+    def raw_imports(self) -> list[RawImport]:
+        rows = self._select("SELECT * FROM answers WHERE raw IS NOT NULL")
+        return [RawImport(_task_of(row), row["worker"], row["raw"]) for row in rows]
+
     def open_leases(self) -> list[Lease]:
-        unanswered = "NOT EXISTS (SELECT 1 FROM answers WHERE task = tasks.id)"
-        return self._leases(f"expires > ? AND {unanswered}", time.time())
+        """Those that have neither expired nor been answered."""
+        rows = self._select(
+            "SELECT * FROM tasks WHERE expires > ? "
+            "AND NOT EXISTS (SELECT 1 FROM answers WHERE task = tasks.id) ORDER BY id",
+            time.time(),
+        )
+        return [_lease_of(row) for row in rows]
 
-    def lease(self, number: int) -> Lease | None:
-        return next(iter(self._leases("id = ?", number)), None)
+    def find_lease(self, lease_id: int) -> Lease | None:
+        rows = self._select("SELECT * FROM tasks WHERE id = ?", lease_id)
+        return _lease_of(rows[0]) if rows else None
 
-    def lend(self, task: Task, worker: str, price: Decimal, minutes: float) -> Lease:
+    def create_lease(self, task: Task, worker: str, price: Decimal, minutes: float) -> Lease:
         expires = time.time() + 60 * minutes
-        values = task.operation, json.dumps(task.item), worker, str(price), expires
-        number = self._run("INSERT INTO tasks VALUES (NULL, ?, ?, ?, ?, ?)", values).lastrowid
-        return Lease(number or 0, task, worker, price, expires)
+        cursor = self.connection.execute(
+            "INSERT INTO tasks VALUES (NULL, ?, ?, ?, ?, ?)",
+            (task.operation, json.dumps(task.item), worker, str(price), expires),
+        )
+        return Lease(cursor.lastrowid or 0, task, worker, price, expires)
 
     def release(self, lease: Lease) -> None:
-        self._run("UPDATE tasks SET expires = 0 WHERE id = ?", (lease.id,))
+        self.connection.execute("UPDATE tasks SET expires = 0 WHERE id = ?", (lease.id,))
 
     def release_all(self, worker: str) -> int:
         """Returns how many tasks the worker held."""
-        own = [lease for lease in self.open_leases() if lease.worker == worker]
-        for lease in own:
+        leases = [lease for lease in self.open_leases() if lease.worker == worker]
+        for lease in leases:
             self.release(lease)
-        return len({lease.task for lease in own})
+        return len({lease.task for lease in leases})
+
+    def _select(self, query: str, *parameters: float) -> list[sqlite3.Row]:
+        cursor = self.connection.cursor()
+        cursor.row_factory = sqlite3.Row
+        return cursor.execute(query, parameters).fetchall()
+
+
+def _task_of(row: sqlite3.Row) -> Task:
+    return Task(row["operation"], tuple(json.loads(row["item"])))
+
+
+def _lease_of(row: sqlite3.Row) -> Lease:
+    return Lease(row["id"], _task_of(row), row["worker"], Decimal(row["price"]), row["expires"])
 
 
 @contextmanager
@@ -112,15 +143,15 @@ def transaction(path: Path) -> Iterator[Store]:
         yield Store(connection)
 
 
-def answered_images(path: Path) -> list[str]:
-    """The names of those that people have annotated, in the order of their first answers."""
-    tasks = (answer.task for answer in read_answers(path))
-    keys = (task.item[0] for task in tasks if task.operation == "annotate")
-    return list(dict.fromkeys(key.rpartition("#")[0] or key for key in keys))
-
-
 def read_answers(path: Path) -> list[Answer]:
     if not path.is_file():
         return []
     with transaction(path) as store:
         return store.answers()
+
+
+def annotated_image_names(path: Path) -> list[str]:
+    """In the order of their first answers."""
+    tasks = (answer.task for answer in read_answers(path))
+    keys = (task.item[0] for task in tasks if task.operation == "annotate")
+    return list(dict.fromkeys(key.rpartition("#")[0] or key for key in keys))
