@@ -16,29 +16,31 @@ from faultline.stages.labelling.entry.batch import Batch
 from faultline.stages.labelling.entry.pages import LabelTasks
 from faultline.stages.labelling.request import Request, Wanted
 from faultline.stages.labelling.store import opened, stored_labels
-from faultline.stages.mechanisms.annotation.desk import Desk
-from faultline.stages.mechanisms.annotation.pages import MechanismTasks
-from faultline.stages.mechanisms.annotation.questions import Gallery
+from faultline.stages.mechanisms.annotation.pages import ImageArrays, MechanismTasks
 from faultline.stages.mechanisms.annotation.store import transaction
-from faultline.stages.mechanisms.cases import Case, Casebook
-from faultline.stages.mechanisms.config import Inquiry
+from faultline.stages.mechanisms.annotation.task_queue import TaskQueue
+from faultline.stages.mechanisms.config import StudySettings
+from faultline.stages.mechanisms.images import ImageSet, StudyImage
 
-BOOK = Casebook(
-    [Case(f"i/{n}.jpg#1", f"i/{n}.jpg", "cat", "cat", "", i, i) for i, n in enumerate("abcdefgh")],
+IMAGE_SET = ImageSet(
+    [
+        StudyImage(f"i/{n}.jpg#1", f"i/{n}.jpg", "cat", "cat", "", i, i)
+        for i, n in enumerate("abcdefgh")
+    ],
     ["cat"],
 )
 _HEAT = np.pad(np.ones((3, 3)), (1, 5))
-GALLERY = Gallery(np.zeros((8, 9, 9, 3), np.uint8), np.tile(_HEAT, (8, 1, 1)))
+ARRAYS = ImageArrays(np.zeros((8, 9, 9, 3), np.uint8), np.tile(_HEAT, (8, 1, 1)))
 FUR = [{"element": "fur", "box": [0, 0, 1, 1]}]
 
 
-def desk_at(folder, budget, book=BOOK, **settings):
-    inquiry = Inquiry(budget=budget, **({"order": ["annotate"]} | settings))
-    return Desk(folder / "a.sqlite", book, inquiry)
+def queue_at(folder, budget, image_set=IMAGE_SET, **settings):
+    study_settings = StudySettings(budget=budget, **({"order": ["annotate"]} | settings))
+    return TaskQueue(folder / "a.sqlite", image_set, study_settings)
 
 
-def texts(*own, **options):
-    return Samples("t.csv", list(range(2, len(own) + 2)), list(own), text=True, **options)
+def texts(*sources, **options):
+    return Samples("t.csv", list(range(2, len(sources) + 2)), list(sources), text=True, **options)
 
 
 def batch_at(folder, classes=("good", "Bad"), budget=3, **candidates):
@@ -46,8 +48,8 @@ def batch_at(folder, classes=("good", "Bad"), budget=3, **candidates):
     candidates = candidates or {"new": texts("fine, thanks", "=1+1", "größer", "not drawn")}
     wanted = [
         Wanted(name, index, key)
-        for name, own in candidates.items()
-        for index, key in enumerate(sample_keys(own, name).tolist()[:budget])
+        for name, samples in candidates.items()
+        for index, key in enumerate(sample_keys(samples, name).tolist()[:budget])
     ]
     return Batch(folder / "labels.db", Request("", list(classes), wanted), candidates)
 
@@ -59,18 +61,20 @@ def labels_in(batch, name="new"):
 
 
 def app_of(work, name="w"):
-    """For a desk or a batch: the server, and the address of this worker's page."""
-    if isinstance(work, Desk):
-        links, tasks = WorkerLinks([lambda: transaction(work.path)]), MechanismTasks(work, GALLERY)
+    """For a queue or a batch: the server, and the address of this worker's page."""
+    if isinstance(work, TaskQueue):
+        links = WorkerLinks([lambda: transaction(work.path)])
+        tasks = MechanismTasks(work, ARRAYS)
     else:
-        links, tasks = WorkerLinks([lambda: opened(work.store)]), LabelTasks(work)
+        links = WorkerLinks([lambda: opened(work.store)])
+        tasks = LabelTasks(work)
     links.enrol(name)
     return create_app(links, [tasks]), f"/w/{links.tokens()[name]}/"
 
 
 def client_of(work, name="w"):
-    app, own = app_of(work, name)
-    return app.test_client(), own
+    app, link = app_of(work, name)
+    return app.test_client(), link
 
 
 @contextmanager

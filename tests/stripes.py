@@ -58,7 +58,7 @@ def scored(config):
     name, audit = next(iter(plan.config.audits.items()))
     samples, model = plan.samples(audit.reference), plan.config.models[audit.model]
     spec = describe(Path(model.path), model.wiring(), samples)
-    scores = np.vstack([own for own, _ in extract(spec, samples, 1)])
+    scores = np.vstack([batch for batch, _ in extract(spec, samples, 1)])
     plan.decision(name).check(spec)
     outcomes = Outcomes.of(make_predictions(plan.decision(name), samples, scores, spec.scores))
     return samples, spec, scores, outcomes
@@ -66,8 +66,8 @@ def scored(config):
 
 def tally(config):
     """How many are labelled, and how many of those are right."""
-    found = scored(config)[-1]
-    return found.labelled.sum(), found.right.sum()
+    outcomes = scored(config)[-1]
+    return outcomes.labelled.sum(), outcomes.right.sum()
 
 
 def initialised(*flags):

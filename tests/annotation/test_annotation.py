@@ -1,4 +1,4 @@
-"""The store, the desk that hands out tasks, the server's guards, and files from other tools."""
+"""The store, the queue that hands out tasks, the server's guards, and files from other tools."""
 
 import json
 import sqlite3
@@ -12,38 +12,38 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from annotating import BOOK, FUR, GALLERY, client_of, desk_at, skip_minutes
+from annotating import ARRAYS, FUR, IMAGE_SET, client_of, queue_at, skip_minutes
 from builders import ROOT, SHARED, needs_shared, results_of
 from faultline import FaultlineError
 from faultline.annotation import label_studio
 from faultline.annotation.database import WorkerLinks
 from faultline.annotation.label_studio import parse_export
+from faultline.annotation.tasks import Expired
 from faultline.cli.main import main
 from faultline.runner.config.loading import parse_config
-from faultline.stages.mechanisms.annotation.desk import Expired
 from faultline.stages.mechanisms.annotation.label_studio import read_label_studio, write_tasks
-from faultline.stages.mechanisms.annotation.questions import question
+from faultline.stages.mechanisms.annotation.pages import question_for
 from faultline.stages.mechanisms.annotation.store import read_answers, transaction
 from faultline.stages.mechanisms.answers import Mention, Task
-from faultline.stages.mechanisms.cases import Case, Casebook
-from faultline.stages.mechanisms.concepts import concept, parse_mechanism, written
-from faultline.stages.mechanisms.config import Inquiry
-from faultline.stages.mechanisms.consensus import gold_questions
-from faultline.stages.mechanisms.rows import study_tables
-from faultline.stages.mechanisms.section import _progress
+from faultline.stages.mechanisms.concepts import format_mechanism, make_concept, parse_mechanism
+from faultline.stages.mechanisms.config import StudySettings
+from faultline.stages.mechanisms.images import ImageSet, StudyImage
+from faultline.stages.mechanisms.report import _progress_block
 from faultline.stages.mechanisms.study import Study
+from faultline.stages.mechanisms.tables import study_tables
+from faultline.stages.mechanisms.votes import gold_questions
 
 
 def records_of(content):
-    return read_label_studio(parse_export(Path("e.json"), content), BOOK)
+    return read_label_studio(parse_export(Path("e.json"), content), IMAGE_SET)
 
 
 def test_workers_at_once_never_pass_the_budget_and_double_submits_are_paid_once(tmp_path):
     def work(name):
-        desk = desk_at(tmp_path, "0.55")  # each its own, as separate servers would be
-        while lease := desk.next_task(name)[0]:
+        queue = queue_at(tmp_path, "0.55")  # each its own, as separate servers would be
+        while lease := queue.next_task(name)[0]:
             with ThreadPoolExecutor(2) as clicks:
-                list(clicks.map(lambda _, n=lease.id: desk.submit(name, n, FUR, 1), range(2)))
+                list(clicks.map(lambda _, n=lease.id: queue.submit(name, n, FUR, 1), range(2)))
 
     with ThreadPoolExecutor(6) as pool:
         list(pool.map(work, "uvwxyz"))
@@ -53,44 +53,44 @@ def test_workers_at_once_never_pass_the_budget_and_double_submits_are_paid_once(
 
 
 def test_an_open_task_goes_back_to_the_pool_with_its_money(tmp_path, monkeypatch):
-    desk = desk_at(tmp_path, "0.1")
-    first = desk.next_task("slow")[0]
-    assert desk.next_task("slow")[0] == first and desk.next_task("quick")[0] is None
+    queue = queue_at(tmp_path, "0.1")
+    first = queue.next_task("slow")[0]
+    assert queue.next_task("slow")[0] == first and queue.next_task("quick")[0] is None
     skip_minutes(monkeypatch, 16)
-    second = desk.next_task("quick")[0]
+    second = queue.next_task("quick")[0]
     assert second.task == first.task
     for worker, lease in (("slow", first), ("slow", second)):
         with pytest.raises(Expired):
-            desk.submit(worker, lease.id, FUR, 1)
-    desk.submit("quick", second.id, FUR, 1)
-    assert [answer.worker for answer in read_answers(desk.path)] == ["quick"]
+            queue.submit(worker, lease.id, FUR, 1)
+    queue.submit("quick", second.id, FUR, 1)
+    assert [answer.worker for answer in read_answers(queue.path)] == ["quick"]
 
 
 def test_the_server_serves_only_the_audits_images_and_only_by_a_secret_link(tmp_path):
-    desk = desk_at(tmp_path, 1)
-    client, own = client_of(desk)
-    assert client.get(f"{own}map/7.png").mimetype == "image/png"
+    queue = queue_at(tmp_path, 1)
+    client, link = client_of(queue)
+    assert client.get(f"{link}map/7.png").mimetype == "image/png"
     for path in (
         "/",
         "/w/guess/",
         "/w/é/image/0.png",
-        f"{own}image/8.png",
-        f"{own}image/-1.png",
-        f"{own}image/../a.sqlite",
+        f"{link}image/8.png",
+        f"{link}image/-1.png",
+        f"{link}image/../a.sqlite",
         "/static/../server.py",
     ):
         assert client.get(path).status_code == 404, path
     assert client.post("/w/guess/task").status_code == 404
-    number = client.post(f"{own}task").json["task"]
+    number = client.post(f"{link}task").json["task"]
     for value in ([], "yes", [{"element": " "}], [{"element": "a", "box": [0, 0, 2, 1]}], None):
         assert (
             client.post(
-                f"{own}answer", json={"task": number, "value": value, "confidence": 1}
+                f"{link}answer", json={"task": number, "value": value, "confidence": 1}
             ).status_code
             == 400
         )
-    assert client.post(f"{own}answer", data="x" * 10**6).status_code == 413
-    assert not read_answers(desk.path)
+    assert client.post(f"{link}answer", data="x" * 10**6).status_code == 413
+    assert not read_answers(queue.path)
 
 
 def test_the_first_format_of_the_store_opens_whole_and_others_are_left_alone(tmp_path):
@@ -169,11 +169,10 @@ def answered(task, results, by=1):
 
 
 def test_a_round_trip_through_label_studio_keeps_to_the_budget(tmp_path):
-    desk = desk_at(tmp_path, "0.3", order=["expect", "annotate"], workers={"most": 1})
-    tasks = desk.export()
-    assert desk.export() == tasks and desk.next_task("w")[0] is None  # the money is held
-    with transaction(desk.path) as store:
-        write_tasks(tmp_path, tasks, desk.study(store), GALLERY)
+    queue = queue_at(tmp_path, "0.3", order=["expect", "annotate"], workers={"most": 1})
+    tasks = queue.export()
+    assert queue.export() == tasks and queue.next_task("w")[0] is None  # the money is held
+    write_tasks(tmp_path, tasks, queue.current_study(), ARRAYS)
     (expect,), annotate = (
         json.loads((tmp_path / f"{n}.json").read_text()) for n in ("expect", "annotate")
     )
@@ -192,58 +191,59 @@ def test_a_round_trip_through_label_studio_keeps_to_the_budget(tmp_path):
     ]
 
     def take(content):
-        return desk.take_in(records_of(content)).new
+        return queue.import_answers(records_of(content)).new
 
     with pytest.raises(FaultlineError, match="task 2, annotation 1: concept 1 element"):
         take([done[0], answered(annotate[0], {"box": box})])
     with pytest.raises(FaultlineError, match="Raise `mechanisms.budget`"):
-        desk_at(tmp_path, "0.2").take_in(records_of(done))  # it was cut after the export
-    assert not read_answers(desk.path) and take(done) == 3 and take(done) == 0
+        queue_at(tmp_path, "0.2").import_answers(records_of(done))  # it was cut after the export
+    assert not read_answers(queue.path) and take(done) == 3 and take(done) == 0
     assert take([answered(expect, {"concepts": {"text": ["paw"]}})]) == 1  # a correction
-    stored = read_answers(desk.path)
+    stored = read_answers(queue.path)
     assert [m.element for m in stored[0].value] == ["fur", "tail"] and stored[0].confidence == 0.3
     assert stored[1].value[0].box == pytest.approx((0.1, 0.1, 0.4, 0.2))
     assert sum(answer.price for answer in stored) == Decimal("0.3")
 
 
-def paid(desk):
-    return [(answer.worker, float(answer.price)) for answer in read_answers(desk.path)]
-
-
-def study_of(desk):
-    with transaction(desk.path) as store:
-        return desk.study(store)
+def paid(queue):
+    return [(answer.worker, float(answer.price)) for answer in read_answers(queue.path)]
 
 
 def test_a_late_answer_is_paid_only_if_nobody_else_got_its_task(tmp_path, monkeypatch):
-    desk = desk_at(tmp_path, 5, workers={"most": 1})
-    taken, untaken = (desk.next_task(name)[0] for name in ("slow", "idle"))
+    queue = queue_at(tmp_path, 5, workers={"most": 1})
+    taken, untaken = (queue.next_task(name)[0] for name in ("slow", "idle"))
     skip_minutes(monkeypatch, 16)
-    desk.submit("quick", desk.next_task("quick")[0].id, FUR, 1)
+    queue.submit("quick", queue.next_task("quick")[0].id, FUR, 1)
     with pytest.raises(Expired, match="went to somebody else"):
-        desk.submit("slow", taken.id, FUR, 1)
-    desk.submit("idle", untaken.id, FUR, 1)
-    assert paid(desk) == [("quick", 0.1), ("idle", 0.1)]
+        queue.submit("slow", taken.id, FUR, 1)
+    queue.submit("idle", untaken.id, FUR, 1)
+    assert paid(queue) == [("quick", 0.1), ("idle", 0.1)]
 
 
 def test_an_answer_changed_after_a_lost_reply_is_kept_and_not_paid_again(tmp_path):
-    desk = desk_at(tmp_path, 1)
-    lease = desk.next_task("w")[0]
+    queue = queue_at(tmp_path, 1)
+    lease = queue.next_task("w")[0]
     for value in (FUR, FUR, [FUR[0] | {"element": "ear"}]):
-        desk.submit("w", lease.id, value, 1)
-    assert paid(desk) == [("w", 0.1), ("w", 0)]
-    assert [answer.value[0].element for answer in study_of(desk).answered[lease.task]] == ["ear"]
+        queue.submit("w", lease.id, value, 1)
+    assert paid(queue) == [("w", 0.1), ("w", 0)]
+    assert [answer.value[0].element for answer in queue.current_study().answers[lease.task]] == [
+        "ear"
+    ]
 
 
 def marked_audit(folder, mark, **settings):
     """Three simulated workers, who each word what they expect otherwise, do all that they get."""
     names = ["cat", "dog"] * 20
-    cases = [Case(str(i), str(i), name, name, "", i, i) for i, name in enumerate(names)]
-    desk = desk_at(folder, 30, Casebook(cases, names[:2]), order=Inquiry().order, **settings)
-    gold, asked = gold_questions(desk.inquiry), []
+    study_images = [
+        StudyImage(str(i), str(i), name, name, "", i, i) for i, name in enumerate(names)
+    ]
+    queue = queue_at(
+        folder, 30, ImageSet(study_images, names[:2]), order=StudySettings().order, **settings
+    )
+    gold, asked = gold_questions(queue.settings), []
 
     def work(worker):
-        lease, study = desk.next_task(worker)
+        lease, study = queue.next_task(worker)
         if not lease:
             return False
         operation, item = lease.task
@@ -253,35 +253,37 @@ def marked_audit(folder, mark, **settings):
         elif operation == "annotate":
             seen = mark if names[int(item[0])] == "cat" else "dog shape"
             value = [{"element": seen, "box": [0, 0, 1, 1]}]
-        asked.append((operation, question(lease.task, study)))
-        desk.submit(worker, lease.id, value, 1)
+        asked.append((operation, question_for(lease.task, study)))
+        queue.submit(worker, lease.id, value, 1)
         return True
 
     while sum(map(work, ["shape", "body", "outline"])):
         pass
-    return desk, asked
+    return queue, asked
 
 
 def test_people_who_word_expectations_otherwise_still_name_a_mark_with_any_name(tmp_path):
     mark = 'black & white "square" (5, 6)'
-    desk, asked = marked_audit(tmp_path, mark)
-    answers = read_answers(desk.path)
-    tables = study_tables(study := Study(desk.book, answers, desk.inquiry), answers)
+    queue, asked = marked_audit(tmp_path, mark)
+    answers = read_answers(queue.path)
+    tables = study_tables(study := Study(queue.image_set, answers, queue.settings), answers)
     (named,) = tables["comparison"].query("verdict == 'unexpected'")["mechanism"]
-    assert parse_mechanism(named) == (concept(mark),)
-    judged = [one for operation, one in asked if operation == "judge"]
-    assert judged and all(one.pictures and f"“{mark}”" in one.text for one in judged)
+    assert parse_mechanism(named) == (make_concept(mark),)
+    judged = [question for operation, question in asked if operation == "judge"]
+    assert judged and all(question.pictures and f"“{mark}”" in question.text for question in judged)
 
     advice = "2 open task(s) need another person, since all 3 who took part have answered them."
-    client, own = client_of(desk, "shape")
-    assert client.post(f"{own}task").json["remarks"][0].startswith(advice)
+    client, link = client_of(queue, "shape")
+    assert client.post(f"{link}task").json["remarks"][0].startswith(advice)
     tables = {f"mechanisms__{k}": v for k, v in tables.items()} | {
         "mechanisms__plan": study.plan.table()
     }
     status = pd.Series(tables["mechanisms__status"].iloc[0].to_dict() | {"simulated": False})
-    rows, settings = tables["mechanisms__comparison"], desk.inquiry.model_dump()
-    said = str(_progress(results_of(**tables), status, rows, settings, True))
-    assert advice in said and "faultline annotate" not in said
+    rows = tables["mechanisms__comparison"]
+    text = str(
+        _progress_block(results_of(**tables), status, rows, queue.settings.prices, has_model=True)
+    )
+    assert advice in text and "faultline annotate" not in text
 
 
 def test_any_words_come_back_from_how_a_mechanism_is_written():
@@ -291,11 +293,13 @@ def test_any_words_come_back_from_how_a_mechanism_is_written():
         return "".join(rng.choice(list('ab &(),|"'), rng.integers(1, 7))).strip() or "a"
 
     for _ in range(1000):
-        own = {concept(word(), [word() for _ in range(rng.integers(3))]) for _ in range(2)}
-        assert parse_mechanism(written(mechanism := tuple(sorted(own)))) == mechanism
+        concepts = {
+            make_concept(word(), [word() for _ in range(rng.integers(3))]) for _ in range(2)
+        }
+        assert parse_mechanism(format_mechanism(mechanism := tuple(sorted(concepts)))) == mechanism
     assert parse_mechanism('5" nail & Fin (long,grey)') == (
-        concept('5" nail'),
-        concept("fin", ["grey", "long"]),
+        make_concept('5" nail'),
+        make_concept("fin", ["grey", "long"]),
     )
 
 
@@ -323,26 +327,28 @@ def test_the_first_file_does_not_undo_its_correction(tmp_path, monkeypatch, caps
 
 
 def test_an_unknown_class_is_refused_and_answers_beyond_those_wanted_are_not_paid(tmp_path):
-    desk = desk_at(tmp_path, 5, order=["expect"])
+    queue = queue_at(tmp_path, 5, order=["expect"])
     with pytest.raises(FaultlineError, match="'dog' is none of the classes"):
         records_of([expecting("ear", {"data": EXPECT["data"] | {"item_id": '["dog"]'}})])
-    receipt = desk.take_in(records_of([expecting("ear", by=by) for by in (1, 2, 3)]))
+    receipt = queue.import_answers(records_of([expecting("ear", by=by) for by in (1, 2, 3)]))
     assert (receipt.new, receipt.unpaid) == (3, 2)
-    assert [price for _, price in paid(desk)] == [0.1, 0, 0]
+    assert [price for _, price in paid(queue)] == [0.1, 0, 0]
 
 
 def test_an_empty_submission_or_a_relation_does_not_stop_an_import():
     box = {"x": 0, "y": 0, "width": 9, "height": 9}
     boxed = answered({"data": {"item_id": "a"}}, {"box": box, "element": {"text": ["ear"]}})
     boxed["annotations"][0]["result"].append({"type": "relation", "from_id": "r", "to_id": "r"})
-    empty = [answered(EXPECT, own) for own in ({}, {"confidence": {"choices": ["guessing"]}})]
+    empty = [
+        answered(EXPECT, results) for results in ({}, {"confidence": {"choices": ["guessing"]}})
+    ]
     (record,) = records_of([*empty, boxed])
     assert record.place.endswith("task 3, annotation 1") and len(record.answer.value) == 1
 
 
 def test_label_studios_configs_require_a_choice_and_label_each_text_box(tmp_path):
     tasks = [Task("relate", ("a", "b")), Task("expect", ("cat",)), Task("annotate", ("i/a.jpg#1",))]
-    write_tasks(tmp_path, dict.fromkeys(tasks, 1), study_of(desk_at(tmp_path, 1)), GALLERY)
+    write_tasks(tmp_path, dict.fromkeys(tasks, 1), queue_at(tmp_path, 1).current_study(), ARRAYS)
     relate, *others = (list(ElementTree.parse(tmp_path / f"{t[0]}.xml").iter()) for t in tasks)
     assert [tag.get("required") for tag in relate if tag.get("name") == "answer"] == ["true"]
     before = [a.tag for tags in others for a, b in pairwise(tags) if b.tag == "TextArea"]
@@ -362,11 +368,11 @@ def test_a_large_export_is_cut_into_files_that_label_studio_takes(tmp_path, monk
 def test_a_revoked_link_stops_at_once_and_frees_its_task(tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     Path("c.yaml").write_text("audits: {a: {mechanisms: {answers: .}}}")
-    desk = desk_at(tmp_path, "0.1")
-    client, own = client_of(desk, "ann")
-    assert client.post(f"{own}task").json["task"] and not desk.next_task("bob")[0]
+    queue = queue_at(tmp_path, "0.1")
+    client, link = client_of(queue, "ann")
+    assert client.post(f"{link}task").json["task"] and not queue.next_task("bob")[0]
     assert main(["annotate", "c.yaml", "--revoke", "anne"]) == 1
     assert "Did you mean 'ann'" in capsys.readouterr().err
     assert main(["annotate", "c.yaml", "--revoke", "ann"]) == 0
-    assert client.get(own).status_code == 404 and desk.next_task("bob")[0]
-    assert client_of(desk, "ann")[1] != own
+    assert client.get(link).status_code == 404 and queue.next_task("bob")[0]
+    assert client_of(queue, "ann")[1] != link

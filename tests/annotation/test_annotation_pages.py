@@ -5,7 +5,7 @@ from urllib.parse import urlsplit
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-from annotating import app_of, batch_at, desk_at, labels_in, ready, texts
+from annotating import app_of, batch_at, labels_in, queue_at, ready, texts
 from browsing import CHROMIUM, needs_chromium
 from faultline.annotation.database import WorkerLinks
 from faultline.annotation.tasks import LABEL_STUDIO
@@ -29,9 +29,9 @@ class Server:
             route.fulfill(status=reply.status_code, headers=dict(reply.headers), body=reply.data)
 
     def open(self, work, broken=()):
-        app, own = app_of(work)
+        app, link = app_of(work)
         self.client, self.broken = app.test_client(), list(broken)
-        self.page.goto(f"http://127.0.0.1{own}")
+        self.page.goto(f"http://127.0.0.1{link}")
         return self.page
 
 
@@ -83,8 +83,8 @@ def test_many_classes_are_searched(server, tmp_path):
 
 
 def test_boxes_outlast_a_reload_and_sending_waits_for_the_pictures(server, tmp_path):
-    desk = desk_at(tmp_path, 1)
-    page = server.open(desk)
+    queue = queue_at(tmp_path, 1)
+    page = server.open(queue)
     ready(page)
     page.keyboard.press("Alt+KeyN")
     page.keyboard.insert_text("ear")
@@ -97,19 +97,20 @@ def test_boxes_outlast_a_reload_and_sending_waits_for_the_pictures(server, tmp_p
     server.broken = []
     page.clock.run_for(1000)
     ready(page)
-    assert not read_answers(desk.path)
+    assert not read_answers(queue.path)
     assert page.evaluate("[...document.images].filter((image) => image.naturalWidth).length") == 2
     saving = "document.querySelector('#send').click(), document.querySelector('#status').innerText"
     assert page.evaluate(saving) == "Saving…"
     expect(page.locator("#count")).to_contain_text("1 answered")
-    ((mention,),) = (answer.value for answer in read_answers(desk.path))
+    ((mention,),) = (answer.value for answer in read_answers(queue.path))
     assert mention.element == "ear" and mention.box and not page.locator("#concepts li").count()
 
 
 def test_the_page_says_why_it_has_no_task(server, tmp_path):
-    desk = desk_at(tmp_path, "0.2")
-    desk.export()
-    page, links = server.open(desk, broken=["/task"]), WorkerLinks([lambda: transaction(desk.path)])
+    queue = queue_at(tmp_path, "0.2")
+    queue.export()
+    page = server.open(queue, broken=["/task"])
+    links = WorkerLinks([lambda: transaction(queue.path)])
     expect(page.locator("h1")).to_have_text("The server cannot be reached.")
     server.broken = []
     page.clock.run_for(5000)

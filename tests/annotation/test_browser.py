@@ -52,8 +52,8 @@ def answer(page, predicted):
 def test_every_operation_through_the_page_reaches_the_next_report(project):
     stage = {"images": 20, "budget": 5, "workers": {"most": 1, "gold": 0}}
     project["audits"] = {"a": {"model": "parity", "reference": "old", "mechanisms": stage}}
-    said = call("faultline", "run", write_config(project)).stdout
-    assert "Waiting for people's answers: 2 to expect, 20 to annotate" in said
+    output = call("faultline", "run", write_config(project)).stdout
+    assert "Waiting for people's answers: 2 to expect, 20 to annotate" in output
     predicted = pd.read_csv("results/a/mechanisms/saliency.csv")["predicted_class"]
 
     with sync_playwright() as playwright:

@@ -13,13 +13,13 @@ from faultline.demo.digits import DIGIT_TRUTH
 from faultline.demo.workers import SimulatedCrowd, simulate_study
 from faultline.mechanisms import aggregate_votes, typicality
 from faultline.stages.mechanisms.answers import Answer, Mention, Task
-from faultline.stages.mechanisms.association import scores
-from faultline.stages.mechanisms.cases import Case, Casebook
+from faultline.stages.mechanisms.association import association_scores
 from faultline.stages.mechanisms.concepts import parse_mechanism
-from faultline.stages.mechanisms.config import Fallibility, Inquiry
-from faultline.stages.mechanisms.consensus import gold_questions
-from faultline.stages.mechanisms.rows import study_tables
+from faultline.stages.mechanisms.config import ErrorRates, StudySettings
+from faultline.stages.mechanisms.images import ImageSet, StudyImage
 from faultline.stages.mechanisms.study import Study
+from faultline.stages.mechanisms.tables import study_tables
+from faultline.stages.mechanisms.votes import gold_questions
 from studies.config import MechanismsExperiment
 from studies.simulation.evaluation import CONDITIONS, evaluate
 
@@ -30,24 +30,26 @@ FISH = SHARED / "data/fish_annotations"
 def test_typicality_matches_the_golden_values():
     lines = list(map(json.loads, (FISH / "fish_biased801.jsonl").read_text().splitlines()))
     elements = json.loads((FISH / "fish_biased801_elements.json").read_text())
-    found = typicality([elements[x["image"]] for x in lines], [x["predicted_label"] for x in lines])
+    result = typicality(
+        [elements[x["image"]] for x in lines], [x["predicted_label"] for x in lines]
+    )
     expected = pd.read_csv(SHARED / "golden/concepts/expected.csv")
-    found = found.set_index(["class", "concept"]).loc[
+    result = result.set_index(["class", "concept"]).loc[
         zip(expected["predicted"], expected["concept"], strict=True)
     ]
-    assert list(found["typicality"]) == pytest.approx(list(expected["phi"]), abs=1e-4)
-    assert list(found["images"]) == list(expected["images"])
+    assert list(result["typicality"]) == pytest.approx(list(expected["phi"]), abs=1e-4)
+    assert list(result["images"]) == list(expected["images"])
 
 
 @needs_shared
 def test_the_fish_report_names_face_grass_and_water(tmp_path):
     config = ROOT / "config/examples/fish.yaml"
     call("faultline", "import", config, FISH / "fish_biased801.jsonl", cwd=tmp_path)
-    said = call("faultline", "run", config, cwd=tmp_path).stdout
-    found = pd.read_csv(tmp_path / "results/examples/fish/mechanisms/comparison.csv")
-    verdicts = found.set_index(["class", "mechanism"])["verdict"]
+    output = call("faultline", "run", config, cwd=tmp_path).stdout
+    result = pd.read_csv(tmp_path / "results/examples/fish/mechanisms/comparison.csv")
+    verdicts = result.set_index(["class", "mechanism"])["verdict"]
     for pair in (("tench", "face"), ("tench", "grass"), ("great_white_shark", "water")):
-        assert verdicts[pair] == "unexpected" and f"“{pair[1]}”" in said
+        assert verdicts[pair] == "unexpected" and f"“{pair[1]}”" in output
     assert verdicts["tench", "trout_body"] == "matched"
 
 
@@ -59,8 +61,8 @@ def test_votes_on_real_birds():
     truth = pd.read_csv(SHARED / "data/crowd_votes/bluebirds_truth.csv", index_col=0)["truth"]
 
     def right(**options):
-        found = aggregate_votes(votes, **options).set_index("item").loc[truth.index]
-        return found.assign(right=found["answer"] == truth)
+        result = aggregate_votes(votes, **options).set_index("item").loc[truth.index]
+        return result.assign(right=result["answer"] == truth)
 
     assert right(method="majority")["right"].mean() == pytest.approx(0.76, abs=0.01)
     assert right()["right"].mean() >= 0.88
@@ -94,8 +96,8 @@ def test_votes_learn_whom_to_trust_and_weigh_confidence():
         }
     )
     for method in accuracy:
-        found = aggregate_votes(few, method=method)
-        assert found["answer"][0] == "x" and found.iloc[1, 1:].isna().all()
+        result = aggregate_votes(few, method=method)
+        assert result["answer"][0] == "x" and result.iloc[1, 1:].isna().all()
     assert aggregate_votes(few, gold={1: "y"})["answer"][0] == "y"
 
 
@@ -103,36 +105,41 @@ def test_scores_against_their_definitions_and_the_intervals_coverage():
     rng = np.random.default_rng(0)
     inside = np.arange(80) < 30
     present = rng.random((80, 1000)) < np.where(inside, 0.5, 0.1)[:, None]
-    found, one = scores(present, inside), present[:, 0]
-    a, b = one.sum(), one[inside].sum()
-    assert found["typicality"][0] == pytest.approx(np.corrcoef(one, inside)[0, 1])
+    result = association_scores(present, inside)._asdict()
+    first = present[:, 0]
+    a, b = first.sum(), first[inside].sum()
+    assert result["typicality"][0] == pytest.approx(np.corrcoef(first, inside)[0, 1])
     assert [
-        found[k][0] for k in ("prevalence", "support", "confidence", "coverage", "lift")
+        result[k][0] for k in ("prevalence", "support", "confidence", "coverage", "lift")
     ] == pytest.approx([a / 80, b / 80, b / a, b / 30, 80 * b / (a * 30)])
-    assert found["p_value"][0] == pytest.approx(
-        fisher_exact(pd.crosstab(one, inside), "greater").pvalue
+    assert result["p_value"][0] == pytest.approx(
+        fisher_exact(pd.crosstab(first, inside), "greater").pvalue
     )
     true = 0.4 * np.sqrt(0.375 * 0.625 / (0.25 * 0.75))
     assert (
-        0.93 < np.mean((found["typicality_low"] < true) & (true < found["typicality_high"])) < 0.98
+        0.93
+        < np.mean((result["typicality_low"] < true) & (true < result["typicality_high"]))
+        < 0.98
     )
     assert typicality([["once"], None, [], []], list("aabb")).empty
 
 
 def annotated(images, extra=(), **settings):
     """Each image is (true class, predicted class, concepts joined by &)."""
-    cases = [Case(str(i), str(i), *own[:2], "xy"[i % 2]) for i, own in enumerate(images)]
+    study_images = [
+        StudyImage(str(i), str(i), *image[:2], "xy"[i % 2]) for i, image in enumerate(images)
+    ]
     answers = [
         Answer(
             Task("annotate", (str(i),)),
             "w",
-            tuple(Mention(**c._asdict()) for c in parse_mechanism(own[2])),
+            tuple(Mention(**c._asdict()) for c in parse_mechanism(image[2])),
         )
-        for i, own in enumerate(images)
-        if own[2]
+        for i, image in enumerate(images)
+        if image[2]
     ] + list(extra)
     return study_tables(
-        Study(Casebook(cases, ["cat", "fish"]), answers, Inquiry(**settings)), answers
+        Study(ImageSet(study_images, ["cat", "fish"]), answers, StudySettings(**settings)), answers
     )
 
 
@@ -150,10 +157,16 @@ def test_the_six_verdicts_through_the_hierarchy():
         },
     )
     assert tables["comparison"].set_index("mechanism")["verdict"].to_dict() == {
-        "head": "matched", "whisker": "finer", "cat ear": "finer", "fur": "coarser",
-        "tabby fur": "missing", "tail": "missing", "sofa": "unexpected", "fin": "matched",
+        "head": "matched",
+        "whisker": "finer",
+        "cat ear": "finer",
+        "fur": "coarser",
+        "tabby fur": "missing",
+        "tail": "missing",
+        "sofa": "unexpected",
+        "fin": "matched",
         "scale": "unexpected",
-    }  # fmt: skip
+    }
     assert tables["status"]["annotated"][0] == 120  # the rest is unknown, not empty
     errors = tables["implicit_errors"]
     assert len(errors) == 86 and list(errors["image"][:6]) == list(map(str, range(114, 120)))
@@ -173,8 +186,11 @@ def test_what_every_class_shows_is_not_missing_and_a_colour_waits_for_a_judge():
         "anything (red)": "undecided",
     }
     votes = [
-        Answer(Task("judge", pair), "w", said)
-        for pair, said in ((("cat", "anything (red)"), "no"), (("fish", "anything (blue)"), "yes"))
+        Answer(Task("judge", pair), "w", choices)
+        for pair, choices in (
+            (("cat", "anything (red)"), "no"),
+            (("fish", "anything (blue)"), "yes"),
+        )
     ]
     verdicts = annotated(images, votes, expected=expected, workers={"most": 1})[
         "comparison"
@@ -183,14 +199,14 @@ def test_what_every_class_shows_is_not_missing_and_a_colour_waits_for_a_judge():
 
 
 @pytest.mark.parametrize(
-    ("said", "verdict"), [("yyy", "matched"), ("yy", "unexpected"), ("yynyn", "unexpected")]
+    ("choices", "verdict"), [("yyy", "matched"), ("yy", "unexpected"), ("yynyn", "unexpected")]
 )
-def test_only_a_clear_judgement_clears_a_shortcut(said, verdict):
+def test_only_a_clear_judgement_clears_a_shortcut(choices, verdict):
     task, words = Task("judge", ("cat", "sofa")), {"y": "yes", "n": "no"}
-    votes = [Answer(task, f"w{i}", words[one]) for i, one in enumerate(said)]
+    votes = [Answer(task, f"w{i}", words[letter]) for i, letter in enumerate(choices)]
     images = [("cat", "cat", "sofa"), ("fish", "fish", "fin")] * 30
-    found = annotated(images, votes, expected={"cat": "fur"}, workers={"certainty": 0.9})
-    assert found["comparison"].set_index("mechanism")["verdict"]["sofa"] == verdict
+    result = annotated(images, votes, expected={"cat": "fur"}, workers={"certainty": 0.9})
+    assert result["comparison"].set_index("mechanism")["verdict"]["sofa"] == verdict
 
 
 def test_a_rule_is_found_where_no_single_concept_would_do():
@@ -221,9 +237,9 @@ def test_a_rule_is_found_where_no_single_concept_would_do():
 def test_a_goals_contrast(goal, expected):
     images = [("cat", "cat", "fur & collar"), ("cat", "cat", "fur")] * 15
     images += [("cat", "fish", "fur & water")] * 20 + [("fish", "fish", "fin")] * 20
-    found = annotated(images, **goal)["contrasts"].query("learned")
-    found = found[(found["concept"] != "collar") | (goal["goal"] == "subgroups")]
-    assert set(map(tuple, found[["among", "group", "concept"]].to_numpy())) == expected
+    result = annotated(images, **goal)["contrasts"].query("learned")
+    result = result[(result["concept"] != "collar") | (goal["goal"] == "subgroups")]
+    assert set(map(tuple, result[["among", "group", "concept"]].to_numpy())) == expected
 
 
 def test_concepts_that_fall_at_random_are_rarely_accused():
@@ -233,30 +249,30 @@ def test_concepts_that_fall_at_random_are_rarely_accused():
         images = [
             (c, c, " & ".join([c, *names[rng.random(20) < 0.25]])) for c in ["cat", "fish"] * 30
         ]
-        cases = [Case(str(i), str(i), *own[:2]) for i, own in enumerate(images)]
+        study_images = [StudyImage(str(i), str(i), *image[:2]) for i, image in enumerate(images)]
         answers = [
             Answer(
                 Task("annotate", (str(i),)),
                 "w",
-                tuple(Mention(element=c.element) for c in parse_mechanism(own[2])),
+                tuple(Mention(element=c.element) for c in parse_mechanism(image[2])),
             )
-            for i, own in enumerate(images)
+            for i, image in enumerate(images)
         ]
         study = Study(
-            Casebook(cases, ["cat", "fish"]),
+            ImageSet(study_images, ["cat", "fish"]),
             answers,
-            Inquiry(expected={"cat": "cat", "fish": "fish"}),
+            StudySettings(expected={"cat": "cat", "fish": "fish"}),
         )
-        accused.append(any(row["verdict"] == "unexpected" for row in study.comparison))
+        accused.append(any(row.verdict == "unexpected" for row in study.comparison))
     assert np.mean(accused) <= 0.05
 
 
 def marked_world(count=80):
     """Odd images are hot on a corner mark, and even ones on their digit. Two maps are flat."""
-    cases, views = [], {}
+    study_images, views = [], {}
     for i in range(count):
         name = ("even", "odd")[i % 2]
-        cases.append(Case(str(i), str(i), name, name, "", i, i, flat=i in (4, 5)))
+        study_images.append(StudyImage(str(i), str(i), name, name, "", i, i, flat=i in (4, 5)))
         mask = np.ones((8, 8), int)
         mask[:2, :2] = 1 + i % 2
         views[str(i)] = (
@@ -264,14 +280,17 @@ def marked_world(count=80):
             mask,
             ["background", ("two", "one")[i % 2], "corner mark"],
         )
-    return Casebook(cases, ["even", "odd"]), views
+    return ImageSet(study_images, ["even", "odd"]), views
 
 
 @pytest.mark.parametrize("budget", ["0.05", "0.71", "2.03", "100"])
 def test_spending_keeps_to_the_budget_and_stops_when_all_is_decided(budget):
-    (book, views), inquiry = marked_world(400), Inquiry(budget=budget)
-    answers = simulate_study(book, inquiry, SimulatedCrowd(DIGIT_TRUTH, views, Fallibility(), 0))
-    tables = study_tables(Study(book, answers, inquiry), answers)
+    image_set, views = marked_world(400)
+    settings = StudySettings(budget=budget)
+    answers = simulate_study(
+        image_set, settings, SimulatedCrowd(DIGIT_TRUTH, views, ErrorRates(), 0)
+    )
+    tables = study_tables(Study(image_set, answers, settings), answers)
     assert sum(answer.price for answer in answers) <= Decimal(budget)
     assert sum(answer.task.operation == "annotate" for answer in answers) < 398
     assert len(tables["ledger"]) == len(answers) == len({(a.task, a.worker) for a in answers})
@@ -283,16 +302,16 @@ def test_spending_keeps_to_the_budget_and_stops_when_all_is_decided(budget):
 
 
 def test_a_poor_record_on_gold_questions_asks_for_more_votes():
-    task, gold = Task("relate", ("a", "b")), gold_questions(Inquiry())
+    task, gold = Task("relate", ("a", "b")), gold_questions(StudySettings())
 
-    def settled(wrong, said):
+    def settled(wrong, choices):
         marks = [
             Answer(t, f"g{w}", "same" if w < wrong else a)
             for t, a in gold.items()
             for w in range(4)
         ]
-        votes = [Answer(task, f"w{i}", value) for i, value in enumerate(said)]
-        return Study(Casebook([], []), marks + votes, Inquiry()).votes[task].settled
+        votes = [Answer(task, f"w{i}", value) for i, value in enumerate(choices)]
+        return Study(ImageSet([], []), marks + votes, StudySettings()).votes[task].settled
 
     assert settled(0, ["same"]) and not settled(1, ["same"]) and settled(1, ["same"] * 3)
     assert not settled(0, ["same", "unrelated"]) and not settled(0, ["cannot tell"])

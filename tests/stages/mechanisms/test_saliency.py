@@ -13,11 +13,10 @@ from faultline.config.models import Wiring
 from faultline.data.samples import Samples
 from faultline.models.decision import Decision
 from faultline.models.describe import describe
-from faultline.stages.mechanisms.cases import case_key, choose
-from faultline.stages.mechanisms.config import Viewing
-from faultline.stages.mechanisms.outside import outside, region
-from faultline.stages.mechanisms.proposals import hot_spots, propose
-from faultline.stages.mechanisms.saliency import Explainer
+from faultline.stages.mechanisms.config import SaliencySettings
+from faultline.stages.mechanisms.images import image_key, select_images
+from faultline.stages.mechanisms.proposals import factorise_patches, salient_patches
+from faultline.stages.mechanisms.saliency import Explainer, marked_region, shares_outside
 
 RNG = np.random.default_rng(0)
 TWO, BLACK = Decision(["a", "b"]), np.zeros(1)
@@ -38,17 +37,22 @@ def test_the_map_finds_the_only_pixels_that_count_and_beats_a_random_one(tmp_pat
     weights = np.zeros((28, 28))
     weights[4:8, 18:22] = 1
     explainer = Explainer(linear(tmp_path / "m.onnx", weights, -6), TWO, method, BLACK)
-    found = [explainer.explain(IMAGE, 1, seed) for seed in range(4)]
+    result = [explainer.explain(IMAGE, 1, seed) for seed in range(4)]
     assert explainer.method == method.replace("auto", "occlusion")
-    assert all(weights.flat[one.heat.argmax()] and one.heat[14:].max() < 0.3 for one in found)
+    assert all(
+        weights.flat[saliency.heat.argmax()] and saliency.heat[14:].max() < 0.3
+        for saliency in result
+    )
     assert (
-        max(one.deletion for one in found) < 0.1 < np.mean([one.random_deletion for one in found])
+        max(saliency.deletion for saliency in result)
+        < 0.1
+        < np.mean([saliency.random_deletion for saliency in result])
     )
 
 
 def test_occlusion_has_its_closed_form_even_where_the_sigmoid_saturates(tmp_path):
     weights = RNG.random((28, 28)) * (np.arange(28) < 14)
-    found = Explainer(linear(tmp_path / "m.onnx", weights), TWO, "occlusion", BLACK).explain(
+    result = Explainer(linear(tmp_path / "m.onnx", weights), TWO, "occlusion", BLACK).explain(
         IMAGE, 1, 0
     )
     parts = weights * IMAGE[..., 0] / 255
@@ -56,7 +60,7 @@ def test_occlusion_has_its_closed_form_even_where_the_sigmoid_saturates(tmp_path
     def expected(y, x):
         return np.mean([parts[a : a + 4, b : b + 4].sum() for a in (y - 2, y) for b in (x - 2, x)])
 
-    assert found.heat[6, 4] / found.heat[20, 12] == pytest.approx(
+    assert result.heat[6, 4] / result.heat[20, 12] == pytest.approx(
         expected(6, 4) / expected(20, 12), rel=1e-3
     )
 
@@ -88,7 +92,7 @@ HEADS = {
 
 
 def pooling(path, head):
-    """Its feature maps are the red, green and blue of each 4 × 4 cell, and a dead one."""
+    """Its feature maps are the red, green and blue of each 4 × 4 cell, and a dead saliency."""
     kernel = np.eye(4, 3)[:, :, None, None] * np.full((4, 4), 1 / 16)
     stored = {
         "k": kernel.astype("f"),
@@ -128,16 +132,16 @@ def test_proposals_recover_planted_colours(tmp_path):
     corners = 4 * RNG.integers(7, size=(30, 2))
     for picture, heat, colour, (y, x) in zip(pictures, maps, colours, corners, strict=True):
         picture[y : y + 4, x : x + 4, colour], heat[y : y + 4, x : x + 4] = RNG.integers(99, 255), 1
-    present, patches = propose(
-        hot_spots(pooling(tmp_path / "m.onnx", "gemm"), pictures, maps, 1), 30, 3
+    present, patches = factorise_patches(
+        salient_patches(pooling(tmp_path / "m.onnx", "gemm"), pictures, maps, 1), 30, 3
     )
-    assert sorted(tuple(colours[own]) for own in present.T) == [(c,) * 10 for c in range(3)]
+    assert sorted(tuple(colours[shown]) for shown in present.T) == [(c,) * 10 for c in range(3)]
     for _, image, y, x in patches:
         assert (28 * y, 28 * x) == pytest.approx(corners[image] + 2)
 
 
 def test_masks_and_boxes_follow_the_image_to_the_models_size(tmp_path):
-    form = linear(tmp_path / "m.onnx", np.ones(784)).input
+    image_input = linear(tmp_path / "m.onnx", np.ones(784)).input
     Image.new("L", (280, 140)).save(image := tmp_path / "i.png")
     Image.fromarray(np.tile(np.arange(140) < 35, (70, 1)).astype(np.uint8)).save(
         mask := tmp_path / "k.png"
@@ -148,28 +152,30 @@ def test_masks_and_boxes_follow_the_image_to_the_models_size(tmp_path):
     heat = np.zeros((28, 28))
     heat[:, 2], heat[:, 20] = 3, 1
     for index in (0, 1):
-        assert outside(heat, region(samples, index, form)) == pytest.approx((0.25, 0.75), abs=0.01)
-    assert region(samples, 2, form) is None
+        assert shares_outside(heat, marked_region(samples, index, image_input)) == pytest.approx(
+            (0.25, 0.75), abs=0.01
+        )
+    assert marked_region(samples, 2, image_input) is None
     for index, message in ((3, "row 5.*in pixels"), (4, "covers none"), (5, "row 7.*gone.png")):
         with pytest.raises(FaultlineError, match=message):
-            region(samples, index, form)
+            marked_region(samples, index, image_input)
 
 
 def test_the_key_by_which_stored_answers_find_their_map_never_changes(tmp_path):
     spec = linear(tmp_path / "m.onnx", np.ones(784))
-    assert case_key("i/a.png", "abc", spec, "cam", "cat") == "i/a.png#585dfab89d9d5058"
+    assert image_key("i/a.png", "abc", spec, "cam", "cat") == "i/a.png#585dfab89d9d5058"
 
 
 def test_a_goal_chooses_balanced_images_and_one_per_id():
-    truth, predicted = list("a" * 80 + "b" * 20 + "c" * 20), list("a" * 75 + "b" * 25 + "c" * 20)
+    y_true, y_pred = list("a" * 80 + "b" * 20 + "c" * 20), list("a" * 75 + "b" * 25 + "c" * 20)
 
     def chosen(ids=range(120), **goal):
-        found, _ = choose(
-            truth, predicted, list("xy" * 60), np.array(ids), Viewing(images=12, **goal), 0
+        result, _ = select_images(
+            y_true, y_pred, list("xy" * 60), np.array(ids), SaliencySettings(images=12, **goal), 0
         )
-        return found, pd.Series([truth[i] + predicted[i] for i in found]).value_counts().to_dict()
+        return result, pd.Series([y_true[i] + y_pred[i] for i in result]).value_counts().to_dict()
 
-    assert sorted(predicted[i] for i in chosen()[0]) == sorted("abc" * 4)
+    assert sorted(y_pred[i] for i in chosen()[0]) == sorted("abc" * 4)
     assert chosen(goal="errors")[1] == {"aa": 3, "ab": 3, "bb": 3, "cc": 3}
     assert chosen(goal="confusion", classes=["a", "b"])[1] == {"aa": 4, "ab": 4, "bb": 4}
     assert sorted(i % 5 for i in chosen(np.arange(120) % 5)[0]) == list(range(5))
@@ -181,8 +187,8 @@ def test_with_no_people_and_no_labels_the_stage_still_reports(project):
     project["datasets"] = {"old": {"table": "old.csv", "columns": {"box": list("xywh")}}}
     project["audits"] = {"a": {"model": "parity", "reference": "old", "mechanisms": None}}
     snakemake(project)
-    found = pd.read_csv("results/a/mechanisms/outside.csv")
-    assert len(found) == 40 and found["area_outside"].eq(0.5).all()
+    result = pd.read_csv("results/a/mechanisms/outside.csv")
+    assert len(result) == 40 and result["area_outside"].eq(0.5).all()
     assert "To ask people, set a budget" in Path("results/a/report.html").read_text("utf-8")
     assert not Path("annotations").exists()
     project["audits"]["a"]["mechanisms"] = {"expected": {"Yes": ["stroke"]}}

@@ -15,8 +15,8 @@ from faultline.errors import FaultlineError
 from faultline.models.image_input import ImageInput, require_images
 from faultline.models.spec import load_spec
 from faultline.stages.mechanisms.answers import Answer
+from faultline.stages.mechanisms.config import Simulated, StudySettings
 from faultline.stages.mechanisms.images import load_image_set
-from faultline.stages.mechanisms.config import StudySettings, Simulated
 
 
 def make_demo_data(table: Path, images: Path) -> None:

@@ -8,12 +8,11 @@ import numpy as np
 from faultline.arrays import Array
 from faultline.demo.truth import Truth
 from faultline.stages.mechanisms.answers import CANNOT_TELL, Answer, Mention, Task, Value
-from faultline.stages.mechanisms.images import ImageSet, salient_areas
-from faultline.stages.mechanisms.concepts import Concept, parse_mechanism
+from faultline.stages.mechanisms.concepts import Concept, Hierarchy, parse_mechanism, relations_of
 from faultline.stages.mechanisms.config import CHOICES, ErrorRates, StudySettings
-from faultline.stages.mechanisms.votes import gold_questions
-from faultline.stages.mechanisms.concepts import Hierarchy, relations_of
+from faultline.stages.mechanisms.images import ImageSet, salient_areas
 from faultline.stages.mechanisms.study import Study
+from faultline.stages.mechanisms.votes import gold_questions
 from faultline.stats.sampling import derive_seed
 
 # What a worker sees of an image: its saliency map, its mask, and the concept of each mask value.
@@ -100,9 +99,13 @@ class SimulatedCrowd:
         if first_name == second_name:
             return "same"
         if second_name in hierarchy.ancestors(first):
-            return "kind_of" if second_name in hierarchy.ancestors(first, parts=False) else "part_of"
+            return (
+                "kind_of" if second_name in hierarchy.ancestors(first, parts=False) else "part_of"
+            )
         if first_name in hierarchy.ancestors(second):
-            return "has_kind" if first_name in hierarchy.ancestors(second, parts=False) else "has_part"
+            return (
+                "has_kind" if first_name in hierarchy.ancestors(second, parts=False) else "has_part"
+            )
         return "unrelated"
 
     def _is_in_box(self, image_key: str, concept: str, box: str) -> bool:

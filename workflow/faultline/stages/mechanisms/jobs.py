@@ -232,7 +232,9 @@ def propose_concepts(
     names = [f"proposal {index + 1}" for index in range(presence.shape[1])]
     y_pred = np.array([image.predicted_class for image in images.values()], dtype=object)
     scores = typicality_table(presence[list(images)], names, y_pred, studied.classes)
-    table.write(scores.query("images > 0").sort_values("typicality", ascending=False, kind="stable"))
+    table.write(
+        scores.query("images > 0").sort_values("typicality", ascending=False, kind="stable")
+    )
     rows = []
     for patch in examples:
         if image := images.get(patch.image_index):

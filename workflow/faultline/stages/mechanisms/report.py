@@ -110,7 +110,7 @@ def _contrasts_block(results: Results, status: pd.Series) -> Block:
 
 
 def _comparison_block(results: Results, rows: pd.DataFrame, status: pd.Series) -> Block:
-    def query_link(row: pd.Series) -> dict[str, object]:
+    def query_link(row: pd.Series) -> dict[str, str]:
         return {"view": "query", "query": as_query(row["mechanism"]), "predicted": row["class"]}
 
     columns: Columns = {

@@ -1,36 +1,74 @@
+// The view that ranks concepts and rules by how they go with each predicted class.
 import { CLASS, CONCEPTS, DATA, className, groupBy, select } from "../../../report/explorer/data.js";
 import { controls, count, note } from "../../../report/explorer/dom.js";
 import { table } from "../../../report/explorer/tables.js";
-import { SCORES, annotatedAmong, bySimulation, noConcepts, noneLeft, partsOf, quoted, readable, scored } from "./scores.js";
+import { SCORES, annotatedAmong, associationScores, bySimulation, noConcepts } from "./scores.js";
+import { noImagePassesNote, quoted, readable, scoreCells, splitMechanism } from "./scores.js";
 import { addView, choice, link } from "../../../report/explorer/state.js";
 
-const LEAST_IMAGES = 3;
+const MIN_IMAGES_OF_CONCEPT = 3;
+
+// A row for each mechanism and predicted class, or only for the class `predicted`.
+function scoreMechanisms(images, predicted) {
+  const byPrediction = (indices) => groupBy(indices, (i) => DATA.predicted[i]);
+  const imagesByClass = byPrediction(images);
+  const selected = new Set(images);
+  const singleConcepts = [...CONCEPTS.keys()].map((name) => [name]);
+  const rows = [];
+  for (const concepts of [...singleConcepts, ...DATA.mechanisms.rules.map(splitMechanism)]) {
+    const showsAll = (i) => concepts.every((name) => CONCEPTS.get(name)?.has(i));
+    const candidates = [...(CONCEPTS.get(concepts[0]) ?? [])];
+    const showing = candidates.filter((i) => selected.has(i) && showsAll(i));
+    if (showing.length < MIN_IMAGES_OF_CONCEPT) continue;
+    for (const [code, both] of byPrediction(showing)) {
+      if (predicted && code !== CLASS.get(predicted)) continue;
+      const nInClass = imagesByClass.get(code).length;
+      const scores = associationScores(images.length, showing.length, both.length, nInClass);
+      rows.push({ concepts, predicted: className(code), ...scores });
+    }
+  }
+  return rows;
+}
 
 function conceptsView({ dataset, subgroup, outcome, predicted, rank }) {
-  rank = Object.hasOwn(SCORES, rank) ? rank : "typicality";
+  const rankBy = Object.hasOwn(SCORES, rank) ? rank : "typicality";
   const images = annotatedAmong(select({ dataset, subgroup, outcome }));
-  if (!images.length) return noneLeft();
-  const sizes = groupBy(images, (i) => DATA.predicted[i]), wanted = CLASS.get(predicted), chosen = new Set(images);
-  const verdicts = new Map(DATA.mechanisms.verdicts.map((row) => [`${row.class}\n${row.mechanism}`, row.verdict]));
-  const mechanisms = [...[...CONCEPTS.keys()].map((name) => [name]), ...DATA.mechanisms.rules.map(partsOf)];
-  const rows = mechanisms.flatMap((parts) => {
-    const showing = [...(CONCEPTS.get(parts[0]) ?? [])].filter((i) => chosen.has(i) && parts.every((part) => CONCEPTS.get(part)?.has(i)));
-    return showing.length < LEAST_IMAGES ? [] : [...groupBy(showing, (i) => DATA.predicted[i])]
-      .filter(([code]) => !predicted || code === wanted)
-      .map(([code, own]) => ({ parts, name: className(code), ...scored(images.length, showing.length, own.length, sizes.get(code).length) }));
-  }).sort((a, b) => (b[rank] || 0) - (a[rank] || 0)).map((row) => () => {
-    const mechanism = row.parts.join(" & "), query = row.parts.map(quoted).join(" AND ");
+  if (!images.length) return noImagePassesNote();
+  const verdicts = new Map(
+    DATA.mechanisms.verdicts.map((row) => [`${row.class}\n${row.mechanism}`, row.verdict]),
+  );
+
+  function cellsOf(row) {
+    const mechanism = row.concepts.join(" & ");
+    const query = row.concepts.map(quoted).join(" AND ");
     return [
-      readable(mechanism), row.name, verdicts.get(`${row.name}\n${mechanism}`) ?? "",
-      link(count(row.images), "query", { query, outcome }), link(count(row.both), "query", { query, outcome, predicted: row.name }),
-      ...Object.entries(SCORES).map(([key, style]) => style(row[key])),
+      readable(mechanism),
+      row.predicted,
+      verdicts.get(`${row.predicted}\n${mechanism}`) ?? "",
+      link(count(row.images), "query", { query, outcome }),
+      link(count(row.both), "query", { query, outcome, predicted: row.predicted }),
+      ...scoreCells(row),
     ];
-  });
+  }
+
+  const rows = scoreMechanisms(images, predicted);
+  rows.sort((a, b) => (b[rankBy] || 0) - (a[rankBy] || 0));
+  const headings = ["Concept or rule", "Predicted", "Verdict", "Images", "In the class"];
   return [
-    controls(choice("Rank by", "rank", Object.keys(SCORES), rank)),
-    note(`Concepts and rules in at least ${LEAST_IMAGES} of ${count(images.length)} annotated images. Only the verdicts are tested, on all annotated images.`),
-    table(["Concept or rule", "Predicted", "Verdict", "Images", "In the class", ...Object.keys(SCORES)], rows, 25), bySimulation(),
+    controls(choice("Rank by", "rank", Object.keys(SCORES), rankBy)),
+    note(
+      `Concepts and rules in at least ${MIN_IMAGES_OF_CONCEPT} of ${count(images.length)} ` +
+        "annotated images. Only the verdicts are tested, on all annotated images.",
+    ),
+    table([...headings, ...Object.keys(SCORES)], rows.map((row) => () => cellsOf(row)), 25),
+    bySimulation(),
   ];
 }
 
-addView("concepts", { title: "Concepts", place: "why", draw: conceptsView, filters: ["dataset", "subgroup", "predicted", "outcome"], off: noConcepts });
+addView("concepts", {
+  title: "Concepts",
+  place: "why",
+  draw: conceptsView,
+  filters: ["dataset", "subgroup", "predicted", "outcome"],
+  off: noConcepts,
+});

@@ -1,3 +1,4 @@
+// The view in which users write down what they know and expect of a class.
 import { DATA, select } from "../../../report/explorer/data.js";
 import { h, note } from "../../../report/explorer/dom.js";
 import { gallery } from "../../../report/explorer/gallery.js";
@@ -6,29 +7,64 @@ import { editText, notebook } from "../../../report/explorer/notebook.js";
 import { bySimulation } from "./scores.js";
 import { addView } from "../../../report/explorer/state.js";
 
-function knowledgeView({ dataset, subgroup, truth: name }) {
-  const entryIn = (book) => book.classes.find((one) => one.name === name)
-    ?? book.classes[book.classes.push({ name, description: "", expected: [], questions: "" }) - 1];
-  const field = (key, label) => {
-    const read = (book) => [entryIn(book)[key]].flat().join("\n"), value = read(structuredClone(notebook()));
-    const write = (book, text) => (entryIn(book)[key] = key === "expected" ? text.split("\n").map((line) => line.trim()).filter(Boolean) : text);
-    return h("label", { className: "field" }, label, h("textarea", { id: key, rows: 3, value, "data-seen": value, oninput: ({ target }) => editText(target, read, write) }));
+// The class's entry in the notes, which is added if there is none.
+function classEntry(notes, name) {
+  let entry = notes.classes.find((candidate) => candidate.name === name);
+  if (!entry) {
+    entry = { name, description: "", expected: [], questions: "" };
+    notes.classes.push(entry);
+  }
+  return entry;
+}
+
+// `expected` is kept as a list of lines, and the other keys as text.
+function knowledgeField(name, key, label) {
+  const read = (notes) => [classEntry(notes, name)[key]].flat().join("\n");
+  const write = (notes, text) => {
+    const lines = text.split("\n").map((line) => line.trim());
+    classEntry(notes, name)[key] = key === "expected" ? lines.filter(Boolean) : text;
   };
+  const value = read(structuredClone(notebook()));
+  const oninput = ({ target }) => editText(target, read, write);
+  const area = h("textarea", { id: key, rows: 3, value, "data-seen": value, oninput });
+  return h("label", { className: "field" }, label, area);
+}
+
+const mechanismList = (label, rows) =>
+  rows.length > 0 && h("p", {}, label, rows.map((row) => row.mechanism).join("; "), ".");
+
+function knowledgeView({ dataset, subgroup, truth: name }) {
   const examples = select({ dataset, subgroup, truth: name });
   const verdicts = DATA.mechanisms?.verdicts.filter((row) => row.class === name) ?? [];
-  const listed = (label, rows) => rows.length > 0 && h("p", {}, label, rows.map((row) => row.mechanism).join("; "), ".");
+  const expected = verdicts.filter((row) => row.expected === row.mechanism);
+  const doubtful = verdicts.filter(
+    (row) => !row.expected && !["matched", "unused"].includes(row.verdict),
+  );
   return [
-    examples.length ? gallery(examples, 8) : note(`No sample labelled “${name}” passes these filters.`),
-    listed("Expected in this run: ", verdicts.filter((row) => row.expected === row.mechanism)),
-    listed("To ask an expert, whether these are valid reasons: ", verdicts.filter((row) => !row.expected && !["matched", "unused"].includes(row.verdict))),
+    examples.length
+      ? gallery(examples, 8)
+      : note(`No sample labelled “${name}” passes these filters.`),
+    mechanismList("Expected in this run: ", expected),
+    mechanismList("To ask an expert, whether these are valid reasons: ", doubtful),
     verdicts.length > 0 && bySimulation(),
-    field("description", "Description"), field("expected", "Expected concepts, one a line, such as: fin (grey) & tail"),
-    field("questions", "Open questions for a domain expert"), notebookFiles(),
-    note("To use the expected concepts in the next run, export them and set mechanisms.knowledge to that file."),
+    knowledgeField(name, "description", "Description"),
+    knowledgeField(name, "expected", "Expected concepts, one a line, such as: fin (grey) & tail"),
+    knowledgeField(name, "questions", "Open questions for a domain expert"),
+    notebookFiles(),
+    note(
+      "To use the expected concepts in the next run, export them and set mechanisms.knowledge " +
+        "to that file.",
+    ),
   ];
 }
 
 addView("knowledge", {
-  title: "Knowledge", place: "why", draw: knowledgeView, filters: ["dataset", "subgroup", "truth"], needsScores: true, live: true, fromCounts: true,
+  title: "Knowledge",
+  place: "why",
+  draw: knowledgeView,
+  filters: ["dataset", "subgroup", "truth"],
+  needsScores: true,
+  live: true,
+  fromCounts: true,
   settle: ({ truth }) => ({ truth: DATA.classes.includes(truth) ? truth : DATA.classes[0] }),
 });
