@@ -311,7 +311,7 @@ def test_a_poor_record_on_gold_questions_asks_for_more_votes():
             for w in range(4)
         ]
         votes = [Answer(task, f"w{i}", value) for i, value in enumerate(choices)]
-        return Study(ImageSet([], []), marks + votes, StudySettings()).votes[task].settled
+        return Study(ImageSet([], []), marks + votes, StudySettings()).consensus[task].settled
 
     assert settled(0, ["same"]) and not settled(1, ["same"]) and settled(1, ["same"] * 3)
     assert not settled(0, ["same", "unrelated"]) and not settled(0, ["cannot tell"])
