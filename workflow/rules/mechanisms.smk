@@ -1,5 +1,3 @@
-from types import SimpleNamespace
-
 from faultline.stages.mechanisms.plan import MechanismsPlan, preview as saliency_preview
 from faultline.stages.mechanisms.stage import STUDY_TABLES
 
@@ -17,10 +15,6 @@ with deferred_imports():
 
 def mechanisms_plan(wildcards):
     return MechanismsPlan(PLAN, scope_of(wildcards))
-
-
-def inquiring(wildcards):  # TRANSITION: for shortcuts.smk
-    return SimpleNamespace(stage=mechanisms_plan(wildcards).settings)
 
 
 def mechanisms_study_settings(wildcards):

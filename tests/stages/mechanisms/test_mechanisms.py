@@ -21,7 +21,7 @@ from faultline.stages.mechanisms.study import Study
 from faultline.stages.mechanisms.tables import study_tables
 from faultline.stages.mechanisms.votes import gold_questions
 from studies.config import MechanismsExperiment
-from studies.simulation.evaluation import CONDITIONS, evaluate
+from studies.mechanisms.simulation import CONDITIONS, evaluate
 
 FISH = SHARED / "data/fish_annotations"
 
