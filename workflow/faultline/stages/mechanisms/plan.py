@@ -163,12 +163,13 @@ def _with_knowledge(plan: Plan, scope: Scope) -> Mechanisms:
         return settings
     classes = plan.decision(scope.name).classes if scope.audit.model else None
     expected = dict(settings.expected)
-    for name, mechanisms in _read_expected(Path(settings.knowledge), classes).items():
+    for name, mechanisms in read_expected(Path(settings.knowledge), classes).items():
         expected[name] = list(dict.fromkeys([*expected.get(name, []), *mechanisms]))
     return settings.model_copy(update={"expected": expected})
 
 
-def _read_expected(path: Path, classes: list[str] | None) -> dict[str, list[str]]:
+def read_expected(path: Path, classes: list[str] | None) -> dict[str, list[str]]:
+    """The expected mechanisms by class, from a file of notes that the report exported."""
     try:
         notes = _Notes.model_validate_json(path.read_text("utf-8-sig"))
     except (OSError, UnicodeDecodeError) as error:
