@@ -8,8 +8,8 @@ import numpy as np
 import pandas as pd
 
 from faultline.arrays import Array
+from faultline.auditing.traits import COMPARATIVES, describe_differences
 from faultline.data.kinds import ROWS, kind_of_dataset
-from faultline.data.traits import COMPARATIVES, describe_differences
 from faultline.stages.slices.search import MIN_MEMBERS, Group, meets_all
 from faultline.stats.components import nearest_neighbours
 

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from faultline.auditing.tables import TableFile, frame_of
-from faultline.data.traits import sample_traits
+from faultline.auditing.traits import sample_traits
 from faultline.models.predictions import PredictionFiles
 from faultline.models.spec import load_spec
 from faultline.stages.slices.confirmation import DIMENSIONS
