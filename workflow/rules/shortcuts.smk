@@ -1,4 +1,4 @@
-from faultline.stages.mechanisms.notes import read_expected
+from faultline.stages.mechanisms.plan import read_expected
 
 with deferred_imports():
     from faultline.stages.shortcuts.figures import plot_shortcuts
