@@ -23,16 +23,16 @@ from faultline.stages.labelling.measures import share
 from faultline.stages.monitor.config import Monitor
 from faultline.stages.monitor.signals import encoder
 from faultline.stages.monitor.states import Watch
-from faultline.stages.repair.config import Repair
 from faultline.stages.repair.corrections import Correction
-from faultline.stages.repair.material import Material
+from faultline.stages.repair.samples import RepairSamples
+from faultline.stages.repair.stage import Repair
 from faultline.stages.repair.targets import Target
 from faultline.stages.repair.verification import search
 from faultline.stages.shift.comparison import p_values
 from faultline.stages.shift.energy import energy
 from faultline.stages.shift.points import pairwise, standardiser
-from faultline.stages.shortcuts.config import Shortcuts
 from faultline.stages.shortcuts.experiment import run_experiments
+from faultline.stages.shortcuts.stage import Shortcuts
 from faultline.stages.slices.confirmation import DIMENSIONS as SLICE_DIMENSIONS
 from faultline.stages.slices.confirmation import find_slices
 from faultline.stages.wrong_labels.review import DIMENSIONS as REVIEW_DIMENSIONS
@@ -79,7 +79,7 @@ class SliceFinder:
     def find(self, predictions: Predictions) -> list[Array]:
         """The rows of each confirmed slice, the weakest first."""
         slices = find_slices([predictions], self._points, self._properties, 0)
-        return [confirmed.group.rows for confirmed in slices]
+        return [confirmed.group.indices for confirmed in slices]
 
 
 # Shortcuts
@@ -109,11 +109,11 @@ def find_shortcuts(model: Classifier, samples: list[Sample], ids: Array) -> list
             name=trial.feature.name,
             kind=trial.feature.kind,
             verdict=trial.outcome.verdict,
-            model_calls=2 * (len(trial.removed.rows) + len(trial.added.rows)),
+            model_calls=2 * (len(trial.removed.indices) + len(trial.added.indices)),
             edits=[
-                EditedSamples(arm.rows, arm.logits, arm.embeddings)
+                EditedSamples(arm.indices, arm.logits, arm.embeddings)
                 for arm in trial.arms.values()
-                if len(arm.rows)
+                if len(arm.indices)
             ],
         )
         for trial in experiments.trials
@@ -193,18 +193,18 @@ class WindowMonitor:
 # Repair
 
 
-def _repair_data(name: str, outputs: Outputs, weights: Array | None = None) -> Material:
+def _repair_data(name: str, outputs: Outputs, weights: Array | None = None) -> RepairSamples:
     rows = np.arange(len(outputs.embeddings))
     weights = np.ones(len(rows)) if weights is None else weights
-    data = Material.of(name, *outputs, rows, weights)
+    data = RepairSamples.of(name, *outputs, rows, weights)
     return replace(data, ids=outputs.predictions.ids)
 
 
 def _verified_repair(
-    parts: list[Material], unlabelled: dict[str, Material], subgroup: Array | None = None
+    parts: list[RepairSamples], unlabelled: dict[str, RepairSamples], subgroup: Array | None = None
 ) -> Correction | None:
     """The repair is for the last part, or for the mask `subgroup` of its rows."""
-    data = Material.joined(parts)
+    data = RepairSamples.joined(parts)
     name = data.names[-1]
     if subgroup is None:
         target = Target(name, data.datasets == name)

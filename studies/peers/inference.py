@@ -25,9 +25,9 @@ from faultline.models.spec import ModelSpec
 from faultline.parallel import batches, ordered_map
 from faultline.regions import composition, draw_triplets
 from faultline.stages.regions.adaptive import adaptive_shares, cell_shares
-from faultline.stages.regions.config import Grid
-from faultline.stages.regions.grids import lattice
+from faultline.stages.regions.composition import lattice
 from faultline.stages.regions.scoring import TripletScorer
+from faultline.stages.regions.stage import Grid
 from studies.common.datasets import load_images, main_file
 from studies.common.models import bare_session, image_input, resnet_backbone, resnet_wiring
 from studies.common.results import Row

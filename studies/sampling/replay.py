@@ -23,15 +23,13 @@ from faultline.models.training import fit_head
 from faultline.stages.config import Config
 from faultline.stages.regions import findings as region_findings
 from faultline.stages.regions.adaptive import adaptive_shares
-from faultline.stages.regions.composition import Composition
-from faultline.stages.regions.config import Regions
-from faultline.stages.regions.examples import MAP_STEPS, SHEET_WEIGHTS, choose_examples
-from faultline.stages.regions.grids import lattice
-from faultline.stages.regions.groups import Group
+from faultline.stages.regions.composition import Composition, lattice
+from faultline.stages.regions.maps import MAP_STEPS, SHEET_WEIGHTS, choose_examples
 from faultline.stages.regions.sampling import sample_triplets
-from faultline.stages.regions.stored import Drawn
+from faultline.stages.regions.stage import Regions
 from faultline.stages.regions.summary import preference
-from faultline.stages.regions.triplets import draw_triplets
+from faultline.stages.regions.triplet_sets import DrawnTriplets
+from faultline.stages.regions.triplets import Group, draw_triplets
 from faultline.stages.robustness import findings as robustness_findings
 from faultline.stages.robustness.config import Robustness
 from faultline.stages.robustness.outcomes import CLEAN, Outcome
@@ -188,7 +186,7 @@ class ReplayedAudit:
             model_calls += flip.model_calls
         return model_calls * search.samples
 
-    def _draw_triplets(self, seed: int) -> Drawn:
+    def _draw_triplets(self, seed: int) -> DrawnTriplets:
         rng = np.random.default_rng(seed)
         per_group = Regions().triplets
         groups = []
@@ -198,7 +196,7 @@ class ReplayedAudit:
             available = rows[draw_triplets(self._ids[rows], per_group + _SPARE_TRIPLETS)]
             triplets.append(rng.permutation(available)[:per_group])
         indices = np.vstack(triplets)
-        return Drawn(
+        return DrawnTriplets(
             self._classes,
             groups,
             np.repeat(range(len(groups)), per_group).tolist(),

@@ -7,9 +7,9 @@ from pathlib import Path
 from faultline import FaultlineError
 from faultline.config.schema import Config
 from faultline.data.pickles import read_pickle
+from faultline.digests import Memo, Snapshot
 from faultline.errors import suggestion
 from faultline.layout import Layout
-from faultline.snapshot import Memo, Snapshot
 from studies.common.design import Design, Keys
 from studies.config import ShiftExperiment
 
