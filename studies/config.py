@@ -5,7 +5,7 @@ from typing import Annotated, ClassVar, Literal, get_args
 from pydantic import Field
 
 from faultline.config.section import DefaultsIfBare, Distinct, Name, Section, Text
-from faultline.stages.mechanisms.config import Fallibility, Operation
+from faultline.stages.mechanisms.config import ErrorRates, Operation
 from faultline.stages.shift.config import Shift
 
 Strength = Literal["weak", "moderate", "strong"]
@@ -49,7 +49,7 @@ DOMAIN_SETS = {
 class MechanismsExperiment(Section):
     seeds: int = Field(default=5, ge=1, le=1000)
     """Models of each kind. Their seeds count up from the config's `seed`."""
-    fallible: Fallibility = Fallibility()
+    fallible: ErrorRates = ErrorRates()
     """The fallible workers. The perfect ones are as many, with rates of 0."""
     orders: dict[Name, Distinct[Operation]] = {
         "expect_first": ["expect", "relate", "verify", "judge", "annotate"]

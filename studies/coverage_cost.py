@@ -20,13 +20,11 @@ from faultline.models.decision import Decision
 from faultline.models.describe import describe
 from faultline.models.graph import Graph
 from faultline.robustness import Bounds, calculator
-from faultline.stages.robustness.calculators import CALCULATORS
 from faultline.stages.robustness.config import Criteria, Layers
-from faultline.stages.robustness.jobs.bounds import measure_bounds
-from faultline.stages.robustness.jobs.perturb import run_perturbation
-from faultline.stages.robustness.jobs.perturbing import Choice, Recipe
-from faultline.stages.robustness.layers import choose_layers
-from faultline.stages.robustness.subject import Subject
+from faultline.stages.robustness.coverage import CALCULATORS
+from faultline.stages.robustness.instrumented import InstrumentedModel, choose_layers
+from faultline.stages.robustness.jobs import measure_bounds, run_perturbation
+from faultline.stages.robustness.selection import PerturbationSpecs, SampleSelector
 from studies.common.datasets import photo_crops
 from studies.common.models import bare_session, resnet_wiring, save_resnet
 from studies.common.results import Measurements
@@ -40,7 +38,7 @@ def _slowdown(model: Path, unit: Unit) -> float:
     """The median ratio of our time to bare inference, where a neuron is such a unit."""
     spec = describe(model, resnet_wiring(224))
     bare = bare_session(model, 1)
-    subject = Subject(spec, choose_layers(Graph(model), spec.output, []), unit)
+    subject = InstrumentedModel(spec, choose_layers(Graph(model), spec.output, []), unit)
     images = photo_crops(spec.batch, 224, np.random.default_rng(0))
     sources = [""] * len(images)
     feed = spec.input.feed(images)
@@ -64,8 +62,8 @@ def _slowdown(model: Path, unit: Unit) -> float:
 
 def _perturb_and_get_peak_mb(folder: Path) -> float:
     run_perturbation(
-        choice=Choice(Decision([str(index) for index in range(1000)]), 10**6, 0),
-        recipe=Recipe(["shot_noise"], {}, {}),
+        choice=SampleSelector(Decision([str(index) for index in range(1000)]), 10**6, 0),
+        recipe=PerturbationSpecs(["shot_noise"], {}, {}),
         severities=[3],
         criteria=Criteria(),
         tensor=None,

@@ -237,4 +237,4 @@ def repair_subgroup(reference: Outputs, subgroup: Array) -> Correction | None:
 
 def predict_repaired(outputs: Outputs, repair: Correction | None) -> Array:
     data = _repair_data("", outputs)
-    return data.said(repair(data) if repair else data.logits)
+    return data.predict(repair(data) if repair else data.logits)

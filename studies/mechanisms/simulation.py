@@ -21,10 +21,10 @@ from faultline.models.decision import Decision
 from faultline.models.describe import describe
 from faultline.models.inference import Predict, make_predictor
 from faultline.parallel import ordered_map
-from faultline.stages.mechanisms.cases import Case, Casebook, choose
-from faultline.stages.mechanisms.concepts import written
-from faultline.stages.mechanisms.config import Fallibility, Inquiry, Workers
-from faultline.stages.mechanisms.interventions import Bench
+from faultline.stages.mechanisms.concepts import format_mechanism
+from faultline.stages.mechanisms.config import ErrorRates, StudySettings, Workers
+from faultline.stages.mechanisms.images import ImageSet, StudyImage, select_images
+from faultline.stages.mechanisms.interventions import InterventionExperiment
 from faultline.stages.mechanisms.saliency import Explainer
 from faultline.stages.mechanisms.study import Study
 from studies.common.models import save_network
@@ -68,7 +68,7 @@ CONDITIONS = [
 class _ExplainedModel:
     predict: Predict
     misled_accuracy: float  # where the feature goes with the wrong class
-    casebook: Casebook
+    casebook: ImageSet
     images: Array  # of the casebook's cases
     views: dict[str, WorkerView]  # what a worker sees of each
 
@@ -109,7 +109,7 @@ def _fit_and_explain(condition: Condition, seed: int, folder: Path) -> _Explaine
     true_names = [CLASSES[label] for label in y_true]
     predicted_names = [CLASSES[label] for label in y_pred]
     ids = np.arange(len(y_true))
-    chosen, classes = choose(true_names, predicted_names, [], ids, Inquiry(), seed)
+    chosen, classes = select_images(true_names, predicted_names, [], ids, StudySettings(), seed)
     explainer = Explainer(spec, decision, "auto", np.median(test_images[chosen], axis=(0, 1, 2)))
     cases = []
     views = {}
@@ -118,10 +118,12 @@ def _fit_and_explain(condition: Condition, seed: int, folder: Path) -> _Explaine
         _, mask, regions = planted[_N_TRAIN + row]
         key = str(row)
         cases.append(
-            Case(key, key, true_names[row], predicted_names[row], "", row, position, saliency.flat)
+            StudyImage(
+                key, key, true_names[row], predicted_names[row], "", row, position, saliency.flat
+            )
         )
         views[key] = saliency.heat, mask, regions
-    casebook = Casebook(cases, classes)
+    casebook = ImageSet(cases, classes)
     return _ExplainedModel(predict, misled_accuracy, casebook, test_images[chosen], views)
 
 
@@ -139,13 +141,15 @@ class _Outcome:
 
 
 def _audit(
-    condition: Condition, model: _ExplainedModel, crowd: SimulatedCrowd, inquiry: Inquiry
+    condition: Condition, model: _ExplainedModel, crowd: SimulatedCrowd, inquiry: StudySettings
 ) -> Row:
     outcome = _Outcome()
 
     def record(study: Study, n_operations: int) -> None:
         unexpected = [
-            written(row["concept"]) for row in study.comparison if row["verdict"] == "unexpected"
+            format_mechanism(row["concept"])
+            for row in study.comparison
+            if row["verdict"] == "unexpected"
         ]
         outcome.accused = bool(unexpected)
         outcome.unexpected = " | ".join(unexpected)
@@ -163,7 +167,7 @@ def _audit(
 
     answers = simulate_study(model.casebook, inquiry, crowd, record)
     final = Study(model.casebook, answers, inquiry)
-    Bench(final, model.images, CLASSES, model.predict).try_unexpected()
+    InterventionExperiment(final, model.images, CLASSES, model.predict).run_on_unexpected()
     record(final, len(answers))
     outcome.cost = float(sum(answer.price for answer in answers))
     return asdict(outcome)
@@ -174,8 +178,8 @@ def evaluate(
 ) -> Iterator[Row]:
     """Rows of the table `biases` for the default settings, and of `operations` for the others."""
     model = _fit_and_explain(condition, seed, folder)
-    perfect = Fallibility(workers=experiment.fallible.workers, error=0, vague=0, precise=0)
-    unlimited = Inquiry(budget=Decimal(10**6))
+    perfect = ErrorRates(workers=experiment.fallible.workers, error=0, vague=0, precise=0)
+    unlimited = StudySettings(budget=Decimal(10**6))
     for workers, error_rates in (("perfect", perfect), ("fallible", experiment.fallible)):
         crowd = SimulatedCrowd(DIGIT_TRUTH, model.views, error_rates, seed)
         row: Row = {

@@ -17,8 +17,8 @@ from faultline.models.spec import ModelSpec
 from faultline.parallel import batches
 from faultline.stages.regions.composition import virtual_images
 from faultline.stages.robustness.config import Robustness
-from faultline.stages.robustness.perturbation import perturbation_of
-from faultline.stages.robustness.subject import Subject
+from faultline.stages.robustness.instrumented import InstrumentedModel
+from faultline.stages.robustness.perturbation import as_perturbation
 from studies.common.datasets import Folders, read_metadata, read_xrays
 from studies.common.models import Sample, image_input, resnet_backbone, sentence_backbone
 
@@ -82,8 +82,8 @@ class Recording:
         return resnet_backbone(self._cache / "resnet.onnx", self._pixels)
 
     @cached_property
-    def _backbone(self) -> Subject:
-        return Subject(self.spec)
+    def _backbone(self) -> InstrumentedModel:
+        return InstrumentedModel(self.spec)
 
     @cached_property
     def samples(self) -> list[Sample]:
@@ -114,7 +114,7 @@ class Recording:
         return self._load_or_compute("clean", lambda: self.embed(self.samples))
 
     def _embed_perturbed(self, name: str, severity: int) -> Array:
-        perturb = perturbation_of(name, self.kind)
+        perturb = as_perturbation(name, self.kind)
         return self.embed([perturb(self.samples[row], severity, row) for row in range(N_AUDITED)])
 
     @cached_property

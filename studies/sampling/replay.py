@@ -28,14 +28,13 @@ from faultline.stages.regions.maps import MAP_STEPS, SHEET_WEIGHTS, choose_examp
 from faultline.stages.regions.sampling import sample_triplets
 from faultline.stages.regions.stage import Regions
 from faultline.stages.regions.summary import preference
-from faultline.stages.regions.triplet_sets import DrawnTriplets
+from faultline.stages.regions.triplet_sets import Compositions, DrawnTriplets
 from faultline.stages.regions.triplets import Group, draw_triplets
 from faultline.stages.robustness import findings as robustness_findings
+from faultline.stages.robustness.adaptive import SamplingDesign, ShiftForecast, sample_sets
 from faultline.stages.robustness.config import Robustness
-from faultline.stages.robustness.outcomes import CLEAN, Outcome
-from faultline.stages.robustness.perturbation import perturbation_of
-from faultline.stages.robustness.sampling import Answer, Design, sample_sets
-from faultline.stages.robustness.screen import Screen
+from faultline.stages.robustness.outcomes import CLEAN, BatchResult, Outcome
+from faultline.stages.robustness.perturbation import as_perturbation
 from faultline.stages.robustness.search import mildest_flip
 from faultline.stages.robustness.summary import (
     breaking_points,
@@ -103,17 +102,17 @@ class ReplayedAudit:
         recording = self._recording
         rows = self._perturbed_rows
         severities = Robustness().severities
-        design = Design(recording.perturbations, severities, MAX_DROP, MILD, self._seed)
+        design = SamplingDesign(recording.perturbations, severities, MAX_DROP, MILD, self._seed)
         y_true = self._y_true[rows]
         clean_logits = self._logits(self._reference[rows])
         y_clean = clean_logits.argmax(axis=1)
         model_calls = N_AUDITED + len(rows)
 
-        def predict(name: str, severity: int, indices: Array) -> Answer:
+        def predict(name: str, severity: int, indices: Array) -> BatchResult:
             nonlocal model_calls
             model_calls += len(indices)
             perturbed = recording.perturbed[name, severity][rows[indices]]
-            return Answer(self._logits(perturbed).argmax(axis=1), perturbed, {})
+            return BatchResult(self._logits(perturbed).argmax(axis=1), perturbed, {})
 
         shape = (len(rows), len(design.sets), self._reference.shape[1])
         embeddings = np.full(shape, np.nan, np.float32)
@@ -124,7 +123,7 @@ class ReplayedAudit:
                 y_true,
                 y_clean,
                 clean_logits,
-                Screen(self._reference, self._ids, rows, self._seed),
+                ShiftForecast(self._reference, self._ids, rows, self._seed),
                 embeddings,
                 len(rows),
             )
@@ -142,7 +141,7 @@ class ReplayedAudit:
         tables = {"robustness/summary": summary, "robustness/noticed": noticed}
         return _stage_run(model_calls, robustness_findings, tables)
 
-    def _test_for_shift(self, design: Design, embeddings: Array) -> list[dict[str, Any]]:
+    def _test_for_shift(self, design: SamplingDesign, embeddings: Array) -> list[dict[str, Any]]:
         """Run the workflow's job that tests each perturbed set, through its files."""
         with tempfile.TemporaryDirectory() as scratch:
             folder = Path(scratch)
@@ -178,7 +177,7 @@ class ReplayedAudit:
             flip = mildest_flip(
                 lambda batch: self._logits(recording.embed(batch)),
                 recording.samples[row],
-                perturbation_of(recording.perturbations, recording.kind),
+                as_perturbation(recording.perturbations, recording.kind),
                 guide=guide,
                 budget=search.budget,
                 seed=row,
@@ -218,14 +217,11 @@ class ReplayedAudit:
                 shares, calls = adaptive_shares(partial(self._mixture_logits, triplet), tolerance)
                 yield Composition(shares=shares, model_calls=calls)
 
-        # A row for each triplet: the classes' shares, and then its model calls.
         if mode == "adaptive":
-            rows = sample_triplets(score, drawn, seed)
+            compositions = sample_triplets(score, drawn, seed)
         else:
-            rows = np.array(
-                [[*result.shares, result.model_calls] for result in score(drawn.indices)]
-            )
-        scored = drawn.scored(rows[:, :-1], mode == "adaptive")
+            compositions = Compositions.stack(score(drawn.indices), len(self._classes))
+        scored = drawn.scored(compositions.shares, mode == "adaptive")
         map_calls = len(choose_examples(scored)) * (len(lattice(MAP_STEPS)) + len(SHEET_WEIGHTS))
         tables = {"regions/preferred": preference(scored).assign(triplets=len(scored.shares))}
-        return _stage_run(int(rows[:, -1].sum()) + map_calls, region_findings, tables)
+        return _stage_run(int(compositions.model_calls.sum()) + map_calls, region_findings, tables)
