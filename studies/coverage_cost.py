@@ -62,11 +62,11 @@ def _slowdown(model: Path, unit: Unit) -> float:
 
 def _perturb_and_get_peak_mb(folder: Path) -> float:
     run_perturbation(
-        choice=SampleSelector(Decision([str(index) for index in range(1000)]), 10**6, 0),
-        recipe=PerturbationSpecs(["shot_noise"], {}, {}),
+        selector=SampleSelector(Decision([str(index) for index in range(1000)]), 10**6, 0),
+        perturbations=PerturbationSpecs(["shot_noise"], {}, {}),
         severities=[3],
         criteria=Criteria(),
-        tensor=None,
+        embedding_tensor=None,
         span=(0, 10**6),
         spec=folder / "spec.json",
         samples=folder / "samples.json",

@@ -147,9 +147,9 @@ def _audit(
 
     def record(study: Study, n_operations: int) -> None:
         unexpected = [
-            format_mechanism(row["concept"])
+            format_mechanism(row.mechanism)
             for row in study.comparison
-            if row["verdict"] == "unexpected"
+            if row.verdict == "unexpected"
         ]
         outcome.accused = bool(unexpected)
         outcome.unexpected = " | ".join(unexpected)

@@ -154,7 +154,7 @@ class ReplayedAudit:
             run_on_perturbed(
                 Shift(),
                 Decision(self._classes),
-                design.names,
+                design.perturbations,
                 design.severities,
                 self._seed,
                 folder / "samples.json",
