@@ -137,6 +137,8 @@ def save_record(repair: str, record: RepairRecord) -> None:
     path = record_file(repair)
     earlier = [read_record(path)] if path.is_file() else []
     merged = RepairRecord.merged([*earlier, record])
+    if earlier == [merged]:
+        return  # another audit of this run may be reading it, and would see a changed file
     try:
         write_whole(b"*\n", _RECORDS_FOLDER / ".gitignore")
         write_whole(_RECORD_FORMAT.dump_json(merged), path)
