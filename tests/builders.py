@@ -19,7 +19,7 @@ from PIL import Image
 from sklearn.datasets import load_digits
 from sklearn.linear_model import LogisticRegression
 
-from faultline.auditing.results import Results
+from faultline.auditing.results import Provenance, Results
 from faultline.config.scope import Scope
 from faultline.stages.config import Config
 
@@ -145,11 +145,10 @@ def copy_workflow(folder):
     return {"root": folder, "env": {"PYTHONPATH": str(folder / "workflow")}}
 
 
-def results_from(tables, audit=None, **record):
+def results_from(tables, audit=None, **provenance):
     """Results of the audit `a`, whose reference is `old` unless it says otherwise."""
     config = Config.model_validate({"audits": {"a": {"reference": "old"} | (audit or {})}})
-    record = {"config": config.model_dump(mode="json"), "model": None} | record
-    return Results(Scope(config, "a"), record, tables)
+    return Results(Scope(config, "a"), Provenance(**provenance), tables)
 
 
 def results_of(audit=None, **tables):

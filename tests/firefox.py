@@ -19,7 +19,8 @@ needs_firefox = pytest.mark.skipif(not FIREFOX, reason="install Firefox")
 
 class Tab:
     def __init__(self, socket):
-        self._socket, self._ids = socket, count()
+        self._socket = socket
+        self._ids = count()
         self._call("session.new", capabilities={})
         self._context = self._call("browsingContext.create", type="tab")["context"]
 
@@ -35,24 +36,33 @@ class Tab:
 
     def run(self, script):
         """The script is an expression, whose value or promise must give a number or a text."""
-        found = self._call(
+        evaluation = self._call(
             "script.evaluate",
             expression=script,
             target={"context": self._context},
             awaitPromise=True,
         )
-        assert found["type"] == "success", found
-        return found["result"] if "sharedId" in found["result"] else found["result"].get("value")
+        assert evaluation["type"] == "success", evaluation
+        result = evaluation["result"]
+        is_element = "sharedId" in result
+        return result if is_element else result.get("value")
 
     def choose_file(self, path):
         field = self.run("document.querySelector('input[type=file]').id = 'file', file")
         self._call("input.setFiles", context=self._context, element=field, files=[str(path)])
 
     def pdf(self):
-        size = {"width": 21, "height": 29.7}
-        return base64.b64decode(
-            self._call("browsingContext.print", context=self._context, page=size)["data"]
-        )
+        a4 = {"width": 21, "height": 29.7}
+        printed = self._call("browsingContext.print", context=self._context, page=a4)
+        return base64.b64decode(printed["data"])
+
+
+def _wait_for_address(browser):
+    """Firefox prints the address that it listens on."""
+    for line in browser.stderr:
+        if match := re.search(r"ws://127\S+", line):
+            return match[0]
+    raise RuntimeError("Firefox ended before it listened")
 
 
 @contextmanager
@@ -61,9 +71,7 @@ def firefox():
         command = [FIREFOX, "--headless", "--profile", profile, "--remote-debugging-port", "0"]
         with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as browser:
             try:
-                address = next(
-                    m[0] for line in browser.stderr if (m := re.search(r"ws://127\S+", line))
-                )
+                address = _wait_for_address(browser)
                 with connect(f"{address}/session", max_size=None, proxy=None) as socket:
                     yield Tab(socket)
             finally:

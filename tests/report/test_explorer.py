@@ -35,17 +35,11 @@ def test_hostile_names_two_models_notes_and_an_anonymous_report(project):
     snakemake(project, "--until", "map_saliency")
     box = {"left": 0, "top": 0, "width": 4, "height": 4, "object_label": HOSTILE}
     mapped = pd.read_csv("results/a/mechanisms/saliency.csv")[:30]
-    lines = [
-        json.dumps(
-            {
-                "image": r.image,
-                "true_label": r.true_class,
-                "predicted_label": r.predicted_class,
-                "boxes": [box],
-            }
-        )
-        for r in mapped.itertuples()
+    annotations = [
+        {"image": row.image, "true_label": row.true_class, "predicted_label": row.predicted_class}
+        for row in mapped.itertuples()
     ]
+    lines = [json.dumps(annotation | {"boxes": [box]}) for annotation in annotations]
     Path("s.jsonl").write_text("\n".join(lines))
     assert main(["import", write_config(project), "s.jsonl"]) == 0
     snakemake(project)
@@ -74,10 +68,8 @@ def test_hostile_names_two_models_notes_and_an_anonymous_report(project):
         page.set_input_files("input[type=file]", ROOT / "tests/formats/notes-1.json")
         expect(page.locator("textarea")).to_have_count(2)
         page.reload()
-        assert [one.input_value() for one in page.locator("textarea").all()] == [
-            "An old note",
-            HOSTILE,
-        ]
+        notes = [field.input_value() for field in page.locator("textarea").all()]
+        assert notes == ["An old note", HOSTILE]
         page.set_input_files("input[type=file]", "old.csv")
         expect(page.locator("#kept")).to_contain_text("Nothing was imported")
         go(page, "Knowledge")

@@ -8,6 +8,7 @@ import re
 import shutil
 import string
 import zlib
+from decimal import Decimal
 from pathlib import Path
 
 import numpy as np
@@ -20,6 +21,9 @@ from tokenizers import Tokenizer, models, pre_tokenizers
 import faultline
 from browsing import go, needs_chromium, opened, views
 from builders import ROOT, call, save_model, snakemake, write_config, write_digits
+from faultline.config.scope import Scope
+from faultline.report.anonymous import anonymise_scope
+from faultline.stages.config import Config
 from markers import STEM, hash_prefixes, pictures, pixels, traces
 
 AUDITS = ["texts", "images", "rows"]
@@ -75,11 +79,13 @@ def reviews(name, count, rng):
 
 
 def write_texts(folder, rng):
-    save_text_model(model := folder / f"{STEM}-model")
+    model = folder / f"{STEM}-model"
+    save_text_model(model)
     columns = {"text": "review", "label": "label", "id": "author", "subgroups": ["site"]}
     datasets = {}
     for name in ("old", "new"):
-        reviews(name, 300, rng).to_csv(table := folder / f"{STEM}-{name}-texts.csv", index=False)
+        table = folder / f"{STEM}-{name}-texts.csv"
+        reviews(name, 300, rng).to_csv(table, index=False)
         datasets[f"{name}_texts"] = {"table": str(table), "columns": dict(columns)}
     audit = {"model": "words", "reference": "old_texts", "candidates": ["new_texts"]}
     audit |= {stage: {} for stage in ("shortcuts", "slices", "wrong_labels", "repair")}
@@ -96,7 +102,8 @@ def write_texts(folder, rng):
 
 def write_images(folder):
     """Its subgroups include the id, and a copy of the id that the config does not declare."""
-    (inner := folder / f"{STEM}-scans").mkdir()
+    inner = folder / f"{STEM}-scans"
+    inner.mkdir()
     config = write_digits(inner)
     for name, dataset in config["datasets"].items():
         rows = pd.read_csv(inner / dataset["table"])
@@ -120,7 +127,8 @@ def write_rows(folder, rng):
     columns = {"label": "label", "id": "client", "features": ["employer", "age"]}
     datasets = {}
     for name, share in (("old", 0.25), ("new", 0.7)):
-        high, rare = rng.random(400) < 0.5, rng.random(400) < share
+        high = rng.random(400) < 0.5
+        rare = rng.random(400) < share
         right = rng.random(400) < np.where(rare, 0.3, 0.97)
         rows = {
             "client": [f"{STEM}-{name}-client-{index}" for index in range(400)],
@@ -129,7 +137,8 @@ def write_rows(folder, rng):
             "label": np.where(high, "high", "low"),
             "p": np.where(high == right, 0.9, 0.1),
         }
-        pd.DataFrame(rows).to_csv(table := folder / f"{name}-rows.csv", index=False)
+        table = folder / f"{name}-rows.csv"
+        pd.DataFrame(rows).to_csv(table, index=False)
         datasets[f"{name}_rows"] = {"table": str(table), "columns": dict(columns)}
     audit = {"model": "log", "reference": "old_rows", "candidates": ["new_rows"], "slices": {}}
     audit |= {"shift": {"tests": ["subsample"]}, "report": {"anonymous": True}}
@@ -139,11 +148,12 @@ def write_rows(folder, rng):
 @pytest.fixture(scope="module")
 def marked(tmp_path_factory):
     """A finished project, its config, and the hashes of all that was planted there."""
-    folder, rng = tmp_path_factory.mktemp(STEM), np.random.default_rng(0)
+    folder = tmp_path_factory.mktemp(STEM)
+    rng = np.random.default_rng(0)
     config = {"models": {}, "datasets": {}, "audits": {}}
     parts = write_texts(folder, rng), write_images(folder), write_rows(folder, rng)
-    for name, (its_models, datasets, audit) in zip(AUDITS, parts, strict=True):
-        config["models"] |= its_models
+    for name, (audit_models, datasets, audit) in zip(AUDITS, parts, strict=True):
+        config["models"] |= audit_models
         config["datasets"] |= datasets
         config["audits"][name] = audit
     planted = {str(path) for path in (folder, *folder.rglob("*"))}
@@ -170,9 +180,36 @@ def marked(tmp_path_factory):
     ],
 )
 def test_the_search_finds_a_marker_however_it_is_packed(pack, kind):
-    prefixes = hash_prefixes([marker := f"{STEM}-7"])
+    marker = f"{STEM}-7"
+    prefixes = hash_prefixes([marker])
     assert traces(b'{"a": "' + pack(marker.encode()) + b'"}', prefixes) == {kind}
     assert not traces(b'{"a": "' + pack(b"another-7") + b'"}', prefixes)
+
+
+def test_the_anonymous_scope_has_the_settings_and_no_path_or_value_of_a_filter():
+    dataset = {"table": f"{STEM}.csv", "root": STEM, "where": {"site": STEM}, "unreadable": "skip"}
+    audit = {
+        "model": "m",
+        "reference": "d",
+        "require": [{"metric": "recall", "class": "No. 1", "at_least": 0.9, "by": "site"}],
+        "mechanisms": {"answers": STEM, "budget": 12.5},
+    }
+    config = Config.model_validate(
+        {
+            "results": STEM,
+            "models": {"m": {"path": STEM, "classes": ["No. 1", "No. 2"], "threshold": 0.3}},
+            "datasets": {"d": dataset},
+            "audits": {"a": audit},
+        }
+    )
+    before = config.model_dump_json()
+    scope = anonymise_scope(Scope(config, "a"))
+    assert STEM not in scope.config.model_dump_json()
+    assert config.model_dump_json() == before
+    assert scope.model.path and scope.model.threshold == 0.3
+    assert scope.reference.unreadable == "skip"
+    assert scope.audit.require == config.audits["a"].require
+    assert scope.audit.mechanisms.budget == Decimal("12.5")
 
 
 def test_the_markers_reach_the_owners_own_files(marked):
@@ -211,7 +248,8 @@ def test_no_marker_is_in_a_file_that_is_handed_on(marked, file):
 def test_an_anonymous_reports_pictures_are_plots_that_name_no_marker(marked, audit):
     results = marked[0] / "results" / audit
     figures = {pixels(file): file for file in results.rglob("*.png")}
-    shown = [figures[one] for one in pictures((results / "report-anonymous.html").read_bytes())]
+    page = (results / "report-anonymous.html").read_bytes()
+    shown = [figures[picture] for picture in pictures(page)]
     assert shown and not {file.stem for file in shown} & FIGURES_OF_SAMPLES
     for file in shown:  # its PDF has the same words as text
         words = PdfReader(file.with_suffix(".pdf")).pages[0].extract_text()
@@ -242,7 +280,8 @@ def test_each_report_says_on_its_first_screen_whether_it_holds_samples(marked):
 
 
 def test_a_repaired_model_has_the_shipped_files_and_shares_no_storage(marked):
-    original, repaired = marked[0] / f"{STEM}-model", marked[0] / "results/texts/repair"
+    original = marked[0] / f"{STEM}-model"
+    repaired = marked[0] / "results/texts/repair"
     assert (original / "weights.bin").stat().st_size
     for file in (*original.iterdir(), *repaired.iterdir()):
         assert file.stat().st_nlink == 1 and not file.is_symlink()
@@ -254,7 +293,7 @@ def test_a_repaired_model_has_the_shipped_files_and_shares_no_storage(marked):
 
 
 def audit_again(marked):
-    """The findings on leakage, and all that is said, for the model in the working directory."""
+    """Audit the model in `mended`. Return its leakage's grades, and all findings as text."""
     config = {
         "models": {"mended": {"path": "mended"}},
         "datasets": {"old_texts": marked[1]["datasets"]["old_texts"]},
@@ -263,7 +302,7 @@ def audit_again(marked):
     snakemake(config, "results/a/findings.json")
     findings = json.loads(Path("results/a/findings.json").read_bytes())
     leaks = [finding["severity"] for finding in findings if finding["kind"] == "leakage"]
-    return leaks, Path("results/_cache/audits/a/said.json").read_text()
+    return leaks, Path("results/_cache/audits/a/collected_findings.json").read_text()
 
 
 def test_only_who_has_the_record_can_tell_what_a_repair_was_fitted_on(marked, here):
@@ -272,12 +311,12 @@ def test_only_who_has_the_record_can_tell_what_a_repair_was_fitted_on(marked, he
         shutil.copy(marked[0] / "results/texts/repair" / name, "mended")
     (record,) = (marked[0] / ".faultline/repairs").glob("*.json")
     assert traces(record.read_bytes(), marked[2]) == {"hash"}
-    leaks, said = audit_again(marked)
-    assert not leaks and f"copy `.faultline/repairs/{record.name}`" in said
+    leaks, collected = audit_again(marked)
+    assert not leaks and f"copy `.faultline/repairs/{record.name}`" in collected
 
     shutil.copytree(marked[0] / ".faultline", ".faultline")
-    leaks, said = audit_again(marked)
-    assert leaks == ["high"] and ".faultline" not in said
+    leaks, collected = audit_again(marked)
+    assert leaks == ["high"] and ".faultline" not in collected
 
 
 def test_a_model_of_the_released_format_opens_and_its_next_repair_drops_the_hashes(here):

@@ -5,6 +5,7 @@ import json
 import re
 import shutil
 from pathlib import Path
+from typing import NamedTuple
 from unicodedata import normalize
 from urllib.parse import urlencode
 
@@ -25,41 +26,43 @@ OLD_NOTES = (ROOT / "tests/formats/notes-1.json").read_text()
 SCORED = ["labelled", "unlabelled", "partly", "anonymous"]
 
 
+class Run(NamedTuple):
+    results: Path
+    stdout: str
+
+
 @pytest.fixture(scope="module")
 def run(tmp_path_factory):
     """`new` is damaged in its southern site, and 50 samples of `old` are in the training data."""
     folder = tmp_path_factory.mktemp("report")
-    config, rng = write_digits(folder), np.random.default_rng(0)
+    config = write_digits(folder)
+    rng = np.random.default_rng(0)
     old, new = (pd.read_csv(folder / f"{name}.csv") for name in ("old", "new"))
     for index in new.query("site == 'south'").index:
         Image.fromarray(255 - small_digits()[0][120 + index]).save(folder / new["path"][index])
     old[:50].to_csv(folder / "fitted.csv", index=False)
-    log = pd.DataFrame(
-        {"p": rng.random(400).round(3), "site": rng.choice(["north", "south", "猫"], 400)}
-    )
-    log["odd"] = np.where(
-        rng.random(400) < 0.6, "", np.where(rng.random(400) < log["p"], "Yes", "No")
-    )
+
+    log = pd.DataFrame({"p": rng.random(400).round(3)})
+    log["site"] = rng.choice(["north", "south", "猫"], 400)
+    is_unlabelled = rng.random(400) < 0.6
+    labels = np.where(rng.random(400) < log["p"], "Yes", "No")
+    log["odd"] = np.where(is_unlabelled, "", labels)
     log.to_csv(folder / "log.csv", index=False)
-    for name, rows, move in (("old", old, 0), ("new", new, 2)):
-        np.save(
-            folder / f"{name}.npy",
-            rng.normal(move * (rows[["site"]] == "south"), size=(len(rows), 5)),
-        )
-        own = config["datasets"][name]
-        config["datasets"][f"bare_{name}"] = own | {
-            "columns": {"subgroups": "site"},
-            "independent_rows": True,
-        }
-        config["datasets"][f"stored_{name}"] = config["datasets"][f"bare_{name}"] | {
-            "embeddings": f"{name}.npy"
-        }
+
+    datasets = config["datasets"]
+    for name, rows, offset in (("old", old, 0), ("new", new, 2)):
+        embeddings = rng.normal(offset * (rows[["site"]] == "south"), size=(len(rows), 5))
+        np.save(folder / f"{name}.npy", embeddings)
+        bare = datasets[name] | {"columns": {"subgroups": "site"}, "independent_rows": True}
+        datasets[f"bare_{name}"] = bare
+        datasets[f"stored_{name}"] = bare | {"embeddings": f"{name}.npy"}
     config["datasets"] |= {
         "fitted": {"table": "fitted.csv"},
         "log": {"table": "log.csv", "columns": {"label": "odd", "subgroups": "site"}},
     }
     save_parity_model(folder / "other.onnx", sign=-1)
-    classes, shift = {"classes": ["No", "Yes"]}, {"shift": {"tests": "subsample"}}
+    classes = {"classes": ["No", "Yes"]}
+    shift = {"shift": {"tests": "subsample"}}
     config["models"] |= {
         "other": {"path": "other.onnx", **classes},
         "logged": {"predictions": {"scores": "p"}, **classes},
@@ -80,13 +83,13 @@ def run(tmp_path_factory):
         "partly": {"model": "logged", "reference": "log"},
         "stored": {"reference": "stored_old", "candidates": "stored_new", **shift},
     }
-    said = call("faultline", "run", write_config(config, folder / "c.yaml"), cwd=folder).stdout
-    return folder / "results", said
+    stdout = call("faultline", "run", write_config(config, folder / "c.yaml"), cwd=folder).stdout
+    return Run(folder / "results", stdout)
 
 
 @pytest.fixture(scope="module")
 def browser(run):
-    with opened(run[0] / "partly/report.html", run[0].parent) as page:
+    with opened(run.results / "partly/report.html", run.results.parent) as page:
         yield page
 
 
@@ -94,7 +97,7 @@ def browser(run):
 def show(run, browser):
     def show(audit, **state):
         browser.goto("about:blank")
-        browser.goto(f"{(run[0] / audit / 'report.html').as_uri()}#{urlencode(state)}")
+        browser.goto(f"{(run.results / audit / 'report.html').as_uri()}#{urlencode(state)}")
         return browser
 
     yield show
@@ -103,21 +106,21 @@ def show(run, browser):
 
 
 def table(run, audit, name):
-    return faultline.load(run[0] / audit).table(name)
+    return faultline.load(run.results / audit).table(name)
 
 
 def percent(share):
     return "–" if pd.isna(share) else f"{share:.1%}"
 
 
-def saved(page, button):
-    with page.expect_download() as download:
+def download(page, button):
+    with page.expect_download() as event:
         button.click()
-    return Path(download.value.path())
+    return Path(event.value.path())
 
 
-def listed(page):
-    return pd.read_csv(saved(page, page.locator("#view .csv").last), encoding="utf-8-sig")
+def listed_samples(page):
+    return pd.read_csv(download(page, page.locator("#view .csv").last), encoding="utf-8-sig")
 
 
 def text_of(pdf):
@@ -127,13 +130,15 @@ def text_of(pdf):
 
 @pytest.mark.parametrize("audit", SCORED)
 def test_overview_and_confusion_have_the_tables_numbers(run, show, audit):
-    for name, own in table(run, audit, "performance").groupby("dataset"):
+    for name, performance in table(run, audit, "performance").groupby("dataset"):
         page = show(audit, view="overview", dataset=name)
-        errors = (own["n"] * (1 - own["accuracy"])).map(lambda n: "–" if pd.isna(n) else f"{n:.0f}")
+        errors = (performance["n"] * (1 - performance["accuracy"])).map(
+            lambda n: "–" if pd.isna(n) else f"{n:.0f}"
+        )
         expected = zip(
-            (own["n"] + own["unlabelled"]).astype(str),
-            own["n"].astype(str),
-            own["accuracy"].map(percent),
+            (performance["n"] + performance["unlabelled"]).astype(str),
+            performance["n"].astype(str),
+            performance["accuracy"].map(percent),
             errors,
             strict=True,
         )
@@ -162,9 +167,10 @@ def test_every_count_leads_to_so_many_samples(show, audit):
     for view in ("overview", "compare"):
         page = show(audit, view=view, subgroup="site=south")
         links = page.locator("#view td a").evaluate_all(
-            "all => all.map(a => [a.textContent, a.hash])"
+            "links => links.map(a => [a.textContent, a.hash])"
         )
-        for text, address in (one for one in links if one[0].isdigit()):
+        counts = [(text, address) for text, address in links if text.isdigit()]
+        for text, address in counts:
             page.evaluate("address => location.hash = address", address)
             expect(page.locator("#view")).to_contain_text(re.compile(rf"(?<!\d){text} samples?\."))
     assert links or audit in ("unlabelled", "partly")
@@ -181,9 +187,8 @@ def test_a_finding_leads_to_all_its_errors_with_its_filters_in_view(run, show):
     truth = page.input_value("#choose-truth")
     rows = table(run, "labelled", "predictions").query("dataset == 'new' and label != predicted")
     rows = rows[rows["label"] == truth] if truth else rows
-    assert sorted(listed(page)["source"]) == sorted(rows["source"]) and page.locator(
-        "#view .tile"
-    ).count() == len(rows)
+    assert sorted(listed_samples(page)["source"]) == sorted(rows["source"])
+    assert page.locator("#view .tile").count() == len(rows)
     go(page, "Concepts")
     go(page, "Overview")
     expect(page.locator("#choose-dataset")).to_have_value("new")
@@ -198,7 +203,7 @@ def test_a_filter_with_no_menu_shows_and_prints_and_can_be_cleared(run, show):
     )
     page.locator("#view tbody tr").first.locator("a").nth(3).click()
     expect(page.locator("#view .tile").first).to_contain_text("other: ")
-    assert sorted(listed(page)["row"]) == list(fixed["row"])
+    assert sorted(listed_samples(page)["row"]) == list(fixed["row"])
     assert "Showing only Dataset: old; Outcome: right; other: wrong." in " ".join(
         text_of(page.pdf())
     )
@@ -209,8 +214,8 @@ def test_a_filter_with_no_menu_shows_and_prints_and_can_be_cleared(run, show):
 def test_an_unlabelled_sample_does_not_look_right(show):
     page = show("partly", view="images", outcome="unlabelled")
     assert all(
-        re.fullmatch(r"log, row \d+\nno label → \w+ \(\d+%\)", one)
-        for one in page.locator("#view .tile").all_inner_texts()
+        re.fullmatch(r"log, row \d+\nno label → \w+ \(\d+%\)", caption)
+        for caption in page.locator("#view .tile").all_inner_texts()
     )
 
 
@@ -218,7 +223,7 @@ def test_leakage_lists_every_pair_from_either_side(run, show):
     leaks = table(run, "labelled", "leakage")
     for dataset in ("old", "fitted"):
         page = show("labelled", view="leakage", dataset=dataset)
-        assert len(listed(page)) == len(leaks) == 50
+        assert len(listed_samples(page)) == len(leaks) == 50
     assert "fitted, row 2: images/0.png" in cells(page)[0][1]
     page.select_option("#choose-dataset", "old")
     page.select_option("#choose-subgroup", "site=south")
@@ -233,7 +238,7 @@ def test_leakage_lists_every_pair_from_either_side(run, show):
 
 @pytest.mark.parametrize(("audit", "name"), [("labelled", "new"), ("stored", "stored_new")])
 def test_shift_gives_its_verdict_and_its_samples_in_any_subgroup(run, show, audit, name):
-    page = show(audit, view="shift", candidate=name, subgroup="site=north")
+    page = show(audit, view="shift", dataset=name, subgroup="site=north")
     size = table(run, audit, "shift/verdicts")["effect_size"][0]
     expect(page.locator("#shift-verdict")).to_contain_text(
         f"{name} is shifted (1 of 1 test). The effect size is {size:.2f}"
@@ -278,17 +283,17 @@ def test_a_table_is_one_tab_stop_and_terms_explain_themselves(show):
 @pytest.mark.parametrize(
     ("state", "place", "visible"),
     [
-        ({"view": "findings"}, "Summary", "#finding-1"),
-        ({"view": "stages"}, "Is it good enough?", "#good h2"),
+        ({"view": "summary"}, "Summary", "#finding-1"),
+        ({"view": "good"}, "Is it good enough?", "#good h2"),
         ({"view": "stages", "to": "shift"}, "What happens on new data?", "#section-shift"),
         ({"view": "cell", "truth": "No", "predicted": "Yes"}, "Where does it fail?", "#title"),
         ({"view": "sample", "sample": 3}, "Where does it fail?", "#title"),
     ],
 )
-def test_released_links_land(show, state, place, visible):
+def test_links_land(show, state, place, visible):
     page = show("labelled", **state)
     expect(page.locator("#menu [aria-current=page]")).to_have_text(place)
-    assert state["view"] == "findings" or page.locator(visible).bounding_box()["y"] < 720
+    assert state["view"] == "summary" or page.locator(visible).bounding_box()["y"] < 720
 
 
 @pytest.mark.parametrize("audit", [*SCORED, "stored"])
@@ -311,14 +316,12 @@ def test_an_anonymous_report_points_to_nothing_that_it_lacks(show):
 
 
 def check_validation(run, pages):
-    text, digest = (
-        " ".join(pages),
-        json.loads((run[0] / "labelled/provenance.json").read_bytes())["hashes"]["model"],
-    )
-    assert len(pages) <= 3 and digest in text.replace(" ", "")
-    assert all(
-        one in text for one in ("site=south", "Accuracy of at least 80%", "Limits", "Signature")
-    )
+    text = " ".join(pages)
+    provenance = json.loads((run.results / "labelled/provenance.json").read_bytes())
+    assert len(pages) <= 3
+    assert provenance["hashes"]["model"] in text.replace(" ", "")
+    for phrase in ("site=south", "Accuracy of at least 80%", "Limits", "Signature"):
+        assert phrase in text
     assert "Explore" not in text
 
 
@@ -328,20 +331,18 @@ def test_the_summary_prints_as_a_validation_summary_and_the_detail_is_a_choice(r
 
 
 def test_the_terminal_and_the_markdown_say_each_headline_once(run):
-    said = run[1].split("Audit: ")[1]
-    titles, summary = (
-        [one.title for one in faultline.load(run[0] / "labelled").findings],
-        (run[0] / "labelled/summary.md").read_text(),
-    )
-    assert len(titles) > 3 and len(said.splitlines()) <= 22
-    assert all(said.count(title) == summary.replace("\\", "").count(title) == 1 for title in titles)
+    terminal = run.stdout.split("Audit: ")[1]
+    summary = (run.results / "labelled/summary.md").read_text().replace("\\", "")
+    titles = [finding.title for finding in faultline.load(run.results / "labelled").findings]
+    assert len(titles) > 3 and len(terminal.splitlines()) <= 22
+    assert all(terminal.count(title) == summary.count(title) == 1 for title in titles)
 
 
 def notes(page):
-    return sorted(page.locator(".notes textarea").evaluate_all("all => all.map(one => one.value)"))
+    return sorted(field.input_value() for field in page.locator(".notes textarea").all())
 
 
-def take_in(page, text):
+def import_notes(page, text):
     page.set_input_files(
         "input[type=file]",
         {"name": "n.json", "mimeType": "application/json", "buffer": text.encode()},
@@ -350,7 +351,7 @@ def take_in(page, text):
 
 
 def exported(page):
-    return saved(page, page.locator("#export")).read_text()
+    return download(page, page.locator("#export")).read_text()
 
 
 def test_notes_go_there_and_back_and_no_text_is_lost(show):
@@ -361,14 +362,14 @@ def test_notes_go_there_and_back_and_no_text_is_lost(show):
     go(page, "Knowledge")
     page.fill("#description", "old words")
     sent = exported(page)
-    take_in(show("partly", view="notes"), sent)
+    import_notes(show("partly", view="notes"), sent)
     expect(page.locator("#kept")).to_contain_text("2 new")
     page.fill(".notes textarea", "second")
     go(page, "Knowledge")
     page.fill("#description", "new words")
     returned = exported(page)
     for text in (returned, sent):  # an older file undoes nothing
-        take_in(show("labelled", view="knowledge"), text)
+        import_notes(show("labelled", view="knowledge"), text)
         expect(page.locator("#description")).to_have_value("new words")
     go(page, "Notes")
     assert notes(page) == ["second"]
@@ -376,7 +377,7 @@ def test_notes_go_there_and_back_and_no_text_is_lost(show):
     show("partly", view="notes").fill(".notes textarea", "theirs")
     returned = exported(page)
     for _ in range(2):
-        take_in(show("labelled", view="notes"), returned)
+        import_notes(show("labelled", view="notes"), returned)
         assert notes(page) == ["mine", "theirs"]
     page.once("dialog", lambda dialog: dialog.accept())
     page.get_by_text("Delete").first.click()
@@ -384,7 +385,8 @@ def test_notes_go_there_and_back_and_no_text_is_lost(show):
 
 
 def test_released_notes_open_and_two_projects_keep_theirs_apart(run, show):
-    shutil.copytree(run[0] / "labelled", other := run[0] / "elsewhere", dirs_exist_ok=True)
+    other = run.results / "elsewhere"
+    shutil.copytree(run.results / "labelled", other, dirs_exist_ok=True)
     page = (other / "report.html").read_text()
     (other / "report.html").write_text(re.sub(r'"project":"\w+"', '"project":"another"', page))
     book = json.loads(OLD_NOTES)
@@ -400,8 +402,23 @@ def test_released_notes_open_and_two_projects_keep_theirs_apart(run, show):
     assert page.get_by_text("Import 2 notes").count() == 2
 
 
+@pytest.mark.parametrize(
+    ("stored", "current"),
+    [
+        ("#view=findings", "#view=summary"),
+        ("#view=stages", "#view=good"),
+        ("#view=stages&to=decision", "#view=stages&to=regions"),
+        ("#view=shift&candidate=new", "#view=shift&dataset=new"),
+    ],
+)
+def test_a_released_notes_link_leads_to_its_view(show, stored, current):
+    page = show("labelled", view="notes")
+    import_notes(page, OLD_NOTES.replace("#view=matrix", stored))
+    expect(page.get_by_text("The view it is about")).to_have_attribute("href", current)
+
+
 def test_a_project_is_known_by_its_folder(run):
-    pages = [(run[0] / audit / "report.html").read_text() for audit in ("labelled", "partly")]
+    pages = [(run.results / audit / "report.html").read_text() for audit in ("labelled", "partly")]
     assert len({re.search(r'"project":"\w+"', page)[0] for page in pages}) == 2
 
 
@@ -418,24 +435,23 @@ def test_two_tabs_lose_nothing(show):
 
 
 @pytest.mark.parametrize(
-    ("text", "said"),
+    ("text", "message"),
     [
         ("a,b", "not a file of Faultline's notes"),
         ('{"format": "faultline-notes", "version": 1}', "an entry is damaged"),
         (OLD_NOTES.replace("Yes", "cat"), "no such class: “cat”"),
     ],
 )
-def test_an_import_says_what_is_wrong(show, text, said):
-    take_in(page := show("labelled", view="notes"), text)
-    expect(page.locator("#kept")).to_contain_text(said)
+def test_an_import_says_what_is_wrong(show, text, message):
+    page = show("labelled", view="notes")
+    import_notes(page, text)
+    expect(page.locator("#kept")).to_contain_text(message)
 
 
 @needs_firefox
 def test_notes_and_print_in_firefox(run):
-    report, written = (
-        run[0] / "labelled/report.html",
-        "[...document.querySelectorAll('textarea')].map(one => one.value).join()",
-    )
+    report = run.results / "labelled/report.html"
+    all_notes = "[...document.querySelectorAll('textarea')].map(field => field.value).join()"
     with firefox() as tab:
         tab.open(report)
         check_validation(run, text_of(tab.pdf()))
@@ -450,4 +466,4 @@ def test_notes_and_print_in_firefox(run):
         tab.choose_file(ROOT / "tests/formats/notes-1.json")
         tab.run("taken")
         tab.open(report, "view=notes")
-        assert tab.run(written) == "An old note,Typed"
+        assert tab.run(all_notes) == "An old note,Typed"

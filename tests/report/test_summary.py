@@ -6,21 +6,28 @@ from matplotlib.text import Text
 from faultline.auditing import fonts
 from faultline.auditing.findings import Effect, Finding
 from faultline.auditing.plotting import save
-from faultline.report.causes import by_cause
-from faultline.report.headlines import markdown, terminal_lines
+from faultline.report.findings import group_by_cause
 from faultline.report.page import Page
+from faultline.report.summary import markdown, terminal_lines
 from faultline.stages.regions.figures import composition_figure
 
 
 def finding(kind, subject, dataset, title="t"):
-    about = {"summary": "", "effect": Effect("e", 0, 0, 0), "evidence": [], "next_step": "Go."}
     return Finding(
-        kind=kind, severity="high", subject=subject, dataset=dataset, title=title, **about
+        kind=kind,
+        severity="high",
+        subject=subject,
+        dataset=dataset,
+        title=title,
+        summary="",
+        effect=Effect("e", 0, 0, 0),
+        evidence=[],
+        next_step="Go.",
     )
 
 
 def test_findings_with_one_cause_stand_together():
-    found = [
+    findings = [
         finding("shift", "new", "new"),
         finding("leakage", "new", "new"),
         finding("weak_class", "cat", "new"),
@@ -28,12 +35,12 @@ def test_findings_with_one_cause_stand_together():
         finding("weak_subgroup", "age=old", "old"),
         finding("weak_subgroup", "site=b", "new"),
     ]
-    assert by_cause(found) == [[0, 2, 5], [1], [3, 4]]
+    assert group_by_cause(findings) == [[0, 2, 5], [1], [3, 4]]
 
 
 def test_many_findings_still_fit_the_terminal():
-    found = [finding("weak_subgroup", f"a{n // 5}=b", str(n), f"title {n}") for n in range(100)]
-    lines = [line for _, line in terminal_lines(Page(found, {}))]
+    findings = [finding("weak_subgroup", f"a{n // 5}=b", str(n), f"title {n}") for n in range(100)]
+    lines = [line for _, line in terminal_lines(Page(findings, {}))]
     assert len(lines) == 12 and lines[-1].strip() == "The report has 90 more."
 
 
@@ -43,10 +50,8 @@ def test_names_stay_text_in_markdown():
 
 
 def test_names_in_any_script_differ_and_long_ones_stay_on_the_page(tmp_path):
-    assert (
-        len({fonts.drawable(name) for name in ("猫", "犬", "बिल्ली", "कुत्ता")}) == 4
-        and fonts.drawable("é ß Ж") == "é ß Ж"
-    )
+    assert len({fonts.drawable(name) for name in ("猫", "犬", "बिल्ली", "कुत्ता")}) == 4
+    assert fonts.drawable("é ß Ж") == "é ß Ж"
     names = [
         "猫",
         "犬",

@@ -8,6 +8,9 @@ with deferred_imports():
     from faultline.report.jobs import write_report
     from faultline.report.provenance import record_provenance
 
+# The findings with the questions that they answer, and what was not checked.
+COLLECTED_FINDINGS = f"{WORK}/collected_findings.json"
+
 
 def running_stages(wildcards):
     return [stage for stage in STAGES if stage.runs(scope_of(wildcards))]
@@ -25,26 +28,33 @@ def unscored_samples(wildcards):
     return {name: PLAN.samples_file(name) for name in names}
 
 
-def stage_functions(*parts):
+def generated_sources(wildcards):
+    """The samples of the datasets that the workflow makes, which cannot be hashed beforehand."""
+    _, datasets = PLAN.used([wildcards.audit])
+    return [
+        PLAN.sources_file(name)
+        for name in datasets
+        if PLAN.is_generated(name) and not PLAN.config.is_bare(name)
+    ]
+
+
+def stage_functions(*attributes):
     """Every stage's declaration, and these functions of the stages that run."""
 
-    def functions(wildcards):
-        declarations = [Function(f"faultline.stages.{s.name}.stage", "STAGE") for s in STAGES]
-        chosen = [getattr(stage, part) for stage in running_stages(wildcards) for part in parts]
-        return declarations + [function for function in chosen if function]
+    def list_functions(wildcards):
+        functions = [Function(f"faultline.stages.{stage.name}.stage", "STAGE") for stage in STAGES]
+        for stage in running_stages(wildcards):
+            functions += [getattr(stage, attribute) for attribute in attributes]
+        return [function for function in functions if function]
 
-    return functions
+    return list_functions
 
 
 rule record_provenance:
     input:
         spec=scoring_spec,
         samples=samples_of(lambda w: audit_of(w).datasets),
-        generated=lambda w: [
-            PLAN.sources_file(name)
-            for name in PLAN.used([w.audit])[1]
-            if PLAN.is_generated(name) and not PLAN.config.is_bare(name)
-        ],
+        generated=generated_sources,
     output:
         provenance=result("provenance.json"),
         skipped=table("skipped"),
@@ -58,8 +68,10 @@ rule record_provenance:
     params:
         job=job(record_provenance),
         config=lambda w: PLAN.recorded_config(w.audit),
+        model_name=lambda w: audit_of(w).model,
+        embedding=lambda w: scope_of(w).model.embedding if audit_of(w).model else None,
         hashes=lambda w: PLAN.dataset_hashes(w.audit),
-        shipped=lambda w: PLAN.model_remarks(w.audit),
+        model_remarks=lambda w: PLAN.model_remarks(w.audit),
         decision=lambda w: decision_of(w).without_chosen_threshold() if audit_of(w).model else None,
         datasets=lambda w: audit_of(w).datasets,
         packages=lambda w: package_versions(PLAN),
@@ -75,7 +87,7 @@ rule collect_findings:
         files=outputs_before_repair(CacheFile),
     output:
         findings=result("findings.json"),
-        said=f"{WORK}/said.json",
+        collected=COLLECTED_FINDINGS,
     log:
         f"{LOGS}/collect_findings/{{audit}}.log",
     conda:
@@ -97,7 +109,7 @@ rule write_report:
         tables=lambda w: output_paths(scope_of(w), Table),
         files=lambda w: output_paths(scope_of(w), Figure, CacheFile, Sheet),
         findings=result("findings.json"),
-        said=f"{WORK}/said.json",
+        collected=COLLECTED_FINDINGS,
         after=lambda w: both_evaluated(w) + list(unscored_samples(w).values()),
     output:
         report=report(
@@ -124,7 +136,7 @@ rule write_report:
         cache=lambda w: LAYOUT.work(w.audit),
         omitted=lambda w: list(omitted_stages(scope_of(w))),
         evaluated=evaluated,
-        rival=rival,
+        compared=rival,
         unscored=unscored_samples,
     shell:
         SHELL

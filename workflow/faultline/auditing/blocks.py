@@ -11,9 +11,10 @@ import pandas as pd
 
 from faultline.stats.intervals import Estimate
 
-MOST_ROWS = 200
+MOST_ROWS = 200  # of a table in the report
+_MISSING = "–"
 
-Cell = Callable[[pd.Series], str]
+Cell = Callable[[pd.Series], str]  # writes a cell from a row
 
 
 @dataclass(frozen=True)
@@ -21,9 +22,9 @@ class Table:
     source: str  # the CSV file, relative to the report
     header: list[str]
     rows: list[list[str]]
-    total: int
+    total: int  # the number of rows in the file
     links: list[str] = field(default_factory=list)  # per row, to its samples in the explorer
-    plain: int = 0  # the number of cells before the one with the link
+    link_column: int = 0  # the position of the cell that holds a row's link
 
 
 @dataclass(frozen=True)
@@ -56,71 +57,80 @@ class Block:
 
 @dataclass(frozen=True)
 class Section:
+    """All that one stage says in the report."""
+
     title: str
     verdicts: list[str]  # they open its part of the report
     blocks: list[Block]
     warnings: list[str] = field(default_factory=list)
     key: str = ""  # in links. The report sets it to the stage's name
-    lead: list[str] = field(
-        default_factory=list
-    )  # for the summary and the terminal: what no finding says
-    checks: list[tuple[str, str]] = field(
-        default_factory=list
-    )  # requirements, each after its verdict
-    measures: dict[str, dict[str, Estimate]] = field(
-        default_factory=dict
-    )  # the summary's chart, by dataset
-    signed: Table | None = None  # for the printed validation summary
+    # Sentences for the summary and the terminal, on what no finding says.
+    lead: list[str] = field(default_factory=list)
+    # The verdict and the text of each requirement.
+    checks: list[tuple[str, str]] = field(default_factory=list)
+    # The summary's chart: by measure, then by dataset.
+    measures: dict[str, dict[str, Estimate]] = field(default_factory=dict)
+    signed: Table | None = None  # for the validation summary, which is printed and signed
 
 
 def table(source: str, frame: pd.DataFrame, columns: Mapping[str, str | Cell]) -> Table:
     """`columns` maps each heading to a column's name, or to a function of the row."""
-    rows = [
-        [str(row[cell]) if isinstance(cell, str) else cell(row) for cell in columns.values()]
-        for _, row in frame.head(MOST_ROWS).iterrows()
-    ]
+
+    def write_row(row: pd.Series) -> list[str]:
+        return [str(row[cell]) if isinstance(cell, str) else cell(row) for cell in columns.values()]
+
+    rows = [write_row(row) for _, row in frame.head(MOST_ROWS).iterrows()]
     return Table(source, list(columns), rows, len(frame))
 
 
 def linked(
     plain: Table, frame: pd.DataFrame, after: int, view: Callable[[pd.Series], dict[str, str]]
 ) -> Table:
-    """With the cell that follows each row's first `after` leading to a view of the explorer."""
+    """Make each row's cell at the position `after` a link to the explorer.
+
+    `view` gives the link's parameters for a row of `frame`.
+    """
     links = ["#" + urlencode(view(row)) for _, row in frame.head(MOST_ROWS).iterrows()]
-    return replace(plain, links=links, plain=after)
+    return replace(plain, links=links, link_column=after)
 
 
 def percent(share: float) -> str:
-    return "–" if pd.isna(share) else f"{share:.1%}"
+    return _MISSING if pd.isna(share) else f"{share:.1%}"
 
 
 def number(value: float) -> str:
-    return "–" if pd.isna(value) else f"{value:,.0f}" if abs(value) >= 100 else f"{value:.3g}"
+    """With three significant digits, or as a whole number from 100 on."""
+    if pd.isna(value):
+        return _MISSING
+    return f"{value:,.0f}" if abs(value) >= 100 else f"{value:.3g}"
 
 
 def decimals(value: float, places: int = 2) -> str:
-    return "–" if pd.isna(value) else f"{value:.{places}f}"
+    return _MISSING if pd.isna(value) else f"{value:.{places}f}"
 
 
 def probability(value: float) -> str:
-    """With three digits that count, also near 1."""
-    return (
-        f"{value:.3g}"
-        if value < 0.99
-        else f"{value:.{min(2 - math.floor(math.log10(max(1 - value, 1e-13))), 15)}f}".rstrip("0")
-    )
+    """With three significant digits. Near 1, they are those of the distance from 1."""
+    if value < 0.99:
+        return f"{value:.3g}"
+    exponent = math.floor(math.log10(max(1 - value, 1e-13)))
+    places = min(2 - exponent, 15)
+    return f"{value:.{places}f}".rstrip("0")
 
 
 def points(share: float) -> str:
     """A difference of shares, in percentage points."""
-    return "–" if pd.isna(share) else f"{100 * share:+.1f}"
+    return _MISSING if pd.isna(share) else f"{100 * share:+.1f}"
 
 
 def yes_no(value: object) -> str:
-    return "–" if pd.isna(value) else "yes" if value else "no"
+    if pd.isna(value):
+        return _MISSING
+    return "yes" if value else "no"
 
 
 def shown(column: str, style: Callable[[float], str]) -> Cell:
+    """Writes one column in this style."""
     return lambda row: style(row[column])
 
 

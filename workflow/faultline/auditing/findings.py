@@ -31,6 +31,8 @@ class FindingKind(Generic[Measures]):
 
 @dataclass(frozen=True)
 class Effect:
+    """The size of a problem, with its 95% interval."""
+
     measure: str
     value: float
     low: float
@@ -51,8 +53,12 @@ class Evidence:
 
 
 def evidence(label: str, file: str, view: str, **settings: object) -> Evidence:
-    given = {key: value for key, value in settings.items() if value != ""}
-    return Evidence(label, file, "report.html#" + urlencode({"view": view} | given))
+    """Link to a view of the explorer, with those of its settings that are not blank.
+
+    The view `stages`, with `to` set to a stage's name, is that stage's section of the report.
+    """
+    parameters = {key: value for key, value in settings.items() if value != ""}
+    return Evidence(label, file, "report.html#" + urlencode({"view": view} | parameters))
 
 
 @dataclass(frozen=True)
@@ -61,7 +67,7 @@ class Chart:
 
     measure: str
     bars: list[tuple[str, float]]
-    shares: bool = True
+    shares: bool = True  # whether the values are written as percentages
 
 
 @dataclass(frozen=True, kw_only=True)

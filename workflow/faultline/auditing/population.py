@@ -1,7 +1,9 @@
 """Every scored sample of an audit, in one list, as the explorer counts them."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
+from itertools import pairwise
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -13,75 +15,96 @@ from faultline.models.predictions import PredictionFiles
 from faultline.models.spec import Input, load_spec
 
 
-def _none() -> Array:
+class SubgroupCodes(NamedTuple):
+    """One attribute of all samples."""
+
+    values: list[str]
+    codes: Array  # each sample's position in `values`, or -1 where its dataset lacks the attribute
+
+
+def _empty_array() -> Array:
     return np.empty(0, dtype=int)
 
 
 @dataclass
 class Population:
+    """The arrays have the shape (n_samples,), and hold one dataset after another."""
+
     classes: list[str] = field(default_factory=list)
-    form: Input | None = None
+    form: Input | None = None  # the model's input, which loads the samples
     datasets: dict[str, Samples] = field(default_factory=dict)
-    truth: Array = field(default_factory=_none)
-    predicted: Array = field(default_factory=_none)
-    confidence: Array = field(default_factory=_none)
-    rival: Array | None = None  # another model's predictions
+    truth: Array = field(default_factory=_empty_array)  # -1 where a sample has no label
+    predicted: Array = field(default_factory=_empty_array)
+    confidence: Array = field(default_factory=_empty_array)
+    compared_predicted: Array | None = None  # by the model that it is compared with
 
     def starts(self) -> list[int]:
+        """The index of each dataset's first sample, and lastly the number of all samples."""
         return np.cumsum([0, *map(len, self.datasets.values())]).tolist()
 
+    def spans(self) -> Iterator[tuple[str, Samples, slice]]:
+        """Yield each dataset's name, its samples, and where they lie in the arrays."""
+        bounds = pairwise(self.starts())
+        for (name, samples), (start, end) in zip(self.datasets.items(), bounds, strict=True):
+            yield name, samples, slice(start, end)
+
     def wrong(self, filters: Mapping[str, str]) -> Array:
-        """The errors that a link to the explorer selects, most confident first."""
-        kept = (self.truth >= 0) & (self.truth != self.predicted)
+        """The indices of the errors that a link to the explorer selects, most confident first."""
+        selected = (self.truth >= 0) & (self.truth != self.predicted)
         attribute, _, value = filters.get("subgroup", "").partition("=")
-        for start, (name, data) in zip(self.starts(), self.datasets.items(), strict=False):
-            cells = np.array(data.subgroups.get(attribute, ""), dtype=object)
-            kept[start : start + len(data)] &= (filters.get("dataset", name) == name) & (
-                cells == value
-            )
+        for name, samples, span in self.spans():
+            in_dataset = filters.get("dataset", name) == name
+            in_subgroup = np.array(samples.subgroups.get(attribute, ""), dtype=object) == value
+            selected[span] &= in_dataset & in_subgroup
         if filters.get("truth") in self.classes:
-            kept &= self.truth == self.classes.index(filters["truth"])
-        if "rival" in filters:
-            kept &= self.truth == self.rival
-        return np.flatnonzero(kept)[np.argsort(-self.confidence[kept], kind="stable")]
+            selected &= self.truth == self.classes.index(filters["truth"])
+        if "rival" in filters:  # a link's name for the compared model
+            selected &= self.truth == self.compared_predicted
+        order = np.argsort(-self.confidence[selected], kind="stable")
+        return np.flatnonzero(selected)[order]
 
-    def subgroups(self) -> dict[str, tuple[list[str], Array]]:
-        """Per attribute, its values and each sample's position among them, or −1."""
-        found = {}
-        for name in dict.fromkeys(
-            name for data in self.datasets.values() for name in data.subgroups
-        ):
-            cells = [
-                v
-                for data in self.datasets.values()
-                for v in data.subgroups.get(name, [None] * len(data))
-            ]
-            codes, values = pd.factorize(pd.Series(cells, dtype=object), sort=True)
-            found[name] = list(values), codes
-        return found
+    def subgroups(self) -> dict[str, SubgroupCodes]:
+        """By attribute."""
+        datasets = self.datasets.values()
+        attributes = dict.fromkeys(name for samples in datasets for name in samples.subgroups)
+        return {attribute: self._encode(attribute) for attribute in attributes}
+
+    def _encode(self, attribute: str) -> SubgroupCodes:
+        cells: list[str | None] = []
+        for samples in self.datasets.values():
+            cells.extend(samples.subgroups.get(attribute, [None] * len(samples)))
+        codes, values = pd.factorize(pd.Series(cells, dtype=object), sort=True)
+        return SubgroupCodes(list(values), codes)
 
 
-def load_population(evaluated: PredictionFiles, rival: PredictionFiles) -> Population:
+def load_population(evaluated: PredictionFiles, compared: PredictionFiles) -> Population:
     """A multi-label model's classes here are the sets of labels that occur."""
     if not evaluated.decision:
         return Population()
-    datasets, columns = {}, []
+    datasets = {}
+    y_true, y_pred, y_compared, confidences = [], [], [], []
     for name, tasks in evaluated.items():
-        found, confidence = (
-            Outcomes.of(tasks),
-            np.min([task.confidence() for task in tasks], axis=0),
-        )
-        other = Outcomes.of(rival.load(name)) if rival.files else found
-        datasets[name] = found.samples
-        columns.append((confidence, found.truth, found.predicted, other.predicted))
-    confidence, *answers = map(np.concatenate, zip(*columns, strict=True))
-    classes, codes = found.classes, np.concatenate(answers)
-    if found.tasks > 1:
-        names = found.spelled(codes)
-        codes, sets = pd.factorize(pd.Series(names).mask(names == ""), sort=True)
-        classes = list(sets)
-    truth, predicted, theirs = codes.reshape(3, -1)
-    form = load_spec(evaluated.spec).input if evaluated.spec else None
+        outcomes = Outcomes.of(tasks)
+        compared_outcomes = Outcomes.of(compared.load(name)) if compared.files else outcomes
+        datasets[name] = outcomes.samples
+        y_true.append(outcomes.truth)
+        y_pred.append(outcomes.predicted)
+        y_compared.append(compared_outcomes.predicted)
+        confidences.append(np.min([task.confidence() for task in tasks], axis=0))
+
+    classes = outcomes.classes
+    codes = np.concatenate(y_true + y_pred + y_compared)
+    if outcomes.tasks > 1:
+        names = outcomes.spelled(codes)
+        codes, label_sets = pd.factorize(pd.Series(names).mask(names == ""), sort=True)
+        classes = list(label_sets)
+    truth, predicted, compared_predicted = codes.reshape(3, -1)
     return Population(
-        classes, form, datasets, truth, predicted, confidence, theirs if rival.files else None
+        classes=classes,
+        form=load_spec(evaluated.spec).input if evaluated.spec else None,
+        datasets=datasets,
+        truth=truth,
+        predicted=predicted,
+        confidence=np.concatenate(confidences),
+        compared_predicted=compared_predicted if compared.files else None,
     )

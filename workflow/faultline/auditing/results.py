@@ -2,13 +2,49 @@
 
 from collections.abc import Collection
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
+from pydantic import BaseModel
 
 from faultline.auditing.tables import TableFile
 from faultline.config.scope import Scope
+
+
+class ModelRecord(BaseModel, frozen=True, extra="allow"):
+    """How the model was called. The other fields of its `ModelSpec` are recorded as extras."""
+
+    path: str
+    input: dict[str, object]
+    output: str
+    embedding: str
+    scores: str
+
+
+class Hashes(BaseModel, frozen=True):
+    model: str | None = None
+    datasets: dict[str, dict[str, str]] = {}  # by dataset, then by what was hashed
+
+
+class Remarks(BaseModel, frozen=True):
+    """What was guessed or passed over in reading the files of each model and dataset."""
+
+    models: dict[str, list[str]] = {}
+    datasets: dict[str, list[str]] = {}
+
+
+class Provenance(BaseModel, frozen=True):
+    """What an audit was made from: the content of provenance.json."""
+
+    format_version: int = 1
+    config: dict[str, object] = {}  # as JSON. `Results.scope` has it typed
+    model: ModelRecord | None = None  # None where no model file was called
+    samples: dict[str, int] = {}  # each dataset's size
+    hashes: Hashes = Hashes()
+    packages: dict[str, str] = {}  # versions
+    remarks: Remarks = Remarks()
 
 
 @dataclass(frozen=True)
@@ -16,11 +52,11 @@ class Results:
     """Only what a rule has declared as an input can be read, so nothing here is stale."""
 
     scope: Scope  # the audit within its config
-    record: dict[str, Any]  # provenance.json
+    provenance: Provenance
     tables: dict[str, TableFile | pd.DataFrame]
     folder: Path = Path()
     cache: Path = Path()
-    files: Collection[Path] = ()
+    files: Collection[Path] = ()  # the declared inputs that are not tables
     is_anonymous: bool = False  # what is made from them is handed on, and may name no sample
 
     @property
@@ -34,12 +70,16 @@ class Results:
     @property
     def n_samples(self) -> dict[str, int]:
         """By dataset, with the reference first."""
-        return self.record["samples"]
+        return self.provenance.samples
 
     @property
     def has_model_file(self) -> bool:
         """Whether a model was called, as it is not for logged predictions or stored embeddings."""
-        return bool(self.record["model"])
+        return self.provenance.model is not None
+
+    @cached_property
+    def record(self) -> dict[str, Any]:  # TRANSITION: use `scope` or `provenance`
+        return self.provenance.model_dump() | {"config": self.scope.config.model_dump(mode="json")}
 
     @property
     def audit(self) -> dict[str, Any]:  # TRANSITION: use `scope`
@@ -50,13 +90,17 @@ class Results:
         return self.record["config"].get("models", {}).get(self.audit.get("model"), {})
 
     def class_filter(self, name: str) -> str:
-        """For a link to a class's samples. Of a multi-label model, the explorer has only sets."""
+        """The filter for a link to a class's samples.
+
+        It is blank for a multi-label model, of which the explorer knows only sets of classes.
+        """
         return name if self.scope.one_task else ""
 
     def has(self, table: str) -> bool:
         return table in self.tables
 
     def table(self, name: str) -> pd.DataFrame:
+        """A copy of the table, whose file is read only once."""
         table = self.tables[name]
         if isinstance(table, TableFile):
             table = table.read()

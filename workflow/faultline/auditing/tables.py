@@ -14,17 +14,22 @@ from faultline.stats.intervals import Estimate
 _FORMULA = re.compile(r"(?![+-]?\d+(\.\d+)?$)[=+\-@\t\r']")
 
 
-def _escaped(cell: object) -> object:
+def _escape(cell: object) -> object:
     return f"'{cell}" if isinstance(cell, str) and _FORMULA.match(cell) else cell
 
 
 def write_result(frame: pd.DataFrame, path: Path, digits: int = 6, *, append: bool = False) -> None:
-    safe = frame.copy()
+    escaped = frame.copy()
     for name in frame.columns:
         if not pd.api.types.is_numeric_dtype(frame[name]):
-            safe[name] = frame[name].map(_escaped)
-    options = {"mode": "a", "header": False} if append else {}
-    safe.rename(columns=_escaped).to_csv(path, index=False, float_format=f"%.{digits}g", **options)
+            escaped[name] = frame[name].map(_escape)
+    escaped.rename(columns=_escape).to_csv(
+        path,
+        index=False,
+        float_format=f"%.{digits}g",
+        mode="a" if append else "w",
+        header=not append,
+    )
 
 
 def cells_of(row: object) -> dict[str, object]:
@@ -54,7 +59,8 @@ def frame_of(rows: Iterable[object], columns: list[str]) -> pd.DataFrame:
     if rows and not is_dataclass(rows[0]):  # TRANSITION: dicts, and rows by position
         return pd.DataFrame(rows, columns=columns)
     records = [cells_of(row) for row in rows]
-    if undeclared := {name for record in records for name in record}.difference(columns):
+    undeclared = {name for record in records for name in record}.difference(columns)
+    if undeclared:
         raise TypeError(f"the columns {sorted(undeclared)} are not among {columns}")
     return pd.DataFrame(records, columns=columns)
 
@@ -81,39 +87,44 @@ class TableFile:
 
     path: Path
     name: str
-    columns: str
+    columns: str  # as `stage.Table` declares them
 
     @property
     def names(self) -> list[str]:
-        return [one.removesuffix(":text") for one in self.columns.split() if "*" not in one]
+        """The declared columns, without the patterns that stand for several."""
+        declared = self.columns.split()
+        return [column.removesuffix(":text") for column in declared if "*" not in column]
 
     def read(self) -> pd.DataFrame:
         declared = self.columns.split()
-        text = [name for name in self.names if f"{name}:text" in declared]
-        starts = tuple(
-            one.partition("*")[0] for one in declared if one == "*" or one.endswith("*:text")
-        )
-        if starts:
-            others = pd.read_csv(self.path, nrows=0).columns.difference(self.names)
-            text += [name for name in others if name.startswith(starts)]
-        return read_result(self.path, text)
+        text_columns = [name for name in self.names if f"{name}:text" in declared]
+        patterns = [column for column in declared if column == "*" or column.endswith("*:text")]
+        if patterns:
+            prefixes = tuple(pattern.partition("*")[0] for pattern in patterns)
+            undeclared = pd.read_csv(self.path, nrows=0).columns.difference(self.names)
+            text_columns += [name for name in undeclared if name.startswith(prefixes)]
+        return read_result(self.path, text_columns)
 
     def write(self, rows: pd.DataFrame | Iterable[object], digits: int = 6) -> None:
         """`rows` are a frame, or dataclasses as `cells_of` reads them."""
         frame = rows if isinstance(rows, pd.DataFrame) else frame_of(rows, self.names)
-        frame = frame if len(frame.columns) else pd.DataFrame(columns=self.names)
-        known = [name for name in frame.columns if name in self.names or "*" not in self.columns]
-        if known != self.names:
-            raise TypeError(f"{self.name} is declared with {self.names}, and was given {known}")
+        if frame.columns.empty:
+            frame = pd.DataFrame(columns=self.names)
+        columns = list(frame.columns)
+        if "*" in self.columns:  # any others may be among them
+            columns = [name for name in columns if name in self.names]
+        if columns != self.names:
+            raise TypeError(f"{self.name} is declared with {self.names}, and was given {columns}")
         write_result(frame, self.path, digits)
 
     def write_stacked(
         self, parts: Mapping[str, Iterator[pd.DataFrame]], column: str, digits: int = 6
     ) -> None:
         """As `stacked`, for frames that come a part at a time and may not fit in memory."""
-        firsts = {key: next(own) for key, own in parts.items()}
-        self.write(header := stacked({key: own[:0] for key, own in firsts.items()}, column))
-        for key, rest in parts.items():
-            for part in chain([firsts.pop(key)], rest):
-                whole = stacked({key: part}, column).reindex(columns=header.columns)
-                write_result(whole, self.path, digits, append=True)
+        first_parts = {key: next(frames) for key, frames in parts.items()}
+        header = stacked({key: frame[:0] for key, frame in first_parts.items()}, column)
+        self.write(header)
+        for key, later_parts in parts.items():
+            for part in chain([first_parts.pop(key)], later_parts):
+                aligned = stacked({key: part}, column).reindex(columns=header.columns)
+                write_result(aligned, self.path, digits, append=True)

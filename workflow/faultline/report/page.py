@@ -2,17 +2,18 @@
 
 from collections import Counter
 from dataclasses import dataclass, replace
-from itertools import chain
 
+import numpy as np
+
+from faultline.arrays import Array
 from faultline.auditing.blocks import Block, Section, counted, table
 from faultline.auditing.findings import Finding, Question
 from faultline.auditing.population import Population
 from faultline.auditing.results import Results
 from faultline.auditing.stage import Stage
-from faultline.report.anonymous import AnonymousResults, anonymous_section
-from faultline.report.causes import by_cause
-from faultline.report.errors import errors_section
-from faultline.report.said import Said
+from faultline.report.anonymous import AnonymousResults, anonymise_section
+from faultline.report.findings import CollectedFindings, group_by_cause
+from faultline.stages import all_kinds
 from faultline.stats.intervals import Estimate
 
 QUESTIONS: dict[Question, str] = {
@@ -22,22 +23,21 @@ QUESTIONS: dict[Question, str] = {
     "new": "What happens on new data?",
     "fix": "Can it be fixed?",
 }
-_ALSO_ANSWERS = {"weak_class": "where", "weak_subgroup": "where"}
 
 
 @dataclass(frozen=True)
 class Part:
-    """One question. Its findings are positions in the page's."""
+    """The answer to one question."""
 
     title: str
     sections: list[Section]
-    findings: list[int]
+    findings: list[int]  # indices into the page's findings
     unchecked: list[str]
 
 
 @dataclass(frozen=True)
 class Page:
-    findings: list[Finding]
+    findings: list[Finding]  # worst first
     parts: dict[Question, Part]
 
     @property
@@ -46,15 +46,16 @@ class Page:
 
     @property
     def headline(self) -> str:
+        if not self.findings:
+            return "Nothing was found"
         counts = Counter(finding.severity for finding in self.findings)
-        parts = ", ".join(f"{count} {severity}" for severity, count in counts.items())
-        return (
-            f"{counted(len(self.findings), 'finding')}: {parts}" if parts else "Nothing was found"
-        )
+        by_severity = ", ".join(f"{count} {severity}" for severity, count in counts.items())
+        return f"{counted(len(self.findings), 'finding')}: {by_severity}"
 
     @property
     def groups(self) -> list[list[int]]:
-        return by_cause(self.findings)
+        """The indices of the findings, grouped by their probable cause."""
+        return group_by_cause(self.findings)
 
     @property
     def unchecked(self) -> list[str]:
@@ -62,83 +63,137 @@ class Page:
 
     @property
     def warnings(self) -> list[str]:
-        return [one for section in self.sections for one in section.warnings]
+        return [warning for section in self.sections for warning in section.warnings]
 
     @property
     def lead(self) -> list[str]:
-        parts = (part for question, part in self.parts.items() if question != "fix")
-        return [one for part in parts for section in part.sections for one in section.lead]
+        """The sentences that come before the findings."""
+        return _lead_of([part for question, part in self.parts.items() if question != "fix"])
 
     @property
     def remedy(self) -> list[str]:
-        """What follows the findings."""
-        sections = self.parts["fix"].sections if "fix" in self.parts else []
-        return [one for section in sections for one in section.lead]
+        """The sentences on a repair, which follow the findings."""
+        return _lead_of([part for question, part in self.parts.items() if question == "fix"])
 
     @property
     def checks(self) -> list[tuple[str, str]]:
-        return [one for section in self.sections for one in section.checks]
+        """The verdict and the text of each requirement."""
+        return [check for section in self.sections for check in section.checks]
 
     @property
     def measures(self) -> dict[str, dict[str, Estimate]]:
-        return {name: own for section in self.sections for name, own in section.measures.items()}
+        """By measure, then by dataset."""
+        measures: dict[str, dict[str, Estimate]] = {}
+        for section in self.sections:
+            measures |= section.measures
+        return measures
 
 
-def build_page(results: Results, stages: list[Stage], said: Said, population: Population) -> Page:
+def _lead_of(parts: list[Part]) -> list[str]:
+    sections = [section for part in parts for section in part.sections]
+    return [sentence for section in sections for sentence in section.lead]
+
+
+def build_page(
+    results: Results, stages: list[Stage], collected: CollectedFindings, population: Population
+) -> Page:
     sections: dict[Question, list[Section | None]] = {question: [] for question in QUESTIONS}
-    sections["where"].append(errors_section(population))
+    sections["where"].append(_errors_section(population))
     for stage in stages:
-        if stage.section and (section := stage.section(results)):
-            section = replace(section, key=stage.name)
-            if isinstance(results, AnonymousResults):
-                section = anonymous_section(section, stage, results)
-            sections[stage.question].append(section)
-    sections["good"].append(_skipped(results, hidden=results.is_anonymous))
+        sections[stage.question].append(_stage_section(stage, results))
+    sections["good"] += [_skipped_section(results), _fonts_section(population)]
     parts = {
         question: Part(
             title,
-            list(filter(None, sections[question])),
-            [
-                place
-                for place, (own, finding) in enumerate(said.findings)
-                if question in (own, _ALSO_ANSWERS.get(finding.kind))
-            ],
-            [line for own, line in said.unchecked if own == question],
+            sections=[section for section in sections[question] if section],
+            findings=_findings_under(question, collected),
+            unchecked=[text for asked, text in collected.unchecked if asked == question],
         )
         for question, title in QUESTIONS.items()
     }
-    if warning := _undrawn(population):
-        parts["good"].sections.append(Section("Figures", [], [], [warning], "fonts"))
-    return Page([finding for _, finding in said.findings], parts)
+    return Page(collected.plain_findings(), parts)
 
 
-def _skipped(results: Results, hidden: bool) -> Section | None:
-    if (skipped := results.table("skipped")).empty:
+def _findings_under(question: Question, collected: CollectedFindings) -> list[int]:
+    """A finding is listed under its stage's question, and under its kind's."""
+    return [
+        index
+        for index, (stage_question, finding) in enumerate(collected.findings)
+        if question in (stage_question, all_kinds()[finding.kind].question)
+    ]
+
+
+def _stage_section(stage: Stage, results: Results) -> Section | None:
+    section = stage.section(results) if stage.section else None
+    if section is None:
+        return None
+    section = replace(section, key=stage.name)
+    if isinstance(results, AnonymousResults):
+        return anonymise_section(section, stage, results)
+    return section
+
+
+def _errors_section(population: Population) -> Section | None:
+    """How often the model is wrong on each labelled dataset, and its commonest confusion."""
+    verdicts = []
+    for name, _, span in population.spans():
+        y_true = population.truth[span]
+        y_pred = population.predicted[span]
+        labelled = y_true >= 0
+        if not labelled.any():
+            continue
+        wrong = labelled & (y_true != y_pred)
+        out_of = counted(int(labelled.sum()), "labelled sample")
+        confusion = _commonest_confusion(y_true[wrong], y_pred[wrong], population.classes)
+        verdicts.append(f"On {name}, the model is wrong on {wrong.sum():,} of {out_of}.{confusion}")
+    return Section("Errors", verdicts, [], key="errors") if verdicts else None
+
+
+def _commonest_confusion(y_true: Array, y_pred: Array, classes: list[str]) -> str:
+    """A sentence to append, or nothing if no error occurs twice."""
+    pairs, counts = np.unique(y_true * len(classes) + y_pred, return_counts=True)
+    if counts.max(initial=0) < 2:
+        return ""
+    true_index, predicted_index = divmod(pairs[counts.argmax()], len(classes))
+    return (
+        f" Most often it takes “{classes[true_index]}” for “{classes[predicted_index]}”, "
+        f"{counts.max():,} times."
+    )
+
+
+def _skipped_section(results: Results) -> Section | None:
+    skipped = results.table("skipped")
+    if skipped.empty:
         return None
     sentence = f"Every result leaves out {counted(len(skipped), 'unreadable sample')}."
-    columns = {"Dataset": "dataset", "Row": "row", "Sample": "source", "Reason": "reason"}
-    block = Block(
-        "What was left out?",
-        [sentence],
-        table=None if hidden else table("skipped.csv", skipped, columns),
-    )
-    return Section(
-        "Skipped samples", [], [block], [sentence + " See skipped.csv." * (not hidden)], "skipped"
-    )
+    if results.is_anonymous:
+        listing = None
+        warning = sentence
+    else:
+        columns = {"Dataset": "dataset", "Row": "row", "Sample": "source", "Reason": "reason"}
+        listing = table("skipped.csv", skipped, columns)
+        warning = f"{sentence} See skipped.csv."
+    block = Block("What was left out?", [sentence], table=listing)
+    return Section("Skipped samples", [], [block], warnings=[warning], key="skipped")
 
 
-def _undrawn(population: Population) -> str:
-    attributes = (own for data in population.datasets.values() for own in data.subgroups.items())
-    names = chain(
-        population.classes, population.datasets, *({name, *cells} for name, cells in attributes)
-    )
-    if unusual := [name for name in names if not name.isascii()]:
-        from faultline.auditing.fonts import drawable  # matplotlib is slow to import
+def _fonts_section(population: Population) -> Section | None:
+    """A warning, if the figures cannot show the name of some class, dataset or subgroup."""
+    names = {*population.classes, *population.datasets}
+    for samples in population.datasets.values():
+        for attribute, cells in samples.subgroups.items():
+            names.update([attribute], cells)
+    non_ascii = sorted(name for name in names if not name.isascii())
+    if not non_ascii:
+        return None
+    from faultline.auditing.fonts import drawable  # matplotlib is slow to import
 
-        for name in (name for name in sorted(unusual) if drawable(name) != name):
-            return (
+    for name in non_ascii:
+        if drawable(name) != name:
+            warning = (
                 f"No installed font can draw names such as “{name}”, so the figures show it as "
                 f"{drawable(name)}. Install one, such as Noto, clear matplotlib's cache, and run "
                 "again with `--forceall`."
             )
-    return ""
+            return Section("Figures", [], [], warnings=[warning], key="fonts")
+    return None

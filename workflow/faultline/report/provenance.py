@@ -1,25 +1,34 @@
 """The job that records what an audit was made from."""
 
 import json
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 from pydantic_core import to_jsonable_python
 
+from faultline.auditing.results import Hashes, ModelRecord, Provenance, Remarks
 from faultline.auditing.tables import TableFile
-from faultline.data.samples import load_samples
+from faultline.data.samples import Samples, load_samples
 from faultline.digests import file_digest
 from faultline.libraries import recorded_versions
 from faultline.models.decision import Decision, reading_remarks
-from faultline.models.spec import load_spec
+from faultline.models.spec import ModelSpec, load_spec
 
-FORMAT_VERSION = 1
+
+@dataclass(frozen=True)
+class SkippedSample:
+    dataset: str
+    row: int
+    source: str
+    reason: str
 
 
 def record_provenance(
-    config: dict[str, Any],
-    hashes: dict[str, Any],
-    shipped: dict[str, list[str]],
+    config: dict[str, object],
+    model_name: str | None,
+    embedding: str | None,
+    hashes: dict[str, dict[str, str]],
+    model_remarks: dict[str, list[str]],
     decision: Decision | None,
     datasets: list[str],
     packages: dict[str, str],
@@ -30,34 +39,55 @@ def record_provenance(
     provenance: Path,
     skipped: TableFile,
 ) -> None:
+    """`embedding` is the model's key in the config, and `spec` is empty if no model is called."""
     if in_conda:  # the jobs have other libraries than the run was planned with
         packages = packages | recorded_versions()
-    described = dict(zip(datasets, map(load_samples, samples), strict=True))
-    waiting = [own for own in hashes.values() if not own]
-    for own, data in zip(waiting, map(load_samples, generated), strict=True):
-        own.update(table=file_digest(data.table), samples=data.digest)
-    record: dict[str, Any] = {
-        "format_version": FORMAT_VERSION,
-        "config": config,
-        "model": None,
-        "samples": {name: len(data) for name, data in described.items()},
-        "hashes": {"model": None, "datasets": hashes},
-        "packages": packages,
+    samples_by_dataset = dict(zip(datasets, map(load_samples, samples), strict=True))
+    model_spec = load_spec(spec[0]) if spec else None
+    if model_spec and model_name:
+        model_remarks[model_name] += model_spec.remarks
+    dataset_remarks = {
+        name: dataset.remarks + reading_remarks(dataset, decision, model_spec)
+        for name, dataset in samples_by_dataset.items()
     }
-    (audit,) = config["audits"].values()
-    own_spec = load_spec(spec[0]) if spec else None
-    if own_spec:
-        model = config["models"][audit["model"]]
-        inferred = to_jsonable_python(own_spec) | {"input": own_spec.input_summary()}
-        shipped[audit["model"]] += inferred.pop("remarks")
-        record["hashes"]["model"] = inferred.pop("digest")
-        record["model"] = inferred | {"embedding": model["embedding"] or inferred["embedding"]}
-    record["remarks"] = {
-        "models": shipped,
-        "datasets": {
-            name: data.remarks + reading_remarks(data, decision, own_spec)
-            for name, data in described.items()
-        },
+    record = Provenance(
+        config=config,
+        model=_describe_model(model_spec, embedding) if model_spec else None,
+        samples={name: len(dataset) for name, dataset in samples_by_dataset.items()},
+        hashes=Hashes(
+            model=model_spec.digest if model_spec else None,
+            datasets=hashes | _hash_generated(hashes, generated),
+        ),
+        packages=packages,
+        remarks=Remarks(models=model_remarks, datasets=dataset_remarks),
+    )
+    text = json.dumps(record.model_dump(), indent=1, ensure_ascii=False)
+    provenance.write_text(text + "\n", "utf-8")
+    skipped.write(_skipped_samples(samples_by_dataset))
+
+
+def _describe_model(spec: ModelSpec, configured_embedding: str | None) -> ModelRecord:
+    fields = to_jsonable_python(spec)
+    del fields["digest"], fields["remarks"]  # they have their own places in the record
+    fields["input"] = spec.input_summary()
+    fields["embedding"] = configured_embedding or spec.embedding
+    return ModelRecord.model_validate(fields)
+
+
+def _hash_generated(
+    hashes: dict[str, dict[str, str]], generated: list[Path]
+) -> dict[str, dict[str, str]]:
+    """The hashes of the datasets whose files were not yet there when the run was planned."""
+    names = [name for name, digests in hashes.items() if not digests]
+    return {
+        name: {"table": file_digest(samples.table), "samples": samples.digest}
+        for name, samples in zip(names, map(load_samples, generated), strict=True)
     }
-    provenance.write_text(json.dumps(record, indent=1, ensure_ascii=False) + "\n", "utf-8")
-    skipped.write((name, *row) for name, data in described.items() for row in data.skipped)
+
+
+def _skipped_samples(datasets: dict[str, Samples]) -> list[SkippedSample]:
+    return [
+        SkippedSample(name, row, source, reason)
+        for name, samples in datasets.items()
+        for row, source, reason in samples.skipped
+    ]

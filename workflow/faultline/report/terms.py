@@ -56,8 +56,10 @@ TERMS = {
     "saliency": "A map of the places in an image that the model's answer depends on most.",
     "sensitivity": "The share of the positive cases that the model finds.",
     "severity": "The strength of a perturbation, from 1 for the mildest to 5.",
-    "sham": "A change of the same size that leaves the feature as it was. It shows what mere "
-    "damage does.",
+    "sham": (
+        "A change of the same size that leaves the feature as it was. It shows what mere "
+        "damage does."
+    ),
     "shift": "A difference between new data and the reference. It need not be harmful.",
     "shortcut": "A feature that goes with a class in the data, and is no real reason for it.",
     "slice": "A group of similar samples on which the model does clearly worse.",

@@ -1,33 +1,70 @@
-import { DATA, bySubgroup, datasetOf, groupBy, isLabelled, isRight, rivalRight, select } from "./data.js";
+// The view that sets the model against the one that it is compared with.
+import {
+  DATA,
+  bySubgroup,
+  datasetOf,
+  groupBy,
+  isComparedRight,
+  isLabelled,
+  isRight,
+  select,
+} from "./data.js";
 import { h, off, percent } from "./dom.js";
 import { gallery } from "./gallery.js";
-import { addView, link, tally } from "./state.js";
+import { addView, countLink, link } from "./state.js";
 import { table } from "./tables.js";
 
-const comparedRow = (name, own, where) => () => {
-  const labelled = own.filter(isLabelled), number = (test) => labelled.filter(test).length;
-  const scores = !labelled.length ? ["–", "–", "–", "–"] : [
-    link(percent(number(isRight) / labelled.length), "images", { ...where, outcome: "right" }),
-    link(percent(number(rivalRight) / labelled.length), "images", { ...where, rival: "right" }),
-    tally(number((i) => isRight(i) && !rivalRight(i)), { ...where, outcome: "right", rival: "wrong" }),
-    tally(number((i) => !isRight(i) && rivalRight(i)), { ...where, outcome: "wrong", rival: "right" }),
+function comparisonCells(name, indices, filters) {
+  const labelled = indices.filter(isLabelled);
+  if (!labelled.length) return [name, "0", "–", "–", "–", "–"];
+  const right = labelled.filter(isRight);
+  const comparedRight = labelled.filter(isComparedRight);
+  const onlyRight = right.filter((i) => !isComparedRight(i));
+  const onlyComparedRight = comparedRight.filter((i) => !isRight(i));
+  const accuracy = (correct) => percent(correct.length / labelled.length);
+  return [
+    name,
+    countLink(labelled.length, { ...filters, outcome: "labelled" }),
+    link(accuracy(right), "images", { ...filters, outcome: "right" }),
+    link(accuracy(comparedRight), "images", { ...filters, rival: "right" }),
+    countLink(onlyRight.length, { ...filters, outcome: "right", rival: "wrong" }),
+    countLink(onlyComparedRight.length, { ...filters, outcome: "wrong", rival: "right" }),
   ];
-  return [name, tally(labelled.length, { ...where, outcome: "labelled" }), ...scores];
-};
+}
+
+// `groups` are [name, indices], where the name is a value of the filter `key`.
+function comparisonRows(groups, key) {
+  return groups.map(
+    ([name, indices]) =>
+      () =>
+        comparisonCells(name, indices, { [key]: name }),
+  );
+}
 
 function compareView(state) {
-  const [rival, said] = DATA.rival, indices = select(state);
-  const rows = [
-    ...[...groupBy(indices, datasetOf)].map(([name, own]) => comparedRow(name, own, { dataset: name })),
-    ...(state.subgroup ? [] : bySubgroup(indices)).map(([name, own]) => comparedRow(name, own, { subgroup: name })),
+  const indices = select(state);
+  const models = [DATA.model, DATA.compared.model];
+  const header = [
+    "Among",
+    "Labelled",
+    ...models.map((model) => `Accuracy of ${model}`),
+    ...models.map((model) => `Only ${model} right`),
   ];
+  const datasets = comparisonRows([...groupBy(indices, datasetOf)], "dataset");
+  const subgroups = state.subgroup ? [] : comparisonRows(bySubgroup(indices), "subgroup");
+  const disagreements = indices.filter((i) => DATA.compared.predicted[i] !== DATA.predicted[i]);
   return [
-    table(["Among", "Labelled", `Accuracy of ${DATA.model}`, `Accuracy of ${rival}`, `Only ${DATA.model} right`, `Only ${rival} right`], rows),
-    h("h4", {}, "Where they disagree"), gallery(indices.filter((i) => said[i] !== DATA.predicted[i])),
+    table(header, [...datasets, ...subgroups]),
+    h("h4", {}, "Where they disagree"),
+    gallery(disagreements),
   ];
 }
 
 addView("compare", {
-  title: "Compare", place: "good", draw: compareView, needsScores: true, fromCounts: true,
-  off: () => !DATA.rival && off("No second model was named.", "compare: your_other_model"),
+  title: "Compare",
+  place: "good",
+  draw: compareView,
+  needsScores: true,
+  fromCounts: true,
+  off: () => !DATA.compared && off("No second model was named.", "compare: your_other_model"),
 });

@@ -1,54 +1,108 @@
+// The samples, as explorer_data.py writes them. A sample is known by its index `i`.
+
 export const DATA = JSON.parse(document.querySelector("#data").textContent);
 DATA.project ??= location.pathname; // an anonymous report does not say which folder it was made in
-export const CLASS = new Map(DATA.classes.map((name, i) => [name, i]));
-export const className = (i) => DATA.classes[i] ?? "(unlabelled)";
+
+// A class's code is its position in DATA.classes. A sample with no label has the code -1.
+export const CLASS = new Map(DATA.classes.map((name, code) => [name, code]));
+export const className = (code) => DATA.classes[code] ?? "(unlabelled)";
+
 export const isLabelled = (i) => DATA.truth[i] >= 0;
 export const isRight = (i) => isLabelled(i) && DATA.truth[i] === DATA.predicted[i];
 export const isWrong = (i) => isLabelled(i) && !isRight(i);
+export const isComparedRight = (i) =>
+  isLabelled(i) && DATA.compared?.predicted[i] === DATA.truth[i];
+export const OUTCOMES = {
+  right: isRight,
+  wrong: isWrong,
+  labelled: isLabelled,
+  unlabelled: (i) => !isLabelled(i),
+};
 
-// After the samples with predictions come some that have none: [dataset, row, subgroups].
-const otherSample = (i) => DATA.others[i - DATA.truth.length];
+// After the samples with predictions come some that have none.
+export const UNSCORED = DATA.unscored.map(([dataset, row, subgroups]) => ({
+  dataset,
+  row,
+  subgroups,
+}));
+const unscoredSample = (i) => UNSCORED[i - DATA.truth.length];
 export const hasPrediction = (i) => i < DATA.truth.length;
-export const datasetOf = (i) => otherSample(i)?.[0] ?? DATA.datasets[DATA.starts.findLastIndex((start) => start <= i)];
-export const rowOf = (i) => otherSample(i)?.[1] ?? DATA.rows?.[i];
-export const placeOf = (i) => `${datasetOf(i)}, row ${rowOf(i)}`;
-export const subgroupsOf = (i) => otherSample(i)?.[2]
-  ?? Object.entries(DATA.subgroups).filter(([, [, codes]]) => codes[i] >= 0).map(([name, [values, codes]]) => `${name}=${values[codes[i]]}`);
-export const inSubgroup = (i, subgroup) => !subgroup || subgroupsOf(i).includes(subgroup);
 
-// "attribute=value", and the samples' codes with that value's.
-export const SUBGROUPS = new Map(Object.entries(DATA.subgroups).flatMap(([name, [values, codes]]) =>
-  values.map((value, code) => [`${name}=${value}`, [codes, code]])));
-
-export const ANNOTATED = new Set(DATA.mechanisms?.annotated);
-export const CONCEPTS = new Map(DATA.mechanisms?.concepts.map(([name, own]) => [name, new Set(own)]));
-export const conceptsOf = (i) => [...CONCEPTS].filter(([, own]) => own.has(i)).map(([name]) => name);
-
-export const OUTCOMES = { right: isRight, wrong: isWrong, labelled: isLabelled, unlabelled: (i) => !isLabelled(i) };
-export const rivalRight = (i) => isLabelled(i) && DATA.rival?.[1][i] === DATA.truth[i];
-
-export function select({ dataset, subgroup, truth, predicted, outcome, mapped, rival }) {
-  const place = DATA.datasets.indexOf(dataset);
-  const [from, to] = dataset ? [DATA.starts[place], DATA.starts[place + 1]] : [0, DATA.truth.length];
-  const [codes, code] = SUBGROUPS.get(subgroup) ?? [[], 0];
-  const [t, p] = [CLASS.get(truth), CLASS.get(predicted)], found = [];
-  for (let i = from; i < to; i++) {
-    if (subgroup && codes[i] !== code) continue;
-    if ((truth && DATA.truth[i] !== t) || (predicted && DATA.predicted[i] !== p)) continue;
-    if (outcome && !(Object.hasOwn(OUTCOMES, outcome) && OUTCOMES[outcome](i))) continue;
-    if (mapped && !(i in DATA.maps)) continue;
-    if (rival && !(isLabelled(i) && rivalRight(i) === (rival === "right"))) continue;
-    found.push(i);
-  }
-  return found;
+export function datasetOf(i) {
+  return (
+    unscoredSample(i)?.dataset ?? DATA.datasets[DATA.starts.findLastIndex((start) => start <= i)]
+  );
 }
 
-export function groupBy(indices, key) {
+export const rowOf = (i) => unscoredSample(i)?.row ?? DATA.rows?.[i];
+export const placeOf = (i) => `${datasetOf(i)}, row ${rowOf(i)}`;
+
+// `names` are an attribute's subgroups, as "attribute=value". `codes` has each sample's position
+// among them, or -1.
+const ATTRIBUTES = Object.entries(DATA.subgroups).map(([attribute, [values, codes]]) => ({
+  names: values.map((value) => `${attribute}=${value}`),
+  codes,
+}));
+
+// By a subgroup's name, the test of whether a scored sample is in it.
+export const SUBGROUPS = new Map();
+for (const { names, codes } of ATTRIBUTES) {
+  names.forEach((name, code) => SUBGROUPS.set(name, (i) => codes[i] === code));
+}
+
+export function subgroupsOf(i) {
+  const unscored = unscoredSample(i);
+  if (unscored) return unscored.subgroups;
+  return ATTRIBUTES.filter(({ codes }) => codes[i] >= 0).map(({ names, codes }) => names[codes[i]]);
+}
+
+export const inSubgroup = (i, subgroup) => !subgroup || subgroupsOf(i).includes(subgroup);
+
+// The samples that were annotated, and by each concept those that show it.
+export const ANNOTATED = new Set(DATA.mechanisms?.annotated);
+export const CONCEPTS = new Map(
+  DATA.mechanisms?.concepts.map(([name, indices]) => [name, new Set(indices)]),
+);
+export const conceptsOf = (i) => [...CONCEPTS.keys()].filter((name) => CONCEPTS.get(name).has(i));
+
+// The scored samples that pass a link's filters. `rival` is whether the compared model is "right"
+// or "wrong", and `mapped` asks for a saliency map. An unknown value selects nothing.
+export function select({ dataset, subgroup, truth, predicted, outcome, mapped, rival }) {
+  if (subgroup && !SUBGROUPS.has(subgroup)) return [];
+  if (outcome && !Object.hasOwn(OUTCOMES, outcome)) return [];
+  const position = DATA.datasets.indexOf(dataset);
+  const start = dataset ? DATA.starts[position] : 0;
+  const end = dataset ? DATA.starts[position + 1] : DATA.truth.length;
+  const isInSubgroup = SUBGROUPS.get(subgroup);
+  const trueCode = CLASS.get(truth);
+  const predictedCode = CLASS.get(predicted);
+  const indices = [];
+  for (let i = start; i < end; i++) {
+    if (subgroup && !isInSubgroup(i)) continue;
+    if (truth && DATA.truth[i] !== trueCode) continue;
+    if (predicted && DATA.predicted[i] !== predictedCode) continue;
+    if (outcome && !OUTCOMES[outcome](i)) continue;
+    if (mapped && !(i in DATA.maps)) continue;
+    if (rival && !(isLabelled(i) && isComparedRight(i) === (rival === "right"))) continue;
+    indices.push(i);
+  }
+  return indices;
+}
+
+export function groupBy(items, keyOf) {
   const groups = new Map();
-  for (const i of indices) (groups.get(key(i)) ?? groups.set(key(i), []).get(key(i))).push(i);
+  for (const item of items) {
+    const key = keyOf(item);
+    if (groups.has(key)) groups.get(key).push(item);
+    else groups.set(key, [item]);
+  }
   return groups;
 }
 
-// Each subgroup among these samples, with its own.
-export const bySubgroup = (indices) => Object.entries(DATA.subgroups).flatMap(([attribute, [values, codes]]) =>
-  [...groupBy(indices, (i) => codes[i])].filter(([code]) => code >= 0).sort(([a], [b]) => a - b).map(([code, own]) => [`${attribute}=${values[code]}`, own]));
+// Each subgroup that occurs among these samples, as [name, indices].
+export function bySubgroup(indices) {
+  return ATTRIBUTES.flatMap(({ names, codes }) => {
+    const byCode = groupBy(indices, (i) => codes[i]);
+    return names.map((name, code) => [name, byCode.get(code)]).filter(([, members]) => members);
+  });
+}

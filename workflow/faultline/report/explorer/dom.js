@@ -1,5 +1,6 @@
-// Users' text only ever goes in as text, never as HTML.
+// Builds elements and writes numbers. Users' text only ever goes in as text, never as HTML.
 
+// A key with a hyphen is an attribute. Children may be nested lists, and false ones are left out.
 export function h(tag, properties, ...children) {
   const element = document.createElement(tag);
   for (const [key, value] of Object.entries(properties ?? {})) {
@@ -10,20 +11,29 @@ export function h(tag, properties, ...children) {
   return element;
 }
 
-// Numbers round as in the stages' sentences: from the tables' six digits, with a tie going to even.
-function fixed(value, places, scale = 1) {
-  const exact = scale * Number(value.toPrecision(6)), tie = Math.abs(exact * 2 ** (places + 1)) % 2 === 1;
-  return (tie ? (2 * Math.round((exact * 10 ** places) / 2)) / 10 ** places : exact).toFixed(places);
+// Rounds as Python does in the stages' sentences: from the tables' six digits, with ties to even.
+function toFixed(value, places, scale = 1) {
+  const scaled = scale * Number(value.toPrecision(6));
+  const isTie = Math.abs(scaled * 2 ** (places + 1)) % 2 === 1;
+  if (!isTie) return scaled.toFixed(places);
+  const nearestEven = 2 * Math.round((scaled * 10 ** places) / 2);
+  return (nearestEven / 10 ** places).toFixed(places);
 }
 
 export const count = (n) => n.toLocaleString("en");
 export const counted = (n, noun) => `${count(n)} ${noun}${n === 1 ? "" : "s"}`;
-export const percent = (share) => (Number.isFinite(share) ? `${fixed(share, 1, 100)}%` : "–");
-export const decimal = (value) => (Number.isFinite(value) ? fixed(value, 2) : "–");
+export const percent = (share) => (Number.isFinite(share) ? `${toFixed(share, 1, 100)}%` : "–");
+export const decimal = (value) => (Number.isFinite(value) ? toFixed(value, 2) : "–");
+
 export const note = (...text) => h("p", { className: "quiet" }, text);
 export const controls = (...items) => h("div", { className: "controls" }, items);
-export const off = (what, yaml) => [h("p", {}, `${what} Add this to the audit, and run it again:`), h("pre", {}, yaml)];
 
-export function download(name, type, text) {
-  h("a", { href: URL.createObjectURL(new Blob([text], { type })), download: name }).click();
+// Stands for a view whose stage is off, and says how to turn it on.
+export function off(reason, yaml) {
+  return [h("p", {}, `${reason} Add this to the audit, and run it again:`), h("pre", {}, yaml)];
+}
+
+export function download(fileName, type, text) {
+  const href = URL.createObjectURL(new Blob([text], { type }));
+  h("a", { href, download: fileName }).click();
 }

@@ -1,35 +1,85 @@
 // Every filter in force is shown, on screen and in print, and can be cleared.
-import { DATA, OUTCOMES, SUBGROUPS } from "./data.js";
+import { DATA, OUTCOMES, SUBGROUPS, UNSCORED } from "./data.js";
 import { controls, h } from "./dom.js";
 import { changed, choice } from "./state.js";
 
-const ALL_SUBGROUPS = [...new Set([...SUBGROUPS.keys(), ...DATA.others.flatMap((one) => one[2])])];
-const ALL_DATASETS = [...new Set([...DATA.datasets, ...DATA.others.map((one) => one[0])])];
+const ALL_DATASETS = new Set([...DATA.datasets, ...UNSCORED.map(({ dataset }) => dataset)]);
+const ALL_SUBGROUPS = new Set([
+  ...SUBGROUPS.keys(),
+  ...UNSCORED.flatMap(({ subgroups }) => subgroups),
+]);
 
-// Its label, and the values to choose from or else how a value reads.
+// `beyond` names the sides of the confusion matrix on which a cell lies in "other".
+function describeOtherClasses({ beyond, classes = "" }) {
+  const sides = beyond.replace("truth", "true").replace(" ", " and ");
+  return `${sides} class not ${classes.split("\n").join(", ")}`;
+}
+
+// A filter with `options` has a menu. The others are set by links, and `describe` words them.
 const FILTERS = {
-  dataset: ["Dataset", ALL_DATASETS], subgroup: ["Subgroup", ALL_SUBGROUPS],
-  truth: ["True class", DATA.classes], predicted: ["Predicted", DATA.classes], outcome: ["Outcome", Object.keys(OUTCOMES)],
-  rival: [DATA.rival?.[0], ({ rival }) => rival], mapped: ["Saliency map", () => "yes"],
-  beyond: ["Other classes", ({ beyond, classes = "" }) => `${beyond.replace("truth", "true").replace(" ", " and ")} class not ${classes.split("\n").join(", ")}`],
+  dataset: { label: "Dataset", options: [...ALL_DATASETS] },
+  subgroup: { label: "Subgroup", options: [...ALL_SUBGROUPS] },
+  truth: { label: "True class", options: DATA.classes },
+  predicted: { label: "Predicted", options: DATA.classes },
+  outcome: { label: "Outcome", options: Object.keys(OUTCOMES) },
+  rival: { label: DATA.compared?.model, describe: (state) => state.rival },
+  mapped: { label: "Saliency map", describe: () => "yes" },
+  beyond: { label: "Other classes", describe: describeOtherClasses },
 };
 
-export const applied = (view, state) => Object.fromEntries(Object.entries(state).filter(([key]) => !(key in FILTERS) || view.filters.includes(key)));
+// The state without the filters that this view does not have.
+export function stateFor(view, state) {
+  const applies = ([key]) => !(key in FILTERS) || view.filters.includes(key);
+  return Object.fromEntries(Object.entries(state).filter(applies));
+}
 
-// `settled` is the state with the view's own choices filled in.
-export function filterBar(view, state, settled) {
-  const menus = view.filters.filter((key) => Array.isArray(FILTERS[key][1]) && (FILTERS[key][1].length || settled[key])).map((key) => {
-    const [label, values] = FILTERS[key], own = key === "dataset" && (view.datasets ?? (view.needsScores && DATA.datasets));
-    const required = view.settle?.({})[key];
-    return choice(label, key, [...(required ? [] : [["", "all"]]), ...(own || values)], settled[key] ?? "");
-  });
+function describeFilter(key, state) {
+  const { label, describe } = FILTERS[key];
+  return `${label}: ${describe ? describe(state) : state[key]}`;
+}
+
+const addressWithout = (keys) => changed(Object.fromEntries(keys.map((key) => [key, ""])));
+
+function optionsFor(view, key) {
+  if (key === "dataset" && view.datasets) return view.datasets;
+  if (key === "dataset" && view.needsScores) return DATA.datasets;
+  return FILTERS[key].options;
+}
+
+function filterMenu(view, key, state) {
+  const isRequired = view.settle?.({})[key];
+  const options = optionsFor(view, key);
+  return choice(
+    FILTERS[key].label,
+    key,
+    isRequired ? options : [["", "all"], ...options],
+    state[key] ?? "",
+  );
+}
+
+function clearButton(key, state) {
+  const description = describeFilter(key, state);
+  const onclick = () => {
+    location.hash = addressWithout([key]);
+  };
+  return h("button", { "aria-label": `Clear ${description}`, onclick }, `${description} ×`);
+}
+
+// `chosen` is the state in the address, and `settled` has the view's defaults filled in.
+export function filterBar(view, chosen, settled) {
+  const hasMenu = (key) => FILTERS[key].options && (FILTERS[key].options.length || settled[key]);
+  const menus = view.filters.filter(hasMenu).map((key) => filterMenu(view, key, settled));
+  if (!menus.length) return null;
+
   const inForce = view.filters.filter((key) => settled[key]);
-  const said = (key) => `${FILTERS[key][0]}: ${Array.isArray(FILTERS[key][1]) ? settled[key] : FILTERS[key][1](settled)}`;
-  const clear = (keys) => changed(Object.fromEntries(keys.map((key) => [key, ""])));
-  const chips = inForce.filter((key) => !Array.isArray(FILTERS[key][1])).map((key) =>
-    h("button", { "aria-label": `Clear ${said(key)}`, onclick: () => (location.hash = clear([key])) }, `${said(key)} ×`));
-  const anyChosen = view.filters.some((key) => state[key]);
-  return menus.length > 0 && h("div", { id: "filters", className: "filters" },
-    controls(menus, chips, anyChosen && h("a", { id: "clear", href: clear(view.filters) }, "Clear all filters")),
-    inForce.length > 0 && h("p", { className: "in-force" }, `Showing only ${inForce.map(said).join("; ")}.`));
+  const buttons = inForce.filter((key) => !hasMenu(key)).map((key) => clearButton(key, settled));
+  const clearAll = h("a", { id: "clear", href: addressWithout(view.filters) }, "Clear all filters");
+  const isAnyChosen = view.filters.some((key) => chosen[key]);
+  const description = inForce.map((key) => describeFilter(key, settled)).join("; ");
+  return h(
+    "div",
+    { id: "filters", className: "filters" },
+    controls(menus, buttons, isAnyChosen && clearAll),
+    description && h("p", { className: "in-force" }, `Showing only ${description}.`),
+  );
 }

@@ -1,56 +1,110 @@
-import { DATA, className, datasetOf, hasPrediction, isLabelled, isRight, placeOf, rowOf, subgroupsOf } from "./data.js";
+// Samples as tiles.
+import {
+  DATA,
+  className,
+  datasetOf,
+  hasPrediction,
+  isLabelled,
+  isRight,
+  placeOf,
+  rowOf,
+  subgroupsOf,
+} from "./data.js";
 import { controls, count, counted, h, note } from "./dom.js";
 import { to } from "./state.js";
 import { csvButton } from "./tables.js";
 
+const hasPreview = (i) => i in DATA.previews;
+
+// A sample's content, or null if the report does not hold it.
 export function preview(i, withMap = true) {
-  const own = DATA.previews[i];
-  if (own === undefined) return null;
-  if (DATA.kind === "text") return h("blockquote", {}, own);
-  if (DATA.kind === "audio") return h("audio", { controls: true, preload: "none", src: own });
-  return h("img", { className: "sample", alt: placeOf(i), src: (withMap && DATA.maps[i]) || own });
+  if (!hasPreview(i)) return null;
+  const content = DATA.previews[i];
+  if (DATA.kind === "text") return h("blockquote", {}, content);
+  if (DATA.kind === "audio") return h("audio", { controls: true, preload: "none", src: content });
+  const src = (withMap && DATA.maps[i]) || content;
+  return h("img", { className: "sample", alt: placeOf(i), src });
 }
 
-function answer(i) {
-  const said = className(DATA.predicted[i]) + (DATA.confidence[i] < 0 ? "" : ` (${DATA.confidence[i]}%)`);
-  if (!isLabelled(i)) return h("span", {}, `no label → ${said}`);
-  return isRight(i) ? h("span", {}, `✓ ${said}`) : h("span", { className: "wrong" }, `✗ ${className(DATA.truth[i])} → ${said}`);
+function predictionLabel(i) {
+  const confidence = DATA.confidence[i] < 0 ? "" : ` (${DATA.confidence[i]}%)`;
+  const prediction = className(DATA.predicted[i]) + confidence;
+  if (!isLabelled(i)) return h("span", {}, `no label → ${prediction}`);
+  if (isRight(i)) return h("span", {}, `✓ ${prediction}`);
+  return h("span", { className: "wrong" }, `✗ ${className(DATA.truth[i])} → ${prediction}`);
+}
+
+function caption(i) {
+  if (!hasPrediction(i)) return hasPreview(i) && h("span", {}, placeOf(i));
+  if (!DATA.compared) return predictionLabel(i);
+  const { model, predicted } = DATA.compared;
+  return [predictionLabel(i), h("span", {}, `${model}: ${className(predicted[i])}`)];
 }
 
 export function tile(i) {
-  const shown = preview(i) ?? h("span", { className: "name" }, DATA.names[i] ?? placeOf(i));
-  const said = hasPrediction(i) ? [answer(i), DATA.rival && h("span", {}, `${DATA.rival[0]}: ${className(DATA.rival[1][i])}`)] : i in DATA.previews && h("span", {}, placeOf(i));
-  const open = { href: to("sample", { sample: i }) };
-  return DATA.kind === "audio" && i in DATA.previews ? h("div", { className: "tile" }, shown, h("a", open, said)) : h("a", { className: "tile", ...open }, shown, said);
-}
-
-function sampleRows(indices) {
-  const rival = DATA.rival ? [`predicted by ${DATA.rival[0]}`] : [], name = (code) => DATA.classes[code];
-  return [
-    ["dataset", "row", "source", "subgroups", "label", "predicted", "confidence in %", ...rival],
-    ...indices.map((i) => [
-      datasetOf(i), rowOf(i), DATA.names[i], subgroupsOf(i).join("; "), name(DATA.truth[i]), name(DATA.predicted[i]),
-      DATA.confidence[i] >= 0 ? DATA.confidence[i] : "", ...rival.map(() => name(DATA.rival[1][i])),
-    ]),
-  ];
-}
-
-// Those with a saliency map, then those with a picture, and then all others by name.
-export const bestFirst = (indices) => [0, 1, 2].flatMap((rank) => indices.filter((i) => (i in DATA.maps ? 0 : i in DATA.previews ? 1 : 2) === rank));
-
-export function gallery(indices, step = 48) {
-  if (DATA.anonymous) return note(`${counted(indices.length, "sample")}. This report leaves out the samples themselves.`);
-  if (!indices.length) return note("No samples.");
-  const listed = bestFirst(indices), pictured = indices.filter((i) => i in DATA.previews).length;
-  const grids = [DATA.kind, "named"].map((kind) => h("div", { className: `tiles ${kind}` })), about = note();
-  const more = h("button", { className: "more", onclick: () => extend(Math.max(step, shown)) }, "Show more");
-  let shown = 0;
-  function extend(by) {
-    for (const i of listed.slice(shown, (shown = Math.min(shown + by, listed.length)))) grids[i in DATA.previews ? 0 : 1].append(tile(i));
-    const capped = pictured && pictured < listed.length ? ` The report holds the content of ${count(pictured)}, and lists the others by name.` : "";
-    about.textContent = `Showing ${count(shown)} of ${counted(listed.length, "sample")}.${capped}`;
-    more.hidden = shown === listed.length;
+  const content = preview(i) ?? h("span", { className: "name" }, DATA.names[i] ?? placeOf(i));
+  const href = to("sample", { sample: i });
+  // A player has controls of its own, so it stays outside the link.
+  if (DATA.kind === "audio" && hasPreview(i)) {
+    return h("div", { className: "tile" }, content, h("a", { href }, caption(i)));
   }
-  extend(step);
-  return [about, grids, controls(more, csvButton("samples.csv", () => sampleRows(indices)))];
+  return h("a", { className: "tile", href }, content, caption(i));
+}
+
+function csvRows(indices) {
+  const header = ["dataset", "row", "source", "subgroups", "label", "predicted", "confidence in %"];
+  if (DATA.compared) header.push(`predicted by ${DATA.compared.model}`);
+  const rows = indices.map((i) => {
+    const row = [
+      datasetOf(i),
+      rowOf(i),
+      DATA.names[i],
+      subgroupsOf(i).join("; "),
+      DATA.classes[DATA.truth[i]],
+      DATA.classes[DATA.predicted[i]],
+      DATA.confidence[i] >= 0 ? DATA.confidence[i] : "",
+    ];
+    if (DATA.compared) row.push(DATA.classes[DATA.compared.predicted[i]]);
+    return row;
+  });
+  return [header, ...rows];
+}
+
+// Those with a saliency map, then those with a preview, and then all others.
+export function bestFirst(indices) {
+  const mapped = indices.filter((i) => i in DATA.maps);
+  const unmapped = indices.filter((i) => !(i in DATA.maps));
+  return [...mapped, ...unmapped.filter(hasPreview), ...unmapped.filter((i) => !hasPreview(i))];
+}
+
+export function gallery(indices, initialTiles = 48) {
+  const total = counted(indices.length, "sample");
+  if (DATA.anonymous) return note(`${total}. This report leaves out the samples themselves.`);
+  if (!indices.length) return note("No samples.");
+
+  const ordered = bestFirst(indices);
+  const nPreviews = indices.filter(hasPreview).length;
+  const isCapped = nPreviews > 0 && nPreviews < indices.length;
+  const capNotice = ` The report holds the content of ${count(nPreviews)}, and lists the others by name.`;
+  const previewGrid = h("div", { className: `tiles ${DATA.kind}` });
+  const nameGrid = h("div", { className: "tiles named" });
+  const status = note();
+  const moreButton = h("button", { className: "more", onclick: showMore }, "Show more");
+  let nShown = 0;
+
+  // Each click doubles the number of tiles.
+  function showMore() {
+    const next = ordered.slice(nShown, nShown + Math.max(initialTiles, nShown));
+    for (const i of next) {
+      const grid = hasPreview(i) ? previewGrid : nameGrid;
+      grid.append(tile(i));
+    }
+    nShown += next.length;
+    status.textContent = `Showing ${count(nShown)} of ${total}.${isCapped ? capNotice : ""}`;
+    moreButton.hidden = nShown === ordered.length;
+  }
+
+  showMore();
+  const downloadButton = csvButton("samples.csv", () => csvRows(indices));
+  return [status, previewGrid, nameGrid, controls(moreButton, downloadButton)];
 }

@@ -1,117 +1,201 @@
-// From the address to what is shown: a place, which is the summary or a question, and a view below it.
+// From the address to what is shown: a place, which is the summary or a question's part of the
+// report, and below it a view of the explorer.
 import { DATA } from "./data.js";
 import { h, note } from "./dom.js";
-import { applied, filterBar } from "./filters.js";
-import { guide, showExamples } from "./findings.js";
+import { filterBar, stateFor } from "./filters.js";
+import { findingGuide, showExamples } from "./findings.js";
 import { oneTabStop } from "./keys.js";
-import { LEFT_OUT, VIEWS, current, link, to } from "./state.js";
+import { VIEWS, WITHHELD_VIEWS, current, link, parseAddress, to } from "./state.js";
 import { csvButton, tableRows } from "./tables.js";
 import { explainTerms } from "./terms.js";
 
-const part = (id) => document.getElementById(id);
 const PLACES = [...document.querySelectorAll(".place")];
-const viewsOf = (place) => [...VIEWS].filter(([, view]) => view.place === place && !view.unlisted);
+const MAX_FINDINGS_WITH_EXAMPLES = 40;
+const MAX_SNAPSHOTS = 30;
 
-// `target` is where to scroll to. The first release's links name `findings`, `stages` and `decision`.
+const byId = (id) => document.getElementById(id);
+
+// The views that have a tab in this place, as [name, view].
+const viewsIn = (place) => [...VIEWS].filter(([, view]) => view.place === place && !view.unlisted);
+
+// The address's `view` is the name of a view, or a place, or "full" for all places at once, or
+// "stages" for the section of the stage that `to` names. `target` is the element to scroll to.
 function route(state) {
-  const view = VIEWS.get(state.view);
-  if (view) return { place: view.place, name: state.view, target: part("explorer") };
-  const stage = state.view === "stages" && part(`section-${state.to === "decision" ? "regions" : state.to}`);
-  const known = state.view === "full" || PLACES.some((one) => one.id === state.view);
-  const place = stage ? stage.closest(".place").id : state.view === "stages" ? "good" : known ? state.view : "summary";
-  return { place, name: viewsOf(place)[0]?.[0], target: stage || (place === "summary" && part(`finding-${state.finding}`)) };
+  if (VIEWS.has(state.view)) {
+    return { place: VIEWS.get(state.view).place, viewName: state.view, target: byId("explorer") };
+  }
+  const section = state.view === "stages" ? byId(`section-${state.to}`) : null;
+  const isPlace = state.view === "full" || PLACES.some(({ id }) => id === state.view);
+  let place = isPlace ? state.view : "summary";
+  if (state.view === "stages") place = section?.closest(".place").id ?? "good";
+  const target = place === "summary" ? byId(`finding-${state.finding}`) : section;
+  const [firstViewName] = viewsIn(place).map(([name]) => name);
+  return { place, viewName: firstViewName, target };
 }
 
-function drawn(view, state) {
-  const own = applied(view, state), settled = { ...own, ...view.settle?.(own) };
+function drawView(view, state) {
   const title = h("h3", { id: "title", tabIndex: -1 }, view.title);
-  if (view.needsScores && !DATA.truth.length) return h("div", {}, title, note("This needs a model's predictions. Add model to the audit, with a table of samples."));
-  const element = h("div", {}, title, view.off?.() || [filterBar(view, own, settled), view.draw(settled)]);
+  if (view.needsScores && !DATA.truth.length) {
+    const advice =
+      "This needs a model's predictions. Add model to the audit, with a table of samples.";
+    return h("div", {}, title, note(advice));
+  }
+  const chosen = stateFor(view, state);
+  const settled = { ...chosen, ...view.settle?.(chosen) };
+  const content = view.off?.() || [filterBar(view, chosen, settled), view.draw(settled)];
+  const element = h("div", {}, title, content);
   explainTerms(element);
   oneTabStop(element);
   return element;
 }
 
-// In an anonymous report. A finding's link goes, and one in a table stays as text.
-function dropLinksToSamples(place) {
-  for (const a of place.querySelectorAll("a[href^='#']")) {
-    const view = new URLSearchParams(a.hash.slice(1)).get("view");
-    if (LEFT_OUT.has(view) || view === "images") a.replaceWith(...(a.closest(".controls") ? [] : a.childNodes));
+// Places
+
+// For an anonymous report. A finding's link goes, and one in a table stays as text.
+function dropLinksToSamples(element) {
+  for (const anchor of element.querySelectorAll("a[href^='#']")) {
+    const { view } = parseAddress(anchor.hash);
+    if (view !== "images" && !WITHHELD_VIEWS.has(view)) continue;
+    if (anchor.closest(".controls")) anchor.remove();
+    else anchor.replaceWith(...anchor.childNodes);
   }
 }
 
-const prepared = new Set();
-function prepare(place) {
-  if (prepared.has(place)) return;
-  prepared.add(place);
-  if (DATA.anonymous) dropLinksToSamples(place);
-  else place.querySelectorAll(".finding").forEach((card, k) => k < 40 && showExamples(card));
-  for (const one of place.querySelectorAll(".numbers")) one.append(csvButton(one.dataset.file.replaceAll("/", "-"), () => tableRows(one.querySelector("table"))));
-  explainTerms(place);
-  oneTabStop(place);
+const preparedPlaces = new Set();
+
+// Adds what needs a script, when a place is first shown.
+function preparePlace(element) {
+  if (preparedPlaces.has(element)) return;
+  preparedPlaces.add(element);
+  if (DATA.anonymous) {
+    dropLinksToSamples(element);
+  } else {
+    const cards = [...element.querySelectorAll(".finding")];
+    cards.slice(0, MAX_FINDINGS_WITH_EXAMPLES).forEach(showExamples);
+  }
+  for (const details of element.querySelectorAll(".numbers")) {
+    const fileName = details.dataset.file.replaceAll("/", "-");
+    details.append(csvButton(fileName, () => tableRows(details.querySelector("table"))));
+  }
+  explainTerms(element);
+  oneTabStop(element);
 }
 
-let openedForFull = [], cameFrom = "";
-function showPlace(place, name) {
+// The full detail opens all that is folded, and folds it again when it is left.
+let unfolded = [];
+
+function showPlace(place) {
+  const isFull = place === "full";
   document.body.dataset.place = place;
-  for (const one of PLACES) {
-    one.hidden = place === "full" ? one.id === "validation" : one.id !== place;
-    if (!one.hidden) prepare(one);
+  for (const element of PLACES) {
+    element.hidden = isFull ? element.id === "validation" : element.id !== place;
+    if (!element.hidden) preparePlace(element);
   }
-  for (const one of openedForFull) one.open = false;
-  openedForFull = place === "full" ? [...document.querySelectorAll(".place details:not([open])")] : [];
-  for (const one of openedForFull) one.open = true;
-  for (const a of part("menu").querySelectorAll("a")) {
-    a.href = to(a.dataset.place, { finding: "" });
-    a.setAttribute("aria-current", a.dataset.place === place && "page");
-  }
-  const views = viewsOf(place), noting = h("a", { className: "noting", href: to("notes", { about: location.hash }) }, "Add a note");
-  const tabs = views.map(([key, view]) => h("a", { href: to(key), "aria-current": key === name && "page" }, view.title));
-  part("tabs").replaceChildren(...(name === "notes" ? [] : [...tabs, noting]));
-  part(place)?.querySelector(".jumps")?.replaceChildren("Explore:", ...views.map(([key, view]) => link(view.title, key)));
-  part("explorer").hidden = !name;
-  part("explorer").firstElementChild.hidden = name === "notes";
-  part("printing").hidden = !["full", "validation"].includes(place);
+  for (const details of unfolded) details.open = false;
+  unfolded = isFull ? [...document.querySelectorAll(".place details:not([open])")] : [];
+  for (const details of unfolded) details.open = true;
+  byId("printing").hidden = !isFull && place !== "validation";
 }
+
+function showNavigation(place, viewName) {
+  for (const anchor of byId("menu").querySelectorAll("a")) {
+    anchor.href = to(anchor.dataset.place, { finding: "" });
+    anchor.setAttribute("aria-current", anchor.dataset.place === place && "page");
+  }
+  const views = viewsIn(place);
+  const jumps = views.map(([name, view]) => link(view.title, name));
+  byId(place)
+    ?.querySelector(".jumps")
+    ?.replaceChildren("Explore:", ...jumps);
+
+  const tabs = views.map(([name, view]) =>
+    h("a", { href: to(name), "aria-current": name === viewName && "page" }, view.title),
+  );
+  const noteAddress = to("notes", { about: location.hash });
+  tabs.push(h("a", { className: "noting", href: noteAddress }, "Add a note"));
+  const isNotes = viewName === "notes";
+  byId("tabs").replaceChildren(...(isNotes ? [] : tabs));
+  byId("explorer").hidden = !viewName;
+  byId("explorer").querySelector("h2").hidden = isNotes;
+}
+
+// Moving between addresses
 
 // What each entry of the history looked like when it was left, so that Back returns to just that.
-const left = new Map(), KEPT = 30;
-let shown = {};
-function render() {
-  const state = current(), { place, name, target } = route(state), view = VIEWS.get(name), focused = document.activeElement;
-  left.set(shown.key, { element: part("view").firstChild, scroll: scrollY, focused });
-  if (left.size > KEPT) left.delete(left.keys().next().value);
-  if (!history.state) history.replaceState(Math.random(), "");
-  const before = left.get(history.state), settings = name === "notes" ? { about: cameFrom, ...state } : state;
-  if (name !== "notes") cameFrom = location.hash;
-  showPlace(place, name);
-  part("guide").replaceChildren(...guide(state));
-  part("view").replaceChildren(...(view ? [(!view.live && before?.element) || drawn(view, settings)] : []));
-  const stays = shown.place === place && shown.name === name && part("explorer").contains(part(focused.id));
-  if (before) {
-    scrollTo(0, before.scroll);
-    (before.focused.isConnected ? before.focused : part(before.focused.id))?.focus({ preventScroll: true });
-  } else if (stays) {
-    part(focused.id).focus({ preventScroll: true });
-  } else {
-    if (target) Object.assign(target, { open: true, tabIndex: -1 }).scrollIntoView();
-    else scrollTo(0, 0);
-    if (shown.place) (target === part("explorer") ? part("title") : target || part(place)?.querySelector("h2"))?.focus({ preventScroll: true });
+const snapshots = new Map();
+let shown = {}; // its historyKey, place, viewName and state
+let addressBeforeNotes = "";
+
+function takeSnapshot(focused) {
+  snapshots.set(shown.historyKey, { element: byId("view").firstChild, scroll: scrollY, focused });
+  if (snapshots.size > MAX_SNAPSHOTS) {
+    const [oldestKey] = snapshots.keys();
+    snapshots.delete(oldestKey);
   }
-  shown = { key: history.state, place, name, settings };
+}
+
+const focusInPlace = (element) => element?.focus({ preventScroll: true });
+
+function restorePosition({ scroll, focused }) {
+  scrollTo(0, scroll);
+  focusInPlace(focused.isConnected ? focused : byId(focused.id));
+}
+
+function moveTo(place, target) {
+  if (target) {
+    target.open = true; // it may be a folded finding
+    target.tabIndex = -1;
+    target.scrollIntoView();
+  } else {
+    scrollTo(0, 0);
+  }
+  const isFirstLoad = !shown.place;
+  if (isFirstLoad) return;
+  if (target === byId("explorer")) focusInPlace(byId("title"));
+  else focusInPlace(target ?? byId(place)?.querySelector("h2"));
+}
+
+function render() {
+  const state = current();
+  const { place, viewName, target } = route(state);
+  const focused = document.activeElement;
+  takeSnapshot(focused);
+  if (!history.state) history.replaceState(Math.random(), "");
+  const snapshot = snapshots.get(history.state);
+  if (viewName === "notes") state.about ??= addressBeforeNotes;
+  else addressBeforeNotes = location.hash;
+
+  showPlace(place);
+  showNavigation(place, viewName);
+  byId("guide").replaceChildren(...findingGuide(state));
+  const view = VIEWS.get(viewName);
+  if (!view) byId("view").replaceChildren();
+  else if (snapshot?.element && !view.live) byId("view").replaceChildren(snapshot.element);
+  else byId("view").replaceChildren(drawView(view, state));
+
+  // After a change of a filter, the focus stays on its control.
+  const isSameView = shown.place === place && shown.viewName === viewName;
+  const control = byId(focused.id);
+  if (snapshot) restorePosition(snapshot);
+  else if (isSameView && byId("explorer").contains(control)) focusInPlace(control);
+  else moveTo(place, target);
+  shown = { historyKey: history.state, place, viewName, state };
 }
 
 // After an import, or a change in another tab.
 function refreshNotebook() {
-  const view = VIEWS.get(shown.name), { id, selectionStart, selectionEnd } = document.activeElement;
+  const view = VIEWS.get(shown.viewName);
   if (!view?.live) return;
-  part("view").replaceChildren(drawn(view, shown.settings));
-  part(id)?.focus({ preventScroll: true });
-  if (part(id)?.matches("textarea")) part(id).setSelectionRange(selectionStart, selectionEnd);
+  const { id, selectionStart, selectionEnd } = document.activeElement;
+  byId("view").replaceChildren(drawView(view, shown.state));
+  const field = byId(id);
+  focusInPlace(field);
+  if (field?.matches("textarea")) field.setSelectionRange(selectionStart, selectionEnd);
 }
 
 history.scrollRestoration = "manual";
-part("printing").firstChild.onclick = () => print();
+byId("printing").querySelector("button").onclick = () => print();
 addEventListener("hashchange", render);
-for (const event of ["notebook", "storage"]) addEventListener(event, refreshNotebook);
+addEventListener("notebook", refreshNotebook);
+addEventListener("storage", refreshNotebook);
 render();

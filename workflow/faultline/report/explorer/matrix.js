@@ -1,72 +1,176 @@
+// The confusion matrix. Where there are many classes, those not shown are pooled as "other".
 import { CLASS, DATA, className, groupBy, isWrong, select } from "./data.js";
 import { controls, count, h, note, percent } from "./dom.js";
 import { addView, changed, choice, link } from "./state.js";
 import { csvButton, tableRows } from "./tables.js";
 
-const CLASSES_SHOWN = 10, OTHER = -2;
+const MAX_CLASSES = 10;
+// Codes beside those of the classes.
+const UNLABELLED = -1;
+const OTHER = -2;
+const ANY = undefined; // all classes, as in a total
 
-// The classes named in the address, or else those with most errors.
-export function shownClasses(indices, named) {
-  if (named) return named.split("\n").map((name) => CLASS.get(name)).filter((code) => code >= 0);
-  if (DATA.classes.length <= CLASSES_SHOWN) return DATA.classes.map((_, code) => code);
-  const weight = DATA.classes.map(() => 0);
+const GREY = "120 120 120";
+const BLUE = "0 114 178";
+const ORANGE = "213 94 0";
+const MODES = [
+  ["", "counts"],
+  ["row", "shares of the true class"],
+  ["column", "shares of the predicted class"],
+  ["all", "shares of all"],
+];
+
+// The codes of the classes named in the address, one a line, or else of those with most errors.
+export function shownClasses(indices, names) {
+  if (names)
+    return names
+      .split("\n")
+      .map((name) => CLASS.get(name))
+      .filter((code) => code >= 0);
+  const codes = [...DATA.classes.keys()];
+  if (codes.length <= MAX_CLASSES) return codes;
+  const weights = codes.map(() => 0);
   for (const i of indices) {
-    weight[DATA.predicted[i]] += isWrong(i) ? 1 : 0.001;
-    if (isWrong(i)) weight[DATA.truth[i]] += 1;
+    if (isWrong(i)) {
+      weights[DATA.predicted[i]] += 1;
+      weights[DATA.truth[i]] += 1;
+    } else {
+      weights[DATA.predicted[i]] += 0.001; // breaks ties
+    }
   }
-  return weight.map((_, code) => code).filter((code) => weight[code]).sort((a, b) => weight[b] - weight[a]).slice(0, CLASSES_SHOWN);
+  const occurring = codes.filter((code) => weights[code]);
+  return occurring.sort((a, b) => weights[b] - weights[a]).slice(0, MAX_CLASSES);
 }
 
-export const among = (codes, code) => (code < 0 || codes.includes(code) ? code : OTHER);
+const pooledCode = (shown, code) => (code < 0 || shown.includes(code) ? code : OTHER);
+const labelOf = (code) => (code === OTHER ? "other" : className(code));
 
-export function matrixTable(indices, codes, mode, open) {
-  const [row, column] = [DATA.truth, DATA.predicted].map((side) => (i) => among(codes, side[i]));
-  const rows = groupBy(indices, row), columns = groupBy(indices, column);
-  const across = columns.has(OTHER) ? [...codes, OTHER] : codes;
-  const label = (code) => (code === OTHER ? "other" : className(code));
-  // A class that is not given stands for all of them, as in a total.
-  function opened(n, whole, t, p) {
-    const where = { truth: DATA.classes[t], predicted: DATA.classes[p], ...(t === -1 && { outcome: "unlabelled" }) };
-    if (t === OTHER || p === OTHER) {
-      where.beyond = [t === OTHER && "truth", p === OTHER && "predicted"].filter(Boolean).join(" ");
-      where.classes = codes.map(className).join("\n");
-    }
-    return n ? open(whole ? percent(n / whole) : count(n), where) : "0";
+// The filters that select a cell's samples.
+function cellFilters(shown, trueCode, predictedCode) {
+  const filters = { truth: DATA.classes[trueCode], predicted: DATA.classes[predictedCode] };
+  if (trueCode === UNLABELLED) filters.outcome = "unlabelled";
+  const pooledSides = [];
+  if (trueCode === OTHER) pooledSides.push("truth");
+  if (predictedCode === OTHER) pooledSides.push("predicted");
+  if (pooledSides.length) {
+    filters.beyond = pooledSides.join(" ");
+    filters.classes = shown.map(className).join("\n");
   }
-  const total = (own, t, p) => h("td", { className: "total" }, opened(own?.length, 0, t, p));
-  const body = [...codes, OTHER, -1].filter((t) => rows.has(t)).map((t) => {
-    const cells = groupBy(rows.get(t), column);
-    return h("tr", {}, h("th", { scope: "row" }, label(t)), across.map((p) => {
-      const n = cells.get(p)?.length ?? 0, whole = { row: rows.get(t), column: columns.get(p), all: indices }[mode]?.length;
-      const cell = h("td", {}, opened(n, whole, t, p)), colour = t < 0 || p < 0 ? "120 120 120" : t === p ? "0 114 178" : "213 94 0";
-      cell.style.background = `rgb(${colour} / ${0.4 * Math.sqrt(n / rows.get(t).length)})`;
+  return filters;
+}
+
+// The samples behind a cell, which may be in the row or column "other".
+export function selectCell(state) {
+  if (!state.beyond) return select(state);
+  const shown = shownClasses([], state.classes);
+  const pooledSides = ["truth", "predicted"].filter((side) => state.beyond.includes(side));
+  const isPooled = (i) => pooledSides.every((side) => pooledCode(shown, DATA[side][i]) === OTHER);
+  return select(state).filter(isPooled);
+}
+
+function cellColour(trueCode, predictedCode, shareOfRow) {
+  let colour = trueCode === predictedCode ? BLUE : ORANGE;
+  if (trueCode < 0 || predictedCode < 0) colour = GREY;
+  return `rgb(${colour} / ${0.4 * Math.sqrt(shareOfRow)})`;
+}
+
+// `mode` is one of MODES, and `makeLink(text, filters)` gives what a cell with samples holds.
+export function matrixTable(indices, shown, mode, makeLink) {
+  const rowCodeOf = (i) => pooledCode(shown, DATA.truth[i]);
+  const columnCodeOf = (i) => pooledCode(shown, DATA.predicted[i]);
+  const rows = groupBy(indices, rowCodeOf);
+  const columns = groupBy(indices, columnCodeOf);
+  const rowCodes = [...shown, OTHER, UNLABELLED].filter((code) => rows.has(code));
+  const columnCodes = columns.has(OTHER) ? [...shown, OTHER] : shown;
+
+  function cellContent(n, trueCode, predictedCode, denominator) {
+    if (!n) return "0";
+    const text = denominator ? percent(n / denominator) : count(n);
+    return makeLink(text, cellFilters(shown, trueCode, predictedCode));
+  }
+
+  function totalCell(members, trueCode, predictedCode) {
+    return h("td", { className: "total" }, cellContent(members?.length, trueCode, predictedCode));
+  }
+
+  function bodyRow(trueCode) {
+    const row = rows.get(trueCode);
+    const byColumn = groupBy(row, columnCodeOf);
+    const cells = columnCodes.map((predictedCode) => {
+      const n = byColumn.get(predictedCode)?.length ?? 0;
+      const whole = { row, column: columns.get(predictedCode), all: indices }[mode];
+      const cell = h("td", {}, cellContent(n, trueCode, predictedCode, whole?.length));
+      cell.style.background = cellColour(trueCode, predictedCode, n / row.length);
       return cell;
-    }), total(rows.get(t), t));
-  });
-  const head = h("tr", {}, h("th", {}, "True ↓  Predicted →"), [...across.map(label), "Total"].map((name) => h("th", { scope: "col" }, name)));
-  const foot = h("tr", {}, h("th", { scope: "row" }, "Total"), across.map((p) => total(columns.get(p), undefined, p)), total(indices));
-  const element = h("table", { className: "matrix" }, h("thead", {}, head), h("tbody", {}, body), h("tfoot", {}, foot));
-  return [h("div", { className: "scroll" }, element), controls(csvButton("matrix.csv", () => tableRows(element)))];
+    });
+    const heading = h("th", { scope: "row" }, labelOf(trueCode));
+    return h("tr", {}, heading, cells, totalCell(row, trueCode, ANY));
+  }
+
+  const labels = [...columnCodes.map(labelOf), "Total"];
+  const headings = labels.map((label) => h("th", { scope: "col" }, label));
+  const head = h("tr", {}, h("th", {}, "True ↓  Predicted →"), headings);
+  const totals = columnCodes.map((code) => totalCell(columns.get(code), ANY, code));
+  const foot = h(
+    "tr",
+    {},
+    h("th", { scope: "row" }, "Total"),
+    totals,
+    totalCell(indices, ANY, ANY),
+  );
+  const element = h(
+    "table",
+    { className: "matrix" },
+    h("thead", {}, head),
+    h("tbody", {}, rowCodes.map(bodyRow)),
+    h("tfoot", {}, foot),
+  );
+  return [
+    h("div", { className: "scroll" }, element),
+    controls(csvButton("matrix.csv", () => tableRows(element))),
+  ];
+}
+
+function showClasses(names) {
+  location.hash = changed({ classes: names.join("\n") });
+}
+
+function addClassMenu(shownNames) {
+  const hidden = DATA.classes.filter((name) => !shownNames.includes(name));
+  const options = hidden.map((name) => h("option", { value: name }, name));
+  const onchange = (event) => showClasses([...shownNames, event.target.value]);
+  const menu = h("select", { id: "add-class", onchange }, h("option", {}, "…"), options);
+  return h("label", {}, "Add a class ", menu);
+}
+
+function hideClassButton(name, shownNames) {
+  const onclick = () => showClasses(shownNames.filter((other) => other !== name));
+  return h("button", { "aria-label": `Hide ${name}`, onclick }, `${name} ×`);
+}
+
+function cellLink(text, filters) {
+  return link(text, filters.truth && filters.predicted ? "cell" : "images", filters);
 }
 
 function matrixView({ dataset, subgroup, classes, mode }) {
-  const indices = select({ dataset, subgroup }), codes = shownClasses(indices, classes), names = codes.map(className);
-  const withClasses = (list) => (location.hash = changed({ classes: list.join("\n") }));
-  const adder = h("select", { id: "add-class", onchange: (event) => withClasses([...names, event.target.value]) },
-    h("option", {}, "…"), DATA.classes.filter((name) => !names.includes(name)).map((value) => h("option", { value }, value)));
-  const hiders = names.map((name) => h("button", { "aria-label": `Hide ${name}`, onclick: () => withClasses(names.filter((other) => other !== name)) }, `${name} ×`));
-  const modes = [["", "counts"], ["row", "shares of the true class"], ["column", "shares of the predicted class"], ["all", "shares of all"]];
+  const indices = select({ dataset, subgroup });
+  const shown = shownClasses(indices, classes);
+  const names = shown.map(className);
   return [
-    controls(choice("Show", "mode", modes), names.length < DATA.classes.length && h("label", {}, "Add a class ", adder), names.length > 1 && hiders),
-    matrixTable(indices, codes, mode, (text, where) => link(text, where.truth && where.predicted ? "cell" : "images", where)),
+    controls(
+      choice("Show", "mode", MODES),
+      names.length < DATA.classes.length && addClassMenu(names),
+      names.length > 1 && names.map((name) => hideClassButton(name, names)),
+    ),
+    matrixTable(indices, shown, mode, cellLink),
     note("Open a cell for its samples and concepts."),
   ];
 }
 
-// The samples behind a cell that may be in the row or column "other".
-export function selectCell(state) {
-  const codes = state.beyond ? shownClasses([], state.classes) : [];
-  return select(state).filter((i) => ["truth", "predicted"].every((side) => !state.beyond?.includes(side) || among(codes, DATA[side][i]) === OTHER));
-}
-
-addView("matrix", { title: "Confusion", place: "where", draw: matrixView, needsScores: true, fromCounts: true });
+addView("matrix", {
+  title: "Confusion",
+  place: "where",
+  draw: matrixView,
+  needsScores: true,
+  fromCounts: true,
+});

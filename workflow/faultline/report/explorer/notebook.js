@@ -1,111 +1,214 @@
 // Notes and class knowledge, kept in the browser. Its format is a promise: see docs/report.md.
-import { DATA, datasetOf, rowOf, subgroupsOf } from "./data.js";
+import { DATA, UNSCORED, datasetOf, rowOf, subgroupsOf } from "./data.js";
+import { parseAddress } from "./state.js";
 
-// The first release kept one notebook for all projects with these two names.
-const SHARED_KEY = `faultline:${DATA.audit}:${DATA.model}`, STORAGE_KEY = `${SHARED_KEY}:${DATA.project}`, CLAIM_KEY = `faultline-claimed:${DATA.audit}:${DATA.model}`;
-const blank = () => ({ format: "faultline-notes", version: 1, notes: [], classes: [] });
-const texts = (entry, ...keys) => keys.every((key) => typeof entry?.[key] === "string");
-const listOf = (value, test) => Array.isArray(value) && value.every(test);
-const isText = (value) => typeof value === "string";
+const FORMAT = "faultline-notes";
+const VERSION = 1;
+
+// The first release kept one notebook for all projects with the same audit and model names. It
+// belongs to the first project that changes or exports it, which is recorded under CLAIM_KEY.
+const SHARED_KEY = `faultline:${DATA.audit}:${DATA.model}`;
+const CLAIM_KEY = `faultline-claimed:${DATA.audit}:${DATA.model}`;
+const STORAGE_KEY = `${SHARED_KEY}:${DATA.project}`;
+
+const emptyNotebook = () => ({ format: FORMAT, version: VERSION, notes: [], classes: [] });
+
 export const newId = () => crypto.getRandomValues(new Uint32Array(2)).join("-");
-export const newNote = (text, view) => ({ id: newId(), time: new Date().toISOString(), kind: "hypothesis", text, view: pinned(view) });
 
-export function hashed(value) {
+export function newNote(text, address) {
+  return {
+    id: newId(),
+    time: new Date().toISOString(),
+    kind: "hypothesis",
+    text,
+    view: pinSample(address),
+  };
+}
+
+// FNV-1a of the value's JSON, in 64 bits. Stored notes hold these, so the constants must stay.
+export function hashOf(value) {
   let hash = 2166136261n;
-  for (const byte of new TextEncoder().encode(JSON.stringify(value))) hash = BigInt.asUintN(64, (hash ^ BigInt(byte)) * 1099511628211n);
+  for (const byte of new TextEncoder().encode(JSON.stringify(value))) {
+    hash = BigInt.asUintN(64, (hash ^ BigInt(byte)) * 1099511628211n);
+  }
   return hash.toString(36);
 }
 
-// A link names a sample by its place in the report, where a sorted table puts another. So a note's
-// link also has the sample's dataset and row, and a digest of how the report describes it.
-const samplesOf = (dataset) => [...Array(DATA.truth.length + DATA.others.length).keys()].filter((i) => datasetOf(i) === dataset);
-const described = (i) => [rowOf(i), DATA.names[i] ?? [DATA.truth[i], DATA.predicted[i], DATA.confidence[i], subgroupsOf(i)]];
+// Links from notes
+
+function samplesOf(dataset) {
+  const indices = [...Array(DATA.truth.length + UNSCORED.length).keys()];
+  return indices.filter((i) => datasetOf(i) === dataset);
+}
+
+function describeSample(i) {
+  const outcome = [DATA.truth[i], DATA.predicted[i], DATA.confidence[i], subgroupsOf(i)];
+  return [rowOf(i), DATA.names[i] ?? outcome];
+}
+
 // With no file name, a row can be trusted only while its whole table is unchanged.
-const sampleDigest = (i) => hashed(i in DATA.names ? DATA.names[i] : samplesOf(datasetOf(i)).map(described));
-
-function pinned(view) {
-  const state = new URLSearchParams(view.slice(1));
-  const sample = Number(state.get("sample") ?? NaN);
-  if (!rowOf(sample)) return view;
-  return `${view}&${new URLSearchParams({ of: datasetOf(sample), row: rowOf(sample), digest: sampleDigest(sample) })}`;
+function sampleDigest(i) {
+  return hashOf(i in DATA.names ? DATA.names[i] : samplesOf(datasetOf(i)).map(describeSample));
 }
 
-// Where a note's link leads in this report: its `address`, or else the sample that is `lost`.
-export function followed(view) {
-  const { of: dataset, row, digest, ...state } = Object.fromEntries(new URLSearchParams(view.slice(1)));
-  if (!digest) return { address: view };
-  const samples = samplesOf(dataset);
-  const candidates = [...samples.filter((i) => String(rowOf(i)) === row), ...samples.filter((i) => i in DATA.names)];
-  const sample = candidates.find((i) => sampleDigest(i) === digest);
-  return sample === undefined ? { lost: `${dataset}, row ${row}` } : { address: `#${new URLSearchParams({ ...state, sample })}` };
+// A link names a sample by its index, which another sample takes if the table is sorted anew. So a
+// note's link also has the sample's dataset and row, and a digest of how the report describes it.
+function pinSample(address) {
+  const i = Number(parseAddress(address).sample);
+  if (!rowOf(i)) return address;
+  const pin = new URLSearchParams({ of: datasetOf(i), row: rowOf(i), digest: sampleDigest(i) });
+  return `${address}&${pin}`;
 }
 
-export function parsed(text) {
-  let book;
-  try {
-    book = JSON.parse(text);
-  } catch {} // the next line says what is wrong
-  if (book?.format !== "faultline-notes") throw new Error("this is not a file of Faultline's notes. Choose one that Export saved");
-  if (book.version !== 1) throw new Error("the notes are from a newer Faultline. Open them in its report");
-  const whole = listOf(book.notes, (one) => texts(one, "kind", "text", "view"))
-    && listOf(book.classes, (one) => texts(one, "name", "description", "questions") && listOf(one.expected, isText))
-    && [...book.notes, ...book.classes].every((one) => listOf(one.history ?? [], isText));
-  if (!whole) throw new Error("an entry is damaged. Export the notes again");
-  // Older notes have only a time, which two copies of one note share.
-  const taken = new Set();
-  for (const one of book.notes) {
-    for (one.id = String(one.id ?? one.time); taken.has(one.id); ) one.id += "+";
-    taken.add(one.id);
+// Stored notes may use the names that the first release had in its links.
+function withCurrentNames({ candidate, ...state }) {
+  if (candidate) state.dataset = candidate;
+  if (state.view === "findings") state.view = "summary";
+  if (state.view === "stages" && !state.to) state.view = "good";
+  if (state.view === "stages" && state.to === "decision") state.to = "regions";
+  return state;
+}
+
+// Where a note's link leads in this report: its `address`, or else the `lostSample` it was about.
+export function resolveLink(stored) {
+  if (!stored.startsWith("#")) return {};
+  const { of: dataset, row, digest, ...state } = withCurrentNames(parseAddress(stored));
+  if (digest) {
+    const indices = samplesOf(dataset);
+    const inSameRow = indices.filter((i) => String(rowOf(i)) === row);
+    const named = indices.filter((i) => i in DATA.names);
+    state.sample = [...inSameRow, ...named].find((i) => sampleDigest(i) === digest);
+    if (state.sample === undefined) return { lostSample: `${dataset}, row ${row}` };
   }
+  return { address: `#${new URLSearchParams(state)}` };
+}
+
+// Reading
+
+const isText = (value) => typeof value === "string";
+const isListOf = (value, isValid) => Array.isArray(value) && value.every(isValid);
+
+function isEntry(entry, textKeys) {
+  return textKeys.every((key) => isText(entry?.[key])) && isListOf(entry.history ?? [], isText);
+}
+
+const isNote = (entry) => isEntry(entry, ["kind", "text", "view"]);
+const isClass = (entry) =>
+  isEntry(entry, ["name", "description", "questions"]) && isListOf(entry.expected, isText);
+
+function parseJsonOrNull(text) {
+  try {
+    return JSON.parse(text);
+  } catch {
+    return null;
+  }
+}
+
+// Older notes have no id but their time, which two copies of one note share.
+function assignIds(notes) {
+  const taken = new Set();
+  for (const entry of notes) {
+    entry.id = String(entry.id ?? entry.time);
+    while (taken.has(entry.id)) entry.id += "+";
+    taken.add(entry.id);
+  }
+}
+
+export function parseNotebook(text) {
+  const book = parseJsonOrNull(text);
+  if (book?.format !== FORMAT) {
+    throw new Error("this is not a file of Faultline's notes. Choose one that Export saved");
+  }
+  if (book.version !== VERSION) {
+    throw new Error("the notes are from a newer Faultline. Open them in its report");
+  }
+  if (!isListOf(book.notes, isNote) || !isListOf(book.classes, isClass)) {
+    throw new Error("an entry is damaged. Export the notes again");
+  }
+  assignIds(book.notes);
   return book;
 }
 
-// Read afresh for every change, so that two tabs do not overwrite each other.
-let unsaved = null, storageTrouble = "";
+// Storage
+
+// Once the browser's storage has failed, the notebook lives here.
+let unsavedBook = null;
+let storageError = "";
+
+function storedText() {
+  const text = localStorage.getItem(STORAGE_KEY);
+  if (text !== null || localStorage.getItem(CLAIM_KEY)) return text;
+  return localStorage.getItem(SHARED_KEY);
+}
+
+// It is read afresh for every change, so that two tabs do not overwrite each other.
 export function notebook() {
+  if (unsavedBook) return unsavedBook;
   try {
-    // The shared notebook belongs to the first project that changes or exports it.
-    const stored = localStorage.getItem(STORAGE_KEY) ?? (!localStorage.getItem(CLAIM_KEY) && localStorage.getItem(SHARED_KEY));
-    return unsaved ?? (stored ? parsed(stored) : blank());
+    const text = storedText();
+    return text ? parseNotebook(text) : emptyNotebook();
   } catch (error) {
-    storageTrouble = error.message;
-    return (unsaved ??= blank());
+    storageError = error.message;
+    unsavedBook = emptyNotebook();
+    return unsavedBook;
   }
 }
 
-export const keptText = () => (storageTrouble
-  ? `Not saved in this browser (${storageTrouble}). Export before you close the page.`
-  : "Saved in this browser as you type. Export to keep or share it.");
-
-export function edit(change) {
-  const book = notebook(), result = change(book);
+function save(book) {
+  if (unsavedBook) return;
   try {
-    if (!unsaved) localStorage.setItem(STORAGE_KEY, JSON.stringify(book));
-    if (!unsaved && localStorage.getItem(SHARED_KEY)) localStorage.setItem(CLAIM_KEY, localStorage.getItem(CLAIM_KEY) ?? DATA.project);
+    localStorage.setItem(STORAGE_KEY, JSON.stringify(book));
+    if (localStorage.getItem(SHARED_KEY) && localStorage.getItem(CLAIM_KEY) === null) {
+      localStorage.setItem(CLAIM_KEY, DATA.project);
+    }
   } catch (error) {
-    [unsaved, storageTrouble] = [book, error.message];
+    storageError = error.message;
+    unsavedBook = book;
   }
-  document.querySelector("#kept")?.replaceChildren(keptText());
+}
+
+export function storageStatus() {
+  if (!storageError) return "Saved in this browser as you type. Export to keep or share it.";
+  return `Not saved in this browser (${storageError}). Export before you close the page.`;
+}
+
+// Applies a change to the notebook, saves it, and returns what the change returns.
+export function edit(change) {
+  const book = notebook();
+  const result = change(book);
+  save(book);
+  document.querySelector("#kept")?.replaceChildren(storageStatus());
   return result;
+}
+
+// Saves a field whose stored text another tab may change. A text that the field would overwrite
+// unseen becomes a note. The field's `data-seen` holds the stored text that it last knew.
+export function editText(field, read, write) {
+  edit((book) => {
+    if (read(book) !== field.dataset.seen) {
+      book.notes.push(newNote(`Written in another tab: ${read(book)}`, location.hash));
+    }
+    write(book, field.value);
+    field.dataset.seen = read(book);
+  });
+}
+
+function isOtherNotebook(key) {
+  if (key !== SHARED_KEY) return key.startsWith("faultline:") && key !== STORAGE_KEY;
+  const owner = localStorage.getItem(CLAIM_KEY);
+  return Boolean(owner) && owner !== DATA.project;
 }
 
 // Another project's, or this one's before its folder was moved or its audit or model renamed.
 export function otherNotebooks() {
   try {
-    const claim = localStorage.getItem(CLAIM_KEY), shared = claim && claim !== DATA.project;
-    const keys = Object.keys(localStorage).filter((key) => (key === SHARED_KEY ? shared : key.startsWith("faultline:") && key !== STORAGE_KEY));
-    const stored = keys.map((key) => ({ audit: key.split(":")[1], model: key.split(":")[2], book: parsed(localStorage.getItem(key)) }));
-    return stored.filter(({ book }) => book.notes.length + book.classes.length);
+    const keys = Object.keys(localStorage).filter(isOtherNotebook);
+    const notebooks = keys.map((key) => {
+      const [, audit, model] = key.split(":");
+      return { audit, model, book: parseNotebook(localStorage.getItem(key)) };
+    });
+    return notebooks.filter(({ book }) => book.notes.length || book.classes.length);
   } catch {
     return [];
   }
-}
-
-// A field whose stored text another tab may change. What it would overwrite unseen becomes a note.
-export function editText(field, read, write) {
-  edit((book) => {
-    if (read(book) !== field.dataset.seen) book.notes.push(newNote(`Written in another tab: ${read(book)}`, location.hash));
-    write(book, field.value);
-    field.dataset.seen = read(book);
-  });
 }

@@ -1,36 +1,87 @@
+// The view of the user's notes.
 import { controls, h, note } from "./dom.js";
 import { notebookFiles } from "./exchange.js";
-import { edit, editText, followed, newNote, notebook } from "./notebook.js";
+import { edit, editText, newNote, notebook, resolveLink } from "./notebook.js";
 import { addView } from "./state.js";
 
 const NOTE_KINDS = ["hypothesis", "bug", "ruled out"];
 
+// The notebook's copy of a note. A new note is added only when it is first edited.
+function storedNote(book, entry) {
+  const stored = book.notes.find(({ id }) => id === entry.id);
+  if (!stored) book.notes.push(entry);
+  return stored ?? entry;
+}
+
+function kindMenu(entry) {
+  const menu = h(
+    "select",
+    { "aria-label": "Kind" },
+    NOTE_KINDS.map((kind) => h("option", {}, kind)),
+  );
+  menu.value = entry.kind;
+  menu.onchange = () => {
+    edit((book) => {
+      storedNote(book, entry).kind = menu.value;
+    });
+  };
+  return menu;
+}
+
+function textField(entry) {
+  const field = h("textarea", {
+    id: `note-${entry.id}`,
+    rows: 3,
+    value: entry.text,
+    "data-seen": entry.text,
+    "aria-label": "Note",
+  });
+  const read = (book) => storedNote(book, entry).text;
+  const write = (book, text) => {
+    storedNote(book, entry).text = text;
+    entry.text = text;
+  };
+  field.oninput = () => editText(field, read, write);
+  return field;
+}
+
+function subjectLink(entry) {
+  const { address, lostSample } = resolveLink(entry.view);
+  if (lostSample) {
+    const text = `About what was ${lostSample}. The data or the model has changed since.`;
+    return h("span", { className: "quiet" }, text);
+  }
+  return address && h("a", { href: address }, "The view it is about");
+}
+
 function noteCard(entry) {
-  const own = (book) => book.notes.find((one) => one.id === entry.id) ?? book.notes[book.notes.push(entry) - 1];
-  const kind = h("select", { "aria-label": "Kind", onchange: () => edit((book) => (own(book).kind = kind.value)) }, NOTE_KINDS.map((one) => h("option", {}, one)));
-  kind.value = entry.kind;
-  const oninput = () => editText(field, (book) => own(book).text, (book, text) => (own(book).text = entry.text = text));
-  const field = h("textarea", { id: `note-${entry.id}`, rows: 3, value: entry.text, "data-seen": entry.text, "aria-label": "Note", oninput });
-  const remove = () => {
+  const field = textField(entry);
+  const deleteButton = h("button", {}, "Delete");
+  const toolbar = controls(kindMenu(entry), subjectLink(entry), deleteButton);
+  const card = h("div", { className: "card" }, toolbar, field);
+  deleteButton.onclick = () => {
     if (field.value && !confirm("Delete this note?")) return;
-    edit((book) => (book.notes = book.notes.filter((one) => one.id !== entry.id)));
+    edit((book) => {
+      book.notes = book.notes.filter(({ id }) => id !== entry.id);
+    });
     card.remove();
   };
-  const { address, lost } = followed(entry.view);
-  const about = lost
-    ? h("span", { className: "quiet" }, `About what was ${lost}. The data or the model has changed since.`)
-    : address.startsWith("#") && h("a", { href: address }, "The view it is about");
-  const card = h("div", { className: "card" }, controls(kind, about, h("button", { onclick: remove }, "Delete")), field);
   return card;
 }
 
+// `about` is the address that a new note links to.
 function notesView({ about = "" }) {
   const list = h("div", { className: "notes" }, notebook().notes.map(noteCard).reverse());
-  const add = () => {
+  function addNote() {
     list.prepend(noteCard(newNote("", about)));
     list.querySelector("textarea").focus();
-  };
-  return [note("Your hypotheses and bugs. A new note links to the view that you came from."), controls(h("button", { id: "add-note", onclick: add }, "Add a note")), list, notebookFiles()];
+  }
+  return [
+    note("Your hypotheses and bugs. A new note links to the view that you came from."),
+    controls(h("button", { id: "add-note", onclick: addNote }, "Add a note")),
+    list,
+    notebookFiles(),
+  ];
 }
 
 addView("notes", { title: "Notes", place: "fix", draw: notesView, filters: [], live: true });

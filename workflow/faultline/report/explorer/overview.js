@@ -1,39 +1,102 @@
-import { DATA, bySubgroup, className, datasetOf, groupBy, isLabelled, isRight, select } from "./data.js";
+// The view of accuracy by dataset, subgroup and class.
+import {
+  DATA,
+  bySubgroup,
+  className,
+  datasetOf,
+  groupBy,
+  isLabelled,
+  isRight,
+  select,
+} from "./data.js";
 import { h, note, percent } from "./dom.js";
-import { addView, link, tally } from "./state.js";
+import { addView, countLink, link } from "./state.js";
 import { table } from "./tables.js";
 
-const accuracyRow = (name, own, where) => () => {
-  const [right, labelled] = [isRight, isLabelled].map((test) => own.filter(test).length);
-  const scores = labelled ? [link(percent(right / labelled), "matrix", where), tally(labelled - right, { ...where, outcome: "wrong" })] : ["–", "–"];
-  return [name, tally(own.length, where), tally(labelled, { ...where, outcome: "labelled" }), ...scores];
-};
+const ACCURACY_HEADER = ["Samples", "Labelled", "Accuracy", "Errors"];
+const CLASS_HEADER = ["Class", "Labelled", "Recall", "Errors", "Predicted", "Precision"];
+const INITIAL_ROWS = 20;
 
-function classRows(labelled) {
-  const said = groupBy(labelled, (i) => DATA.predicted[i]);
-  return [...groupBy(labelled, (i) => DATA.truth[i])]
-    .map(([code, own]) => ({ code, size: own.length, right: own.filter(isRight).length }))
-    .sort((a, b) => b.size - b.right - (a.size - a.right))
-    .map(({ code, size, right }) => () => {
-      const truth = className(code), named = said.get(code)?.length ?? 0;
-      return [
-        truth, tally(size, { truth }), link(percent(right / size), "cell", { truth, predicted: truth }), tally(size - right, { truth, outcome: "wrong" }),
-        tally(named, { predicted: truth, outcome: "labelled" }), percent(right / named),
-      ];
-    });
-}
-
-function overviewView(state) {
-  const indices = select(state), header = ["Samples", "Labelled", "Accuracy", "Errors"], byDataset = groupBy(indices, datasetOf);
-  if (!indices.length) return note("No sample passes these filters.");
-  const subgroups = bySubgroup(indices).map(([name, own]) => accuracyRow(name, own, { subgroup: name })), classes = classRows(indices.filter(isLabelled));
-  const together = byDataset.size > 1 ? ", over all datasets together" : "";
+function accuracyCells(name, indices, filters) {
+  const nLabelled = indices.filter(isLabelled).length;
+  const nRight = indices.filter(isRight).length;
   return [
-    h("h4", {}, "By dataset"), table(["Dataset", ...header], [...byDataset].map(([name, own]) => accuracyRow(name, own, { dataset: name }))),
-    !state.subgroup && subgroups.length > 0 && [h("h4", {}, `By subgroup${together}`), table(["Subgroup", ...header], subgroups, 20)],
-    classes.length > 0 && [h("h4", {}, `By class${together}`), table(["Class", "Labelled", "Recall", "Errors", "Predicted", "Precision"], classes, 20)],
-    note("Scores and errors count labelled samples only. Small groups vary by chance: ", link("see the intervals", "stages", { to: "performance" }), "."),
+    name,
+    countLink(indices.length, filters),
+    countLink(nLabelled, { ...filters, outcome: "labelled" }),
+    nLabelled ? link(percent(nRight / nLabelled), "matrix", filters) : "–",
+    nLabelled ? countLink(nLabelled - nRight, { ...filters, outcome: "wrong" }) : "–",
   ];
 }
 
-addView("overview", { title: "Overview", place: "good", draw: overviewView, needsScores: true, fromCounts: true });
+// `groups` are [name, indices], where the name is a value of the filter `key`.
+function accuracyRows(groups, key) {
+  return groups.map(
+    ([name, indices]) =>
+      () =>
+        accuracyCells(name, indices, { [key]: name }),
+  );
+}
+
+function classCells({ name, nTrue, nRight, nWrong, nPredicted }) {
+  return [
+    name,
+    countLink(nTrue, { truth: name }),
+    link(percent(nRight / nTrue), "cell", { truth: name, predicted: name }),
+    countLink(nWrong, { truth: name, outcome: "wrong" }),
+    countLink(nPredicted, { predicted: name, outcome: "labelled" }),
+    percent(nRight / nPredicted),
+  ];
+}
+
+// The classes with most errors come first.
+function classRows(labelled) {
+  const byTruth = groupBy(labelled, (i) => DATA.truth[i]);
+  const byPrediction = groupBy(labelled, (i) => DATA.predicted[i]);
+  const classes = [...byTruth].map(([code, indices]) => {
+    const nRight = indices.filter(isRight).length;
+    return {
+      name: className(code),
+      nTrue: indices.length,
+      nRight,
+      nWrong: indices.length - nRight,
+      nPredicted: byPrediction.get(code)?.length ?? 0,
+    };
+  });
+  classes.sort((a, b) => b.nWrong - a.nWrong);
+  return classes.map((counts) => () => classCells(counts));
+}
+
+function overviewView(state) {
+  const indices = select(state);
+  if (!indices.length) return note("No sample passes these filters.");
+  const datasets = accuracyRows([...groupBy(indices, datasetOf)], "dataset");
+  const subgroups = state.subgroup ? [] : accuracyRows(bySubgroup(indices), "subgroup");
+  const classes = classRows(indices.filter(isLabelled));
+  const pooled = datasets.length > 1 ? ", over all datasets together" : "";
+  return [
+    h("h4", {}, "By dataset"),
+    table(["Dataset", ...ACCURACY_HEADER], datasets),
+    subgroups.length > 0 && [
+      h("h4", {}, `By subgroup${pooled}`),
+      table(["Subgroup", ...ACCURACY_HEADER], subgroups, INITIAL_ROWS),
+    ],
+    classes.length > 0 && [
+      h("h4", {}, `By class${pooled}`),
+      table(CLASS_HEADER, classes, INITIAL_ROWS),
+    ],
+    note(
+      "Scores and errors count labelled samples only. Small groups vary by chance: ",
+      link("see the intervals", "stages", { to: "performance" }),
+      ".",
+    ),
+  ];
+}
+
+addView("overview", {
+  title: "Overview",
+  place: "good",
+  draw: overviewView,
+  needsScores: true,
+  fromCounts: true,
+});
