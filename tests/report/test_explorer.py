@@ -15,7 +15,7 @@ from faultline.auditing.plan import Plan
 from faultline.cli.main import main
 from faultline.config.scope import Scope
 from faultline.runner.config.loading import parse_config
-from faultline.stages.mechanisms.planning import MechanismsPlan
+from faultline.stages.mechanisms.plan import MechanismsPlan
 
 HOSTILE = "<img src=x onerror=alert(1)>&#</script>"
 REPORT = "results/a/report.html"

@@ -6,9 +6,11 @@ from matplotlib.text import Text
 from faultline.auditing import fonts
 from faultline.auditing.findings import Effect, Finding
 from faultline.auditing.plotting import save
-from faultline.report.findings import group_by_cause
+from faultline.auditing.results import Provenance
+from faultline.report.findings import group_by_cause, load_results
 from faultline.report.page import Page
 from faultline.report.summary import markdown, terminal_lines
+from faultline.stages.config import Config
 from faultline.stages.regions.figures import composition_figure
 
 
@@ -36,6 +38,14 @@ def test_findings_with_one_cause_stand_together():
         finding("weak_subgroup", "site=b", "new"),
     ]
     assert group_by_cause(findings) == [[0, 2, 5], [1], [3, 4]]
+
+
+def test_a_stage_that_is_off_is_still_off_when_the_provenance_is_read(tmp_path):
+    config = Config.model_validate({"audits": {"a": {"reference": "old", "slices": {}}}})
+    file = tmp_path / "provenance.json"
+    file.write_text(Provenance(config=config.model_dump(mode="json")).model_dump_json())
+    audit = load_results(file, tmp_path, tables=[], files=[]).scope.audit
+    assert audit.slices is not None and audit.labelling is None
 
 
 def test_many_findings_still_fit_the_terminal():

@@ -39,7 +39,7 @@ class Provenance(BaseModel, frozen=True):
     """What an audit was made from: the content of provenance.json."""
 
     format_version: int = 1
-    config: dict[str, object] = {}  # as JSON. `Results.scope` has it typed
+    config: dict[str, Any] = {}  # as JSON. `Results.scope` has it typed
     model: ModelRecord | None = None  # None where no model file was called
     samples: dict[str, int] = {}  # each dataset's size
     hashes: Hashes = Hashes()

@@ -43,8 +43,10 @@ def load_results(
     provenance_file: Path, cache: Path, tables: list[TableFile], files: list[Path]
 ) -> Results:
     provenance = Provenance.model_validate_json(provenance_file.read_bytes())
-    config = Config.model_validate(provenance.config)
-    (audit_name,) = config.audits
+    ((audit_name, recorded_audit),) = provenance.config["audits"].items()
+    # A stage that is off is recorded as null, which in a config would turn it on with its defaults.
+    audit = {key: value for key, value in recorded_audit.items() if value is not None}
+    config = Config.model_validate(provenance.config | {"audits": {audit_name: audit}})
     return Results(
         scope=Scope(config, audit_name),
         provenance=provenance,
