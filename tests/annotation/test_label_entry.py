@@ -32,7 +32,7 @@ from faultline.digests import file_digest
 from faultline.stages.labelling.entry.intake import take_in
 from faultline.stages.labelling.entry.label_studio import read_label_studio, write_tasks
 from faultline.stages.labelling.entry.sheet import read_labels
-from faultline.stages.labelling.store import CANNOT_TELL, opened
+from faultline.stages.labelling.store import CANNOT_TELL, open_store
 
 HEADER = ["row", "source", "label", "dataset", "key", "format_version"]
 GIVEN = {0: "good", 1: "Bad", 2: CANNOT_TELL}
@@ -216,13 +216,13 @@ def test_the_first_format_of_the_labels_opens_whole(here):
         connection.executescript((ROOT / "tests/formats/labels-1.sql").read_text("utf-8"))
     first, second, third, _ = batch.keys["new"]  # so the recipe for keys is held too
     assert labels_in(batch) == {0: "good", 1: CANNOT_TELL}
-    with opened(batch.store) as store:
+    with open_store(batch.store) as store:
         assert store.labels("Mass") == {third: "not Mass"}
         assert [one.worker for one in store.history("")[first]] == ["sheet", "worker 1"]
         assert store.holders("") == {third: "label_studio"}
         (draw,) = store.draws("")
     assert (list(draw.keys), list(draw.masses)) == ([second, first, third], [0.5, 0.25, 0.25])
-    assert WorkerLinks([lambda: opened(batch.store)]).worker("not-a-real-token") == "worker 1"
+    assert WorkerLinks([lambda: open_store(batch.store)]).worker("not-a-real-token") == "worker 1"
     assert imported(batch, sheet_of(batch), overwrite=True).new == 2
 
 
@@ -232,8 +232,8 @@ def test_a_kill_half_way_through_an_import_leaves_the_earlier_labels_whole(here)
     before = batch.store.stat().st_size
     script = f"""
 import os, pathlib
-from faultline.stages.labelling.store import opened
-with opened(pathlib.Path("labels.db")) as store:
+from faultline.stages.labelling.store import open_store
+with open_store(pathlib.Path("labels.db")) as store:
     for key in {batch.keys["new"]} * 100:
         store.add(key, "", "x" * 10_000, "sheet", "")
     os.kill(os.getpid(), {int(signal.SIGKILL)})

@@ -16,13 +16,13 @@ from faultline.data.samples import Samples
 from faultline.models.image_input import ImageInput
 from faultline.models.outcomes import Outcomes
 from faultline.shift import energy_distance
-from faultline.stages.estimate.confidence import thresholded_confidence
+from faultline.stages.estimate.accuracy import thresholded_confidence
 from faultline.stages.leakage.matches import near_duplicates, shared_ids
 from faultline.stages.mechanisms.concepts import has_attribute
-from faultline.stages.performance.gaps import gaps
+from faultline.stages.performance.gaps import find_gaps
+from faultline.stages.shift.attribution import subgroup_shares, witness
 from faultline.stages.shift.findings import findings as shifts
-from faultline.stages.shift.sources import subgroup_parts, witness
-from faultline.stages.shift.verdicts import decide
+from faultline.stages.shift.tables import decide
 from in_memory import frame, gist, hard, judged
 
 
@@ -32,7 +32,8 @@ def test_a_weak_subgroup_is_found_and_equal_ones_are_not(rows_an_id):
         rng, ids = np.random.default_rng(seed), np.arange(150 * rows_an_id) // rows_an_id
         site = rng.choice(list("abcde"), 150, p=[0.3, 0.3, 0.3, 0.07, 0.03])
         wrong = (rng.random(150) < 0.1 + weakness * (site == "a"))[ids]  # an id's rows err together
-        table, _ = gaps({"d": Outcomes.of(hard(0 * ids, ~wrong, ids=ids, site=site[ids]))}, "d")
+        outcomes = Outcomes.of(hard(0 * ids, ~wrong, ids=ids, site=site[ids]))
+        table = frame("gaps", find_gaps({"d": outcomes}, "d").gaps)
         return set(table["subgroup"][table["verdict"] == "lower"])
 
     assert np.mean([bool(flagged(seed, 0)) for seed in range(100)]) <= 0.05
@@ -71,8 +72,9 @@ def test_the_samples_parts_add_up_to_the_energy_distance_and_point_at_the_strang
         Samples("t", [0] * 300, [], subgroups={"s": ["new"] * n + ["old"] * (300 - n)})
         for n in (0, 40)
     )
-    name, usual, share, of_shift = next(subgroup_parts(old, new, rows, parts))
-    assert (name, usual, share) == ("s=new", 0, 40 / 300) and of_shift > 0.7
+    top = next(subgroup_shares(old, new, rows, parts))
+    assert (top.subgroup, top.reference_share, top.candidate_share) == ("s=new", 0, 40 / 300)
+    assert top.shift_share > 0.7
 
 
 @pytest.mark.parametrize("enlarged", [None, Image.BILINEAR, Image.BICUBIC, Image.NEAREST])
@@ -168,7 +170,7 @@ def test_a_shift_in_one_site_is_not_diluted_by_the_others(before, severity):
     test = dict(about, calibration="permutation", distance="energy", shifted=True, p_value=0.005)
     source = dict(about, subgroup="site=B", reference_share=before, candidate_share=0.3)
     results = results_of(
-        {"shift": test},
+        {"shift": {}},
         shift__verdicts=decide(
             pd.DataFrame([dict(test, effect_size=0.09, effect_low=0.06, effect_high=0.12)]), 0.05, 1
         ),

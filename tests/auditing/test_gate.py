@@ -157,6 +157,15 @@ def test_a_requirement_stays_unmet_after_the_harm_has_ended(run):
     assert finding(run, "watched", "mended", "requirement").severity == "high"
 
 
+def test_the_summary_gives_the_verdict_that_the_finding_has(run):
+    assert "is steady. Verdict: the harm is over." in summary(run, "watched")
+    assert "harm that ended on 2024-03-01" in finding(run, "watched", "mended").summary
+    assert "labels to tell. Verdict: the model is harmed there." in summary(run, "watched")
+    assert finding(run, "watched", "pending").severity == "high"
+    reassuring = [line for line in summary(run, "tested").splitlines() if "No shift was" in line]
+    assert not any("stricter" in line for line in reassuring)
+
+
 def test_windows_without_labels_do_not_call_ongoing_harm_steady(run):
     assert finding(run, "watched", "pending", "drift").severity == "high"
     states = table(run, "watched", "monitor/windows", "pending")["state"]

@@ -6,10 +6,11 @@ from dataclasses import dataclass, replace
 from itertools import product
 
 import numpy as np
-import pandas as pd
 import pytest
 
 from faultline.auditing.findings import SEVERITIES, count_failing
+from faultline.auditing.grading import worst
+from faultline.auditing.harm.verdict import judge_harm
 from faultline.auditing.population import Population
 from faultline.auditing.tables import TableFile
 from faultline.config.verdicts import Requirement
@@ -18,18 +19,18 @@ from faultline.report.findings import hear
 from faultline.report.headlines import markdown, terminal_lines
 from faultline.report.page import build_page
 from faultline.runner.outputs import STAGES, TABLES
-from faultline.stages.estimate.jobs import estimate
-from faultline.stages.labelling.design import draw, sample_of
-from faultline.stages.labelling.measures import measures
-from faultline.stages.labelling.verdicts import reference_metrics, verdict
-from faultline.stages.monitor.config import Monitor
-from faultline.stages.monitor.jobs.watch import watch_windows
+from faultline.stages.estimate.jobs import estimate_candidates
+from faultline.stages.labelling.design import draw, select_samples
+from faultline.stages.labelling.jobs import VerdictRow
+from faultline.stages.labelling.measures import compare_with_reference, weighted_measures
+from faultline.stages.monitor.jobs import watch_windows
+from faultline.stages.monitor.stage import Monitor
 from faultline.stages.requirements.jobs import judge_requirements
-from faultline.stages.requirements.planning import classes_of
-from faultline.stages.shift.class_mix import class_mix
-from faultline.stages.shift.rows import result_rows
+from faultline.stages.requirements.plan import ResolvedRequirement, required_classes
+from faultline.stages.shift.attribution import class_mix
+from faultline.stages.shift.jobs import ClassMixRow
 from faultline.stages.shift.subsample import subsample_test
-from faultline.stages.shift.verdicts import decide
+from faultline.stages.shift.tables import ShiftTest, decide, result_rows, summary_table
 from in_memory import frame, results_for, task
 
 OPTIONAL = ("shift", "labelling", "monitor")
@@ -85,6 +86,7 @@ class Audit:
         for path, vectors in zip(self.embeddings, (self.x, self.y), strict=True):
             np.save(path, vectors)
         self.measured = results_for(self.evaluated.files)
+        self.verdicts = {}
         self.tables = {name: getattr(self, name)() for name in OPTIONAL}
 
     def file(self, name, rows=None):
@@ -99,10 +101,8 @@ class Audit:
     def shift(self):
         result = subsample_test(self.x, self.y, repeats=1, subsample=300)
         self.size = result.effect_size.value
-        about = {"candidate": "new", "test": "subsample", "distance": "energy"}
-        tests = pd.DataFrame(
-            [about | {"calibration": "permutation"} | result_rows(result)["tests"][0]]
-        )
+        test = ShiftTest("new", "subsample", "energy", "permutation")
+        tests = summary_table([result_rows(test, result)])
         mix = class_mix(self.x, self.old.truth, self.y, (None, None), 0)
         shares = zip(
             self.old.classes, np.bincount(self.old.truth) / len(self.x), mix.shares, strict=True
@@ -111,8 +111,10 @@ class Audit:
             {
                 "shift/tests": tests,
                 "shift/verdicts": decide(tests, 0.05, 1),
-                "shift/class_mix": [("new", *own, *mix.remaining, mix.explained) for own in shares],
-                "shift/map": [("new", "reference", 2, 0, 0, 0.5, 0.5)],
+                "shift/class_mix": [
+                    ClassMixRow("new", *cells, mix.remaining, mix.explained) for cells in shares
+                ],
+                "shift/map": frame("shift/map", [("new", "reference", 2, 0, 0, 0.5, 0.5)]),
             }
         )
 
@@ -120,19 +122,15 @@ class Audit:
         keys, budget = np.arange(len(self.y)), self.rng.choice([15, 50])
         drawn = draw(keys, self.new.predicted, self.new.confidence(), self.y, self.rng)
         answered = np.isin(
-            keys, sample_of(keys, [drawn], budget, self.given, keys < 0, self.given).wanted
+            keys, select_samples(keys, [drawn], budget, self.given, keys < 0, self.given).wanted
         )
         known = self.given | answered
-        weights = sample_of(keys, [drawn], budget, self.given, answered, known).weights
-        counts = {"candidate": "new", "waiting": 0, "answered": budget, "labelled": known.sum()}
+        weights = select_samples(keys, [drawn], budget, self.given, answered, known).weights
+        test = compare_with_reference(self.old, self.whole, weights)
         return self.files(
             {
-                "labelled_verdicts": [
-                    counts | verdict(reference_metrics(self.old), self.whole, weights)
-                ],
-                "labelled_measures": [
-                    {"dataset": "new"} | row for row in measures(self.whole, weights)
-                ],
+                "labelled_verdicts": [VerdictRow("new", 0, budget, known.sum(), test)],
+                "labelled_measures": weighted_measures("new", self.whole, weights),
             }
         )
 
@@ -154,7 +152,7 @@ class Audit:
 
         (sizes := self.folder / "sizes.json").write_text(json.dumps({"new": self.size}))
         tables |= {name: self.file(name) for name in ("estimates", "assumptions", "requirements")}
-        estimate(
+        estimate_candidates(
             self.evaluated, "old", "learned", sizes, self.embeddings, if_made("shift/class_mix"),
             if_made("monitor/windows"), tables["estimates"], tables["assumptions"],
         )  # fmt: skip
@@ -170,22 +168,21 @@ class Audit:
             tables["requirements"],
         )
         results = replace(self.measured, tables=tables | {"skipped": frame("skipped")})
-        results.audit.update(
-            candidates=["new"],
-            report={"anonymous": False},
-            target=None,
-            monitor={"tolerance": 0.05},
-        )
+        results.scope.audit.candidates.append("new")
         running = ("performance", "requirements", "shift", "estimate", *chosen)
         stages = [stage for stage in STAGES if stage.name in running]
         population = Population(self.old.classes, {})
         page = build_page(results, stages, hear(results, stages, []), population)
+        self.verdicts[frozenset(chosen)] = judge_harm(results, "new")
         return page, results.table("requirements")
 
 
 def requirements(*asked):
     decision = Decision(["well", "ill"])
-    return [(one, classes_of(one, decision)) for one in map(Requirement.model_validate, asked)]
+    return [
+        ResolvedRequirement(requirement, required_classes(requirement, decision))
+        for requirement in map(Requirement.model_validate, asked)
+    ]
 
 
 @pytest.fixture(scope="module", params=range(12))
@@ -210,16 +207,35 @@ def test_the_summary_the_findings_the_terminal_and_the_gate_agree(pages):
         assert sorted(word.lower() for word in listed) == severities
         assert sorted(tone for tone, _ in lines if tone) == severities
         assert page.headline in summary and ("", page.headline) in lines
-        assert count_failing(severities, "high") == listed.count("High")
-        assert count_failing(severities, "medium") == len(listed) - listed.count("Low")
+        assert count_failing(page.findings, "high") == listed.count("High")
+        assert count_failing(page.findings, "medium") == len(listed) - listed.count("Low")
         required = {one.severity for one in page.findings if one.kind == "requirement"}
         for outcome, severity in (("unmet", "high"), ("undecided", "medium")):
             assert (outcome in set(judged["verdict"])) == (severity in required)
         assert ("**Unmet.**" in summary) == ("high" in required)
         if any(one.kind == "drift" and one.severity == "high" for one in page.findings):
-            assert not any(line.endswith("is steady.") for line in page.lead)
+            assert not any("is steady." in line for line in page.lead)
         if any("stopped answering" in one.title for one in page.findings):
             assert "No shift was found" not in summary
+
+
+def test_the_summary_and_the_findings_follow_the_verdict_on_harm(pages):
+    audit, by_stages = pages
+    for chosen, (page, _) in by_stages.items():
+        verdict = audit.verdicts[chosen]
+        grades = {finding.kind: finding.severity for finding in page.findings}
+        assert grades.get("shift") == (verdict.severity if verdict.is_finding else None)
+        assert worst(grades.get(kind, "low") for kind in ("shift", "drift")) == verdict.severity
+        assert verdict.is_harmed or verdict.severity == "low"
+
+        on_new_data = r"Without labels, |By \d+ labels, |new has \d+ windows"
+        lines = [line for line in page.lead if re.match(on_new_data, line)]
+        assert len(lines) >= len(chosen - {"shift"})
+        assert all(line.endswith(verdict.sentence) for line in lines)
+        if verdict.is_harmed:
+            assert "No shift was found in new." not in page.lead
+        if verdict.status in ("harmed", "not harmed"):
+            assert not any(line.startswith("Harm on new") for line in page.unchecked)
 
 
 def test_adding_a_stage_never_clears_an_unmet_requirement(pages):
@@ -246,7 +262,7 @@ def test_drawn_labels_leave_an_unmet_auc_unmet(tmp_path):
     rng = np.random.default_rng(0)
     old, (new, _) = generate(rng)[0], generate(rng, "noise", range(WINDOWS))
     tables = results_for({"old": [old], "new": [new]}).tables
-    weighted = [{"dataset": "new"} | row for row in measures(new, rng.uniform(1, 3, len(new.ids)))]
+    weighted = weighted_measures("new", new, rng.uniform(1, 3, len(new.ids)))
     names = ("performance", "classes", "labelled_measures", "requirements")
     files = [TableFile(tmp_path / name, name, TABLES[name].columns) for name in names]
     for file, rows in zip(

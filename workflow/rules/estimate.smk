@@ -1,5 +1,13 @@
 with deferred_imports():
-    from faultline.stages.estimate.jobs import estimate
+    from faultline.stages.estimate.jobs import estimate_candidates
+
+
+def table_if_stage_runs(stage, name):
+    def paths(wildcards):
+        has_stage = getattr(audit_of(wildcards), stage)
+        return [f"{RESULTS}/{wildcards.audit}/{name}.csv"] if has_stage else []
+
+    return paths
 
 
 rule estimate_accuracy:
@@ -7,10 +15,8 @@ rule estimate_accuracy:
         after=evaluated_files,
         sizes=f"{WORK}/shift_sizes.json",
         embeddings=embeddings_of(lambda w: scope_of(w).scored),
-        mixes=lambda w: [f"{RESULTS}/{w.audit}/shift/class_mix.csv"] if audit_of(w).shift else [],
-        windows=lambda w: (
-            [f"{RESULTS}/{w.audit}/monitor/windows.csv"] if audit_of(w).monitor else []
-        ),
+        mixes=table_if_stage_runs("shift", "shift/class_mix"),
+        windows=table_if_stage_runs("monitor", "monitor/windows"),
     output:
         table=table("estimates"),
         assumptions=table("assumptions"),
@@ -24,7 +30,7 @@ rule estimate_accuracy:
     resources:
         mem_mb=2000,
     params:
-        job=job(estimate),
+        job=job(estimate_candidates),
         evaluated=evaluated,
         reference=lambda w: audit_of(w).reference,
         embedding=lambda w: scope_of(w).embedding,

@@ -1,4 +1,4 @@
-from faultline.stages.labelling.planning import labels_of
+from faultline.stages.labelling.plan import labels_of
 
 with deferred_imports():
     from faultline.stages.labelling.jobs import measure_labels, write_sheet

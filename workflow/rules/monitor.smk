@@ -1,8 +1,8 @@
 from faultline.runner.code_digest import code_digest
 
 with deferred_imports():
-    from faultline.stages.monitor.jobs.plot import plot_timeline
-    from faultline.stages.monitor.jobs.watch import watch_windows
+    from faultline.stages.monitor.figures import plot_timeline
+    from faultline.stages.monitor.jobs import watch_windows
 
 
 rule watch_windows:
@@ -11,9 +11,9 @@ rule watch_windows:
         embeddings=embeddings_of(lambda w: scope_of(w).scored),
         features=logged_features,
     output:
-        table=table("monitor/windows"),
-        harm=table("monitor/episodes"),
-        since_harm=table("monitor/recovery"),
+        windows_table=table("monitor/windows"),
+        episodes_table=table("monitor/episodes"),
+        recovery_table=table("monitor/recovery"),
     log:
         f"{LOGS}/watch_windows/{{audit}}.log",
     benchmark:

@@ -1,15 +1,23 @@
 from faultline.stages.shift.config import Shift
-from faultline.stages.shift.planning import naming_of, result_files, settings_of_test
+from faultline.stages.shift.plan import (
+    count_permutations,
+    naming_for_test,
+    naming_of,
+    result_files,
+    settings_of_test,
+)
 
 with deferred_imports():
-    from faultline.stages.shift.jobs.class_mix import estimate_class_mix
-    from faultline.stages.shift.jobs.collect import collect_shift_tests
-    from faultline.stages.shift.jobs.columns import compare_columns
-    from faultline.stages.shift.jobs.perturbed import run_on_perturbed
-    from faultline.stages.shift.jobs.plot import plot_noise, plot_shift
-    from faultline.stages.shift.jobs.project import project_embeddings
-    from faultline.stages.shift.jobs.test import run_shift_test
-    from faultline.stages.shift.jobs.trace import trace_shift
+    from faultline.stages.shift.figures import plot_noise, plot_shift
+    from faultline.stages.shift.jobs import (
+        collect_shift_tests,
+        compare_columns,
+        estimate_class_mix,
+        project_embeddings,
+        run_on_perturbed,
+        run_shift_test,
+        trace_shift,
+    )
 
 
 wildcard_constraints:
@@ -17,9 +25,13 @@ wildcard_constraints:
     distance=r"\w+",
 
 
-test_settings = lambda w: settings_of_test(PLAN, scope_of(w), w.dataset, w.test, w.distance)
-compared_pair = lambda w: [audit_of(w).reference, w.dataset]
-compared_all = lambda w: [audit_of(w).reference, *audit_of(w).candidates]
+def compared_pair(wildcards):
+    return [audit_of(wildcards).reference, wildcards.dataset]
+
+
+def compared_all(wildcards):
+    audit = audit_of(wildcards)
+    return [audit.reference, *audit.candidates]
 
 
 rule run_shift_test:
@@ -41,8 +53,11 @@ rule run_shift_test:
         job=job(run_shift_test),
         candidate=lambda w: w.dataset,
         test=lambda w: w.test,
-        options=lambda w: test_settings(w)["options"],
-        naming=lambda w: test_settings(w)["naming"],
+        distance=lambda w: w.distance,
+        settings=lambda w: settings_of_test(scope_of(w), w.test),
+        permutations=lambda w: count_permutations(scope_of(w)),
+        naming=lambda w: naming_for_test(PLAN, scope_of(w), w.test),
+        seed=SEED,
     shell:
         SHELL
 
@@ -135,7 +150,7 @@ rule trace_shift:
         embeddings=embeddings_of(lambda w: audit_of(w).datasets),
     output:
         subgroups=table("shift_subgroups"),
-        strangest=table("shift_samples"),
+        top_samples=table("shift_samples"),
         sizes=f"{WORK}/shift_sizes.json",
         ranking=f"{WORK}/shift_strangest.json",
     log:
@@ -159,7 +174,7 @@ rule test_perturbed_sets:
         samples=reference_samples,
         reference=lambda w: PLAN.extracted(w.audit, audit_of(w).reference, "embeddings"),
         chosen=f"{WORK}/robustness/chosen.npy",
-        embeddings=lambda w: robust(w).sets("embeddings.npy")[1:],
+        embeddings=lambda w: robustness_of(w).set_files("embeddings.npy")[1:],
     output:
         verdicts=f"{WORK}/robustness/noticed.json",
     log:
@@ -175,8 +190,8 @@ rule test_perturbed_sets:
         job=job(run_on_perturbed),
         shift=lambda w: scope_of(w).settings(Shift),
         decision=lambda w: PLAN.naming(w.audit),
-        perturbations=lambda w: robust(w).perturbations,
-        severities=lambda w: sorted(robust(w).stage.severities),
+        perturbations=lambda w: robustness_of(w).perturbations,
+        severities=lambda w: robustness_of(w).severities,
         seed=SEED,
     shell:
         SHELL

@@ -13,9 +13,9 @@ import faultline
 from builders import call, write_config
 from faultline.data.cells import EPOCH, parse_days
 from faultline.errors import FaultlineError
-from faultline.stages.monitor.states import Watch
-from faultline.stages.monitor.timeline import episodes, judged
-from faultline.stages.monitor.windows import windows
+from faultline.stages.monitor.jobs import episode_row, window_rows
+from faultline.stages.monitor.states import HarmDetector
+from faultline.stages.monitor.timeline import cut_windows, find_episodes, judge_windows
 from in_memory import heard, saved, task
 
 
@@ -62,38 +62,47 @@ def stream(rng, leans, size=200):
     return task(truth, np.column_stack([0 * lean, 3 * vectors[:, 0]])), vectors
 
 
-def timeline(old, new, every=200, known=None):
-    judge, cut = Watch(*old, 0.05, features=False).judge, windows(new[0].samples, every)
-    return [
-        row
-        for _, row in judged(new[0], new[1].__getitem__, cut, judge, {} if known is None else known)
-    ]
+def timeline(old, new, every=200, memo=None):
+    predictions, embeddings = new
+    judge = HarmDetector(*old, 0.05, features=False).judge
+    cut = cut_windows(predictions.samples, every)
+    memo = {} if memo is None else memo
+    return judge_windows(predictions, embeddings.__getitem__, cut, judge, memo)
+
+
+def states(rows):
+    return [row.verdict.state for row in rows]
+
+
+def episodes(rows):
+    return find_episodes(rows, ["well", "ill"])
 
 
 def verdict(rows, folder):
-    found = [{"candidate": "new", "changed": ""} | one.row(rows) for one in episodes(rows)]
+    n_samples = sum(len(row.window.rows) for row in rows)
+    predictions = task(np.zeros(n_samples, int), np.zeros((n_samples, 2)))
     tables = {
-        "monitor/windows": [{"candidate": "new"} | row for row in rows],
-        "monitor/episodes": found,
+        "monitor/windows": list(window_rows("new", predictions, rows, episodes(rows))),
+        "monitor/episodes": [episode_row("new", rows, episode, "") for episode in episodes(rows)],
         "monitor/recovery": [],
     }
     results = saved(folder, tables, candidates=["new"])
-    results.record["samples"] = {"new": sum(row["n"] for row in rows)}
-    return [(one.severity, one.title) for one in heard(results, "monitor")[0]]
+    results.record["samples"] = {"new": n_samples}
+    return [(finding.severity, finding.title) for finding in heard(results, "monitor")[0]]
 
 
 def test_windows_follow_time_with_gaps_disorder_and_blanks_and_small_ones_are_pooled():
     cells = ["2024-05-09"] * 5 + ["2024-01-31"] * 120 + [""] + ["2024-02-01"] * 150
     samples = replace(stream(np.random.default_rng(0), [0], 276)[0].samples, days=days(*cells))
-    found = [(one.start, len(one.rows), len(one.pooled)) for one in windows(samples, "month")]
+    found = [(one.start, len(one.rows), len(one.pooled)) for one in cut_windows(samples, "month")]
     assert found == [("2024-01-01", 120, 120), ("2024-02-01", 150, 150), ("2024-05-01", 5, 155)]
-    assert [one.start for one in windows(samples, "week")] == ["2024-01-29", "2024-05-06"]
+    assert [one.start for one in cut_windows(samples, "week")] == ["2024-01-29", "2024-05-06"]
 
 
 def test_a_hundred_steady_windows_seldom_raise_an_alarm():
     rng = np.random.default_rng(1)
     runs = [timeline(stream(rng, [0], 400), stream(rng, [0] * 100, 100), 100) for _ in range(4)]
-    assert {row["state"] for rows in runs for row in rows} == {"steady"}
+    assert {state for rows in runs for state in states(rows)} == {"steady"}
 
 
 @pytest.mark.parametrize("labelled", [True, False])
@@ -102,7 +111,7 @@ def test_harm_fails_the_gate_while_it_lasts_and_not_after(tmp_path, labelled):
     old, new = stream(rng, [0], 1000), stream(rng, [0, 0, 3, 3, 0])
     new = new if labelled else (replace(new[0], truth=0 * new[0].truth - 1), new[1])
     rows = timeline(old, new)
-    assert [row["state"] for row in rows] == ["steady", "steady", "harmed", "harmed", "steady"]
+    assert states(rows) == ["steady", "steady", "harmed", "harmed", "steady"]
     (during,), (after,) = verdict(rows[:4], tmp_path), verdict(rows, tmp_path)
     assert (
         during[0] == "high"
@@ -117,40 +126,41 @@ def test_a_harmless_shift_is_no_finding_and_missing_labels_end_no_harm(tmp_path)
     old, new = stream(rng, [0], 1000), stream(rng, [0, 0])
     new[1][:, 5] += 2
     rows = timeline(old, new)
-    assert [row["state"] for row in rows] == ["shifted"] * 2 and not verdict(rows, tmp_path)
-    own, vectors = stream(rng, [0, 0])
-    late = replace(own, truth=np.append(1 - own.truth[:200], [-1] * 200))
+    assert states(rows) == ["shifted"] * 2 and not verdict(rows, tmp_path)
+    candidate, vectors = stream(rng, [0, 0])
+    late = replace(candidate, truth=np.append(1 - candidate.truth[:200], [-1] * 200))
     assert verdict(timeline(old, (late, vectors)), tmp_path)[0][0] == "high"
 
 
 def test_labels_end_harm_only_by_showing_the_harmed_class_to_be_better():
     rng = np.random.default_rng(6)
-    old, (own, vectors) = stream(rng, [0], 1000), stream(rng, [0, 0, 0])
-    truth = own.truth.copy()
+    old, (candidate, vectors) = stream(rng, [0], 1000), stream(rng, [0, 0, 0])
+    truth = candidate.truth.copy()
     truth[:200][(truth[:200] == 0) & (rng.random(200) < 0.6)] = 1  # the model now misses “ill”
     truth[200:400][truth[200:400] == 1] = -1  # only “well” is labelled in the second window
-    rows = timeline(old, (replace(own, truth=truth), vectors))
-    assert (rows[0]["state"], rows[0]["class"]) == ("harmed", "ill")
+    rows = timeline(old, (replace(candidate, truth=truth), vectors))
+    assert (rows[0].verdict.state, rows[0].verdict.worst.drop.class_) == ("harmed", "ill")
     assert [one.end for one in episodes(rows)] == [2]
 
 
 def test_a_window_of_constant_scores_is_harmed():
     rng = np.random.default_rng(7)
-    old, (own, vectors) = stream(rng, [0], 1000), stream(rng, [0, 0])
-    own.logits[200:] = [0, -30]
-    rows = timeline(old, (replace(own, truth=0 * own.truth - 1), vectors))
-    assert [row["state"] for row in rows] == ["steady", "harmed"]
-    assert (rows[1]["measure"], rows[1]["value"]) == ("sensitivity", 0)
+    old, (candidate, vectors) = stream(rng, [0], 1000), stream(rng, [0, 0])
+    candidate.logits[200:] = [0, -30]
+    rows = timeline(old, (replace(candidate, truth=0 * candidate.truth - 1), vectors))
+    assert states(rows) == ["steady", "harmed"]
+    drop = rows[1].verdict.worst.drop
+    assert (drop.measure, drop.value) == ("sensitivity", 0)
 
 
 def test_only_new_windows_and_late_labels_are_tested_again():
-    rng, known = np.random.default_rng(4), {}
-    old, (own, vectors) = stream(rng, [0], 500), stream(rng, [0, 3, 0])
-    first = task(np.append(own.truth[:200], [-1] * 200), own.logits[:400])
-    before = timeline(old, (first, vectors), known=known)
-    after = timeline(old, (own, vectors), known=known)
-    assert len(known) == 4 and after[0] | {"labels": 0} == before[0] | {"labels": 0}
-    assert (before[1]["basis"], after[1]["basis"]) == ("estimate", "labels")
+    rng, memo = np.random.default_rng(4), {}
+    old, (candidate, vectors) = stream(rng, [0], 500), stream(rng, [0, 3, 0])
+    first = task(np.append(candidate.truth[:200], [-1] * 200), candidate.logits[:400])
+    before = timeline(old, (first, vectors), memo=memo)
+    after = timeline(old, (candidate, vectors), memo=memo)
+    assert len(memo) == 4 and (after[0].key, after[0].verdict) == (before[0].key, before[0].verdict)
+    assert (before[1].verdict.worst.basis, after[1].verdict.worst.basis) == ("estimate", "labels")
 
 
 def month(rng, start, harmed=False):

@@ -7,8 +7,7 @@ from scipy.spatial.distance import cdist
 
 from builders import SHARED, needs_shared
 from faultline import FaultlineError, shift
-from faultline.stages.shift.distances import DISTANCES, between
-from faultline.stages.shift.persistence import _tree_edges
+from faultline.stages.shift.distances import DISTANCES, between, prim_edges
 from faultline.stages.shift.points import pairwise
 
 rng = np.random.default_rng(0)
@@ -41,7 +40,7 @@ def test_local_energy_against_sorting():
 
 def test_spanning_trees_against_scipy():
     sets = np.array([np.random.default_rng(i).permutation(40)[:25] for i in range(70)])
-    for rows, edges in zip(sets, _tree_edges(pairwise(X), sets), strict=True):
+    for rows, edges in zip(sets, prim_edges(pairwise(X), sets), strict=True):
         expected = minimum_spanning_tree(cdist(X[rows], X[rows])).data
         np.testing.assert_allclose(np.sort(edges), np.sort(expected), rtol=1e-6)
 

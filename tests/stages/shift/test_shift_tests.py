@@ -8,12 +8,12 @@ from sklearn.decomposition import PCA
 
 from faultline import FaultlineError
 from faultline.shift import perturbation_test, subsample_test
-from faultline.stages.shift.class_mix import class_mix
-from faultline.stages.shift.criteria import knn_recall
+from faultline.stages.shift.attribution import class_mix
 from faultline.stages.shift.distances import DISTANCES
+from faultline.stages.shift.perturbation import knn_recall
 from faultline.stages.shift.pool import make_pool
-from faultline.stages.shift.rows import result_rows
 from faultline.stages.shift.subsample import welch
+from faultline.stages.shift.tables import summarise
 
 # Fewer draws for the descriptive ranges. The verdicts are made as by default.
 TESTS = {
@@ -115,8 +115,8 @@ def test_published_ranges_are_of_the_repeats_medians(digits):
     x, y = digits[0][:300], digits[0][300:600]
     found = subsample_test(x, y, calibration="published", subsample=40, pairs=3, repeats=6)
     medians = [sorted(found.d_xy[start : start + 3])[1] for start in range(0, 18, 3)]
-    (row,) = result_rows(found, published=True)["tests"]
-    assert [row["d_xy_low"], row["d_xy_high"]] == pytest.approx(np.percentile(medians, [5, 95]))
+    row = summarise(found, published=True)
+    assert [row.d_xy_low, row.d_xy_high] == pytest.approx(np.percentile(medians, [5, 95]))
 
 
 def test_welch_against_scipy():

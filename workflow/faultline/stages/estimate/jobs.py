@@ -1,54 +1,91 @@
+"""The job that writes estimates.csv and assumptions.csv."""
+
 import json
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
 
-from faultline.auditing.grading import CLEAR_SHIFT, TRUSTED_WITHIN
+from faultline.auditing.grading import CLEAR_SHIFT
 from faultline.auditing.tables import TableFile
 from faultline.models.predictions import PredictionFiles
-from faultline.stages.estimate.assumptions import largest_gain, stopped_answering
-from faultline.stages.estimate.rows import estimate_row, with_windows
+from faultline.stages.estimate.accuracy import AccuracyEstimate, estimate_accuracy, lower_to_windows
+from faultline.stages.estimate.assumptions import (
+    PredictedGain,
+    TiedScores,
+    find_tied_scores,
+    largest_gain,
+)
 
 
-def estimate(
-    evaluated: PredictionFiles, reference: str, embedding: str, sizes: Path, embeddings: list[Path],
-    mixes: list[TableFile], windows: list[TableFile], table: TableFile, assumptions: TableFile,
-) -> None:  # fmt: skip
-    """`sizes` has the effect size of each candidate that can be estimated. `mixes` has the shift
-    tests' class_mix.csv and `windows` the monitor's windows.csv, where those run."""
+@dataclass(frozen=True)
+class EstimateRow:
+    candidate: str
+    effect_size: float
+    accuracy: AccuracyEstimate
+
+
+@dataclass(frozen=True)
+class AssumptionsRow:
+    candidate: str
+    effect_size: float
+    fits_class_mix: bool | None
+    gain: PredictedGain | None
+    stopped: bool
+    ties: TiedScores | None
+
+
+def estimate_candidates(
+    evaluated: PredictionFiles,
+    reference: str,
+    embedding: str,
+    sizes: Path,
+    embeddings: list[Path],
+    mixes: list[TableFile],
+    windows: list[TableFile],
+    table: TableFile,
+    assumptions: TableFile,
+) -> None:
+    """`sizes` has the effect size of each candidate that can be estimated.
+
+    `mixes` has the shift tests' class_mix.csv and `windows` the monitor's windows.csv, if they run.
+    """
     effect_sizes = json.loads(sizes.read_bytes()) if reference in evaluated.files else {}
-    old = evaluated.load(reference) if effect_sizes else []
-    vectors = {
-        name: np.load(path, "r") for name, path in zip(evaluated.files, embeddings, strict=True)
-    }
-    beyond_a_mix = {
+    reference_tasks = evaluated.load(reference) if effect_sizes else []
+    is_one_task = len(reference_tasks) == 1
+    embedding_files = dict(zip(evaluated.files, embeddings, strict=True))
+    beyond_class_mix = {
         row.candidate
         for mix in mixes
         for row in mix.read().itertuples()
         if not row.explained and row.remaining_low >= CLEAR_SHIFT
     }
-    estimates, checks = [], []
+    estimate_rows = []
+    assumption_rows = []
     for name, effect_size in effect_sizes.items():
-        new = evaluated.load(name)
-        about = {"candidate": name, "effect_size": effect_size}
-        check = about | stopped_answering(old, new)
-        if len(old) == 1:
-            check |= largest_gain(old[0], new[0])
+        tasks = evaluated.load(name)
+        fits_class_mix = None
         # Predicted classes alone fit some mix, whatever has happened.
-        if len(old) == 1 and (old[0].scored or embedding != "scores"):
-            row = estimate_row(
-                old[0],
-                vectors[reference],
-                new[0],
-                vectors[name],
+        if is_one_task and (reference_tasks[0].scored or embedding != "scores"):
+            accuracy = estimate_accuracy(
+                reference_tasks[0],
+                np.load(embedding_files[reference], mmap_mode="r"),
+                tasks[0],
+                np.load(embedding_files[name], mmap_mode="r"),
                 standardise=embedding == "features",
-                may_be_mix=name not in beyond_a_mix,
+                may_be_mix=name not in beyond_class_mix,
             )
-            for monitored in windows:
-                row = with_windows(row, monitored.read().query("candidate == @name"))
-            check["fits_class_mix"] = row["fits_class_mix"]
-            if old[0].scored:
-                estimates.append(row | about | {"trusted": effect_size <= TRUSTED_WITHIN})
-        checks.append(check)
-    table.write(estimates)
-    assumptions.write(checks)
+            for file in windows:
+                accuracy = lower_to_windows(accuracy, file.read().query("candidate == @name"))
+            fits_class_mix = accuracy.fits_class_mix
+            if reference_tasks[0].scored:
+                # That column belongs to assumptions.csv alone.
+                accuracy = replace(accuracy, fits_class_mix=None)
+                estimate_rows.append(EstimateRow(name, effect_size, accuracy))
+        gain = largest_gain(reference_tasks[0], tasks[0]) if is_one_task else None
+        ties = find_tied_scores(reference_tasks, tasks)
+        assumption_rows.append(
+            AssumptionsRow(name, effect_size, fits_class_mix, gain, ties is not None, ties)
+        )
+    table.write(estimate_rows)
+    assumptions.write(assumption_rows)

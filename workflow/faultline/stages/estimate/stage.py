@@ -1,19 +1,20 @@
+"""The estimate stage: accuracy on new data, and checks of its predictions, without labels."""
+
 from faultline.auditing.stage import Stage, Table, with_interval
 from faultline.deferred import deferred_imports
 
 with deferred_imports():
-    from faultline.stages.estimate.section import section
+    from faultline.stages.estimate.report import section
 
 
-_COLUMNS = (
-    f"candidate:text {with_interval('estimate')} mean_confidence accuracy effect_size trusted "
+_ESTIMATES = (
+    f"candidate:text {with_interval('estimate')} mean_confidence accuracy effect_size "
     "floor method:text thresholded_confidence reference_accuracy"
 )
 _ASSUMPTIONS = (
     "candidate:text effect_size fits_class_mix class:text reference_share candidate_share "
     f"{with_interval('gain')} stopped tied_share tied_possible {with_interval('tied_excess')}"
 )
-
 
 STAGE = Stage(
     name="estimate",
@@ -22,7 +23,7 @@ STAGE = Stage(
     first=True,
     needs=lambda scope: "" if scope.audit.reference else "a model and its samples",
     outputs=[
-        Table("estimates", _COLUMNS, shareable=True),
+        Table("estimates", _ESTIMATES, shareable=True),
         Table("assumptions", _ASSUMPTIONS, shareable=True),
     ],
     section=section,

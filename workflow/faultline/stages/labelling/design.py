@@ -12,103 +12,173 @@ import numpy as np
 import scipy
 
 from faultline.arrays import Array
+from faultline.models.predictions import Predictions
+from faultline.parallel import batches
 from faultline.stages.labelling.store import Draw
+from faultline.stats.estimation.estimator import MAX_SAMPLES, AccuracyEstimator, ModelOutputs
 
-DIMENSIONS = 16  # principal components of the embeddings
-_GOLDEN = (np.sqrt(5) - 1) / 2
-_STRATA, _LEAST_DOUBT, _GUESS_WEIGHT = 256, 0.04, 2.0
-_FOR_RARE, _FEW_CLASSES = 0.15, 10  # the share of the draws that all predicted classes get alike
+N_COMPONENTS = 16  # of the embeddings
+_GOLDEN_RATIO = (np.sqrt(5) - 1) / 2
+_N_STRATA = 256
+_MIN_VARIANCE = 0.04  # of being right, so that the surest samples are drawn too
+_GUESS_WEIGHT = 2.0  # of the chance of being right, against the embedding
+_EVEN_SHARE = 0.15  # of the draws, which all predicted classes get alike
+_MAX_EVEN_CLASSES = 10
+_MIN_REFERENCE_LABELS = 20
+_MAX_GUESSED = 100_000
 
 
-def _line(points: Array, rows: Array, smallest: float) -> Iterator[Array]:
-    """By halving along the widest direction, again and again."""
-    own = points[rows] - points[rows].mean(axis=0)
-    along = own @ np.linalg.eigh(own.T @ own)[1][:, -1]
-    rows = rows[np.argsort(along * (np.sign(along @ own[:, 0]) or 1), kind="stable")]
-    if len(rows) <= smallest:
-        yield rows
-        return
-    for half in np.array_split(rows, 2):
-        yield from _line(points, half, smallest)
+def guess_p_correct(
+    reference: Predictions,
+    reference_embeddings: Array,
+    candidate: Predictions,
+    candidate_embeddings: Array,
+    standardise: bool,
+) -> Array:
+    """Each sample's chance of being right. A poor guess costs precision, and biases nothing."""
+    labelled = np.flatnonzero(reference.truth >= 0)
+    n_samples = len(candidate.truth)
+    if len(labelled) < _MIN_REFERENCE_LABELS or not candidate.scored or n_samples > _MAX_GUESSED:
+        return np.nan_to_num(candidate.confidence(), nan=0.5)
+    source = ModelOutputs.subsample(
+        reference.logits, reference_embeddings, reference.ids, reference.truth, labelled
+    )
+    estimator = AccuracyEstimator(source, standardise)
+    p_correct = np.empty(n_samples)
+    n_parts = len(batches(n_samples, MAX_SAMPLES))
+    for start in range(n_parts):
+        rows = np.arange(start, n_samples, n_parts)
+        target = ModelOutputs.subsample(
+            candidate.logits, candidate_embeddings, candidate.ids, candidate.truth, rows
+        )
+        p_correct[rows] = estimator.estimate(target).p_correct
+    return p_correct
 
 
 def draw(
-    keys: Array, said: Array, chance_right: Array, points: Array, rng: np.random.Generator
+    keys: Array, y_pred: Array, p_correct: Array, points: Array, rng: np.random.Generator
 ) -> Draw:
     """`points` are the embeddings' principal components."""
     by_key = np.argsort(keys)  # the table's order must not matter
-    keys, said, chance, points = (own[by_key] for own in (keys, said, chance_right, points))
-    masses = np.sqrt(chance * (1 - chance) + _LEAST_DOUBT)
+    codes = np.unique(y_pred[by_key], return_inverse=True)[1]
+    masses = _masses(codes, p_correct[by_key])
+    line = _lay_on_line(codes, p_correct[by_key], points[by_key])
+
+    steps = (rng.random() + _GOLDEN_RATIO * np.arange(4 * len(keys))) % 1
+    ends = np.cumsum(masses[line]) / masses.sum()
+    stepped_on = line[np.searchsorted(ends, steps).clip(max=len(line) - 1)]
+    sequence = np.append(stepped_on, rng.permutation(len(keys)))  # those never stepped on follow
+    first_visits = np.unique(sequence, return_index=True)[1]
+    order = sequence[np.sort(first_visits)]
+    return Draw(keys[by_key][order], (masses[order] / masses.mean()).astype(np.float32))
+
+
+def _masses(codes: Array, p_correct: Array) -> Array:
+    """Each sample's length on the line. Those of a rare predicted class are raised."""
+    masses = np.sqrt(p_correct * (1 - p_correct) + _MIN_VARIANCE)
     masses /= masses.mean()
-    _, codes, sizes = np.unique(said, return_inverse=True, return_counts=True)
-    if few := len(sizes) <= _FEW_CLASSES:
-        masses += (
-            np.maximum(_FOR_RARE * len(said) / len(sizes) / np.bincount(codes, masses) - 1, 0)[
-                codes
-            ]
-            * masses
-        )
-    doubt = scipy.stats.rankdata(chance) / len(chance)
+    n_classes = codes.max() + 1
+    if n_classes <= _MAX_EVEN_CLASSES:
+        least_mass = _EVEN_SHARE * len(codes) / n_classes
+        increase = np.maximum(least_mass / np.bincount(codes, masses) - 1, 0)
+        masses += increase[codes] * masses
+    return masses
+
+
+def _lay_on_line(codes: Array, p_correct: Array, points: Array) -> Array:
+    """The samples' order. Of two predicted classes, each gets a stretch of its own."""
+    ranks = scipy.stats.rankdata(p_correct) / len(codes)
     scaled = points / (np.sqrt(points.var(axis=0).sum()) or 1)
-    placed = np.column_stack([_GUESS_WEIGHT * doubt * np.sqrt(12), scaled]).astype(np.float64)
-    groups = (
-        [np.flatnonzero(codes == code) for code in range(len(sizes))]
-        if len(sizes) == 2 and few
-        else [np.arange(len(keys))]
-    )
-    line = np.concatenate(
-        [part for rows in groups for part in _line(placed, rows, max(len(keys) / _STRATA, 2))]
-    )
-    steps = (rng.random() + _GOLDEN * np.arange(4 * len(keys))) % 1
-    hit = line[
-        np.searchsorted(np.cumsum(masses[line]) / masses.sum(), steps).clip(max=len(line) - 1)
-    ]
-    every = np.append(hit, rng.permutation(len(keys)))
-    order = every[np.sort(np.unique(every, return_index=True)[1])]
-    return Draw(keys[order], (masses[order] / masses.mean()).astype(np.float32))
+    # Uniform ranks have a variance of 1/12.
+    positions = np.column_stack([_GUESS_WEIGHT * ranks * np.sqrt(12), scaled]).astype(np.float64)
+    stretches = [np.arange(len(codes))]
+    if codes.max() == 1:
+        stretches = [np.flatnonzero(codes == 0), np.flatnonzero(codes == 1)]
+    leaf_size = max(len(codes) / _N_STRATA, 2)
+    leaves = [leaf for rows in stretches for leaf in _bisect(positions, rows, leaf_size)]
+    return np.concatenate(leaves)
 
 
-def inclusion(masses: Array, count: int) -> Array:
-    """Each one's chance to be among the first `count`: in proportion to its mass, and at most 1."""
+def _bisect(points: Array, rows: Array, leaf_size: float) -> Iterator[Array]:
+    """Halves the rows along their first principal axis, again and again."""
+    centred = points[rows] - points[rows].mean(axis=0)
+    # PrincipalComponents subsamples and rounds to float32, which would reorder the samples.
+    scores = centred @ np.linalg.eigh(centred.T @ centred)[1][:, -1]
+    direction = np.sign(scores @ centred[:, 0]) or 1
+    rows = rows[np.argsort(scores * direction, kind="stable")]
+    if len(rows) <= leaf_size:
+        yield rows
+        return
+    for half in np.array_split(rows, 2):
+        yield from _bisect(points, half, leaf_size)
+
+
+def inclusion_probabilities(masses: Array, count: int) -> Array:
+    """Of being among the first `count`: in proportion to the mass, and at most 1."""
     if count >= len(masses):
         return np.ones(len(masses))
-    ranked = np.sort(masses.astype(np.float64))[::-1]
-    rates = (count - np.arange(count)) / np.cumsum(ranked[::-1])[::-1][:count]
-    return np.minimum(masses * rates[np.argmax(rates * ranked[:count] <= 1)], 1)
+    descending = np.sort(masses.astype(np.float64))[::-1]
+    remaining_mass = np.cumsum(descending[::-1])[::-1][:count]
+    rates = (count - np.arange(count)) / remaining_mass  # once so many of the heaviest are certain
+    n_certain = np.argmax(rates * descending[:count] <= 1)
+    return np.minimum(masses * rates[n_certain], 1)
 
 
 @dataclass(frozen=True)
-class Sample:
+class Selection:
     wanted: Array  # positions in the dataset, in the order to ask for them
     weights: Array  # for each row, how many it stands for. It is 0 where there is no label
-    covers: bool  # whether every large batch has labels
+    covers: bool  # whether every large stratum has labels
 
 
-def sample_of(
-    keys: Array, draws: list[Draw], budget: int, given: Array, answered: Array, labelled: Array
-) -> Sample:
-    """The flags say which rows have a label in their table, an answer from a person, and a usable
-    label from either. A row belongs to the first draw that has it, and each draw is a stratum."""
-    by_key, free, batches = np.argsort(keys), ~given, []
-    for own in draws:
-        rows = by_key[np.searchsorted(keys[by_key], own.keys).clip(max=len(keys) - 1)]
-        if (kept := (keys[rows] == own.keys) & free[rows]).any():
-            batches.append((rows[kept], own.masses[kept]))
-            free[rows[kept]] = False
-    turns = np.concatenate([[], *((np.arange(len(rows)) + 0.5) / len(rows) for rows, _ in batches)])
-    last = np.sort(turns)[:budget].max(initial=0)
-    weights, wanted, missed = labelled.astype(float), [], 0
-    for rows, masses in batches:
-        count = int(np.sum((np.arange(len(rows)) + 0.5) / len(rows) <= last))
-        wanted += [((place + 0.5) / len(rows), row) for place, row in enumerate(rows[:count])]
+@dataclass(frozen=True)
+class _Stratum:
+    rows: Array  # in the order of their draw
+    masses: Array
+
+    @property
+    def turns(self) -> Array:
+        """From 0 to 1, so that strata share any budget in proportion to their sizes."""
+        return (np.arange(len(self.rows)) + 0.5) / len(self.rows)
+
+
+def select_samples(
+    keys: Array, draws: list[Draw], budget: int, in_table: Array, answered: Array, labelled: Array
+) -> Selection:
+    """The masks mark a label in the table, a person's answer, and a usable label from either."""
+    strata = _strata(keys, draws, ~in_table)
+    all_turns = np.concatenate([[], *(stratum.turns for stratum in strata)])
+    last_turn = np.sort(all_turns)[:budget].max(initial=0)
+    weights = labelled.astype(float)
+    queue: list[tuple[float, int]] = []
+    n_uncovered = 0
+    for stratum in strata:
+        rows = stratum.rows
+        n_drawn = int(np.sum(stratum.turns <= last_turn))
+        queue.extend(zip(stratum.turns[:n_drawn], rows[:n_drawn], strict=True))
         # Answers may go on beyond the budget, if it was once larger.
-        count += int(np.argmin(np.append(answered[rows[count:]], False)))
-        drawn, chosen = rows[:count], labelled[rows[:count]]
-        if not chosen.any():
-            missed += len(rows)
+        n_drawn += int(np.argmin(np.append(answered[rows[n_drawn:]], False)))
+        has_label = labelled[rows[:n_drawn]]
+        if not has_label.any():
+            n_uncovered += len(rows)
             continue
-        own = chosen / inclusion(masses, np.flatnonzero(chosen)[-1] + 1)[:count]
-        weights[drawn] = own * (len(rows) - labelled[rows[count:]].sum()) / own.sum()
-    return Sample(
-        np.array([row for _, row in sorted(wanted)], int), weights, missed <= 0.05 * len(keys)
-    )
+        probabilities = inclusion_probabilities(stratum.masses, np.flatnonzero(has_label)[-1] + 1)
+        inverse = has_label / probabilities[:n_drawn]
+        n_represented = len(rows) - labelled[rows[n_drawn:]].sum()
+        weights[rows[:n_drawn]] = inverse * n_represented / inverse.sum()
+    wanted = np.array([row for _, row in sorted(queue)], int)
+    return Selection(wanted, weights, covers=n_uncovered <= 0.05 * len(keys))
+
+
+def _strata(keys: Array, draws: list[Draw], unlabelled: Array) -> list[_Stratum]:
+    """Each draw is a stratum, and a row belongs to the first draw that has it."""
+    by_key = np.argsort(keys)
+    is_free = unlabelled.copy()
+    strata = []
+    for drawn in draws:
+        rows = by_key[np.searchsorted(keys[by_key], drawn.keys).clip(max=len(keys) - 1)]
+        is_member = (keys[rows] == drawn.keys) & is_free[rows]
+        if is_member.any():
+            strata.append(_Stratum(rows[is_member], drawn.masses[is_member]))
+            is_free[rows[is_member]] = False
+    return strata

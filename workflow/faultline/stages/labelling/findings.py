@@ -1,43 +1,60 @@
-"""What the drawn labels leave open, and classes that they show to be mostly missed.
+"""What the chosen labels leave open, and classes that they show to be mostly missed.
 
-A fall from the reference is part of the candidate's `shift` finding.
+A drop from the reference is part of the verdict on harm, which the `shift` finding shows.
 """
 
 from collections.abc import Iterator
 
-from faultline.auditing import grading, wording
-from faultline.auditing.findings import Chart, Effect, Finding, NotChecked, evidence
-from faultline.auditing.results import Results
-from faultline.stages.labelling.section import waiting_for
+import pandas as pd
 
-_FEW_CLASSES = 10
+from faultline.auditing import grading, performance_text
+from faultline.auditing.blocks import counted
+from faultline.auditing.findings import Chart, Finding, NotChecked, evidence
+from faultline.auditing.harm.evidence import effect_in
+from faultline.auditing.harm.verdict import judge_harm
+from faultline.auditing.results import Results
+
+_MAX_CLASSES = 10
 
 
 def findings(results: Results) -> Iterator[Finding | NotChecked]:
     for _, row in results.table("labelled_verdicts").iterrows():
+        name = row["candidate"]
         if row["verdict"] == "waiting":
-            yield NotChecked(f"Accuracy on {row['candidate']}, by labels. {waiting_for(row)}")
-        elif row["verdict"] == "undecided":
+            yield NotChecked(f"Accuracy on {name}, by labels. {describe_waiting(row)}")
+        elif judge_harm(results, name).needs_more_labels:
             yield NotChecked(
-                f"Harm on {row['candidate']} is not ruled out. {wording.more_labels(row)}"
+                f"Harm on {name} is not ruled out. {performance_text.advise_more_labels(row)}"
             )
-    rows = results.table("labelled_measures").query("subgroup == 'all' and `class` != ''")
-    for dataset, own in rows.groupby("dataset", sort=False):
-        if len(own) <= _FEW_CLASSES and len(weak := own[own["recall_high"] < grading.MOSTLY]):
-            row = weak.loc[weak["recall_high"].idxmin()]
-            size = Effect("recall", *row[["recall", "recall_low", "recall_high"]])
-            yield Finding(
-                kind="weak_class",
-                severity=grading.weak_class(traded=False),
-                title=f"The model misses most “{row['class']}” in {dataset}",
-                subject=row["class"],
-                summary=f"By {row['n']:,} labels, the recall of “{row['class']}” in {dataset} is "
-                f"{size.value:.0%} ({size.low:.0%} to {size.high:.0%}).",
-                effect=size,
-                chart=Chart("recall", [(dataset, size.value)]),
-                evidence=[
-                    evidence("See the measures", "labelled_measures.csv", "stages", to="labelling")
-                ],
-                next_step="Do not rely on it for this class there. `repair: {}` tries to mend it.",
-                dataset=dataset,
-            )
+    measures = results.table("labelled_measures").query("subgroup == 'all' and `class` != ''")
+    for _, classes in measures.groupby("dataset", sort=False):
+        missed = classes[classes["recall_high"] < grading.MOSTLY]
+        if len(classes) <= _MAX_CLASSES and len(missed):
+            yield _missed_class(missed.loc[missed["recall_high"].idxmin()])
+
+
+def describe_waiting(row: pd.Series) -> str:
+    if not row["waiting"]:
+        return "Too few of the answers name a class. Raise `labelling.budget`."
+    return (
+        f"It waits for {counted(row['waiting'], 'label')}. Fill in a copy of "
+        f"labelling/{row['candidate']}.csv for `faultline import`, or start `faultline annotate`."
+    )
+
+
+def _missed_class(row: pd.Series) -> Finding:
+    dataset = row["dataset"]
+    recall = effect_in(row, "recall", "recall")
+    return Finding(
+        kind="weak_class",
+        severity=grading.weak_class(traded=False),
+        title=f"The model misses most “{row['class']}” in {dataset}",
+        subject=row["class"],
+        summary=f"By {row['n']:,} labels, the recall of “{row['class']}” in {dataset} is "
+        f"{recall.value:.0%} ({recall.low:.0%} to {recall.high:.0%}).",
+        effect=recall,
+        chart=Chart("recall", [(dataset, recall.value)]),
+        evidence=[evidence("See the measures", "labelled_measures.csv", "stages", to="labelling")],
+        next_step="Do not rely on it for this class there. `repair: {}` tries to mend it.",
+        dataset=dataset,
+    )

@@ -1,4 +1,7 @@
-from dataclasses import replace
+"""The jobs that choose samples, measure the model on their labels, and write the sheets."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -12,126 +15,197 @@ from faultline.data.samples import load_samples
 from faultline.data.sheets import SHEET_VERSIONS
 from faultline.errors import FaultlineError, listing
 from faultline.models.predictions import PredictionFiles, Predictions
-from faultline.stages.labelling.config import Labelling
-from faultline.stages.labelling.design import DIMENSIONS, draw, sample_of
-from faultline.stages.labelling.guessing import chances_right
-from faultline.stages.labelling.keys import find_keys, refuse_indistinguishable, register
-from faultline.stages.labelling.measures import measures
-from faultline.stages.labelling.request import Request, Wanted, load_request
-from faultline.stages.labelling.store import CANNOT_TELL, Draw, opened
-from faultline.stages.labelling.verdicts import LEAST_LABELS, reference_metrics, verdict
+from faultline.stages.labelling.design import N_COMPONENTS, draw, guess_p_correct, select_samples
+from faultline.stages.labelling.keys import find_keys, refuse_indistinguishable, register_keys
+from faultline.stages.labelling.measures import (
+    DropTest,
+    MeasuresRow,
+    compare_with_reference,
+    weighted_measures,
+)
+from faultline.stages.labelling.stage import Labelling
+from faultline.stages.labelling.store import (
+    CANNOT_TELL,
+    Draw,
+    Request,
+    RequestedSample,
+    load_request,
+    open_store,
+)
 from faultline.stats.components import PrincipalComponents
 from faultline.stats.sampling import derive_seed
 
+_MIN_LABELS = 10
 
-def _draws(
-    store: Path, task: str, keys: Array, old: tuple[Predictions, Array],
-    new: tuple[Predictions, Array], standardise: bool, seed: int,
-) -> list[Draw]:  # fmt: skip
+
+@dataclass(frozen=True)
+class SampleRow:
+    dataset: str
+    row: int
+    label: str
+    predicted: str
+    weight: float
+
+
+@dataclass(frozen=True)
+class VerdictRow:
+    candidate: str
+    waiting: int
+    answered: int
+    labelled: int
+    test: DropTest
+
+
+@dataclass(frozen=True)
+class ConflictRow:
+    dataset: str
+    row: int
+    label: str
+    table_label: str
+
+
+@dataclass(frozen=True)
+class _Dataset:
+    name: str
+    predictions: Predictions
+    embeddings: Array
+
+
+def measure_labels(
+    evaluated: PredictionFiles,
+    settings: Labelling,
+    task: str,
+    embedding: str,
+    seed: int,
+    labels: dict[int, str],
+    embeddings: list[Path],
+    request: Path,
+    samples: TableFile,
+    table: TableFile,
+    verdicts: TableFile,
+    conflicts: TableFile,
+) -> None:
+    """The reference comes first. The store also gets the draws."""
+    datasets = (
+        _Dataset(name, tasks[0], np.load(path, mmap_mode="r"))
+        for (name, tasks), path in zip(evaluated.items(), embeddings, strict=True)
+    )
+    reference = next(datasets)
+    store = settings.store
+    wanted = []
+    sample_rows: list[SampleRow] = []
+    measure_rows: list[MeasuresRow] = []
+    verdict_rows = []
+    conflict_rows: list[ConflictRow] = []
+    for candidate in datasets:
+        name = candidate.name
+        data = candidate.predictions.samples
+        in_table = candidate.predictions.truth >= 0
+        if in_table.all():
+            if labels:
+                keys = np.array(find_keys(store, data, name))
+                conflict_rows += _conflicts(candidate, keys, labels)
+            continue
+        refuse_indistinguishable(data, name, ~in_table)
+        keys = register_keys(store, data, name)
+        conflict_rows += _conflicts(candidate, keys, labels)
+        draws = _update_draws(store, task, keys, reference, candidate, embedding, seed)
+
+        answers = [labels.get(key) for key in keys.tolist()]
+        answered = np.array([answer is not None for answer in answers])
+        predictions = _with_answers(candidate.predictions, answers, store)
+        labelled = predictions.truth >= 0
+        selection = select_samples(keys, draws, settings.budget, in_table, answered, labelled)
+        for index in selection.wanted.tolist():
+            wanted.append(RequestedSample(name, index, int(keys[index])))
+
+        test = DropTest("waiting")
+        has_enough = np.sum(labelled & ~in_table) >= min(_MIN_LABELS, len(selection.wanted))
+        if selection.covers and has_enough:
+            test = compare_with_reference(reference.predictions, predictions, selection.weights)
+            measure_rows += weighted_measures(name, predictions, selection.weights)
+        n_waiting = int(np.sum(~answered[selection.wanted]))
+        verdict_rows.append(VerdictRow(name, n_waiting, answered.sum(), labelled.sum(), test))
+        sample_rows += _sample_rows(name, predictions, selection.weights)
+
+    Request(task, reference.predictions.classes, wanted).save(request)
+    samples.write(sample_rows)
+    table.write(measure_rows, digits=10)
+    verdicts.write(verdict_rows)
+    conflicts.write(conflict_rows)
+
+
+def _update_draws(
+    path: Path,
+    task: str,
+    keys: Array,
+    reference: _Dataset,
+    candidate: _Dataset,
+    embedding: str,
+    seed: int,
+) -> list[Draw]:
     """Those in the store, and a new one for any unlabelled samples that none of them has."""
 
     def undrawn(draws: list[Draw]) -> Array:
-        drawn = np.concatenate([keys[:0], *(one.keys for one in draws)])
-        return np.flatnonzero((new[0].truth < 0) & ~np.isin(keys, drawn))
+        drawn_keys = np.concatenate([keys[:0], *(drawn.keys for drawn in draws)])
+        return np.flatnonzero((candidate.predictions.truth < 0) & ~np.isin(keys, drawn_keys))
 
-    with opened(store) as own:
-        draws = own.draws(task)
-    if not len(rows := undrawn(draws)):
+    with open_store(path) as store:
+        draws = store.draws(task)
+    rows = undrawn(draws)
+    if not len(rows):
         return draws
-    chances = chances_right(*old, *new, standardise)[rows]
-    points = PrincipalComponents.of(new[1], DIMENSIONS, standardise=standardise)(new[1])[rows]
-    made = draw(keys[rows], new[0].predicted[rows], chances, points, np.random.default_rng(seed))
-    with opened(store) as own:
-        if len(undrawn(own.draws(task))):  # another audit may have been quicker
-            own.add_draw(task, made)
-        return own.draws(task)
+
+    standardise = embedding == "features"
+    p_correct = guess_p_correct(
+        reference.predictions,
+        reference.embeddings,
+        candidate.predictions,
+        candidate.embeddings,
+        standardise,
+    )
+    project = PrincipalComponents.of(candidate.embeddings, N_COMPONENTS, standardise=standardise)
+    points = project(candidate.embeddings)
+    y_pred = candidate.predictions.predicted
+    rng = np.random.default_rng(derive_seed(seed, "labelling"))
+    new_draw = draw(keys[rows], y_pred[rows], p_correct[rows], points[rows], rng)
+    with open_store(path) as store:
+        if len(undrawn(store.draws(task))):  # another audit may have been quicker
+            store.add_draw(task, new_draw)
+        return store.draws(task)
 
 
-def _with_labels(task: Predictions, said: list[str | None], store: Path) -> Predictions:
-    """A label in the table stands."""
-    codes = {fold(name): code for code, name in enumerate(task.classes)}
-    codes |= {name: code for code, name in enumerate(task.classes)} | {CANNOT_TELL: -1}
-    given = {one: codes.get(one, codes.get(fold(one))) for one in set(said) if one is not None}
-    if unknown := sorted(one for one, code in given.items() if code is None):
+def _with_answers(predictions: Predictions, answers: list[str | None], store: Path) -> Predictions:
+    """People's answers fill the blanks. A label in the table stands."""
+    codes = {fold(name): code for code, name in enumerate(predictions.classes)}
+    codes |= {name: code for code, name in enumerate(predictions.classes)}
+    codes[CANNOT_TELL] = -1
+    distinct = {answer for answer in answers if answer is not None}
+    answer_codes = {answer: codes.get(answer, codes.get(fold(answer))) for answer in distinct}
+    if unknown := sorted(answer for answer, code in answer_codes.items() if code is None):
         raise FaultlineError(
             f"{store} has the labels {listing(unknown)}, which are not in `classes`. Use the same "
             "names, or set `labelling.answers` to another folder."
         )
-    drawn = np.array([-1 if one is None else given[one] for one in said])
-    return replace(task, truth=np.where(task.truth >= 0, task.truth, drawn))
+    y_answered = np.array([-1 if answer is None else answer_codes[answer] for answer in answers])
+    y_true = np.where(predictions.truth >= 0, predictions.truth, y_answered)
+    return replace(predictions, truth=y_true)
 
 
-def _conflicts(
-    dataset: str, task: Predictions, keys: Array, labels: dict[int, str]
-) -> list[dict[str, object]]:
+def _conflicts(dataset: _Dataset, keys: Array, labels: dict[int, str]) -> Iterator[ConflictRow]:
     """The rows whose label in the table differs from the one that a person gave."""
-    conflicts = []
-    for key, row, truth in zip(keys.tolist(), task.samples.rows, task.truth, strict=True):
+    task = dataset.predictions
+    for key, row, code in zip(keys.tolist(), task.samples.rows, task.truth, strict=True):
         label = labels.get(key, CANNOT_TELL)
-        if label != CANNOT_TELL and truth >= 0 and fold(label) != fold(task.classes[truth]):
-            conflicts.append(
-                {"dataset": dataset, "row": row, "label": label, "table_label": task.classes[truth]}
-            )
-    return conflicts
+        if label != CANNOT_TELL and code >= 0 and fold(label) != fold(task.classes[code]):
+            yield ConflictRow(dataset.name, row, label, task.classes[code])
 
 
-def measure_labels(
-    evaluated: PredictionFiles, settings: Labelling, task: str, embedding: str, seed: int,
-    labels: dict[int, str], embeddings: list[Path], request: Path, samples: TableFile,
-    table: TableFile, verdicts: TableFile, conflicts: TableFile,
-) -> None:  # fmt: skip
-    """The reference comes first. The store also gets the draws."""
-    loaded = (
-        (name, own[0], np.load(p, "r"))
-        for (name, own), p in zip(evaluated.items(), embeddings, strict=True)
-    )
-    (_, old, x), wanted, listed, measured, judged = next(loaded), [], [], [], []
-    overruled = []
-    for name, new, y in loaded:
-        if (given := new.truth >= 0).all():
-            if labels:
-                keys = np.array(find_keys(settings.store, new.samples, name))
-                overruled += _conflicts(name, new, keys, labels)
-            continue
-        refuse_indistinguishable(new.samples, name, ~given)
-        keys = register(settings.store, new.samples, name)
-        overruled += _conflicts(name, new, keys, labels)
-        draws = _draws(
-            settings.store,
-            task,
-            keys,
-            (old, x),
-            (new, y),
-            embedding == "features",
-            derive_seed(seed, "labelling"),
-        )
-        said = [labels.get(key) for key in keys.tolist()]
-        new, answered = (
-            _with_labels(new, said, settings.store),
-            np.array([one is not None for one in said]),
-        )
-        found = sample_of(keys, draws, settings.budget, given, answered, new.truth >= 0)
-        wanted += [Wanted(name, index, int(keys[index])) for index in found.wanted.tolist()]
-        row = {
-            "candidate": name,
-            "waiting": np.sum(~answered[found.wanted]),
-            "answered": answered.sum(),
-        }
-        row |= {"labelled": np.sum(new.truth >= 0), "verdict": "waiting", "severity": "low"}
-        if found.covers and np.sum((new.truth >= 0) & ~given) >= min(
-            LEAST_LABELS, len(found.wanted)
-        ):
-            row |= verdict(reference_metrics(old), new, found.weights)
-            measured += [{"dataset": name} | one for one in measures(new, found.weights)]
-        judged.append(row)
-        for index in np.flatnonzero(found.weights):
-            names = new.classes[new.truth[index]], new.classes[new.predicted[index]]
-            listed.append((name, new.samples.rows[index], *names, found.weights[index]))
-    Request(task, old.classes, wanted).save(request)
-    samples.write(listed)
-    table.write(measured, digits=10)
-    verdicts.write(judged)
-    conflicts.write(overruled)
+def _sample_rows(dataset: str, task: Predictions, weights: Array) -> Iterator[SampleRow]:
+    for index in np.flatnonzero(weights):
+        label = task.classes[task.truth[index]]
+        predicted = task.classes[task.predicted[index]]
+        yield SampleRow(dataset, task.samples.rows[index], label, predicted, weights[index])
 
 
 def write_sheet(

@@ -23,11 +23,11 @@ from faultline.data.identity import (
 )
 from faultline.data.samples import Samples
 from faultline.errors import FaultlineError, listing
-from faultline.stages.labelling.store import LabelStore, Roster, opened
+from faultline.stages.labelling.store import LabelStore, Roster, open_store
 from faultline.stats.sampling import derive_seed
 
 _SAME_DATA = 0.9  # the share of a roster that a table in another place must hold to be its own
-_MOST_GUESSED_FEATURES = 40
+_MAX_GUESSED_FEATURES = 40
 
 
 def refuse_indistinguishable(samples: Samples, dataset: str, unlabelled: Array) -> None:
@@ -44,74 +44,98 @@ def find_keys(path: Path, samples: Samples, dataset: str) -> list[int]:
     """Stores nothing."""
     if not path.is_file():
         return sample_keys(samples, dataset).tolist()
-    with opened(path) as store:
-        return _roster_of(store, samples, dataset).keys
+    with open_store(path) as store:
+        return _build_roster(store, samples, dataset).keys
 
 
-def register(path: Path, samples: Samples, dataset: str) -> Array:
+def register_keys(path: Path, samples: Samples, dataset: str) -> Array:
     """The samples' keys, which the store then remembers."""
-    with opened(path) as store:
-        roster = _roster_of(store, samples, dataset)
-        earlier = {n: old for n, old in store.rosters().items() if old.dataset == dataset}
-        if roster not in list(earlier.values())[-1:]:
+    with open_store(path) as store:
+        roster = _build_roster(store, samples, dataset)
+        earlier = {
+            number: stored
+            for number, stored in store.rosters().items()
+            if stored.dataset == dataset
+        }
+        latest = next(reversed(earlier.values()), None)
+        if roster != latest:
             absent = store.used_keys() - set(roster.keys)
-            for number, old in earlier.items():  # samples that have left may come back
-                store.shrink_roster(number, old.only(absent))
+            for number, stored in earlier.items():  # samples that have left may come back
+                store.shrink_roster(number, stored.only(absent))
             store.add_roster(roster)
     return np.array(roster.keys, "<i8")
 
 
-def _roster_of(store: LabelStore, samples: Samples, dataset: str) -> Roster:
-    described = fingerprint_samples(samples)
+def _build_roster(store: LabelStore, samples: Samples, dataset: str) -> Roster:
+    fingerprints = fingerprint_samples(samples)
     origin = f"{Path(samples.table).as_posix()}#{samples.identifiers.part}"
-    rosters = list(store.rosters().values())[::-1]
-    named = [roster for roster in rosters if roster.dataset == dataset]
-    if named and named[0].samples == described:
-        return replace(named[0], origin=origin)
-    related = named + [old for old in rosters if old.origin == origin and old.dataset != dataset]
-    keys: dict[int, int] = {}
+    rosters = list(store.rosters().values())[::-1]  # the latest first
+    same_name = [roster for roster in rosters if roster.dataset == dataset]
+    if same_name and same_name[0].samples == fingerprints:
+        return replace(same_name[0], origin=origin)
+
+    renamed = [
+        roster for roster in rosters if roster.origin == origin and roster.dataset != dataset
+    ]
+    related = same_name + renamed
+    keys: dict[int, int] = {}  # by position
     for roster in related or rosters:
         # A key names a row within its own dataset. Two sites in one table may both count from 1.
-        compared = described if roster.dataset == dataset else replace(described, key="")
+        compared = fingerprints if roster.dataset == dataset else replace(fingerprints, key="")
         matches = match_samples(roster.samples, compared)
         if related or _is_same_data(roster.samples, len(matches)):
-            _adopt(keys, {new: roster.keys[old] for old, new in matches.items()})
+            _adopt(keys, {now: roster.keys[before] for before, now in matches.items()})
     claimed = {key for roster in rosters for key in roster.keys}
-    if not named and (unclaimed := store.used_keys() - claimed):
+    if not same_name and (unclaimed := store.used_keys() - claimed):
         _adopt(keys, _first_format_keys(samples, dataset, unclaimed))
+
     # A file or a text is the same sample in any dataset. An id or a row of features need not be.
-    taken = set(keys.values()) | (set() if described.contents else claimed)
+    reserved = set() if fingerprints.contents else claimed
+    return Roster(dataset, origin, _fill_keys(samples, dataset, keys, reserved), fingerprints)
+
+
+def _fill_keys(
+    samples: Samples, dataset: str, kept: dict[int, int], reserved: set[int]
+) -> list[int]:
+    """Each sample's key: the one that it has kept, or else a new one that nothing else has."""
+    taken = set(kept.values()) | reserved
+    keys = []
     for index, key in enumerate(sample_keys(samples, dataset).tolist()):
-        if index not in keys:
+        if index in kept:
+            key = kept[index]
+        else:
             while key in taken:
                 key = derive_seed(0, dataset, str(key))
-            keys[index] = key
             taken.add(key)
-    return Roster(dataset, origin, [keys[index] for index in range(len(samples))], described)
+        keys.append(key)
+    return keys
 
 
 def _adopt(keys: dict[int, int], offered: dict[int, int]) -> None:
     """Both are by position. No sample gets a second key, nor a key a second sample."""
     taken = set(keys.values())
-    keys.update({i: key for i, key in offered.items() if i not in keys and key not in taken})
+    for index, key in offered.items():
+        if index not in keys and key not in taken:
+            keys[index] = key
 
 
-def _is_same_data(old: Fingerprints, matched: int) -> bool:
+def _is_same_data(stored: Fingerprints, n_matched: int) -> bool:
     """Two sites may both count their cases or files from 1, so it takes two columns that each
     tell many rows apart, or one that does and others that do so together."""
-    if matched < _SAME_DATA * old.count or not old.cells or old.paths or old.key:
+    if n_matched < _SAME_DATA * stored.count or not stored.cells or stored.paths or stored.key:
         return False
-    most_varied = max(old.cells, key=lambda name: len(set(old.cells[name])))
-    others = old.rows([name for name in old.cells if name != most_varied])
-    return len(set(others)) > max(old.count / 4, 10)
+    most_varied = max(stored.cells, key=lambda name: len(set(stored.cells[name])))
+    others = stored.rows([name for name in stored.cells if name != most_varied])
+    return len(set(others)) > max(stored.count / 4, 10)
 
 
 def _first_format_keys(samples: Samples, dataset: str, stored: set[int]) -> dict[int, int]:
     """A store of format 1 has no rosters, so its keys are worked out again."""
     for earlier in _earlier_readings(samples):
         keys = sample_keys(earlier, dataset).tolist()
-        if known := {index: key for index, key in enumerate(keys) if key in stored}:
-            return known
+        recognised = {index: key for index, key in enumerate(keys) if key in stored}
+        if recognised:
+            return recognised
     return {}
 
 
@@ -123,15 +147,15 @@ def _earlier_readings(samples: Samples) -> Iterator[Samples]:
         earlier_ids.append(list(map(samples.identifiers.key_of, range(len(samples)))))
     features = samples.features or samples.identifiers.features
     choices = [features]
-    if len(features) <= _MOST_GUESSED_FEATURES:
+    if len(features) <= _MAX_GUESSED_FEATURES:
         choices += [[name for name in features if name != added] for added in features]
         choices += [features[:count] for count in range(len(features) - 2, 0, -1)]
     for names, ids in product(choices, earlier_ids):
         if not samples.features:
-            yield replace(
-                samples, ids=ids, identifiers=replace(samples.identifiers, features=names)
-            )
+            identifiers = replace(samples.identifiers, features=names)
+            yield replace(samples, ids=ids, identifiers=identifiers)
         elif names:
-            rows = ([cells[n] for n in names] for cells in map(samples.cells, range(len(samples))))
+            all_cells = map(samples.cells, range(len(samples)))
+            rows = ([cells[name] for name in names] for cells in all_cells)
             sources = [json.dumps(row, ensure_ascii=False, separators=(",", ":")) for row in rows]
             yield replace(samples, ids=ids, features=names, sources=sources)

@@ -1,24 +1,44 @@
+"""The labelling stage: a few well-chosen labels measure the model on new data."""
+
 from collections.abc import Iterator
 from pathlib import Path
 
+from pydantic import Field
+
 from faultline.auditing.stage import CacheFile, Sheet, Stage, Table, with_interval
 from faultline.config.scope import Scope
+from faultline.config.section import Section
 from faultline.deferred import deferred_imports
-from faultline.stages.labelling.config import Labelling
-from faultline.stages.labelling.request import FILE
 
 with deferred_imports():
     from faultline.stages.labelling.findings import findings
-    from faultline.stages.labelling.planning import preview
-    from faultline.stages.labelling.section import section
+    from faultline.stages.labelling.plan import preview
+    from faultline.stages.labelling.report import section
+
+REQUEST_FILE = "labelling/request.json"  # in the audit's cache
+
+
+class Labelling(Section):
+    """Chooses samples of each candidate for people to label, and measures the model on them."""
+
+    path_keys = ("answers",)
+
+    budget: int = Field(default=50, ge=1, le=100_000)
+    """Samples to label in each candidate. A larger budget keeps the labels already given."""
+    answers: str = Field(default="annotations", min_length=1)
+    """The folder that keeps the labels, in `labels.db`. Never inside `results`."""
+    set_aside: int = Field(default=0, ge=0)
+    """How many labelled samples have left the datasets for good. The run stops if more of the
+    stored labels have no sample."""
+
+    @property
+    def store(self) -> Path:
+        return Path(self.answers, "labels.db")
 
 
 def _problems(scope: Scope) -> Iterator[str]:
-    if (
-        scope.settings(Labelling)
-        .store.resolve()
-        .is_relative_to(Path(scope.config.results).resolve())
-    ):
+    store = scope.settings(Labelling).store.resolve()
+    if store.is_relative_to(Path(scope.config.results).resolve()):
         yield (
             "labelling.answers: lies inside `results`, where a clean-up would delete people's "
             "work. Move one of them."
@@ -53,7 +73,7 @@ STAGE = Stage(
             shareable=True,
         ),
         Table("label_conflicts", "dataset:text row label:text table_label:text"),
-        CacheFile(FILE),
+        CacheFile(REQUEST_FILE),
     ],
     preview=preview,
     findings=findings,

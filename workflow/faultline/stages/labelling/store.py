@@ -1,4 +1,5 @@
-"""The SQLite file of a project's labels and of the draws behind them. Both are only ever added."""
+"""The SQLite file of a project's labels and draws, which are only ever added to, and the JSON
+file in which a run asks for labels."""
 
 import sqlite3
 import time
@@ -42,7 +43,8 @@ class Roster:
 
     def only(self, keys: set[int]) -> "Roster":
         kept = [index for index, key in enumerate(self.keys) if key in keys]
-        return replace(self, keys=[self.keys[i] for i in kept], samples=self.samples.take(kept))
+        kept_keys = [self.keys[index] for index in kept]
+        return replace(self, keys=kept_keys, samples=self.samples.take(kept))
 
 
 _ROSTER = TypeAdapter(Roster)
@@ -56,24 +58,23 @@ class Draw(NamedTuple):
     masses: Array
 
 
-class Given(NamedTuple):
+class Answer(NamedTuple):
     label: str
     worker: str
-    edited: str
+    edited: str  # when, by an imported file's own account, or blank
 
 
 class LabelStore:
-    """One transaction. A `task` is the audited class of a multi-label model, and otherwise
-    blank."""
+    """One transaction. A `task` is a multi-label model's audited class, and otherwise blank."""
 
     def __init__(self, connection: sqlite3.Connection) -> None:
-        self.connection, self._run = connection, connection.execute
+        self.connection = connection
+        self._run = connection.execute
 
     def labels(self, task: str) -> dict[int, str]:
         """Each sample's latest."""
-        return dict(
-            self._run("SELECT sample, label FROM labels WHERE task = ? ORDER BY id", (task,))
-        )
+        query = "SELECT sample, label FROM labels WHERE task = ? ORDER BY id"
+        return dict(self._run(query, (task,)))
 
     def tasks(self) -> list[str]:
         return [task for (task,) in self._run("SELECT DISTINCT task FROM labels")]
@@ -99,13 +100,13 @@ class LabelStore:
         if rest.keys:
             self.add_roster(rest, number)
 
-    def history(self, task: str) -> dict[int, list[Given]]:
-        """All that each sample was given, the latest last."""
-        found: dict[int, list[Given]] = {}
+    def history(self, task: str) -> dict[int, list[Answer]]:
+        """Each sample's answers, the latest last."""
+        answers: dict[int, list[Answer]] = {}
         query = "SELECT sample, label, worker, edited FROM labels WHERE task = ? ORDER BY id"
-        for key, *given in self._run(query, (task,)):
-            found.setdefault(key, []).append(Given(*given))
-        return found
+        for key, label, worker, edited in self._run(query, (task,)):
+            answers.setdefault(key, []).append(Answer(label, worker, edited))
+        return answers
 
     def add(
         self, key: int, task: str, label: str, worker: str, origin: str, edited: str = ""
@@ -139,12 +140,13 @@ class LabelStore:
         ]
 
     def add_draw(self, task: str, draw: Draw) -> None:
-        blobs = draw.keys.astype("<i8").tobytes(), draw.masses.astype("<f4").tobytes()
-        self._run("INSERT INTO draws VALUES (NULL, ?, ?, ?)", (task, *blobs))
+        keys = draw.keys.astype("<i8").tobytes()
+        masses = draw.masses.astype("<f4").tobytes()
+        self._run("INSERT INTO draws VALUES (NULL, ?, ?, ?)", (task, keys, masses))
 
 
 @contextmanager
-def opened(path: Path) -> Iterator[LabelStore]:
+def open_store(path: Path) -> Iterator[LabelStore]:
     with database.transaction(path, [_FORMAT_1, _FORMAT_2], "labelling.answers") as connection:
         yield LabelStore(connection)
 
@@ -152,5 +154,31 @@ def opened(path: Path) -> Iterator[LabelStore]:
 def stored_labels(path: Path, task: str) -> dict[int, str]:
     if not path.is_file():
         return {}
-    with opened(path) as store:
+    with open_store(path) as store:
         return store.labels(task)
+
+
+@dataclass(frozen=True)
+class RequestedSample:
+    dataset: str
+    index: int  # among the dataset's samples
+    key: int
+
+
+@dataclass(frozen=True)
+class Request:
+    """What a run asks people to label, as `faultline import` and the annotation pages get it."""
+
+    task: str
+    classes: list[str]
+    wanted: list[RequestedSample]  # all within the budget, labelled or not, in order of asking
+
+    def save(self, path: Path) -> None:
+        path.write_bytes(_REQUEST.dump_json(self))
+
+
+_REQUEST = TypeAdapter(Request)
+
+
+def load_request(path: Path) -> Request:
+    return _REQUEST.validate_json(path.read_bytes())

@@ -5,13 +5,15 @@ from dataclasses import replace
 
 import pandas as pd
 
-from faultline.auditing import grading, wording
+from faultline.auditing import grading, performance_text
 from faultline.auditing.blocks import counted
 from faultline.auditing.findings import Finding, NotChecked, evidence
+from faultline.auditing.harm.verdict import MEND_ONGOING_HARM, explain_low_grade
 from faultline.auditing.results import Results
+from faultline.stages.monitor.stage import DRIFT
 
-# These judge a candidate as a whole, so harm in time may be their cause.
-_OF_THE_WHOLE = (
+# These judge a candidate as a whole, so harm over time may be their cause.
+_KINDS_OF_THE_WHOLE = (
     "shift",
     "weak_class",
     "weak_subgroup",
@@ -22,49 +24,79 @@ _OF_THE_WHOLE = (
 )
 
 
-def period(row: pd.Series) -> str:
-    return f"since {row['onset']}" if row["ongoing"] else f"from {row['onset']} until {row['end']}"
+def findings(results: Results) -> Iterator[Finding | NotChecked]:
+    """A candidate gets one, for its latest episode."""
+    for _, episodes in results.table("monitor/episodes").groupby("candidate", sort=False):
+        yield _drift_finding(episodes.iloc[-1], len(episodes) - 1)
+    n_dated = results.table("monitor/windows").groupby("candidate")["n"].sum()
+    for name in results.scope.audit.candidates:
+        if n_undated := results.n_samples[name] - n_dated.get(name, 0):
+            yield NotChecked(
+                f"Changes over time in {counted(n_undated, 'sample')} of {name}, which have no "
+                "date."
+            )
 
 
-def in_full(row: pd.Series) -> str:
-    basis = "By the labels" if row["basis"] == "labels" else "By an estimate without labels"
+def _drift_finding(episode: pd.Series, n_earlier: int) -> Finding:
+    name = episode["candidate"]
+    is_measured = episode["basis"] == "labels"
+    if episode["ongoing"]:
+        verb = "has been doing worse" if is_measured else "has probably been doing worse"
+        next_step = MEND_ONGOING_HARM
+        if not is_measured:
+            next_step += " Label recent samples to confirm it."
+    else:
+        verb = "did worse" if is_measured else "probably did worse"
+        next_step = "It is over. Check the decisions that were made in that time."
+    summary = describe_episode(episode)
+    if n_earlier:
+        summary += f" monitor/episodes.csv has {counted(n_earlier, 'earlier episode')}."
+    return Finding(
+        kind=DRIFT.name,
+        severity=DRIFT.grade(ongoing=episode["ongoing"]),
+        title=f"On {name}, the model {verb} {_period(episode)}",
+        subject=name,
+        summary=summary,
+        effect=performance_text.gap_effect(episode, "fall"),
+        chart=performance_text.gap_chart(episode, "the worst window", "the reference"),
+        evidence=[evidence("See the timeline", "monitor/windows.csv", "stages", to="monitor")],
+        next_step=next_step,
+        dataset=name,
+    )
+
+
+def _period(episode: pd.Series) -> str:
+    if episode["ongoing"]:
+        return f"since {episode['onset']}"
+    return f"from {episode['onset']} until {episode['end']}"
+
+
+def describe_episode(episode: pd.Series) -> str:
+    verb = "has been" if episode["ongoing"] else "was"
+    basis = "By the labels" if episode["basis"] == "labels" else "By an estimate without labels"
     return (
-        f"{row['candidate']} {'has been' if row['ongoing'] else 'was'} harmed {period(row)}, in "
-        f"{counted(row['windows'], 'window')}. {basis}, at worst "
-        f"{wording.lower_recall(row, 'the reference')}. {row['changed']}"
+        f"{episode['candidate']} {verb} harmed {_period(episode)}, in "
+        f"{counted(episode['windows'], 'window')}. {basis}, at worst "
+        f"{performance_text.describe_lower_recall(episode, 'the reference')}. {episode['changed']}"
     ).strip()
 
 
-def findings(results: Results) -> Iterator[Finding | NotChecked]:
-    """A candidate gets one, for its latest episode."""
-    for name, own in results.table("monitor/episodes").groupby("candidate", sort=False):
-        row, earlier = (
-            own.iloc[-1],
-            f" monitor/episodes.csv has {counted(len(own) - 1, 'earlier episode')}.",
-        )
-        what = "has been doing worse" if row["ongoing"] else "did worse"
-        step = "Find out what changed then, and do not rely on the model until it is mended."
-        yield Finding(
-            kind="drift",
-            severity=grading.drift(ongoing=row["ongoing"]),
-            title=f"On {name}, the model {'probably ' * (row['basis'] != 'labels')}{what} "
-            f"{period(row)}".replace("probably has", "has probably"),
-            subject=name,
-            summary=in_full(row) + earlier * (len(own) > 1),
-            effect=wording.gap_effect(row, "fall"),
-            chart=wording.gap_chart(row, "the worst window", "the reference"),
-            evidence=[evidence("See the timeline", "monitor/windows.csv", "stages", to="monitor")],
-            next_step=step + " Label recent samples to confirm it." * (row["basis"] != "labels")
-            if row["ongoing"]
-            else "It is over. Check the decisions that were made in that time.",
-            dataset=name,
-        )
-    counts = results.table("monitor/windows").groupby("candidate")["n"].sum()
-    for name in results.audit["candidates"]:
-        if undated := results.record["samples"][name] - counts.get(name, 0):
-            yield NotChecked(
-                f"Changes over time in {counted(undated, 'sample')} of {name}, which have no date."
-            )
+def revise(results: Results, all_findings: list[Finding]) -> Iterator[Finding]:
+    """Puts a harmed candidate's findings together, and lowers those that are shown to be over.
+
+    The `shift` finding keeps its grade, since the verdict on harm has heard the monitor already.
+    """
+    ends = results.table("monitor/episodes").groupby("candidate")["end"].last()
+    for finding in all_findings:
+        if finding.dataset in ends.index and finding.kind in (*_KINDS_OF_THE_WHOLE, DRIFT.name):
+            finding = replace(finding, cause=f"drift in {finding.dataset}")
+            if finding.severity != "low" and _is_over(results, finding):
+                finding = replace(
+                    finding,
+                    severity=DRIFT.grade(ongoing=False),
+                    summary=f"{finding.summary} {explain_low_grade(ends[finding.dataset])}",
+                )
+        yield finding
 
 
 def _is_over(results: Results, finding: Finding) -> bool:
@@ -72,38 +104,16 @@ def _is_over(results: Results, finding: Finding) -> bool:
 
     What was not measured again stays as it is. So does a requirement, which is of the whole.
     """
-    since = results.table("monitor/recovery").set_index("candidate")
-    covered = {finding.dataset}
-    if finding.kind == "shift":
-        is_gone = since["as_before"]
-    elif finding.kind == "weak_class":
-        covered |= set(results.table("weak_classes").query("clear == True")["dataset"])
-        is_gone = since["finds_missed_classes"]
+    recovery = results.table("monitor/recovery").set_index("candidate")
+    datasets = {finding.dataset}
+    if finding.kind == "weak_class":
+        datasets |= set(results.table("weak_classes").query("clear == True")["dataset"])
+        is_gone = recovery["finds_missed_classes"]
     elif finding.kind == "miscalibrated":
         errors = results.table("calibration_error")
-        covered |= set(errors["dataset"][errors["error_low"] >= grading.CALIBRATION_ERROR])
-        is_gone = (since["calibration_error_low"] < grading.CALIBRATION_ERROR) & (
-            since["calibration_error"] < finding.effect.low
-        )
+        datasets |= set(errors["dataset"][errors["error_low"] >= grading.CALIBRATION_ERROR])
+        may_be_small = recovery["calibration_error_low"] < grading.CALIBRATION_ERROR
+        is_gone = may_be_small & (recovery["calibration_error"] < finding.effect.low)
     else:
         return False
-    return covered <= set(since.index[is_gone.astype(bool)])
-
-
-def revise(results: Results, found: list[Finding]) -> Iterator[Finding]:
-    """Puts a harmed candidate's findings together, and lowers those that are shown to be over."""
-    latest = results.table("monitor/episodes").groupby("candidate").last()
-    for finding in found:
-        if finding.dataset not in latest.index or finding.kind not in (*_OF_THE_WHOLE, "drift"):
-            yield finding
-            continue
-        finding = replace(finding, cause=f"drift in {finding.dataset}")
-        if finding.severity != "low" and _is_over(results, finding):
-            end = latest.loc[finding.dataset, "end"]
-            finding = replace(
-                finding,
-                severity=grading.drift(ongoing=False),
-                summary=f"{finding.summary} This is graded low, since it covers harm that ended "
-                f"on {end}, and the samples since then do not show it.",
-            )
-        yield finding
+    return datasets <= set(recovery.index[is_gone.astype(bool)])

@@ -5,6 +5,7 @@ bounds the chance that its mean moves so far, however small the window is.
 """
 
 from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -13,80 +14,96 @@ from faultline.arrays import Array
 from faultline.data.cells import fold
 from faultline.models.predictions import Logits, apply_by_row, row_blocks
 from faultline.stats.components import PrincipalComponents
+from faultline.stats.estimation.estimator import ModelOutputs
 from faultline.stats.intervals import effective_n_groups
 from faultline.stats.sampling import subsample
 
-_COMPONENTS, _CATEGORIES, _CLASSES, _MOST_ROWS = 12, 20, 10, 100_000
-_LEAST_SIZE = 0.2  # standard deviations. In a large window, everything is significant
+_N_COMPONENTS = 12
+_MAX_CATEGORIES = 20
+_MAX_CLASSES = 10
+_MAX_ROWS = 100_000
+_MIN_SIZE = 0.2  # standard deviations. In a large window, everything is significant
 
 
-def encoder(reference: pd.DataFrame) -> Callable[[pd.DataFrame], Array]:
-    """Turns features into numbers. It goes by the reference alone, so new rows change no old
-    ones."""
-    levels = {
-        name: column.value_counts().index[:_CATEGORIES]
+def fit_encoder(reference: pd.DataFrame) -> Callable[[pd.DataFrame], Array]:
+    """Turns features into numbers, by the reference alone, so that new rows change no old ones."""
+    categories = {
+        name: column.value_counts().index[:_MAX_CATEGORIES]
         for name, column in reference.items()
-        if column.dtype.kind != "f" or column.nunique() <= _CATEGORIES
+        if column.dtype.kind != "f" or column.nunique() <= _MAX_CATEGORIES
     }
-    centres = {
-        name: (own.mean(), own.std() or 1) for name, own in reference.items() if name not in levels
+    moments = {
+        name: (column.mean(), column.std() or 1)
+        for name, column in reference.items()
+        if name not in categories
     }
-
-    def spelled(value: object) -> str:
-        return fold(f"{value:.10g}" if isinstance(value, float) else str(value))
 
     def encode(rows: pd.DataFrame) -> Array:
         columns = []
-        for name, own in levels.items():
+        for name, levels in categories.items():
             codes, values = pd.factorize(rows[name], use_na_sentinel=False)
-            names = np.array(list(map(spelled, values)))
-            columns += [(names == spelled(level))[codes] for level in own]
-        for name, (centre, spread) in centres.items():
+            texts = np.array([_as_text(value) for value in values])
+            columns += [(texts == _as_text(level))[codes] for level in levels]
+        for name, (mean, deviation) in moments.items():
             numbers = pd.to_numeric(rows[name].astype(object), errors="coerce")
-            columns += [((numbers - centre) / spread).fillna(0).clip(-5, 5), numbers.isna()]
+            standardised = ((numbers - mean) / deviation).fillna(0).clip(-5, 5)
+            columns += [standardised, numbers.isna()]
         return np.column_stack(columns).astype(np.float32)
 
     return encode
 
 
-class Signals:
+def _as_text(value: object) -> str:
+    return fold(f"{value:.10g}" if isinstance(value, float) else str(value))
+
+
+class WindowShift(NamedTuple):
+    shifted: bool
+    size: float  # the largest move of any signal, in standard deviations
+
+
+class ShiftDetector:
     """A table's features are signals as they are, and other embeddings give their components."""
 
-    def __init__(self, logits: Logits, vectors: Array, ids: Array, *, features: bool) -> None:
-        rows = subsample(np.arange(len(ids)), _MOST_ROWS, np.random.default_rng(0))
-        self._space = None if features else PrincipalComponents.of(vectors, _COMPONENTS)
-        said = apply_by_row(lambda own: own.argmax(axis=1), logits, rows)
-        self._classes = pd.Series(said).value_counts().index[:_CLASSES]
-        parts = (rows[part] for part in row_blocks(len(rows), logits.shape[1] + vectors.shape[1]))
-        raw = np.vstack([self._raw(logits[part], vectors[part]) for part in parts])
-        self._sorted = np.sort(raw.T, axis=1)
-        ranks = self._ranks(raw)
-        self._mean, self._variance = ranks.mean(axis=0), ranks.var(axis=0)
-        self._worth = effective_n_groups(ids[rows])
+    def __init__(self, logits: Logits, embeddings: Array, groups: Array, *, features: bool) -> None:
+        rows = subsample(np.arange(len(groups)), _MAX_ROWS, np.random.default_rng(0))
+        self._components = None if features else PrincipalComponents.of(embeddings, _N_COMPONENTS)
+        y_pred = apply_by_row(lambda block: block.argmax(axis=1), logits, rows)
+        self._classes = pd.Series(y_pred).value_counts().index[:_MAX_CLASSES].to_numpy()
+        width = logits.shape[1] + embeddings.shape[1]
+        blocks = (rows[block] for block in row_blocks(len(rows), width))
+        signals = np.vstack([self._signals(logits[block], embeddings[block]) for block in blocks])
+        self._sorted = np.sort(signals.T, axis=1)
+        ranks = self._ranks(signals)
+        self._mean = ranks.mean(axis=0)
+        self._variance = ranks.var(axis=0)
+        self._n_groups = effective_n_groups(groups[rows])
 
-    def _raw(self, logits: Array, vectors: Array) -> Array:
-        top, said = np.partition(logits, -2, axis=1), logits.argmax(axis=1)
-        parts = [top[:, -1] - top[:, -2], said[:, None] == self._classes.to_numpy(), vectors]
-        if self._space:
-            parts[2:] = self._space(vectors), np.linalg.norm(vectors - self._space.centre, axis=1)
-        return np.column_stack(parts).astype(np.float32)
+    def _signals(self, logits: Array, embeddings: Array) -> Array:
+        top_two = np.partition(logits, -2, axis=1)
+        margin = top_two[:, -1] - top_two[:, -2]
+        is_predicted = logits.argmax(axis=1)[:, None] == self._classes
+        columns = [margin, is_predicted]
+        if self._components:
+            radius = np.linalg.norm(embeddings - self._components.centre, axis=1)
+            columns += [self._components(embeddings), radius]
+        else:
+            columns.append(embeddings)
+        return np.column_stack(columns).astype(np.float32)
 
-    def _ranks(self, raw: Array) -> Array:
-        pairs = zip(self._sorted, raw.T, strict=True)
-        ranks = [
-            np.searchsorted(old, new, "left") + np.searchsorted(old, new, "right")
-            for old, new in pairs
+    def _ranks(self, signals: Array) -> Array:
+        """Midranks among the reference, from 0 to 1."""
+        doubled = [
+            np.searchsorted(reference, values, "left") + np.searchsorted(reference, values, "right")
+            for reference, values in zip(self._sorted, signals.T, strict=True)
         ]
-        return np.column_stack(ranks).astype(np.float32) / (2 * self._sorted.shape[1])
+        return np.column_stack(doubled).astype(np.float32) / (2 * self._sorted.shape[1])
 
-    def moved(self, logits: Array, vectors: Array, ids: Array, level: float) -> tuple[bool, float]:
-        """Whether any signal has, and the largest move in standard deviations."""
-        ranks = self._ranks(self._raw(logits, vectors))
-        moves, spread = (
-            np.abs(ranks.mean(axis=0) - self._mean),
-            1 / effective_n_groups(ids) + 1 / self._worth,
-        )
-        exponents = moves**2 / (2 * spread * (self._variance + moves / 3) + 1e-30)
+    def test(self, window: ModelOutputs, level: float) -> WindowShift:
+        ranks = self._ranks(self._signals(window.logits, window.embeddings))
+        moves = np.abs(ranks.mean(axis=0) - self._mean)
+        inverse_size = 1 / effective_n_groups(window.ids) + 1 / self._n_groups
+        exponents = moves**2 / (2 * inverse_size * (self._variance + moves / 3) + 1e-30)
         sizes = moves / np.sqrt(self._variance + 1e-3)
-        clear = (exponents >= np.log(2 * len(moves) / level)) & (sizes >= _LEAST_SIZE)
-        return bool(clear.any()), float(sizes.max())
+        is_clear = (exponents >= np.log(2 * len(moves) / level)) & (sizes >= _MIN_SIZE)
+        return WindowShift(bool(is_clear.any()), float(sizes.max()))

@@ -1,27 +1,44 @@
+"""The monitor stage: in which windows of time was the model harmed?"""
+
 from collections.abc import Iterator
+from typing import Literal
+
+from pydantic import Field, PositiveInt
 
 from faultline.auditing import grading
 from faultline.auditing.findings import FindingKind
 from faultline.auditing.stage import Figure, Stage, Table, with_interval
 from faultline.config.scope import Scope
+from faultline.config.section import Section
 from faultline.deferred import deferred_imports
-from faultline.stages.monitor.config import Monitor
 
 with deferred_imports():
     from faultline.stages.monitor.findings import findings, revise
-    from faultline.stages.monitor.section import section
+    from faultline.stages.monitor.report import section
+
+Every = Literal["day", "week", "month", "quarter", "year"] | PositiveInt
+
+
+class Monitor(Section):
+    """Cuts each candidate into windows of time, and says in which the model was harmed."""
+
+    every: Every = "month"
+    """`day`, `week`, `month`, `quarter` or `year` of `columns.time`, or a number of rows in the
+    table's order."""
+    tolerance: float = Field(default=0.05, ge=0, lt=1)
+    """The fall in accuracy, or in a class's recall, that is not yet harm. 0.05 is 5 points."""
 
 
 def _problems(scope: Scope) -> Iterator[str]:
     if unlabelled := scope.unlabelled():
         yield f"monitor: {unlabelled}"
     names = scope.scored_candidates
-    dated = any(scope.config.datasets[name].columns.time for name in names)
-    if isinstance(scope.settings(Monitor).every, str) and not dated:
+    has_dates = any(scope.config.datasets[name].columns.time for name in names)
+    if isinstance(scope.settings(Monitor).every, str) and not has_dates:
         yield f"monitor: needs datasets.{names[0]}.columns.time, or a number of rows as `every`."
 
 
-_FALL = f"basis:text class:text measure:text value others_value {with_interval('gap')}"
+_DROP = f"basis:text class:text measure:text value others_value {with_interval('gap')}"
 
 DRIFT = FindingKind(name="drift", question="new", priority=60, grade=grading.drift)
 
@@ -37,11 +54,11 @@ STAGE = Stage(
         Table(
             "monitor/windows",
             f"candidate:text start:text first_row n state pooled labelled shifted shift_size "
-            f"estimate accuracy {_FALL}",
+            f"estimate accuracy {_DROP}",
         ),
         Table(
             "monitor/episodes",
-            f"candidate:text onset:text end:text ongoing windows {_FALL} changed:text",
+            f"candidate:text onset:text end:text ongoing windows {_DROP} changed:text",
             shareable=True,
         ),
         Table(

@@ -1,169 +1,297 @@
-"""A window's state: `steady`, `shifted`, or `harmed` where a measure is clearly down.
+"""A window's state, and whether the samples since a period of harm are as before.
 
-It is `undecided` where it has too few samples to show any of these.
+A window is `steady`, `shifted`, or `harmed` where a measure is clearly down. It is `undecided`
+where it has too few samples to show any of these.
 """
 
-from typing import Any, NamedTuple
+from dataclasses import dataclass
+from typing import Literal, NamedTuple
 
 import numpy as np
 import scipy
 
 from faultline.arrays import Array
 from faultline.auditing import grading
+from faultline.auditing.harm.evidence import Drop
 from faultline.models.predictions import Predictions
-from faultline.stages.monitor.signals import Signals
-from faultline.stats.drops import ReferenceMetrics, recall_name
+from faultline.stages.monitor.signals import ShiftDetector
+from faultline.stats.drops import MetricDrop, ReferenceMetrics, recall_name
 from faultline.stats.estimation.constant_scores import ConstantScores
 from faultline.stats.estimation.estimator import MAX_SAMPLES, AccuracyEstimator, ModelOutputs
-from faultline.stats.intervals import effective_n_groups
-from faultline.stats.proportions import Proportion
+from faultline.stats.intervals import UNKNOWN, Estimate, effective_n_groups
+from faultline.stats.metrics import assess_reliability
+from faultline.stats.proportions import Proportion, proportion_interval
 from faultline.stats.sampling import subsample
 
-Row = dict[str, Any]
+State = Literal["steady", "shifted", "harmed", "undecided"]
+
 # The tests of shift and of labels share the level, over 100 windows.
 _LEVEL = grading.LEVEL / 100 / 2
-LEAST_LABELS = 30
-_LEAST_ROWS, _LEAST_REFERENCE, _FEW_CLASSES = 30, 20, 10
+_MIN_LABELS = 30
+_MIN_ROWS = 30
+_MIN_REFERENCE_LABELS = 20
+_MAX_CLASSES = 10  # whose recalls are estimated without labels
 _METHOD_ERROR = {"accuracy": 0.04, "recall": 0.03}
 
 
-class Labelled(NamedTuple):
+class Labels(NamedTuple):
     """A window's rows that have labels."""
 
-    truth: Array
-    said: Array
-    ids: Array
+    y_true: Array
+    y_pred: Array
+    groups: Array
+
+    @staticmethod
+    def of(task: Predictions, rows: Array) -> "Labels":
+        labelled = rows[task.truth[rows] >= 0]
+        return Labels(task.truth[labelled], task.predicted[labelled], task.ids[labelled])
+
+    def are_better_than(self, drop: Drop, classes: list[str]) -> bool:
+        """Whether they surely put the measure that dropped above its value then."""
+        members = np.ones(len(self.y_true), bool)
+        if drop.class_:
+            members = self.y_true == classes.index(drop.class_)
+        if not members.any():
+            return False
+        hits = Proportion.of((self.y_true == self.y_pred)[members], self.groups[members])
+        return hits.low(grading.LEVEL) > drop.value
 
 
-def hits_of(labels: Labelled, code: int | None) -> Proportion | None:
-    """The right answers on one class, or on all. None where no sample has that label."""
-    members = np.ones(len(labels.ids), bool) if code is None else labels.truth == code
-    if not members.any():
-        return None
-    return Proportion.of((labels.truth == labels.said)[members], labels.ids[members])
+@dataclass(frozen=True)
+class WindowDrop:
+    basis: Literal["labels", "estimate"]
+    drop: Drop
 
 
-def is_surely_above(hits: Proportion | None, value: float) -> bool:
-    return hits is not None and hits.low(grading.LEVEL) > value
+@dataclass(frozen=True, kw_only=True)
+class WindowVerdict:
+    state: State
+    shifted: bool
+    shift_size: float
+    estimate: float | None  # of the accuracy, without labels
+    worst: WindowDrop | None
+    is_well: bool  # the labels show the model to be as good as before
 
 
-class Watch:
+class _LabelEvidence(NamedTuple):
+    worst: Drop | None = None
+    shows_harm: bool = False
+    rules_out_harm: bool = False
+
+
+class _EstimateEvidence(NamedTuple):
+    accuracy: float | None = None
+    worst: Drop | None = None
+    suggests_harm: bool = False
+
+
+class HarmDetector:
+    """Compares windows with the reference. `features` says that the embeddings are a table's."""
+
     def __init__(
-        self, old: Predictions, vectors: Array, tolerance: float, *, features: bool
+        self, reference: Predictions, embeddings: Array, tolerance: float, *, features: bool
     ) -> None:
-        self._classes, self._tolerance, known = (
-            old.classes,
-            tolerance,
-            np.flatnonzero(old.truth >= 0),
-        )
+        self._classes = reference.classes
+        self._tolerance = tolerance
         # A table's rows keep their meaning when the population changes, so the scores stay true.
         # They do not where a new scanner or speaker moves a network's embeddings.
-        tabular = features or vectors.shape[1] <= len(old.classes)
-        self._by_class = tabular and len(old.classes) <= _FEW_CLASSES
-        self._signals = Signals(old.logits, vectors, old.ids, features=features)
-        self._baseline = ReferenceMetrics(old.truth, old.predicted, old.ids, old.classes)
-        self._estimator = None
-        if len(known) >= _LEAST_REFERENCE:
-            self._estimator = AccuracyEstimator(
-                ModelOutputs.subsample(old.logits, vectors, old.ids, old.truth, known)
-            )
-
-    def _by_labels(self, known: Labelled) -> tuple[Row, bool, bool]:
-        """The worst fall, whether it is harm, and whether the labels rule out much of that."""
-        falls = self._baseline.drops(*known, np.ones(len(known.ids)))
-        if not falls:
-            return {}, False, False
-        beyond = [one for one in falls if one.size.low > self._tolerance]
-        clear = [one for one in beyond if one.lower_bound(_LEVEL / len(falls)) > 0]
-        worst = max(clear or falls, key=lambda one: one.size.low)
-        cleared = falls[0].size.high < self._tolerance + grading.HARM and not beyond
-        return worst.cells() | {"basis": "labels"}, bool(clear), cleared
-
-    def _recalls(self, side: ModelOutputs) -> tuple[Array, Array]:
-        """As the calibrated scores have them, and each class's expected samples."""
-        assert self._estimator
-        chances = scipy.special.softmax(self._estimator.calibration(side.logits), axis=1)
-        found = np.bincount(side.predicted, side.p_correct(chances), len(self._classes))
-        return found / (chances.sum(axis=0) + 1e-9), chances.sum(axis=0)
-
-    def _lost_recall(self, constant: ConstantScores, n_ids: float) -> Row:
-        """A constant answer misses every sample of the other classes. This is the commonest."""
-        assert self._estimator
-        others = self._estimator.priors.copy()
-        others[constant.predicted] = -1
-        code, old = int(others.argmax()), self._estimator.reference
-        before = np.sum((old.truth == code) & (old.predicted == code)) / max(
-            np.sum(old.truth == code), 1
+        is_tabular = features or embeddings.shape[1] <= len(self._classes)
+        self._estimates_recalls = is_tabular and len(self._classes) <= _MAX_CLASSES
+        self._shift = ShiftDetector(reference.logits, embeddings, reference.ids, features=features)
+        self._baseline = ReferenceMetrics(
+            reference.truth, reference.predicted, reference.ids, self._classes
         )
+        self._estimator = None
+        labelled = np.flatnonzero(reference.truth >= 0)
+        if len(labelled) >= _MIN_REFERENCE_LABELS:
+            outputs = ModelOutputs.subsample(
+                reference.logits, embeddings, reference.ids, reference.truth, labelled
+            )
+            self._estimator = AccuracyEstimator(outputs)
+
+    def judge(self, window: ModelOutputs, labels: Labels | None = None) -> WindowVerdict:
+        """`labels` are needed where `window` holds only some of its rows."""
+        if labels is None:
+            labelled = window.truth >= 0
+            labels = Labels(
+                window.truth[labelled], window.predicted[labelled], window.ids[labelled]
+            )
+        shift = self._shift.test(window, _LEVEL)
+        estimated = self._estimate(window, shift.shifted)
+        measured = self._measure(labels)
+
+        is_refuted = measured.rules_out_harm
+        if is_refuted and estimated.suggests_harm and estimated.worst and estimated.worst.class_:
+            # A rare class can be lost at little cost in accuracy.
+            is_refuted = labels.are_better_than(estimated.worst, self._classes)
+        warning_stands = estimated.suggests_harm and not is_refuted
+
+        worst = None
+        if measured.worst and (measured.shows_harm or not warning_stands):
+            worst = WindowDrop("labels", measured.worst)
+        elif estimated.worst:
+            worst = WindowDrop("estimate", estimated.worst)
+
+        state: State
+        if measured.shows_harm or warning_stands:
+            state = "harmed"
+        elif shift.shifted:
+            state = "shifted"
+        else:
+            state = "steady" if len(window.ids) >= _MIN_ROWS else "undecided"
+        is_tolerable = measured.worst is not None and measured.worst.gap.value <= self._tolerance
+        return WindowVerdict(
+            state=state,
+            shifted=shift.shifted,
+            shift_size=shift.size,
+            estimate=estimated.accuracy,
+            worst=worst,
+            is_well=bool(state != "harmed" and len(labels.y_true) >= _MIN_LABELS and is_tolerable),
+        )
+
+    def is_as_before(self, outputs: ModelOutputs, labels: Labels) -> bool:
+        """Whether labels rule out harm or, where they are too few, the samples have not moved."""
+        drops = self._drops(labels)
+        if any(drop.lower_bound(grading.LEVEL / len(drops)) > 0 for drop in drops):
+            return False
+        if drops and drops[0].size.high < grading.HARM:
+            return True
+        return not self._shift.test(outputs, grading.LEVEL).shifted
+
+    def _drops(self, labels: Labels) -> list[MetricDrop]:
+        """That in accuracy comes first."""
+        return self._baseline.drops(*labels, np.ones(len(labels.y_true)))
+
+    def _measure(self, labels: Labels) -> _LabelEvidence:
+        drops = self._drops(labels)
+        if not drops:
+            return _LabelEvidence()
+        intolerable = [drop for drop in drops if drop.size.low > self._tolerance]
+        clear = [drop for drop in intolerable if drop.lower_bound(_LEVEL / len(drops)) > 0]
+        worst = max(clear or drops, key=lambda drop: drop.size.low)
+        rules_out_harm = drops[0].size.high < self._tolerance + grading.HARM and not intolerable
+        return _LabelEvidence(Drop.of(worst), bool(clear), rules_out_harm)
+
+    def _estimate(self, window: ModelOutputs, shifted: bool) -> _EstimateEvidence:
+        estimator = self._estimator
+        if not estimator:
+            return _EstimateEvidence()
+        rows = subsample(np.arange(len(window.ids)), MAX_SAMPLES, np.random.default_rng(0))
+        window = ModelOutputs(
+            window.logits[rows], window.embeddings[rows], window.ids[rows], window.truth[rows]
+        )
+        if not shifted:
+            return _EstimateEvidence(estimator.p_correct_under_label_shift(window).mean())
+        fit = estimator.estimate(window)
+        n_groups = effective_n_groups(window.ids)
+        if constant := estimator.constant_scores(window):
+            lost_recall = self._lost_recall(estimator, constant, n_groups)
+            return _EstimateEvidence(fit.accuracy, lost_recall, suggests_harm=True)
+        if fit.method != "shift":
+            return _EstimateEvidence(fit.accuracy)
+        drops = [_estimated_drop("", "accuracy", estimator.accuracy, fit.accuracy, n_groups)]
+        if self._estimates_recalls:
+            drops += self._recall_drops(estimator, window, n_groups)
+        worst = max(drops, key=lambda drop: drop.gap.low)
+        return _EstimateEvidence(fit.accuracy, worst, worst.gap.low > self._tolerance)
+
+    def _recall_drops(
+        self, estimator: AccuracyEstimator, window: ModelOutputs, n_groups: float
+    ) -> list[Drop]:
+        before, _ = _expected_recalls(estimator, estimator.reference)
+        after, class_sizes = _expected_recalls(estimator, window)
+        drops = []
+        for code, name in enumerate(self._classes):
+            size = max(class_sizes[code], 1e-9) * n_groups / len(window.ids)
+            measure = recall_name(self._classes, code)
+            drops.append(_estimated_drop(name, measure, before[code], after[code], size))
+        return drops
+
+    def _lost_recall(
+        self, estimator: AccuracyEstimator, constant: ConstantScores, n_groups: float
+    ) -> Drop:
+        """A constant answer misses every sample of the other classes. This is the commonest."""
+        priors = estimator.priors.copy()
+        priors[constant.predicted] = -1
+        code = int(priors.argmax())
+        members = estimator.reference.truth == code
+        before = np.sum(estimator.reference.predicted[members] == code) / max(members.sum(), 1)
         after = before * (1 - constant.share)
         measure = recall_name(self._classes, code)
-        return _estimated_fall(self._classes[code], measure, before, after, n_ids)
+        return _estimated_drop(self._classes[code], measure, before, after, n_groups)
 
-    def _by_estimate(self, new: ModelOutputs, shifted: bool) -> tuple[Row, bool]:
-        if not (estimator := self._estimator):
-            return {}, False
-        rows = subsample(np.arange(len(new.ids)), MAX_SAMPLES, np.random.default_rng(0))
-        new = ModelOutputs(new.logits[rows], new.embeddings[rows], new.ids[rows], new.truth[rows])
-        if not shifted:
-            return {"estimate": estimator.p_correct_under_label_shift(new).mean()}, False
-        guess, worth = estimator.estimate(new), effective_n_groups(new.ids)
-        if constant := estimator.constant_scores(new):
-            return {"estimate": guess.accuracy} | self._lost_recall(constant, worth), True
-        options = [("", "accuracy", estimator.accuracy, guess.accuracy, worth)]
-        (before, _), (after, sizes) = self._recalls(estimator.reference), self._recalls(new)
-        for code, name in enumerate(self._classes if self._by_class else ()):
-            size = max(sizes[code], 1e-9) * worth / len(rows)
-            options.append(
-                (name, recall_name(self._classes, code), before[code], after[code], size)
-            )
-        worst = max((_estimated_fall(*one) for one in options), key=lambda one: one["gap_low"])
-        harmed = guess.method == "shift" and worst["gap_low"] > self._tolerance
-        return {"estimate": guess.accuracy} | (worst if guess.method == "shift" else {}), harmed
 
-    def judge(self, new: ModelOutputs, known: Labelled | None = None) -> Row:
-        """With `well`, which says whether the labels show the model to be as good as before.
-        `known` is needed where `new` is only a part of the window."""
-        known = known or Labelled(
-            *(own[new.truth >= 0] for own in (new.truth, new.predicted, new.ids))
-        )
-        shifted, size = self._signals.moved(new.logits, new.embeddings, new.ids, _LEVEL)
-        (guessed, feared), (measured, shown, cleared) = (
-            self._by_estimate(new, shifted),
-            self._by_labels(known),
-        )
-        if feared and guessed["class"]:  # a rare class can be lost at little cost in accuracy
-            hits = hits_of(known, self._classes.index(guessed["class"]))
-            cleared = cleared and is_surely_above(hits, guessed["value"])
-        harmed = shown or (feared and not cleared)
-        told = guessed | measured if shown or cleared or not feared else guessed
-        enough = len(known.ids) >= LEAST_LABELS and bool(measured)
-        calm = "steady" if len(new.ids) >= _LEAST_ROWS else "undecided"
-        return told | {
-            "state": "harmed" if harmed else "shifted" if shifted else calm,
-            "shifted": shifted,
-            "shift_size": size,
-            "well": bool(enough and not harmed and measured["gap"] <= self._tolerance),
-        }
+def _expected_recalls(estimator: AccuracyEstimator, outputs: ModelOutputs) -> tuple[Array, Array]:
+    """As the calibrated scores have them, and each class's expected number of samples."""
+    y_proba = scipy.special.softmax(estimator.calibration(outputs.logits), axis=1)
+    class_sizes = y_proba.sum(axis=0)
+    hits = np.bincount(outputs.predicted, outputs.p_correct(y_proba), len(class_sizes))
+    return hits / (class_sizes + 1e-9), class_sizes
 
-    def is_as_before(self, new: ModelOutputs, known: Labelled) -> bool:
-        """Whether labels rule out harm or, where they are too few, the samples have not moved."""
-        falls = self._baseline.drops(*known, np.ones(len(known.ids)))
-        if any(fall.lower_bound(grading.LEVEL / len(falls)) > 0 for fall in falls):
+
+def _estimated_drop(name: str, measure: str, before: float, after: float, size: float) -> Drop:
+    margin = _METHOD_ERROR["recall" if name else "accuracy"] + 1 / np.sqrt(size)
+    gap = before - after
+    interval = Estimate(gap, max(gap - margin, -1), min(gap + margin, 1))
+    return Drop(name, measure, after, before, interval)
+
+
+@dataclass(frozen=True)
+class Recovery:
+    """A candidate, measured again on the samples since its harm ended.
+
+    Other findings judge the whole candidate. They may be put down to harm that is over only where
+    these samples no longer show them.
+    """
+
+    n: int
+    labelled: int
+    as_before: bool
+    finds_missed_classes: bool
+    calibration_error: float
+    calibration_error_low: float
+
+
+def measure_recovery(
+    detector: HarmDetector, task: Predictions, rows: Array, outputs: ModelOutputs
+) -> Recovery:
+    """`rows` are the candidate's since the end of its harm. `outputs` may be of only some."""
+    labelled = rows[task.truth[rows] >= 0]
+    calibration_error = _calibration_error(task, labelled)
+    return Recovery(
+        n=len(rows),
+        labelled=len(labelled),
+        as_before=detector.is_as_before(outputs, Labels.of(task, rows)),
+        finds_missed_classes=_finds_missed_classes(task, labelled),
+        calibration_error=calibration_error.value,
+        calibration_error_low=calibration_error.low,
+    )
+
+
+def _finds_missed_classes(task: Predictions, labelled: Array) -> bool:
+    """Whether each class that is mostly missed over the whole time is now mostly found."""
+    is_correct = task.truth == task.predicted
+    has_label = task.truth >= 0
+    class_sizes = np.bincount(task.truth[has_label])
+    hits = np.bincount(task.truth[has_label], is_correct[has_label])
+    missed = np.flatnonzero(hits < grading.MOSTLY * class_sizes)
+    for code in missed:
+        rows = labelled[task.truth[labelled] == code]
+        if not len(rows):
             return False
-        if falls and falls[0].size.high < grading.HARM:
-            return True
-        return not self._signals.moved(new.logits, new.embeddings, new.ids, grading.LEVEL)[0]
+        if proportion_interval(is_correct[rows], task.ids[rows]).low < grading.MOSTLY:
+            return False
+    return bool(len(missed))
 
 
-def _estimated_fall(about: str, measure: str, before: float, after: float, size: float) -> Row:
-    reach = _METHOD_ERROR["recall" if about else "accuracy"] + 1 / np.sqrt(size)
-    return {
-        "basis": "estimate",
-        "class": about,
-        "measure": measure,
-        "value": after,
-        "others_value": before,
-        "gap": before - after,
-        "gap_low": max(before - after - reach, -1),
-        "gap_high": min(before - after + reach, 1),
-    }
+def _calibration_error(task: Predictions, labelled: Array) -> Estimate:
+    if len(labelled) < _MIN_LABELS or not task.scored:
+        return UNKNOWN
+    log_confidence = []
+    likeliest = []
+    for _, log_proba in task.iter_log_probabilities(labelled):
+        log_confidence.append(log_proba.max(axis=1))
+        likeliest.append(log_proba.argmax(axis=1))
+    confidence = np.exp(np.concatenate(log_confidence))
+    is_correct = np.concatenate(likeliest) == task.truth[labelled]
+    return assess_reliability(confidence, is_correct, task.ids[labelled]).error

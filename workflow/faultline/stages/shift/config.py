@@ -1,6 +1,6 @@
 """An audit's `shift` section."""
 
-from typing import Any, Literal
+from typing import Literal
 
 from pydantic import Field, field_validator
 
@@ -46,10 +46,5 @@ class Shift(Section):
 
     def is_usual(self) -> bool:
         """Whether it notices at least what an energy test at about 5 % does, and little more."""
-        tested = "subsample" in self.tests and self.distances == ["energy"]
-        return tested and self.calibration == "permutation" and 0.02 <= self.level <= 0.1
-
-    def options(self, test: str) -> dict[str, Any]:
-        """The keyword arguments of one of the tests, bar its distance."""
-        unused = {"criterion", "threshold"} if test == "subsample" else {"pairs"}
-        return self.model_dump(exclude={"tests", "distances", *unused})
+        is_energy_test = "subsample" in self.tests and self.distances == ["energy"]
+        return is_energy_test and self.calibration == "permutation" and 0.02 <= self.level <= 0.1

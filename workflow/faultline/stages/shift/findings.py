@@ -1,128 +1,140 @@
-"""Findings on new data: is it shifted, does that hurt, and which way will the model fail?"""
+"""Findings on new data: is it shifted, does that harm the model, and which way will it fail?"""
 
 from collections.abc import Iterator
 
 import pandas as pd
 
-from faultline.auditing.findings import Effect, Finding, NotChecked, evidence
+from faultline.auditing.blocks import percent
+from faultline.auditing.findings import Effect, Evidence, Finding, NotChecked, evidence
+from faultline.auditing.harm.evidence import UNSIZED_SHIFT, Assessment, CandidateEvidence
+from faultline.auditing.harm.verdict import HarmVerdict, explain_low_grade, judge_harm
 from faultline.auditing.results import Results
-from faultline.stages.shift.evidence import Labels, weigh, worst
-from faultline.stages.shift.unlabelled import APART
-from faultline.stages.shift.verdicts import SIZE
-from faultline.stages.shift.wording import columns_that_moved
+from faultline.errors import joined
+from faultline.stages.shift.stage import SHIFT
 
 
 def findings(results: Results) -> Iterator[Finding | NotChecked]:
-    shifted = {}
     if results.has("shift/verdicts"):
-        rows = results.table("shift/verdicts").set_index("candidate")
-        for name in rows.index[rows["verdict"] == "undecided"]:
+        for name in results.table("shift/verdicts").query("verdict == 'undecided'")["candidate"]:
             yield NotChecked(f"Shift in {name}: it has too few ids.")
-        if results.audit["shift"]["calibration"] == "published":
-            yield NotChecked(
-                "Shift: `calibration: published` raises too many false alarms for findings."
-            )
-        else:
-            sizes = rows[SIZE][rows["verdict"] == "shifted"].iterrows()
-            shifted = {
-                name: APART if size.isna().any() else Effect("effect size", *size)
-                for name, size in sizes
-            }
-    names = [*shifted, *results.table("gaps").query("subgroup == 'all'")["dataset"]]
-    for table in filter(results.has, ("assumptions", "labelled_verdicts")):
-        names += list(results.table(table)["candidate"])
-    for name in dict.fromkeys(names):
-        if finding := _finding(results, name, shifted.get(name)):
-            yield finding
+    if is_published(results):
+        yield NotChecked(
+            "Shift: `calibration: published` raises too many false alarms for findings."
+        )
+    for name in _candidates(results):
+        verdict = judge_harm(results, name)
+        if verdict.is_finding and verdict.assessment:
+            yield _finding(verdict, verdict.assessment)
 
 
-def _finding(results: Results, name: str, size: Effect | None) -> Finding | None:
-    """`size` is the effect size, if the candidate is shifted."""
-    source, moved = _source(results, name)
-    if not (harms := weigh(results, name, size, moved)):
-        return None
-    labels, main = Labels.of(results, name), worst(harms)
-    start, links = "", []
-    if main.missed is not None:
-        where = {"dataset": name, "outcome": "wrong", "truth": results.class_filter(main.missed)}
-        links.append(evidence("See its errors", "class_gaps.csv", "images", **where))
-    if size:
-        how = (
-            "Neither set varies, so the shift has no size."
-            if size is APART
-            else f"Its effect size is {size.in_decimals()}."
-        )
-        start = f"{name} is shifted. {how}"
-        links.append(
-            evidence("See what accounts for it", "shift_samples.csv", "shift", dataset=name)
-        )
-    if results.has("performance") and name in set(results.table("performance")["dataset"]):
-        links.append(evidence("See its predictions", "classes.csv", "matrix", dataset=name))
-    is_labelled = labels.own is not None or labels.drawn is not None
-    said = harms[0].said + main.said if is_labelled and main is not harms[0] else main.said
-    said += source if size else ""
-    is_harmless = main is harms[0] and labels.drawn is None and not labels.show_a_fall
-    is_undecided = labels.drawn is not None and labels.drawn["verdict"] == "undecided"
+def is_published(results: Results) -> bool:
+    if not results.has("shift/tests"):
+        return False
+    return "published" in set(results.table("shift/tests")["calibration"])
+
+
+def _candidates(results: Results) -> list[str]:
+    """Those that any stage has evidence on."""
+    names: list[str] = []
+    if results.has("shift/verdicts"):
+        names.extend(results.table("shift/verdicts").query("verdict == 'shifted'")["candidate"])
+    names.extend(results.table("gaps").query("subgroup == 'all'")["dataset"])
+    for table in ("assumptions", "labelled_verdicts"):
+        if results.has(table):
+            names.extend(results.table(table)["candidate"])
+    return list(dict.fromkeys(names))
+
+
+def _finding(verdict: HarmVerdict, assessment: Assessment) -> Finding:
+    candidate = verdict.evidence
+    name = candidate.name
+    sentences = list(assessment.sentences)
+    title = f"On {name}, {assessment.title}"
+    if candidate.shift:
+        title = f"{name} is shifted, and {assessment.title}"
+        sentences.insert(0, f"{name} is shifted. {_describe_size(candidate.shift)}")
+        if candidate.shifted_subgroup is not None:
+            sentences.append(_describe_subgroup(candidate.shifted_subgroup))
+    columns = candidate.rows("shift/columns")
+    if len(columns) and columns["moved"].any():
+        sentences.append(describe_moved_columns(columns.query("moved")))
+    if direction := _describe_direction(candidate.rows("regions/over_prediction")):
+        sentences.append(direction)
+    if verdict.ended_on:
+        sentences.append(explain_low_grade(verdict.ended_on))
     return Finding(
-        kind="shift",
-        severity=main.severity,
-        title=f"{name} is shifted, and {main.title}" if size else f"On {name}, {main.title}",
+        kind=SHIFT.name,
+        severity=verdict.severity,
+        title=title,
         subject=name,
-        summary=(start + said + _columns(results, name) + _direction(results, name)).strip(),
-        effect=size if size and is_labelled and is_harmless else main.effect,
-        evidence=links,
-        chart=main.chart,
-        next_step=harms[0].step if is_undecided and not main.is_cause else main.step,
+        summary=" ".join(sentences),
+        effect=assessment.effect,
+        evidence=list(_links(candidate, assessment.missed_class)),
+        chart=assessment.chart,
+        next_step=assessment.next_step,
         dataset=name,
     )
 
 
-def _columns(results: Results, name: str) -> str:
-    if not results.has("shift/columns"):
-        return ""
-    rows = results.table("shift/columns").query("candidate == @name and moved")
-    return f" {columns_that_moved(rows)}" if len(rows) else ""
-
-
-def _direction(results: Results, name: str) -> str:
-    if not results.has("regions/over_prediction"):
-        return ""
-    rows = results.table("regions/over_prediction").query("candidate == @name")
-    over = rows[rows["over_predicted"].isin([True])].sort_values(["preferred", "excess"])
-    favourites = rows["class"][rows["preferred"]]
-    falls = "".join(f" The model falls back on “{one}” between samples" for one in favourites)
-    if over.empty:
-        labelled = rows["true_share"].notna().any()
-        ending = (
-            ", but does not clearly over-predict it there."
-            if labelled
-            else ". It is more likely than not to over-predict that class there."
+def _links(candidate: CandidateEvidence, missed_class: str | None) -> Iterator[Evidence]:
+    name = candidate.name
+    if missed_class is not None:
+        truth = candidate.results.class_filter(missed_class)
+        yield evidence(
+            "See its errors", "class_gaps.csv", "images", dataset=name, outcome="wrong", truth=truth
         )
-        return falls and falls + ending
-    top = over.iloc[-1]
-    start = (
-        f"{falls}, {'and' if top['preferred'] else 'but'} there it" if falls else " There the model"
+    if candidate.shift:
+        yield evidence("See what accounts for it", "shift_samples.csv", "shift", dataset=name)
+    if len(candidate.rows("performance")):
+        yield evidence("See its predictions", "classes.csv", "matrix", dataset=name)
+
+
+def _describe_size(shift: Effect) -> str:
+    if shift is UNSIZED_SHIFT:
+        return "Neither set varies, so the shift has no size."
+    return f"Its effect size is {shift.in_decimals()}."
+
+
+def _describe_subgroup(row: pd.Series) -> str:
+    shares = f"{row['candidate_share']:.0%} of it"
+    if pd.notna(row["reference_share"]):
+        shares += f" and {row['reference_share']:.0%} of the reference"
+    return f"Most of the shift comes from {row['subgroup']}, which is {shares}."
+
+
+def describe_moved_columns(rows: pd.DataFrame) -> str:
+    """`rows` are one candidate's, furthest first."""
+    top = rows.iloc[0]
+    text = (
+        f"The column that moved most is {top['column']}: it is {top['value']} in "
+        f"{percent(top['candidate_share'])} of the rows, against "
+        f"{percent(top['reference_share'])} in the reference."
     )
+    if len(rows) > 1:
+        text += f" Also moved: {joined(list(rows['column'][1:]), 4)}."
+    return text
+
+
+def _describe_direction(rows: pd.DataFrame) -> str:
+    """Which class the model falls back on, from a candidate's rows of over_prediction.csv."""
+    if rows.empty:
+        return ""
+    fallback = " ".join(
+        f"The model falls back on “{name}” between samples"
+        for name in rows["class"][rows["preferred"]]
+    )
+    over_predicted = rows[rows["over_predicted"].isin([True])]
+    if over_predicted.empty:
+        if not fallback:
+            return ""
+        if rows["true_share"].notna().any():
+            return f"{fallback}, but does not clearly over-predict it there."
+        return f"{fallback}. It is more likely than not to over-predict that class there."
+    top = over_predicted.sort_values(["preferred", "excess"]).iloc[-1]
+    subject = "There the model"
+    if fallback:
+        subject = f"{fallback}, {'and' if top['preferred'] else 'but'} there it"
     return (
-        f"{start} over-predicts “{top['class']}”: {top['predicted_share']:.0%} predicted against "
+        f"{subject} over-predicts “{top['class']}”: {top['predicted_share']:.0%} predicted against "
         f"{top['true_share']:.0%} true."
     )
-
-
-def _source(results: Results, name: str) -> tuple[str, float]:
-    """A sentence, and the share of the candidate that has moved."""
-    rows = results.table("shift_subgroups").query("candidate == @name")
-    rows = rows.assign(excess=rows["shift_share"] - rows["candidate_share"])
-    if len(rows := rows.query("excess >= 0.2 and shift_share >= 0.5")):
-        top = rows.nlargest(1, "excess").iloc[0]
-        usual = (
-            ""
-            if pd.isna(top["reference_share"])
-            else f" and {top['reference_share']:.0%} of the reference"
-        )
-        share = f"{top['candidate_share']:.0%} of it{usual}"
-        # A subgroup that has only grown has not moved.
-        moved = not top["candidate_share"] > 1.5 * top["reference_share"] > 0
-        said = f" Most of the shift comes from {top['subgroup']}, which is {share}."
-        return said, top["candidate_share"] if moved else 1
-    return "", 1

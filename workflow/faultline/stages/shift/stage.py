@@ -1,3 +1,5 @@
+"""The shift stage: does new data differ from the reference, and does that harm the model?"""
+
 from collections.abc import Iterator
 
 from faultline.auditing import grading
@@ -9,35 +11,35 @@ from faultline.stages.shift.config import Shift
 
 with deferred_imports():
     from faultline.stages.shift.findings import findings
-    from faultline.stages.shift.planning import preview
-    from faultline.stages.shift.section import section
-    from faultline.stages.shift.view import view
+    from faultline.stages.shift.plan import preview
+    from faultline.stages.shift.report import section, view
 
 
-def _tested(scope: Scope) -> bool:
+def _runs_tests(scope: Scope) -> bool:
     return scope.has(Shift)
 
 
-def _noisy(scope: Scope) -> bool:
-    return _tested(scope) and "perturbation" in scope.settings(Shift).tests
+def _runs_perturbation_test(scope: Scope) -> bool:
+    return _runs_tests(scope) and "perturbation" in scope.settings(Shift).tests
 
 
-def _by_column(scope: Scope) -> bool:
-    own = (scope.config.datasets[name] for name in scope.audit.datasets)
-    return _tested(scope) and all(one.table and one.columns.features for one in own)
+def _compares_columns(scope: Scope) -> bool:
+    datasets = (scope.config.datasets[name] for name in scope.audit.datasets)
+    return _runs_tests(scope) and all(data.table and data.columns.features for data in datasets)
 
 
 def _problems(scope: Scope) -> Iterator[str]:
     if not scope.audit.candidates:
         yield "shift: needs `candidates` to compare with the reference."
-    if scope.settings(Shift).criterion == "accuracy" and (unlabelled := scope.unlabelled()):
-        yield f"shift.criterion: `accuracy` {unlabelled}"
+    if scope.settings(Shift).criterion == "accuracy" and scope.unlabelled():
+        yield f"shift.criterion: `accuracy` {scope.unlabelled()}"
 
 
 _TEST = "candidate:text test distance calibration"
 _SIZE = "effect_size effect_low effect_high"
 _RANGES = " ".join(f"{name}_low {name}_median {name}_high" for name in ("d_xx", "d_xy", "p"))
 
+# Its severity is that of the verdict on harm, which grades each source of evidence in its own way.
 SHIFT = FindingKind(
     name="shift",
     question="new",
@@ -55,39 +57,41 @@ STAGE = Stage(
     first=True,
     needs=lambda scope: "" if scope.audit.reference else "a model and its samples",
     problems=_problems,
-    also_add=lambda scope: ", and `candidates`" * (not scope.audit.candidates),
+    also_add=lambda scope: "" if scope.audit.candidates else ", and `candidates`",
     outputs=[
-        Table("shift/verdicts", f"candidate:text verdict p_value {_SIZE}", when=_tested),
+        Table("shift/verdicts", f"candidate:text verdict p_value {_SIZE}", when=_runs_tests),
         Table(
             "shift/tests",
             f"{_TEST} shifted p_value fit_score yes no {_SIZE} subsample {_RANGES} "
             "boundary note:text",
-            when=_tested,
+            when=_runs_tests,
             shareable=True,
         ),
         Table(
             "shift/class_mix",
             "candidate:text class:text reference_share candidate_share "
             f"{with_interval('remaining')} explained",
-            when=_tested,
+            when=_runs_tests,
         ),
         Table(
             "shift/columns",
             "candidate:text column:text moved distance p_value value:text reference_share "
             "candidate_share",
-            when=_by_column,
+            when=_compares_columns,
         ),
-        Table("shift/distances", f"{_TEST} pair value", when=_tested),
-        Table("shift/noise", f"{_TEST} noise draw criterion_value threshold value", when=_tested),
-        Table("shift/map", "candidate:text set row x y x_explained y_explained", when=_tested),
+        Table("shift/distances", f"{_TEST} pair value", when=_runs_tests),
+        Table(
+            "shift/noise", f"{_TEST} noise draw criterion_value threshold value", when=_runs_tests
+        ),
+        Table("shift/map", "candidate:text set row x y x_explained y_explained", when=_runs_tests),
         Table(
             "shift_subgroups",
             "candidate:text subgroup:text reference_share candidate_share shift_share",
         ),
         Table("shift_samples", "candidate:text row contribution"),
-        Figure("shift/distances", when=_tested, shareable=True),
-        Figure("shift/map", when=_tested, shareable=True),
-        Figure("shift/noise", when=_noisy, shareable=True),
+        Figure("shift/distances", when=_runs_tests, shareable=True),
+        Figure("shift/map", when=_runs_tests, shareable=True),
+        Figure("shift/noise", when=_runs_perturbation_test, shareable=True),
         CacheFile("shift_sizes.json"),
         CacheFile("shift_strangest.json"),
     ],

@@ -9,8 +9,7 @@ from numpy.typing import ArrayLike
 
 from faultline.arrays import Array
 from faultline.errors import FaultlineError
-from faultline.stages.shift.comparison import Comparison, p_values
-from faultline.stages.shift.result import ShiftResult
+from faultline.stages.shift.comparison import Comparison, ShiftResult, p_values
 
 
 def subsample_test(
@@ -39,55 +38,62 @@ def subsample_test(
     """
     if pairs < 2 or repeats < 1:
         raise FaultlineError("pairs must be at least 2, and repeats at least 1.")
-    sets = Comparison(
-        x, y, (x_ids, y_ids),
-        distance=distance, calibration=calibration, subsample=subsample, level=level, seed=seed,
-    )  # fmt: skip
+    comparison = Comparison(
+        x,
+        y,
+        (x_ids, y_ids),
+        distance=distance,
+        calibration=calibration,
+        subsample=subsample,
+        level=level,
+        seed=seed,
+    )
     if calibration == "published":
-        return _published(sets, subsample, pairs, repeats)
+        return _published_test(comparison, subsample, pairs, repeats)
 
-    if undecided := sets.too_few(sets.pool.counts(subsample, halved=False)):
-        return undecided
-    p_value = sets.p_value(subsample, permutations)
-    halves = sets.pool.counts(subsample, halved=True)
-    null = sets.null(halves, permutations)
-    d_xy = sets.distances("xy", halves, pairs * repeats)
-    repeated = p_values(d_xy[::pairs], null)
-    yes = int(np.sum(repeated <= level))
+    if not comparison.can_decide(comparison.pool.counts(subsample, halved=False)):
+        return comparison.undecided()
+    p_value = comparison.p_value(subsample, permutations)
+    counts = comparison.pool.counts(subsample, halved=True)
+    null = comparison.null_distances(counts, permutations)
+    d_xy = comparison.distances("xy", counts, pairs * repeats)
+    p_by_repeat = p_values(d_xy[::pairs], null)
+    yes = int(np.sum(p_by_repeat <= level))
     return ShiftResult(
         shifted=p_value <= level,
         p_value=p_value,
-        effect_size=sets.effect,
+        effect_size=comparison.effect,
         yes=yes,
         no=repeats - yes,
-        subsample=sets.pool.size(halves),
-        d_xx=sets.distances("xx", halves, pairs * repeats),
+        subsample=comparison.pool.size(counts),
+        d_xx=comparison.distances("xx", counts, pairs * repeats),
         d_xy=d_xy,
-        p_values=repeated,
+        p_values=p_by_repeat,
     )
 
 
-def _published(sets: Comparison, subsample: int, pairs: int, repeats: int) -> ShiftResult:
-    d_xx = sets.published(sets.x, subsample, pairs * repeats)
-    d_xy = sets.published(sets.y, subsample, pairs * repeats)
-    repeated = welch(d_xx.reshape(repeats, pairs), d_xy.reshape(repeats, pairs))
-    yes = int(np.sum(repeated < sets.level))
+def _published_test(
+    comparison: Comparison, subsample: int, pairs: int, repeats: int
+) -> ShiftResult:
+    d_xx = comparison.published_distances(comparison.x, subsample, pairs * repeats)
+    d_xy = comparison.published_distances(comparison.y, subsample, pairs * repeats)
+    p_by_repeat = welch(d_xx.reshape(repeats, pairs), d_xy.reshape(repeats, pairs))
+    yes = int(np.sum(p_by_repeat < comparison.level))
     return ShiftResult(
         shifted=yes > repeats / 2,
-        p_value=float(np.median(repeated)),
-        effect_size=sets.effect,
+        p_value=float(np.median(p_by_repeat)),
+        effect_size=comparison.effect,
         yes=yes,
         no=repeats - yes,
         subsample=subsample,
         d_xx=d_xx,
         d_xy=d_xy,
-        p_values=repeated,
+        p_values=p_by_repeat,
     )
 
 
 def welch(first: Array, second: Array) -> Array:
     """Two-sided p of Welch's t-test for each row. Two constant rows give 1 or 0, never NaN."""
     with warnings.catch_warnings(action="ignore"):  # scipy warns of constant rows
-        return np.nan_to_num(
-            scipy.stats.ttest_ind(first, second, axis=1, equal_var=False).pvalue, nan=1
-        )
+        p_value = scipy.stats.ttest_ind(first, second, axis=1, equal_var=False).pvalue
+    return np.nan_to_num(p_value, nan=1)
