@@ -15,9 +15,9 @@ from faultline.auditing.population import Population
 from faultline.auditing.tables import TableFile
 from faultline.config.verdicts import Requirement
 from faultline.models.decision import Decision
-from faultline.report.findings import hear
-from faultline.report.headlines import markdown, terminal_lines
+from faultline.report.findings import gather_findings
 from faultline.report.page import build_page
+from faultline.report.summary import markdown, terminal_lines
 from faultline.runner.outputs import STAGES, TABLES
 from faultline.stages.estimate.jobs import estimate_candidates
 from faultline.stages.labelling.design import draw, select_samples
@@ -172,7 +172,7 @@ class Audit:
         running = ("performance", "requirements", "shift", "estimate", *chosen)
         stages = [stage for stage in STAGES if stage.name in running]
         population = Population(self.old.classes, {})
-        page = build_page(results, stages, hear(results, stages, []), population)
+        page = build_page(results, stages, gather_findings(results, stages, []), population)
         self.verdicts[frozenset(chosen)] = judge_harm(results, "new")
         return page, results.table("requirements")
 
