@@ -6,12 +6,12 @@ import numpy as np
 from PIL import Image
 
 from builders import save_model
+from faultline.auditing.plan import Plan
 from faultline.cli.main import main
-from faultline.core.models.describe import describe
-from faultline.core.models.extraction import extract
-from faultline.core.models.outcomes import Outcomes
-from faultline.core.models.predictions import evaluate
-from faultline.core.plan import Plan
+from faultline.models.describe import describe
+from faultline.models.inference import extract
+from faultline.models.outcomes import Outcomes
+from faultline.models.predictions import make_predictions
 from faultline.runner.config.loading import parse_config
 from faultline.runner.config.reading import read_yaml
 
@@ -58,16 +58,16 @@ def scored(config):
     name, audit = next(iter(plan.config.audits.items()))
     samples, model = plan.samples(audit.reference), plan.config.models[audit.model]
     spec = describe(Path(model.path), model.wiring(), samples)
-    scores = np.vstack([own for own, _ in extract(spec, samples, 1)])
+    scores = np.vstack([batch for batch, _ in extract(spec, samples, 1)])
     plan.decision(name).check(spec)
-    outcomes = Outcomes.of(evaluate(plan.decision(name), samples, scores, spec.scores))
+    outcomes = Outcomes.of(make_predictions(plan.decision(name), samples, scores, spec.scores))
     return samples, spec, scores, outcomes
 
 
 def tally(config):
     """How many are labelled, and how many of those are right."""
-    found = scored(config)[-1]
-    return found.labelled.sum(), found.right.sum()
+    outcomes = scored(config)[-1]
+    return outcomes.labelled.sum(), outcomes.right.sum()
 
 
 def initialised(*flags):

@@ -1,20 +1,31 @@
+with deferred_imports():
+    from faultline.stages.performance.figures import plot_classes, plot_performance, plot_scores
+    from faultline.stages.performance.jobs import (
+        list_predictions,
+        measure_classes,
+        measure_gaps,
+        measure_performance,
+    )
+    from faultline.stages.performance.preprocessing import try_preprocessing
+
+
 rule measure_performance:
     input:
         after=evaluated_files,
     output:
         table=table("performance"),
-        warning=f"{WORK}/sanity.json",
+        wiring_note=f"{WORK}/sanity.json",
     log:
         f"{LOGS}/measure_performance/{{audit}}.log",
+    priority: FIRST
     conda:
         ENVIRONMENT
     resources:
         mem_mb=2000,
     params:
-        job=job(
-            "stages.performance.jobs.measure:measure_performance",
-            lambda w: dict(evaluated=evaluated(w), reference=audit_of(w).reference),
-        ),
+        job=job(measure_performance),
+        evaluated=evaluated,
+        reference=lambda w: audit_of(w).reference,
     shell:
         SHELL
 
@@ -23,19 +34,19 @@ rule measure_gaps:
     input:
         after=evaluated_files,
     output:
-        table=table("gaps"),
-        by_class=table("class_gaps"),
+        gaps=table("gaps"),
+        class_gaps=table("class_gaps"),
     log:
         f"{LOGS}/measure_gaps/{{audit}}.log",
+    priority: FIRST
     conda:
         ENVIRONMENT
     resources:
         mem_mb=2000,
     params:
-        job=job(
-            "stages.performance.jobs.measure:measure_gaps",
-            lambda w: dict(evaluated=evaluated(w), reference=audit_of(w).reference),
-        ),
+        job=job(measure_gaps),
+        evaluated=evaluated,
+        reference=lambda w: audit_of(w).reference,
     shell:
         SHELL
 
@@ -45,11 +56,12 @@ rule try_preprocessing:
         spec=spec_file,
         samples=reference_samples,
     output:
-        warning=f"{WORK}/preprocessing.json",
+        wiring_note=f"{WORK}/preprocessing.json",
     log:
         f"{LOGS}/try_preprocessing/{{audit}}.log",
     benchmark:
         f"{LOGS}/try_preprocessing/{{audit}}.tsv"
+    priority: FIRST
     conda:
         ENVIRONMENT
     threads: MODEL_THREADS
@@ -57,10 +69,8 @@ rule try_preprocessing:
         mem_mb=2000,
         gpu=gpus,
     params:
-        job=job(
-            "stages.performance.jobs.preprocessing:try_preprocessing",
-            lambda w: dict(decision=decision_of(w).before_choice()),
-        ),
+        job=job(try_preprocessing),
+        decision=lambda w: decision_of(w).without_chosen_threshold(),
     shell:
         SHELL
 
@@ -77,7 +87,7 @@ rule plot_performance:
     resources:
         mem_mb=1000,
     params:
-        job=job("stages.performance.jobs.plot:plot_performance"),
+        job=job(plot_performance),
     shell:
         SHELL
 
@@ -86,30 +96,24 @@ rule measure_classes:
     input:
         after=evaluated_files,
     output:
-        tables=[
-            table(name)
-            for name in (
-                "classes",
-                "weak_classes",
-                "thresholds",
-                "curves",
-                "calibration",
-                "calibration_error",
-            )
-        ],
+        classes=table("classes"),
+        weak_classes=table("weak_classes"),
+        thresholds=table("thresholds"),
+        curves=table("curves"),
+        calibration=table("calibration"),
+        calibration_error=table("calibration_error"),
     log:
         f"{LOGS}/measure_classes/{{audit}}.log",
     benchmark:
         f"{LOGS}/measure_classes/{{audit}}.tsv"
+    priority: FIRST
     conda:
         ENVIRONMENT
     resources:
         mem_mb=2000,
     params:
-        job=job(
-            "stages.performance.jobs.measure:measure_classes",
-            lambda w: dict(evaluated=evaluated(w)),
-        ),
+        job=job(measure_classes),
+        evaluated=evaluated,
     shell:
         SHELL
 
@@ -121,15 +125,15 @@ rule list_predictions:
         table=table("predictions"),
     log:
         f"{LOGS}/list_predictions/{{audit}}.log",
+    priority: FIRST
     conda:
         ENVIRONMENT
     resources:
         mem_mb=2000,
     params:
-        job=job(
-            "stages.performance.jobs.measure:list_predictions",
-            lambda w: dict(evaluated=evaluated(w), rival=rival(w)),
-        ),
+        job=job(list_predictions),
+        evaluated=evaluated,
+        compared=rival,
     shell:
         SHELL
 
@@ -147,7 +151,7 @@ rule plot_classes:
     resources:
         mem_mb=1000,
     params:
-        job=job("stages.performance.jobs.plot:plot_classes"),
+        job=job(plot_classes),
     shell:
         SHELL
 
@@ -167,6 +171,6 @@ rule plot_scores:
     resources:
         mem_mb=1000,
     params:
-        job=job("stages.performance.jobs.plot:plot_scores"),
+        job=job(plot_scores),
     shell:
         SHELL

@@ -1,15 +1,45 @@
-from faultline.stages.regions.config import Drawing, Grid
-from faultline.stages.regions.planning import MAP_CALLS, scoring_calls, triplet_shards
-
-reference_sources = lambda w: PLAN.sources_file(audit_of(w).reference)
-evaluated_candidates = lambda w: PLAN.evaluated(w.audit, scope_of(w).scored_candidates)
-grid_of = lambda w: audit_of(w).regions.model_dump(include=set(Grid.model_fields))
-stops_early = lambda w: audit_of(w).regions.sampling == "adaptive"
-scored_parts = lambda w: (
-    [f"{LAYOUT.work(w.audit)}/regions/sampled.npy"]
-    if stops_early(w)
-    else triplet_shards(PLAN, scope_of(w)).files(f"{LAYOUT.work(w.audit)}/regions", "scored.npy")
+from faultline.stages.regions.plan import (
+    MAX_MAP_CALLS,
+    narrow_settings,
+    scoring_calls,
+    triplet_shards,
 )
+from faultline.stages.regions.stage import VIRTUAL_IMAGES_FILE, Drawing, Grid
+
+with deferred_imports():
+    from faultline.stages.regions.figures import plot_regions
+    from faultline.stages.regions.jobs import (
+        check_over_prediction,
+        generate_triplets,
+        join_regions,
+        map_regions,
+        sample_regions,
+        score_regions,
+        summarise_regions,
+    )
+
+
+def triplet_sources(wildcards):
+    return PLAN.sources_file(audit_of(wildcards).reference)
+
+
+def region_grid(wildcards):
+    return narrow_settings(scope_of(wildcards), Grid)
+
+
+def samples_triplets_adaptively(wildcards):
+    return audit_of(wildcards).regions.sampling == "adaptive"
+
+
+def composition_shards(wildcards):
+    folder = f"{LAYOUT.work(wildcards.audit)}/regions"
+    if samples_triplets_adaptively(wildcards):
+        return [f"{folder}/sampled.npy"]
+    return triplet_shards(PLAN, scope_of(wildcards)).files(folder, "scored.npy")
+
+
+def over_prediction_candidates(wildcards):
+    return PLAN.evaluated(wildcards.audit, scope_of(wildcards).scored_candidates)
 
 
 rule generate_triplets:
@@ -17,8 +47,8 @@ rule generate_triplets:
         samples=reference_samples,
     output:
         drawn=f"{WORK}/triplets.json",
-        triplets=table("regions/triplets"),
-        groups=table("regions/groups"),
+        corners_table=table("regions/triplets"),
+        groups_table=table("regions/groups"),
     log:
         f"{LOGS}/generate_triplets/{{audit}}.log",
     conda:
@@ -26,14 +56,10 @@ rule generate_triplets:
     resources:
         mem_mb=1000,
     params:
-        job=job(
-            "stages.regions.jobs.triplets:generate_triplets",
-            lambda w: dict(
-                drawing=audit_of(w).regions.model_dump(include=set(Drawing.model_fields)),
-                decision=PLAN.naming(w.audit),
-                seed=SEED,
-            ),
-        ),
+        job=job(generate_triplets),
+        drawing=lambda w: narrow_settings(scope_of(w), Drawing),
+        decision=lambda w: PLAN.naming(w.audit),
+        seed=SEED,
     shell:
         SHELL
 
@@ -41,11 +67,11 @@ rule generate_triplets:
 rule score_regions_shard:
     input:
         spec=spec_file,
-        sources=reference_sources,
+        sources=triplet_sources,
         drawn=f"{WORK}/triplets.json",
         after=decision_files,
     output:
-        scored=f"{WORK}/regions/shards/{{shard}}/scored.npy",
+        compositions=f"{WORK}/regions/shards/{{shard}}/scored.npy",
     log:
         f"{LOGS}/score_regions_shard/{{audit}}@{{shard}}.log",
     benchmark:
@@ -57,15 +83,10 @@ rule score_regions_shard:
         mem_mb=2000,
         gpu=gpus,
     params:
-        job=job(
-            "stages.regions.jobs.score:score_regions",
-            lambda w: dict(
-                grid=grid_of(w),
-                span=triplet_shards(PLAN, scope_of(w)).span(w.shard),
-                decision=decision_of(w),
-            ),
-            calls=lambda w: scoring_calls(PLAN, scope_of(w), w.shard),
-        ),
+        job=job(score_regions, model_calls=lambda w: scoring_calls(PLAN, scope_of(w), w.shard)),
+        grid=region_grid,
+        span=lambda w: triplet_shards(PLAN, scope_of(w)).span(w.shard),
+        decision=decision_of,
     shell:
         SHELL
 
@@ -73,11 +94,11 @@ rule score_regions_shard:
 rule sample_regions:
     input:
         spec=spec_file,
-        sources=reference_sources,
+        sources=triplet_sources,
         drawn=f"{WORK}/triplets.json",
         after=decision_files,
     output:
-        scored=f"{WORK}/regions/sampled.npy",
+        compositions=f"{WORK}/regions/sampled.npy",
     log:
         f"{LOGS}/sample_regions/{{audit}}.log",
     benchmark:
@@ -89,11 +110,10 @@ rule sample_regions:
         mem_mb=2000,
         gpu=gpus,
     params:
-        job=job(
-            "stages.regions.jobs.sample:sample_regions",
-            lambda w: dict(grid=grid_of(w), decision=decision_of(w), seed=SEED),
-            calls=lambda w: scoring_calls(PLAN, scope_of(w)),
-        ),
+        job=job(sample_regions, model_calls=lambda w: scoring_calls(PLAN, scope_of(w))),
+        grid=region_grid,
+        decision=decision_of,
+        seed=SEED,
     shell:
         SHELL
 
@@ -101,7 +121,7 @@ rule sample_regions:
 rule score_regions:
     input:
         drawn=f"{WORK}/triplets.json",
-        parts=scored_parts,
+        shards=composition_shards,
     output:
         shares=f"{WORK}/shares.npy",
         table=table("regions/composition"),
@@ -112,7 +132,7 @@ rule score_regions:
     resources:
         mem_mb=1000,
     params:
-        job=job("stages.regions.jobs.score:join_regions"),
+        job=job(join_regions),
     shell:
         SHELL
 
@@ -131,17 +151,15 @@ rule summarise_regions:
     resources:
         mem_mb=1000,
     params:
-        job=job(
-            "stages.regions.jobs.summarise:summarise_regions",
-            lambda w: dict(adaptive=stops_early(w)),
-        ),
+        job=job(summarise_regions),
+        adaptive=samples_triplets_adaptively,
     shell:
         SHELL
 
 
 rule check_over_prediction:
     input:
-        after=lambda w: evaluated_candidates(w).paths(),
+        after=lambda w: over_prediction_candidates(w).paths(),
         preferred=result("regions/preferred.csv"),
     output:
         table=table("regions/over_prediction"),
@@ -152,10 +170,8 @@ rule check_over_prediction:
     resources:
         mem_mb=2000,
     params:
-        job=job(
-            "stages.regions.jobs.summarise:check_over_prediction",
-            lambda w: dict(evaluated=evaluated_candidates(w)),
-        ),
+        job=job(check_over_prediction),
+        evaluated=over_prediction_candidates,
     shell:
         SHELL
 
@@ -163,14 +179,14 @@ rule check_over_prediction:
 rule map_regions:
     input:
         spec=spec_file,
-        sources=reference_sources,
+        sources=triplet_sources,
         drawn=f"{WORK}/triplets.json",
         shares=f"{WORK}/shares.npy",
         after=decision_files,
     output:
         maps=table("regions/maps"),
         sheet=table("regions/virtual_images"),
-        pictures=f"{WORK}/virtual_images.npy",
+        sheet_images=f"{WORK}/{VIRTUAL_IMAGES_FILE}",
     log:
         f"{LOGS}/map_regions/{{audit}}.log",
     benchmark:
@@ -182,11 +198,8 @@ rule map_regions:
         mem_mb=2000,
         gpu=gpus,
     params:
-        job=job(
-            "stages.regions.jobs.maps:map_regions",
-            lambda w: dict(decision=decision_of(w)),
-            calls=lambda w: MAP_CALLS,
-        ),
+        job=job(map_regions, model_calls=lambda w: MAX_MAP_CALLS),
+        decision=decision_of,
     shell:
         SHELL
 
@@ -196,7 +209,7 @@ rule plot_regions:
         summary=result("regions/summary.csv"),
         maps=result("regions/maps.csv"),
         sheet=result("regions/virtual_images.csv"),
-        pictures=f"{WORK}/virtual_images.npy",
+        sheet_images=f"{WORK}/{VIRTUAL_IMAGES_FILE}",
     output:
         composition=figure("regions/composition"),
         share_correct=figure("regions/share_correct"),
@@ -209,6 +222,6 @@ rule plot_regions:
     resources:
         mem_mb=1000,
     params:
-        job=job("stages.regions.jobs.plot:plot_regions"),
+        job=job(plot_regions),
     shell:
         SHELL

@@ -1,31 +1,50 @@
 from pathlib import Path
 
-from faultline.core.stage import Handover, Table
-from faultline.runner.outputs import made
-from faultline.stages.repair.planning import shipped
-from faultline.stages.repair.stage import WRITTEN, model_file
+from faultline.auditing.stage import CacheFile, Table
+from faultline.runner.outputs import output_paths
+from faultline.stages.repair.plan import find_companions
+from faultline.stages.repair.stage import DELIVERY_FILE, repaired_model_file
 
-# Another stage's table or handover, where the audit has that stage.
-if_made = lambda name: lambda w: [
-    path for path in made(scope_of(w), Table, Handover) if Path(path).match(name)
-]
+with deferred_imports():
+    from faultline.stages.repair.figures import plot_repair
+    from faultline.stages.repair.jobs import repair_model
+
+
+def output_if_made(name):
+    """Another stage's table or cache file, where the audit has that stage."""
+
+    def matching_paths(wildcards):
+        paths = output_paths(scope_of(wildcards), Table, CacheFile)
+        return [path for path in paths if Path(path).match(name)]
+
+    return matching_paths
+
+
+def datasets_to_refit_on(wildcards):
+    scope = scope_of(wildcards)
+    return [] if scope.logged else scope.scored
+
+
+def model_companions(wildcards):
+    return find_companions(PLAN, scope_of(wildcards))
 
 
 rule repair_model:
     input:
         after=evaluated_files,
         findings=result("findings.json"),
-        embeddings=embeddings_of(lambda w: [] if scope_of(w).logged else scope_of(w).scored),
-        drawn=if_made("labelled_samples.csv"),
-        slices=if_made("slices/members.csv"),
-        changed=if_made("shortcuts/changed.npz"),
+        embeddings=embeddings_of(datasets_to_refit_on),
+        chosen_labels=output_if_made("labelled_samples.csv"),
+        slices=output_if_made("slices/members.csv"),
+        edited=output_if_made("shortcuts/changed.npz"),
+        user_files=user_files(lambda w: model_companions(w).values()),
     output:
         results=table("repair/results"),
         targets=table("repair/targets"),
         attempts=table("repair/attempts"),
         fitted=table("repair/fitted"),
-        numbers=table("repair/correction"),
-        written=f"{WORK}/{WRITTEN}",
+        correction=table("repair/correction"),
+        delivery=f"{WORK}/{DELIVERY_FILE}",
     log:
         f"{LOGS}/repair_model/{{audit}}.log",
     benchmark:
@@ -37,18 +56,16 @@ rule repair_model:
         gpu=gpus,
     params:
         job=job(
-            "stages.repair.jobs.mend:repair",
-            lambda w: dict(
-                evaluated=evaluated(w),
-                settings=audit_of(w).repair,
-                tensor=scope_of(w).model.embedding,
-                seed=SEED,
-                model=model_file(scope_of(w)),
-            ),
-            given=lambda w: dict(shipped=shipped(PLAN, scope_of(w))),
-            reads=lambda w: shipped(PLAN, scope_of(w)).values(),
-            watch=lambda w: list(shipped(PLAN, scope_of(w))),
+            repair_model,
+            unwatched=lambda w: dict(companions=model_companions(w)),
+            reads=lambda w: model_companions(w).values(),
+            watch=lambda w: list(model_companions(w)),
         ),
+        evaluated=evaluated,
+        settings=lambda w: audit_of(w).repair,
+        embedding_tensor=lambda w: scope_of(w).model.embedding,
+        seed=SEED,
+        model=lambda w: repaired_model_file(scope_of(w)),
     shell:
         SHELL
 
@@ -66,6 +83,6 @@ rule plot_repair:
     resources:
         mem_mb=1000,
     params:
-        job=job("stages.repair.jobs.plot:plot_repair"),
+        job=job(plot_repair),
     shell:
         SHELL

@@ -1,23 +1,67 @@
-from faultline.stages.robustness.planning import RobustnessPlan
+from faultline.stages.robustness.plan import RobustnessPlan
 from faultline.stages.shift.config import Shift
+
+with deferred_imports():
+    from faultline.stages.robustness.figures import plot_examples, plot_robustness
+    from faultline.stages.robustness.jobs import (
+        join_bounds,
+        join_perturbation,
+        measure_bounds,
+        notice_perturbations,
+        replay_samples,
+        run_perturbation,
+        sample_perturbations,
+        search_flips,
+        summarise_robustness,
+    )
 
 
 wildcard_constraints:
     perturbation=NAME,
 
 
-robust = lambda w: RobustnessPlan(PLAN, scope_of(w))
-bounded = lambda w: Shards(PLAN, robust(w).bounded)
-severities_of = lambda w: [0] if w.perturbation == "clean" else sorted(robust(w).stage.severities)
-perturbed_parts = lambda file: lambda w: robust(w).shards.files(
-    f"{robust(w).folder}/sets/{w.perturbation}", file
-)
+def robustness_of(wildcards):
+    return RobustnessPlan(PLAN, scope_of(wildcards))
+
+
+def robust(wildcards):  # TRANSITION: for shift.smk, which should use `robustness_of`
+    plan = robustness_of(wildcards)
+    plan.sets = plan.set_files
+    plan.stage = plan.settings
+    return plan
+
+
+def bounds_shards(wildcards):
+    return robustness_of(wildcards).bounds_shards
+
+
+def perturbation_specs(wildcards):
+    """Of the job's perturbation, or of all if it has none of its own."""
+    return robustness_of(wildcards).specs(wildcards.get("perturbation"))
+
+
+def perturbation_files(wildcards):
+    return perturbation_specs(wildcards).files()
+
+
+def perturbation_severities(wildcards):
+    return robustness_of(wildcards).severities_of(wildcards.perturbation)
+
+
+def perturbation_parts(wildcards, file):
+    plan = robustness_of(wildcards)
+    return plan.sample_shards.files(f"{plan.folder}/sets/{wildcards.perturbation}", file)
+
+
+def n_perturbed_samples(wildcards):
+    """In the job's shard, or in all if it has none of its own."""
+    return robustness_of(wildcards).sample_shards.count(wildcards.get("shard"))
 
 
 rule measure_bounds_shard:
     input:
         spec=spec_file,
-        sources=lambda w: bounded(w).sources_file(),
+        sources=lambda w: bounds_shards(w).sources_file(),
     output:
         bounds=f"{WORK}/robustness/shards/{{shard}}/bounds.npz",
     log:
@@ -32,22 +76,20 @@ rule measure_bounds_shard:
         gpu=gpus,
     params:
         job=job(
-            "stages.robustness.jobs.bounds:measure_bounds",
-            lambda w: dict(
-                given=robust(w).stage.coverage.model_dump(include={"unit", "layers"}),
-                skip=skips(robust(w).bounded),
-            ),
-            given=lambda w: bounded(w).rows(w.shard),
-            watch=lambda w: bounded(w).content(w.shard),
-            calls=lambda w: bounded(w).count(w.shard),
+            measure_bounds,
+            unwatched=lambda w: bounds_shards(w).rows(w.shard),
+            watch=lambda w: bounds_shards(w).content(w.shard),
+            model_calls=lambda w: bounds_shards(w).count(w.shard),
         ),
+        settings=lambda w: robustness_of(w).layers(),
+        skip_unreadable=lambda w: skips(robustness_of(w).bounds_dataset),
     shell:
         SHELL
 
 
 rule measure_bounds:
     input:
-        parts=lambda w: bounded(w).files(robust(w).folder, "bounds.npz"),
+        parts=lambda w: bounds_shards(w).files(robustness_of(w).folder, "bounds.npz"),
     output:
         bounds=f"{WORK}/robustness/bounds.npz",
         table=table("robustness/layers"),
@@ -58,7 +100,7 @@ rule measure_bounds:
     resources:
         mem_mb=1000,
     params:
-        job=job("stages.robustness.jobs.bounds:join_bounds"),
+        job=job(join_bounds),
     shell:
         SHELL
 
@@ -69,6 +111,7 @@ rule run_perturbation_shard:
         samples=reference_samples,
         bounds=f"{WORK}/robustness/bounds.npz",
         after=decision_files,
+        user_files=user_files(perturbation_files),
     output:
         outcomes=f"{WORK}/robustness/sets/{{perturbation}}/shards/{{shard}}/outcomes.npz",
         embeddings=f"{WORK}/robustness/sets/{{perturbation}}/shards/{{shard}}/embeddings.npy",
@@ -78,24 +121,22 @@ rule run_perturbation_shard:
         f"{LOGS}/run_perturbation_shard/{{audit}}@{{perturbation}}@{{shard}}.tsv"
     conda:
         ENVIRONMENT
-    threads: lambda w: robust(w).threads(workflow.cores)
+    threads: lambda w: robustness_of(w).threads(workflow.cores)
     resources:
         mem_mb=2000,
         gpu=gpus,
     params:
         job=job(
-            "stages.robustness.jobs.perturb:run_perturbation",
-            lambda w: dict(
-                choice=robust(w).choice(),
-                recipe=robust(w).recipe([w.perturbation]),
-                severities=severities_of(w),
-                criteria=robust(w).criteria(),
-                tensor=robust(w).model.embedding,
-                span=robust(w).shards.span(w.shard),
-            ),
-            reads=lambda w: robust(w).files([w.perturbation]),
-            calls=lambda w: robust(w).shards.count(w.shard) * len(severities_of(w)),
+            run_perturbation,
+            reads=perturbation_files,
+            model_calls=lambda w: n_perturbed_samples(w) * len(perturbation_severities(w)),
         ),
+        selector=lambda w: robustness_of(w).selector(),
+        perturbations=perturbation_specs,
+        severities=perturbation_severities,
+        criteria=lambda w: robustness_of(w).criteria(),
+        embedding_tensor=lambda w: scope_of(w).model.embedding,
+        span=lambda w: robustness_of(w).sample_shards.span(w.shard),
     shell:
         SHELL
 
@@ -103,8 +144,8 @@ rule run_perturbation_shard:
 rule run_perturbation:
     input:
         bounds=f"{WORK}/robustness/bounds.npz",
-        outcome_parts=perturbed_parts("outcomes.npz"),
-        embedding_parts=perturbed_parts("embeddings.npy"),
+        outcome_parts=lambda w: perturbation_parts(w, "outcomes.npz"),
+        embedding_parts=lambda w: perturbation_parts(w, "embeddings.npy"),
     output:
         outcomes=f"{WORK}/robustness/sets/{{perturbation}}/outcomes.npz",
         embeddings=f"{WORK}/robustness/sets/{{perturbation}}/embeddings.npy",
@@ -115,10 +156,8 @@ rule run_perturbation:
     resources:
         mem_mb=2000,
     params:
-        job=job(
-            "stages.robustness.jobs.perturb:join_perturbation",
-            lambda w: dict(criteria=robust(w).criteria()),
-        ),
+        job=job(join_perturbation),
+        criteria=lambda w: robustness_of(w).criteria(),
     shell:
         SHELL
 
@@ -129,9 +168,10 @@ rule sample_perturbations:
         samples=reference_samples,
         bounds=f"{WORK}/robustness/bounds.npz",
         clean=f"{WORK}/robustness/sets/clean/outcomes.npz",
-        reference=lambda w: PLAN.extracted(w.audit, audit_of(w).reference, "embeddings"),
-        scores=lambda w: PLAN.extracted(w.audit, audit_of(w).reference, "scores"),
+        reference_embeddings=lambda w: PLAN.extracted(w.audit, audit_of(w).reference, "embeddings"),
+        reference_scores=lambda w: PLAN.extracted(w.audit, audit_of(w).reference, "scores"),
         after=decision_files,
+        user_files=user_files(perturbation_files),
     output:
         outcomes=f"{WORK}/robustness/sampled/outcomes.npz",
         embeddings=f"{WORK}/robustness/sampled/embeddings.npy",
@@ -147,18 +187,16 @@ rule sample_perturbations:
         gpu=gpus,
     params:
         job=job(
-            "stages.robustness.jobs.sample:sample_perturbations",
-            lambda w: dict(
-                choice=robust(w).choice(),
-                recipe=robust(w).recipe(robust(w).perturbations),
-                design=robust(w).design(),
-                criteria=robust(w).criteria(),
-                tensor=robust(w).model.embedding,
-                screened=scope_of(w).settings(Shift).is_usual(),
-            ),
-            reads=lambda w: robust(w).files(robust(w).perturbations),
-            calls=lambda w: robust(w).sampled_calls(),
+            sample_perturbations,
+            reads=perturbation_files,
+            model_calls=lambda w: robustness_of(w).design().expected_calls(n_perturbed_samples(w)),
         ),
+        selector=lambda w: robustness_of(w).selector(),
+        perturbations=perturbation_specs,
+        design=lambda w: robustness_of(w).design(),
+        criteria=lambda w: robustness_of(w).criteria(),
+        embedding_tensor=lambda w: scope_of(w).model.embedding,
+        forecasts_shift=lambda w: scope_of(w).settings(Shift).is_usual(),
     shell:
         SHELL
 
@@ -167,7 +205,7 @@ rule summarise_robustness:
     input:
         samples=reference_samples,
         bounds=f"{WORK}/robustness/bounds.npz",
-        outcomes=lambda w: robust(w).sets("outcomes.npz"),
+        outcomes=lambda w: robustness_of(w).set_files("outcomes.npz"),
     output:
         summary=table("robustness/summary"),
         subgroups=table("robustness/subgroups"),
@@ -180,14 +218,10 @@ rule summarise_robustness:
     resources:
         mem_mb=2000,
     params:
-        job=job(
-            "stages.robustness.jobs.summarise:summarise_robustness",
-            lambda w: dict(
-                choice=robust(w).choice(),
-                criteria=robust(w).criteria(),
-                max_drop=robust(w).stage.max_drop,
-            ),
-        ),
+        job=job(summarise_robustness),
+        selector=lambda w: robustness_of(w).selector(),
+        criteria=lambda w: robustness_of(w).criteria(),
+        max_drop=lambda w: robustness_of(w).settings.max_drop,
     shell:
         SHELL
 
@@ -205,10 +239,8 @@ rule notice_perturbations:
     resources:
         mem_mb=1000,
     params:
-        job=job(
-            "stages.robustness.jobs.summarise:notice_perturbations",
-            lambda w: dict(max_drop=robust(w).stage.max_drop),
-        ),
+        job=job(notice_perturbations),
+        max_drop=lambda w: robustness_of(w).settings.max_drop,
     shell:
         SHELL
 
@@ -220,6 +252,7 @@ rule search_flips:
         bounds=f"{WORK}/robustness/bounds.npz",
         clean=f"{WORK}/robustness/sets/clean/outcomes.npz",
         after=decision_files,
+        user_files=user_files(perturbation_files),
     output:
         table=table("robustness/search"),
         summary=table("robustness/search_summary"),
@@ -235,16 +268,14 @@ rule search_flips:
         gpu=gpus,
     params:
         job=job(
-            "stages.robustness.jobs.search:search_flips",
-            lambda w: dict(
-                choice=robust(w).choice(),
-                recipe=robust(w).recipe(robust(w).perturbations),
-                search=robust(w).stage.search,
-                criteria=robust(w).criteria(),
-            ),
-            reads=lambda w: robust(w).files(robust(w).perturbations),
-            calls=lambda w: robust(w).search_calls(robust(w).shards.count()),
+            search_flips,
+            reads=perturbation_files,
+            model_calls=lambda w: robustness_of(w).search_calls(n_perturbed_samples(w)),
         ),
+        selector=lambda w: robustness_of(w).selector(),
+        perturbations=perturbation_specs,
+        search=lambda w: robustness_of(w).settings.search,
+        criteria=lambda w: robustness_of(w).criteria(),
     shell:
         SHELL
 
@@ -253,7 +284,8 @@ rule replay_samples:
     input:
         spec=spec_file,
         samples=reference_samples,
-        outcomes=lambda w: robust(w).sets("outcomes.npz"),
+        outcomes=lambda w: robustness_of(w).set_files("outcomes.npz"),
+        user_files=user_files(perturbation_files),
     output:
         failures=table("robustness/failures"),
         examples=table("robustness/examples"),
@@ -265,15 +297,10 @@ rule replay_samples:
     resources:
         mem_mb=2000,
     params:
-        job=job(
-            "stages.robustness.jobs.replay:replay_samples",
-            lambda w: dict(
-                choice=robust(w).choice(),
-                recipe=robust(w).recipe(robust(w).perturbations),
-                most=robust(w).stage.saved_failures,
-            ),
-            reads=lambda w: robust(w).files(robust(w).perturbations),
-        ),
+        job=job(replay_samples, reads=perturbation_files),
+        selector=lambda w: robustness_of(w).selector(),
+        perturbations=perturbation_specs,
+        max_saved=lambda w: robustness_of(w).settings.saved_failures,
     shell:
         SHELL
 
@@ -294,10 +321,8 @@ rule plot_robustness:
     resources:
         mem_mb=1000,
     params:
-        job=job(
-            "stages.robustness.jobs.plot:plot_robustness",
-            lambda w: dict(max_drop=robust(w).stage.max_drop),
-        ),
+        job=job(plot_robustness),
+        max_drop=lambda w: robustness_of(w).settings.max_drop,
     shell:
         SHELL
 
@@ -315,6 +340,6 @@ rule plot_examples:
     resources:
         mem_mb=1000,
     params:
-        job=job("stages.robustness.jobs.plot:plot_examples"),
+        job=job(plot_examples),
     shell:
         SHELL

@@ -1,5 +1,23 @@
 from faultline.stages.shift.config import Shift
-from faultline.stages.shift.planning import naming_of, result_files, settings_of_test
+from faultline.stages.shift.plan import (
+    count_permutations,
+    naming_for_test,
+    naming_of,
+    result_files,
+    settings_of_test,
+)
+
+with deferred_imports():
+    from faultline.stages.shift.figures import plot_noise, plot_shift
+    from faultline.stages.shift.jobs import (
+        collect_shift_tests,
+        compare_columns,
+        estimate_class_mix,
+        project_embeddings,
+        run_on_perturbed,
+        run_shift_test,
+        trace_shift,
+    )
 
 
 wildcard_constraints:
@@ -7,8 +25,13 @@ wildcard_constraints:
     distance=r"\w+",
 
 
-compared_pair = lambda w: [audit_of(w).reference, w.dataset]
-compared_all = lambda w: [audit_of(w).reference, *audit_of(w).candidates]
+def compared_pair(wildcards):
+    return [audit_of(wildcards).reference, wildcards.dataset]
+
+
+def compared_all(wildcards):
+    audit = audit_of(wildcards)
+    return [audit.reference, *audit.candidates]
 
 
 rule run_shift_test:
@@ -21,15 +44,20 @@ rule run_shift_test:
         f"{LOGS}/run_shift_test/{{audit}}@{{dataset}}@{{test}}@{{distance}}.log",
     benchmark:
         f"{LOGS}/run_shift_test/{{audit}}@{{dataset}}@{{test}}@{{distance}}.tsv"
+    priority: FIRST
     conda:
         ENVIRONMENT
     resources:
         mem_mb=2000,
     params:
-        job=job(
-            "stages.shift.jobs.test:run_shift_test",
-            lambda w: settings_of_test(PLAN, scope_of(w), w.dataset, w.test, w.distance),
-        ),
+        job=job(run_shift_test),
+        candidate=lambda w: w.dataset,
+        test=lambda w: w.test,
+        distance=lambda w: w.distance,
+        settings=lambda w: settings_of_test(scope_of(w), w.test),
+        permutations=lambda w: count_permutations(scope_of(w)),
+        naming=lambda w: naming_for_test(PLAN, scope_of(w), w.test),
+        seed=SEED,
     shell:
         SHELL
 
@@ -44,15 +72,14 @@ rule collect_shift_tests:
         verdicts=table("shift/verdicts"),
     log:
         f"{LOGS}/collect_shift_tests/{{audit}}.log",
+    priority: FIRST
     conda:
         ENVIRONMENT
     resources:
         mem_mb=1000,
     params:
-        job=job(
-            "stages.shift.jobs.collect:collect_shift_tests",
-            lambda w: dict(level=audit_of(w).shift.level),
-        ),
+        job=job(collect_shift_tests),
+        level=lambda w: audit_of(w).shift.level,
     shell:
         SHELL
 
@@ -65,15 +92,15 @@ rule project_embeddings:
         table=table("shift/map"),
     log:
         f"{LOGS}/project_embeddings/{{audit}}.log",
+    priority: FIRST
     conda:
         ENVIRONMENT
     resources:
         mem_mb=2000,
     params:
-        job=job(
-            "stages.shift.jobs.project:project_embeddings",
-            lambda w: dict(candidates=audit_of(w).candidates, seed=SEED),
-        ),
+        job=job(project_embeddings),
+        candidates=lambda w: audit_of(w).candidates,
+        seed=SEED,
     shell:
         SHELL
 
@@ -93,7 +120,7 @@ rule plot_shift:
     resources:
         mem_mb=1000,
     params:
-        job=job("stages.shift.jobs.plot:plot_shift"),
+        job=job(plot_shift),
     shell:
         SHELL
 
@@ -111,10 +138,8 @@ rule plot_noise:
     resources:
         mem_mb=1000,
     params:
-        job=job(
-            "stages.shift.jobs.plot:plot_noise",
-            lambda w: dict(criterion=audit_of(w).shift.criterion),
-        ),
+        job=job(plot_noise),
+        criterion=lambda w: audit_of(w).shift.criterion,
     shell:
         SHELL
 
@@ -125,22 +150,21 @@ rule trace_shift:
         embeddings=embeddings_of(lambda w: audit_of(w).datasets),
     output:
         subgroups=table("shift_subgroups"),
-        strangest=table("shift_samples"),
+        top_samples=table("shift_samples"),
         sizes=f"{WORK}/shift_sizes.json",
         ranking=f"{WORK}/shift_strangest.json",
     log:
         f"{LOGS}/trace_shift/{{audit}}.log",
+    priority: FIRST
     conda:
         ENVIRONMENT
     resources:
         mem_mb=4000,
     params:
-        job=job(
-            "stages.shift.jobs.trace:trace_shift",
-            lambda w: dict(
-                candidates=audit_of(w).datasets[1:], scored=scope_of(w).scored, seed=SEED
-            ),
-        ),
+        job=job(trace_shift),
+        candidates=lambda w: audit_of(w).datasets[1:],
+        scored=lambda w: scope_of(w).scored,
+        seed=SEED,
     shell:
         SHELL
 
@@ -150,7 +174,7 @@ rule test_perturbed_sets:
         samples=reference_samples,
         reference=lambda w: PLAN.extracted(w.audit, audit_of(w).reference, "embeddings"),
         chosen=f"{WORK}/robustness/chosen.npy",
-        embeddings=lambda w: robust(w).sets("embeddings.npy")[1:],
+        embeddings=lambda w: robustness_of(w).set_files("embeddings.npy")[1:],
     output:
         verdicts=f"{WORK}/robustness/noticed.json",
     log:
@@ -163,16 +187,12 @@ rule test_perturbed_sets:
     resources:
         mem_mb=2000,
     params:
-        job=job(
-            "stages.shift.jobs.perturbed:run_on_perturbed",
-            lambda w: dict(
-                shift=scope_of(w).settings(Shift),
-                decision=PLAN.naming(w.audit),
-                perturbations=robust(w).perturbations,
-                severities=sorted(robust(w).stage.severities),
-                seed=SEED,
-            ),
-        ),
+        job=job(run_on_perturbed),
+        shift=lambda w: scope_of(w).settings(Shift),
+        decision=lambda w: PLAN.naming(w.audit),
+        perturbations=lambda w: robustness_of(w).perturbations,
+        severities=lambda w: robustness_of(w).severities,
+        seed=SEED,
     shell:
         SHELL
 
@@ -185,17 +205,16 @@ rule estimate_class_mix:
         table=table("shift/class_mix"),
     log:
         f"{LOGS}/estimate_class_mix/{{audit}}.log",
+    priority: FIRST
     conda:
         ENVIRONMENT
     resources:
         mem_mb=2000,
     params:
-        job=job(
-            "stages.shift.jobs.class_mix:estimate_class_mix",
-            lambda w: dict(
-                candidates=audit_of(w).candidates, naming=naming_of(PLAN, scope_of(w)), seed=SEED
-            ),
-        ),
+        job=job(estimate_class_mix),
+        candidates=lambda w: audit_of(w).candidates,
+        naming=lambda w: naming_of(PLAN, scope_of(w)),
+        seed=SEED,
     shell:
         SHELL
 
@@ -208,14 +227,14 @@ rule compare_columns:
         table=table("shift/columns"),
     log:
         f"{LOGS}/compare_columns/{{audit}}.log",
+    priority: FIRST
     conda:
         ENVIRONMENT
     resources:
         mem_mb=2000,
     params:
-        job=job(
-            "stages.shift.jobs.columns:compare_columns",
-            lambda w: dict(candidates=audit_of(w).candidates, seed=SEED),
-        ),
+        job=job(compare_columns),
+        candidates=lambda w: audit_of(w).candidates,
+        seed=SEED,
     shell:
         SHELL

@@ -1,32 +1,45 @@
-explaining_tables = lambda w: [
-    "gaps",
-    *(["shortcuts/features", "shortcuts/samples"] if audit_of(w).shortcuts else []),
-    *(["label_noise", "wrong_labels"] if audit_of(w).wrong_labels else []),
-]
+with deferred_imports():
+    from faultline.stages.slices.figures import plot_slices
+    from faultline.stages.slices.jobs import search_slices
+
+
+def tables_that_explain_slices(wildcards):
+    audit = audit_of(wildcards)
+    tables = {"gaps": "gaps"}
+    if audit.shortcuts:
+        tables["shortcut_features"] = "shortcuts/features"
+        tables["shortcut_samples"] = "shortcuts/samples"
+    if audit.wrong_labels:
+        tables["label_noise"] = "label_noise"
+        tables["wrong_labels"] = "wrong_labels"
+    return {name: f"{RESULTS}/{wildcards.audit}/{stem}.csv" for name, stem in tables.items()}
 
 
 rule search_slices:
     input:
+        unpack(tables_that_explain_slices),
         after=evaluated_files,
         embeddings=embeddings_of(lambda w: scope_of(w).scored),
-        features=logged_features,
-        others=lambda w: [f"{RESULTS}/{w.audit}/{name}.csv" for name in explaining_tables(w)],
+        logged_features=logged_features,
     output:
-        tables=[table(f"slices/{name}") for name in ("slices", "members", "growth", "searched")],
+        slices=table("slices/slices"),
+        members=table("slices/members"),
+        growth=table("slices/growth"),
+        searched=table("slices/searched"),
     log:
         f"{LOGS}/search_slices/{{audit}}.log",
     benchmark:
         f"{LOGS}/search_slices/{{audit}}.tsv"
     conda:
         ENVIRONMENT
-    threads: lambda w: MODEL_THREADS if scope_of(w).kind in ("image", "audio") else 1
+    threads: lambda w: MODEL_THREADS if scope_of(w).reads_files else 1
     resources:
         mem_mb=2000,
     params:
-        job=job(
-            "stages.slices.jobs.search:search_slices",
-            lambda w: dict(evaluated=evaluated(w), embedding=scope_of(w).embedding, seed=SEED),
-        ),
+        job=job(search_slices),
+        evaluated=evaluated,
+        embedding=lambda w: scope_of(w).embedding,
+        seed=SEED,
     shell:
         SHELL
 
@@ -43,6 +56,6 @@ rule plot_slices:
     resources:
         mem_mb=1000,
     params:
-        job=job("stages.slices.jobs.plot:plot_slices"),
+        job=job(plot_slices),
     shell:
         SHELL

@@ -1,9 +1,15 @@
-labelled = lambda w: PLAN.evaluated(w.audit, scope_of(w).labelled)
+with deferred_imports():
+    from faultline.stages.wrong_labels.figures import plot_disagreement
+    from faultline.stages.wrong_labels.jobs import review_labels
+
+
+def predictions_with_labels(wildcards):
+    return PLAN.evaluated(wildcards.audit, scope_of(wildcards).labelled)
 
 
 rule review_labels:
     input:
-        after=lambda w: labelled(w).paths(),
+        after=lambda w: predictions_with_labels(w).paths(),
         embeddings=embeddings_of(lambda w: scope_of(w).labelled),
     output:
         suspects=table("wrong_labels"),
@@ -18,10 +24,10 @@ rule review_labels:
     resources:
         mem_mb=2000,
     params:
-        job=job(
-            "stages.wrong_labels.jobs.review:review_labels",
-            lambda w: dict(evaluated=labelled(w), embedding=scope_of(w).embedding, seed=SEED),
-        ),
+        job=job(review_labels),
+        evaluated=predictions_with_labels,
+        embedding=lambda w: scope_of(w).embedding,
+        seed=SEED,
     shell:
         SHELL
 
@@ -39,6 +45,6 @@ rule plot_disagreement:
     resources:
         mem_mb=1000,
     params:
-        job=job("stages.wrong_labels.jobs.plot:plot_disagreement"),
+        job=job(plot_disagreement),
     shell:
         SHELL

@@ -1,7 +1,14 @@
-from faultline.core.stage import Stage, Table, with_interval
+"""The estimate stage: accuracy on new data, and checks of its predictions, without labels."""
 
-_COLUMNS = (
-    f"candidate:text {with_interval('estimate')} mean_confidence accuracy effect_size trusted "
+from faultline.auditing.stage import Stage, Table, with_interval
+from faultline.deferred import deferred_imports
+
+with deferred_imports():
+    from faultline.stages.estimate.report import section
+
+
+_ESTIMATES = (
+    f"candidate:text {with_interval('estimate')} mean_confidence accuracy effect_size "
     "floor method:text thresholded_confidence reference_accuracy"
 )
 _ASSUMPTIONS = (
@@ -16,8 +23,8 @@ STAGE = Stage(
     first=True,
     needs=lambda scope: "" if scope.audit.reference else "a model and its samples",
     outputs=[
-        Table("estimates", _COLUMNS, shareable=True),
+        Table("estimates", _ESTIMATES, shareable=True),
         Table("assumptions", _ASSUMPTIONS, shareable=True),
     ],
-    section="section:section",
+    section=section,
 )

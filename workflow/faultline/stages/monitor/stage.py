@@ -1,20 +1,46 @@
-from collections.abc import Iterator
+"""The monitor stage: in which windows of time was the model harmed?"""
 
-from faultline.core.config.scope import Scope
-from faultline.core.stage import Figure, Stage, Table, with_interval
-from faultline.stages.monitor.config import Monitor
+from collections.abc import Iterator
+from typing import Literal
+
+from pydantic import Field, PositiveInt
+
+from faultline.auditing import grading
+from faultline.auditing.findings import FindingKind
+from faultline.auditing.stage import Figure, Stage, Table, with_interval
+from faultline.config.scope import Scope
+from faultline.config.section import Section
+from faultline.deferred import deferred_imports
+
+with deferred_imports():
+    from faultline.stages.monitor.findings import findings, revise
+    from faultline.stages.monitor.report import section
+
+Every = Literal["day", "week", "month", "quarter", "year"] | PositiveInt
+
+
+class Monitor(Section):
+    """Cuts each candidate into windows of time, and says in which the model was harmed."""
+
+    every: Every = "month"
+    """`day`, `week`, `month`, `quarter` or `year` of `columns.time`, or a number of rows in the
+    table's order."""
+    tolerance: float = Field(default=0.05, ge=0, lt=1)
+    """The fall in accuracy, or in a class's recall, that is not yet harm. 0.05 is 5 points."""
 
 
 def _problems(scope: Scope) -> Iterator[str]:
     if unlabelled := scope.unlabelled():
         yield f"monitor: {unlabelled}"
     names = scope.scored_candidates
-    dated = any(scope.config.datasets[name].columns.time for name in names)
-    if isinstance(scope.settings(Monitor).every, str) and not dated:
+    has_dates = any(scope.config.datasets[name].columns.time for name in names)
+    if isinstance(scope.settings(Monitor).every, str) and not has_dates:
         yield f"monitor: needs datasets.{names[0]}.columns.time, or a number of rows as `every`."
 
 
-_FALL = f"basis:text class:text measure:text value others_value {with_interval('gap')}"
+_DROP = f"basis:text class:text measure:text value others_value {with_interval('gap')}"
+
+DRIFT = FindingKind(name="drift", question="new", priority=60, grade=grading.drift)
 
 STAGE = Stage(
     name="monitor",
@@ -28,11 +54,11 @@ STAGE = Stage(
         Table(
             "monitor/windows",
             f"candidate:text start:text first_row n state pooled labelled shifted shift_size "
-            f"estimate accuracy {_FALL}",
+            f"estimate accuracy {_DROP}",
         ),
         Table(
             "monitor/episodes",
-            f"candidate:text onset:text end:text ongoing windows {_FALL} changed:text",
+            f"candidate:text onset:text end:text ongoing windows {_DROP} changed:text",
             shareable=True,
         ),
         Table(
@@ -42,7 +68,8 @@ STAGE = Stage(
         ),
         Figure("monitor/timeline", shareable=True),
     ],
-    findings="findings:findings",
-    revise="findings:revise",
-    section="section:section",
+    kinds=[DRIFT],
+    findings=findings,
+    revise=revise,
+    section=section,
 )

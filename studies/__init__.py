@@ -1,0 +1,1 @@
+"""Studies of Faultline itself: reproduced papers, trials and benchmarks. See README.md."""

@@ -1,1 +1,0 @@
-"""Intervals, measures and tests that several stages use."""

@@ -1,0 +1,224 @@
+"""Tables as people save them, in any format, read as columns of text."""
+
+import re
+from collections.abc import Container, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from itertools import chain, islice
+from pathlib import Path, PurePosixPath
+from typing import NamedTuple, Self
+
+from faultline import limits
+from faultline.data.cells import fold_header
+from faultline.data.folders import read_folder, sample_suffixes
+from faultline.data.table_formats import (
+    HEADER_SEARCH_ROWS,
+    UNCOMPUTED_FORMULA,
+    Record,
+    find_header,
+    format_suffix,
+    read_delimited,
+    read_json,
+    read_parquet,
+    read_workbook,
+    too_many_rows_error,
+)
+from faultline.errors import FaultlineError, listing, suggestion
+
+
+@dataclass(frozen=True)
+class Table:
+    path: Path
+    rows: list[int]  # each row's number, as an editor shows it
+    columns: dict[str, list[str]]
+    remarks: list[str] = field(default_factory=list)  # what was skipped or guessed in reading
+
+    def take(self, indices: Sequence[int]) -> Self:
+        columns = {name: [cells[i] for i in indices] for name, cells in self.columns.items()}
+        return replace(self, rows=[self.rows[i] for i in indices], columns=columns)
+
+
+class OpenTable(NamedTuple):
+    header: list[str]
+    records: Iterator[Record]
+
+
+def read_table(
+    path: Path,
+    wanted: Sequence[str],
+    *,
+    sheet: str | None = None,
+    everything: bool = False,
+    optional: Sequence[str] = (),
+    keep: Container[int] | None = None,
+) -> Table:
+    """The wanted columns, under the names asked for. `keep` selects rows by their numbers.
+
+    With `everything`, all named columns are read, and `wanted` only helps to find the header.
+    """
+    remarks: list[str] = []
+    header, records = open_table(path, wanted, sheet, remarks)
+    if everything:
+        positions = {name: header.index(name) for name in header if name}
+    else:
+        folded_header = set(map(fold_header, header))
+        present = [name for name in optional if fold_header(name) in folded_header]
+        positions = locate_columns(path, header, [*wanted, *present])
+    if keep is not None:
+        records = (record for record in records if record.row in keep)
+    return replace(_collect_columns(path, records, positions, wanted), remarks=remarks)
+
+
+def read_table_chunks(
+    path: Path, wanted: Sequence[str], sheet: str | None, keep: Container[int], size: int
+) -> Iterator[Table]:
+    """Like `read_table`, in chunks of `size` rows."""
+    header, records = open_table(path, wanted, sheet)
+    positions = locate_columns(path, header, wanted)
+    selected = (record for record in records if record.row in keep)
+    for first in selected:
+        chunk = chain([first], islice(selected, size - 1))
+        yield _collect_columns(path, chunk, positions, wanted)
+
+
+def _collect_columns(
+    path: Path, records: Iterable[Record], positions: dict[str, int], wanted: Sequence[str]
+) -> Table:
+    rows = []
+    columns: dict[str, list[str]] = {name: [] for name in positions}
+    for record in records:
+        rows.append(record.row)
+        for name, position in positions.items():
+            columns[name].append(record.cells[position])
+    if not rows:
+        raise FaultlineError(f"{path} has a header and no rows. Add a row for each sample.")
+    required = set(map(fold_header, wanted))
+    for name, cells in columns.items():
+        if fold_header(name) in required and UNCOMPUTED_FORMULA in cells:
+            raise FaultlineError(
+                f"{path}, row {rows[cells.index(UNCOMPUTED_FORMULA)]}, column {name!r}: its formula"
+                " has no stored value. Open the workbook in a spreadsheet program, and save it."
+            )
+    return Table(path, rows, columns)
+
+
+def check_columns(path: Path, wanted: Sequence[str], sheet: str | None) -> None:
+    """Raises unless the table has the wanted columns. Only its header is read."""
+    locate_columns(path, open_table(path, wanted, sheet).header, wanted)
+
+
+def locate_columns(path: Path, header: Sequence[str], wanted: Iterable[str]) -> dict[str, int]:
+    """Each wanted column's position. Raises one error for all that are missing or ambiguous."""
+    positions = {}
+    problems = []
+    for name in dict.fromkeys(wanted):
+        matches = [i for i, cell in enumerate(header) if cell == name]
+        if not matches:
+            matches = [i for i, cell in enumerate(header) if fold_header(cell) == fold_header(name)]
+        if len(matches) == 1:
+            positions[name] = matches[0]
+        elif matches:
+            problems.append(
+                f"{path} has {len(matches)} columns called {name!r}. Rename all but one."
+            )
+        else:
+            remedy = suggestion(name, filter(None, header))
+            problems.append(f"{path} has no column {name!r}. {remedy}")
+    if problems:
+        raise FaultlineError("\n".join(problems))
+    return positions
+
+
+def open_table(
+    path: Path, wanted: Sequence[str], sheet: str | None = None, remarks: list[str] | None = None
+) -> OpenTable:
+    """The header, and the filled rows below it, each as wide as the header.
+
+    Whatever is skipped or guessed is appended to `remarks`.
+    """
+    if remarks is None:
+        remarks = []
+    if not path.exists():
+        raise FaultlineError(
+            f"{path} does not exist. Paths in the config are relative to the working directory."
+        )
+    suffix = format_suffix(path)
+    if path.is_dir():
+        table = _take_header(path, read_folder(path, remarks))
+    elif suffix in (".parquet", ".pq"):
+        table = _take_header(path, read_parquet(path))
+    elif suffix in (".jsonl", ".ndjson", ".json"):
+        table = _take_header(path, read_json(path))
+    elif suffix in (".xlsx", ".xlsm"):
+        table = _detect_header(path, read_workbook(path, wanted, sheet), wanted, remarks)
+    elif suffix in (".xls", ".ods", ".numbers", ".feather", ".arrow"):
+        raise FaultlineError(f"{path}: this format is not read. Save it as .xlsx or CSV.")
+    elif suffix in (".zst", ".7z", ".rar", ".tar", ".tgz"):
+        raise FaultlineError(f"{path} is compressed in a way that is not read. Unpack it.")
+    else:
+        table = _detect_header(path, read_delimited(path, wanted), wanted, remarks)
+    return OpenTable(table.header, _pad_to_header(path, table.header, table.records))
+
+
+def _take_header(path: Path, records: Iterator[Record]) -> OpenTable:
+    """For the formats whose first record is always the header."""
+    header = next(records).cells
+    if not header:
+        raise FaultlineError(f"{path} is empty. It needs an entry for each sample.")
+    return OpenTable(header, records)
+
+
+def _detect_header(
+    path: Path, records: Iterator[Record], wanted: Sequence[str], remarks: list[str]
+) -> OpenTable:
+    """For the formats that may have a title above the header, or no header at all."""
+    first_records = list(islice(records, HEADER_SEARCH_ROWS))
+    if not first_records:
+        raise FaultlineError(f"{path} is empty. It needs a header and a row for each sample.")
+    match = find_header(first_records, wanted)
+    header = first_records[match.position].cells
+    if match.n_wanted or not any(map(_is_sample_name, _split_path_and_label(header))):
+        return OpenTable(header, chain(first_records[match.position + 1 :], records))
+    header = _default_header(_split_path_and_label(header))
+    remarks.append(f"The table has no header, so its columns are called {listing(header)}.")
+    body = chain(first_records[match.position :], records)
+    return OpenTable(header, (Record(row, _split_path_and_label(cells)) for row, cells in body))
+
+
+def _is_sample_name(cell: str) -> bool:
+    return PurePosixPath(cell).suffix.lower() in sample_suffixes()
+
+
+def _split_path_and_label(cells: list[str]) -> list[str]:
+    """Lists such as ImageNet's have `path label` on each line. Other rows are left as they are."""
+    if len(cells) == 1:
+        match = re.fullmatch(r"(.+\.[A-Za-z]\w*)\s+(.+)", cells[0])
+        if match and _is_sample_name(match[1]):
+            return list(match.groups())
+    return cells
+
+
+def _default_header(first_row: list[str]) -> list[str]:
+    width = len(first_row)
+    header = [f"column {i + 1}" if width > 2 else "label" for i in range(width)]
+    path_position = next(i for i, cell in enumerate(first_row) if _is_sample_name(cell))
+    header[path_position] = "path"
+    return header
+
+
+def _pad_to_header(path: Path, header: list[str], records: Iterable[Record]) -> Iterator[Record]:
+    width = len(header)
+    for count, record in enumerate(records):
+        cells = record.cells
+        if count == limits.ROWS:
+            raise too_many_rows_error(path)
+        if cells == header:  # concatenated files repeat their header
+            continue
+        if len(cells) == width:
+            yield record
+        elif any(cells[width:]):
+            raise FaultlineError(
+                f"{path}, row {record.row}: more cells than the header's {width}. "
+                "Put quotes around a value that holds the separator."
+            )
+        else:
+            yield Record(record.row, cells[:width] + [""] * (width - len(cells)))

@@ -1,1 +1,0 @@
-"""Studies of Faultline's own methods: experiments, simulation and public data."""
