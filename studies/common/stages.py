@@ -12,24 +12,24 @@ import numpy as np
 import pandas as pd
 
 from faultline.arrays import Array
+from faultline.auditing.tables import cells_of
 from faultline.data.kinds import measure_sample
 from faultline.models.predictions import Predictions
-from faultline.stages.estimate.rows import estimate_row
-from faultline.stages.labelling.config import Labelling
-from faultline.stages.labelling.design import DIMENSIONS as LABELLING_DIMENSIONS
-from faultline.stages.labelling.design import draw, sample_of
-from faultline.stages.labelling.guessing import chances_right
-from faultline.stages.labelling.measures import share
-from faultline.stages.monitor.config import Monitor
-from faultline.stages.monitor.signals import encoder
-from faultline.stages.monitor.states import Watch
+from faultline.stages.estimate.accuracy import estimate_accuracy
+from faultline.stages.labelling.design import N_COMPONENTS as LABELLING_DIMENSIONS
+from faultline.stages.labelling.design import draw, guess_p_correct, select_samples
+from faultline.stages.labelling.measures import weighted_share
+from faultline.stages.labelling.stage import Labelling
+from faultline.stages.monitor.signals import fit_encoder
+from faultline.stages.monitor.stage import Monitor
+from faultline.stages.monitor.states import HarmDetector
 from faultline.stages.repair.corrections import Correction
 from faultline.stages.repair.samples import RepairSamples
 from faultline.stages.repair.stage import Repair
 from faultline.stages.repair.targets import Target
 from faultline.stages.repair.verification import search
 from faultline.stages.shift.comparison import p_values
-from faultline.stages.shift.energy import energy
+from faultline.stages.shift.distances import energy
 from faultline.stages.shift.points import pairwise, standardiser
 from faultline.stages.shortcuts.experiment import run_experiments
 from faultline.stages.shortcuts.stage import Shortcuts
@@ -39,10 +39,15 @@ from faultline.stages.wrong_labels.review import DIMENSIONS as REVIEW_DIMENSIONS
 from faultline.stages.wrong_labels.review import review
 from faultline.stats.components import PrincipalComponents
 from faultline.stats.estimation.estimator import ModelOutputs
+from faultline.stats.intervals import Estimate
 from studies.common.models import Classifier, Outputs, Sample
 from studies.common.results import Row
 
 LABEL_BUDGET = Labelling().budget
+_ESTIMATE_COLUMNS = (
+    *("mean_confidence", "accuracy", "thresholded_confidence", "reference_accuracy"),
+    *("fits_class_mix", "estimate", "estimate_low", "estimate_high", "floor", "method"),
+)
 Repaired = Correction  # what a verified repair does to the logits
 
 
@@ -141,9 +146,10 @@ def review_labels(predictions: Predictions, embeddings: Array | None = None) -> 
 # Accuracy without labels, and with a few
 
 
-def estimate_accuracy(reference: Outputs, candidate: Outputs) -> Row:
+def estimate_without_labels(reference: Outputs, candidate: Outputs) -> Row:
     """The candidate's row of estimates.csv."""
-    return estimate_row(*reference, *candidate)
+    cells = cells_of(estimate_accuracy(*reference, *candidate))
+    return {column: cells.get(column) for column in _ESTIMATE_COLUMNS}
 
 
 def draw_label_weights(
@@ -151,19 +157,19 @@ def draw_label_weights(
 ) -> Iterator[Array]:
     """Each row's weight in one choice of samples to label after another. It is 0 if unchosen."""
     keys = np.arange(len(candidate.embeddings))
-    p_correct = chances_right(*reference, *candidate, False)
+    p_correct = guess_p_correct(*reference, *candidate, False)
     points = _principal_components(candidate.embeddings, LABELLING_DIMENSIONS)
     nothing = np.zeros(len(keys), dtype=bool)
     while True:
         order = draw(keys, candidate.predictions.predicted, p_correct, points, rng)
         labelled = np.isin(keys, order.keys[:LABEL_BUDGET])
-        yield sample_of(keys, [order], LABEL_BUDGET, nothing, labelled, labelled).weights
+        yield select_samples(keys, [order], LABEL_BUDGET, nothing, labelled, labelled).weights
 
 
-def weighted_accuracy(correct: Array, ids: Array, weights: Array) -> tuple[float, ...]:
+def weighted_accuracy(correct: Array, ids: Array, weights: Array) -> Estimate:
     """The accuracy from the rows that have a weight, and both ends of its interval."""
     chosen = weights > 0
-    return tuple(share("", correct[chosen], ids[chosen], weights[chosen]).values())
+    return weighted_share(correct[chosen], ids[chosen], weights[chosen])
 
 
 # Monitor
@@ -177,17 +183,18 @@ class WindowState(NamedTuple):
 
 def feature_encoder(reference: pd.DataFrame) -> Callable[[pd.DataFrame], Array]:
     """What the monitor takes for the embeddings of a table's rows."""
-    return encoder(reference)
+    return fit_encoder(reference)
 
 
 class WindowMonitor:
     def __init__(self, reference: Outputs, *, tabular: bool) -> None:
-        self._watch = Watch(*reference, Monitor().tolerance, features=tabular)
+        self._detector = HarmDetector(*reference, Monitor().tolerance, features=tabular)
 
     def judge(self, logits: Array, embeddings: Array, ids: Array, y_true: Array) -> WindowState:
         """`y_true` is -1 where there is no label."""
-        row = self._watch.judge(ModelOutputs(logits, embeddings, ids, y_true))
-        return WindowState(row["state"], row["shifted"], row["estimate"])
+        verdict = self._detector.judge(ModelOutputs(logits, embeddings, ids, y_true))
+        estimate = np.nan if verdict.estimate is None else verdict.estimate
+        return WindowState(verdict.state, verdict.shifted, estimate)
 
 
 # Repair

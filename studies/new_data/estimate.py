@@ -7,13 +7,13 @@ import pandas as pd
 
 from studies.common.domains import Domain
 from studies.common.results import Row, Verdict
-from studies.common.stages import estimate_accuracy
+from studies.common.stages import estimate_without_labels
 from studies.new_data.shifts import draw_shifts
 
 
 def run_trials(domain: Domain, rng: np.random.Generator) -> Iterator[Row]:
     for shift in draw_shifts(domain, rng):
-        estimate = estimate_accuracy(shift.reference, shift.candidate)
+        estimate = estimate_without_labels(shift.reference, shift.candidate)
         yield {"case": shift.name, "kind": shift.kind, **estimate}
 
 

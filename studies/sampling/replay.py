@@ -44,7 +44,7 @@ from faultline.stages.robustness.summary import (
     summarise,
 )
 from faultline.stages.shift.config import Shift
-from faultline.stages.shift.jobs.perturbed import run_on_perturbed
+from faultline.stages.shift.jobs import run_on_perturbed
 from studies.sampling.recording import N_AUDITED, Recording
 
 Mode = Literal["full", "adaptive"]

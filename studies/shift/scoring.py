@@ -31,7 +31,13 @@ class _Test(NamedTuple):
 
 def _read_test(path: Path, audit: str, reference: str) -> _Test:
     content = json.loads(path.read_bytes())
-    summary = {"data": audit, "reference": reference} | content | content["tests"][0]
+    summary = {
+        "data": audit,
+        "reference": reference,
+        "seconds": content.get("seconds", np.nan),
+        **content["test"],
+        **content["summary"],
+    }
     return _Test(summary, [row["value"] for row in content["distances"] if row["pair"] == "xy"])
 
 
