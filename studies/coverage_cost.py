@@ -42,7 +42,7 @@ def _slowdown(model: Path, unit: Unit) -> float:
     images = photo_crops(spec.batch, 224, np.random.default_rng(0))
     sources = [""] * len(images)
     feed = spec.input.feed(images)
-    neurons = subject.respond(images, sources).neurons
+    neurons = subject.run(images, sources).neurons
     assert neurons
     bounds = Bounds().update(neurons)
     calculators = [calculator(name, bounds) for name in CALCULATORS]
@@ -51,7 +51,7 @@ def _slowdown(model: Path, unit: Unit) -> float:
         start = time.thread_time()
         expected = bare.run(None, feed)[0]
         middle = time.thread_time()
-        response = subject.respond(images, sources)
+        response = subject.run(images, sources)
         assert response.neurons
         for coverage in calculators:
             coverage.update(response.neurons)

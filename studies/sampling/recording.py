@@ -70,7 +70,7 @@ class Recording:
         self.table = _shuffle_ids(_READERS[domain](folders))
         self.tasks = _TASKS[domain]
         self.kind: Literal["text", "image"] = "text" if domain == "sentences" else "image"
-        self.perturbations = Robustness().chosen(self.kind)
+        self.perturbations = Robustness().perturbation_names(self.kind)
         self._pixels = pixels
         self._cache = cache / domain
         self._cache.mkdir(parents=True, exist_ok=True)
@@ -100,7 +100,7 @@ class Recording:
         parts = []
         for part in batches(len(samples), 32):
             batch = [samples[index] for index in order[part]]
-            parts.append(self._backbone.respond(batch, [""] * len(batch)).embeddings)
+            parts.append(self._backbone.run(batch, [""] * len(batch)).embeddings)
         return np.vstack(parts)[np.argsort(order)].astype(np.float16)
 
     def _load_or_compute(self, name: str, compute: Callable[[], Array]) -> Array:

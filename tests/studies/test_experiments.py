@@ -127,6 +127,7 @@ def test_a_starved_subgroup_is_starved_in_training_alone(tmp_path, mnist):
             kind=kind,
             severity=severity,
             subject=subject,
+            title="",
             summary="",
             effect=Effect("", 0, 0, 0),
             evidence=[],
