@@ -37,7 +37,7 @@ def test_init_asks_rather_than_guesses_and_never_overwrites(project, capsys):
 
 @pytest.mark.parametrize("seconds", [0.01, 60])
 def test_init_samples_adaptively_unless_even_that_takes_too_long(project, monkeypatch, seconds):
-    monkeypatch.setattr("faultline.cli.init.writing.seconds_a_call", lambda *_: seconds)
+    monkeypatch.setattr("faultline.cli.init.writing.seconds_per_call", lambda *_: seconds)
     assert main([*INIT, "--label", "odd"]) == 0
     audit, text = written().audits["model"], Path("faultline.yaml").read_text()
     for name in ("regions", "robustness"):

@@ -6,6 +6,7 @@ import importlib
 from collections.abc import Iterable, Sequence
 from types import ModuleType
 
+# The system's errors for a disk that is full, over its quota or read-only.
 NO_ROOM = (errno.ENOSPC, errno.EFBIG, errno.EDQUOT, errno.EROFS)
 
 
@@ -25,6 +26,7 @@ class InputChanged(FaultlineError):
 
 
 def unwritable(error: OSError, folder: object) -> FaultlineError:
+    """The error for a folder that is full or read-only."""
     return FaultlineError(
         f"{folder} cannot be written to ({error.strerror}). Free some space, or use another "
         "folder for it. Then run again."
@@ -32,20 +34,21 @@ def unwritable(error: OSError, folder: object) -> FaultlineError:
 
 
 def listing(values: Iterable[object], most: int = 8) -> str:
-    """Values for a message, cut short where there are many."""
+    """Quoted values for a message, cut short where there are many."""
     return joined([repr(value) for value in values], most)
 
 
 def joined(names: Sequence[str], most: int) -> str:
+    """At most `most` names with commas between, and the number of the rest."""
     rest = f" and {len(names) - most:,} more" if len(names) > most else ""
     return ", ".join(names[:most]) + rest
 
 
-def suggestion(wrong: str, known: Iterable[str], most: int = 20) -> str:
-    """The remedy for a name that is not among the known ones."""
-    names = list(known)
-    close = difflib.get_close_matches(wrong, names, n=1)
-    return f"Did you mean {close[0]!r}?" if close else f"Choose from {listing(names, most)}."
+def suggestion(wrong: str, choices: Iterable[str], most: int = 20) -> str:
+    """The remedy for a name that is not among the choices: the closest one, or else a list."""
+    names = list(choices)
+    closest = difflib.get_close_matches(wrong, names, n=1)
+    return f"Did you mean {closest[0]!r}?" if closest else f"Choose from {listing(names, most)}."
 
 
 def import_extra(module: str, extra: str) -> ModuleType:

@@ -14,25 +14,44 @@ from faultline.digests import stamp
 # What a library loads whenever it is installed, without requiring it.
 _PLUGINS = {
     "pydicom": (
-        "numpy", "pillow", "pyjpegls", "pylibjpeg", "pylibjpeg-libjpeg", "pylibjpeg-openjpeg",
-        "pylibjpeg-rle", "python-gdcm",
+        "numpy",
+        "pillow",
+        "pyjpegls",
+        "pylibjpeg",
+        "pylibjpeg-libjpeg",
+        "pylibjpeg-openjpeg",
+        "pylibjpeg-rle",
+        "python-gdcm",
     ),
-}  # fmt: skip
+}
 # For the provenance. onnxruntime's builds go by several names.
 _RECORDED = (
-    "faultline", "matplotlib", "numpy", "onnx", "onnxruntime*", "pandas", "pillow", "pydicom",
-    "scikit-learn", "scipy", "seaborn", "snakemake", "soundfile", "tokenizers",
-)  # fmt: skip
+    "faultline",
+    "matplotlib",
+    "numpy",
+    "onnx",
+    "onnxruntime*",
+    "pandas",
+    "pillow",
+    "pydicom",
+    "scikit-learn",
+    "scipy",
+    "seaborn",
+    "snakemake",
+    "soundfile",
+    "tokenizers",
+)
 
 
 def installation_stamps() -> list[str]:
-    """They differ once a library is installed, upgraded or removed, and cost little to take."""
+    """Cheap stamps that change once a library is installed, upgraded or removed."""
     records = (record for folder in sys.path for record in Path(folder).glob("*.*-info"))
     return sorted(f"{record} {stamp(record)} {stamp(record / 'METADATA')}" for record in records)
 
 
 @cache
 def _providers() -> Mapping[str, list[str]]:
+    """The libraries that provide each importable package."""
     return metadata.packages_distributions()
 
 
@@ -42,7 +61,7 @@ def _normalised(library: str) -> str:
 
 @cache
 def _version_and_requirements(library: str) -> tuple[str, list[str]]:
-    """The version is blank where it is not installed."""
+    """A library's version, blank if it is not installed, and the libraries that it loads."""
     try:
         installed = metadata.distribution(library)
     except metadata.PackageNotFoundError:
@@ -53,19 +72,19 @@ def _version_and_requirements(library: str) -> tuple[str, list[str]]:
 
 
 def library_versions(packages: Iterable[str]) -> dict[str, str]:
-    """Of the libraries that provide these importable packages, and of all that they require."""
-    waiting = [_normalised(name) for package in packages for name in _providers().get(package, [])]
+    """The versions of the libraries behind these importable packages, and of all they require."""
+    pending = [_normalised(name) for package in packages for name in _providers().get(package, [])]
     versions: dict[str, str] = {}
-    while waiting:
-        library = waiting.pop()
+    while pending:
+        library = pending.pop()
         if library not in versions:
             versions[library], required = _version_and_requirements(library)
-            waiting += required
+            pending += required
     return dict(sorted(versions.items()))
 
 
 def recorded_versions() -> dict[str, str]:
-    """Of Python, and of those of the main libraries that are installed."""
+    """The versions of Python and of the main libraries that are installed."""
     installed = {_normalised(library.name) for library in metadata.distributions()}
     names = [name for name in installed if any(fnmatch(name, wanted) for wanted in _RECORDED)]
     versions = {name: metadata.version(name) for name in sorted(names)}

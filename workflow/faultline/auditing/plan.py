@@ -4,7 +4,7 @@ from collections.abc import Callable, Hashable
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 from faultline.config.models import Wiring
 from faultline.config.schema import Config
@@ -21,11 +21,14 @@ from faultline.models.hub import RESNET_WEIGHTS, hub_name, is_resnet, with_resne
 from faultline.models.predictions import PredictionFiles
 
 Value = TypeVar("Value")
-_RECORDED = ("version", "results", "data", "seed")
+_RECORDED_KEYS = ("version", "results", "data", "seed")
 
 
 class Plan:
-    """Reads each input once, so that all jobs of a run see the same state of it."""
+    """A config, resolved to files and settings. Its methods take the config's names.
+
+    It reads each input once, so that all jobs of a run see the same state of it.
+    """
 
     def __init__(self, config: Config, *, inspecting: bool = False) -> None:
         self.config = config
@@ -33,40 +36,46 @@ class Plan:
         self.layout = Layout(config.results)
         self.reported = list(config.audits)  # an including workflow may want fewer reports
         self.memos: list[Memo] = []
-        self._known: dict[Hashable, Any] = {}
+        self._results: dict[Hashable, object] = {}
         follow_renamed_datasets(config)
 
     def once(self, key: Hashable, work: Callable[[], Value]) -> Value:
-        """Its first result, or its first error again."""
-        if key not in self._known:
+        """Call `work` once per key. Later calls return its result, or raise its error again."""
+        if key not in self._results:
             try:
-                self._known[key] = work()
+                self._results[key] = work()
             except FaultlineError as error:
-                self._known[key] = error
-        if isinstance(self._known[key], FaultlineError):
-            raise self._known[key]
-        return self._known[key]
+                self._results[key] = error
+        result = self._results[key]
+        if isinstance(result, FaultlineError):
+            raise result
+        return cast(Value, result)
 
     def memo(self, name: str) -> Memo:
+        """Open a cache that lasts between runs, and add it to `memos` to be saved."""
         self.memos.append(Memo(Path(self.layout.cache, f"{name}.json")))
         return self.memos[-1]
 
     @cached_property
     def snapshot(self) -> Snapshot:
+        """The digests of the user's files, as they were when the run was planned."""
         return Snapshot(self.memo("digests"))
 
     # Datasets
 
     def used(self, audits: list[str]) -> tuple[list[str], list[str]]:
-        """The models and the datasets that these audits need."""
-        chosen = [self.config.audits[name] for name in audits]
-        models = list(dict.fromkeys(name for audit in chosen for name in audit.models))
-        datasets = [name for audit in chosen for name in audit.datasets]
-        for section in (*chosen, *(self.config.models[name] for name in models)):
-            datasets += section.named_datasets().values()
+        """The names of the models, and of the datasets, that these audits need."""
+        sections = [self.config.audits[name] for name in audits]
+        models = list(dict.fromkeys(name for audit in sections for name in audit.models))
+        datasets = [name for audit in sections for name in audit.datasets]
+        for audit in sections:
+            datasets += audit.named_datasets().values()
+        for model in models:
+            datasets += self.config.models[model].named_datasets().values()
         return models, list(dict.fromkeys(datasets))
 
     def is_generated(self, dataset: str) -> bool:
+        """Whether a rule writes the dataset, as for the demo and for public sets."""
         return bool(self.generated_files(dataset))
 
     def is_pending(self, dataset: str) -> bool:
@@ -75,7 +84,7 @@ class Plan:
         return not all(self.inspecting and Path(file).exists() for file in files)
 
     def generated_files(self, dataset: str) -> list[str]:
-        """A user's own files are watched through digests, not as inputs."""
+        """What a rule writes of the dataset. A user's files are watched through digests instead."""
         table = self.config.datasets[dataset].table or ""
         if table == self.layout.demo_table:
             return [table, f"{self.layout.demo}/images"]
@@ -84,11 +93,14 @@ class Plan:
 
     def is_written(self, folder: str) -> bool:
         """Whether a rule writes this folder of data."""
-        download = self.config.download
-        parents = [self.layout.cases, *([f"{download}/_public"] if download else [])]
-        return folder.rpartition("/")[0] in parents
+        parent = folder.rpartition("/")[0]
+        if self.config.download and parent == f"{self.config.download}/_public":
+            return True
+        return parent == self.layout.cases
 
     def samples(self, dataset: str) -> Samples:
+        """The dataset's rows, read from its table. No sample's file is opened."""
+
         def read() -> Samples:
             stamps = self.snapshot.stamps(self.tables(dataset))
             try:
@@ -101,16 +113,19 @@ class Plan:
         return self.once(("samples", dataset), read)
 
     def planned(self, dataset: str) -> Samples | None:
-        """With the digest of each file. Data that a rule writes is read by the jobs instead."""
+        """The samples with each file's digest. None for generated data, which the jobs read."""
+        if self.is_generated(dataset):
+            return None
 
-        def hashed() -> Samples:
-            found = self.samples(dataset)
-            return found.with_contents([] if found.text else self.snapshot.digests(found.sources))
+        def with_digests() -> Samples:
+            samples = self.samples(dataset)
+            digests = [] if samples.text else self.snapshot.digests(samples.sources)
+            return samples.with_contents(digests)
 
-        return None if self.is_generated(dataset) else self.once(("planned", dataset), hashed)
+        return self.once(("planned", dataset), with_digests)
 
     def identified(self, dataset: str) -> Samples:
-        """With all that the jobs will have to recognise its samples by."""
+        """The samples, with all that the jobs will recognise each one by."""
         settings = self.config.datasets[dataset]
 
         def read() -> Samples:
@@ -124,39 +139,53 @@ class Plan:
         return self.once(("identified", dataset), read)
 
     def correction_files(self, dataset: str) -> list[str]:
-        given = self.config.datasets[dataset].corrections
-        return given.file if given else []
+        """The sheets that correct the dataset's labels."""
+        corrections = self.config.datasets[dataset].corrections
+        return corrections.file if corrections else []
 
     def tables(self, dataset: str) -> list[str]:
-        """The files that describe its samples."""
-        own = self.config.datasets[dataset]
-        named = own.table, own.embeddings, *self.correction_files(dataset)
-        return [path for path in named if isinstance(path, str) and not Path(path).is_dir()]
+        """The files that describe the samples: the table, stored embeddings and corrections."""
+        settings = self.config.datasets[dataset]
+        paths = [settings.table, settings.embeddings, *self.correction_files(dataset)]
+        return [path for path in paths if isinstance(path, str) and not Path(path).is_dir()]
 
     def samples_file(self, dataset: str) -> str:
-        kind = "stored" if self.config.datasets[dataset].embeddings else "datasets"
-        kind = "tables" if self.config.is_bare(dataset) else kind
-        return f"{self.layout.cache}/{kind}/{dataset}/samples.json"
+        """The cached `Samples` that jobs read."""
+        if self.config.is_bare(dataset):
+            folder = "tables"
+        elif self.config.datasets[dataset].embeddings:
+            folder = "stored"
+        else:
+            folder = "datasets"
+        return f"{self.layout.cache}/{folder}/{dataset}/samples.json"
 
     def sources_file(self, dataset: str) -> str:
+        """The cached list of the dataset's files or texts."""
         return f"{self.layout.cache}/datasets/{dataset}/sources.json"
 
     def features_file(self, dataset: str) -> str:
+        """The cached features of a table of logged predictions."""
         return f"{self.layout.cache}/tables/{dataset}/features.json"
 
     def scores_file(self, model: str, dataset: str) -> str:
-        kind = "logged" if self.config.models[model].predictions else "extracted"
-        return f"{self.layout.cache}/{kind}/{model}/{dataset}/scores.npy"
+        """The model's raw scores on the dataset, computed or logged."""
+        folder = "logged" if self.config.models[model].predictions else "extracted"
+        return f"{self.layout.cache}/{folder}/{model}/{dataset}/scores.npy"
 
     def extracted(self, audit: str, dataset: str, what: str) -> str:
-        """The file of a dataset's `scores` or `embeddings`."""
-        own, model = self.config.datasets[dataset], str(self.config.audits[audit].model)
-        if own.embeddings and what == "embeddings":
-            return f"{self.layout.cache}/stored/{dataset}/{what}.npy"
-        if what == "embeddings" and not self.config.models[model].predictions:
-            return f"{self.layout.cache}/extracted/{model}/{dataset}/{what}.npy"
-        if what == "embeddings" and own.columns.features:
-            return f"{self.layout.work(audit)}/features/{dataset}.npy"
+        """The file of a dataset's "scores" or "embeddings".
+
+        With logged predictions, the features stand in for embeddings, or else the scores do.
+        """
+        settings = self.config.datasets[dataset]
+        model = str(self.config.audits[audit].model)
+        if what == "embeddings":
+            if settings.embeddings:
+                return f"{self.layout.cache}/stored/{dataset}/embeddings.npy"
+            if not self.config.models[model].predictions:
+                return f"{self.layout.cache}/extracted/{model}/{dataset}/embeddings.npy"
+            if settings.columns.features:
+                return f"{self.layout.work(audit)}/features/{dataset}.npy"
         return self.scores_file(model, dataset)
 
     # Models
@@ -167,28 +196,35 @@ class Plan:
         return f"{self.layout.downloads}/{name}" if name else address
 
     def downloads(self, model: str) -> list[str]:
+        """The local paths of those of the model's files that come from the Hugging Face Hub."""
         settings = self.config.models[model]
-        recipe, text = settings.train, settings.text
-        named = [settings.path, recipe and recipe.backbone, text and text.tokenizer]
-        return [self.local(a) for a in named if isinstance(a, str) and hub_name(a)]
+        backbone = settings.train.backbone if settings.train else None
+        tokenizer = settings.text.tokenizer if settings.text else None
+        addresses = filter(None, [settings.path, backbone, tokenizer])
+        return [self.local(address) for address in addresses if hub_name(address)]
 
     def resnet_source(self, model: str) -> str | None:
+        """The repository or folder of the ResNet-18 that the model is or builds on, if any."""
         settings = self.config.models[model]
         source = settings.train.backbone if settings.train else None
         return settings.pretrained or (source if source and is_resnet(source) else None)
 
     def weights_file(self, model: str) -> Path:
+        """The ResNet-18's weights, where `resnet_source` is a folder."""
         return Path(str(self.resnet_source(model)), RESNET_WEIGHTS)
 
     def resnet_file(self, model: str) -> str:
+        """The ONNX file that the run builds from the ResNet-18's weights."""
         return f"{self.layout.results}/_models/resnet18/{model}.onnx"
 
     def model_file(self, model: str) -> str:
+        """The model's ONNX file, whether it is the user's, downloaded, or built by the run."""
         settings = self.config.models[model]
         built = self.layout.built_model(model) if settings.train else self.resnet_file(model)
         return self.local(settings.path or built)
 
     def backbone_files(self, model: str) -> list[str]:
+        """The ONNX backbone of a model that the run fits, as a list of one file or none."""
         recipe = self.config.models[model].train
         if recipe and self.resnet_source(model):
             return [self.resnet_file(model)]
@@ -196,7 +232,8 @@ class Plan:
 
     def is_built(self, path: str) -> bool:
         """Whether the file is that of a model which the config fits."""
-        settings = self.config.models.get(name := Path(path).stem)
+        name = Path(path).stem
+        settings = self.config.models.get(name)
         return bool(settings and settings.train and path == self.layout.built_model(name))
 
     def own_files(self, model: str) -> list[Path]:
@@ -212,7 +249,7 @@ class Plan:
         return self.once(("onnx", path), lambda: Graph(Path(path)).files()) + tokenizer
 
     def wiring(self, model: str) -> Wiring:
-        """Without the embedding, which only extraction depends on."""
+        """How to feed and read the model. It omits the embedding, which only extraction needs."""
         wiring = self.config.models[model].wiring()
         wiring.embedding = None
         if wiring.text:
@@ -224,30 +261,37 @@ class Plan:
         return wiring
 
     def typical_rows(self, model: str) -> list[str]:
-        """The dataset that a tabular model's trial values come from: its first reference."""
-        own = (one.reference for one in self.config.audits.values() if model in one.models)
-        return list(own)[:1] if self.config.models[model].features else []
+        """The dataset that gives a tabular model's trial values: its first reference, or none."""
+        if not self.config.models[model].features:
+            return []
+        audits = self.config.audits.values()
+        references = [audit.reference for audit in audits if model in audit.models]
+        return references[:1]
 
     def classes(self, model: str) -> list[str]:
-        given = self.config.models[model].classes
-        if isinstance(given, list):
-            return given
-        return self.once(("classes", model), lambda: read_classes(Path(given.file), given.column))
+        """The class names in output order, from the config or from the file that it names."""
+        source = self.config.models[model].classes
+        if isinstance(source, list):
+            return source
+        return self.once(("classes", model), lambda: read_classes(Path(source.file), source.column))
 
     def spec_file(self, audit: str) -> str:
+        """The cached `ModelSpec` of the audit's model."""
         return f"{self.layout.cache}/models/{self.config.audits[audit].model}/spec.json"
 
     def threshold_file(self, model: str) -> str:
+        """Where the run stores the threshold that it chooses for the model."""
         return f"{self.layout.cache}/models/{model}/threshold.json"
 
     def unthresholded(self, model: str) -> Decision:
-        """Of all the model's classes, before any threshold."""
-        own = self.config.models[model]
+        """The model's decision rule over all its classes, without its configured threshold."""
+        settings = self.config.models[model]
         return Decision(
-            self.classes(model), multi_label=own.multi_label, logged=bool(own.predictions)
+            self.classes(model), multi_label=settings.multi_label, logged=bool(settings.predictions)
         )
 
     def scored_by(self, model: str, datasets: list[str], decision: Decision) -> PredictionFiles:
+        """The files from which a job loads the model's predictions on these datasets."""
         files = {
             name: (Path(self.samples_file(name)), Path(self.scores_file(model, name)))
             for name in datasets
@@ -256,39 +300,40 @@ class Plan:
         return PredictionFiles(decision, spec, files)
 
     def tuning(self, model: str) -> PredictionFiles:
-        """Its predictions on the dataset that its threshold is chosen on."""
+        """The files of the model's predictions on the dataset that its threshold is chosen on."""
         choice = self.config.models[model].choice
         return self.scored_by(model, [choice.dataset] if choice else [], self.unthresholded(model))
 
     # Audits
 
     def decision(self, audit: str, name: str | None = None) -> Decision:
-        """Of the audit's model, or of the one named."""
+        """How scores become predictions in this audit, for its model or for the model `name`."""
         settings = self.config.audits[audit]
-        threshold = self.config.models[name := str(name or settings.model)].threshold
-        decision = replace(self.unthresholded(name), target=settings.target)
+        model = str(name or settings.model)
+        decision = replace(self.unthresholded(model), target=settings.target)
+        threshold = self.config.models[model].threshold
         if isinstance(threshold, float):
             return replace(decision, threshold=threshold)
-        return replace(decision, chosen=Path(self.threshold_file(name)))
+        return replace(decision, chosen=Path(self.threshold_file(model)))
 
     def evaluated(
         self, audit: str, datasets: list[str], model: str | None = None
     ) -> PredictionFiles:
-        """The predictions of the audit's model, or of the one named."""
+        """The files of the predictions of the audit's model, or of `model`, on these datasets."""
         if not datasets:
             return PredictionFiles(None, None, {})
         model = str(model or self.config.audits[audit].model)
         return self.scored_by(model, datasets, self.decision(audit, model))
 
     def naming(self, audit: str) -> Decision:
-        """The part of the decision that labels depend on."""
+        """The decision with only its classes and target, which is all that labels depend on."""
         decision = self.decision(audit)
         return Decision(decision.outputs, target=decision.target)
 
     def recorded_config(self, audit: str) -> dict[str, object]:
         """The part of the config that the audit uses."""
         models, datasets = self.used([audit])
-        kept: dict[str, Any] = dict.fromkeys(_RECORDED, True)
+        kept: dict[str, Any] = dict.fromkeys(_RECORDED_KEYS, True)
         kept |= {"audits": {audit}, "models": set(models), "datasets": set(datasets)}
         return self.config.model_dump(mode="json", include=kept)
 
@@ -297,17 +342,22 @@ class Plan:
         return {name: self.config.models[name].remarks for name in self.config.audits[audit].models}
 
     def dataset_hashes(self, audit: str) -> dict[str, dict[str, str]]:
+        """For the provenance: the digests of each dataset's table, corrections and samples."""
         _, datasets = self.used([audit])
         return {name: self._dataset_hashes(name) for name in datasets}
 
     def _dataset_hashes(self, name: str) -> dict[str, str]:
-        if self.is_generated(name) and not self.config.is_bare(name):
+        is_bare = self.config.is_bare(name)
+        if self.is_generated(name) and not is_bare:
             return {}  # the job takes them, once the files are there
-        own, files = self.config.datasets[name], self.tables(name)
-        keys = [key for key in ("table", "embeddings") if getattr(own, key) in files]
-        digests = self.snapshot.digests(getattr(own, key) for key in keys)
+        dataset = self.config.datasets[name]
+        files = self.tables(name)
+        keys = [key for key in ("table", "embeddings") if getattr(dataset, key) in files]
+        digests = self.snapshot.digests(getattr(dataset, key) for key in keys)
         hashes = dict(zip(keys, digests, strict=True))
         if sheets := self.snapshot.digests(self.correction_files(name)):
             hashes["corrections"] = sheets[0] if len(sheets) == 1 else text_digest(sheets)
-        planned = None if own.embeddings or self.config.is_bare(name) else self.planned(name)
-        return hashes | ({"samples": planned.digest} if planned else {})
+        samples = None if dataset.embeddings or is_bare else self.planned(name)
+        if samples:
+            hashes["samples"] = samples.digest
+        return hashes

@@ -8,21 +8,32 @@ from pydantic import BeforeValidator, Field, model_validator
 
 from faultline.config.datasets import Dataset
 from faultline.config.models import Model
-from faultline.config.report import Report
 from faultline.config.section import Distinct, Name, Section, Text
 from faultline.config.verdicts import Compare, Requirement
 from faultline.errors import listing
 from faultline.limits import SHARD_BLOCK
 
-_YES = ("1", "on", "t", "true", "y", "yes")  # as pydantic reads a boolean
+_TRUE_SPELLINGS = ("1", "on", "t", "true", "y", "yes")  # as pydantic reads a boolean
 
 
 def overlaid(base: Any, over: Any) -> Any:
+    """Merge nested dicts. The values of `over` win, and a None among them removes its key."""
     if not isinstance(over, dict):
         return over
-    base = base if isinstance(base, dict) else {}
-    merged = base | {key: overlaid(base.get(key), value) for key, value in over.items()}
-    return {key: value for key, value in merged.items() if over.get(key, key) is not None}
+    merged = dict(base) if isinstance(base, dict) else {}
+    for key, value in over.items():
+        if value is None:
+            merged.pop(key, None)
+        else:
+            merged[key] = overlaid(merged.get(key), value)
+    return merged
+
+
+class Report(Section):
+    images: int = Field(default=1000, ge=0, le=2000)
+    """The most samples whose content the explorer holds. Its counts always cover all."""
+    anonymous: bool = False
+    """Write no report with samples: report.html is then the same as report-anonymous.html."""
 
 
 class Audit(Section):
@@ -49,19 +60,21 @@ class Audit(Section):
 
     @model_validator(mode="before")
     @classmethod
-    def _migrated(cls, raw: object) -> object:
+    def _move_report_compare(cls, raw: object) -> object:
         """Stored configs may name the model to compare with as `report.compare`."""
         if not (isinstance(raw, dict) and isinstance(raw.get("report"), dict)):
             return raw
         report = dict(raw["report"])
         old = report.pop("compare", None)
         compare = raw.get("compare") or old
-        if old and old != (compare.get("model") if isinstance(compare, dict) else compare):
+        compared_model = compare.get("model") if isinstance(compare, dict) else compare
+        if old and old != compared_model:
             raise ValueError("`report.compare` names another model than `compare`. Remove it")
         return raw | {"report": report, "compare": compare}
 
     @property
     def datasets(self) -> list[str]:
+        """The reference and the candidates."""
         return list(dict.fromkeys(filter(None, [self.reference, *self.candidates])))
 
     @property
@@ -70,6 +83,7 @@ class Audit(Section):
 
     @property
     def models(self) -> list[str]:
+        """The model under audit, and any that it is compared with."""
         return list(dict.fromkeys(filter(None, [self.model, self.compared_model])))
 
 
@@ -103,8 +117,8 @@ class Config(Section):
 
     @model_validator(mode="before")
     @classmethod
-    def _quickened(cls, raw: Any) -> Any:
-        if isinstance(raw, dict) and str(raw.get("quick")).lower() in _YES:
+    def _apply_if_quick(cls, raw: object) -> object:
+        if isinstance(raw, dict) and str(raw.get("quick")).lower() in _TRUE_SPELLINGS:
             if not raw.get("if_quick"):
                 raise ValueError("`quick` is set, but this config has no `if_quick`. Remove it")
             return overlaid(raw, raw["if_quick"]) if isinstance(raw["if_quick"], dict) else raw
@@ -112,78 +126,90 @@ class Config(Section):
 
     def public(self, name: str) -> str:
         """The folder of a public set: the user's own copy, or else where it is downloaded to."""
-        own = f"{self.data}/{name}"
-        return (
-            f"{self.download}/_public/{name}" if self.download and not Path(own).is_dir() else own
-        )
+        users_copy = f"{self.data}/{name}"
+        if self.download and not Path(users_copy).is_dir():
+            return f"{self.download}/_public/{name}"
+        return users_copy
 
     @model_validator(mode="after")
     def _fill_paths(self) -> Self:
         for key in ("results", "download"):
             if re.search("[{}]", getattr(self, key) or ""):
                 raise ValueError(f"`{key}` cannot hold braces, which Snakemake reads as wildcards")
-        self.download = self.download and (self.download.rstrip("/") or "/")
+        if self.download:
+            self.download = self.download.rstrip("/") or "/"
         self.results = self.results.rstrip("/") or "/"
         for _, section in self.sections():
             for key in section.path_keys:
                 path = getattr(section, key)
                 if isinstance(path, list):
-                    setattr(section, key, list(map(self._filled, path)))
+                    setattr(section, key, list(map(self._fill_path, path)))
                 elif path:
-                    setattr(section, key, self._filled(path))
-        for name, own in self.datasets.items():
-            if given := own.corrections:
-                given.dataset = given.dataset or [name]
-                results = Path(self.results).resolve()
-                if any(Path(file).resolve().is_relative_to(results) for file in given.file):
-                    raise ValueError(
-                        f"datasets.{name}.corrections lies inside `results`, where a run would "
-                        "overwrite it. Move the file"
-                    )
+                    setattr(section, key, self._fill_path(path))
+        self._complete_corrections()
         return self
 
-    def _filled(self, path: str) -> str:
+    def _complete_corrections(self) -> None:
+        for name, dataset in self.datasets.items():
+            corrections = dataset.corrections
+            if not corrections:
+                continue
+            corrections.dataset = corrections.dataset or [name]
+            results = Path(self.results).resolve()
+            if any(Path(file).resolve().is_relative_to(results) for file in corrections.file):
+                raise ValueError(
+                    f"datasets.{name}.corrections lies inside `results`, where a run would "
+                    "overwrite it. Move the file"
+                )
+
+    def _fill_path(self, path: str) -> str:
         for name in self.public_sets:
             path = path.replace(f"{{data}}/{name}/", f"{self.public(name)}/")
-        return (
-            path.replace("{data}", self.data).replace("{results}", self.results).replace("\\", "/")
-        )
+        path = path.replace("{data}", self.data).replace("{results}", self.results)
+        return path.replace("\\", "/")
 
     def prediction_columns(self) -> list[str]:
-        """Those that hold any model's logged predictions."""
-        logged = [model.predictions for model in self.models.values() if model.predictions]
-        return sorted({name for one in logged for name in (*one.scores, one.label) if name})
+        """The columns that hold any model's logged predictions."""
+        columns: list[str | None] = []
+        for model in self.models.values():
+            if model.predictions:
+                columns += [*model.predictions.scores, model.predictions.label]
+        return sorted(set(filter(None, columns)))
 
     def is_bare(self, dataset: str) -> bool:
-        """Whether only logged predictions use its table, so that it needs no files."""
+        """Whether only logged predictions use the dataset's table, so that it needs no files."""
         called = {name: model for name, model in self.models.items() if not model.predictions}
         if len(called) == len(self.models) or self.datasets[dataset].embeddings:
             return False
         audits = [audit for audit in self.audits.values() if called.keys() & audit.models]
-        named = (
-            one for own in (*audits, *called.values()) for one in own.named_datasets().values()
-        )
-        return dataset not in {*named, *(name for audit in audits for name in audit.datasets)}
+        if any(dataset in audit.datasets for audit in audits):
+            return False
+        sections = [*audits, *called.values()]
+        return not any(dataset in section.named_datasets().values() for section in sections)
 
     def mismatch(self, model: str, dataset: str) -> str:
-        """A message, if the model cannot read this dataset's kind of sample."""
-        reads_text, own = self.models[model].kind == "text", self.datasets[dataset]
-        if self.models[model].predictions:
+        """Why the model cannot read this dataset's kind of sample, or "" if it can."""
+        model_settings = self.models[model]
+        dataset_settings = self.datasets[dataset]
+        if model_settings.predictions:
+            if dataset_settings.table:
+                return ""
+            return f"the predictions must stand in a table. Set datasets.{dataset}.table."
+        if dataset_settings.embeddings:
+            return ""
+        columns = dataset_settings.columns
+        if features := model_settings.features:
+            if columns.tabular and set(features) <= set(columns.features):
+                return ""
             return (
-                ""
-                if own.table
-                else f"the predictions must stand in a table. Set datasets.{dataset}.table."
-            )
-        if not own.embeddings and (features := self.models[model].features):
-            fits = own.columns.tabular and set(features) <= set(own.columns.features)
-            remedy = (
+                f"the model reads the columns {listing(features)}. "
                 f"List them in datasets.{dataset}.columns.features, and set its `path` to null."
             )
-            return "" if fits else f"the model reads the columns {listing(features)}. {remedy}"
-        if own.columns.tabular and not own.embeddings:
+        if columns.tabular:
             return f"{dataset!r} holds a tabular model's rows. Give this model its own dataset."
-        if own.embeddings or reads_text == bool(own.columns.text):
-            return ""
-        if reads_text:
+        reads_text = model_settings.kind == "text"
+        if reads_text and not columns.text:
             return f"the model reads text. Set datasets.{dataset}.columns.text."
-        return f"{dataset!r} holds text. Set models.{model}.text.tokenizer."
+        if columns.text and not reads_text:
+            return f"{dataset!r} holds text. Set models.{model}.text.tokenizer."
+        return ""

@@ -10,10 +10,16 @@ from faultline.config.section import Section
 from faultline.data.kinds import IMAGES, ROWS, AnyKind, kind_of_model
 
 Settings = TypeVar("Settings", bound=Section)
+_TARGET = "a `target`, which names one class of the multi-label model"
 
 
 @dataclass(frozen=True)
 class Scope:
+    """The audit `name` of a config.
+
+    Each `lacks_` method returns the words that follow "needs" in a message, or "" if all is there.
+    """
+
     config: Config
     name: str
 
@@ -23,6 +29,7 @@ class Scope:
 
     @property
     def model(self) -> Model:
+        """The model under audit. Only ask where `audit.model` is set."""
         return self.config.models[str(self.audit.model)]
 
     @property
@@ -37,7 +44,10 @@ class Scope:
     @property
     def has_scores(self) -> bool:
         """Whether there are predictions, and they are more than hard labels."""
-        return bool(self.scored and not (self.model.predictions and self.model.predictions.label))
+        if not self.scored:
+            return False
+        logged = self.model.predictions
+        return not (logged and logged.label)
 
     @property
     def one_task(self) -> bool:
@@ -55,6 +65,7 @@ class Scope:
 
     @property
     def scored_candidates(self) -> list[str]:
+        """The candidates that the model has predictions for."""
         return [name for name in self.audit.candidates if name in self.scored]
 
     @property
@@ -69,20 +80,19 @@ class Scope:
 
     @property
     def reads_files(self) -> bool:
+        """Whether the model is called on images or sounds."""
         return self.input_kind is not None and self.input_kind.in_files
 
     @property
     def embedding(self) -> Literal["learned", "features", "scores"]:
-        """What the scored datasets' embeddings are."""
-        if (
-            not self.audit.model
-            or self.reference.embeddings
-            or (self.model.embedding and not self.logged)
-        ):
+        """What serves as the scored datasets' embeddings."""
+        if not self.audit.model or self.reference.embeddings:
             return "learned"
         if self.logged:
             return "features" if self.reference.columns.features else "scores"
-        return "features" if self.input_kind is ROWS else "learned"
+        if self.input_kind is ROWS and not self.model.embedding:
+            return "features"
+        return "learned"
 
     @property
     def features(self) -> list[str]:
@@ -97,38 +107,38 @@ class Scope:
         return [name for name in self.scored if self.config.datasets[name].columns.label]
 
     def lacks_labels(self) -> str:
-        """What a stage lacks that needs predictions and labels."""
+        """What is missing for a stage that needs predictions and labels."""
         return "" if self.labelled else "a model's predictions, and a dataset with `columns.label`"
 
     @property
     def training(self) -> list[str]:
         """The datasets that the model is known to be fitted on."""
         recipe = self.model.train if self.scored else None
-        return list(
-            dict.fromkeys(filter(None, [recipe.dataset if recipe else None, self.audit.training]))
-        )
+        names = [recipe.dataset if recipe else None, self.audit.training]
+        return list(dict.fromkeys(filter(None, names)))
 
     def lacks_to_call(self, *, images_only: bool = False) -> str:
-        """What a stage lacks that calls the model itself."""
+        """What is missing for a stage that calls the model itself."""
         if self.logged:
             return "a model file to call, and not only its `predictions`"
         if images_only and self.input_kind is not IMAGES:
             return "a model of images"
         if self.input_kind is None:
             return "a model and its samples"
-        return "" if self.one_task else "a `target`, which names one class of the multi-label model"
+        return "" if self.one_task else _TARGET
 
     def lacks_new_data(self) -> str:
-        """What a stage lacks that follows one task from the reference to the candidates."""
+        """What is missing for a stage that follows one task from reference to candidates."""
         if not (self.scored_candidates and self.audit.reference in self.scored):
             return "a model's predictions on the reference and on `candidates`"
-        return "" if self.one_task else "a `target`, which names one class of the multi-label model"
+        return "" if self.one_task else _TARGET
 
     def has(self, section: type[Section]) -> bool:
+        """Whether the audit has the key of the stage with this class of settings."""
         return any(isinstance(value, section) for _, value in self.audit)
 
     def settings(self, section: type[Settings]) -> Settings:
-        """A stage's, or its defaults where the audit lacks its key."""
+        """The audit's settings of this class, or their defaults if it lacks the stage's key."""
         return next((value for _, value in self.audit if isinstance(value, section)), section())
 
     def unlabelled(self) -> str:

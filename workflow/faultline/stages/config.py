@@ -9,15 +9,21 @@ from faultline.config.section import DefaultsIfBare, Name
 from faultline.data.public.catalogue import MAIN_FILES
 from faultline.stages import all_stages
 
-_KEYS: dict[str, Any] = {
-    stage.name: (Annotated[keys | None, DefaultsIfBare], Field(None, description=keys.__doc__))
-    for stage in all_stages()
-    if (keys := stage.settings)
-}
+
+def _stage_fields() -> dict[str, Any]:
+    """An optional field for each stage that has settings, as `create_model` takes them."""
+    fields = {}
+    for stage in all_stages():
+        if stage.settings:
+            annotation: object = Annotated[stage.settings | None, DefaultsIfBare]
+            fields[stage.name] = (annotation, Field(None, description=stage.settings.__doc__))
+    return fields
+
+
 if TYPE_CHECKING:
     Audit = schema.Audit
 else:
-    Audit = create_model("Audit", __base__=schema.Audit, **_KEYS)
+    Audit = create_model("Audit", __base__=schema.Audit, **_stage_fields())
 
 
 class Config(schema.Config):

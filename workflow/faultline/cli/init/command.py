@@ -2,19 +2,36 @@
 
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
-from faultline.cli.init import inputs, labelling, logged, roles
-from faultline.cli.init.candidates import candidate_keys
-from faultline.cli.init.draft import Draft
+from faultline.cli.init.columns import (
+    find_column,
+    find_label_column,
+    find_training_split,
+    guess_display_column,
+    guess_features,
+    guess_file_column,
+    guess_id,
+    guess_key_column,
+    guess_subgroups,
+    guess_text_columns,
+    held_out_filter,
+    lists_files,
+    names_each_row,
+    read_whole_table,
+)
+from faultline.cli.init.draft import Draft, Keys
+from faultline.cli.init.inputs import check_score_output, guess_input_settings, guess_sample_columns
+from faultline.cli.init.labels import guess_classes, guess_labels, parse_classes
+from faultline.cli.init.logged import PredictionColumns, find_prediction_columns, guess_predictions
 from faultline.cli.init.trials import try_on_labels
-from faultline.cli.init.writing import config_text, file_name
+from faultline.cli.init.writing import name_from_path, render_config
 from faultline.config.datasets import Dataset
 from faultline.config.schema import overlaid
 from faultline.data.availability import find_unavailable
-from faultline.data.column_roles import Split, plain_attributes
+from faultline.data.column_roles import Split, guess_training_split, is_split_name, plain_attributes
 from faultline.data.datasets import read_samples
 from faultline.data.folders import canonical_split
+from faultline.data.kinds import IMAGES
 from faultline.data.samples import Samples
 from faultline.data.tables import Table
 from faultline.errors import FaultlineError, listing
@@ -23,9 +40,17 @@ from faultline.models.graph import Graph
 from faultline.models.shipped import ShippedSettings, find_onnx_file
 from faultline.models.spec import ModelSpec
 
-_TOPICS = {"classes": "Classes", "preprocess": "Preprocessing", "multi_label": "Multi-label"}
-_TOPICS |= {"text": "Tokenizer", "audio": "Sound"}
-_CHOOSING = ("where", "part", "corrections")  # these are about the reference's rows
+# The topic of the note on each key that can come with a model.
+_NOTE_TOPICS = {
+    "classes": "Classes",
+    "preprocess": "Preprocessing",
+    "multi_label": "Multi-label",
+    "text": "Tokenizer",
+    "audio": "Sound",
+}
+# Keys of the reference that do not go for other rows of its table, and for another table.
+_KEYS_OF_ITS_ROWS = ("where", "part", "corrections")
+_KEYS_OF_ITS_TABLE = ("root", "suffix", "where", "part", "sheet")
 
 
 def init(
@@ -37,157 +62,292 @@ def init(
     settings: list[str],
     output: Path,
 ) -> int:
+    """Write a config, and print what was guessed. The parameters are the command's flags."""
     if output.exists():
         raise FaultlineError(f"{output} exists already. Remove it, or name another file with -o.")
-    draft = Draft.of(settings)
+    draft = Draft.from_settings(settings)
     label = label or draft.columns.get("label")
-    whole = roles.read_whole(table, label, draft.set_dataset.get("sheet"))
+    reference = read_whole_table(table, label, draft.user_dataset.get("sheet"))
     draft.dataset["table"] = table.as_posix()
-    split = roles.training_rows(whole, draft.set_dataset.get("where", {}), [str(label)])
+    split = find_training_split(reference, draft.user_dataset.get("where", {}), [str(label)])
     if split:
-        draft.dataset["where"] = roles.held_out(split)
+        draft.dataset["where"] = held_out_filter(split)
     elif canonical_split(table.stem) == "train":
         draft.notes["Rows"] = f"all of {table.name}. The model must have been fitted on other data."
-    if names := labelling.given_classes(classes):
-        draft.model["classes"], draft.notes["Classes"] = names, "as given."
-    spec = _with_model(draft, whole, model, label) if model else None
-    if not model:
-        _with_log(draft, whole, label)
-    datasets = {"reference": draft.dataset_keys | {"columns": draft.columns}}
-    for path in candidate:
-        with draft.asking():
-            datasets[file_name(path, {*datasets, "training"})] = candidate_keys(draft, path)
-    draft.ask()
-    if split:
-        datasets |= _training_data(draft, split)
+    if class_names := parse_classes(classes):
+        draft.model["classes"] = class_names
+        draft.notes["Classes"] = "as given."
 
-    samples, own = draft.samples(), draft.checked_model()
-    assert isinstance(own.classes, list)
-    decision = Decision(own.classes, multi_label=own.multi_label)
-    draft.targets = _targets(draft, decision, samples)
-    decision = replace(decision, target=next(iter(draft.targets), None))
-    text = config_text(draft, file_name(model or table, set()), spec, datasets, samples)
+    spec = None
+    if model:
+        spec = _draft_onnx_model(draft, reference, model, label)
+    else:
+        _draft_logged_model(draft, reference, label)
+    datasets = _draft_datasets(draft, candidate, split)
+
+    samples = draft.read_samples()
+    checked_model = draft.checked_model()
+    assert isinstance(checked_model.classes, list)
+    decision = Decision(checked_model.classes, multi_label=checked_model.multi_label)
+    draft.targets = _choose_targets(draft, decision, samples)
+    _write(output, render_config(draft, name_from_path(model or table), spec, datasets, samples))
+
+    if draft.targets:
+        decision = replace(decision, target=draft.targets[0])
+    lines = [f"{topic}: {note}" for topic, note in draft.notes.items()]
+    lines += samples.remarks
+    lines += reading_remarks(samples, decision, spec)
+    if spec:
+        lines += spec.remarks
+    lines.append(f"Wrote {output}. Read it, then: faultline check {output}")
+    print("\n".join(lines))
+    return 0
+
+
+def _write(output: Path, text: str) -> None:
     try:
         output.parent.mkdir(parents=True, exist_ok=True)
         output.write_text(text + "\n", "utf-8")
     except OSError as error:
         raise FaultlineError(f"{output}: {error.strerror}. Name another file with -o.") from error
-    remarks = (
-        samples.remarks + reading_remarks(samples, decision, spec) + (spec.remarks if spec else [])
-    )
-    notes = [f"{topic}: {note}" for topic, note in draft.notes.items()]
-    print("\n".join([*notes, *remarks, f"Wrote {output}. Read it, then: faultline check {output}"]))
-    return 0
 
 
-def _training_data(draft: Draft, split: Split) -> dict[str, dict[str, Any]]:
-    """The dataset of the training rows, by its name, unless all their files are absent."""
-    keys = {key: value for key, value in draft.dataset_keys.items() if key not in _CHOOSING}
-    keys |= {"columns": draft.columns, "where": {split.column: split.training}}
-    called = "path" in draft.model
-    samples = read_samples(Dataset.model_validate(keys), files=called)
-    absent = find_unavailable(samples, decode=False) if called else {}
-    if len(absent) == len(samples):
-        draft.notes["Rows"] = "those of the training split are left out, and have no files here."
-        return {}
-    draft.notes["Rows"] = f"the {len(samples):,} of the training split are the `training` data."
-    return {"training": keys | {"unreadable": "skip"} if absent else keys}
+def _choose_targets(draft: Draft, decision: Decision, samples: Samples) -> list[str]:
+    """One audit takes all of a multi-label model's classes, unless a row may lack some of them."""
+    # Reading the labels also refuses any that name no class.
+    is_labelled = {task.target: task.truth(samples) >= 0 for task in decision.tasks()}
+    if not decision.multi_label:
+        return []
+    if draft.targets:
+        return draft.targets
+    if len({mask.tobytes() for mask in is_labelled.values()}) == 1:
+        return []
+    return [str(target) for target, mask in is_labelled.items() if mask.any()]
 
 
-def _with_model(draft: Draft, table: Table, model: Path, label: str | None) -> ModelSpec:
-    graph, spec = Graph(Path(find_onnx_file(model.as_posix()))), None
-    shipped = ShippedSettings(graph.path.as_posix())
-    draft.model = overlaid(shipped.keys, draft.model) | {"path": graph.path.as_posix()}
-    for key, source in shipped.sources.items():
-        draft.notes.setdefault(_TOPICS[key], f"from {source}.")
-    if shipped.unsupported and not {"preprocess", "audio"} & set(draft.set_model):
-        draft.questions.append(f"{shipped.unsupported} Give it with --set preprocess.KEY=VALUE.")
-    with draft.asking():
-        inputs.check_output(draft, graph)
-    with draft.asking():
-        inputs.find_samples(draft, table, graph, labelling.label_column(table, label))
+# The model and its reference
+
+
+def _draft_onnx_model(draft: Draft, table: Table, model: Path, label: str | None) -> ModelSpec:
+    graph = Graph(Path(find_onnx_file(model.as_posix())))
+    _add_shipped_settings(draft, graph)
+    spec = None
+    with draft.collecting_questions():
+        check_score_output(draft, graph)
+    with draft.collecting_questions():
+        guess_sample_columns(draft, table, graph, find_label_column(table, label))
         if not draft.questions:
-            spec = inputs.described(draft, graph)
+            spec = guess_input_settings(draft, graph)
     if spec and spec.independent and "multi_label" not in draft.model_keys:
-        draft.model["multi_label"], draft.notes["Multi-label"] = True, "its scores do not sum to 1."
-    declared = next((p.shape[-1] for p in graph.outputs if p.shape and "float" in p.dtype), None)
-    count = spec.width if spec else len(draft.model.get("classes", [])) or declared or 0
-    with draft.asking():
-        labelling.find_labels(draft, table, label, _taken(draft), count and max(count, 2))
-        exclusive = bool(spec and spec.scores == "probabilities" and not spec.independent)
-        guessed = labelling.name_classes(draft, table, count, exclusive=exclusive)
-    draft.ask()
+        draft.model["multi_label"] = True
+        draft.notes["Multi-label"] = "its scores do not sum to 1."
+
+    n_outputs = spec.width if spec else _guess_n_outputs(draft, graph)
+    n_classes = 2 if n_outputs == 1 else n_outputs
+    sum_to_one = bool(spec and spec.scores == "probabilities" and not spec.independent)
+    with draft.collecting_questions():
+        guess_labels(draft, table, label, _taken_columns(draft), n_classes)
+        order_guessed = guess_classes(draft, table, n_outputs, scores_sum_to_one=sum_to_one)
+    draft.raise_questions()
     assert spec
-    _group(draft, table)
-    samples = draft.samples()
-    pairs = set(zip(samples.sources, samples.labels or samples.sources, strict=True))
-    if not samples.text and len(set(samples.sources)) == len(pairs) < len(samples):
-        draft.dataset["repeated_files"] = "merge"  # such as a row for each box
-        samples = draft.samples()
+
+    _draft_groups(draft, table, [])
+    samples = draft.read_samples()
+    if _repeats_files_with_one_label(samples):  # such as a row for each box
+        draft.dataset["repeated_files"] = "merge"
+        samples = draft.read_samples()
     if samples.labels:
-        try_on_labels(draft, spec, samples, order_guessed=guessed)
-    if spec.input.kind == "image":
-        untried = "as given." if samples.labels else "not checked, for lack of labels. Confirm it."
-        draft.notes.setdefault("Preprocessing", untried)
+        try_on_labels(draft, spec, samples, order_guessed=order_guessed)
+    if spec.input.input_kind is IMAGES:
+        note = "as given." if samples.labels else "not checked, for lack of labels. Confirm it."
+        draft.notes.setdefault("Preprocessing", note)
     return spec
 
 
-def _with_log(draft: Draft, table: Table, label: str | None) -> None:
-    given = draft.set_model.get("predictions", {})
-    names = draft.model.get("classes", [])
-    scores, answers = logged.prediction_columns(table, labelling.label_column(table, label), names)
-    if given:
-        own = draft.checked_model().predictions
-        scores, answers = (own.scores, [own.label] if own.label else []) if own else ([], [])
-    draft.model["predictions"] = given or {"label": "-"}  # until the classes are known
-    count = len(names) or (len(scores) if len(scores) > 2 else 0)
-    with draft.asking():
-        labelling.find_labels(draft, table, label, scores + answers, count or 2 * bool(scores))
-        labelling.name_classes(draft, table, count, exclusive=False)
-    if not given and (not draft.questions or not scores + answers):
-        with draft.asking():
-            logged.find_predictions(draft, table, scores, answers)
-    draft.ask()
-    draft.dataset["columns"] |= roles.name_column(table)
-    _group(draft, table, scores + answers)
-    taken = [*_taken(draft), *scores, *answers, str(draft.columns["id"])]
-    if not roles.lists_files(table):
-        draft.dataset["columns"]["features"] = roles.plain_features(table, taken)
+def _add_shipped_settings(draft: Draft, graph: Graph) -> None:
+    """Take the keys that the model's metadata and the files beside it give."""
+    shipped = ShippedSettings(graph.path.as_posix())
+    draft.model = overlaid(shipped.keys, draft.model) | {"path": graph.path.as_posix()}
+    for key, source in shipped.sources.items():
+        draft.notes.setdefault(_NOTE_TOPICS[key], f"from {source}.")
+    if shipped.unsupported and not {"preprocess", "audio"} & set(draft.user_model):
+        draft.questions.append(f"{shipped.unsupported} Give it with --set preprocess.KEY=VALUE.")
 
 
-def _taken(draft: Draft) -> list[str]:
+def _guess_n_outputs(draft: Draft, graph: Graph) -> int:
+    """For a model that could not be run. It is 0 if nothing tells."""
+    if draft.model.get("classes"):
+        return len(draft.model["classes"])
+    for port in graph.outputs:
+        if port.shape and "float" in port.dtype:
+            return port.shape[-1] or 0
+    return 0
+
+
+def _repeats_files_with_one_label(samples: Samples) -> bool:
+    if samples.text:
+        return False
+    n_files = len(set(samples.sources))
+    pairs = set(zip(samples.sources, samples.labels or samples.sources, strict=True))
+    return n_files < len(samples) and len(pairs) == n_files
+
+
+def _draft_logged_model(draft: Draft, table: Table, label: str | None) -> None:
+    user_predictions = draft.user_model.get("predictions", {})
+    classes = draft.model.get("classes", [])
+    predictions = find_prediction_columns(table, find_label_column(table, label), classes)
+    if user_predictions:
+        logged = draft.checked_model().predictions
+        assert logged
+        predictions = PredictionColumns(logged.scores, [logged.label] if logged.label else [])
+    draft.model["predictions"] = user_predictions or {"label": "-"}  # until the classes are known
+
+    n_scores = len(predictions.scores)
+    n_classes = len(classes) or (n_scores if n_scores > 2 else 0)
+    likely_n_classes = n_classes or (2 if n_scores else 0)
+    with draft.collecting_questions():
+        guess_labels(draft, table, label, predictions.names, likely_n_classes)
+        guess_classes(draft, table, n_classes, scores_sum_to_one=False)
+    # Matching columns to classes needs the classes, but that there are no columns is clear anyway.
+    if not user_predictions and (not draft.questions or not predictions.names):
+        with draft.collecting_questions():
+            guess_predictions(draft, table, predictions)
+    draft.raise_questions()
+
+    draft.dataset["columns"] |= guess_display_column(table)
+    _draft_groups(draft, table, predictions.names)
+    if not lists_files(table):
+        taken = [*_taken_columns(draft), *predictions.names, str(draft.columns["id"])]
+        draft.dataset["columns"]["features"] = guess_features(table, taken)
+
+
+def _taken_columns(draft: Draft) -> list[str]:
     """The columns that hold the samples, and any labels."""
-    columns, label = draft.columns, draft.columns.get("label")
-    labels = draft.dataset_keys.get("one_hot", {}).get(label, [label])
-    features = columns.get("features", []) if "label" not in draft.dataset["columns"] else []
+    columns = draft.columns
     text = columns.get("text")
-    texts = text if isinstance(text, list) else [text]
-    return [name for name in (columns.get("path"), *texts, *features, *labels) if name]
+    taken = [columns.get("path")]
+    taken += text if isinstance(text, list) else [text]
+    if "label" not in draft.dataset["columns"]:  # later, a feature may also be a subgroup
+        taken += columns.get("features", [])
+    taken += draft.one_hot_columns or [columns.get("label")]
+    return [name for name in taken if name]
 
 
-def _group(draft: Draft, table: Table, predictions: list[str] | None = None) -> None:
-    columns, taken = draft.dataset["columns"], _taken(draft) + (predictions or [])
-    attributes = plain_attributes(columns.get("features", []))
-    columns["id"], pattern = roles.id_keys(table, draft.columns.get("path"), taken + attributes)
+def _draft_groups(draft: Draft, table: Table, prediction_columns: list[str]) -> None:
+    """Fill in the id, the key and the subgroups."""
+    guessed = draft.dataset["columns"]
+    taken = _taken_columns(draft) + prediction_columns
+    attributes = plain_attributes(guessed.get("features", []))
+    guessed["id"], pattern = guess_id(table, draft.columns.get("path"), taken + attributes)
+    id_column = draft.columns["id"]
     if not (draft.columns.get("path") or draft.columns.get("text")):
-        columns["key"] = roles.key_column(table, [*taken, str(draft.columns["id"])])
-    if pattern and "id" not in draft.set_dataset.get("columns", {}):
+        guessed["key"] = guess_key_column(table, [*taken, str(id_column)])
+    id_note = f"{id_column or 'none, so each row stands alone'}."
+    if pattern and "id" not in draft.user_dataset.get("columns", {}):
         draft.dataset["id_pattern"] = pattern
+        id_note = f"`{pattern}` within {id_note}"
+    draft.notes["Ids"] = id_note
+
     labels = table.columns.get(draft.columns["label"], [""] * len(table.rows))
-    taken += [
-        name for name in table.columns if name in (*draft.model["classes"], draft.columns["id"])
-    ]
-    columns["subgroups"], bins, draft.spare = roles.subgroup_keys(table, taken, labels)
-    draft.dataset["bins"] = {k: v for k, v in bins.items() if k in draft.columns["subgroups"]}
-    within = f"`{pattern}` within " * ("id_pattern" in draft.dataset)
-    draft.notes["Ids"] = f"{within}{draft.columns['id'] or 'none, so each row stands alone'}."
+    subgroups = guess_subgroups(table, [*taken, *draft.model["classes"], id_column], labels)
+    guessed["subgroups"] = subgroups.columns
+    draft.spare_subgroups = subgroups.spare
+    draft.dataset["bins"] = {
+        name: cuts for name, cuts in subgroups.bins.items() if name in draft.columns["subgroups"]
+    }
     draft.notes["Subgroups"] = f"{listing(draft.checked_dataset().columns.subgroups) or 'none'}."
 
 
-def _targets(draft: Draft, decision: Decision, samples: Samples) -> list[str]:
-    """One audit takes all of a multi-label model's classes, unless a row may lack some of them."""
-    truths = {task.target: task.truth(samples) >= 0 for task in decision.tasks()}
-    if not decision.multi_label or draft.targets:
-        return draft.targets if decision.multi_label else []
-    even = len({own.tobytes() for own in truths.values()}) == 1
-    return [] if even else [str(name) for name, own in truths.items() if own.any()]
+# The other datasets
+
+
+def _draft_datasets(draft: Draft, candidates: list[Path], split: Split | None) -> dict[str, Keys]:
+    datasets = {"reference": draft.dataset_keys | {"columns": draft.columns}}
+    for path in candidates:
+        with draft.collecting_questions():
+            name = name_from_path(path, taken={*datasets, "training"})
+            datasets[name] = _draft_candidate(draft, path)
+    draft.raise_questions()
+    training = _draft_training(draft, split) if split else None
+    if training:
+        datasets["training"] = training
+    return datasets
+
+
+def _draft_training(draft: Draft, split: Split) -> Keys | None:
+    """The dataset of the reference table's training rows, unless all their files are absent."""
+    keys = {key: value for key, value in draft.dataset_keys.items() if key not in _KEYS_OF_ITS_ROWS}
+    keys |= {"columns": draft.columns, "where": {split.column: split.training}}
+    needs_files = "path" in draft.model
+    samples = read_samples(Dataset.model_validate(keys), files=needs_files)
+    absent = find_unavailable(samples, decode=False) if needs_files else {}
+    if len(absent) == len(samples):
+        draft.notes["Rows"] = "those of the training split are left out, and have no files here."
+        return None
+    draft.notes["Rows"] = f"the {len(samples):,} of the training split are the `training` data."
+    if absent:
+        keys["unreadable"] = "skip"
+    return keys
+
+
+def _draft_candidate(draft: Draft, path: Path) -> Keys:
+    """A further table, read as the reference is, with those of its columns that it has."""
+    reference = draft.checked_dataset()
+    table = read_whole_table(path, reference.columns.label)
+    if missing := [name for name in reference.columns.features if not find_column(table, name)]:
+        raise FaultlineError(f"{path} lacks the feature(s) {listing(missing)}. Add them.")
+    keys = {
+        key: value for key, value in draft.dataset_keys.items() if key not in _KEYS_OF_ITS_TABLE
+    }
+    subgroups = [name for name in reference.columns.subgroups if _filled_column(table, name)]
+    key_column = _filled_column(table, reference.columns.key)
+    columns = draft.columns | {
+        "subgroups": subgroups,
+        "label": _filled_column(table, reference.columns.label),
+        "id": _filled_column(table, reference.columns.id),
+        "key": key_column if key_column and names_each_row(table.columns[key_column]) else None,
+    }
+    one_hot = reference.one_hot.get(reference.columns.label or "")
+    if one_hot and all(find_column(table, name) for name in one_hot):
+        columns["label"] = reference.columns.label
+    else:
+        keys.pop("one_hot", None)
+
+    if "predictions" in draft.model:
+        columns |= {"text": None, "path": None}
+        columns |= guess_display_column(table)
+    elif reference.columns.text:
+        has_same_texts = all(_filled_column(table, name) for name in reference.columns.texts)
+        columns["text"] = reference.columns.text if has_same_texts else guess_text_columns(table)
+    elif columns.get("path"):
+        file_column = guess_file_column(table, {})
+        columns["path"] = file_column.name
+        keys |= file_column.dataset_keys
+
+    if reference.id_pattern or not (columns["id"] or reference.independent_rows):
+        attributes = plain_attributes([*subgroups, *reference.columns.features])
+        taken = [columns["label"], *attributes, *reference.columns.texts]
+        columns["id"], keys["id_pattern"] = guess_id(table, columns.get("path"), taken)
+    return keys | {
+        "table": path.as_posix(),
+        "columns": columns,
+        "bins": {name: cuts for name, cuts in reference.bins.items() if name in subgroups},
+        "where": _candidate_filter(draft, reference, table, taken=[columns["label"]]),
+    }
+
+
+def _filled_column(table: Table, name: str | None) -> str | None:
+    """The table's column of this name, if it has one with any value."""
+    column = find_column(table, name) if name else None
+    return column if column and any(table.columns[column]) else None
+
+
+def _candidate_filter(draft: Draft, reference: Dataset, table: Table, taken: list[str]) -> Keys:
+    """The `where` that leaves out a candidate's training rows."""
+    if split := find_training_split(table, reference.where, taken):
+        return held_out_filter(split)
+    if not guess_training_split(table, taken):
+        return {}
+    # What was said of the reference's splits goes for a candidate's that are just as unclear.
+    split_columns = filter(is_split_name, reference.where)
+    return {name: draft.dataset_keys["where"][name] for name in split_columns}

@@ -14,86 +14,105 @@ from faultline.config.schema import overlaid
 from faultline.data.datasets import read_samples
 from faultline.data.samples import Samples
 from faultline.errors import FaultlineError, listing
-from faultline.runner.config.loading import explained
+from faultline.runner.config.loading import explain_errors
+
+Keys = dict[str, Any]  # a section of the config, as in its YAML
+_KEYS_WITH_A_FLAG = {"path", "classes", "train", "pretrained", "table", "embeddings"}
 
 
 @dataclass
 class Draft:
-    """`model` and `dataset` hold the guessed keys. Those of `--set` are laid over them."""
+    """The keys of the model and of the reference. Those of `--set` are laid over the guesses."""
 
-    set_model: dict[str, Any]
-    set_dataset: dict[str, Any]
-    model: dict[str, Any] = field(default_factory=dict)
-    dataset: dict[str, Any] = field(default_factory=lambda: {"columns": {}})
+    user_model: Keys  # from --set
+    user_dataset: Keys
+    model: Keys = field(default_factory=dict)  # guessed
+    dataset: Keys = field(default_factory=lambda: {"columns": {}})
     targets: list[str] = field(default_factory=list)  # the classes that get an audit each
-    spare: list[str] = field(default_factory=list)  # more columns that could be subgroups
-    notes: dict[str, str] = field(default_factory=dict)  # by topic
-    questions: list[str] = field(default_factory=list)
+    spare_subgroups: list[str] = field(default_factory=list)  # more columns that would do
+    notes: dict[str, str] = field(default_factory=dict)  # what was guessed and why, by topic
+    questions: list[str] = field(default_factory=list)  # what the user has to settle
 
-    @staticmethod
-    def of(settings: list[str]) -> "Draft":
-        keys: dict[str, Any] = {}
+    @classmethod
+    def from_settings(cls, settings: list[str]) -> "Draft":
+        """`settings` are the KEY=VALUE arguments of `--set`."""
+        keys: Keys = {}
         for setting in settings:
-            key, _, text = setting.partition("=")
-            try:
-                value = yaml.load(text, yaml.BaseLoader)
-            except yaml.YAMLError as error:
-                raise FaultlineError(
-                    f"--set {setting}: write the value as in the config."
-                ) from error
-            for part in reversed(key.split(".")):
-                value = {part: value}
-            keys = overlaid(keys, value)
-        if taken := {"path", "classes", "train", "pretrained", "table", "embeddings"} & set(keys):
+            keys = overlaid(keys, _parse_setting(setting))
+        if refused := _KEYS_WITH_A_FLAG & set(keys):
             raise FaultlineError(
-                f"--set cannot give {listing(taken)}. Use --model, --classes and --table."
+                f"--set cannot give {listing(refused)}. Use --model, --classes and --table."
             )
-        dataset = {key: keys.pop(key) for key in list(keys) if key in Dataset.model_fields}
-        return Draft(keys, dataset)
+        return cls(
+            user_model={key: keys[key] for key in keys if key not in Dataset.model_fields},
+            user_dataset={key: keys[key] for key in keys if key in Dataset.model_fields},
+        )
 
     @property
-    def model_keys(self) -> dict[str, Any]:
-        return overlaid(self.model, self.set_model)
+    def model_keys(self) -> Keys:
+        return overlaid(self.model, self.user_model)
 
     @property
-    def dataset_keys(self) -> dict[str, Any]:
-        return self.dataset | overlaid(self.dataset, self.set_dataset)
+    def dataset_keys(self) -> Keys:
+        return self.dataset | overlaid(self.dataset, self.user_dataset)
 
     @property
-    def columns(self) -> dict[str, Any]:
-        return self.dataset["columns"] | self.set_dataset.get("columns", {})
+    def columns(self) -> Keys:
+        """The dataset's columns by role. To add a guess, write to `dataset["columns"]`."""
+        return self.dataset["columns"] | self.user_dataset.get("columns", {})
+
+    @property
+    def one_hot_columns(self) -> list[str] | None:
+        """The columns that together make up the label, if there is one for each class."""
+        return self.dataset_keys.get("one_hot", {}).get(self.columns.get("label"))
 
     def checked_model(self) -> Model:
-        """With stand-ins for classes that are not known yet."""
+        """The model so far, with stand-ins for classes that are not known yet."""
         try:
             return Model.model_validate({"classes": ["0", "1"]} | self.model_keys)
         except ValidationError as error:
-            raise _refusal(error, "models") from error
+            raise _settings_error(error, "models") from error
 
     def checked_dataset(self) -> Dataset:
         try:
             return Dataset.model_validate(self.dataset_keys | {"columns": self.columns})
         except ValidationError as error:
-            raise _refusal(error, "datasets") from error
+            raise _settings_error(error, "datasets") from error
 
-    def samples(self) -> Samples:
+    def read_samples(self) -> Samples:
         dataset = self.checked_dataset()
         if self.checked_model().multi_label:  # as the run will infer
             dataset.repeated_files = dataset.repeated_files or "findings"
         return read_samples(dataset, files="path" in self.model)
 
+    def reverse_classes(self, note: str) -> None:
+        self.model["classes"] = self.model["classes"][::-1]
+        self.notes["Classes"] = note
+
     @contextmanager
-    def asking(self) -> Iterator[None]:
+    def collecting_questions(self) -> Iterator[None]:
         """A step that fails adds its question, and the others go on."""
         try:
             yield
         except FaultlineError as error:
             self.questions.append(str(error))
 
-    def ask(self) -> None:
+    def raise_questions(self) -> None:
         if self.questions:
             raise FaultlineError("\n".join(dict.fromkeys(self.questions)))
 
 
-def _refusal(error: ValidationError, section: str) -> FaultlineError:
-    return FaultlineError("\n".join(f"--set {line}" for line in explained(error, [section])))
+def _parse_setting(setting: str) -> object:
+    """`a.b=1` as {"a": {"b": "1"}}."""
+    key, _, text = setting.partition("=")
+    try:
+        value = yaml.load(text, yaml.BaseLoader)
+    except yaml.YAMLError as error:
+        raise FaultlineError(f"--set {setting}: write the value as in the config.") from error
+    for part in reversed(key.split(".")):
+        value = {part: value}
+    return value
+
+
+def _settings_error(error: ValidationError, section: str) -> FaultlineError:
+    return FaultlineError("\n".join(f"--set {line}" for line in explain_errors(error, [section])))

@@ -3,14 +3,17 @@
 import json
 import re
 import textwrap
+from collections import defaultdict
+from collections.abc import Collection
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
-from faultline.cli.init.draft import Draft
-from faultline.cli.init.trials import seconds_a_call
+from faultline.cli.init.draft import Draft, Keys
+from faultline.cli.init.trials import seconds_per_call
 from faultline.config.inputs import Preprocessing
+from faultline.config.models import Model
 from faultline.data.samples import Samples
 from faultline.models.image_input import ImageInput
 from faultline.models.row_input import RowInput
@@ -18,111 +21,153 @@ from faultline.models.spec import ModelSpec
 from faultline.stages.regions.plan import virtual_image_count
 from faultline.stages.regions.stage import Regions
 
-_ALWAYS = ("size", "channels", "layout", "divide_by", "mean", "std")
-_CALLS_A_SAMPLE, _MINUTES = 16, 10
+_ALWAYS_WRITTEN = ("size", "channels", "layout", "divide_by", "mean", "std")  # of `preprocess`
+_MAX_MINUTES = 10  # a stage that would take longer is written as a comment
+_ROBUSTNESS_CALLS_PER_SAMPLE = 16
 
 
-def config_text(
-    draft: Draft,
-    name: str,
-    spec: ModelSpec | None,
-    datasets: dict[str, dict[str, Any]],
-    samples: Samples,
+@dataclass(frozen=True)
+class _RegionsLine:
+    triplets: int  # for each group
+    why_off: str  # blank if the stage is on
+
+
+@dataclass(frozen=True)
+class _RobustnessLine:
+    perturbations: list[str]  # empty for the defaults
+    why_off: str
+
+
+def render_config(
+    draft: Draft, name: str, spec: ModelSpec | None, datasets: dict[str, Keys], samples: Samples
 ) -> str:
-    model, form = draft.checked_model(), spec.input if spec else None
-    # The model's own `features` settles their order, which matters only in a matrix.
-    in_matrix = isinstance(form, RowInput) and len(form.columns) > len(form.ports)
-    left_out = {"preprocess"} if in_matrix else {"features", "preprocess"}
-    keys = model.model_dump(mode="json", exclude_unset=True, exclude=left_out)
+    """`name` is the model's, and `samples` are the reference's. Logged predictions have no spec."""
+    model = draft.checked_model()
+    model_keys = _model_keys(model, spec)
     preprocess = {}
-    if isinstance(form, ImageInput):
-        # A default is written too if it was set, or the files beside the model would overrule it.
-        given = model.preprocess.model_dump(exclude_unset=True)
-        values = {key: getattr(form, key) for key in _ALWAYS} | given
-        preprocess = {key: values[key] for key in Preprocessing.model_fields if key in values}
-    perturbations = []
-    if isinstance(form, RowInput):
-        blanks = any(column.takes_blanks for column in form.columns)
-        perturbations = [
-            "measurement_noise",
-            "rounding",
-            "entry_errors",
-            *["missing_cells"] * blanks,
-        ]
-    one_task = not model.multi_label or draft.targets
-    pace = seconds_a_call(spec, samples) if spec and one_task else 0
+    if spec and isinstance(spec.input, ImageInput):
+        preprocess = _preprocess_keys(model, spec.input)
+    regions = None
+    robustness = None
+    has_one_task_per_audit = not model.multi_label or draft.targets
+    if spec and has_one_task_per_audit:
+        seconds = seconds_per_call(spec, samples)
+        robustness = _plan_robustness(draft, spec, seconds, samples)
+        if preprocess:
+            regions = _plan_regions(draft, spec, seconds, samples)
+
     templates = Environment(
         loader=FileSystemLoader(Path(__file__).parent), undefined=StrictUndefined, trim_blocks=True
     )
-    templates.filters.update(yaml=_flow, wrapped=_wrapped)
-    templates.filters.update(comment=lambda text: " ".join(text.split()))
+    templates.filters.update(yaml=_to_yaml, wrapped=_wrap_list, comment=_to_one_line)
     return templates.get_template("config.yaml.jinja").render(
         name=name,
-        model=keys,
+        model=model_keys,
         preprocess=preprocess,
         spec=spec,
         notes=draft.notes,
-        spare=draft.spare,
+        spare_subgroups=draft.spare_subgroups,
         datasets=datasets,
-        images=bool(preprocess and one_task),
+        audits=_target_audits(draft.targets, model_keys["classes"]) or {name: None},
         labelled=bool(samples.labels),
-        called=bool(spec and one_task),
-        **_regions(draft, spec, pace, samples) if spec and preprocess and one_task else {},
-        perturbations=perturbations,
-        robustness_off=_robustness_off(draft, pace, samples),
-        audits={
-            f"{file_name(Path(f'{target}.x'), set())}_{keys['classes'].index(target)}": target
-            for target in draft.targets
-        }
-        or {name: None},
+        regions=regions,
+        robustness=robustness,
     )
 
 
-def _robustness_off(draft: Draft, pace: float, samples: Samples) -> str:
-    """Why it is left off, if it is. `pace` is the seconds of a model call."""
-    calls = (len(samples) + _CALLS_A_SAMPLE * min(len(samples), 500)) * (len(draft.targets) or 1)
-    if (minutes := calls * pace / 60) > _MINUTES and samples.labels:
-        return f"what everyday changes cost; about {minutes:,.0f} minutes"
-    return "" if samples.labels else "needs labels"
-
-
-def _regions(draft: Draft, spec: ModelSpec, pace: float, samples: Samples) -> dict[str, Any]:
-    """Its triplets for each group, and why it is left off, if it is."""
-    labels = [""] * len(samples) if draft.targets else samples.labels or [""] * len(samples)
-    groups: dict[tuple[str, ...], set[int]] = {}
-    for id_code, *values in zip(
-        samples.id_codes(), labels, *samples.subgroups.values(), strict=True
-    ):
-        groups.setdefault(tuple(values), set()).add(id_code)
-    triplets = max(1, min(50, 500 // len(set(labels))))
-    count = sum(len(ids) >= 3 for ids in groups.values()) * (2 * len(draft.targets) or 1)
-    each = virtual_image_count(
-        1, Regions(sampling="adaptive"), 2 if draft.targets else max(2, spec.width)
-    )
-    minutes = count * triplets * each * pace / 60
-    off = f"where the model falls back between samples; up to {minutes:,.0f} minutes" * (
-        minutes > _MINUTES
-    )
-    if not (samples.labels and count):
-        off = "needs a class and subgroup with three labelled ids"
-    return {"triplets": triplets, "regions_off": off}
-
-
-def file_name(path: Path, taken: set[str]) -> str:
+def name_from_path(path: Path, taken: Collection[str] = ()) -> str:
+    """A name for a model, dataset or audit, after its file."""
     stem = path.absolute().parent.name if path.stem.lower() == "metadata" else path.stem
-    name = re.sub(r"[^\w.-]+", "_", stem.removesuffix(".csv")).strip("_.-")[:60] or "unnamed"
+    name = re.sub(r"[^\w.-]+", "_", stem.removesuffix(".csv"))
+    name = name.strip("_.-")[:60] or "unnamed"
     while name in taken:
         name += "_2"
     return name
 
 
-def _flow(value: Any) -> str:
+def _target_audits(targets: list[str], classes: list[str]) -> dict[str, str]:
+    """The target of each audit, by the audit's name."""
+    audits = {}
+    for target in targets:
+        name = name_from_path(Path(f"{target}.x"))  # with a suffix to lose, so that it keeps dots
+        audits[f"{name}_{classes.index(target)}"] = target
+    return audits
+
+
+def _model_keys(model: Model, spec: ModelSpec | None) -> Keys:
+    """Those that were set, apart from `preprocess`."""
+    model_input = spec.input if spec else None
+    # The model's own `features` settles their order, which matters only in a matrix.
+    takes_matrix = isinstance(model_input, RowInput) and (
+        len(model_input.columns) > len(model_input.ports)
+    )
+    left_out = {"preprocess"} if takes_matrix else {"features", "preprocess"}
+    return model.model_dump(mode="json", exclude_unset=True, exclude=left_out)
+
+
+def _preprocess_keys(model: Model, image_input: ImageInput) -> Keys:
+    values = {key: getattr(image_input, key) for key in _ALWAYS_WRITTEN}
+    # A default is written too if it was set, or the files beside the model would overrule it.
+    values |= model.preprocess.model_dump(exclude_unset=True)
+    return {key: values[key] for key in Preprocessing.model_fields if key in values}
+
+
+def _plan_robustness(
+    draft: Draft, spec: ModelSpec, call_seconds: float, samples: Samples
+) -> _RobustnessLine:
+    perturbations = []
+    if isinstance(spec.input, RowInput):
+        perturbations = ["measurement_noise", "rounding", "entry_errors"]
+        if any(column.takes_blanks for column in spec.input.columns):
+            perturbations.append("missing_cells")
+    calls_per_audit = len(samples) + _ROBUSTNESS_CALLS_PER_SAMPLE * min(len(samples), 500)
+    n_audits = len(draft.targets) or 1
+    minutes = calls_per_audit * n_audits * call_seconds / 60
+    why_off = ""
+    if not samples.labels:
+        why_off = "needs labels"
+    elif minutes > _MAX_MINUTES:
+        why_off = f"what everyday changes cost; about {minutes:,.0f} minutes"
+    return _RobustnessLine(perturbations, why_off)
+
+
+def _plan_regions(
+    draft: Draft, spec: ModelSpec, call_seconds: float, samples: Samples
+) -> _RegionsLine:
+    labels = samples.labels if samples.labels and not draft.targets else [""] * len(samples)
+    group_of_sample = zip(labels, *samples.subgroups.values(), strict=True)
+    ids_by_group = defaultdict(set)
+    for group, id_code in zip(group_of_sample, samples.id_codes(), strict=True):
+        ids_by_group[group].add(id_code)
+    n_groups = sum(len(ids) >= 3 for ids in ids_by_group.values())
+    n_classes = max(2, spec.width)
+    if draft.targets:  # each target has an audit of two classes
+        n_groups *= 2 * len(draft.targets)
+        n_classes = 2
+    triplets = max(1, min(50, 500 // len(set(labels))))
+    calls_per_triplet = virtual_image_count(1, Regions(sampling="adaptive"), n_classes)
+    minutes = n_groups * triplets * calls_per_triplet * call_seconds / 60
+    why_off = ""
+    if not (samples.labels and n_groups):
+        why_off = "needs a class and subgroup with three labelled ids"
+    elif minutes > _MAX_MINUTES:
+        why_off = f"where the model falls back between samples; up to {minutes:,.0f} minutes"
+    return _RegionsLine(triplets, why_off)
+
+
+def _to_yaml(value: object) -> str:
     """As JSON, which is YAML in which text stays text."""
     return json.dumps(value, ensure_ascii=False, default=str)
 
 
-def _wrapped(names: list[str], indent: int = 6) -> str:
+def _to_one_line(text: str) -> str:
+    return " ".join(text.split())
+
+
+def _wrap_list(names: list[str], indent: int = 6) -> str:
     """A long list over several lines, broken only between names."""
-    text = " ".join(_flow(name).replace(" ", "\0") + "," for name in names).rstrip(",")
+    # Meanwhile, NUL stands in for the spaces within a name.
+    text = ", ".join(_to_yaml(name).replace(" ", "\0") for name in names)
     lines = textwrap.wrap(text, 84, break_long_words=False, break_on_hyphens=False)
-    return "[" + f"\n{' ' * indent}".join(lines).replace("\0", " ") + "]"
+    line_break = "\n" + " " * indent
+    return "[" + line_break.join(lines).replace("\0", " ") + "]"

@@ -8,16 +8,19 @@ from pydantic import ValidationError
 
 from faultline.config.section import Section
 from faultline.errors import FaultlineError, suggestion
-from faultline.runner.config.completion import complete
+from faultline.runner.config.completion import complete_config
 from faultline.runner.config.references import reference_problems, undefined_names
 from faultline.stages.config import Config
 
 STUDIES_KEY = "experiments"  # which a checkout's Snakefile reads
+# Pydantic puts these into an error's location, though they are no keys of the config.
+_NOT_KEYS = ("ClassFile", "[key]", "[given]", "[chosen]")
 
 
 def _without_studies(raw: Mapping[str, Any]) -> dict[str, Any]:
     keys = {key: value for key, value in raw.items() if key != STUDIES_KEY}
-    if isinstance(quick_keys := keys.get("if_quick"), Mapping) and STUDIES_KEY in quick_keys:
+    quick_keys = keys.get("if_quick")
+    if isinstance(quick_keys, Mapping) and STUDIES_KEY in quick_keys:
         keys["if_quick"] = _without_studies(quick_keys) or {"quick": True}
     return keys
 
@@ -26,56 +29,68 @@ def parse_config(raw: Mapping[str, Any], source: str = "config") -> Config:
     """The checked config, or an error that lists every problem."""
     try:
         config = Config.model_validate(_without_studies(raw))
-        problems = list(complete(config)) or list(reference_problems(config))
+        problems = complete_config(config) or list(reference_problems(config))
         if not config.audits and STUDIES_KEY not in raw:
             problems.insert(0, "audits: missing. Add it; config/README.md says what it holds.")
     except ValidationError as error:
-        problems = list(dict.fromkeys(explained(error)))
+        problems = list(dict.fromkeys(explain_errors(error)))
     if problems:
         raise FaultlineError("\n".join(f"{source}: {problem}" for problem in problems))
     return config
 
 
-def salvage(raw: Mapping[str, Any]) -> tuple[Config | None, list[str]]:
-    """What holds together once the faulty keys and audits are dropped, and the audits' problems.
+def salvage_config(raw: Mapping[str, Any]) -> tuple[Config | None, list[str]]:
+    """The config without its faulty keys and audits, and messages on its undefined names.
 
     With it, `faultline check` can go on to the files that a faulty config names.
     """
-    rest = copy.deepcopy(_without_studies(raw))
+    keys = copy.deepcopy(_without_studies(raw))
+    config = _drop_until_valid(keys)
+    if config is None:
+        return None, []
+    complete_config(config)
+    valid_audits = {name: audit for name, audit in config.audits.items() if _is_valid(config, name)}
+    # A name that was dropped here is not undefined in the user's file.
+    kept_all_names = all(
+        set(raw.get(key) or {}) == set(keys.get(key) or {}) for key in ("models", "datasets")
+    )
+    problems = list(undefined_names(config)) if kept_all_names else []
+    return config.model_copy(update={"audits": valid_audits}), problems
+
+
+def _drop_until_valid(keys: dict[str, Any]) -> Config | None:
     for _ in range(4):  # dropping a required key shows as a new fault, one level up
         try:
-            config = Config.model_validate(rest)
+            return Config.model_validate(keys)
         except ValidationError as error:
             for problem in error.errors():
-                _drop(rest, problem["loc"][:-1] if problem["type"] == "missing" else problem["loc"])
-            continue
-        list(complete(config))
-        unknown = {name for name, model in config.models.items() if not model.classes}
-        sound = {
-            name: audit
-            for name, audit in config.audits.items()
-            if not unknown.intersection(audit.models)
-            and not any(reference_problems(config.model_copy(update={"audits": {name: audit}})))
-        }
-        # A name that was dropped here is not undefined in the user's file.
-        whole = all(
-            set(raw.get(key) or {}) == set(rest.get(key) or {}) for key in ("models", "datasets")
-        )
-        problems = list(undefined_names(config)) if whole else []
-        return config.model_copy(update={"audits": sound}), problems
-    return None, []
+                place = problem["loc"]
+                _drop_key(keys, place[:-1] if problem["type"] == "missing" else place)
+    return None
 
 
-def _drop(holder: Any, place: Sequence[str | int]) -> None:
-    if place and isinstance(holder, dict):
-        if len(place) > 1 and isinstance(inner := holder.get(place[0]), dict) and place[1] in inner:
-            _drop(inner, place[1:])
-        else:
-            holder.pop(place[0], None)
+def _is_valid(config: Config, audit_name: str) -> bool:
+    audit = config.audits[audit_name]
+    without_classes = {name for name, model in config.models.items() if not model.classes}
+    if without_classes.intersection(audit.models):
+        return False
+    alone = config.model_copy(update={"audits": {audit_name: audit}})
+    return not any(reference_problems(alone))
 
 
-def explained(error: ValidationError, within: Sequence[str] = ()) -> Iterator[str]:
-    """`within` are the keys above the section that was checked."""
+def _drop_key(keys: dict[Any, Any], place: Sequence[str | int]) -> None:
+    """Remove the deepest key that exists along the path `place`."""
+    if not place:
+        return
+    inner = keys.get(place[0])
+    if len(place) > 1 and isinstance(inner, dict) and place[1] in inner:
+        _drop_key(inner, place[1:])
+    else:
+        keys.pop(place[0], None)
+
+
+def explain_errors(error: ValidationError, within: Sequence[str] = ()) -> Iterator[str]:
+    """Pydantic's errors in plain words. `within` are the keys above the checked section."""
     for problem in error.errors():
         place = [str(part) for part in problem["loc"]]
         # `classes` has two forms, and only the one that was meant is worth a message.
@@ -83,11 +98,7 @@ def explained(error: ValidationError, within: Sequence[str] = ()) -> Iterator[st
             continue
         if problem["type"] == "list_type" and place[-1].startswith("function-"):
             continue
-        place = [
-            p
-            for p in place
-            if p not in ("ClassFile", "[key]", "[given]", "[chosen]") and "function-" not in p
-        ]
+        place = [part for part in place if part not in _NOT_KEYS and "function-" not in part]
         key = ".".join(place)
         if problem["type"] == "extra_forbidden":
             yield f"{key}: unknown key. {suggestion(place[-1], _keys_at([*within, *place[:-1]]))}"
@@ -109,6 +120,7 @@ def section_in(annotation: Any) -> type[Section] | None:
 
 
 def _keys_at(place: Sequence[str]) -> list[str]:
+    """The keys that are allowed in the section at this path."""
     section: type[Section] = Config
     for key in place:
         if key in section.model_fields:

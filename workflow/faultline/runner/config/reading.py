@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -11,22 +12,35 @@ from faultline import limits
 from faultline.errors import FaultlineError
 
 _ODD_SPACE = "[\xa0\u2000-\u200b\u202f\u3000]"
+# At the start of a line, before a colon, or after a key's colon.
+_ODD_SPACE_IN_SYNTAX = re.compile(
+    f"^[ -]*{_ODD_SPACE}|{_ODD_SPACE}:|(^[ -]*|[{{,] *)[\\w.]*:{_ODD_SPACE}"
+)
+_QUOTE_OR_COMMENT = re.compile(r"([\"']).*?\1|#.*")
+
+
+def _check_size(root: yaml.Node) -> None:
+    """A few lines of aliases can stand for billions of values, so count before expanding them."""
+    level = [root]
+    n_values = 0
+    for _ in range(limits.CONFIG_DEPTH):
+        collections = [node for node in level if isinstance(node, yaml.CollectionNode)]
+        n_values += sum(len(node.value) for node in collections)
+        if n_values > limits.CONFIG_VALUES:
+            raise OverflowError
+        level = []
+        for node in collections:
+            is_mapping = isinstance(node, yaml.MappingNode)
+            level.extend(chain.from_iterable(node.value) if is_mapping else node.value)
+    if level:
+        raise RecursionError
 
 
 class _TextLoader(yaml.SafeLoader):
     """Leaves `No` and `007` as text, for the schema to type, and refuses a repeated key."""
 
-    def construct_document(self, node: yaml.Node) -> Any:
-        # A few lines of aliases can stand for billions of values, so count before expanding them.
-        level, count = [node], 0
-        for _ in range(limits.CONFIG_DEPTH):
-            inner = [one.value for one in level if isinstance(one, yaml.CollectionNode)]
-            if (count := count + sum(map(len, inner))) > limits.CONFIG_VALUES:
-                raise OverflowError
-            entries = (entry for values in inner for entry in values)
-            level = [one for e in entries for one in (e if isinstance(e, tuple) else [e])]
-        if level:
-            raise RecursionError
+    def construct_document(self, node: yaml.Node) -> object:
+        _check_size(node)
         return super().construct_document(node)
 
     def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
@@ -47,10 +61,7 @@ for _kind in ("bool", "int", "float", "timestamp"):
 def _refuse_odd_spaces(path: Path, raw: bytes) -> None:
     """Text copied from a web page has them, and YAML takes them for letters."""
     for number, line in enumerate(raw.decode(errors="replace").split("\n"), start=1):
-        bare = re.sub(r"([\"']).*?\1|#.*", "", line)
-        if re.search(
-            f"^[ -]*{_ODD_SPACE}|{_ODD_SPACE}:|(^[ -]*|[{{,] *)[\\w.]*:{_ODD_SPACE}", bare
-        ):
+        if _ODD_SPACE_IN_SYNTAX.search(_QUOTE_OR_COMMENT.sub("", line)):
             raise FaultlineError(
                 f"{path}, line {number}: it has a no-break space, or another that YAML does not "
                 "take for one. Type the line's spaces again."
@@ -58,8 +69,10 @@ def _refuse_odd_spaces(path: Path, raw: bytes) -> None:
 
 
 def read_yaml(path: Path) -> dict[str, Any]:
+    """Read a config file, leaving its numbers, booleans and dates as text."""
     try:
-        _refuse_odd_spaces(path, raw := path.read_bytes())
+        raw = path.read_bytes()
+        _refuse_odd_spaces(path, raw)
         content = yaml.load(raw, _TextLoader)
     except OSError as error:
         raise FaultlineError(f"{path}: {error.strerror}. Check the config's path.") from error
@@ -81,18 +94,27 @@ def read_yaml(path: Path) -> dict[str, Any]:
     return content
 
 
-def respell(parsed: Any, text: Any) -> Any:
-    """Give values that Snakemake parsed their spelling in the file, where they came from it."""
-    if isinstance(parsed, Mapping) and isinstance(text, Mapping):
-        keys = {_typed(key): key for key in text} | {key: key for key in text}
-        return {keys.get(k, k): respell(v, text.get(keys.get(k))) for k, v in parsed.items()}
-    if isinstance(parsed, list) and isinstance(text, list) and len(parsed) == len(text):
-        return [respell(*pair) for pair in zip(parsed, text, strict=True)]
-    scalar = not isinstance(parsed, str | list | Mapping | None)
-    return text if scalar and isinstance(text, str) and _typed(text) == parsed else parsed
+def respell(parsed: Any, spelled: object) -> Any:
+    """Give values that Snakemake parsed their spelling in the file, where they came from it.
+
+    `spelled` is the same part of the config, as `read_yaml` returns it.
+    """
+    if isinstance(parsed, Mapping) and isinstance(spelled, Mapping):
+        spellings = {_parse_scalar(key): key for key in spelled} | {key: key for key in spelled}
+        return {
+            spellings.get(key, key): respell(value, spelled.get(spellings.get(key)))
+            for key, value in parsed.items()
+        }
+    if isinstance(parsed, list) and isinstance(spelled, list) and len(parsed) == len(spelled):
+        return [respell(*pair) for pair in zip(parsed, spelled, strict=True)]
+    was_converted = not isinstance(parsed, str | list | Mapping | None)
+    if was_converted and isinstance(spelled, str) and _parse_scalar(spelled) == parsed:
+        return spelled
+    return parsed
 
 
-def _typed(text: Any) -> Any:
+def _parse_scalar(text: object) -> object:
+    """The value that plain YAML makes of the text, such as False of `No`."""
     try:
         value = yaml.safe_load(str(text))
     except (yaml.YAMLError, ValueError):

@@ -1,4 +1,4 @@
-"""Columns that change what a table's rows mean, and that the config must therefore settle."""
+"""Refuses tables that would mislead: repeated ids, training rows and unrecorded classes."""
 
 import json
 from collections.abc import Callable
@@ -32,33 +32,44 @@ def refuse_unnamed_ids(plan: Plan, name: str) -> None:
     if dataset.independent_rows:
         return
     attributes = plain_attributes([*columns.subgroups, *columns.features, *dataset.where])
-    known = _folded(columns.label, columns.time, columns.id, *columns.texts, *attributes)
+    configured = _folded(columns.label, columns.time, columns.id, *columns.texts, *attributes)
     path = fold_header(columns.path or "")
 
     def is_suspect(column: str) -> bool:
         folded = fold_header(column)
-        return folded == path or (is_id_name(column) and folded not in known)
+        return folded == path or (is_id_name(column) and folded not in configured)
 
-    if not (table := _kept_cells(plan, name, is_suspect)):
+    table = _read_columns(plan, name, is_suspect)
+    if not table:
         return
     samples = plan.identified(name)
     if samples.id_codes().max() + 1 < len(samples):
         return  # the config's own id groups the rows
-    files = next((column for column in table.columns if fold_header(column) == path), None)
-    found = guess_id_column(table, files, [files] if files else [])
-    if not (found and found.repeats(table)) and files and dataset.repeated_files != "keep":
-        found = IdColumn(files)  # the rows of one file belong together, whatever else does
-    if not (found and found.repeats(table)):
+    file_column = next((column for column in table.columns if fold_header(column) == path), None)
+    id_column = _repeating_id(table, file_column, dataset)
+    if not id_column:
         return
-    ids = found.ids(table)
-    pattern = f", and its `id_pattern` to '{found.pattern}'" if found.pattern else ""
+    ids = id_column.ids(table)
+    pattern = f", and its `id_pattern` to '{id_column.pattern}'" if id_column.pattern else ""
     key = f" {columns.id!r} can stay, as `columns.key`." if columns.id else ""
     raise FaultlineError(
-        f"{table.path}: {len(ids):,} rows share {len(set(ids)):,} value(s) of {found.name!r}. "
+        f"{table.path}: {len(ids):,} rows share {len(set(ids)):,} value(s) of {id_column.name!r}. "
         f"Taken as independent, they would make every interval too narrow. Set datasets.{name}."
-        f"columns.id to {found.name!r}{pattern}.{key} If the rows really are independent, "
+        f"columns.id to {id_column.name!r}{pattern}.{key} If the rows really are independent, "
         f"set datasets.{name}.independent_rows to true."
     )
+
+
+def _repeating_id(table: Table, file_column: str | None, dataset: Dataset) -> IdColumn | None:
+    """A column that looks like an id, and that has the same value in several rows."""
+    guess = guess_id_column(table, file_column, [file_column] if file_column else [])
+    if guess and guess.repeats(table):
+        return guess
+    if file_column and dataset.repeated_files != "keep":
+        by_file = IdColumn(file_column)  # the rows of one file belong together, whatever else does
+        if by_file.repeats(table):
+            return by_file
+    return None
 
 
 def refuse_training_rows(plan: Plan, audit: str, name: str) -> None:
@@ -68,14 +79,15 @@ def refuse_training_rows(plan: Plan, audit: str, name: str) -> None:
     recipe = plan.config.models[str(plan.config.audits[audit].model)].train
     if recipe and not any(map(is_split_name, plan.config.datasets[recipe.dataset].where)):
         return  # the run fits the model on rows of its own choice, and checks for leakage
-    chosen = _folded(*dataset.where, "split" if dataset.split else None)
-    known = _folded(columns.label, *columns.texts)
+    filtered_on = _folded(*dataset.where, "split" if dataset.split else None)
+    configured = _folded(columns.label, *columns.texts)
 
     def is_suspect(column: str) -> bool:
-        return is_split_name(column) and fold_header(column) not in known | chosen
+        return is_split_name(column) and fold_header(column) not in configured | filtered_on
 
-    table = _kept_cells(plan, name, is_suspect)
-    if not table or not (split := guess_training_split(table)):
+    table = _read_columns(plan, name, is_suspect)
+    split = guess_training_split(table) if table else None
+    if not table or not split:
         return
 
     def where(values: list[str]) -> str:
@@ -109,14 +121,16 @@ def refuse_unrecorded_classes(plan: Plan, audit: str, names: list[str]) -> None:
         return
     audited = [str(task.target) for task in decision.tasks()]
     datasets = {name: plan.identified(name) for name in names}
-    vocabularies = {
-        name: vocabulary
-        for name, samples in datasets.items()
-        if (vocabulary := LabelMatcher(samples, decision.outputs).vocabulary())
-    }
+    vocabularies = {}
+    for name, samples in datasets.items():
+        if vocabulary := LabelMatcher(samples, decision.outputs).vocabulary():
+            vocabularies[name] = vocabulary
     for name, vocabulary in vocabularies.items():
-        alike = [other for other in vocabularies.values() if vocabulary.others <= other.others]
-        unnamed = [target for target in audited if not any(target in v.classes for v in alike)]
+        recorded: set[str] = set()
+        for other in vocabularies.values():
+            if vocabulary.others <= other.others:
+                recorded.update(other.classes)
+        unnamed = [target for target in audited if target not in recorded]
         if unnamed and not plan.config.datasets[name].all_classes_recorded:
             raise FaultlineError(
                 f"{datasets[name].table}: no label names {listing(unnamed)}. If the table does "
@@ -130,24 +144,25 @@ def _folded(*names: str | None) -> set[str]:
     return {fold_header(name) for name in names if name}
 
 
-def _file_of(dataset: Dataset) -> Path | None:
+def _table_file(dataset: Dataset) -> Path | None:
     if dataset.table:
         return Path(dataset.table)
     path = Path(str(dataset.embeddings))
     return path if format_suffix(path) in _TABLES_OF_EMBEDDINGS else None
 
 
-def _kept_cells(plan: Plan, name: str, is_wanted: Callable[[str], bool]) -> Table | None:
+def _read_columns(plan: Plan, name: str, is_wanted: Callable[[str], bool]) -> Table | None:
     """The wanted columns, if the table has any, in the rows that are the dataset's samples."""
     dataset = plan.config.datasets[name]
-    if not (path := _file_of(dataset)):
+    path = _table_file(dataset)
+    if not path:
         return None
-    named = required_columns(dataset, files=not plan.config.is_bare(name))
-    header = plan.once(("header", name), lambda: open_table(path, named, dataset.sheet)[0])
+    required = required_columns(dataset, files=not plan.config.is_bare(name))
+    header = plan.once(("header", name), lambda: open_table(path, required, dataset.sheet)[0])
     # A name that the header repeats cannot be read, nor set in the config.
     columns = [column for column in header if is_wanted(column) and header.count(column) == 1]
     if not columns:
         return None
     rows = set(plan.identified(name).rows)
-    table = read_table(path, named, sheet=dataset.sheet, optional=columns, keep=rows)
+    table = read_table(path, required, sheet=dataset.sheet, optional=columns, keep=rows)
     return replace(table, columns={column: table.columns[column] for column in columns})
