@@ -39,7 +39,7 @@ def _false_alarm_rates(n_audits: int) -> Iterator[Row]:
         n_accused = 0
         for seed in range(_FIRST_SEED, _FIRST_SEED + n_audits):
             predictions, compared = simulate(np.random.default_rng(seed))
-            n_accused += bool(audits.serious(audits.judged(predictions, rival=compared)))
+            n_accused += bool(audits.serious(audits.judged(predictions, compared=compared)))
         share = n_accused / n_audits
         yield {"scenario": name, "measure": "false alarms", "runs": n_audits, "share": share}
 

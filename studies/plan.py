@@ -11,7 +11,7 @@ from faultline import FaultlineError
 from faultline.config.schema import overlaid
 from faultline.config.section import Section
 from faultline.errors import suggestion
-from faultline.runner.config.loading import explained, parse_config, section_in
+from faultline.runner.config.loading import explain_errors, parse_config, section_in
 from faultline.runner.config.reading import read_yaml, respell
 from faultline.stages.config import Config
 from studies.common.design import Case, Design, Keys
@@ -84,7 +84,7 @@ class StudyPlan:
 
 def _explain(error: ValidationError) -> Iterator[str]:
     """As Faultline does, except that it cannot suggest the keys of `experiments`."""
-    yield from (line for line in explained(error) if ": unknown key." not in line)
+    yield from (line for line in explain_errors(error) if ": unknown key." not in line)
     for problem in error.errors():
         if problem["type"] != "extra_forbidden":
             continue

@@ -16,17 +16,16 @@ from sklearn.datasets import load_sample_image
 
 from faultline.auditing.explorer import Explorer
 from faultline.auditing.population import Population
-from faultline.auditing.results import Results
+from faultline.auditing.results import Hashes, Provenance, Results
 from faultline.config.scope import Scope
 from faultline.data.samples import Samples
 from faultline.models.image_input import ImageInput
-from faultline.report.bundle import bundle
+from faultline.report.explorer_data import explorer_data
 from faultline.report.page import QUESTIONS, Page, Part
 from faultline.report.rendering import render
 from faultline.runner.config.loading import parse_config
 from faultline.stages.mechanisms.stage import STAGE
 from studies.common.datasets import photo_crops
-from studies.common.design import Keys
 from studies.common.results import Measurements, Row
 from studies.common.timing import Workspace
 from studies.config import ReportSpeed
@@ -99,14 +98,7 @@ def _invent_annotations(folder: Path, rng: np.random.Generator) -> Results:
         "audits": {"a": {"model": "m", "reference": "d", "mechanisms": {}}},
     }
     config = parse_config(keys)
-    provenance: Keys = {
-        "config": config.model_dump(mode="json"),
-        "remarks": {"models": {}, "datasets": {}},
-        "samples": {"d": _N_SAMPLES},
-        "hashes": {"datasets": {"d": {}}},
-        "model": None,
-        "packages": {},
-    }
+    provenance = Provenance(samples={"d": _N_SAMPLES}, hashes=Hashes(datasets={"d": {}}))
     return Results(Scope(config, "a"), provenance, tables, folder, folder, files)
 
 
@@ -115,7 +107,8 @@ def _render_report(folder: Path) -> str:
     population = _invent_predictions(folder, rng)
     results = _invent_annotations(folder, rng)
     page = Page([], {key: Part(title, [], [], []) for key, title in QUESTIONS.items()})
-    return render(page, results, population, bundle(results, [STAGE], Explorer(population, {}), []))
+    data = explorer_data(results, [STAGE], Explorer(population, {}), [])
+    return render(page, results, population, data)
 
 
 def _time_in_browser(report: Path, peer: Path) -> Iterator[Row]:

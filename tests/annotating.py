@@ -14,8 +14,7 @@ from faultline.data.identity import sample_keys
 from faultline.data.samples import Samples
 from faultline.stages.labelling.entry.batch import Batch
 from faultline.stages.labelling.entry.pages import LabelTasks
-from faultline.stages.labelling.request import Request, Wanted
-from faultline.stages.labelling.store import opened, stored_labels
+from faultline.stages.labelling.store import Request, RequestedSample, open_store, stored_labels
 from faultline.stages.mechanisms.annotation.pages import ImageArrays, MechanismTasks
 from faultline.stages.mechanisms.annotation.store import transaction
 from faultline.stages.mechanisms.annotation.task_queue import TaskQueue
@@ -47,7 +46,7 @@ def batch_at(folder, classes=("good", "Bad"), budget=3, **candidates):
     """The first samples of each candidate are asked for."""
     candidates = candidates or {"new": texts("fine, thanks", "=1+1", "größer", "not drawn")}
     wanted = [
-        Wanted(name, index, key)
+        RequestedSample(name, index, key)
         for name, samples in candidates.items()
         for index, key in enumerate(sample_keys(samples, name).tolist()[:budget])
     ]
@@ -66,7 +65,7 @@ def app_of(work, name="w"):
         links = WorkerLinks([lambda: transaction(work.path)])
         tasks = MechanismTasks(work, ARRAYS)
     else:
-        links = WorkerLinks([lambda: opened(work.store)])
+        links = WorkerLinks([lambda: open_store(work.store)])
         tasks = LabelTasks(work)
     links.enrol(name)
     return create_app(links, [tasks]), f"/w/{links.tokens()[name]}/"

@@ -13,7 +13,7 @@ from faultline.data.samples import Samples
 from faultline.models.decision import Decision
 from faultline.models.outcomes import Outcomes
 from faultline.models.predictions import Predictions
-from faultline.report.findings import hear
+from faultline.report.findings import gather_findings
 from faultline.runner.outputs import STAGES, TABLES
 from faultline.stages.comparison.paired import changed_samples, judge_tests, paired_tests
 from faultline.stages.performance.gaps import find_gaps
@@ -97,8 +97,8 @@ def _comparison_tables(datasets, compared):
     return _frames({"comparison": judge_tests(tests, margin=0.02), "comparison_samples": changes})
 
 
-def results_for(datasets, rival=None, require=(), only_gaps=False, **given_tables):
-    """The first dataset is the reference, and `rival` has another model's predictions.
+def results_for(datasets, compared=None, require=(), only_gaps=False, **given_tables):
+    """The first dataset is the reference, and `compared` has another model's predictions.
 
     Each further keyword is a table, in whose name `__` stands for a slash.
     """
@@ -114,9 +114,9 @@ def results_for(datasets, rival=None, require=(), only_gaps=False, **given_table
         tables |= _metric_tables(datasets)
     if require:
         tables["requirements"] = _requirements_table(require, outcomes[reference].classes, tables)
-    if rival:
+    if compared:
         audit["compare"] = "old"
-        tables |= _comparison_tables(datasets, rival)
+        tables |= _comparison_tables(datasets, compared)
     n_samples = {name: len(tasks[0].ids) for name, tasks in datasets.items()}
     return results_from(tables, audit, samples=n_samples)
 
@@ -133,7 +133,7 @@ def stages_of(results):
 
 
 def findings_of(results):
-    return [finding for _, finding in hear(results, stages_of(results), []).findings]
+    return [finding for _, finding in gather_findings(results, stages_of(results), []).findings]
 
 
 def judged(datasets, **options):
@@ -160,6 +160,6 @@ def saved(folder, tables, **audit):
 
 def heard(results, stage):
     """One stage's findings, and its lines under "Not checked"."""
-    collected = hear(results, [each for each in STAGES if each.name == stage], [])
+    collected = gather_findings(results, [each for each in STAGES if each.name == stage], [])
     findings = [finding for _, finding in collected.findings]
     return findings, [line for _, line in collected.unchecked]

@@ -14,9 +14,9 @@ from faultline import mechanisms, regions, robustness, shift
 from faultline.deferred import Function
 from faultline.runner.code_digest import reached_code
 from faultline.stages import NAMES, all_stages
-from faultline.stages.mechanisms.config import Inquiry
-from faultline.stages.mechanisms.jobs.study import compare_mechanisms
-from faultline.stages.regions.config import Grid
+from faultline.stages.mechanisms.config import StudySettings
+from faultline.stages.mechanisms.jobs import compare_mechanisms
+from faultline.stages.regions.stage import Grid
 from faultline.stages.shift.config import Shift
 
 PACKAGE = ROOT / "workflow/faultline"
@@ -98,7 +98,11 @@ def test_the_docs_toy_stage_reaches_the_config_the_findings_and_the_report(proje
         (tmp_path / "copy" / name).write_text(text, "utf-8")
     listed = folder.parent / "__init__.py"
     listed.write_text(listed.read_text().replace("NAMES = [", 'NAMES = ["dominance",'))
-    project["audits"]["audit"] = {"model": "parity", "reference": "old", "dominance": {"min_share": 0.3}}
+    project["audits"]["audit"] = {
+        "model": "parity",
+        "reference": "old",
+        "dominance": {"min_share": 0.3},
+    }
     snakemake(project, **options)
     audit = faultline.load("results/audit")
     assert [one.kind for one in audit.findings] == ["dominant_class"]
@@ -106,8 +110,8 @@ def test_the_docs_toy_stage_reaches_the_config_the_findings_and_the_report(proje
 
 
 def test_the_analysis_cannot_read_what_was_planted():
-    assert "simulated" not in Inquiry.model_fields
-    assert inspect.get_annotations(compare_mechanisms)["inquiry"] is Inquiry
+    assert "simulated" not in StudySettings.model_fields
+    assert inspect.get_annotations(compare_mechanisms)["settings"] is StudySettings
 
 
 def test_every_rule_has_a_log_and_memory_and_those_that_call_the_model_a_benchmark():

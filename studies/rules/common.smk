@@ -30,12 +30,12 @@ def verdicts_file(study):
 
 
 def downloaded_folders(folders):
-    return [folder for folder in folders.values() if PLAN.is_written(folder)]
+    return [folder for folder in folders.values() if PLAN.is_generated_folder(folder)]
 
 
 def files_in_own_copies(folders):
     """The files of the sets that the user has brought, which no rule downloads."""
-    copies = [Path(folder) for folder in folders.values() if not PLAN.is_written(folder)]
+    copies = [Path(folder) for folder in folders.values() if not PLAN.is_generated_folder(folder)]
     return [file for folder in copies for file in sorted(folder.rglob("*")) if file.is_file()]
 
 

@@ -10,7 +10,7 @@ rule score_faults:
     input:
         findings=[f"{RESULTS}/{name}/findings.json" for name in FAULT_AUDITS],
         cases=[f"{LAYOUT.cases}/{name}" for name in FAULT_AUDITS],
-        scores=[PLAN.extracted(name, f"{name}.candidate", "scores") for name in FAULT_AUDITS],
+        scores=[PLAN.extracted_file(name, f"{name}.candidate", "scores") for name in FAULT_AUDITS],
         specs=[PLAN.spec_file(name) for name in FAULT_AUDITS],
         audit_estimates=[f"{RESULTS}/{name}/estimates.csv" for name in FAULT_AUDITS],
     output:

@@ -12,7 +12,7 @@ rule score_preference:
         preferred=[f"{RESULTS}/{audit}/regions/preferred.csv" for audit in REGION_AUDITS],
         specs=[PLAN.spec_file(audit) for audit in REGION_AUDITS],
         samples=[PLAN.samples_file(name) for _, name in REGION_DATASETS],
-        scores=[PLAN.extracted(audit, name, "scores") for audit, name in REGION_DATASETS],
+        scores=[PLAN.extracted_file(audit, name, "scores") for audit, name in REGION_DATASETS],
     output:
         cases=study_table("regions", "cases"),
         agreement=study_table("regions", "agreement"),

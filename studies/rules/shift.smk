@@ -61,7 +61,8 @@ rule run_trials:
 rule run_ablation:
     input:
         embeddings=lambda w: [
-            PLAN.extracted(SHIFT_STUDY.ablation, name, "embeddings") for name in ablated_pair()
+            PLAN.extracted_file(SHIFT_STUDY.ablation, name, "embeddings")
+            for name in ablated_pair()
         ],
         samples=lambda w: PLAN.samples_file(ablated_pair()[-1]),
         predictions=f"{RESULTS}/{SHIFT_STUDY.ablation}/predictions.csv",

@@ -5,8 +5,9 @@ from typing import get_args
 
 import pandas as pd
 
-from faultline.auditing import grading
 from faultline.auditing.findings import Effect, Finding
+from faultline.stages.regions.stage import grade_preference
+from faultline.stages.robustness.stage import grade_fragility
 from studies.common.results import Measurements, Row
 from studies.common.timing import Workspace
 from studies.config import Sampling
@@ -36,11 +37,11 @@ def _nearby_grades(finding: Finding) -> set[str]:
     for step in (-_standard_error(finding), _standard_error(finding)):
         moved = Effect("", effect.value + step, effect.low + step, effect.high + step)
         if finding.kind == "preferred_class":
-            grades.add(grading.preferred_class(moved))
+            grades.add(grade_preference(moved))
         elif moved.value <= MAX_DROP or moved.low <= 0:
             grades.add("low")
         else:
-            grades.add(grading.fragile(moved, unnoticed=_topic(finding) == "unnoticed"))
+            grades.add(grade_fragility(moved, unnoticed=_topic(finding) == "unnoticed"))
     return grades
 
 

@@ -15,7 +15,7 @@ import pandas as pd
 from faultline.arrays import Array
 from faultline.auditing.findings import Finding
 from faultline.auditing.grading import MILD
-from faultline.auditing.results import Results
+from faultline.auditing.results import Provenance, Results
 from faultline.config.scope import Scope
 from faultline.data.samples import Samples
 from faultline.models.decision import Decision
@@ -63,7 +63,7 @@ class StageRun:
 def _stage_run(model_calls: int, stage: ModuleType, tables: dict[str, pd.DataFrame]) -> StageRun:
     audit = {"reference": "pool", "robustness": {}, "regions": {}}
     config = Config.model_validate({"audits": {"a": audit}})
-    results = Results(Scope(config, "a"), {"config": config.model_dump(mode="json")}, tables)
+    results = Results(Scope(config, "a"), Provenance(), tables)
     findings = [finding for finding in stage.findings(results) if isinstance(finding, Finding)]
     return StageRun(model_calls, findings, tables)
 

@@ -81,11 +81,11 @@ class Audit:
         self.whole, self.y = generate(self.rng, FAULTS[seed % len(FAULTS)], harmed)
         self.given = self.rng.random(len(self.y)) < self.rng.choice([0, 0.5, 0.9])
         self.new = replace(self.whole, truth=np.where(self.given, self.whole.truth, -1))
-        self.evaluated = InMemory({"old": [self.old], "new": [self.new]})
+        self.prediction_files = InMemory({"old": [self.old], "new": [self.new]})
         self.embeddings = [folder / "old.npy", folder / "new.npy"]
         for path, vectors in zip(self.embeddings, (self.x, self.y), strict=True):
             np.save(path, vectors)
-        self.measured = results_for(self.evaluated.files)
+        self.measured = results_for(self.prediction_files.files)
         self.verdicts = {}
         self.tables = {name: getattr(self, name)() for name in OPTIONAL}
 
@@ -138,7 +138,7 @@ class Audit:
         made = {name: self.file(name) for name in TABLES if name.startswith("monitor/")}
         settings, memo = Monitor(every=WINDOW), self.folder / "memo.json"
         watch_windows(
-            self.evaluated, settings, [], memo, "", self.embeddings, [], *made.values(), 1
+            self.prediction_files, settings, [], memo, "", self.embeddings, [], *made.values(), 1
         )
         return made
 
@@ -153,8 +153,9 @@ class Audit:
         (sizes := self.folder / "sizes.json").write_text(json.dumps({"new": self.size}))
         tables |= {name: self.file(name) for name in ("estimates", "assumptions", "requirements")}
         estimate_candidates(
-            self.evaluated, "old", "learned", sizes, self.embeddings, if_made("shift/class_mix"),
-            if_made("monitor/windows"), tables["estimates"], tables["assumptions"],
+            self.prediction_files, "old", "learned", sizes, self.embeddings,
+            if_made("shift/class_mix"), if_made("monitor/windows"),
+            tables["estimates"], tables["assumptions"],
         )  # fmt: skip
         judge_requirements(
             requirements(

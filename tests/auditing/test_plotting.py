@@ -6,7 +6,7 @@ import pandas as pd
 from pypdf import PdfReader
 
 from faultline.auditing.plotting import new_figure, save
-from faultline.stages.regions.map_figures import maps_figure
+from faultline.stages.regions.figures import maps_figure
 
 
 def test_a_long_label_fits_in_the_pdf_as_in_the_png(here):

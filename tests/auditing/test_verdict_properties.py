@@ -7,9 +7,9 @@ import pytest
 
 from faultline.auditing.findings import SEVERITIES
 from faultline.auditing.population import Population
-from faultline.report.findings import hear
-from faultline.report.headlines import terminal_lines
+from faultline.report.findings import gather_findings
 from faultline.report.page import build_page
+from faultline.report.summary import terminal_lines
 from in_memory import (
     binary_logits,
     calibrated,
@@ -46,7 +46,7 @@ def map_tasks(datasets, change):
 
 
 def verdicts(audited, compared):
-    return judged(audited, rival=compared, require=REQUIRE)
+    return judged(audited, compared=compared, require=REQUIRE)
 
 
 def highs(findings):
@@ -116,7 +116,7 @@ def test_the_findings_the_sections_and_the_terminal_agree(seed):
     results = results_for(audited, compared, REQUIRE, skipped=frame("skipped"))
     findings = findings_of(results)
     page = build_page(
-        results, stages_of(results), hear(results, stages_of(results), []), Population()
+        results, stages_of(results), gather_findings(results, stages_of(results), []), Population()
     )
     page_text = " ".join(
         text for section in page.sections for block in section.blocks for text in block.sentences
@@ -211,4 +211,6 @@ def ordinary(rng, rows_an_id):
 @pytest.mark.parametrize("rows_an_id", [1, 4])
 def test_a_sound_model_is_seldom_accused_by_all_kinds_together(rows_an_id):
     audits = (ordinary(np.random.default_rng(seed), rows_an_id) for seed in range(40))
-    assert sum(bool(serious(judged(audited, rival=compared))) for audited, compared in audits) <= 4
+    assert (
+        sum(bool(serious(judged(audited, compared=compared))) for audited, compared in audits) <= 4
+    )

@@ -200,7 +200,7 @@ def test_a_regression_in_one_class_or_subgroup_is_named(rng, subject):
     lost = (rng.random(3000) < 0.45) & (y_true == 1 if subject == "ill" else site == "c")
     findings = judged(
         {"old": hard(y_true, right & ~lost, site=site)},
-        rival={"old": hard(y_true, right, site=site)},
+        compared={"old": hard(y_true, right, site=site)},
     )
     assert ("regression", "high", subject) in gist(findings)
 

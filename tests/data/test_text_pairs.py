@@ -7,7 +7,7 @@ from faultline import FaultlineError
 from faultline.data.texts import MARK, shorten_texts, split_texts, text_sample
 from faultline.robustness import perturb
 from faultline.stages.robustness.perturbators import PERTURBATORS
-from faultline.stages.shortcuts.tokens import tokens
+from faultline.stages.shortcuts.tokens import propose_tokens
 
 
 @pytest.mark.parametrize("cells", [["one"], ["a\tb\n", "c ‖ d ¶"], ["x ‖¶", "¶‖ y"]])
@@ -42,7 +42,7 @@ def test_a_shortcut_is_added_to_and_removed_from_the_text_that_has_it():
 
     prefixes = ["never " if flag else "" for flag in predicted]
     pairs = [text_sample([text("p"), prefix + text("h")]) for prefix in prefixes]
-    feature = next(tokens(pairs, predicted))
+    feature = next(propose_tokens(pairs, predicted))
     assert feature.name == "the word “never”"
     for plain, marked in zip(pairs[::2], pairs[1::2], strict=True):
         premise, hypothesis = split_texts(plain)

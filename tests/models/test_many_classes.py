@@ -8,7 +8,7 @@ import pytest
 from scipy.special import softmax
 from sklearn.metrics import roc_auc_score
 
-from faultline.auditing.tables import TableFile
+from faultline.auditing.tables import TableFile, cells_of
 from faultline.config.datasets import Dataset
 from faultline.config.models import LoggedPredictions
 from faultline.data.datasets import read_samples
@@ -16,13 +16,12 @@ from faultline.data.samples import Samples
 from faultline.errors import FaultlineError
 from faultline.models import logged, predictions
 from faultline.models.decision import Decision
-from faultline.stages.estimate.rows import estimate_row
+from faultline.stages.estimate.accuracy import estimate_accuracy
 from faultline.stages.monitor import timeline
-from faultline.stages.monitor.states import Watch
-from faultline.stages.monitor.windows import windows
-from faultline.stages.performance import listing
-from faultline.stages.performance.overall import performance
-from faultline.stages.performance.tables import class_tables
+from faultline.stages.monitor.states import HarmDetector
+from faultline.stages.performance import predictions_table
+from faultline.stages.performance.metrics import class_tables, overall_metrics
+from faultline.stages.performance.predictions_table import tabulate_predictions
 from faultline.stages.wrong_labels.review import review
 from faultline.stats.proportions import Proportion
 from in_memory import task
@@ -57,21 +56,23 @@ def keep_on_disk(monkeypatch, block):
     monkeypatch.setattr(predictions, "_COLUMN_CELLS", 3 * block)
 
 
+def judged_windows(reference, candidate, embeddings, every):
+    judge = HarmDetector(reference, embeddings, 0.05, features=False).judge
+    windows = timeline.cut_windows(candidate.samples, every)
+    return timeline.judge_windows(candidate, embeddings.__getitem__, windows, judge, {})
+
+
 def all_tables(tasks, embeddings):
     (only_task,) = tasks
-    time_windows = windows(only_task.samples, 200)
-    judge = Watch(only_task, embeddings, 0.05, features=False).judge
-    return class_tables([("d", tasks)]) | {
-        "performance": list(performance(tasks)),
-        "estimate": [estimate_row(only_task, embeddings, only_task, embeddings + 1)],
-        "wrong labels": review(only_task, embeddings, 0).scores,
-        "monitor": [
-            row
-            for _, row in timeline.judged(
-                only_task, embeddings.__getitem__, time_windows, judge, {}
-            )
-        ],
-        "listing": pd.concat(listing.listing(tasks, tasks)),
+    windows = judged_windows(only_task, only_task, embeddings, every=200)
+    records = vars(class_tables([("d", tasks)])) | {
+        "performance": overall_metrics("d", tasks),
+        "estimate": [estimate_accuracy(only_task, embeddings, only_task, embeddings + 1)],
+        "monitor": [window.verdict for window in windows],
+    }
+    return {name: pd.DataFrame(map(cells_of, rows)) for name, rows in records.items()} | {
+        "wrong labels": pd.DataFrame(review(only_task, embeddings, 0).scores),
+        "predictions": pd.concat(tabulate_predictions(tasks, tasks)),
     }
 
 
@@ -80,28 +81,29 @@ def test_stored_scores_give_the_same_tables(tmp_path, monkeypatch):
     embeddings = np.log(y_proba)
     expected = all_tables(load(), embeddings)
     keep_on_disk(monkeypatch, 500)
-    monkeypatch.setattr(listing, "_ROWS", 77)
+    monkeypatch.setattr(predictions_table, "_ROWS_PER_PART", 77)
     assert isinstance(load()[0].logits, predictions.StoredLogits)
     actual = all_tables(load(), embeddings)
-    for name, rows in expected.items():
-        pd.testing.assert_frame_equal(pd.DataFrame(actual[name]), pd.DataFrame(rows), obj=name)
-    assert actual["performance"][0][-3] == pytest.approx(
+    for name, table in expected.items():
+        pd.testing.assert_frame_equal(actual[name], table, obj=name)
+    assert actual["performance"]["auc"][0] == pytest.approx(
         roc_auc_score(y_true, y_proba, multi_class="ovr")
     )
-    missed, *others = actual["weak_classes"]
-    assert missed[3:5] == [np.sum(y_true == 0), np.sum(y_proba.argmax(axis=1)[y_true == 0] == 0)]
-    assert missed[8] == pytest.approx(roc_auc_score(y_true == 0, y_proba[:, 0]))
-    assert np.isnan([row[8] for row in others]).all()
+    missed = actual["weak_classes"].iloc[0]
+    assert missed["n"] == np.sum(y_true == 0)
+    assert missed["found"] == np.sum(y_proba.argmax(axis=1)[y_true == 0] == 0)
+    assert missed["auc"] == pytest.approx(roc_auc_score(y_true == 0, y_proba[:, 0]))
+    assert actual["weak_classes"]["auc"][1:].isna().all()
 
 
 def test_stored_scores_are_never_held_whole(tmp_path, monkeypatch):
     _, y_proba, load = save_predictions(tmp_path, 8000, 150)
     keep_on_disk(monkeypatch, 20_000)
     tasks = load()
-    list(performance(tasks))  # what it imports must not count
+    list(overall_metrics("d", tasks))  # what it imports must not count
     tracemalloc.start()
-    list(performance(load()))
-    list(listing.listing(load(), None))
+    list(overall_metrics("d", load()))
+    list(tabulate_predictions(load(), None))
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < y_proba.nbytes / 2
@@ -114,10 +116,9 @@ def test_a_window_that_is_thinned_keeps_all_its_labels(monkeypatch):
     scores = 4 * np.eye(2)[y_true] + rng.normal(size=(2000, 2))
     new = task(np.where(np.arange(2000) % 40, -1, 1 - y_true), scores)
     monkeypatch.setattr(timeline, "HELD_CELLS", 2 * 40)
-    judge = Watch(task(y_true, scores), embeddings, 0.05, features=False).judge
-    time_windows = windows(new.samples, 2000)
-    ((_, row),) = timeline.judged(new, embeddings.__getitem__, time_windows, judge, {})
-    assert (row["state"], row["basis"], row["labelled"]) == ("harmed", "labels", 50)
+    (window,) = judged_windows(task(y_true, scores), new, embeddings, every=2000)
+    assert (window.verdict.state, window.verdict.worst.basis) == ("harmed", "labels")
+    assert len(window.labels.y_true) == 50
 
 
 @pytest.mark.parametrize("columns", [{"scores": list("abc")}, {"label": "predicted"}])
@@ -163,7 +164,7 @@ def test_parts_are_written_under_the_columns_of_all(tmp_path):
 
 
 @pytest.mark.parametrize("seed", range(10))
-def test_the_quick_tally_equals_the_weighted_one(seed):
+def test_the_quick_proportion_equals_the_weighted_one(seed):
     rng = np.random.default_rng(seed)
     ids = rng.integers(rng.choice([5, 100, 10**6]), size=200)
     hits = rng.random(200) < 0.7

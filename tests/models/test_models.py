@@ -20,7 +20,7 @@ from faultline.models.decision import Decision
 from faultline.models.describe import describe
 from faultline.models.inference import extract
 from faultline.models.training import export_network, fit_network
-from faultline.stages.performance.conventions import advice, rank_conventions
+from faultline.stages.performance.preprocessing import rank_conventions, recommend_convention
 
 IMAGES, DIGITS, W, B = small_digits()
 PIXELS = IMAGES[:20].reshape(20, 64) / 255
@@ -291,7 +291,9 @@ def test_extraction_holds_only_a_few_batches(samples):
 def test_wrong_preprocessing_is_named_and_right_is_left_alone(samples):
     def advised(classes=("No", "Yes"), **preprocess):
         spec = describe(Path("model.onnx"), Wiring(preprocess=preprocess))
-        return advice(rank_conventions(spec, spec.input, Decision(list(classes)), samples, 2))
+        return recommend_convention(
+            rank_conventions(spec, spec.input, Decision(list(classes)), samples, 2)
+        )
 
     assert advised() is None
     assert advised(classes=("Yes", "No")) is None  # another check names swapped classes
@@ -306,7 +308,7 @@ def test_the_squeezenets_convention_is_found():
     trials = rank_conventions(spec, spec.input, Decision(list(map(str, range(1000)))), photos, 2)
     expected = {"channels": "bgr", "divide_by": 1, "mean": [104, 117, 123], "std": [1]}
     assert trials[0].settings() == expected and trials[0].accuracy == pytest.approx(0.565, abs=0.07)
-    assert "BGR" in advice(trials)
+    assert "BGR" in recommend_convention(trials)
 
 
 def test_a_scaling_that_costs_a_few_points_is_named_and_right_ones_are_not(tmp_path, mnist):
@@ -323,7 +325,9 @@ def test_a_scaling_that_costs_a_few_points_is_named_and_right_ones_are_not(tmp_p
 
         def advised(**preprocess):
             spec = describe(tmp_path / "m.onnx", Wiring(preprocess=preprocess))
-            return advice(rank_conventions(spec, spec.input, Decision(["0", "1"]), data, 1))
+            return recommend_convention(
+                rank_conventions(spec, spec.input, Decision(["0", "1"]), data, 1)
+            )
 
         assert advised(mean=mean, std=std) is None
         assert mean != 0.5 or "with -1 to 1" in advised()

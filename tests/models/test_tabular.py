@@ -22,7 +22,7 @@ from faultline.cli.main import main
 from faultline.data.features import Feature
 from faultline.data.samples import Samples
 from faultline.stages.leakage.matches import same_rows
-from faultline.stages.robustness.custom import configured
+from faultline.stages.robustness.selection import build_perturbation
 from faultline.stages.shift.columns import moved_columns
 from stripes import audited, initialised, scored
 
@@ -188,7 +188,7 @@ def test_perturbed_rows_stay_plausible():
     row = {NUMBERS[0]: 50.0, "dose": 2.0, "sex": "F", "site": None}
 
     def perturbed_copies(name):
-        perturbation = configured(name, model_input, {}, {})
+        perturbation = build_perturbation(name, model_input, {}, {})
         return pd.DataFrame([perturbation(row, 5, seed) for seed in range(600)])
 
     noisy = perturbed_copies("measurement_noise")
@@ -199,7 +199,7 @@ def test_perturbed_rows_stay_plausible():
     mistyped = perturbed_copies("entry_errors")
     assert (mistyped["dose"] != 2).mean() == pytest.approx(0.05, abs=0.03)
     for name in ("measurement_noise", "rounding", "entry_errors", "missing_cells"):
-        change = configured(name, model_input, {}, {})
+        change = build_perturbation(name, model_input, {}, {})
         assert change(row, 0, 1) == row and change(row, 3, 1) == change(row, 3, 1)
     assert (
         mistyped["site"].isna().all() and len(perturbed_copies("rounding").drop_duplicates()) == 1

@@ -112,7 +112,7 @@ def samples_of(datasets):
 
 
 def embeddings_of(datasets):
-    return lambda w: [PLAN.extracted(w.audit, name, "embeddings") for name in datasets(w)]
+    return lambda w: [PLAN.extracted_file(w.audit, name, "embeddings") for name in datasets(w)]
 
 
 def logged_features(wildcards):
@@ -121,20 +121,22 @@ def logged_features(wildcards):
     return [PLAN.features_file(name) for name in scope.scored if named]
 
 
-def evaluated(wildcards):
+def prediction_files(wildcards):
     """The model's predictions on the audit's datasets. Its `paths()` are the rule's inputs."""
-    return PLAN.evaluated(wildcards.audit, scope_of(wildcards).scored)
+    return PLAN.prediction_files(wildcards.audit, scope_of(wildcards).scored)
 
 
-def evaluated_files(wildcards):
-    return evaluated(wildcards).paths()
+def prediction_paths(wildcards):
+    return prediction_files(wildcards).paths()
 
 
-def rival(wildcards):
+def compared_files(wildcards):
     """The same for the model that it is compared with, if any."""
     other = audit_of(wildcards).compared_model
-    return PLAN.evaluated(wildcards.audit, scope_of(wildcards).scored if other else [], other)
+    return PLAN.prediction_files(
+        wildcards.audit, scope_of(wildcards).scored if other else [], other
+    )
 
 
-def both_evaluated(wildcards):
-    return evaluated_files(wildcards) + rival(wildcards).paths()
+def both_models_paths(wildcards):
+    return prediction_paths(wildcards) + compared_files(wildcards).paths()

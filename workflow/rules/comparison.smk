@@ -4,7 +4,7 @@ with deferred_imports():
 
 rule compare_models:
     input:
-        after=both_evaluated,
+        after=both_models_paths,
     output:
         table=table("comparison"),
         samples=table("comparison_samples"),
@@ -17,8 +17,8 @@ rule compare_models:
         mem_mb=2000,
     params:
         job=job(compare_models),
-        evaluated=evaluated,
-        compared=rival,
+        prediction_files=prediction_files,
+        compared=compared_files,
         margin=lambda w: audit_of(w).compare.margin,
     shell:
         SHELL

@@ -8,7 +8,7 @@ def dataset_tables(wildcards):
     """The user's files that describe a dataset's samples."""
     if PLAN.is_generated(wildcards.dataset):
         return correction_files(wildcards)
-    return PLAN.tables(wildcards.dataset)
+    return PLAN.table_files(wildcards.dataset)
 
 
 def correction_files(wildcards):
@@ -19,7 +19,7 @@ def from_planned(get):
     """Of the samples as the plan read them. None where a rule writes them, for the job to read."""
 
     def of_dataset(wildcards):
-        samples = PLAN.planned(wildcards.dataset)
+        samples = PLAN.samples_with_digests(wildcards.dataset)
         return get(samples) if samples else None
 
     return of_dataset
@@ -68,7 +68,7 @@ rule read_attributes:
     params:
         job=job(
             read_attributes,
-            unwatched=lambda w: dict(planned=PLAN.planned(w.dataset)),
+            unwatched=lambda w: dict(planned=PLAN.samples_with_digests(w.dataset)),
             watch=from_planned(Samples.attributes),
             reads=correction_files,
         ),

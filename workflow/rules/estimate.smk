@@ -12,7 +12,7 @@ def table_if_stage_runs(stage, name):
 
 rule estimate_accuracy:
     input:
-        after=evaluated_files,
+        after=prediction_paths,
         sizes=f"{WORK}/shift_sizes.json",
         embeddings=embeddings_of(lambda w: scope_of(w).scored),
         mixes=table_if_stage_runs("shift", "shift/class_mix"),
@@ -31,7 +31,7 @@ rule estimate_accuracy:
         mem_mb=2000,
     params:
         job=job(estimate_candidates),
-        evaluated=evaluated,
+        prediction_files=prediction_files,
         reference=lambda w: audit_of(w).reference,
         embedding=lambda w: scope_of(w).embedding,
     shell:

@@ -6,7 +6,7 @@ with deferred_imports():
 
 rule measure_labels:
     input:
-        after=evaluated_files,
+        after=prediction_paths,
         embeddings=embeddings_of(lambda w: scope_of(w).scored),
     output:
         request=f"{WORK}/labelling/request.json",
@@ -26,7 +26,7 @@ rule measure_labels:
         mem_mb=2000,
     params:
         job=job(measure_labels),
-        evaluated=evaluated,
+        prediction_files=prediction_files,
         settings=lambda w: audit_of(w).labelling,
         task=lambda w: audit_of(w).target or "",
         embedding=lambda w: scope_of(w).embedding,

@@ -55,7 +55,7 @@ rule import_scores:
         dataset=lambda w: DATASETS[w.dataset],
         columns=lambda w: MODELS[w.model].predictions,
         kind=lambda w: MODELS[w.model].scores,
-        decision=lambda w: PLAN.unthresholded(w.model),
+        decision=lambda w: PLAN.decision_without_threshold(w.model),
     shell:
         SHELL
 

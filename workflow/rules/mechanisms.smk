@@ -43,7 +43,7 @@ rule map_saliency_shard:
     input:
         spec=spec_file,
         samples=reference_samples,
-        scores=lambda w: PLAN.extracted(w.audit, audit_of(w).reference, "scores"),
+        scores=lambda w: PLAN.extracted_file(w.audit, audit_of(w).reference, "scores"),
         after=decision_files,
     output:
         image_set=f"{WORK}/mechanisms/shards/{{shard}}/image_set.json",

@@ -13,7 +13,7 @@ def model_input(path):
 
 
 def model_files(wildcards):
-    return PLAN.own_files(wildcards.model)
+    return PLAN.user_model_files(wildcards.model)
 
 
 def weights_files(wildcards):
@@ -95,7 +95,7 @@ rule train_model:
 rule describe_model:
     input:
         model=lambda w: model_input(PLAN.model_file(w.model)),
-        rows=lambda w: [PLAN.sources_file(name) for name in PLAN.typical_rows(w.model)],
+        rows=lambda w: [PLAN.sources_file(name) for name in PLAN.trial_datasets(w.model)],
         after=lambda w: PLAN.downloads(w.model),
         user_files=user_files(model_files),
     output:
@@ -168,7 +168,7 @@ rule embed:
 
 rule choose_threshold:
     input:
-        after=lambda w: PLAN.tuning(w.model).paths(),
+        after=lambda w: PLAN.tuning_predictions(w.model).paths(),
     output:
         cuts=PLAN.threshold_file("{model}"),
     log:
@@ -180,7 +180,7 @@ rule choose_threshold:
         mem_mb=2000,
     params:
         job=job(choose_threshold),
-        evaluated=lambda w: PLAN.tuning(w.model),
+        prediction_files=lambda w: PLAN.tuning_predictions(w.model),
         model=lambda w: w.model,
         choice=lambda w: MODELS[w.model].choice,
     shell:

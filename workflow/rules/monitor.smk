@@ -7,7 +7,7 @@ with deferred_imports():
 
 rule watch_windows:
     input:
-        after=evaluated_files,
+        after=prediction_paths,
         embeddings=embeddings_of(lambda w: scope_of(w).scored),
         features=logged_features,
     output:
@@ -26,7 +26,7 @@ rule watch_windows:
         mem_mb=2000,
     params:
         job=job(watch_windows),
-        evaluated=evaluated,
+        prediction_files=prediction_files,
         settings=lambda w: audit_of(w).monitor,
         columns=lambda w: scope_of(w).features,
         memo=lambda w: f"{LAYOUT.work(w.audit)}/windows.json",

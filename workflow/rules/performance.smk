@@ -11,7 +11,7 @@ with deferred_imports():
 
 rule measure_performance:
     input:
-        after=evaluated_files,
+        after=prediction_paths,
     output:
         table=table("performance"),
         wiring_note=f"{WORK}/sanity.json",
@@ -24,7 +24,7 @@ rule measure_performance:
         mem_mb=2000,
     params:
         job=job(measure_performance),
-        evaluated=evaluated,
+        prediction_files=prediction_files,
         reference=lambda w: audit_of(w).reference,
     shell:
         SHELL
@@ -32,7 +32,7 @@ rule measure_performance:
 
 rule measure_gaps:
     input:
-        after=evaluated_files,
+        after=prediction_paths,
     output:
         gaps=table("gaps"),
         class_gaps=table("class_gaps"),
@@ -45,7 +45,7 @@ rule measure_gaps:
         mem_mb=2000,
     params:
         job=job(measure_gaps),
-        evaluated=evaluated,
+        prediction_files=prediction_files,
         reference=lambda w: audit_of(w).reference,
     shell:
         SHELL
@@ -94,7 +94,7 @@ rule plot_performance:
 
 rule measure_classes:
     input:
-        after=evaluated_files,
+        after=prediction_paths,
     output:
         classes=table("classes"),
         weak_classes=table("weak_classes"),
@@ -113,14 +113,14 @@ rule measure_classes:
         mem_mb=2000,
     params:
         job=job(measure_classes),
-        evaluated=evaluated,
+        prediction_files=prediction_files,
     shell:
         SHELL
 
 
 rule list_predictions:
     input:
-        after=both_evaluated,
+        after=both_models_paths,
     output:
         table=table("predictions"),
     log:
@@ -132,8 +132,8 @@ rule list_predictions:
         mem_mb=2000,
     params:
         job=job(list_predictions),
-        evaluated=evaluated,
-        compared=rival,
+        prediction_files=prediction_files,
+        compared=compared_files,
     shell:
         SHELL
 

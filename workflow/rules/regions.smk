@@ -39,7 +39,7 @@ def composition_shards(wildcards):
 
 
 def over_prediction_candidates(wildcards):
-    return PLAN.evaluated(wildcards.audit, scope_of(wildcards).scored_candidates)
+    return PLAN.prediction_files(wildcards.audit, scope_of(wildcards).scored_candidates)
 
 
 rule generate_triplets:
@@ -58,7 +58,7 @@ rule generate_triplets:
     params:
         job=job(generate_triplets),
         drawing=lambda w: narrow_settings(scope_of(w), Drawing),
-        decision=lambda w: PLAN.naming(w.audit),
+        decision=lambda w: PLAN.label_decision(w.audit),
         seed=SEED,
     shell:
         SHELL
@@ -171,7 +171,7 @@ rule check_over_prediction:
         mem_mb=2000,
     params:
         job=job(check_over_prediction),
-        evaluated=over_prediction_candidates,
+        prediction_files=over_prediction_candidates,
     shell:
         SHELL
 

@@ -31,7 +31,7 @@ def model_companions(wildcards):
 
 rule repair_model:
     input:
-        after=evaluated_files,
+        after=prediction_paths,
         findings=result("findings.json"),
         embeddings=embeddings_of(datasets_to_refit_on),
         chosen_labels=output_if_made("labelled_samples.csv"),
@@ -61,7 +61,7 @@ rule repair_model:
             reads=lambda w: model_companions(w).values(),
             watch=lambda w: list(model_companions(w)),
         ),
-        evaluated=evaluated,
+        prediction_files=prediction_files,
         settings=lambda w: audit_of(w).repair,
         embedding_tensor=lambda w: scope_of(w).model.embedding,
         seed=SEED,

@@ -30,7 +30,7 @@ def unscored_samples(wildcards):
 
 def generated_sources(wildcards):
     """The samples of the datasets that the workflow makes, which cannot be hashed beforehand."""
-    _, datasets = PLAN.used([wildcards.audit])
+    _, datasets = PLAN.used_names([wildcards.audit])
     return [
         PLAN.sources_file(name)
         for name in datasets
@@ -110,7 +110,7 @@ rule write_report:
         files=lambda w: output_paths(scope_of(w), Figure, CacheFile, Sheet),
         findings=result("findings.json"),
         collected=COLLECTED_FINDINGS,
-        after=lambda w: both_evaluated(w) + list(unscored_samples(w).values()),
+        after=lambda w: both_models_paths(w) + list(unscored_samples(w).values()),
     output:
         report=report(
             LAYOUT.report("{audit}"),
@@ -135,8 +135,8 @@ rule write_report:
         running=lambda w: [stage.name for stage in running_stages(w)],
         cache=lambda w: LAYOUT.work(w.audit),
         omitted=lambda w: list(omitted_stages(scope_of(w))),
-        evaluated=evaluated,
-        compared=rival,
+        prediction_files=prediction_files,
+        compared=compared_files,
         unscored=unscored_samples,
     shell:
         SHELL

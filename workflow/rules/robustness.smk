@@ -24,13 +24,6 @@ def robustness_of(wildcards):
     return RobustnessPlan(PLAN, scope_of(wildcards))
 
 
-def robust(wildcards):  # TRANSITION: for shift.smk, which should use `robustness_of`
-    plan = robustness_of(wildcards)
-    plan.sets = plan.set_files
-    plan.stage = plan.settings
-    return plan
-
-
 def bounds_shards(wildcards):
     return robustness_of(wildcards).bounds_shards
 
@@ -168,8 +161,10 @@ rule sample_perturbations:
         samples=reference_samples,
         bounds=f"{WORK}/robustness/bounds.npz",
         clean=f"{WORK}/robustness/sets/clean/outcomes.npz",
-        reference_embeddings=lambda w: PLAN.extracted(w.audit, audit_of(w).reference, "embeddings"),
-        reference_scores=lambda w: PLAN.extracted(w.audit, audit_of(w).reference, "scores"),
+        reference_embeddings=lambda w: PLAN.extracted_file(
+            w.audit, audit_of(w).reference, "embeddings"
+        ),
+        reference_scores=lambda w: PLAN.extracted_file(w.audit, audit_of(w).reference, "scores"),
         after=decision_files,
         user_files=user_files(perturbation_files),
     output:

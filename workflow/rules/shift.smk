@@ -172,7 +172,7 @@ rule trace_shift:
 rule test_perturbed_sets:
     input:
         samples=reference_samples,
-        reference=lambda w: PLAN.extracted(w.audit, audit_of(w).reference, "embeddings"),
+        reference=lambda w: PLAN.extracted_file(w.audit, audit_of(w).reference, "embeddings"),
         chosen=f"{WORK}/robustness/chosen.npy",
         embeddings=lambda w: robustness_of(w).set_files("embeddings.npy")[1:],
     output:
@@ -189,7 +189,7 @@ rule test_perturbed_sets:
     params:
         job=job(run_on_perturbed),
         shift=lambda w: scope_of(w).settings(Shift),
-        decision=lambda w: PLAN.naming(w.audit),
+        decision=lambda w: PLAN.label_decision(w.audit),
         perturbations=lambda w: robustness_of(w).perturbations,
         severities=lambda w: robustness_of(w).severities,
         seed=SEED,

@@ -6,7 +6,7 @@ with deferred_imports():
 
 
 def predictions_for_shortcuts(wildcards):
-    return PLAN.evaluated(wildcards.audit, [audit_of(wildcards).reference])
+    return PLAN.prediction_files(wildcards.audit, [audit_of(wildcards).reference])
 
 
 def expected_features(wildcards):
@@ -46,7 +46,7 @@ rule try_shortcuts:
         gpu=gpus,
     params:
         job=job(try_shortcuts, model_calls=lambda w: audit_of(w).shortcuts.calls),
-        evaluated=predictions_for_shortcuts,
+        prediction_files=predictions_for_shortcuts,
         embedding_tensor=lambda w: scope_of(w).model.embedding,
         calls=lambda w: audit_of(w).shortcuts.calls,
         expected=expected_features,

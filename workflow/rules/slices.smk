@@ -18,7 +18,7 @@ def tables_that_explain_slices(wildcards):
 rule search_slices:
     input:
         unpack(tables_that_explain_slices),
-        after=evaluated_files,
+        after=prediction_paths,
         embeddings=embeddings_of(lambda w: scope_of(w).scored),
         logged_features=logged_features,
     output:
@@ -37,7 +37,7 @@ rule search_slices:
         mem_mb=2000,
     params:
         job=job(search_slices),
-        evaluated=evaluated,
+        prediction_files=prediction_files,
         embedding=lambda w: scope_of(w).embedding,
         seed=SEED,
     shell:

@@ -4,7 +4,7 @@ with deferred_imports():
 
 
 def predictions_with_labels(wildcards):
-    return PLAN.evaluated(wildcards.audit, scope_of(wildcards).labelled)
+    return PLAN.prediction_files(wildcards.audit, scope_of(wildcards).labelled)
 
 
 rule review_labels:
@@ -25,7 +25,7 @@ rule review_labels:
         mem_mb=2000,
     params:
         job=job(review_labels),
-        evaluated=predictions_with_labels,
+        prediction_files=predictions_with_labels,
         embedding=lambda w: scope_of(w).embedding,
         seed=SEED,
     shell:

@@ -87,7 +87,7 @@ def verdict(rows, folder):
         "monitor/recovery": [],
     }
     results = saved(folder, tables, candidates=["new"])
-    results.record["samples"] = {"new": n_samples}
+    results.n_samples["new"] = n_samples
     return [(finding.severity, finding.title) for finding in heard(results, "monitor")[0]]
 
 

@@ -19,7 +19,7 @@ from faultline.runner.outputs import TABLES
 from faultline.stages.robustness.jobs import notice_perturbations
 from faultline.stages.robustness.summary import breaking_points, class_scores, compare_guides
 from faultline.stages.shift.config import Shift
-from faultline.stages.shift.jobs.perturbed import run_on_perturbed
+from faultline.stages.shift.jobs import run_on_perturbed
 
 IMAGES, DIGITS, WEIGHTS, BIAS = small_digits()
 

@@ -63,7 +63,7 @@ class Plan:
 
     # Datasets
 
-    def used(self, audits: list[str]) -> tuple[list[str], list[str]]:
+    def used_names(self, audits: list[str]) -> tuple[list[str], list[str]]:
         """The names of the models, and of the datasets, that these audits need."""
         sections = [self.config.audits[name] for name in audits]
         models = list(dict.fromkeys(name for audit in sections for name in audit.models))
@@ -89,9 +89,9 @@ class Plan:
         if table == self.layout.demo_table:
             return [table, f"{self.layout.demo}/images"]
         folder = table.rpartition("/")[0]
-        return [folder] if self.is_written(folder) else []
+        return [folder] if self.is_generated_folder(folder) else []
 
-    def is_written(self, folder: str) -> bool:
+    def is_generated_folder(self, folder: str) -> bool:
         """Whether a rule writes this folder of data."""
         parent = folder.rpartition("/")[0]
         if self.config.download and parent == f"{self.config.download}/_public":
@@ -102,7 +102,7 @@ class Plan:
         """The dataset's rows, read from its table. No sample's file is opened."""
 
         def read() -> Samples:
-            stamps = self.snapshot.stamps(self.tables(dataset))
+            stamps = self.snapshot.stamps(self.table_files(dataset))
             try:
                 return read_samples(
                     self.config.datasets[dataset], files=not self.config.is_bare(dataset)
@@ -112,7 +112,7 @@ class Plan:
 
         return self.once(("samples", dataset), read)
 
-    def planned(self, dataset: str) -> Samples | None:
+    def samples_with_digests(self, dataset: str) -> Samples | None:
         """The samples with each file's digest. None for generated data, which the jobs read."""
         if self.is_generated(dataset):
             return None
@@ -124,7 +124,7 @@ class Plan:
 
         return self.once(("planned", dataset), with_digests)
 
-    def identified(self, dataset: str) -> Samples:
+    def samples_with_identities(self, dataset: str) -> Samples:
         """The samples, with all that the jobs will recognise each one by."""
         settings = self.config.datasets[dataset]
 
@@ -132,7 +132,7 @@ class Plan:
             if settings.embeddings:
                 return read_stored(settings)[2]
             if not self.config.is_bare(dataset):
-                return self.planned(dataset) or self.samples(dataset)
+                return self.samples_with_digests(dataset) or self.samples(dataset)
             samples = read_samples(settings, files=False, identify=True)
             return samples.with_predictions_in(self.config.prediction_columns())
 
@@ -143,7 +143,7 @@ class Plan:
         corrections = self.config.datasets[dataset].corrections
         return corrections.file if corrections else []
 
-    def tables(self, dataset: str) -> list[str]:
+    def table_files(self, dataset: str) -> list[str]:
         """The files that describe the samples: the table, stored embeddings and corrections."""
         settings = self.config.datasets[dataset]
         paths = [settings.table, settings.embeddings, *self.correction_files(dataset)]
@@ -172,7 +172,7 @@ class Plan:
         folder = "logged" if self.config.models[model].predictions else "extracted"
         return f"{self.layout.cache}/{folder}/{model}/{dataset}/scores.npy"
 
-    def extracted(self, audit: str, dataset: str, what: str) -> str:
+    def extracted_file(self, audit: str, dataset: str, what: str) -> str:
         """The file of a dataset's "scores" or "embeddings".
 
         With logged predictions, the features stand in for embeddings, or else the scores do.
@@ -190,7 +190,7 @@ class Plan:
 
     # Models
 
-    def local(self, address: str) -> str:
+    def local_path(self, address: str) -> str:
         """Where a file lies, or will once it is downloaded."""
         name = hub_name(address)
         return f"{self.layout.downloads}/{name}" if name else address
@@ -201,7 +201,7 @@ class Plan:
         backbone = settings.train.backbone if settings.train else None
         tokenizer = settings.text.tokenizer if settings.text else None
         addresses = filter(None, [settings.path, backbone, tokenizer])
-        return [self.local(address) for address in addresses if hub_name(address)]
+        return [self.local_path(address) for address in addresses if hub_name(address)]
 
     def resnet_source(self, model: str) -> str | None:
         """The repository or folder of the ResNet-18 that the model is or builds on, if any."""
@@ -221,14 +221,14 @@ class Plan:
         """The model's ONNX file, whether it is the user's, downloaded, or built by the run."""
         settings = self.config.models[model]
         built = self.layout.built_model(model) if settings.train else self.resnet_file(model)
-        return self.local(settings.path or built)
+        return self.local_path(settings.path or built)
 
     def backbone_files(self, model: str) -> list[str]:
         """The ONNX backbone of a model that the run fits, as a list of one file or none."""
         recipe = self.config.models[model].train
         if recipe and self.resnet_source(model):
             return [self.resnet_file(model)]
-        return [self.local(recipe.backbone)] if recipe and recipe.backbone else []
+        return [self.local_path(recipe.backbone)] if recipe and recipe.backbone else []
 
     def is_built(self, path: str) -> bool:
         """Whether the file is that of a model which the config fits."""
@@ -236,7 +236,7 @@ class Plan:
         settings = self.config.models.get(name)
         return bool(settings and settings.train and path == self.layout.built_model(name))
 
-    def own_files(self, model: str) -> list[Path]:
+    def user_model_files(self, model: str) -> list[Path]:
         """What the user brought: the ONNX model or backbone, its weights, and its tokenizer."""
         settings = self.config.models[model]
         path = settings.train.backbone if settings.train else settings.path
@@ -254,13 +254,13 @@ class Plan:
         wiring.embedding = None
         if wiring.text:
             wiring.text = wiring.text.model_copy(
-                update={"tokenizer": self.local(wiring.text.tokenizer)}
+                update={"tokenizer": self.local_path(wiring.text.tokenizer)}
             )
         if self.resnet_source(model):
             wiring.preprocess = with_resnet_defaults(wiring.preprocess)
         return wiring
 
-    def typical_rows(self, model: str) -> list[str]:
+    def trial_datasets(self, model: str) -> list[str]:
         """The dataset that gives a tabular model's trial values: its first reference, or none."""
         if not self.config.models[model].features:
             return []
@@ -283,14 +283,16 @@ class Plan:
         """Where the run stores the threshold that it chooses for the model."""
         return f"{self.layout.cache}/models/{model}/threshold.json"
 
-    def unthresholded(self, model: str) -> Decision:
+    def decision_without_threshold(self, model: str) -> Decision:
         """The model's decision rule over all its classes, without its configured threshold."""
         settings = self.config.models[model]
         return Decision(
             self.classes(model), multi_label=settings.multi_label, logged=bool(settings.predictions)
         )
 
-    def scored_by(self, model: str, datasets: list[str], decision: Decision) -> PredictionFiles:
+    def _prediction_files_of(
+        self, model: str, datasets: list[str], decision: Decision
+    ) -> PredictionFiles:
         """The files from which a job loads the model's predictions on these datasets."""
         files = {
             name: (Path(self.samples_file(name)), Path(self.scores_file(model, name)))
@@ -299,10 +301,12 @@ class Plan:
         spec = None if decision.logged else Path(f"{self.layout.cache}/models/{model}/spec.json")
         return PredictionFiles(decision, spec, files)
 
-    def tuning(self, model: str) -> PredictionFiles:
+    def tuning_predictions(self, model: str) -> PredictionFiles:
         """The files of the model's predictions on the dataset that its threshold is chosen on."""
         choice = self.config.models[model].choice
-        return self.scored_by(model, [choice.dataset] if choice else [], self.unthresholded(model))
+        return self._prediction_files_of(
+            model, [choice.dataset] if choice else [], self.decision_without_threshold(model)
+        )
 
     # Audits
 
@@ -310,29 +314,29 @@ class Plan:
         """How scores become predictions in this audit, for its model or for the model `name`."""
         settings = self.config.audits[audit]
         model = str(name or settings.model)
-        decision = replace(self.unthresholded(model), target=settings.target)
+        decision = replace(self.decision_without_threshold(model), target=settings.target)
         threshold = self.config.models[model].threshold
         if isinstance(threshold, float):
             return replace(decision, threshold=threshold)
         return replace(decision, chosen=Path(self.threshold_file(model)))
 
-    def evaluated(
+    def prediction_files(
         self, audit: str, datasets: list[str], model: str | None = None
     ) -> PredictionFiles:
         """The files of the predictions of the audit's model, or of `model`, on these datasets."""
         if not datasets:
             return PredictionFiles(None, None, {})
         model = str(model or self.config.audits[audit].model)
-        return self.scored_by(model, datasets, self.decision(audit, model))
+        return self._prediction_files_of(model, datasets, self.decision(audit, model))
 
-    def naming(self, audit: str) -> Decision:
+    def label_decision(self, audit: str) -> Decision:
         """The decision with only its classes and target, which is all that labels depend on."""
         decision = self.decision(audit)
         return Decision(decision.outputs, target=decision.target)
 
     def recorded_config(self, audit: str) -> dict[str, object]:
         """The part of the config that the audit uses."""
-        models, datasets = self.used([audit])
+        models, datasets = self.used_names([audit])
         kept: dict[str, Any] = dict.fromkeys(_RECORDED_KEYS, True)
         kept |= {"audits": {audit}, "models": set(models), "datasets": set(datasets)}
         return self.config.model_dump(mode="json", include=kept)
@@ -343,7 +347,7 @@ class Plan:
 
     def dataset_hashes(self, audit: str) -> dict[str, dict[str, str]]:
         """For the provenance: the digests of each dataset's table, corrections and samples."""
-        _, datasets = self.used([audit])
+        _, datasets = self.used_names([audit])
         return {name: self._dataset_hashes(name) for name in datasets}
 
     def _dataset_hashes(self, name: str) -> dict[str, str]:
@@ -351,13 +355,13 @@ class Plan:
         if self.is_generated(name) and not is_bare:
             return {}  # the job takes them, once the files are there
         dataset = self.config.datasets[name]
-        files = self.tables(name)
+        files = self.table_files(name)
         keys = [key for key in ("table", "embeddings") if getattr(dataset, key) in files]
         digests = self.snapshot.digests(getattr(dataset, key) for key in keys)
         hashes = dict(zip(keys, digests, strict=True))
         if sheets := self.snapshot.digests(self.correction_files(name)):
             hashes["corrections"] = sheets[0] if len(sheets) == 1 else text_digest(sheets)
-        samples = None if dataset.embeddings or is_bare else self.planned(name)
+        samples = None if dataset.embeddings or is_bare else self.samples_with_digests(name)
         if samples:
             hashes["samples"] = samples.digest
         return hashes

@@ -77,13 +77,13 @@ class Population:
         return SubgroupCodes(list(values), codes)
 
 
-def load_population(evaluated: PredictionFiles, compared: PredictionFiles) -> Population:
+def load_population(prediction_files: PredictionFiles, compared: PredictionFiles) -> Population:
     """A multi-label model's classes here are the sets of labels that occur."""
-    if not evaluated.decision:
+    if not prediction_files.decision:
         return Population()
     datasets = {}
     y_true, y_pred, y_compared, confidences = [], [], [], []
-    for name, tasks in evaluated.items():
+    for name, tasks in prediction_files.items():
         outcomes = Outcomes.of(tasks)
         compared_outcomes = Outcomes.of(compared.load(name)) if compared.files else outcomes
         datasets[name] = outcomes.samples
@@ -101,7 +101,7 @@ def load_population(evaluated: PredictionFiles, compared: PredictionFiles) -> Po
     truth, predicted, compared_predicted = codes.reshape(3, -1)
     return Population(
         classes=classes,
-        form=load_spec(evaluated.spec).input if evaluated.spec else None,
+        form=load_spec(prediction_files.spec).input if prediction_files.spec else None,
         datasets=datasets,
         truth=truth,
         predicted=predicted,

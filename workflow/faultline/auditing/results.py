@@ -2,7 +2,6 @@
 
 from collections.abc import Collection
 from dataclasses import dataclass
-from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -76,18 +75,6 @@ class Results:
     def has_model_file(self) -> bool:
         """Whether a model was called, as it is not for logged predictions or stored embeddings."""
         return self.provenance.model is not None
-
-    @cached_property
-    def record(self) -> dict[str, Any]:  # TRANSITION: use `scope` or `provenance`
-        return self.provenance.model_dump() | {"config": self.scope.config.model_dump(mode="json")}
-
-    @property
-    def audit(self) -> dict[str, Any]:  # TRANSITION: use `scope`
-        return self.record["config"]["audits"][self.name]
-
-    @property
-    def model(self) -> dict[str, Any]:  # TRANSITION: use `scope`
-        return self.record["config"].get("models", {}).get(self.audit.get("model"), {})
 
     def class_filter(self, name: str) -> str:
         """The filter for a link to a class's samples.

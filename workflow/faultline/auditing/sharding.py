@@ -44,7 +44,7 @@ class Shards:
 
     def rows(self, shard: str) -> dict[str, Samples]:
         """The shard's rows of a user's table, as the keyword argument `sources` of its job."""
-        samples = self.plan.planned(self.dataset)
+        samples = self.plan.samples_with_digests(self.dataset)
         if not samples:
             return {}
         return {"sources": samples.listing().take(self._indices(shard, len(samples)))}

@@ -55,9 +55,6 @@ def cells_of(row: object) -> dict[str, object]:
 
 def frame_of(rows: Iterable[object], columns: list[str]) -> pd.DataFrame:
     """From dataclasses, whose fields must be among the columns."""
-    rows = list(rows)
-    if rows and not is_dataclass(rows[0]):  # TRANSITION: dicts, and rows by position
-        return pd.DataFrame(rows, columns=columns)
     records = [cells_of(row) for row in rows]
     undeclared = {name for record in records for name in record}.difference(columns)
     if undeclared:

@@ -13,11 +13,11 @@ from faultline.annotation.server import MAX_REQUEST_BYTES, create_app
 from faultline.annotation.tasks import LABEL_STUDIO, ImportReceipt, TaskSource
 from faultline.cli.audit_tasks import AuditTasks
 from faultline.errors import FaultlineError, joined, suggestion
-from faultline.stages.labelling.config import Labelling
 from faultline.stages.labelling.entry import intake
 from faultline.stages.labelling.entry import label_studio as label_projects
 from faultline.stages.labelling.entry.pages import LabelTasks
 from faultline.stages.labelling.entry.sheet import read_labels
+from faultline.stages.labelling.stage import Labelling
 from faultline.stages.mechanisms.annotation.importing import read_seca
 from faultline.stages.mechanisms.annotation.label_studio import read_label_studio, write_tasks
 from faultline.stages.mechanisms.annotation.task_queue import ImportedAnswer, TaskQueue

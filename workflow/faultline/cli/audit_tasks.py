@@ -15,9 +15,9 @@ from faultline.config.section import Section
 from faultline.errors import FaultlineError, listing
 from faultline.runner.config.loading import parse_config
 from faultline.runner.config.reading import read_yaml
-from faultline.stages.labelling.config import Labelling
 from faultline.stages.labelling.entry.batch import Batch, load_batch
-from faultline.stages.labelling.store import opened, stored_labels
+from faultline.stages.labelling.stage import Labelling
+from faultline.stages.labelling.store import open_store, stored_labels
 from faultline.stages.mechanisms.annotation.pages import ImageArrays, MechanismTasks
 from faultline.stages.mechanisms.annotation.store import read_answers, transaction
 from faultline.stages.mechanisms.annotation.task_queue import TaskQueue
@@ -112,7 +112,7 @@ class AuditTasks:
         if self._scope.has(Mechanisms) and answers_file.is_file():
             stores.append(partial(transaction, answers_file))
         if self._scope.has(Labelling) and labels_file.is_file():
-            stores.append(partial(opened, labels_file))
+            stores.append(partial(open_store, labels_file))
         return WorkerLinks(stores)
 
     def _open_mechanisms(self) -> MechanismTasks:

@@ -78,7 +78,7 @@ class _Inspection:
 
     def steps(self) -> Iterator[Check]:
         audits = list(self.plan.config.audits)
-        models, datasets = self.plan.used(audits)
+        models, datasets = self.plan.used_names(audits)
         for name in datasets:
             yield partial(self._inspect_dataset, name)
         for name in models:
@@ -138,7 +138,7 @@ class _Inspection:
             print(f"Model {name}: {'fitted' if is_fitted else 'downloaded'} by the run")
             _print_notes(model.remarks)
             return
-        typical_rows = map(self.plan.samples, self.plan.typical_rows(name))
+        typical_rows = map(self.plan.samples, self.plan.trial_datasets(name))
         spec = describe(Path(model.path), model.wiring(), *typical_rows)
         self._specs[name] = spec
         print(f"Model {name}: {model.path}")
@@ -169,7 +169,7 @@ class _Inspection:
         else:
             samples = self.plan.samples(dataset_name)
         assert model.predictions
-        decision = self.plan.unthresholded(model_name)
+        decision = self.plan.decision_without_threshold(model_name)
         for _ in read_logged(dataset, model.predictions, model.scores, decision, samples):
             pass
         for task in self.plan.decision(audit).tasks():

@@ -67,7 +67,7 @@ def _show(console: Console, title: str, warnings: list[str], lines: list[tuple[s
 def _show_first_results(
     console: Console, audit: str, results: dict[str, object], time_left: str
 ) -> None:
-    from faultline.report.first import FirstResults  # slow to import, and an idle run needs none
+    from faultline.report.summary import FirstResults  # slow, and an idle run needs none
 
     with suppress(Exception):  # the report's job meets the same error, and logs it
         warnings, lines = TypeAdapter(FirstResults).validate_python(results).lines()

@@ -75,10 +75,6 @@ class Scope:
         return kind_of_model(self.model) if is_called else None
 
     @property
-    def kind(self) -> str:  # TRANSITION: use `input_kind`
-        return self.input_kind.name if self.input_kind else ""
-
-    @property
     def reads_files(self) -> bool:
         """Whether the model is called on images or sounds."""
         return self.input_kind is not None and self.input_kind.in_files
@@ -141,11 +137,11 @@ class Scope:
         """The audit's settings of this class, or their defaults if it lacks the stage's key."""
         return next((value for _, value in self.audit if isinstance(value, section)), section())
 
-    def unlabelled(self) -> str:
+    def missing_labels_message(self) -> str:
         """A message for a stage that needs labels, if the reference has none."""
         remedy = f"needs labels. Set datasets.{self.audit.reference}.columns.label."
         return "" if self.reference.columns.label else remedy
 
-    def unreadable(self, dataset: str) -> str:
+    def mismatch_message(self, dataset: str) -> str:
         """A message, if the model cannot read this dataset's kind of sample."""
         return self.config.mismatch(str(self.audit.model), dataset)

@@ -49,10 +49,6 @@ class InputKind(ABC, Generic[SampleT]):
         """Copying or pickling a kind gives the same instance."""
         return repr(self)
 
-    @property
-    def plural(self) -> str:
-        return f"{self.noun}s"
-
     @abstractmethod
     def save(self, sample: SampleT, folder: Path, stem: str) -> Path:
         """Write the sample without loss."""

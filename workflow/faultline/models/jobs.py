@@ -140,10 +140,10 @@ def import_scores(
 
 
 def choose_threshold(
-    evaluated: PredictionFiles, model: str, choice: ThresholdRule, cuts: Path
+    prediction_files: PredictionFiles, model: str, choice: ThresholdRule, cuts: Path
 ) -> None:
     """Save each task's threshold as log-odds, or the error to raise if an audit needs that task."""
-    tasks = evaluated.load(choice.dataset)
+    tasks = prediction_files.load(choice.dataset)
     by_class = {task.classes[1]: _threshold_or_error(task, model, choice) for task in tasks}
     cuts.write_text(json.dumps(by_class))
 

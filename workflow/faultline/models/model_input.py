@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
-from typing import Any, ClassVar, Generic, Self, cast
+from typing import ClassVar, Generic, Self, cast
 
 import numpy as np
 from pydantic_core import to_jsonable_python
@@ -86,7 +86,3 @@ def describe_shape(port: Port) -> str:
     """The start of a message about an input that does not fit the config."""
     axes = [axis or "free" for axis in port.shape or ()]
     return f"its input {port.name!r} has the shape {axes}"
-
-
-def load_sample(model_input: ModelInput[Any], samples: Samples, index: int) -> Any:
-    return model_input.load_sample(samples, index)

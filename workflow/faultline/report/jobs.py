@@ -30,7 +30,7 @@ def write_report(
     running: list[str],
     omitted: list[Omission],
     cache: Path,
-    evaluated: PredictionFiles,
+    prediction_files: PredictionFiles,
     compared: PredictionFiles,
     unscored: dict[str, Path],
     provenance: Path,
@@ -46,7 +46,7 @@ def write_report(
 ) -> None:
     results = load_results(provenance, cache, tables, files)
     stages = stages_named(running)
-    population = load_population(evaluated, compared)
+    population = load_population(prediction_files, compared)
     unscored_samples = {name: load_samples(path) for name, path in unscored.items()}
     full_findings = COLLECTED_FORMAT.validate_json(collected.read_bytes())
 

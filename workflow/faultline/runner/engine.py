@@ -162,7 +162,7 @@ class _Judge:
             dag.forcefiles.update(job.output)
 
     async def _ignore_dates(self, dag: DAG, job: SnakemakeJob) -> None:
-        """A copy may have shuffled them, so no file counts as older than those that it came from."""
+        """A copy may have shuffled them, so no file counts as older than its sources."""
         cached = dag.workflow.iocache.mtime
         upstream = [other for other in dag.dependencies[job] if other in self._orders]
         dates = [cached[file] for other in upstream for file in other.output if file in cached]

@@ -57,7 +57,7 @@ def collect_problems(checks: Iterable[Check]) -> list[str]:
 
 def quick_checks(plan: Plan) -> Iterator[Check]:
     """The checks that need no model call and decode no file."""
-    models, datasets = plan.used(list(plan.config.audits))
+    models, datasets = plan.used_names(list(plan.config.audits))
     for name in models:
         yield partial(_check_model_files, plan, name)
         yield partial(_check_outputs, plan, name)
@@ -102,7 +102,7 @@ def _check_model_files(plan: Plan, name: str) -> None:
         )
     # These two raise on a bad address, and on a file that is no ONNX model.
     plan.downloads(name)
-    plan.own_files(name)
+    plan.user_model_files(name)
     model = plan.config.models[name]
     if source and kind_of_model(model) is not IMAGES:
         raise FaultlineError(f"models.{name}: {source} reads images. Give another backbone.")

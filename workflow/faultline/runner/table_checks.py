@@ -42,7 +42,7 @@ def refuse_unnamed_ids(plan: Plan, name: str) -> None:
     table = _read_columns(plan, name, is_suspect)
     if not table:
         return
-    samples = plan.identified(name)
+    samples = plan.samples_with_identities(name)
     if samples.id_codes().max() + 1 < len(samples):
         return  # the config's own id groups the rows
     file_column = next((column for column in table.columns if fold_header(column) == path), None)
@@ -120,7 +120,7 @@ def refuse_unrecorded_classes(plan: Plan, audit: str, names: list[str]) -> None:
     if not decision.multi_label:
         return
     audited = [str(task.target) for task in decision.tasks()]
-    datasets = {name: plan.identified(name) for name in names}
+    datasets = {name: plan.samples_with_identities(name) for name in names}
     vocabularies = {}
     for name, samples in datasets.items():
         if vocabulary := LabelMatcher(samples, decision.outputs).vocabulary():
@@ -163,6 +163,6 @@ def _read_columns(plan: Plan, name: str, is_wanted: Callable[[str], bool]) -> Ta
     columns = [column for column in header if is_wanted(column) and header.count(column) == 1]
     if not columns:
         return None
-    rows = set(plan.identified(name).rows)
+    rows = set(plan.samples_with_identities(name).rows)
     table = read_table(path, required, sheet=dataset.sheet, optional=columns, keep=rows)
     return replace(table, columns={column: table.columns[column] for column in columns})

@@ -44,7 +44,7 @@ def labels_overrule_estimate(evidence: CandidateEvidence) -> bool:
     row = evidence.table_labels if evidence.chosen_labels is None else evidence.chosen_labels
     if row is None or not labels_rule_out_large_harm(evidence):
         return False
-    return row["verdict"] in ("lower", "class_mix") or row["gap"] < grading.NOTABLE_FALL
+    return row["verdict"] in ("lower", "class_mix") or row["gap"] < grading.NOTABLE_DROP
 
 
 def _is_refuted(by_table: Assessment, evidence: CandidateEvidence) -> bool:
@@ -156,7 +156,7 @@ def _harder_class_mix(name: str, gap: pd.Series) -> Assessment:
 
 def _unexplained_drop(name: str, gap: pd.Series) -> Assessment:
     drop = effect_in(gap, "gap", "fall in accuracy")
-    severity = grading.unexplained_fall(drop)
+    severity = grading.unexplained_drop(drop)
     return Assessment(
         status="undecided" if severity == "low" else "probably harmed",
         severity=severity,

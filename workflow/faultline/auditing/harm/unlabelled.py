@@ -106,7 +106,7 @@ def _assess_estimate(evidence: CandidateEvidence, sentences: list[str]) -> Asses
     reference_accuracy = estimate["reference_accuracy"]
     drops = reference_accuracy - estimate[["estimate", "estimate_high", "estimate_low"]]
     drop = Effect("estimated fall in accuracy", *drops)
-    severity = grading.estimated_fall(drop, mix_ruled_out=evidence.fits_class_mix is not None)
+    severity = grading.estimated_drop(drop, mix_ruled_out=evidence.fits_class_mix is not None)
     if severity == "low":
         return None
     bars = [

@@ -301,7 +301,7 @@ def _draft_candidate(draft: Draft, path: Path) -> Keys:
     }
     subgroups = [name for name in reference.columns.subgroups if _filled_column(table, name)]
     key_column = _filled_column(table, reference.columns.key)
-    columns = draft.columns | {
+    columns: Keys = draft.columns | {
         "subgroups": subgroups,
         "label": _filled_column(table, reference.columns.label),
         "id": _filled_column(table, reference.columns.id),

@@ -121,7 +121,7 @@ def guess_classes(draft: Draft, table: Table, n_classes: int, *, scores_sum_to_o
         draft.model["multi_label"] = True
         draft.notes["Multi-label"] = "some samples have several classes, or none."
 
-    values = _class_values(values, draft.checked_model().multi_label)
+    values = _class_values(values, bool(draft.checked_model().multi_label))
     n_classes = max(n_classes or len(classes or one_hot or values), 2)
     if classes and len(classes) != n_classes:
         raise FaultlineError(

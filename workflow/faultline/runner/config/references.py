@@ -104,7 +104,7 @@ def _data_problems(scope: Scope, can_run_a_stage: bool) -> Iterator[str]:
     if audit.model:
         read = audit.datasets if scope.logged else audit.datasets + scope.training
         for dataset in read:
-            if mismatch := scope.unreadable(dataset):
+            if mismatch := scope.mismatch_message(dataset):
                 yield f": {mismatch}"
 
 

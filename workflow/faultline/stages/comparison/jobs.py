@@ -12,7 +12,7 @@ from faultline.stages.comparison.paired import (
 
 
 def compare_models(
-    evaluated: PredictionFiles,
+    prediction_files: PredictionFiles,
     compared: PredictionFiles,
     margin: float,
     table: TableFile,
@@ -20,7 +20,7 @@ def compare_models(
 ) -> None:
     tests: list[PairedTest] = []
     changes: list[ChangedSample] = []
-    for dataset, tasks in evaluated.items():
+    for dataset, tasks in prediction_files.items():
         compared_tasks = compared.load(dataset)
         tests += paired_tests(dataset, tasks, compared_tasks)
         changes += changed_samples(dataset, tasks, compared_tasks)

@@ -36,7 +36,7 @@ class AssumptionsRow:
 
 
 def estimate_candidates(
-    evaluated: PredictionFiles,
+    prediction_files: PredictionFiles,
     reference: str,
     embedding: str,
     sizes: Path,
@@ -50,10 +50,10 @@ def estimate_candidates(
 
     `mixes` has the shift tests' class_mix.csv and `windows` the monitor's windows.csv, if they run.
     """
-    effect_sizes = json.loads(sizes.read_bytes()) if reference in evaluated.files else {}
-    reference_tasks = evaluated.load(reference) if effect_sizes else []
+    effect_sizes = json.loads(sizes.read_bytes()) if reference in prediction_files.files else {}
+    reference_tasks = prediction_files.load(reference) if effect_sizes else []
     is_one_task = len(reference_tasks) == 1
-    embedding_files = dict(zip(evaluated.files, embeddings, strict=True))
+    embedding_files = dict(zip(prediction_files.files, embeddings, strict=True))
     beyond_class_mix = {
         row.candidate
         for mix in mixes
@@ -63,7 +63,7 @@ def estimate_candidates(
     estimate_rows = []
     assumption_rows = []
     for name, effect_size in effect_sizes.items():
-        tasks = evaluated.load(name)
+        tasks = prediction_files.load(name)
         fits_class_mix = None
         # Predicted classes alone fit some mix, whatever has happened.
         if is_one_task and (reference_tasks[0].scored or embedding != "scores"):

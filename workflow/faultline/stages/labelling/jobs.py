@@ -72,7 +72,7 @@ class _Dataset:
 
 
 def measure_labels(
-    evaluated: PredictionFiles,
+    prediction_files: PredictionFiles,
     settings: Labelling,
     task: str,
     embedding: str,
@@ -88,7 +88,7 @@ def measure_labels(
     """The reference comes first. The store also gets the draws."""
     datasets = (
         _Dataset(name, tasks[0], np.load(path, mmap_mode="r"))
-        for (name, tasks), path in zip(evaluated.items(), embeddings, strict=True)
+        for (name, tasks), path in zip(prediction_files.items(), embeddings, strict=True)
     )
     reference = next(datasets)
     store = settings.store

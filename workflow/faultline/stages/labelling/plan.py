@@ -29,8 +29,8 @@ def preview(plan: Plan, scope: Scope, _: ModelSpec | None) -> Preview:
     _refuse_filled_sheets(plan, scope, labels)
     for name in scope.scored_candidates:
         if not plan.is_generated(name):
-            samples = plan.identified(name)
-            unlabelled = plan.naming(scope.name).truth(samples) < 0
+            samples = plan.samples_with_identities(name)
+            unlabelled = plan.label_decision(scope.name).truth(samples) < 0
             refuse_indistinguishable(samples, name, unlabelled)
     lost = plan.once(("lost labels", settings.store), lambda: _lost_keys(plan, settings.store))
     if len(lost) > settings.set_aside:
@@ -68,11 +68,11 @@ def _lost_keys(plan: Plan, path: Path) -> set[int]:
     if any(map(plan.is_generated, in_labelling)):
         return set()  # the run has yet to write their samples
     for name in in_labelling:
-        lost.difference_update(find_keys(path, plan.identified(name), name))
+        lost.difference_update(find_keys(path, plan.samples_with_identities(name), name))
     for name in plan.config.datasets:
         if lost and name not in in_labelling and not plan.is_generated(name):
             with suppress(FaultlineError):  # a dataset that no audit uses need not be readable
-                lost.difference_update(find_keys(path, plan.identified(name), name))
+                lost.difference_update(find_keys(path, plan.samples_with_identities(name), name))
     classes = {"", *(name for model in plan.config.models for name in plan.classes(model))}
     return lost.union(*(keys for task, keys in by_task.items() if task not in classes))
 

@@ -38,7 +38,7 @@ class MechanismsPlan:
         return [f"{self.folder}/simulated.json"] if self.settings.simulated else []
 
     def mask_files(self) -> list[str]:
-        samples = self._plan.planned(self.audit.reference)
+        samples = self._plan.samples_with_digests(self.audit.reference)
         return [path for path in samples.masks or [] if path] if samples else []
 
     def saliency_settings(self) -> SaliencySettings:

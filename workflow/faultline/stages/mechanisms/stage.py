@@ -46,7 +46,9 @@ def _problems(scope: Scope) -> Iterator[str]:
         for key in ("simulated", "attribute"):
             if getattr(settings, key):
                 yield f"mechanisms.{key}: needs a `reference`. Add one."
-    elif settings.goal in ("errors", "confusion") and (unlabelled := scope.unlabelled()):
+    elif settings.goal in ("errors", "confusion") and (
+        unlabelled := scope.missing_labels_message()
+    ):
         yield f"mechanisms.goal: `{settings.goal}` {unlabelled}"
     elif settings.attribute and settings.attribute not in scope.reference.columns.subgroups:
         yield f"mechanisms.attribute: add it to datasets.{reference}.columns.subgroups."

@@ -93,7 +93,7 @@ class _Dataset:
 
 
 def watch_windows(
-    evaluated: PredictionFiles,
+    prediction_files: PredictionFiles,
     settings: Monitor,
     columns: list[str],
     memo: Path,
@@ -109,7 +109,7 @@ def watch_windows(
 
     `memo` keeps each window's verdict between runs, for as long as this `code` is the same.
     """
-    datasets = _load_datasets(evaluated, embeddings, features, threads)
+    datasets = _load_datasets(prediction_files, embeddings, features, threads)
     reference = next(datasets)
     encode = fit_encoder(reference.traits()[columns]) if columns else None
     x = encode(reference.traits()[columns]) if encode else reference.embeddings
@@ -163,10 +163,10 @@ def watch_windows(
 
 
 def _load_datasets(
-    evaluated: PredictionFiles, embeddings: list[Path], features: list[Path], threads: int
+    prediction_files: PredictionFiles, embeddings: list[Path], features: list[Path], threads: int
 ) -> Iterator[_Dataset]:
-    model_input = load_spec(evaluated.spec).input if evaluated.spec else None
-    files = zip(evaluated.items(), embeddings, features or repeat(None), strict=False)
+    model_input = load_spec(prediction_files.spec).input if prediction_files.spec else None
+    files = zip(prediction_files.items(), embeddings, features or repeat(None), strict=False)
     for (name, tasks), embeddings_file, features_file in files:
         traits = partial(sample_traits, tasks[0].samples, model_input, features_file, threads)
         yield _Dataset(name, tasks[0], np.load(embeddings_file, mmap_mode="r"), cache(traits))

@@ -30,7 +30,7 @@ class Monitor(Section):
 
 
 def _problems(scope: Scope) -> Iterator[str]:
-    if unlabelled := scope.unlabelled():
+    if unlabelled := scope.missing_labels_message():
         yield f"monitor: {unlabelled}"
     names = scope.scored_candidates
     has_dates = any(scope.config.datasets[name].columns.time for name in names)

@@ -12,20 +12,20 @@ from faultline.stages.performance.wiring import check_wiring, save_note
 
 
 def measure_performance(
-    evaluated: PredictionFiles, reference: str, table: TableFile, wiring_note: Path
+    prediction_files: PredictionFiles, reference: str, table: TableFile, wiring_note: Path
 ) -> None:
     rows: list[OverallMetrics] = []
     note = None
-    for dataset, tasks in evaluated.items():
+    for dataset, tasks in prediction_files.items():
         rows += overall_metrics(dataset, tasks)
         if dataset == reference:
-            note = check_wiring(tasks, logged=not evaluated.spec)
+            note = check_wiring(tasks, logged=not prediction_files.spec)
     table.write(rows)
     save_note(note, wiring_note)
 
 
 def measure_classes(
-    evaluated: PredictionFiles,
+    prediction_files: PredictionFiles,
     classes: TableFile,
     weak_classes: TableFile,
     thresholds: TableFile,
@@ -33,7 +33,7 @@ def measure_classes(
     calibration: TableFile,
     calibration_error: TableFile,
 ) -> None:
-    tables = class_tables(evaluated.items())
+    tables = class_tables(prediction_files.items())
     classes.write(tables.classes)
     weak_classes.write(tables.weak_classes)
     thresholds.write(tables.thresholds)
@@ -43,19 +43,19 @@ def measure_classes(
 
 
 def measure_gaps(
-    evaluated: PredictionFiles, reference: str, gaps: TableFile, class_gaps: TableFile
+    prediction_files: PredictionFiles, reference: str, gaps: TableFile, class_gaps: TableFile
 ) -> None:
-    outcomes = {dataset: Outcomes.of(tasks) for dataset, tasks in evaluated.items()}
+    outcomes = {dataset: Outcomes.of(tasks) for dataset, tasks in prediction_files.items()}
     tables = find_gaps(outcomes, reference)
     gaps.write(tables.gaps)
     class_gaps.write(tables.class_gaps)
 
 
 def list_predictions(
-    evaluated: PredictionFiles, compared: PredictionFiles, table: TableFile
+    prediction_files: PredictionFiles, compared: PredictionFiles, table: TableFile
 ) -> None:
     parts = {
         dataset: tabulate_predictions(tasks, compared.load(dataset) if compared.files else None)
-        for dataset, tasks in evaluated.items()
+        for dataset, tasks in prediction_files.items()
     }
     table.write_stacked(parts, "dataset", digits=14)  # enough to keep near scores in their order

@@ -112,12 +112,12 @@ def summarise_regions(
 
 
 def check_over_prediction(
-    evaluated: PredictionFiles, preferred: TableFile, table: TableFile
+    prediction_files: PredictionFiles, preferred: TableFile, table: TableFile
 ) -> None:
     preferred_class = next(iter(preferred.read().query("preferred")["class"]), None)
     by_candidate = {
         name: over_prediction(task.predicted, task.truth, task.ids, task.classes, preferred_class)
-        for name, (task,) in evaluated.items()
+        for name, (task,) in prediction_files.items()
     }
     table.write(stacked(by_candidate, "candidate"))
 

@@ -8,7 +8,7 @@ import pandas as pd
 
 from faultline.arrays import Array
 from faultline.auditing.findings import Effect, Severity
-from faultline.progress import report_progress
+from faultline.parallel import report_progress
 from faultline.stages.regions.composition import Composition
 from faultline.stages.regions.stage import grade_preference
 from faultline.stages.regions.summary import preference

@@ -66,7 +66,7 @@ PREFERRED_CLASS = FindingKind(
 
 
 def _find_problems(scope: Scope) -> Iterator[str]:
-    if problem := scope.unlabelled():
+    if problem := scope.missing_labels_message():
         yield f"regions: {problem}"
 
 

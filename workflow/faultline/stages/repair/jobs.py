@@ -27,7 +27,7 @@ _MAX_VALUES = 60_000_000
 
 
 def repair_model(
-    evaluated: PredictionFiles,
+    prediction_files: PredictionFiles,
     settings: Repair,
     embedding_tensor: str | None,
     seed: int,
@@ -50,16 +50,16 @@ def repair_model(
 
     With no `embeddings`, only the scores are corrected. `model` is where the repaired one goes.
     """
-    decision = evaluated.decision
+    decision = prediction_files.decision
     assert decision
     remove_model(model)
-    spec = load_spec(evaluated.spec) if evaluated.spec else None
+    spec = load_spec(prediction_files.spec) if prediction_files.spec else None
     if spec and embedding_tensor:
         spec = replace(spec, embedding=embedding_tensor)
     if not spec or spec.embedding in ("", spec.output):
         embeddings = []  # there is no hidden layer to refit
 
-    data = _load_data(evaluated, embeddings, chosen_labels, edited)
+    data = _load_data(prediction_files, embeddings, chosen_labels, edited)
     is_final_test = np.isin(data.labelled.datasets, settings.hold_out)
     final_test = data.labelled.take(is_final_test)
     # The samples can be large, so they are not copied without need.
@@ -100,7 +100,7 @@ class _AuditData:
 
 
 def _load_data(
-    evaluated: PredictionFiles,
+    prediction_files: PredictionFiles,
     embedding_files: list[Path],
     chosen_labels: list[TableFile],
     edited_files: list[Path],
@@ -110,13 +110,15 @@ def _load_data(
     datasets = {}
     labelled = []
     unlabelled = {}
-    for index, (name, (task,)) in enumerate(evaluated.items()):
+    for index, (name, (task,)) in enumerate(prediction_files.items()):
         datasets[name] = task.samples
         task, weights = _add_chosen_labels(task, name, chosen_labels)
         embeddings = np.load(embedding_files[index], "r") if embedding_files else None
         n_dimensions = 0 if embeddings is None else embeddings.shape[1]
         values_per_sample = 8 * len(task.classes) + n_dimensions
-        max_samples = min(_MAX_SAMPLES, _MAX_VALUES // values_per_sample) // len(evaluated.files)
+        max_samples = min(_MAX_SAMPLES, _MAX_VALUES // values_per_sample) // len(
+            prediction_files.files
+        )
 
         with_label = subsample(np.flatnonzero(task.truth >= 0), max_samples, rng)
         labelled.append(RepairSamples.of(name, task, embeddings, with_label, weights))

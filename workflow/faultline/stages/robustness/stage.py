@@ -30,12 +30,12 @@ FRAGILE = FindingKind(name="fragile", question="where", priority=150, grade=grad
 
 def _problems(scope: Scope) -> Iterator[str]:
     settings = scope.settings(Robustness)
-    if unlabelled := scope.unlabelled():
+    if unlabelled := scope.missing_labels_message():
         yield f"robustness: {unlabelled}"
     yield from (f"robustness.{problem}" for problem in settings.problems(scope.model.kind))
     if settings.bounds and scope.config.datasets[settings.bounds].embeddings:
         yield "robustness.bounds: needs samples, not stored embeddings. Remove it."
-    elif settings.bounds and (mismatch := scope.unreadable(settings.bounds)):
+    elif settings.bounds and (mismatch := scope.mismatch_message(settings.bounds)):
         yield f"robustness.bounds: {mismatch}"
 
 

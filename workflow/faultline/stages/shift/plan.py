@@ -27,7 +27,7 @@ def count_permutations(scope: Scope) -> int:
 
 def naming_of(plan: Plan, scope: Scope) -> Decision | None:
     """How labels become classes, where a model of one task says so."""
-    return plan.naming(scope.name) if scope.audit.model and scope.one_task else None
+    return plan.label_decision(scope.name) if scope.audit.model and scope.one_task else None
 
 
 def naming_for_test(plan: Plan, scope: Scope, test: str) -> Decision | None:

@@ -31,8 +31,8 @@ def _compares_columns(scope: Scope) -> bool:
 def _problems(scope: Scope) -> Iterator[str]:
     if not scope.audit.candidates:
         yield "shift: needs `candidates` to compare with the reference."
-    if scope.settings(Shift).criterion == "accuracy" and scope.unlabelled():
-        yield f"shift.criterion: `accuracy` {scope.unlabelled()}"
+    if scope.settings(Shift).criterion == "accuracy" and scope.missing_labels_message():
+        yield f"shift.criterion: `accuracy` {scope.missing_labels_message()}"
 
 
 _TEST = "candidate:text test distance calibration"

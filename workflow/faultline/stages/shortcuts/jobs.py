@@ -35,7 +35,7 @@ def _save_changed_samples(arms: list[Arm], path: Path) -> None:
 
 
 def try_shortcuts(
-    evaluated: PredictionFiles,
+    prediction_files: PredictionFiles,
     embedding_tensor: str | None,
     calls: int,
     expected: dict[str, list[str]],
@@ -48,16 +48,16 @@ def try_shortcuts(
     threads: int,
 ) -> None:
     """`changed` gets the embeddings of the samples on which a shortcut was added or removed."""
-    assert evaluated.spec and evaluated.decision
-    (reference,) = evaluated.files
-    (task,) = evaluated.load(reference)
-    spec = load_spec(evaluated.spec)
+    assert prediction_files.spec and prediction_files.decision
+    (reference,) = prediction_files.files
+    (task,) = prediction_files.load(reference)
+    spec = load_spec(prediction_files.spec)
     spec = replace(spec, embedding=embedding_tensor or spec.embedding)
     experiments = run_experiments(
         load=partial(spec.input.load_sample, task.samples),
         y_pred=task.predicted,
         ids=task.ids,
-        predict=make_predictor(spec, evaluated.decision, threads),
+        predict=make_predictor(spec, prediction_files.decision, threads),
         calls=calls,
         seed=derive_seed(seed, "shortcuts"),
     )

@@ -52,7 +52,7 @@ def _load_label_scores(noise: TableFile | None, suspects: TableFile | None) -> d
 
 def search_slices(
     *,
-    evaluated: PredictionFiles,
+    prediction_files: PredictionFiles,
     embedding: str,
     seed: int,
     embeddings: list[Path],
@@ -69,11 +69,11 @@ def search_slices(
     threads: int,
 ) -> None:
     """The tables from `gaps` to `wrong_labels` are other stages', and can explain a slice."""
-    datasets = list(evaluated.files)
+    datasets = list(prediction_files.files)
     reference = datasets[0]
     vectors = {name: np.load(path, "r") for name, path in zip(datasets, embeddings, strict=True)}
     feature_files = dict(zip(datasets, logged_features, strict=False))
-    model_input = load_spec(evaluated.spec).input if evaluated.spec else None
+    model_input = load_spec(prediction_files.spec).input if prediction_files.spec else None
     # Only learned embeddings are clustered: conditions describe a table's rows better.
     is_clustered = embedding == "learned"
     project_on_reference = None
@@ -81,7 +81,7 @@ def search_slices(
         project_on_reference = PrincipalComponents.of(vectors[reference], _COMMON_DIMENSIONS)
 
     def load(name: str) -> SearchData:
-        tasks = evaluated.load(name)
+        tasks = prediction_files.load(name)
         points = None
         if is_clustered and (tasks[0].truth >= 0).any():
             points = PrincipalComponents.of(vectors[name], DIMENSIONS)(vectors[name])

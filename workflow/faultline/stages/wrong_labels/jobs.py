@@ -31,7 +31,7 @@ def _load_points(path: Path, embedding: str) -> Array | None:
 
 
 def review_labels(
-    evaluated: PredictionFiles,
+    prediction_files: PredictionFiles,
     embedding: str,
     seed: int,
     embeddings: list[Path],
@@ -43,7 +43,7 @@ def review_labels(
     corrections: list[SuspectRow] = []
     noise_rates: list[NoiseRow] = []
     curves: list[DisagreementRow] = []
-    for (dataset, tasks), path in zip(evaluated.items(), embeddings, strict=True):
+    for (dataset, tasks), path in zip(prediction_files.items(), embeddings, strict=True):
         points = _load_points(path, embedding)
         sheet = SuspectSheet(dataset, tasks[0].samples)
         corrections += sheet.corrections()

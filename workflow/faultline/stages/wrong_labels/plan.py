@@ -26,12 +26,12 @@ def preview(plan: Plan, scope: Scope, _: ModelSpec | None) -> Preview:
 
     @cache
     def finder(dataset: str) -> SampleFinder:
-        return SampleFinder(plan.identified(dataset))
+        return SampleFinder(plan.samples_with_identities(dataset))
 
     @cache
     def corrections_by_row(dataset: str) -> dict[int, set[str]]:
         by_row: dict[int, set[str]] = {}
-        for correction in plan.identified(dataset).corrections:
+        for correction in plan.samples_with_identities(dataset).corrections:
             by_row.setdefault(correction.row, set()).add(fold(correction.new))
         return by_row
 
@@ -39,7 +39,7 @@ def preview(plan: Plan, scope: Scope, _: ModelSpec | None) -> Preview:
         table = Path(str(plan.config.datasets[dataset].table))
         if plan.is_generated(dataset) and not table.exists():
             return is_carried_over(line)
-        rows = plan.identified(dataset).rows
+        rows = plan.samples_with_identities(dataset).rows
         saved = [
             corrections_by_row(dataset).get(rows[index], set())
             for index in finder(dataset).locate(line).indices
