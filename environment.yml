@@ -2,7 +2,6 @@
 name: faultline
 channels:
   - conda-forge
-  - nodefaults
 dependencies:
   - python=3.12
   - numpy>=2

@@ -19,7 +19,7 @@ from studies.faults.data import CLASS_OF_KIND, FRESH_FILE, starved_kind_name
 from studies.faults.design import CLASSES, CONTROL, PlantedFault, planted_faults
 
 _MIN_REAL_GAP = 0.05  # the bar of a medium finding
-_ESTIMATE_COLUMNS = ["estimate", "mean_confidence", "effect_size", "trusted"]
+_ESTIMATE_COLUMNS = ["estimate", "mean_confidence", "effect_size"]
 
 
 def read_findings(path: Path) -> list[Finding]:
@@ -130,11 +130,7 @@ def recall_table(audits: pd.DataFrame) -> pd.DataFrame:
 def estimate_errors(audits: pd.DataFrame) -> pd.DataFrame:
     """The mean absolute errors of both estimates of the candidate's accuracy."""
     errors = audits[["estimate", "mean_confidence"]].sub(audits["accuracy"], axis=0).abs()
-    groups = {
-        "all": errors,
-        "trusted": errors[audits["trusted"]],
-        "untrusted": errors[~audits["trusted"]],
-    }
+    groups = {"all": errors}
     for fault, group in errors.groupby(audits["fault"], sort=False):
         groups[fault] = group
     return pd.DataFrame(

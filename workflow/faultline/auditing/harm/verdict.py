@@ -50,6 +50,8 @@ class HarmVerdict:
         """It ends each of the summary's lines on the candidate."""
         if self.ended_on:
             return "Verdict: the harm is over."
+        if self.status == "harmed" and self.severity == "low":
+            return "Verdict: its labels as a whole show a small drop."
         return f"Verdict: {_IN_WORDS[self.status]}."
 
 
