@@ -151,7 +151,7 @@ def _infer_date_order(texts: Iterable[str], place_of: Callable[[str], str]) -> D
 
 
 def _parse_date(text: str, order: DateOrder) -> date:
-    # dateutil and pandas misread some all-digit dates: studies/benchmarks/own_code/dates.py.
+    # dateutil and pandas misread some all-digit dates: studies/own_code/dates.py.
     if match := _YEAR_FIRST.fullmatch(text):
         month = match[2] or match[4] or 1
         day = match[3] or match[5] or 1

@@ -57,7 +57,7 @@ def top_categories(counts: Mapping[str, int]) -> list[str]:
     return sorted(folded, key=lambda value: (-folded[value], value))[:_MAX_CATEGORIES]
 
 
-# scikit-learn's encoders would slow every job down: studies/benchmarks/own_code/encoding.py.
+# scikit-learn's encoders would slow every job down: studies/own_code/encoding.py.
 def encode_numbers(values: Array, centre: float) -> Array:
     """Shape (n_values, 2): the centred value, or 0 if it is missing, and a missing indicator.
 
