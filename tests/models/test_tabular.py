@@ -119,7 +119,7 @@ def test_the_order_of_a_matrix_is_stated_or_refused(capsys):
         np.testing.assert_allclose(scored(config)[2], expected, atol=1e-5)
 
 
-# studies/benchmarks/library_trees.py fitted these, and put the libraries' predictions in rows.csv.
+# studies/library_trees.py fitted these, and put the libraries' predictions in rows.csv.
 TREES = Path(__file__).with_name("library_trees")
 WARDS = [10, 20, 30, 40, 50, 60]
 
