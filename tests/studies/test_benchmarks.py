@@ -1,7 +1,6 @@
 """A benchmark runs as any other study does."""
 
 import pandas as pd
-import pytest
 import yaml
 
 from builders import call
@@ -13,7 +12,6 @@ def write_config(folder, experiments):
     return path
 
 
-@pytest.mark.slow
 def test_a_benchmark_writes_its_table_and_is_measured_anew(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     config = write_config(tmp_path, {"scale": {"workloads": ["triplets"], "sizes": [0.01]}})
