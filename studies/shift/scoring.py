@@ -34,7 +34,7 @@ def _read_test(path: Path, audit: str, reference: str) -> _Test:
     summary = {
         "data": audit,
         "reference": reference,
-        "seconds": content.get("seconds", np.nan),
+        "seconds": content["seconds"],
         **content["test"],
         **content["summary"],
     }

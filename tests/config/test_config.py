@@ -77,7 +77,7 @@ def test_classes_in_the_wrong_form_are_refused(tmp_path):
 
 @pytest.mark.parametrize("path", sorted((ROOT / "config").rglob("*.yaml")), ids=lambda p: p.name)
 def test_shipped_configs_are_valid(path):
-    config = parse_config(read_yaml(path))
+    config = parse_study_config(read_yaml(path))
     assert config.audits or config.experiments.chosen()
 
 

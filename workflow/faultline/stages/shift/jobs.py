@@ -1,9 +1,10 @@
 """The shift stage's jobs. The reference comes first in every list of files."""
 
 import json
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import product
 from pathlib import Path
 from typing import NotRequired, TypedDict
@@ -115,9 +116,11 @@ def run_shift_test(
     shift_test = ShiftTest(candidate, test, distance, settings.calibration)
     # One seed for all of a candidate's tests, so that they agree on its effect size.
     candidate_seed = derive_seed(seed, "shift", candidate)
+    started = time.perf_counter()
     with _naming_in_errors(candidate):
         outcome = _run_test(shift_test, settings, x, y, ids, labels, candidate_seed)
-    result.write_bytes(_RESULT_JSON.dump_json(result_rows(shift_test, outcome)))
+    rows = replace(result_rows(shift_test, outcome), seconds=time.perf_counter() - started)
+    result.write_bytes(_RESULT_JSON.dump_json(rows))
 
 
 def collect_shift_tests(

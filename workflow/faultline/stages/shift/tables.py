@@ -69,6 +69,7 @@ class ResultRows:
     summary: ResultSummary
     distances: list[DistanceRow]
     noise: list[NoiseRow]
+    seconds: float = 0.0  # that the test took
 
 
 def result_rows(test: ShiftTest, result: ShiftResult) -> ResultRows:
