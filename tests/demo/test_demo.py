@@ -164,7 +164,7 @@ def test_the_findings_name_the_faults_and_spare_the_held_out_sample(demo):
     }
     assert "held_out" not in {one["dataset"] for one in found}
     estimates = table(demo, "estimates").set_index("candidate")
-    assert list(estimates["trusted"]) == [True, True, False, False]
+    assert list(estimates["effect_size"] <= 0.25) == [True, True, False, False]
     assert abs(estimates.eval("estimate - accuracy")["held_out"]) < 0.02
 
 

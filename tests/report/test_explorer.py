@@ -80,7 +80,7 @@ def test_hostile_names_two_models_notes_and_an_anonymous_report(project):
         download.value.save_as("notes.json")
     audit["mechanisms"] |= {"knowledge": "notes.json", "expected": {"Yes": ["bar"]}}
     config = parse_config(project)
-    expected = MechanismsPlan(Plan(config), Scope(config, "a")).stage.inquiry().expected
+    expected = MechanismsPlan(Plan(config), Scope(config, "a")).settings.expected
     assert expected == {HOSTILE: ["loop", "arc"], "Yes": ["bar", "stroke (thin) & hook"]}
 
     Path("notes.json").write_text(Path("notes.json").read_text().replace("Yes", "cat"))
