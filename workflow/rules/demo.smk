@@ -4,8 +4,7 @@ with deferred_imports():
     from faultline.demo.jobs import make_demo_data, simulate_workers
 
 
-def simulation_truth_files(wildcards):
-    return truth_files(PLAN, scope_of(wildcards))
+include: "functions/demo.smk"
 
 
 rule make_demo_data:

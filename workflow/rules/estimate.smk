@@ -2,12 +2,7 @@ with deferred_imports():
     from faultline.stages.estimate.jobs import estimate_candidates
 
 
-def table_if_stage_runs(stage, name):
-    def paths(wildcards):
-        has_stage = getattr(audit_of(wildcards), stage)
-        return [f"{RESULTS}/{wildcards.audit}/{name}.csv"] if has_stage else []
-
-    return paths
+include: "functions/estimate.smk"
 
 
 rule estimate_accuracy:

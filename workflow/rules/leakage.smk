@@ -5,16 +5,7 @@ with deferred_imports():
     from faultline.stages.leakage.jobs import find_leaks
 
 
-def datasets_with_training(wildcards):
-    return audit_of(wildcards).datasets + scope_of(wildcards).training
-
-
-def datasets_to_embed_for_leaks(wildcards):
-    return [] if scope_of(wildcards).logged else datasets_with_training(wildcards)
-
-
-def repair_record_files(wildcards):
-    return repair_records(PLAN, scope_of(wildcards))
+include: "functions/leakage.smk"
 
 
 rule find_leaks:

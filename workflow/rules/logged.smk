@@ -4,12 +4,7 @@ with deferred_imports():
     from faultline.models.jobs import import_scores
 
 
-def has_peoples_work(dataset):
-    return any(
-        (audit.labelling and dataset in audit.candidates)
-        or (audit.wrong_labels and dataset in audit.datasets)
-        for audit in AUDITS.values()
-    )
+include: "functions/logged.smk"
 
 
 rule import_table:

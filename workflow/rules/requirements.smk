@@ -4,10 +4,7 @@ with deferred_imports():
     from faultline.stages.requirements.jobs import judge_requirements
 
 
-def labelled_measures_if_any(wildcards):
-    if not audit_of(wildcards).labelling:
-        return []
-    return [f"{RESULTS}/{wildcards.audit}/labelled_measures.csv"]
+include: "functions/requirements.smk"
 
 
 rule judge_requirements:

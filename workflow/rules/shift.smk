@@ -20,18 +20,12 @@ with deferred_imports():
     )
 
 
+include: "functions/shift.smk"
+
+
 wildcard_constraints:
     test=r"[a-z]+",
     distance=r"\w+",
-
-
-def compared_pair(wildcards):
-    return [audit_of(wildcards).reference, wildcards.dataset]
-
-
-def compared_all(wildcards):
-    audit = audit_of(wildcards)
-    return [audit.reference, *audit.candidates]
 
 
 rule run_shift_test:

@@ -3,16 +3,7 @@ with deferred_imports():
     from faultline.stages.slices.jobs import search_slices
 
 
-def tables_that_explain_slices(wildcards):
-    audit = audit_of(wildcards)
-    tables = {"gaps": "gaps"}
-    if audit.shortcuts:
-        tables["shortcut_features"] = "shortcuts/features"
-        tables["shortcut_samples"] = "shortcuts/samples"
-    if audit.wrong_labels:
-        tables["label_noise"] = "label_noise"
-        tables["wrong_labels"] = "wrong_labels"
-    return {name: f"{RESULTS}/{wildcards.audit}/{stem}.csv" for name, stem in tables.items()}
+include: "functions/slices.smk"
 
 
 rule search_slices:

@@ -3,8 +3,7 @@ with deferred_imports():
     from faultline.stages.wrong_labels.jobs import review_labels
 
 
-def predictions_with_labels(wildcards):
-    return PLAN.prediction_files(wildcards.audit, scope_of(wildcards).labelled)
+include: "functions/wrong_labels.smk"
 
 
 rule review_labels:

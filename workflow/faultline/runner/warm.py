@@ -3,6 +3,7 @@
 Importing takes longer than most jobs' work. It lives until its standard input is closed.
 """
 
+import dis
 import gc
 import importlib
 import json
@@ -67,7 +68,10 @@ def kept_warm() -> Iterator[subprocess.Popen[bytes] | None]:
 def _import_for(request: _Request) -> None:
     importlib.import_module("pydantic.validate_call_decorator")
     with suppress(Exception):  # the job meets the same error, and logs it
-        load_function(Path(request.folder, request.log))
+        function = load_function(Path(request.folder, request.log))
+        for instruction in dis.get_instructions(function):
+            if instruction.opname == "IMPORT_NAME":  # a slow import within the job's function
+                importlib.import_module(instruction.argval)
         for library in _IMPORTED_ON_USE.keys() & sys.modules:
             for module in _IMPORTED_ON_USE[library]:
                 importlib.import_module(module)
