@@ -21,6 +21,7 @@ from faultline.runner.outputs import first_results, remove_leftovers
 from faultline.runner.warm import kept_warm
 
 _LOCKED: set[Path] = set()  # a workflow may import ours twice, with one results folder
+_ALWAYS_NEEDED = ("pandas", "scipy.stats", "matplotlib.figure")
 _UNMEASURED = ("max_vms", "max_uss", "max_pss", "io_in", "io_out")
 
 
@@ -55,7 +56,8 @@ class Supervisor:
             self._resources.enter_context(locked(plan.layout.results))
             _LOCKED.add(results)
         if can_fork:
-            self._resources.enter_context(kept_warm())
+            is_first_run = not Path(plan.layout.logs).exists()  # a later one may have nothing to do
+            self._resources.enter_context(kept_warm(_ALWAYS_NEEDED if is_first_run else ()))
         for audit in plan.config.audits:
             remove_leftovers(Scope(plan.config, audit))
 

@@ -1,6 +1,7 @@
 """A module's source as its top-level definitions, each with a digest and the names that it uses."""
 
 import ast
+import re
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -10,6 +11,7 @@ from pathlib import Path
 from faultline.digests import text_digest
 
 _IMPORTERS = ("import_extra", "import_module")  # functions that take a module's name
+_MAY_RAISE = re.compile(rb"raise|FaultlineError")
 _FUNCTIONS = ast.FunctionDef | ast.AsyncFunctionDef
 
 
@@ -72,14 +74,11 @@ def _assigned_name(statement: ast.AST) -> str | None:
     return None
 
 
-def _remove_docstrings(tree: ast.AST) -> None:
-    for node in ast.walk(tree):
-        if isinstance(node, ast.Module | ast.ClassDef | _FUNCTIONS):
-            node.body = [
-                statement
-                for statement in node.body
-                if not (isinstance(statement, ast.Expr) and _is_text(statement.value))
-            ]
+def _remove_docstrings(body: list[ast.stmt]) -> list[ast.stmt]:
+    for statement in body:
+        if isinstance(statement, ast.ClassDef | _FUNCTIONS):
+            statement.body = _remove_docstrings(statement.body)
+    return [each for each in body if not (isinstance(each, ast.Expr) and _is_text(each.value))]
 
 
 def _remove_messages(tree: ast.AST) -> None:
@@ -117,15 +116,16 @@ def _chain(node: ast.AST) -> str | None:
     return node.id if isinstance(node, ast.Name) else None
 
 
-def _chains(node: ast.AST) -> Iterator[str]:
+def _chains(tree: ast.AST) -> Iterator[str]:
     """Every dotted name in the tree, also within an annotation that is written as a string."""
-    if chain := _chain(node):
-        yield chain
-        return
-    for child in ast.iter_child_nodes(node):
-        yield from _chains(child)
-    for field in ("annotation", "returns"):
-        annotation = getattr(node, field, None)
+    waiting = [tree]
+    while waiting:
+        node = waiting.pop()
+        if chain := _chain(node):
+            yield chain
+            continue
+        waiting += ast.iter_child_nodes(node)
+        annotation = getattr(node, "annotation", None) or getattr(node, "returns", None)
         for part in ast.walk(annotation) if annotation else ():
             if isinstance(part, ast.Constant) and isinstance(part.value, str):
                 yield from _chains_in_text(part.value)
@@ -162,26 +162,30 @@ def _is_guarded_by(statement: ast.stmt, guard: str) -> bool:
 def _definition(statements: list[ast.stmt], scope: dict[str, str]) -> Definition:
     """`scope` has the dotted name of each name at the module's top level."""
     tree = ast.Module(statements, [])
-    uses = dotted_imports(tree)
+    dump = ast.dump(tree, annotate_fields=False)
+    uses = dotted_imports(tree) if "import" in dump.lower() else set()
     for chain in _chains(tree):
         name, dot, rest = chain.partition(".")
         if name in scope:
             uses.add(f"{scope[name]}{dot}{rest}")
-    return Definition(text_digest([ast.dump(tree), sorted(uses)]), frozenset(uses))
+    return Definition(text_digest([dump, sorted(uses)]), frozenset(uses))
 
 
 @cache
 def parse_module(file: Path, name: str, keeps_messages: bool) -> Module:
-    tree = ast.parse(file.read_bytes())
-    _remove_docstrings(tree)
-    if not keeps_messages:
-        _remove_messages(tree)
+    source = file.read_bytes()
+    statements = _remove_docstrings(ast.parse(source).body)
+    lines = source.splitlines()
+    for statement in [] if keeps_messages else statements:
+        # Walking a tree is slow, and most have no error in them.
+        if _MAY_RAISE.search(b"".join(lines[statement.lineno - 1 : statement.end_lineno])):
+            _remove_messages(statement)
 
     imports: dict[str, str] = {}
     eager_imports: list[str] = []
     defining: dict[str, list[ast.stmt]] = defaultdict(list)
     setup: list[ast.stmt] = []
-    for statement in tree.body:
+    for statement in statements:
         if bindings := _bindings(statement):
             imports |= bindings
             eager_imports += bindings.values()

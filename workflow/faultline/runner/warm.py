@@ -16,7 +16,7 @@ import subprocess
 import sys
 import tempfile
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -45,8 +45,11 @@ class _Request:
 
 
 @contextmanager
-def kept_warm() -> Iterator[subprocess.Popen[bytes] | None]:
-    """Starts the process. Only on Linux, since macOS's libraries do not survive a fork."""
+def kept_warm(preload: Sequence[str] = ()) -> Iterator[subprocess.Popen[bytes] | None]:
+    """Starts the process. Only on Linux, since macOS's libraries do not survive a fork.
+
+    It imports the modules in `preload` while the run is still being planned.
+    """
     with tempfile.TemporaryDirectory(prefix="faultline-") as folder:  # only its owner can enter
         address = Path(folder, "jobs")
         if sys.platform != "linux" or WARM in os.environ or len(bytes(address)) > _LONGEST_ADDRESS:
@@ -56,6 +59,7 @@ def kept_warm() -> Iterator[subprocess.Popen[bytes] | None]:
             listener.bind(str(address))
             listener.listen(socket.SOMAXCONN)
             command = [sys.executable, "-P", "-m", "faultline.runner.warm", str(listener.fileno())]
+            command += preload
             process = subprocess.Popen(command, stdin=subprocess.PIPE, pass_fds=[listener.fileno()])
         os.environ[WARM] = str(address)
         try:
@@ -96,10 +100,12 @@ def _run_forked(client: socket.socket, request: _Request) -> NoReturn:
         os._exit(0)
 
 
-def _serve(listener: socket.socket) -> None:
+def _serve(listener: socket.socket, preload: list[str]) -> None:
     use_one_thread()
     gc.disable()  # what is imported lives on, so looking for garbage in it is wasted
     signal.signal(signal.SIGCHLD, signal.SIG_IGN)  # clients report how their jobs end
+    for module in preload:
+        importlib.import_module(module)
     while sys.stdin not in select.select([listener, sys.stdin], [], [])[0]:
         with listener.accept()[0] as client, client.makefile("rb") as lines:
             line = lines.readline()
@@ -116,6 +122,6 @@ def _serve(listener: socket.socket) -> None:
 if __name__ == "__main__":
     inherited = socket.socket(fileno=int(sys.argv[1]))
     with suppress(KeyboardInterrupt):
-        _serve(inherited)
+        _serve(inherited, sys.argv[2:])
     shutil.rmtree(Path(inherited.getsockname()).parent, ignore_errors=True)  # if the run was killed
     os._exit(0)  # the launcher waits for this process, and unloading the libraries is slow
