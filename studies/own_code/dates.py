@@ -9,7 +9,7 @@ from datetime import date, timedelta
 import pandas as pd
 from dateutil import parser
 
-from faultline.data.cells import EPOCH, parse_days
+from faultline.data.dates import EPOCH, parse_days
 from faultline.errors import FaultlineError
 from studies.common.results import Row
 

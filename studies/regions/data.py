@@ -6,7 +6,8 @@ import numpy as np
 import pandas as pd
 
 from faultline import FaultlineError
-from faultline.data.cells import fold, parse_number
+from faultline.data.cells import fold
+from faultline.data.numbers import parse_number
 from faultline.data.tables import read_table
 from faultline.stats.sampling import derive_seed
 from studies.common.datasets import Folders, load_images, main_file, save_images

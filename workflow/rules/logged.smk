@@ -31,13 +31,23 @@ rule import_table:
         SHELL
 
 
+def saved_predictions(wildcards):
+    return PLAN.saved_predictions(wildcards.model, wildcards.dataset)
+
+
+def prediction_tables(wildcards):
+    return dataset_tables(wildcards) + saved_predictions(wildcards)
+
+
 rule import_scores:
     input:
         samples=lambda w: PLAN.samples_file(w.dataset),
         after=lambda w: PLAN.generated_files(w.dataset),
-        user_files=user_files(dataset_tables),
+        user_files=user_files(prediction_tables),
     output:
         scores=f"{CACHE}/logged/{{model}}/{{dataset}}/scores.npy",
+        logits=f"{CACHE}/logged/{{model}}/{{dataset}}/logits.npy",
+        decisions=f"{CACHE}/logged/{{model}}/{{dataset}}/decisions.npy",
     log:
         f"{LOGS}/import_scores/{{model}}@{{dataset}}.log",
     priority: FIRST
@@ -46,10 +56,10 @@ rule import_scores:
     resources:
         mem_mb=2000,
     params:
-        job=job(import_scores, reads=dataset_tables),
+        job=job(import_scores, reads=prediction_tables),
         dataset=lambda w: DATASETS[w.dataset],
         columns=lambda w: MODELS[w.model].predictions,
-        kind=lambda w: MODELS[w.model].scores,
+        saved=saved_predictions,
         decision=lambda w: PLAN.decision_without_threshold(w.model),
     shell:
         SHELL

@@ -11,7 +11,7 @@ from scipy.special import expit
 
 import faultline
 from builders import call, write_config
-from faultline.data.cells import EPOCH, parse_days
+from faultline.data.dates import EPOCH, parse_days
 from faultline.errors import FaultlineError
 from faultline.stages.monitor.jobs import episode_row, window_rows
 from faultline.stages.monitor.states import HarmDetector

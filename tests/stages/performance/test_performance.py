@@ -5,7 +5,7 @@ import pytest
 from scipy import special, stats
 from sklearn import metrics
 
-from faultline.models.decision import threshold_for_recall
+from faultline.models.thresholds import threshold_for_recall
 from faultline.stages.performance.contrast import Contrast
 from faultline.stages.performance.metrics import class_metrics, curve_points, overall_metrics
 from faultline.stages.performance.wiring import check_wiring

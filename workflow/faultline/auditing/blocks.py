@@ -111,6 +111,8 @@ def decimals(value: float, places: int = 2) -> str:
 
 def probability(value: float) -> str:
     """With three significant digits. Near 1, they are those of the distance from 1."""
+    if not 0 <= value < 1:  # a logged score on a scale of its own
+        return f"{value:g}"
     if value < 0.99:
         return f"{value:.3g}"
     exponent = math.floor(math.log10(max(1 - value, 1e-13)))

@@ -9,7 +9,8 @@ from typing import Any, TypeVar, cast
 from faultline.config.models import Wiring
 from faultline.config.schema import Config
 from faultline.data.corrections import follow_renamed_datasets
-from faultline.data.datasets import read_samples
+from faultline.data.datasets import read_dataset_table, read_samples
+from faultline.data.joins import TableReader
 from faultline.data.label_formats import read_classes
 from faultline.data.samples import Samples
 from faultline.data.stored_embeddings import read_stored
@@ -98,15 +99,21 @@ class Plan:
             return True
         return parent == self.layout.cases
 
+    def reader(self, dataset: str) -> TableReader:
+        """Datasets that filter the same table share one, and so parse it once."""
+        reader = TableReader(self.config.datasets[dataset])
+        return self.once(("reader", reader.source), lambda: reader)
+
     def samples(self, dataset: str) -> Samples:
         """The dataset's rows, read from its table. No sample's file is opened."""
 
         def read() -> Samples:
             stamps = self.snapshot.stamps(self.table_files(dataset))
+            settings = self.config.datasets[dataset]
+            files = not self.config.is_bare(dataset)
             try:
-                return read_samples(
-                    self.config.datasets[dataset], files=not self.config.is_bare(dataset)
-                )
+                table = read_dataset_table(settings, self.reader(dataset), files=files)
+                return read_samples(settings, table, files=files)
             finally:
                 check_stamps(stamps)
 
@@ -133,7 +140,8 @@ class Plan:
                 return read_stored(settings)[2]
             if not self.config.is_bare(dataset):
                 return self.samples_with_digests(dataset) or self.samples(dataset)
-            samples = read_samples(settings, files=False, identify=True)
+            table = read_dataset_table(settings, self.reader(dataset), files=False)
+            samples = read_samples(settings, table, files=False, identify=True)
             return samples.with_predictions_in(self.config.prediction_columns())
 
         return self.once(("identified", dataset), read)
@@ -144,9 +152,10 @@ class Plan:
         return corrections.file if corrections else []
 
     def table_files(self, dataset: str) -> list[str]:
-        """The files that describe the samples: the table, stored embeddings and corrections."""
+        """The files that describe the samples: its tables, stored embeddings and corrections."""
         settings = self.config.datasets[dataset]
-        paths = [settings.table, settings.embeddings, *self.correction_files(dataset)]
+        joined = settings.join.table if settings.join else None
+        paths = [settings.table, joined, settings.embeddings, *self.correction_files(dataset)]
         return [path for path in paths if isinstance(path, str) and not Path(path).is_dir()]
 
     def samples_file(self, dataset: str) -> str:
@@ -252,6 +261,8 @@ class Plan:
         """How to feed and read the model. It omits the embedding, which only extraction needs."""
         wiring = self.config.models[model].wiring()
         wiring.embedding = None
+        for dataset in self.trial_datasets(model):
+            wiring.categories = self.config.datasets[dataset].columns.categories
         if wiring.text:
             wiring.text = wiring.text.model_copy(
                 update={"tokenizer": self.local_path(wiring.text.tokenizer)}
@@ -285,28 +296,41 @@ class Plan:
 
     def decision_without_threshold(self, model: str) -> Decision:
         """The model's decision rule over all its classes, without its configured threshold."""
-        settings = self.config.models[model]
-        return Decision(
-            self.classes(model), multi_label=settings.multi_label, logged=bool(settings.predictions)
-        )
+        return Decision.of(self.config.models[model], self.classes(model))
+
+    def saved_predictions(self, model: str, dataset: str) -> list[str]:
+        """The file of a live model's predictions, as a list of one or none."""
+        logged = self.config.models[model].predictions
+        return [f"{logged.folder}/{dataset}.csv"] if logged and logged.folder else []
+
+    def threshold_dataset(self, model: str) -> str | None:
+        """Where its threshold is chosen, or else where it is read off the logged decisions."""
+        if choice := self.config.models[model].choice:
+            return choice.dataset
+        decision = self.decision_without_threshold(model)
+        if decision.has_logged_labels and (decision.multi_label or len(decision.outputs) == 2):
+            audits = self.config.audits.values()
+            return next((audit.reference for audit in audits if model in audit.models), None)
+        return None
 
     def _prediction_files_of(
         self, model: str, datasets: list[str], decision: Decision
     ) -> PredictionFiles:
         """The files from which a job loads the model's predictions on these datasets."""
-        files = {
-            name: (Path(self.samples_file(name)), Path(self.scores_file(model, name)))
-            for name in datasets
-        }
+        files = {}
+        for name in datasets:
+            scores = Path(self.scores_file(model, name))
+            if decision.stores_logits:
+                scores = scores.with_name("logits.npy")
+            files[name] = Path(self.samples_file(name)), scores
         spec = None if decision.logged else Path(f"{self.layout.cache}/models/{model}/spec.json")
         return PredictionFiles(decision, spec, files)
 
     def tuning_predictions(self, model: str) -> PredictionFiles:
         """The files of the model's predictions on the dataset that its threshold is chosen on."""
-        choice = self.config.models[model].choice
-        return self._prediction_files_of(
-            model, [choice.dataset] if choice else [], self.decision_without_threshold(model)
-        )
+        dataset = self.threshold_dataset(model)
+        decision = self.decision_without_threshold(model)
+        return self._prediction_files_of(model, [dataset] if dataset else [], decision)
 
     # Audits
 
@@ -316,7 +340,7 @@ class Plan:
         model = str(name or settings.model)
         decision = replace(self.decision_without_threshold(model), target=settings.target)
         threshold = self.config.models[model].threshold
-        if isinstance(threshold, float):
+        if isinstance(threshold, float) and not self.threshold_dataset(model):
             return replace(decision, threshold=threshold)
         return replace(decision, chosen=Path(self.threshold_file(model)))
 
@@ -359,6 +383,8 @@ class Plan:
         keys = [key for key in ("table", "embeddings") if getattr(dataset, key) in files]
         digests = self.snapshot.digests(getattr(dataset, key) for key in keys)
         hashes = dict(zip(keys, digests, strict=True))
+        if dataset.join:
+            (hashes["join"],) = self.snapshot.digests([dataset.join.table])
         if sheets := self.snapshot.digests(self.correction_files(name)):
             hashes["corrections"] = sheets[0] if len(sheets) == 1 else text_digest(sheets)
         samples = None if dataset.embeddings or is_bare else self.samples_with_digests(name)

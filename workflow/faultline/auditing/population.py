@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
-from itertools import pairwise
+from itertools import chain, pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -47,6 +47,14 @@ class Population:
         bounds = pairwise(self.starts())
         for (name, samples), (start, end) in zip(self.datasets.items(), bounds, strict=True):
             yield name, samples, slice(start, end)
+
+    def weights(self) -> list[float] | None:
+        """Each sample's sampling weight, to four digits. None if no dataset has any."""
+        datasets = self.datasets.values()
+        if not any(samples.weights for samples in datasets):
+            return None
+        weights = chain.from_iterable(data.weights or [1.0] * len(data) for data in datasets)
+        return [float(f"{weight:.4g}") for weight in weights]
 
     def wrong(self, filters: Mapping[str, str]) -> Array:
         """The indices of the errors that a link to the explorer selects, most confident first."""

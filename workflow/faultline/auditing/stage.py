@@ -65,6 +65,7 @@ class Stage:
     settings: type[Section] | None = None  # its key in an audit, which its docstring describes
     always: bool = False  # part of it runs without that key
     first: bool = False  # it is cheap, so its findings reach the terminal before the others'
+    takes_weights: bool = False  # or else it is turned off where a dataset has `columns.weight`
     needs: Callable[[Scope], str] = lambda _: ""  # what the audit lacks for it, if anything
     problems: Callable[[Scope], Iterable[str]] = lambda _: ()  # with its key, as `key: message`
     also_add: Callable[[Scope], str] = lambda _: ""  # ends the advice to add its key
@@ -82,7 +83,12 @@ class Stage:
     """What its scripts find as `DATA[name]`."""
 
     def is_chosen(self, scope: Scope) -> bool:
+        if self.is_off_for_weights(scope):
+            return False
         return self.settings is None or scope.has(self.settings)
+
+    def is_off_for_weights(self, scope: Scope) -> bool:
+        return bool(scope.weighted) and not self.takes_weights
 
     def runs(self, scope: Scope) -> bool:
         return (self.always or self.is_chosen(scope)) and not self.needs(scope)

@@ -15,9 +15,9 @@ import pandas as pd
 import scipy
 from PIL import Image
 
-from faultline.data.cells import parse_number
-from faultline.data.features import FEATURES_JSON, Feature, is_numeric, is_numeric_column
+from faultline.data.features import FEATURES_JSON, Feature, holds_numbers, is_numeric
 from faultline.data.kinds import ROWS, TEXTS, kind_of_dataset, measure_sample
+from faultline.data.numbers import parse_number
 from faultline.data.samples import Samples
 from faultline.data.texts import split_words
 from faultline.errors import joined
@@ -105,7 +105,7 @@ def _load_features(samples: Samples, logged_features: Path | None) -> Mapping[st
 
 
 def _feature_column(feature: Feature) -> pd.Series:
-    if not is_numeric_column(feature.values):
+    if not holds_numbers([feature]):
         return pd.Series(pd.Categorical.from_codes(feature.codes, feature.values))
     numbers = np.array(
         [parse_number(cell) if is_numeric(cell) else np.nan for cell in feature.values]

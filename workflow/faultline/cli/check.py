@@ -3,32 +3,31 @@
 import os
 import time
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import partial
-from itertools import product
 from pathlib import Path
 
 import numpy as np
 
 from faultline.arrays import Array
 from faultline.auditing.plan import Plan
+from faultline.cli.check_logs import log_checks, read_logs_once
 from faultline.config.datasets import Dataset
 from faultline.config.scope import Scope
 from faultline.data.availability import find_unavailable, refuse_unavailable
 from faultline.data.images import image_remarks
-from faultline.data.kinds import IMAGES, ROWS, kind_of_dataset
+from faultline.data.kinds import ROWS, kind_of_dataset
 from faultline.data.samples import Samples
 from faultline.data.stored_embeddings import finite_blocks, read_stored
-from faultline.data.tables import check_columns
 from faultline.errors import FaultlineError, listing
 from faultline.models.decision import Decision, reading_remarks
 from faultline.models.describe import describe
 from faultline.models.image_input import ImageInput
 from faultline.models.inference import count_label_disagreements, extract
-from faultline.models.logged import read_logged
 from faultline.models.outcomes import Outcomes
 from faultline.models.predictions import make_predictions
 from faultline.models.spec import ModelSpec
+from faultline.parallel import ordered_map
 from faultline.runner.config.loading import parse_config, salvage_config
 from faultline.runner.config.reading import read_yaml
 from faultline.runner.outputs import STAGES
@@ -37,8 +36,7 @@ from faultline.stages.performance.preprocessing import check_convention, rank_co
 from faultline.stages.performance.wiring import check_label_output, check_wiring
 
 THREADS = min(os.cpu_count() or 1, 8)
-_N_DECODED = 300  # files of each dataset, to find unreadable ones
-_N_LOADED = 50  # images of each dataset, as the model takes them
+_N_DECODED = 300  # files of a dataset whose unreadable ones are skipped, to see if it has any
 _N_SCORED = 200  # samples of each reference, for a trial of the model
 _MAX_LISTED = 10  # classes, or values of a subgroup
 
@@ -52,6 +50,7 @@ def check(path: Path) -> int:
     if config is None:
         raise FaultlineError("\n".join(problems))
     inspection = _Inspection(Plan(config, inspecting=True))
+    read_logs_once(inspection.plan)
     problems += collect_problems(quick_checks(inspection.plan))
     problems += collect_problems(inspection.steps())
     print()
@@ -86,6 +85,7 @@ class _Inspection:
         for name in audits:
             scope = Scope(self.plan.config, name)
             yield partial(self._check_compatible, scope)
+            yield from log_checks(self.plan, scope)
             yield partial(self._inspect_audit, scope)
 
     def _inspect_dataset(self, name: str) -> None:
@@ -96,13 +96,12 @@ class _Inspection:
         file_remarks: list[str] = []
         if dataset.embeddings:
             matrix, kept, samples = read_stored(dataset)
-            next(finite_blocks(dataset, matrix, kept))
+            for _ in finite_blocks(dataset, matrix, kept):
+                pass
             self._embedding_widths[name] = matrix.shape[1]
             contents = f"stored embeddings of {matrix.shape[1]} dimensions"
         elif self.plan.config.is_bare(name):
             samples = self.plan.samples(name)
-            if dataset.columns.features:
-                check_columns(Path(str(dataset.table)), dataset.columns.features, dataset.sheet)
             contents = "rows"
         else:
             samples = self.plan.samples(name)
@@ -119,7 +118,8 @@ class _Inspection:
         """Look for unreadable samples. Returns how many were opened."""
         missing = find_unavailable(samples, decode=False)
         is_present = np.array([index not in missing for index in range(len(samples))])
-        opened = _subsample(samples, _N_DECODED, is_present)
+        n_opened = len(samples) if dataset.unreadable == "stop" else _N_DECODED
+        opened = _subsample(samples, n_opened, is_present)
         broken = find_unavailable(opened, decode=True, threads=THREADS)
         if dataset.unreadable == "stop":
             refuse_unavailable(opened, broken)
@@ -131,7 +131,7 @@ class _Inspection:
     def _inspect_model(self, name: str) -> None:
         model = self.plan.config.models[name]
         if logged := model.predictions:
-            print(f"Model {name}: predictions in {listing(logged.scores or [logged.label])}")
+            print(f"Model {name}: predictions in {listing(logged.columns)}")
             return
         is_fitted = model.train or self.plan.is_built(model.path or "")
         if is_fitted or not model.path or self.plan.downloads(name):
@@ -150,9 +150,6 @@ class _Inspection:
         audit = scope.audit
         if audit.model in self._specs:
             self.plan.decision(scope.name).check(self._specs[audit.model])
-        for model, dataset in product(audit.models, scope.scored):
-            if self.plan.config.models[model].predictions and not self.plan.is_pending(dataset):
-                self._check_logged(scope.name, model, dataset)
         widths = {self._embedding_widths.get(name) for name in audit.datasets} - {None}
         if len(widths) > 1:
             raise FaultlineError(
@@ -160,24 +157,11 @@ class _Inspection:
                 "Take them all from the same layer of the same model."
             )
 
-    def _check_logged(self, audit: str, model_name: str, dataset_name: str) -> None:
-        """Read the predictions and the labels as the run will."""
-        dataset = self.plan.config.datasets[dataset_name]
-        model = self.plan.config.models[model_name]
-        if dataset.embeddings:
-            _, _, samples = read_stored(dataset)
-        else:
-            samples = self.plan.samples(dataset_name)
-        assert model.predictions
-        decision = self.plan.decision_without_threshold(model_name)
-        for _ in read_logged(dataset, model.predictions, model.scores, decision, samples):
-            pass
-        for task in self.plan.decision(audit).tasks():
-            task.truth(samples)
-
     def _inspect_audit(self, scope: Scope) -> None:
         spec = self._specs.get(str(scope.audit.model))
         print(f"Audit {scope.name}:")
+        if scope.weighted:
+            _print_notes(["Only the stages that can allow for `columns.weight` will run."])
         for dataset in scope.scored:
             if dataset in self._samples:
                 self._inspect_reading(scope, dataset, spec)
@@ -203,7 +187,7 @@ class _Inspection:
             print(summary)
 
     def _inspect_reading(self, scope: Scope, dataset: str, spec: ModelSpec | None) -> None:
-        """Load samples as the model takes them.
+        """Load every sample as the model takes it. Rows are cheap, so the model runs on them too.
 
         One blank cell can stop a run, and so can an image of another depth, scale or size.
         """
@@ -213,13 +197,14 @@ class _Inspection:
         if not spec:
             return
         if kind_of_dataset(samples) is ROWS:
-            to_load = samples
-        elif scope.input_kind is IMAGES:
-            to_load = _drop_unreadable(_subsample(samples, _N_LOADED))
+            loaded: Iterable[object] = extract(spec, samples, THREADS)
         else:
-            return
-        for index in range(len(to_load)):
-            spec.input.load_sample(to_load, index)
+            if self.plan.config.datasets[dataset].unreadable == "skip":
+                samples = _drop_unreadable(samples)
+            load = partial(spec.input.load_sample, samples)
+            loaded = ordered_map(load, range(len(samples)), THREADS)
+        for _ in loaded:
+            pass
 
     def _try_model(self, scope: Scope, spec: ModelSpec) -> float | None:
         """Run the model on some of the reference. Returns the seconds that one sample takes."""

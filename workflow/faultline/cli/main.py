@@ -28,7 +28,16 @@ def _parser() -> argparse.ArgumentParser:
         help="an ONNX file or its folder; leave out if the table has predictions",
     )
     init.add_argument(
-        "--table", type=Path, required=True, help="a table, or a folder with a subfolder per class"
+        "--table",
+        type=Path,
+        required=True,
+        action="append",
+        dest="tables",
+        metavar="TABLE",
+        help="a table, or a folder with a subfolder per class",
+    )
+    init.add_argument(
+        "--join", type=Path, metavar="TABLE", help="a second table, with labels for the same rows"
     )
     init.add_argument(
         "--candidate",

@@ -43,6 +43,11 @@ class Columns(Section):
     features: Distinct[Text] = []
     """Columns of numbers or categories. A tabular model reads them, and for it or for logged
     `predictions` the shift tests compare them."""
+    categories: Distinct[Text] = []
+    """Those of the `features` whose numbers are codes for categories, and no amounts."""
+    weight: Text | None = None
+    """The column of sampling weights: how many cases each row stands for. Every rate is then
+    weighted, and a stage that cannot allow for weights is listed as not checked."""
     mask: Text | None = None
     """The column of mask images, whose non-zero pixels mark where the evidence should lie."""
     box: tuple[Text, Text, Text, Text] | None = None
@@ -93,6 +98,19 @@ class Condition(Section):
         return value if isinstance(value, dict | Condition) else {"any_of": value}
 
 
+class Join(Section):
+    """A second table, with labels or attributes for the rows of the first."""
+
+    path_keys = ("table",)
+
+    table: str = Field(min_length=1)
+    """The file. Any column that the config names may be in it."""
+    key: Text = Field(min_length=1)
+    """The column that both tables have. A row with no match gets blanks, and so no label."""
+    sheet: Text | None = None
+    """The sheet of a workbook."""
+
+
 class Corrections(Section):
     """The sheets whose labels replace the table's."""
 
@@ -119,6 +137,8 @@ class Dataset(Section):
     table: str | None = None
     """A CSV, TSV, JSON Lines, Parquet or xlsx file, or a folder with one subfolder per class,
     which reads as the columns `path` and `label`."""
+    join: Join | None = None
+    """A second table, such as one of outcomes that became known later."""
     root: str | None = None
     """The folder that the table's paths are relative to. Inferred: the table's own."""
     suffix: Text | None = None
@@ -128,8 +148,10 @@ class Dataset(Section):
     independent_rows: bool = False
     """Says that no rows belong together, although a column such as `patient_id` has repeats. Such a
     table is otherwise refused until `columns.id` names that column."""
-    dates: Literal["day_first", "month_first"] | None = None
-    """How to read 03/04/2024 in `columns.time`. Inferred, where some number is above 12."""
+    dates: Literal["day_first", "month_first", "year_first"] | None = None
+    """How to read 03/04/24 in `columns.time`. Inferred, where the column's dates tell."""
+    decimal: Literal["point", "comma"] | None = None
+    """The decimal mark, which says how to read 1,234. Inferred for each column from its cells."""
     sheet: Text | None = None
     """The sheet of a workbook, where several have the columns."""
     columns: Columns = Columns()
@@ -180,6 +202,10 @@ class Dataset(Section):
             re.compile(self.id_pattern or "")
         except re.error as error:
             raise ValueError(f"`id_pattern` is no regular expression: {error}") from error
+        if self.join and not self.table:
+            raise ValueError("`join` needs a `table`")
+        if unknown := set(self.columns.categories) - set(self.columns.features):
+            raise ValueError(f"`columns.categories`: add {min(unknown)!r} to `columns.features`")
         if self.corrections and not self.columns.label:
             raise ValueError("`corrections` needs `columns.label`")
         if self.split and not self.embeddings:
@@ -199,6 +225,7 @@ class Dataset(Section):
             path=self.columns.path,
             text=self.columns.text,
             id=self.columns.id if self.part else None,
+            weight=self.columns.weight,  # a row of no weight is left out
             features=self.columns.features if self.columns.tabular else [],
         )
         defaults = {key: Dataset.model_fields[key].default for key in _ATTRIBUTE_KEYS}

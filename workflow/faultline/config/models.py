@@ -58,17 +58,42 @@ class ClassFile(Section):
 class LoggedPredictions(Section):
     """The columns that hold the predictions of a model that Faultline does not call."""
 
+    path_keys = ("folder",)
+
     scores: Distinct[Text] = []
-    """The columns of probabilities, in the order of `classes`. With two classes, one column is the
-    second's. They may be logits, if the model has `scores: logits`."""
+    """The columns of probabilities, in the order of `classes`, or one column whose cells list them
+    all. With two classes, one number is the second's. They may be logits, if the model has
+    `scores: logits`."""
     label: Text | None = None
-    """In place of `scores`: the column of predicted classes."""
+    """The column of predicted classes. Beside `scores`, it is the decision that is judged."""
+    confidence: Text | None = None
+    """In place of `scores`: the column with the probability of the class in `label`."""
+    percent: bool = False
+    """Says that the probabilities run from 0 to 100."""
+    positive_from: float | None = None
+    """For one score that is no probability, such as a grade from 1 to 10: the lowest that means
+    the second class. Its calibration is not judged."""
+    folder: str | None = None
+    """Where `faultline.audit` has saved a live model's predictions, as `DATASET.csv`."""
 
     @model_validator(mode="after")
     def _check_keys(self) -> Self:
-        if bool(self.scores) == bool(self.label):
-            raise ValueError("`predictions` needs exactly one of `scores` and `label`")
+        if not (self.scores or self.label):
+            raise ValueError("`predictions` needs `scores`, `label` or both")
+        if self.confidence and self.scores:
+            raise ValueError("`confidence` stands in place of `scores`. Remove one")
+        if self.positive_from is not None and (len(self.scores) != 1 or self.percent):
+            raise ValueError("`positive_from` goes with one column of `scores`, and no `percent`")
         return self
+
+    @property
+    def columns(self) -> list[str]:
+        names = [*self.scores, self.label, self.confidence]
+        return list(dict.fromkeys(filter(None, names)))
+
+    @property
+    def has_scores(self) -> bool:
+        return bool(self.scores or self.confidence)
 
 
 class ThresholdRule(Section):
@@ -155,6 +180,7 @@ class Wiring(WiringKeys):
     """All that embedding extraction depends on."""
 
     features_inferred: bool = False  # from a dataset, which says nothing of their order
+    categories: list[str] = []  # the features whose numbers are codes, as its reference says
     from_hub: bool = False  # so its graph was not at hand when the config was read
 
 
@@ -199,7 +225,12 @@ class Model(WiringKeys):
                 "a model needs exactly one of `path`, `pretrained`, `train` and `predictions`"
             )
         if self.predictions and self.predictions.label and self.threshold != 0.5:
-            raise ValueError("a `threshold` needs scores. Remove it, or set `predictions.scores`")
+            raise ValueError(
+                "a `threshold` needs scores, and the decisions in `predictions.label` count in its "
+                "place. Remove one of the two"
+            )
+        if self.predictions:
+            self._check_logged_scale(self.predictions)
         classes_come_with_file = self.path and not self.classes
         if isinstance(self.classes, list) and len(self.classes) < 2 and not classes_come_with_file:
             raise ValueError("`classes` needs at least two names, or {file: ...}")
@@ -207,6 +238,17 @@ class Model(WiringKeys):
             raise ValueError("`device` goes with a GPU's `provider`. Set that, or remove `device`")
         if self.train and self.multi_label:
             raise ValueError("`train` fits single-label models only. Remove `multi_label`")
+
+    def _check_logged_scale(self, logged: LoggedPredictions) -> None:
+        is_ranking = logged.positive_from is not None
+        if self.scores == "logits" and (logged.percent or logged.confidence or is_ranking):
+            raise ValueError(
+                "`scores: logits` does not go with `percent`, `confidence` or `positive_from`"
+            )
+        if is_ranking and not self.choice and self.threshold != 0.5:
+            raise ValueError("`predictions.positive_from` is the threshold. Remove `threshold`")
+        if self.multi_label and (logged.confidence or is_ranking):
+            raise ValueError("a multi-label model needs a probability or logit for each class")
 
     def _check_input_keys(self) -> None:
         input_keys = (self.preprocess != Preprocessing(), self.audio, self.text, self.features)

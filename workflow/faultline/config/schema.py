@@ -170,11 +170,8 @@ class Config(Section):
 
     def prediction_columns(self) -> list[str]:
         """The columns that hold any model's logged predictions."""
-        columns: list[str | None] = []
-        for model in self.models.values():
-            if model.predictions:
-                columns += [*model.predictions.scores, model.predictions.label]
-        return sorted(set(filter(None, columns)))
+        logged = [model.predictions for model in self.models.values() if model.predictions]
+        return sorted({name for log in logged if not log.folder for name in log.columns})
 
     def is_bare(self, dataset: str) -> bool:
         """Whether only logged predictions use the dataset's table, so that it needs no files."""

@@ -47,7 +47,12 @@ class Scope:
         if not self.scored:
             return False
         logged = self.model.predictions
-        return not (logged and logged.label)
+        return not logged or logged.has_scores
+
+    @property
+    def weighted(self) -> list[str]:
+        """The datasets whose rows have sampling weights."""
+        return [name for name in self.audit.datasets if self.config.datasets[name].columns.weight]
 
     @property
     def one_task(self) -> bool:

@@ -8,26 +8,31 @@ from collections.abc import Iterable, Iterator
 from itertools import chain, pairwise
 from pathlib import Path
 
-from faultline.config.datasets import Condition, Dataset
+import numpy as np
+
+from faultline.config.datasets import Dataset
 from faultline.data.cells import (
     SPREADSHEET_ERRORS,
     comparable_ids,
     fold,
+    fold_all,
     natural_sort_key,
-    parse_days,
-    parse_number,
     unify_spellings,
 )
 from faultline.data.corrections import with_corrections
+from faultline.data.dates import parse_days
+from faultline.data.features import feature_remarks
 from faultline.data.folders import FileLocator
+from faultline.data.joins import TableReader
 from faultline.data.label_formats import (
     attribute_from_flags,
     labels_from_flags,
     resolve_flag_column,
     resolve_repeated_files,
 )
+from faultline.data.numbers import has_decimal_comma, may_hold_thousands_points, parse_numbers
 from faultline.data.samples import Identifiers, Samples
-from faultline.data.tables import Table, read_table
+from faultline.data.tables import Table
 from faultline.data.texts import text_sample
 from faultline.errors import FaultlineError, listing, suggestion
 from faultline.stats.sampling import derive_seed
@@ -47,9 +52,15 @@ def required_columns(dataset: Dataset, files: bool = True) -> list[str]:
             names.append(columns.source)
     if columns.tabular:
         names += columns.features
-    names += [columns.label, columns.id, columns.key, columns.time]
+    names += [columns.label, columns.id, columns.key, columns.time, columns.weight]
     names += [*columns.subgroups, *dataset.where, columns.mask, *(columns.box or ())]
     return _expand_one_hot(dataset, names)
+
+
+def read_dataset_table(dataset: Dataset, reader: TableReader, *, files: bool) -> Table:
+    """The columns that `read_samples` needs. Without `files`, those include any features."""
+    features = [] if files else dataset.columns.features
+    return reader.read(required_columns(dataset, files) + features, [dataset.columns.source])
 
 
 def read_samples(
@@ -58,23 +69,30 @@ def read_samples(
     """Read the rows that the config keeps.
 
     `table` is used in place of the file that the config names. Without `files`, a column of paths
-    is optional, and only names the rows. With `identify`, logged predictions keep their features,
-    so that people's labels and corrections can find their rows again.
+    is optional, and only names the rows. With `identify`, logged predictions keep the cells by
+    which people's labels and corrections find their rows again.
     """
     columns = dataset.columns
     identify = (identify or bool(dataset.corrections)) and not files
     if table is None:
-        table = _read_dataset_table(dataset, files, identify)
+        table = read_dataset_table(dataset, TableReader(dataset), files=files)
     table = _filter_rows(table, dataset)
+    table, weights = _read_weights(table, dataset)
+    if not files:
+        table.remarks.extend(feature_remarks(table, dataset))
     _clean_attributes(table, dataset)
 
     # These are read before binning, since a feature may be binned too.
     sources = _read_sources(table, dataset, files)
     days = _read_days(table, dataset)
     has_files_or_texts = any(sources) and not columns.tabular
-    identifiers = _read_identifiers(table, dataset, days, identify, has_files_or_texts)
+    identifiers = Identifiers()
+    if columns.key:
+        _check_key_column(table, columns.key)
+    if files or identify:
+        identifiers = _read_identifiers(table, dataset, days, identify, has_files_or_texts)
     for name, cuts in dataset.bins.items():
-        table.columns[name] = _bin_values(_read_numbers(table, name), sorted(cuts))
+        table.columns[name] = _bin_values(_read_numbers(table, dataset, name), sorted(cuts))
 
     samples = Samples(
         table=str(table.path),
@@ -84,7 +102,7 @@ def read_samples(
         text=bool(columns.text) or columns.tabular,
         features=columns.features if columns.tabular else [],
         masks=_join_paths(table, dataset, table.columns[columns.mask]) if columns.mask else None,
-        boxes=_read_boxes(table, columns.box) if columns.box else None,
+        boxes=_read_boxes(table, dataset, columns.box) if columns.box else None,
         labels=table.columns[columns.label] if columns.label else None,
         label_columns=_expand_one_hot(dataset, [columns.label]),
         renamed=dataset.rename_labels,
@@ -95,20 +113,14 @@ def read_samples(
         label_is_index=dataset.label_is_index,
         stored=bool(dataset.embeddings),
         remarks=table.remarks,
+        weights=weights,
+        joined=Path(dataset.join.table).name if dataset.join else "",
     )
     samples.remarks.extend(_id_remarks(samples.ids or []))
     samples = resolve_repeated_files(samples, dataset.repeated_files)
     if dataset.corrections:
         return with_corrections(samples, dataset.corrections)
     return samples
-
-
-def _read_dataset_table(dataset: Dataset, files: bool, identify: bool) -> Table:
-    required = required_columns(dataset, files)
-    if identify:
-        required += dataset.columns.features
-    path = Path(str(dataset.table))
-    return read_table(path, required, sheet=dataset.sheet, optional=[dataset.columns.source])
 
 
 def _expand_one_hot(dataset: Dataset, names: Iterable[str | None]) -> list[str]:
@@ -126,7 +138,7 @@ def _filter_rows(table: Table, dataset: Dataset) -> Table:
     """Apply `where` and `part`."""
     for name in dataset.where:
         _add_one_hot_column(table, dataset, name)
-    masks = [_condition_mask(table, name, condition) for name, condition in dataset.where.items()]
+    masks = [_condition_mask(table, dataset, name) for name in dataset.where]
     if dataset.part:
         start, end = dataset.part
         masks.append([start <= position < end for position in _hash_positions(table, dataset)])
@@ -138,8 +150,9 @@ def _filter_rows(table: Table, dataset: Dataset) -> Table:
     return table.take(indices)
 
 
-def _condition_mask(table: Table, name: str, condition: Condition) -> list[bool]:
-    cells = [fold(cell or MISSING) for cell in table.columns[name]]
+def _condition_mask(table: Table, dataset: Dataset, name: str) -> list[bool]:
+    condition = dataset.where[name]
+    cells = fold_all([cell or MISSING for cell in table.columns[name]])
     present = set(cells)
     for value in [*(condition.any_of or []), *condition.none_of]:
         if fold(value) not in present:
@@ -153,7 +166,7 @@ def _condition_mask(table: Table, name: str, condition: Condition) -> list[bool]
 
     low = -math.inf if condition.min is None else condition.min
     high = math.inf if condition.max is None else condition.max
-    values = _read_numbers(table, name)
+    values = _read_numbers(table, dataset, name)
     return [
         cell in allowed and low <= value <= high for cell, value in zip(cells, values, strict=True)
     ]
@@ -169,6 +182,26 @@ def _hash_positions(table: Table, dataset: Dataset) -> list[float]:
         key = fold(sample_id or fallback).replace("\\", "/")
         positions.append(derive_seed(0, key) / 2**63)
     return positions
+
+
+def _read_weights(table: Table, dataset: Dataset) -> tuple[Table, list[float] | None]:
+    """The rows that stand for any case, and their weights."""
+    name = dataset.columns.weight
+    if not name:
+        return table, None
+    weights = np.array(_read_numbers(table, dataset, name))
+    is_valid = np.isfinite(weights) & (weights >= 0)
+    if not (is_valid.all() and weights.any()):
+        index = int(is_valid.argmin())
+        raise FaultlineError(
+            f"{table.place(name)(index)}: {table.columns[name][index]!r} is no weight. Give each "
+            "row the number of cases that it stands for, or remove `columns.weight`."
+        )
+    kept = np.flatnonzero(weights)
+    if n_left_out := len(weights) - len(kept):
+        table = table.take(kept.tolist())
+        table.remarks.append(f"{n_left_out:,} row(s) have the weight 0, and are left out.")
+    return table, weights[kept].tolist()
 
 
 # Labels and other attributes
@@ -218,15 +251,13 @@ def _read_days(table: Table, dataset: Dataset) -> list[int | None] | None:
     name = dataset.columns.time
     if not name:
         return None
-    return parse_days(
-        table.columns[name],
-        dataset.dates,
-        lambda index: f"{table.path}, row {table.rows[index]}, column {name!r}",
-    )
+    return parse_days(table.columns[name], dataset.dates, table.place(name))
 
 
-def _read_boxes(table: Table, names: tuple[str, ...]) -> list[tuple[float, ...] | None]:
-    coordinates = [_read_numbers(table, name) for name in names]
+def _read_boxes(
+    table: Table, dataset: Dataset, names: tuple[str, ...]
+) -> list[tuple[float, ...] | None]:
+    coordinates = [_read_numbers(table, dataset, name) for name in names]
     boxes = list(zip(*coordinates, strict=True))
     for row, box in zip(table.rows, boxes, strict=True):
         n_blank = sum(map(math.isnan, box))
@@ -237,21 +268,19 @@ def _read_boxes(table: Table, names: tuple[str, ...]) -> list[tuple[float, ...] 
     return [None if math.isnan(box[0]) else box for box in boxes]
 
 
-def _read_numbers(table: Table, name: str) -> list[float]:
+def _read_numbers(table: Table, dataset: Dataset, name: str) -> list[float]:
     """A column's numbers, with NaN for a blank cell."""
-    all_cells = chain.from_iterable(table.columns.values())
-    has_decimal_commas = any(re.fullmatch(r"-?\d+,\d+", cell) for cell in all_cells)
-    values = []
-    for row, cell in zip(table.rows, table.columns[name], strict=True):
-        try:
-            if has_decimal_commas and re.fullmatch(r"-?[1-9]\d{0,2}\.\d{3}", cell):
-                raise ValueError(
-                    f"beside decimal commas, {cell!r} may hold a thousands point. Write it without."
-                )
-            values.append(parse_number(cell))
-        except ValueError as error:
-            raise FaultlineError(f"{table.path}, row {row}, column {name!r}: {error}") from error
-    return values
+    cells = table.columns[name]
+    if not dataset.decimal and may_hold_thousands_points(cells):
+        labels = table.columns.get(dataset.columns.label or "", [])
+        other_cells = set(chain.from_iterable(table.columns.values())).difference(labels, cells)
+        if any(map(has_decimal_comma, other_cells)) and not any(map(has_decimal_comma, cells)):
+            index = next(index for index, cell in enumerate(cells) if "." in cell)
+            raise FaultlineError(
+                f"{table.place(name)(index)}: beside decimal commas, {cells[index]!r} may hold a "
+                "thousands point. Set the dataset's `decimal` to `comma` or `point`."
+            )
+    return parse_numbers(cells, dataset.decimal, table.place(name)).tolist()
 
 
 def _bin_values(values: list[float], cuts: list[float]) -> list[str]:
@@ -283,10 +312,12 @@ def _read_ids(table: Table, dataset: Dataset) -> list[str] | None:
 def _id_remarks(ids: list[str]) -> Iterator[str]:
     """Remarks on ids that nearly match. They quote no id, since shared reports show them."""
     spellings = list(set(ids))
+    if "".join(spellings).isdecimal():
+        return
     n_distinct = len(set(comparable_ids(spellings)))
     if n_merged := len(spellings) - n_distinct:
         yield f"{n_merged:,} id(s) differ from another only in spelling, and count as that one."
-    if n_apart := n_distinct - len(set(map(fold, spellings))):
+    if n_apart := n_distinct - len(set(fold_all(spellings))):
         yield f"{n_apart:,} id(s) differ from another only in letter case, and count as their own."
 
 
@@ -311,8 +342,6 @@ def _read_identifiers(
     cells = {name: table.columns[name] for name in names if name and name in table.columns}
     if days and columns.time in cells and columns.time not in (columns.key, *features):
         cells[columns.time] = list(map(str, days))  # a date has many spellings
-    if columns.key:
-        _check_key_column(table, columns.key)
     return Identifiers(
         columns=list(cells),
         rows=_rows_as_json(cells.values()),
@@ -323,6 +352,8 @@ def _read_identifiers(
 
 
 def _check_key_column(table: Table, column: str) -> None:
+    if len(set(table.columns[column]) - {""}) == len(table.rows):
+        return
     first_rows: dict[str, int] = {}
     for row, cell in zip(table.rows, table.columns[column], strict=True):
         first_row = first_rows.setdefault(cell, row)

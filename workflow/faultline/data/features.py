@@ -1,15 +1,19 @@
 """A table's feature columns as a matrix, in the same dimensions for all of an audit's datasets."""
 
+import math
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 from pydantic import TypeAdapter
 
 from faultline.arrays import Array
-from faultline.data.cells import fold, parse_number
+from faultline.config.datasets import Dataset
+from faultline.data.cells import fold
+from faultline.data.numbers import looks_like_number, parse_number, parse_numbers
 from faultline.data.samples import Samples
+from faultline.data.tables import Table
 from faultline.errors import FaultlineError
 
 _MAX_CATEGORIES = 30  # each gets a dimension, and all rarer ones share another
@@ -22,18 +26,63 @@ class Feature:
 
     values: list[str]
     codes: list[int]
+    is_categorical: bool = False  # by the config, whatever its cells look like
 
     @staticmethod
-    def of(cells: list[str]) -> "Feature":
+    def of(cells: list[str], is_categorical: bool = False) -> "Feature":
         code_by_value: dict[str, int] = {}
         codes = [code_by_value.setdefault(cell, len(code_by_value)) for cell in cells]
-        return Feature(list(code_by_value), codes)
+        return Feature(list(code_by_value), codes, is_categorical)
 
     def value_counts(self) -> dict[str, int]:
         return dict(zip(self.values, np.bincount(self.codes).tolist(), strict=True))
 
 
 FEATURES_JSON = TypeAdapter(dict[str, Feature])
+
+
+def read_numeric_feature(table: Table, dataset: Dataset, name: str) -> Array | None:
+    """The column's numbers, or None if it holds categories. A word among numbers is refused."""
+    if name in dataset.columns.categories:
+        return None
+    cells = table.columns[name]
+    try:
+        return parse_numbers(cells, dataset.decimal, table.place(name))
+    except FaultlineError as error:
+        if not is_mostly_numbers(cells):
+            return None
+        remedy = "If its values are categories, list it under `columns.categories`."
+        raise FaultlineError(f"{error} {remedy}") from error
+
+
+def is_mostly_numbers(cells: Iterable[str]) -> bool:
+    """In any format. Judged by the distinct values, as `is_numeric_column` is."""
+    return bool(np.mean(list(map(looks_like_number, set(cells)))) >= _MIN_NUMERIC_SHARE)
+
+
+def read_feature(table: Table, dataset: Dataset, name: str) -> Feature:
+    """Numbers are spelled as Python does, and infinity counts as missing."""
+    numbers = read_numeric_feature(table, dataset, name)
+    if numbers is None:
+        return Feature.of(table.columns[name], name in dataset.columns.categories)
+    distinct, codes = np.unique(np.where(np.isinf(numbers), np.nan, numbers), return_inverse=True)
+    values = ["" if math.isnan(x) else repr(x).removesuffix(".0") for x in distinct.tolist()]
+    return Feature(values, codes.tolist())
+
+
+def feature_remarks(table: Table, dataset: Dataset) -> Iterator[str]:
+    """Raises if a feature cannot be read."""
+    for name in dataset.columns.features:
+        numbers = read_numeric_feature(table, dataset, name) if name in table.columns else None
+        if numbers is not None and (n_infinite := np.isinf(numbers).sum()):
+            yield f"{n_infinite:,} cell(s) of {name!r} are infinite, and count as missing."
+
+
+def holds_numbers(features: Sequence[Feature]) -> bool:
+    """Whether a column, as several datasets have it, is one of amounts."""
+    if any(feature.is_categorical for feature in features):
+        return False
+    return is_numeric_column({value for feature in features for value in feature.values})
 
 
 def is_numeric(cell: str) -> bool:
@@ -86,8 +135,8 @@ def feature_matrix(
         pooled_counts = Counter[str]()
         for dataset in all_datasets:
             pooled_counts.update(dataset[name].value_counts())
-        if is_numeric_column(pooled_counts):
-            _check_numeric(name, feature, samples)
+        if holds_numbers([dataset[name] for dataset in all_datasets]):
+            check_numeric(name, feature, samples)
             encoded_values = _encode_numeric_column(feature.values, pooled_counts)
         else:
             encoded_values = encode_categories(feature.values, top_categories(pooled_counts))
@@ -95,7 +144,7 @@ def feature_matrix(
     return np.hstack(blocks)
 
 
-def _check_numeric(name: str, feature: Feature, samples: Samples) -> None:
+def check_numeric(name: str, feature: Feature, samples: Samples) -> None:
     for code, value in enumerate(feature.values):
         if not is_numeric(value):
             raise FaultlineError(

@@ -12,7 +12,8 @@ from functools import lru_cache
 import numpy as np
 
 from faultline.arrays import Array
-from faultline.data.cells import fold, fold_header, parse_number
+from faultline.data.cells import fold, fold_header
+from faultline.data.numbers import parse_number
 from faultline.data.samples import Samples
 from faultline.digests import text_digest
 

@@ -12,12 +12,12 @@ import numpy as np
 from faultline.config.datasets import Dataset
 from faultline.data.availability import find_unavailable, refuse_unavailable, skip_samples
 from faultline.data.datasets import read_samples
-from faultline.data.features import FEATURES_JSON, Feature, feature_matrix
+from faultline.data.features import FEATURES_JSON, feature_matrix, read_feature
 from faultline.data.images import image_remarks
+from faultline.data.joins import TableReader
 from faultline.data.samples import Samples, load_samples
 from faultline.data.shards import NpyWriter
 from faultline.data.stored_embeddings import finite_blocks, read_stored
-from faultline.data.tables import read_table
 from faultline.digests import file_digests
 
 
@@ -72,10 +72,9 @@ def import_table(dataset: Dataset, identify: bool, predictions: list[str], sampl
 
 
 def import_features(dataset: Dataset, samples: Path, features: Path) -> None:
-    rows = set(load_samples(samples).rows)
-    path = Path(str(dataset.table))
-    table = read_table(path, dataset.columns.features, sheet=dataset.sheet, keep=rows)
-    columns = {name: Feature.of(cells) for name, cells in table.columns.items()}
+    names = dataset.columns.features
+    table = TableReader(dataset).read(names).with_rows(load_samples(samples).rows)
+    columns = {name: read_feature(table, dataset, name) for name in names}
     features.write_bytes(FEATURES_JSON.dump_json(columns))
 
 

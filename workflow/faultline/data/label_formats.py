@@ -12,7 +12,8 @@ from pathlib import Path
 from typing import Any
 
 from faultline.config.datasets import Dataset
-from faultline.data.cells import SPREADSHEET_ERRORS, fold, parse_number
+from faultline.data.cells import SPREADSHEET_ERRORS, fold
+from faultline.data.numbers import parse_number
 from faultline.data.samples import Samples
 from faultline.data.tables import Table, read_table
 from faultline.errors import FaultlineError, listing
@@ -149,7 +150,7 @@ def resolve_flag_column(cells: list[str], dataset: Dataset) -> list[str]:
 
 def resolve_repeated_files(samples: Samples, policy: str | None) -> Samples:
     """Merges each file's rows or remarks on them. `policy` is the dataset's `repeated_files`."""
-    if samples.text or len(set(samples.sources)) == len(samples):
+    if samples.text or len(set(samples.sources)) == len(samples) or not any(samples.sources):
         return samples
     indices_by_file: dict[str | int, list[int]] = {}
     for index, source in enumerate(samples.sources):

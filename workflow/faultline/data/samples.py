@@ -77,13 +77,16 @@ class Samples:
     # Lines of the same sheets that were left blank. Their labels show whether the rows have moved.
     uncorrected: list[Correction] = field(default_factory=list)
     identifiers: Identifiers = field(default_factory=Identifiers)
+    weights: list[float] | None = None  # how many cases each row stands for
+    joined: str = ""  # the name of a second file, from which some of the attributes come
 
     def __len__(self) -> int:
         return len(self.rows)
 
     def place(self, index: int) -> str:
         """The sample's table and row, for messages."""
-        return f"{self.table}, row {self.rows[index]}"
+        place = f"{self.table}, row {self.rows[index]}"
+        return f"{place} (joined with {self.joined})" if self.joined else place
 
     def name(self, index: int) -> str:
         """A file's path or a text, as the table has it. A row of features has no name."""
@@ -101,8 +104,10 @@ class Samples:
 
     def id_codes(self) -> Array:
         """Group numbers (n_samples,), equal for rows of one id. A row with no id stands alone."""
+        if not self.ids:
+            return np.arange(len(self))
         codes: dict[str | int, int] = {}
-        ids = comparable_ids(self.ids or [""] * len(self))
+        ids = comparable_ids(self.ids)
         groups = (sample_id or index for index, sample_id in enumerate(ids))
         return np.array([codes.setdefault(group, len(codes)) for group in groups])
 
@@ -136,6 +141,7 @@ class Samples:
             self.days,
             self.uncorrected,
             self.identifiers,
+            self.weights,
         ]
 
     def listing(self) -> "Samples":
@@ -160,6 +166,7 @@ class Samples:
             ids=self.ids and [self.ids[i] for i in indices],
             contents=self.contents and [self.contents[i] for i in indices],
             days=self.days and [self.days[i] for i in indices],
+            weights=self.weights and [self.weights[i] for i in indices],
             masks=self.masks and [self.masks[i] for i in indices],
             boxes=self.boxes and [self.boxes[i] for i in indices],
             identifiers=self.identifiers.take(indices),

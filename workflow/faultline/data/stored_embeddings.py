@@ -13,12 +13,14 @@ import numpy as np
 from faultline import limits
 from faultline.arrays import Array
 from faultline.config.datasets import Dataset
-from faultline.data.cells import fold, fold_header, parse_number
+from faultline.data.cells import fold, fold_header
 from faultline.data.datasets import read_samples, required_columns
+from faultline.data.joins import TableReader
+from faultline.data.numbers import parse_number
 from faultline.data.pickles import read_pickle
 from faultline.data.samples import Samples
-from faultline.data.table_formats import Record, format_suffix, too_many_rows_error
-from faultline.data.tables import Table, locate_columns, open_table, read_table
+from faultline.data.table_formats import Record, each_record, format_suffix, too_many_rows_error
+from faultline.data.tables import Table, locate_columns, open_table
 from faultline.errors import FaultlineError, import_extra, listing, suggestion
 from faultline.parallel import batches
 
@@ -55,7 +57,7 @@ def read_stored(dataset: Dataset) -> StoredEmbeddings:
     _check_matrix(path, matrix)
 
     if dataset.table:
-        table = read_table(Path(dataset.table), required_columns(dataset), sheet=dataset.sheet)
+        table = TableReader(dataset).read(required_columns(dataset))
         table.remarks.extend(file.metadata.remarks)
     else:
         table = file.metadata
@@ -191,7 +193,8 @@ def _from_parquet(path: Path, wanted: list[str]) -> _EmbeddingFile:
 
 
 def _from_text(path: Path, wanted: list[str]) -> _EmbeddingFile:
-    header, records = open_table(path, wanted)
+    header, blocks = open_table(path, wanted)
+    records = each_record(blocks)
     metadata_positions, candidates = _partition_columns(path, header, wanted)
     metadata = Table(path, [], {name: [] for name in metadata_positions})
 

@@ -8,12 +8,12 @@ import lzma
 import re
 import zipfile
 import zlib
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from functools import partial
-from itertools import accumulate, islice
+from itertools import accumulate, chain, islice, pairwise, tee
 from pathlib import Path
-from typing import IO, TYPE_CHECKING, Any, NamedTuple
+from typing import IO, TYPE_CHECKING, Any, Literal, NamedTuple
 
 from faultline import limits
 from faultline.data.cells import fold, fold_header
@@ -27,6 +27,8 @@ if TYPE_CHECKING:
 HEADER_SEARCH_ROWS = 50
 UNCOMPUTED_FORMULA = "(a formula with no stored value)"
 
+_BLOCK_ROWS = 256
+_LINE_BREAK = re.compile(r"\r\n|\r|\n")
 _SEPARATORS = ",;\t|"
 _END_OF_FILE = "\uffff"  # fed in after the last line; it lands inside a cell if a quote is open
 _QUOTED_CELL = r'"(?:[^"]|"")*+"'
@@ -35,6 +37,33 @@ _QUOTED_CELL = r'"(?:[^"]|"")*+"'
 class Record(NamedTuple):
     row: int  # the row's number, as an editor shows it
     cells: list[str]
+
+
+class Block(NamedTuple):
+    """Consecutive rows, which are far quicker to handle together. Cells may have spaces around."""
+
+    rows: Sequence[int]
+    cells: list[list[str]]
+
+    @staticmethod
+    def of(records: Sequence[Record]) -> "Block":
+        return Block([record.row for record in records], [record.cells for record in records])
+
+    def records(self) -> Iterator[Record]:
+        """The rows that are not blank, with their cells stripped."""
+        for row, cells in zip(self.rows, self.cells, strict=True):
+            stripped = [cell.strip() for cell in cells]
+            if any(stripped):
+                yield Record(row, stripped)
+
+
+def in_blocks(records: Iterator[Record]) -> Iterator[Block]:
+    while batch := list(islice(records, _BLOCK_ROWS)):
+        yield Block.of(batch)
+
+
+def each_record(blocks: Iterable[Block]) -> Iterator[Record]:
+    return chain.from_iterable(map(Block.records, blocks))
 
 
 class HeaderMatch(NamedTuple):
@@ -123,11 +152,11 @@ def _open(path: Path, mode: str, **options: str) -> Iterator[IO[Any]]:
 # Delimited text
 
 
-def read_delimited(path: Path, wanted: Sequence[str]) -> Iterator[Record]:
-    """The rows that are not blank, split at whichever common separator fits best."""
+def read_delimited(path: Path, wanted: Sequence[str]) -> Iterator[Block]:
+    """The rows, split at whichever common separator fits best."""
 
     def score(separator: str) -> tuple[int, bool, int]:
-        records = _delimited_records(path, separator, strict=False)
+        records = each_record(_delimited_blocks(path, separator, strict=False))
         first_records = list(islice(records, HEADER_SEARCH_ROWS))
         header = find_header(first_records, wanted)
         widths = {len(record.cells) for record in first_records}
@@ -137,7 +166,7 @@ def read_delimited(path: Path, wanted: Sequence[str]) -> Iterator[Record]:
     separator = max(_SEPARATORS, key=score)
     _check_row_limit(path, separator)
     quoted = separator != "\t" or _tsv_uses_quotes(path)
-    return _delimited_records(path, separator, strict=True, quoted=quoted)
+    return _delimited_blocks(path, separator, strict=True, quoted=quoted)
 
 
 def _check_row_limit(path: Path, separator: str) -> None:
@@ -173,41 +202,59 @@ def _tsv_uses_quotes(path: Path) -> bool:
     return not has_stray_quote
 
 
-def _delimited_records(
+def _delimited_blocks(
     path: Path, separator: str, *, strict: bool, quoted: bool = True
-) -> Iterator[Record]:
-    record_lines: list[str] = []  # the raw lines of the record that is being parsed
+) -> Iterator[Block]:
+    """Unless `strict`, it ends in silence at a row that cannot be parsed."""
+    with _open(path, "rt", encoding="utf-8-sig", newline="") as file:
+        lines, raw_lines = tee(chain(file, [_END_OF_FILE]))
+        # csv's own strict mode would also refuse a space after a closing quote.
+        quoting: Literal[0, 3] = csv.QUOTE_MINIMAL if quoted else csv.QUOTE_NONE
+        reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, quoting=quoting)
+        failure = None
+        while not failure:
+            first_row = reader.line_num + 1
+            cells: list[list[str]] = []
+            try:
+                cells.extend(islice(reader, _BLOCK_ROWS))
+            except csv.Error as error:
+                failure = error
+            block_lines = list(islice(raw_lines, reader.line_num + 1 - first_row))
+            if not block_lines:
+                return
+            starts = _record_starts(cells, len(block_lines), is_whole=not failure)
+            if strict and starts[-1] > len(cells):
+                _check_quotes(path, first_row, cells, starts, block_lines, separator)
+            if strict and failure:
+                row = first_row + starts[-1]
+                raise FaultlineError(f"{path}, row {row}: {failure}. Check its quotes.")
+            if cells[-1:] == [[_END_OF_FILE]]:
+                cells.pop()
+            yield Block([first_row + start for start in starts[: len(cells)]], cells)
 
-    def read_lines() -> Iterator[str]:
-        with _open(path, "rt", encoding="utf-8-sig", newline="") as file:
-            for line in file:
-                record_lines.append(line)
-                yield line
-        yield _END_OF_FILE
 
-    # csv's own strict mode would also refuse a space after a closing quote.
-    reader = csv.reader(
-        read_lines(),
-        delimiter=separator,
-        skipinitialspace=True,
-        quoting=csv.QUOTE_MINIMAL if quoted else csv.QUOTE_NONE,
-    )
-    row = 1
-    try:
-        for cells in reader:
-            if cells == [_END_OF_FILE]:
-                break
-            spans_lines = reader.line_num > row
-            if strict and spans_lines and _has_unclosed_quote(cells, record_lines, separator):
-                raise csv.Error("a quote is not closed")
-            stripped = [cell.strip() for cell in cells]
-            if any(stripped):
-                yield Record(row, stripped)
-            row = reader.line_num + 1
-            record_lines.clear()
-    except csv.Error as error:
-        if strict:
-            raise FaultlineError(f"{path}, row {row}: {error}. Check its quotes.") from error
+def _record_starts(records: list[list[str]], n_lines: int, *, is_whole: bool) -> Sequence[int]:
+    """The index of each record's first line, and lastly that of the line after them."""
+    if n_lines == len(records):
+        return range(n_lines + 1)
+    lengths = [1 + len(_LINE_BREAK.findall(" ".join(cells))) for cells in records]
+    starts = [0, *accumulate(lengths)]
+    return [*starts[:-1], n_lines] if is_whole else starts
+
+
+def _check_quotes(
+    path: Path,
+    first_row: int,
+    records: list[list[str]],
+    starts: Sequence[int],
+    lines: list[str],
+    separator: str,
+) -> None:
+    for cells, (start, end) in zip(records, pairwise(starts), strict=True):
+        if end - start > 1 and _has_unclosed_quote(cells, lines[start:end], separator):
+            raise FaultlineError(
+                f"{path}, row {first_row + start}: a quote is not closed. Check its quotes."
+            )
 
 
 def _has_unclosed_quote(cells: list[str], lines: list[str], separator: str) -> bool:
@@ -361,6 +408,6 @@ def _as_text(value: object) -> str:
     is_nan = value != value
     if value is None or is_nan or isinstance(value, bytes):
         return ""
-    if isinstance(value, list):
+    if isinstance(value, list | dict):
         return json.dumps(value, ensure_ascii=False, default=str)
     return str(value).strip()

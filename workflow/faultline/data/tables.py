@@ -1,9 +1,12 @@
 """Tables as people save them, in any format, read as columns of text."""
 
+import gc
 import re
-from collections.abc import Container, Iterable, Iterator, Sequence
+from collections.abc import Callable, Container, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from itertools import chain, islice
+from operator import itemgetter
 from pathlib import Path, PurePosixPath
 from typing import NamedTuple, Self
 
@@ -13,9 +16,12 @@ from faultline.data.folders import read_folder, sample_suffixes
 from faultline.data.table_formats import (
     HEADER_SEARCH_ROWS,
     UNCOMPUTED_FORMULA,
+    Block,
     Record,
+    each_record,
     find_header,
     format_suffix,
+    in_blocks,
     read_delimited,
     read_json,
     read_parquet,
@@ -23,6 +29,8 @@ from faultline.data.table_formats import (
     too_many_rows_error,
 )
 from faultline.errors import FaultlineError, listing, suggestion
+
+_WORKBOOK_SUFFIXES = (".xlsx", ".xlsm")
 
 
 @dataclass(frozen=True)
@@ -36,10 +44,21 @@ class Table:
         columns = {name: [cells[i] for i in indices] for name, cells in self.columns.items()}
         return replace(self, rows=[self.rows[i] for i in indices], columns=columns)
 
+    def with_rows(self, rows: list[int]) -> Self:
+        """Only the rows with these numbers."""
+        if rows == self.rows:
+            return self
+        kept = set(rows)
+        return self.take([index for index, row in enumerate(self.rows) if row in kept])
+
+    def place(self, column: str) -> Callable[[int], str]:
+        """A function that describes the column's cell at an index, for messages."""
+        return lambda index: f"{self.path}, row {self.rows[index]}, column {column!r}"
+
 
 class OpenTable(NamedTuple):
     header: list[str]
-    records: Iterator[Record]
+    blocks: Iterator[Block]
 
 
 def read_table(
@@ -49,61 +68,74 @@ def read_table(
     sheet: str | None = None,
     everything: bool = False,
     optional: Sequence[str] = (),
-    keep: Container[int] | None = None,
 ) -> Table:
-    """The wanted columns, under the names asked for. `keep` selects rows by their numbers.
+    """The wanted columns, and any of the optional ones, under the names asked for.
 
     With `everything`, all named columns are read, and `wanted` only helps to find the header.
     """
     remarks: list[str] = []
-    header, records = open_table(path, wanted, sheet, remarks)
+    header, blocks = open_table(path, wanted, sheet, remarks)
     if everything:
         positions = {name: header.index(name) for name in header if name}
     else:
         folded_header = set(map(fold_header, header))
         present = [name for name in optional if fold_header(name) in folded_header]
         positions = locate_columns(path, header, [*wanted, *present])
-    if keep is not None:
-        records = (record for record in records if record.row in keep)
-    return replace(_collect_columns(path, records, positions, wanted), remarks=remarks)
+    table = _collect_columns(path, blocks, positions)
+    _refuse_formulas(table, wanted if everything else list(positions))
+    return replace(table, remarks=remarks)
 
 
 def read_table_chunks(
     path: Path, wanted: Sequence[str], sheet: str | None, keep: Container[int], size: int
 ) -> Iterator[Table]:
-    """Like `read_table`, in chunks of `size` rows."""
-    header, records = open_table(path, wanted, sheet)
+    """Like `read_table`, in chunks of `size` rows. `keep` selects rows by their numbers."""
+    header, blocks = open_table(path, wanted, sheet)
     positions = locate_columns(path, header, wanted)
+    records = (record for block in blocks for record in map(Record, *block))
     selected = (record for record in records if record.row in keep)
     for first in selected:
-        chunk = chain([first], islice(selected, size - 1))
-        yield _collect_columns(path, chunk, positions, wanted)
+        chunk = in_blocks(chain([first], islice(selected, size - 1)))
+        table = _collect_columns(path, chunk, positions)
+        _refuse_formulas(table, wanted)
+        yield table
 
 
-def _collect_columns(
-    path: Path, records: Iterable[Record], positions: dict[str, int], wanted: Sequence[str]
-) -> Table:
-    rows = []
+def _collect_columns(path: Path, blocks: Iterable[Block], positions: dict[str, int]) -> Table:
+    rows: list[int] = []
     columns: dict[str, list[str]] = {name: [] for name in positions}
-    for record in records:
-        rows.append(record.row)
-        for name, position in positions.items():
-            columns[name].append(record.cells[position])
+    with _garbage_collection_paused():
+        for block in blocks:
+            rows += block.rows
+            for name, position in positions.items():
+                columns[name] += map(str.strip, map(itemgetter(position), block.cells))
     if not rows:
         raise FaultlineError(f"{path} has a header and no rows. Add a row for each sample.")
-    required = set(map(fold_header, wanted))
-    for name, cells in columns.items():
-        if fold_header(name) in required and UNCOMPUTED_FORMULA in cells:
-            raise FaultlineError(
-                f"{path}, row {rows[cells.index(UNCOMPUTED_FORMULA)]}, column {name!r}: its formula"
-                " has no stored value. Open the workbook in a spreadsheet program, and save it."
-            )
     return Table(path, rows, columns)
 
 
-def check_columns(path: Path, wanted: Sequence[str], sheet: str | None) -> None:
-    """Raises unless the table has the wanted columns. Only its header is read."""
-    locate_columns(path, open_table(path, wanted, sheet).header, wanted)
+@contextmanager
+def _garbage_collection_paused() -> Iterator[None]:
+    """It would walk the growing columns again and again, and double the time."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
+
+
+def _refuse_formulas(table: Table, wanted: Sequence[str]) -> None:
+    if format_suffix(table.path) not in _WORKBOOK_SUFFIXES:
+        return
+    required = set(map(fold_header, wanted))
+    for name, cells in table.columns.items():
+        if fold_header(name) in required and UNCOMPUTED_FORMULA in cells:
+            raise FaultlineError(
+                f"{table.place(name)(cells.index(UNCOMPUTED_FORMULA))}: its formula has no stored "
+                "value. Open the workbook in a spreadsheet program, and save it."
+            )
 
 
 def locate_columns(path: Path, header: Sequence[str], wanted: Iterable[str]) -> dict[str, int]:
@@ -148,15 +180,16 @@ def open_table(
         table = _take_header(path, read_parquet(path))
     elif suffix in (".jsonl", ".ndjson", ".json"):
         table = _take_header(path, read_json(path))
-    elif suffix in (".xlsx", ".xlsm"):
-        table = _detect_header(path, read_workbook(path, wanted, sheet), wanted, remarks)
+    elif suffix in _WORKBOOK_SUFFIXES:
+        blocks = in_blocks(read_workbook(path, wanted, sheet))
+        table = _detect_header(path, blocks, wanted, remarks)
     elif suffix in (".xls", ".ods", ".numbers", ".feather", ".arrow"):
         raise FaultlineError(f"{path}: this format is not read. Save it as .xlsx or CSV.")
     elif suffix in (".zst", ".7z", ".rar", ".tar", ".tgz"):
         raise FaultlineError(f"{path} is compressed in a way that is not read. Unpack it.")
     else:
         table = _detect_header(path, read_delimited(path, wanted), wanted, remarks)
-    return OpenTable(table.header, _pad_to_header(path, table.header, table.records))
+    return OpenTable(table.header, _pad_to_header(path, table.header, table.blocks))
 
 
 def _take_header(path: Path, records: Iterator[Record]) -> OpenTable:
@@ -164,24 +197,29 @@ def _take_header(path: Path, records: Iterator[Record]) -> OpenTable:
     header = next(records).cells
     if not header:
         raise FaultlineError(f"{path} is empty. It needs an entry for each sample.")
-    return OpenTable(header, records)
+    return OpenTable(header, in_blocks(records))
 
 
 def _detect_header(
-    path: Path, records: Iterator[Record], wanted: Sequence[str], remarks: list[str]
+    path: Path, blocks: Iterator[Block], wanted: Sequence[str], remarks: list[str]
 ) -> OpenTable:
     """For the formats that may have a title above the header, or no header at all."""
-    first_records = list(islice(records, HEADER_SEARCH_ROWS))
+    first_records: list[Record] = []
+    for block in blocks:
+        first_records += block.records()
+        if len(first_records) >= HEADER_SEARCH_ROWS:
+            break
     if not first_records:
         raise FaultlineError(f"{path} is empty. It needs a header and a row for each sample.")
-    match = find_header(first_records, wanted)
+    match = find_header(first_records[:HEADER_SEARCH_ROWS], wanted)
     header = first_records[match.position].cells
     if match.n_wanted or not any(map(_is_sample_name, _split_path_and_label(header))):
-        return OpenTable(header, chain(first_records[match.position + 1 :], records))
+        return OpenTable(header, chain([Block.of(first_records[match.position + 1 :])], blocks))
     header = _default_header(_split_path_and_label(header))
     remarks.append(f"The table has no header, so its columns are called {listing(header)}.")
-    body = chain(first_records[match.position :], records)
-    return OpenTable(header, (Record(row, _split_path_and_label(cells)) for row, cells in body))
+    body = chain(first_records[match.position :], each_record(blocks))
+    records = (Record(row, _split_path_and_label(cells)) for row, cells in body)
+    return OpenTable(header, in_blocks(records))
 
 
 def _is_sample_name(cell: str) -> bool:
@@ -205,12 +243,29 @@ def _default_header(first_row: list[str]) -> list[str]:
     return header
 
 
-def _pad_to_header(path: Path, header: list[str], records: Iterable[Record]) -> Iterator[Record]:
-    width = len(header)
-    for count, record in enumerate(records):
-        cells = record.cells
-        if count == limits.ROWS:
+def _pad_to_header(path: Path, header: list[str], blocks: Iterable[Block]) -> Iterator[Block]:
+    n_rows = 0
+    for block in blocks:
+        if not _is_regular(block, header):
+            block = Block.of(list(_pad_records(path, header, block.records())))
+        n_rows += len(block.rows)
+        if n_rows > limits.ROWS:
             raise too_many_rows_error(path)
+        yield block
+
+
+def _is_regular(block: Block, header: list[str]) -> bool:
+    """Whether every row is as wide as the header, and is neither blank nor the header again."""
+    if set(map(len, block.cells)) != {len(header)}:
+        return False
+    first_cells = map(str.strip, map(itemgetter(0), block.cells))
+    return {"", header[0]}.isdisjoint(first_cells)
+
+
+def _pad_records(path: Path, header: list[str], records: Iterable[Record]) -> Iterator[Record]:
+    width = len(header)
+    for record in records:
+        cells = record.cells
         if cells == header:  # concatenated files repeat their header
             continue
         if len(cells) == width:

@@ -5,12 +5,13 @@ import math
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
-from typing import NamedTuple
+from typing import Literal
 
 import numpy as np
+import scipy
 
 from faultline.arrays import Array
-from faultline.config.models import Scores
+from faultline.config.models import Model, Scores
 from faultline.data.kinds import ROWS, kind_of_dataset
 from faultline.data.labels import LabelMatcher, class_indices, is_unused_output
 from faultline.data.samples import Samples
@@ -19,6 +20,10 @@ from faultline.models.spec import ModelSpec
 
 # Keeps rounding from lifting a probability that equals the threshold above it.
 _TIE_MARGIN = 1e-7
+
+# What logged scores are. `confidence` is the predicted class's probability alone, among more than
+# two classes. `ranks` are on a scale of their own, and only order the samples.
+ScoreForm = Literal["probabilities", "logits", "confidence", "ranks"]
 
 
 def to_log_scale(scores: Array, kind: Scores, floor: float = 1e-38) -> Array:
@@ -39,6 +44,40 @@ class Decision:
     target: str | None = None  # the class of a multi-label model to ask about
     chosen: Path | None = None  # a file of thresholds chosen from data, in place of `threshold`
     logged: bool = False  # the scores come from a table, and no model is run
+    score_form: ScoreForm = "probabilities"
+    positive_from: float = 0.0  # the lowest of the `ranks` that is positive
+    has_logged_labels: bool = False  # beside the scores, and they are what is predicted
+
+    @staticmethod
+    def of(model: Model, classes: list[str]) -> "Decision":
+        """Over all of the model's classes, without its threshold."""
+        logged = model.predictions
+        decision = Decision(classes, multi_label=model.multi_label, logged=bool(logged))
+        if not logged:
+            return decision
+        decision = replace(decision, has_logged_labels=bool(logged.label and logged.has_scores))
+        if logged.positive_from is not None:
+            return replace(decision, score_form="ranks", positive_from=logged.positive_from)
+        if logged.confidence and len(classes) > 2:
+            return replace(decision, score_form="confidence")
+        if logged.scores and model.scores == "logits":
+            return replace(decision, score_form="logits")
+        return decision
+
+    @property
+    def stores_logits(self) -> bool:
+        """Whether the logged scores are cached on the scale of logits."""
+        return self.score_form in ("logits", "ranks")
+
+    def log_odds_of_ranks(self, scores: Array) -> Array:
+        """A stand-in that keeps their order, is positive from `positive_from`, and stays small."""
+        return np.arcsinh(scores - self.positive_from) + _TIE_MARGIN
+
+    def score_at(self, log_odds: Array | float) -> Array:
+        """A binary task's log-odds on the scale that users know: a probability, or the ranks'."""
+        if self.score_form == "ranks":
+            return np.round(np.sinh(log_odds) + self.positive_from, 6)
+        return scipy.special.expit(log_odds)
 
     def __post_init__(self) -> None:
         if self.target and self.target not in self.outputs:
@@ -132,35 +171,3 @@ def reading_remarks(
     if spec and kind_of_dataset(samples) is ROWS:
         remarks += spec.input.remarks(samples)
     return remarks
-
-
-class OperatingPoint(NamedTuple):
-    threshold: float  # a score above it is predicted positive
-    sensitivity: float
-    specificity: float
-
-
-def threshold_for_recall(y_score: Array, is_positive: Array, recall: float) -> float:
-    """Cut halfway between the lowest positive that `recall` needs and the next lower score."""
-    n_needed = max(math.ceil(recall * is_positive.sum() - 1e-9), 1)
-    lowest_needed = np.sort(y_score[is_positive])[-n_needed]
-    lower_scores = y_score[y_score < lowest_needed]
-    if not len(lower_scores):
-        return float(lowest_needed - 1)
-    return float((lowest_needed + lower_scores.max()) / 2)
-
-
-def equal_error_point(y_score: Array, is_positive: Array) -> OperatingPoint:
-    """Find the threshold at which sensitivity and specificity are closest."""
-    values = np.unique(y_score)
-    thresholds = (values[1:] + values[:-1]) / 2 if len(values) > 1 else values
-
-    def share_predicted_negative(scores: Array) -> Array:
-        return np.searchsorted(np.sort(scores), thresholds, "right") / len(scores)
-
-    sensitivity = 1 - share_predicted_negative(y_score[is_positive])
-    specificity = share_predicted_negative(y_score[~is_positive])
-    best = np.abs(sensitivity - specificity).argmin()
-    return OperatingPoint(
-        float(thresholds[best]), float(sensitivity[best]), float(specificity[best])
-    )

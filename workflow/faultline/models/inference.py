@@ -1,13 +1,14 @@
 """Run a model on a dataset, or on samples in memory, for its scores and embeddings."""
 
+import json
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import numpy as np
 
 from faultline.arrays import Array
-from faultline.data.kinds import ROWS, Sample, kind_of_dataset
+from faultline.data.kinds import Row, Sample
 from faultline.data.samples import Samples
 from faultline.errors import FaultlineError
 from faultline.models.decision import Decision
@@ -90,10 +91,11 @@ def extract(
             feed = spec.input.feed(batch)
             scores, inner = network.run(feed)
         except FaultlineError as error:
-            if kind_of_dataset(samples) is not ROWS:
+            if not isinstance(spec.input, RowInput):
                 raise
             if len(batch) == 1:
-                raise FaultlineError(f"{samples.place(part.start)}: {error}") from error
+                cause = _explain_unknown_category(spec.input, cast(Row, batch[0])) or error
+                raise FaultlineError(f"{samples.place(part.start)}: {cause}") from error
             for index in indices:  # find the row to blame, such as one with an unknown category
                 run_batch(slice(index, index + 1))
             raise
@@ -104,6 +106,16 @@ def extract(
     if parts is None:
         parts = batches(len(samples), spec.batch)
     return ordered_map(run_batch, parts, threads)
+
+
+def _explain_unknown_category(row_input: RowInput, row: Row) -> str:
+    for column, value in row_input.unknown_categories(row).items():
+        return (
+            f"the column {column!r} holds {value!r}, and the model fails on a category that it was "
+            "not fitted on. Export it with `handle_unknown='ignore'`, or drop such rows with "
+            f"`where: {json.dumps({column: {'none_of': value}}, ensure_ascii=False)}`."
+        )
+    return ""
 
 
 def make_predictor(spec: ModelSpec, decision: Decision, threads: int) -> Predict:

@@ -11,18 +11,20 @@ from pathlib import Path, PurePosixPath
 import numpy as np
 
 from faultline.config.datasets import Dataset
-from faultline.config.models import LoggedPredictions, Scores, ThresholdRule, Train, Wiring
+from faultline.config.models import LoggedPredictions, ThresholdRule, Train, Wiring
 from faultline.data.availability import load_shard
+from faultline.data.joins import TableReader
 from faultline.data.labels import class_indices
 from faultline.data.samples import Samples, load_samples
 from faultline.data.shards import NpyWriter, join_arrays, table_batches
 from faultline.digests import file_digest
 from faultline.errors import FaultlineError, listing
-from faultline.models.decision import Decision, threshold_for_recall
+from faultline.models.decision import Decision
 from faultline.models.hub import fetch
-from faultline.models.logged import read_logged
-from faultline.models.predictions import PredictionFiles, Predictions
+from faultline.models.logged import read_logged, read_saved
+from faultline.models.predictions import PredictionFiles
 from faultline.models.spec import load_spec
+from faultline.models.thresholds import cut_behind_decisions, threshold_or_error
 
 
 def download_file(name: str, file: Path) -> None:
@@ -127,43 +129,41 @@ def join_embeddings(
 def import_scores(
     dataset: Dataset,
     columns: LoggedPredictions,
-    kind: Scores | None,
     decision: Decision,
+    saved: list[Path],
     samples: Path,
     scores: Path,
+    logits: Path,
+    decisions: Path,
 ) -> None:
-    """Save the predictions that a table has logged, as probabilities."""
+    """Save logged predictions as probabilities, and any logits and decisions as they are.
+
+    `saved` holds a live model's file of predictions, which stands in for the table's columns.
+    """
     logged_samples = load_samples(samples)
-    writer = NpyWriter(scores, len(logged_samples))
-    for y_proba in read_logged(dataset, columns, kind, decision, logged_samples):
-        writer.append(y_proba)
+    if saved:
+        parts = read_saved(saved[0], columns, decision, logged_samples)
+    else:
+        parts = read_logged(TableReader(dataset), columns, decision, logged_samples)
+    writers = [NpyWriter(path, len(logged_samples)) for path in (scores, logits, decisions)]
+    for part in parts:
+        for writer, values in zip(writers, (part.y_proba, part.logits, part.y_pred), strict=True):
+            if values is not None:
+                writer.append(values)
 
 
 def choose_threshold(
-    prediction_files: PredictionFiles, model: str, choice: ThresholdRule, cuts: Path
+    prediction_files: PredictionFiles, model: str, choice: ThresholdRule | None, cuts: Path
 ) -> None:
-    """Save each task's threshold as log-odds, or the error to raise if an audit needs that task."""
-    tasks = prediction_files.load(choice.dataset)
-    by_class = {task.classes[1]: _threshold_or_error(task, model, choice) for task in tasks}
+    """Save each task's threshold as log-odds, or the error to raise if an audit needs that task.
+
+    With no `choice`, it is the one that best fits the logged decisions.
+    """
+    ((_, tasks),) = prediction_files.items()
+    by_class = {
+        task.classes[1]: threshold_or_error(task, model, choice)
+        if choice
+        else cut_behind_decisions(task)
+        for task in tasks
+    }
     cuts.write_text(json.dumps(by_class))
-
-
-def _threshold_or_error(task: Predictions, model: str, choice: ThresholdRule) -> float | str:
-    key = f"models.{model}.threshold"
-    if not task.scored:
-        return (
-            f"{key}: the scores in {choice.dataset} are all 0 or 1. Give probabilities, or remove "
-            "it."
-        )
-    # Specificity is the recall of the negative class.
-    class_index = 1 if choice.recall else 0
-    recall = choice.recall or choice.specificity or 1
-    rows = np.flatnonzero(task.truth >= 0)
-    in_class = task.truth[rows] == class_index
-    if not in_class.any():
-        return (
-            f"{key}: {choice.dataset} has no row labelled {task.classes[class_index]!r}, so no "
-            "threshold can be chosen on it. Add some, or give a number."
-        )
-    threshold = threshold_for_recall(task.scores(class_index, rows), in_class, recall)
-    return threshold if class_index == 1 else -threshold

@@ -27,6 +27,7 @@ class Outcomes:
     truth: Array  # (n_samples, n_tasks) indices into `classes`, or −1 if unlabelled
     predicted: Array  # (n_samples, n_tasks) indices into `classes`
     classes: list[str]
+    weights: Array | None = None  # (n_samples,), where the rows have sampling weights
 
     @staticmethod
     def of(tasks: list[Predictions]) -> "Outcomes":
@@ -39,6 +40,7 @@ class Outcomes:
             truth=np.where(y_true < 0, -1, y_true + offsets),
             predicted=y_pred + offsets,
             classes=[name for task in tasks for name in task.classes],
+            weights=tasks[0].sample_weight(np.arange(len(y_true))),
         )
 
     @property
@@ -78,6 +80,13 @@ class Outcomes:
         groups = np.repeat(self.ids[rows], self.tasks)
         return y_true, y_pred, groups
 
+    def sample_weight(self, rows: Array) -> Array | None:
+        return None if self.weights is None else self.weights[rows]
+
+    def answer_weights(self, rows: Array) -> Array | None:
+        """The sampling weights that go with `answers`."""
+        return None if self.weights is None else np.repeat(self.weights[rows], self.tasks)
+
     def spelled(self, class_indices: Array) -> Array:
         """Turn `truth` or `predicted` into a table's cells. An unlabelled row's cell is blank."""
         if self.tasks == 1:
@@ -95,7 +104,7 @@ class Outcomes:
 def one_vs_rest_scores(tasks: list[Predictions], rows: Array) -> Iterator[OneVsRest]:
     """Yield each class's members and scores, for the AUC. Of two, the positive class will do."""
     for task in tasks:
-        if not task.scored:
+        if not task.has_class_scores:
             continue
         y_true = task.truth[rows]
         indices = [1] if len(task.classes) == 2 else np.unique(y_true).tolist()

@@ -4,7 +4,7 @@ With many classes the scores do not fit in memory, so they are read a block of r
 """
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import TypeAlias
@@ -95,6 +95,14 @@ def row_logsumexp(logits: Array) -> Array:
         return highest + np.log(np.exp(logits - highest[:, None]).sum(axis=1))
 
 
+def _softmax_terms(logits: Array) -> Array:
+    """The highest logit and the rest of `logsumexp`. Their sum would tie the surest samples."""
+    highest = np.nan_to_num(logits.max(axis=1))
+    ratios = np.exp(logits - highest[:, None])
+    ratios[np.arange(len(logits)), logits.argmax(axis=1)] = 0
+    return np.column_stack([highest, np.log1p(ratios.sum(axis=1))])
+
+
 @dataclass(frozen=True)
 class Predictions:
     """Predictions on one task: a choice among classes, or one class of a multi-label model."""
@@ -108,16 +116,50 @@ class Predictions:
     scored: bool = True  # false for hard labels
     # The logits are log-probabilities already. Normalising again would break ties by rounding.
     normalised: bool = False
+    decision: Decision | None = None
+    # Where decisions are logged: those, and the logits before they were made to agree with them.
+    logged_labels: Array | None = None
+    logged_logits: Logits | None = None
+
+    @property
+    def model_logits(self) -> Logits:
+        """As `logits`, whatever decisions are logged."""
+        return self.logits if self.logged_logits is None else self.logged_logits
+
+    @property
+    def has_class_scores(self) -> bool:
+        """Whether each class has a score, as an AUC needs."""
+        return self.scored and not (self.decision and self.decision.score_form == "confidence")
+
+    @property
+    def has_probabilities(self) -> bool:
+        """Whether the scores claim to be chances, so that their calibration can be judged."""
+        return self.scored and not (self.decision and self.decision.score_form == "ranks")
+
+    def score_at(self, log_odds: Array | float) -> Array:
+        """A binary task's log-odds as a probability, or on the scale of the logged scores."""
+        return (self.decision or Decision(self.classes)).score_at(log_odds)
+
+    @cached_property
+    def _weights(self) -> Array | None:
+        weights = self.samples.weights
+        return None if weights is None else np.array(weights) / np.mean(weights)
+
+    def sample_weight(self, rows: Array) -> Array | None:
+        """These rows' sampling weights, which average 1 over the dataset. None if it has none."""
+        return None if self._weights is None else self._weights[rows]
 
     @cached_property
     def predicted(self) -> Array:
+        if self.logged_labels is not None:
+            return self.logged_labels
         return apply_by_row(lambda block: block.argmax(axis=1), self.logits)
 
     @cached_property
-    def _log_normaliser(self) -> Array:
+    def _normalisers(self) -> Array:
         if self.normalised:
-            return np.zeros(len(self.logits))
-        return apply_by_row(row_logsumexp, self.logits)
+            return np.zeros((len(self.logits), 2))
+        return apply_by_row(_softmax_terms, self.model_logits)
 
     def scores(self, index: int, rows: Array) -> Array:
         """Score rows for a class: by its log-odds among two, or else by its log-probability."""
@@ -126,11 +168,12 @@ class Predictions:
     def iter_scores(self, indices: Sequence[int], rows: Array) -> Iterator[Array]:
         """Yield the `scores` of several classes, which is much quicker than asking for each."""
         if len(self.classes) == 2:
-            negative, positive = _iter_columns(self.logits, [0, 1], rows)
+            negative, positive = _iter_columns(self.model_logits, [0, 1], rows)
             log_odds = positive - negative + self.cut
             return (log_odds.copy() if index == 1 else -log_odds for index in indices)
-        normaliser = self._log_normaliser[rows]
-        return (column - normaliser for column in _iter_columns(self.logits, indices, rows))
+        highest, log_rest = self._normalisers[rows].T
+        columns = _iter_columns(self.model_logits, indices, rows)
+        return ((column - highest) - log_rest for column in columns)
 
     def log_probabilities(self, rows: Array | None = None) -> Array:
         """Return the model's log-probabilities (n_rows, n_classes), whatever the threshold."""
@@ -139,7 +182,7 @@ class Predictions:
         if len(self.classes) == 2:
             log_odds = self.scores(1, rows)
             return -np.logaddexp(0, np.column_stack([log_odds, -log_odds]))
-        logits = self.logits[rows]
+        logits = self.model_logits[rows]
         normaliser = np.zeros(len(logits)) if self.normalised else row_logsumexp(logits)
         return logits - normaliser[:, None]
 
@@ -149,9 +192,9 @@ class Predictions:
             yield rows[block], self.log_probabilities(rows[block])
 
     def confidence(self) -> Array:
-        """The model's probability of the predicted class. It is NaN for hard labels."""
+        """The model's probability of the predicted class. It is NaN where none is logged."""
         n_samples = len(self.logits)
-        if not self.scored:
+        if not self.has_probabilities:
             return np.full(n_samples, np.nan)
         log_confidence = [
             log_proba[np.arange(len(rows)), self.predicted[rows]]
@@ -166,16 +209,25 @@ def _are_hard_labels(scores: Array | StoredLogits) -> bool:
 
 
 def make_predictions(
-    decision: Decision, samples: Samples, scores: Array | StoredLogits, kind: Scores
+    decision: Decision,
+    samples: Samples,
+    scores: Array | StoredLogits,
+    kind: Scores,
+    y_pred: Array | None = None,
 ) -> list[Predictions]:
-    """Return the predictions on each task. Logged scores that are all 0 or 1 are hard labels."""
+    """Return the predictions on each task. Logged scores that are all 0 or 1 are hard labels.
+
+    `y_pred` has any logged decisions, with a column for each output of a multi-label model.
+    """
     ids = samples.id_codes()
-    scored = not (decision.logged and _are_hard_labels(scores))
+    are_logged_probabilities = decision.logged and kind == "probabilities"
+    scored = not (are_logged_probabilities and _are_hard_labels(scores))
     tasks = decision.tasks()
     y_true = np.array([task.truth(samples) for task in tasks])
     y_true[:, (y_true < 0).any(axis=0)] = UNLABELLED  # all tasks are measured on the same rows
-    return [
-        Predictions(
+    predictions = []
+    for task, task_y_true in zip(tasks, y_true, strict=True):
+        by_scores = Predictions(
             samples=samples,
             truth=task_y_true,
             logits=scores if isinstance(scores, StoredLogits) else task.logits(scores, kind),
@@ -183,17 +235,34 @@ def make_predictions(
             classes=task.classes,
             cut=task.cut,
             scored=scored,
-            normalised=decision.logged,
+            normalised=are_logged_probabilities,
+            decision=task,
         )
-        for task, task_y_true in zip(tasks, y_true, strict=True)
-    ]
+        column = task.outputs.index(task.target) if task.target else 0
+        predictions.append(by_scores if y_pred is None else _decided(by_scores, y_pred[:, column]))
+    return predictions
+
+
+def _decided(task: Predictions, y_pred: Array) -> Predictions:
+    """Where a logged decision is not the highest logit, that class is lifted just above it."""
+    logits = task.logits
+    if not isinstance(logits, StoredLogits):
+        overruled = np.flatnonzero(logits.argmax(axis=1) != y_pred)
+        logits = logits.copy()
+        logits[overruled, y_pred[overruled]] = logits[overruled].max(axis=1) + 1e-4
+    return replace(task, logits=logits, logged_labels=y_pred, logged_logits=task.logits)
+
+
+def logged_labels_file(scores: Path) -> Path:
+    """Where the decisions are cached that a table logs beside these scores."""
+    return scores.with_name("decisions.npy")
 
 
 def load_tasks(
     decision: Decision, spec: Path | None, samples: Path, scores: Path
 ) -> list[Predictions]:
-    """Load the predictions on each task. Logged ones have no `spec`, and are probabilities."""
-    kind: Scores = "probabilities"
+    """Load the predictions on each task. Logged ones have no `spec`."""
+    kind: Scores = "logits" if decision.stores_logits else "probabilities"
     if spec:
         model = load_spec(spec)
         decision.check(model)
@@ -202,7 +271,8 @@ def load_tasks(
     is_multiclass = not (decision.multi_label or decision.target) and y_score.shape[1] > 2
     if is_multiclass and y_score.size > HELD_CELLS:
         y_score = StoredLogits(scores, kind, y_score.shape)
-    return make_predictions(decision, load_samples(samples), y_score, kind)
+    y_pred = np.load(logged_labels_file(scores)) if decision.has_logged_labels else None
+    return make_predictions(decision, load_samples(samples), y_score, kind, y_pred)
 
 
 def load_predictions(
@@ -234,6 +304,8 @@ class PredictionFiles:
         paths: list[str] = []
         for samples, scores in self.files.values():
             paths += [str(path) for path in (samples, scores, self.spec) if path]
+            if self.decision and self.decision.has_logged_labels:
+                paths.append(str(logged_labels_file(scores)))
         if self.decision:
             paths += self.decision.files()
         return list(dict.fromkeys(paths))

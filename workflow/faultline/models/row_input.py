@@ -13,10 +13,11 @@ import numpy as np
 
 from faultline.arrays import Array
 from faultline.config.models import Wiring
-from faultline.data.cells import MISSING_VALUES, fold, parse_number
+from faultline.data.cells import MISSING_VALUES, fold
 from faultline.data.features import encode_categories, encode_numbers, is_numeric, top_categories
 from faultline.data.kinds import ROWS, Cell, Row, Sample
 from faultline.data.label_formats import FLAG_MEANINGS
+from faultline.data.numbers import parse_number
 from faultline.data.samples import Samples
 from faultline.errors import FaultlineError, listing
 from faultline.models.model_input import ModelInput
@@ -41,6 +42,7 @@ class Column:
     values: list[float] | list[str]  # evenly spaced quantiles of the reference's filled cells
     common: list[str]  # the reference's most frequent categories
     takes_blanks: bool = False
+    is_code: bool = False  # the graph takes a number, which the dataset says is a category
 
     @property
     def is_text(self) -> bool:
@@ -149,6 +151,15 @@ class RowInput(ModelInput[Row]):
                 )
         return row
 
+    def unknown_categories(self, row: Row) -> dict[str, Cell]:
+        """The row's values that the graph's encoders do not list, by column."""
+        encoded = [column for column in self.columns if column.known and not column.codes]
+        return {
+            column.name: row[column.name]
+            for column in encoded
+            if column.encode(row[column.name]) not in column.known
+        }
+
     def example(self, rng: np.random.Generator) -> Row:
         return {
             column.name: column.values[rng.integers(len(column.values))] for column in self.columns
@@ -170,7 +181,9 @@ class RowInput(ModelInput[Row]):
         blocks = []
         for column in self.columns:
             cells = [row[column.name] for row in rows]
-            if column.is_text:
+            if column.is_code:
+                blocks.append(encode_categories(map(str, cells), column.common))
+            elif column.is_text:
                 categories = (str(cell or "") for cell in cells)
                 blocks.append(encode_categories(categories, column.common))
             else:
@@ -257,6 +270,7 @@ def infer_row_input(
         codes = wiring.category_codes.get(name)
         categories = codes if isinstance(codes, list) else graph_categories[port.name]
         column = Column(name, port.name, port.dtype, categories, values=[], common=[])
+        column = replace(column, is_code=name in wiring.categories and not column.is_text)
         columns.append(_with_profile(column, [row[name] for row in rows], reference))
     return RowInput(list(ports), columns)
 
@@ -290,7 +304,8 @@ def _with_profile(column: Column, cells: list[str], reference: Samples) -> Colum
     values = _read_cells(column, cells, reference)
     if not column.is_text:
         numbers = [float(value) for value in values if value is not None]
-        return replace(column, values=_quantiles(numbers or [0.0]))
+        common = top_categories(Counter(map(str, values))) if column.is_code else []
+        return replace(column, values=_quantiles(numbers or [0.0]), common=common)
     categories = [str(value) for value in values if value is not None]
     if column.codes and categories:
         categories = [category for category in categories if category in column.codes]

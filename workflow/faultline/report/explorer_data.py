@@ -89,6 +89,7 @@ def _columns(results: Results, population: Population) -> dict[str, object]:
         "truth": population.truth.tolist(),
         "predicted": population.predicted.tolist(),
         "confidence": percentages.tolist(),
+        "weights": population.weights(),
         "subgroups": subgroups,
         "compared": compared,
     }

@@ -101,7 +101,9 @@ def omitted_stages(scope: Scope) -> Iterator[tuple[Question, str]]:
     for stage in STAGES:
         if stage.is_chosen(scope):
             continue
-        if lacking := stage.needs(scope):
+        if stage.is_off_for_weights(scope):
+            advice = "this is not run, since it cannot allow for `columns.weight`"
+        elif lacking := stage.needs(scope):
             advice = f"this needs {lacking}"
         else:
             advice = f"add `{stage.name}: {{}}` to the audit{stage.also_add(scope)}"

@@ -11,7 +11,6 @@ from faultline.data.corrections import refuse_unread_corrections
 from faultline.data.datasets import required_columns
 from faultline.data.kinds import IMAGES, SOUNDS, kind_of_file, kind_of_model
 from faultline.data.labels import class_indices
-from faultline.data.tables import check_columns
 from faultline.demo.truth import truth_files
 from faultline.errors import FaultlineError
 from faultline.models.hub import RESNET_REPOSITORY, RESNET_WEIGHTS, hub_name
@@ -119,8 +118,9 @@ def _check_outputs(plan: Plan, name: str) -> None:
             f"models.{name}: `threshold` is for binary and multi-label models. Remove it."
         )
     n_columns = len(model.predictions.scores) if model.predictions else 0
-    is_binary_score = n_columns == 1 and n_classes == 2 and not model.multi_label
-    if n_columns not in (0, n_classes) and not is_binary_score:
+    if n_classes > 2 and model.predictions and model.predictions.positive_from is not None:
+        raise FaultlineError(f"models.{name}: `positive_from` is for two classes. Remove it.")
+    if n_columns not in (0, 1, n_classes):  # one column's cells may list all the scores
         raise FaultlineError(
             f"models.{name}: `predictions.scores` has {n_columns} column(s) for {n_classes} "
             "classes. List a column for each class, in the order of `classes`."
@@ -146,7 +146,7 @@ def _check_dataset_files(plan: Plan, name: str) -> None:
         return
     if plan.config.is_bare(name):  # its job comes first, and reads the rest
         wanted = required_columns(dataset, files=False) + dataset.columns.features
-        check_columns(Path(str(dataset.table)), wanted, dataset.sheet)
+        plan.reader(name).check_columns(wanted)
         return
     samples = plan.samples(name)
     reasons = find_unavailable(samples, decode=False)

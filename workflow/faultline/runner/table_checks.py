@@ -7,7 +7,7 @@ from pathlib import Path
 
 from faultline.auditing.plan import Plan
 from faultline.config.datasets import Dataset
-from faultline.data.cells import fold_header
+from faultline.data.cells import comparable_ids, fold_header
 from faultline.data.column_roles import (
     IdColumn,
     guess_id_column,
@@ -17,9 +17,11 @@ from faultline.data.column_roles import (
     plain_attributes,
 )
 from faultline.data.datasets import required_columns
+from faultline.data.joins import TableReader
 from faultline.data.labels import LabelMatcher
+from faultline.data.samples import Samples
 from faultline.data.table_formats import format_suffix
-from faultline.data.tables import Table, open_table, read_table
+from faultline.data.tables import Table
 from faultline.errors import FaultlineError, listing
 
 _TABLES_OF_EMBEDDINGS = (".csv", ".tsv", ".jsonl", ".ndjson", ".parquet", ".pq")
@@ -42,8 +44,8 @@ def refuse_unnamed_ids(plan: Plan, name: str) -> None:
     table = _read_columns(plan, name, is_suspect)
     if not table:
         return
-    samples = plan.samples_with_identities(name)
-    if samples.id_codes().max() + 1 < len(samples):
+    samples = _samples_of(plan, name)
+    if _has_groups(samples):
         return  # the config's own id groups the rows
     file_column = next((column for column in table.columns if fold_header(column) == path), None)
     id_column = _repeating_id(table, file_column, dataset)
@@ -58,6 +60,15 @@ def refuse_unnamed_ids(plan: Plan, name: str) -> None:
         f"columns.id to {id_column.name!r}{pattern}.{key} If the rows really are independent, "
         f"set datasets.{name}.independent_rows to true."
     )
+
+
+def _has_groups(samples: Samples) -> bool:
+    ids = comparable_ids(list(filter(None, samples.ids or [])))
+    return len(set(ids)) < len(ids)
+
+
+def _samples_of(plan: Plan, name: str) -> Samples:
+    return plan.samples(name) if plan.config.is_bare(name) else plan.samples_with_identities(name)
 
 
 def _repeating_id(table: Table, file_column: str | None, dataset: Dataset) -> IdColumn | None:
@@ -120,7 +131,7 @@ def refuse_unrecorded_classes(plan: Plan, audit: str, names: list[str]) -> None:
     if not decision.multi_label:
         return
     audited = [str(task.target) for task in decision.tasks()]
-    datasets = {name: plan.samples_with_identities(name) for name in names}
+    datasets = {name: _samples_of(plan, name) for name in names}
     vocabularies = {}
     for name, samples in datasets.items():
         if vocabulary := LabelMatcher(samples, decision.outputs).vocabulary():
@@ -158,11 +169,14 @@ def _read_columns(plan: Plan, name: str, is_wanted: Callable[[str], bool]) -> Ta
     if not path:
         return None
     required = required_columns(dataset, files=not plan.config.is_bare(name))
-    header = plan.once(("header", name), lambda: open_table(path, required, dataset.sheet)[0])
+    reader = plan.reader(name)
+    if not dataset.table:
+        reader = TableReader(dataset.model_copy(update={"table": str(path)}))
+    header = reader.header(required)
     # A name that the header repeats cannot be read, nor set in the config.
     columns = [column for column in header if is_wanted(column) and header.count(column) == 1]
     if not columns:
         return None
-    rows = set(plan.samples_with_identities(name).rows)
-    table = read_table(path, required, sheet=dataset.sheet, optional=columns, keep=rows)
-    return replace(table, columns={column: table.columns[column] for column in columns})
+    table = reader.read(required, columns)
+    table = replace(table, columns={column: table.columns[column] for column in columns})
+    return table.with_rows(_samples_of(plan, name).rows)

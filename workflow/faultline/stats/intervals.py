@@ -62,7 +62,12 @@ def clustered_variance(influence: Array, groups: Array) -> tuple[float, int]:
     return float(totals @ totals) * n_groups / max(n_groups - 1, 1), n_groups
 
 
-def effective_n_groups(groups: Array) -> float:
-    """Kish's effective number of groups, which is lower where a few hold most of the samples."""
-    sizes = np.unique(groups, return_counts=True)[1]
-    return float(len(groups) ** 2 / (sizes @ sizes))
+def effective_n_groups(groups: Array, sample_weight: Array | None = None) -> float:
+    """Kish's effective number of groups, which is lower where a few hold most of the weight."""
+    sizes = np.bincount(group_codes(groups), sample_weight)
+    return float(sizes.sum() ** 2 / (sizes @ sizes))
+
+
+def weights_of(sample_weight: Array | None, selection: Array) -> Array | None:
+    """Those of some of the samples, if there are weights at all."""
+    return None if sample_weight is None else sample_weight[selection]

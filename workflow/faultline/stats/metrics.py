@@ -14,8 +14,9 @@ from faultline.stats.intervals import (
     binomial_interval,
     clustered_variance,
     effective_n_groups,
+    weights_of,
 )
-from faultline.stats.proportions import Proportion, proportion_interval
+from faultline.stats.proportions import Proportion
 
 # A few groups can show no spread by luck, so each counts as at most this many independent samples.
 _MAX_SAMPLES_PER_GROUP = 3
@@ -25,17 +26,29 @@ _N_SIMULATIONS = 9999
 OneVsRest = tuple[Array, Array]  # whether each sample is of a class, and its score for that class
 
 
-def balancing_weights(y_true: Array) -> Array:
+def _or_ones(sample_weight: Array | None, n_samples: int) -> Array:
+    return np.ones(n_samples) if sample_weight is None else sample_weight
+
+
+def _kish_size(weights: Array) -> float:
+    return float(weights.sum() ** 2 / (weights @ weights))
+
+
+def balancing_weights(y_true: Array, sample_weight: Array | None = None) -> Array:
     """Sample weights that give each class the same total."""
-    _, codes, counts = np.unique(y_true, return_inverse=True, return_counts=True)
-    return 1 / counts[codes]
+    codes = np.unique(y_true, return_inverse=True)[1]
+    weights = _or_ones(sample_weight, len(y_true))
+    return weights / np.bincount(codes, weights)[codes]
 
 
-def balanced_accuracy(y_true: Array, y_pred: Array, groups: Array) -> Estimate:
+def balanced_accuracy(
+    y_true: Array, y_pred: Array, groups: Array, sample_weight: Array | None = None
+) -> Estimate:
     """The mean recall over the classes that occur."""
     if not len(y_true):
         return UNKNOWN
-    return Proportion.of(y_true == y_pred, groups, balancing_weights(y_true)).interval()
+    weights = balancing_weights(y_true, sample_weight)
+    return Proportion.of(y_true == y_pred, groups, weights).interval()
 
 
 def _influence_interval(value: float, influence: Array, groups: Array, max_size: float) -> Estimate:
@@ -83,27 +96,35 @@ class RocAuc:
         return AucComparison(interval, 1 - p_less, p_less)
 
 
-def roc_auc(classes: Iterable[OneVsRest], groups: Array) -> RocAuc | None:
+def roc_auc(
+    classes: Iterable[OneVsRest], groups: Array, sample_weight: Array | None = None
+) -> RocAuc | None:
     """The macro average over the classes with positives and negatives. None if there are none."""
-    n_samples = len(groups)
-    influence = np.zeros(n_samples)
+    weights = _or_ones(sample_weight, len(groups))
+    influence = np.zeros(len(groups))
     areas = []
     hanley_mcneil_sizes = []
     rarer_side_groups = []
     for is_positive, y_score in classes:
-        if not 0 < is_positive.sum() < n_samples:
+        if not 0 < is_positive.sum() < len(groups):
             continue
-        positives = _placements(y_score[is_positive], y_score[~is_positive])
-        negatives = 1 - _placements(y_score[~is_positive], y_score[is_positive])
-        area = positives.mean()
+        positives = _placements(y_score, is_positive, sample_weight)
+        negatives = 1 - _placements(y_score, ~is_positive, sample_weight)
+        positive_weights = weights[is_positive]
+        negative_weights = weights[~is_positive]
+        area = np.average(positives, weights=positive_weights)
         areas.append(area)
-        influence[is_positive] += (positives - area) / len(positives)
-        influence[~is_positive] += (negatives - area) / len(negatives)
+        influence[is_positive] += (positives - area) * positive_weights / positive_weights.sum()
+        influence[~is_positive] += (negatives - area) * negative_weights / negative_weights.sum()
+
+        n_positives = _kish_size(positive_weights)
+        n_negatives = _kish_size(negative_weights)
         # Newcombe's form of Hanley and McNeil's variance.
-        inflation = 1 + (n_samples / 2 - 1) * ((1 - area) / (2 - area) + area / (1 + area))
-        hanley_mcneil_sizes.append(len(positives) * len(negatives) / inflation)
-        is_rarer = is_positive if len(positives) <= len(negatives) else ~is_positive
-        rarer_side_groups.append(effective_n_groups(groups[is_rarer]))
+        spread = (1 - area) / (2 - area) + area / (1 + area)
+        inflation = 1 + ((n_positives + n_negatives) / 2 - 1) * spread
+        hanley_mcneil_sizes.append(n_positives * n_negatives / inflation)
+        is_rarer = is_positive if n_positives <= n_negatives else ~is_positive
+        rarer_side_groups.append(effective_n_groups(groups[is_rarer], weights[is_rarer]))
     if not areas:
         return None
     n_groups = min(_size_of_mean(rarer_side_groups), effective_n_groups(groups))
@@ -116,8 +137,10 @@ def roc_auc(classes: Iterable[OneVsRest], groups: Array) -> RocAuc | None:
     )
 
 
-def roc_auc_interval(classes: Iterable[OneVsRest], groups: Array) -> Estimate:
-    area = roc_auc(classes, groups)
+def roc_auc_interval(
+    classes: Iterable[OneVsRest], groups: Array, sample_weight: Array | None = None
+) -> Estimate:
+    area = roc_auc(classes, groups, sample_weight)
     return area.interval() if area else UNKNOWN
 
 
@@ -126,32 +149,51 @@ def _size_of_mean(sizes: list[float]) -> float:
     return len(sizes) ** 2 / np.sum(1 / np.array(sizes))
 
 
-def _placements(values: Array, others: Array) -> Array:
-    """The share of `others` below each value, ties counting half."""
-    ordered = np.sort(others)
+def _placements(y_score: Array, members: Array, sample_weight: Array | None) -> Array:
+    """For each member, the share of the other samples that score lower, ties counting half."""
+    values = y_score[members]
+    others = y_score[~members]
+    if sample_weight is None:
+        ordered = np.sort(others)
+        totals = np.arange(len(others) + 1)
+    else:
+        order = np.argsort(others)
+        ordered = others[order]
+        totals = np.append(0, np.cumsum(sample_weight[~members][order]))
     n_below = np.searchsorted(ordered, values, "left")
+    n_up_to = n_below.copy()
     tied = np.flatnonzero(ordered.take(n_below, mode="clip") == values)
-    doubled = 2 * n_below
-    doubled[tied] = n_below[tied] + np.searchsorted(ordered, values[tied], "right")
-    return doubled / (2 * len(ordered))
+    n_up_to[tied] = np.searchsorted(ordered, values[tied], "right")
+    return (totals[n_below] + totals[n_up_to]) / (2 * totals[-1])
 
 
-def average_precision(is_positive: Array, y_score: Array, groups: Array) -> Estimate:
+def average_precision(
+    is_positive: Array, y_score: Array, groups: Array, sample_weight: Array | None = None
+) -> Estimate:
     """The mean precision at the positives' scores, with a variance from the samples' influence."""
     n_positives = is_positive.sum()
     if not 0 < n_positives < len(is_positive):
         return UNKNOWN
-    thresholds = np.sort(y_score[is_positive])
+    weights = _or_ones(sample_weight, len(groups))
+    order = np.argsort(y_score[is_positive])
+    thresholds = y_score[is_positive][order]
+    positive_weights = weights[is_positive][order]
     n_passed = np.searchsorted(thresholds, y_score, "right")  # the thresholds that a sample meets
-    n_flagged = np.cumsum(np.bincount(n_passed, minlength=n_positives + 1)[::-1])[::-1][1:]
-    precisions = (n_positives - np.searchsorted(thresholds, thresholds, "left")) / n_flagged
-    value = float(precisions.mean())
+
+    def flagged_at_each(sample_weights: Array) -> Array:
+        return np.cumsum(np.bincount(n_passed, sample_weights, n_positives + 1)[::-1])[::-1][1:]
+
+    flagged = flagged_at_each(weights)
+    precisions = flagged_at_each(weights * is_positive) / flagged
+    value = float(np.average(precisions, weights=positive_weights))
 
     # At each threshold that it meets, a positive raises the precision and a negative lowers it.
-    gain = np.append(0, np.cumsum((1 - precisions) / n_flagged))[n_passed]
-    loss = np.append(0, np.cumsum(precisions / n_flagged))[n_passed]
-    influence = np.where(is_positive, precisions[n_passed - 1] - value + gain, -loss) / n_positives
-    max_size = min(n_positives, _MAX_SAMPLES_PER_GROUP * effective_n_groups(groups[is_positive]))
+    gain = np.append(0, np.cumsum(positive_weights * (1 - precisions) / flagged))[n_passed]
+    loss = np.append(0, np.cumsum(positive_weights * precisions / flagged))[n_passed]
+    influence = np.where(is_positive, precisions[n_passed - 1] - value + gain, -loss)
+    influence *= weights / positive_weights.sum()
+    n_groups = effective_n_groups(groups[is_positive], weights[is_positive])
+    max_size = min(_kish_size(positive_weights), _MAX_SAMPLES_PER_GROUP * n_groups)
     return _influence_interval(value, influence, groups, max_size)
 
 
@@ -160,6 +202,7 @@ class ReliabilityBin:
     start: float
     end: float
     n_samples: int
+    share: float  # of all samples, by weight
     n_independent: int  # the samples of one group err together
     confidence: float
     observed: Estimate
@@ -173,29 +216,35 @@ class Reliability:
     p_value: float
 
 
-def reliability_curve(confidence: Array, is_right: Array, groups: Array) -> list[ReliabilityBin]:
+def reliability_curve(
+    confidence: Array, is_right: Array, groups: Array, sample_weight: Array | None = None
+) -> list[ReliabilityBin]:
     """The accuracy in each bin of confidence that has samples."""
     bin_indices = np.minimum(confidence * _N_BINS + 1e-9, _N_BINS - 1).astype(int)
     curve = []
     for index in np.unique(bin_indices):
         members = bin_indices == index
+        weights = weights_of(sample_weight, members)
         curve.append(
             ReliabilityBin(
                 start=index / _N_BINS,
                 end=(index + 1) / _N_BINS,
                 n_samples=members.sum(),
-                n_independent=max(round(effective_n_groups(groups[members])), 1),
-                confidence=confidence[members].mean(),
-                observed=proportion_interval(is_right[members], groups[members]),
+                share=np.average(members, weights=sample_weight),
+                n_independent=max(round(effective_n_groups(groups[members], weights)), 1),
+                confidence=np.average(confidence[members], weights=weights),
+                observed=Proportion.of(is_right[members], groups[members], weights).interval(),
             )
         )
     return curve
 
 
-def assess_reliability(confidence: Array, is_right: Array, groups: Array) -> Reliability:
+def assess_reliability(
+    confidence: Array, is_right: Array, groups: Array, sample_weight: Array | None = None
+) -> Reliability:
     """`confidence` is each sample's probability of its likeliest class."""
-    curve = reliability_curve(confidence, is_right, groups)
-    weights = np.array([bin_.n_samples for bin_ in curve]) / len(confidence)
+    curve = reliability_curve(confidence, is_right, groups, sample_weight)
+    weights = np.array([bin_.share for bin_ in curve])
     sizes = [bin_.n_independent for bin_ in curve]
     stated = np.array([bin_.confidence for bin_ in curve])
     observed = np.array([bin_.observed.value for bin_ in curve])

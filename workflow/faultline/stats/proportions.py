@@ -152,9 +152,11 @@ def _saddlepoint_z(terms: Array, times: Array) -> float:
     return max(-_MAX_Z, min(_MAX_Z, z))
 
 
-def proportion_interval(hits: Array, groups: Array, tail: float = 0.025) -> Estimate:
+def proportion_interval(
+    hits: Array, groups: Array, tail: float = 0.025, *, sample_weight: Array | None = None
+) -> Estimate:
     """The share of true values in `hits`, with its interval."""
-    return Proportion.of(hits, groups).interval(tail) if len(hits) else UNKNOWN
+    return Proportion.of(hits, groups, sample_weight).interval(tail) if len(hits) else UNKNOWN
 
 
 def difference_lower_bound(first: Proportion, second: Proportion, tail: float = 0.025) -> float:

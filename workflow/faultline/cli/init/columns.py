@@ -7,12 +7,12 @@ from pathlib import Path, PurePosixPath
 
 import numpy as np
 
+from faultline.arrays import Array
 from faultline.cli.init.draft import Keys
 from faultline.data.cells import (
     SPREADSHEET_ERRORS,
     fold,
     fold_header,
-    parse_number,
     unify_spellings,
 )
 from faultline.data.column_roles import (
@@ -22,9 +22,10 @@ from faultline.data.column_roles import (
     guess_training_split,
     is_id_name,
 )
-from faultline.data.features import is_numeric, is_numeric_column
+from faultline.data.features import is_numeric
 from faultline.data.folders import FileLocator, is_existing_file, is_mask_folder, sample_suffixes
 from faultline.data.label_formats import flag_meaning
+from faultline.data.numbers import DecimalMark, looks_like_number, parse_numbers
 from faultline.data.tables import Table, locate_columns, read_table
 from faultline.errors import FaultlineError, listing
 
@@ -43,6 +44,12 @@ _LABEL_NAMES = (
     "true label",
     "actual",
     "finding labels",
+    "y test",
+    "gold",
+    "gold label",
+    "actual label",
+    "actual class",
+    "outcome",
 )
 _PATH_NAMES = (
     "path",
@@ -71,16 +78,24 @@ _USUAL_SUBGROUP = re.compile(
 )
 _FINDING = re.compile(r"finding|diagnos|disease|patholog|label|\b(dx|class|target)\b")
 _BOX_COORDINATE = re.compile(r"[xy]( ?m(in|ax))?|width|height")
-_PREDICTION = re.compile(r"\b(pred\w*|prob\w*|logits?|y ?hat)\b")
+_PREDICTION = re.compile(
+    r"\b(pred(s|ict[a-z]*)?|prob(a|as|s|abilit[a-z]+)?|logits?|y ?hat|ypred)\d*\b"
+)
 _BOOKKEEPING = re.compile(
-    r"(sub|data ?)?set|(.* )?split|fold|partition|is train.*|licen[cs]e|model version"
+    r"(sub|data ?)?set|(.* )?split|fold|partition|is train.*|licen[cs]e|(.* )?version"
+    r"|model( name)?|run|seed|epoch|batch|shard|(.* )?latency( .*)?|(is )?(in)?correct|loss"
     r"|index|(index )?level 0|index level \d+|row( (number|no|nr|num|index))?|unnamed.*"
+)
+_TIME_NAME = re.compile(
+    r"year|time|(.* )?(date|datetime|timestamp)( .*)?|(event|log\w*) time|\w+ed at|ts"
+)
+_WEIGHT_NAME = re.compile(
+    r"(sample|sampling|survey|case|row|instance|design) ?(weights?|wt)|weights|ipw"
 )
 _PANDAS_INDEX = re.compile(r"__index_level_\d+__")
 _AGE = re.compile(r"\bagep?\b")
 _MAX_SUBGROUPS = 3
 _MAX_SUBGROUP_VALUES = 10
-_MAX_CATEGORIES = 100  # of a feature
 
 
 def read_whole_table(path: Path, label: str | None = None, sheet: str | None = None) -> Table:
@@ -123,7 +138,16 @@ def is_bookkeeping(name: str) -> bool:
 
 
 def is_time_name(name: str) -> bool:
-    return fold_header(name) in ("year", "date", "time", "timestamp")
+    return bool(_TIME_NAME.fullmatch(fold_header(name)))
+
+
+def is_weight_name(name: str) -> bool:
+    """Whether it surely names sampling weights."""
+    return bool(_WEIGHT_NAME.fullmatch(fold_header(name)))
+
+
+def is_usual_subgroup(name: str) -> bool:
+    return bool(_USUAL_SUBGROUP.search(fold_header(name)))
 
 
 def is_label_name(name: str) -> bool:
@@ -140,18 +164,6 @@ def find_label_column(table: Table, label: str | None) -> str | None:
         return find_column(table, *_LABEL_NAMES)
     header = list(table.columns)
     return header[locate_columns(table.path, header, [label])[label]]
-
-
-def guess_features(table: Table, taken: Collection[str]) -> list[str]:
-    """The columns of numbers or categories that describe a row."""
-    features = []
-    for name, cells in table.columns.items():
-        if name in taken or is_prediction_name(name) or is_bookkeeping(name):
-            continue
-        values = set(cells)
-        if len(values) <= _MAX_CATEGORIES or is_numeric_column(values):
-            features.append(name)
-    return features
 
 
 # Files and texts
@@ -318,21 +330,25 @@ class Subgroups:
     spare: list[str]  # more columns that would do
 
 
-def guess_subgroups(table: Table, taken: Collection[str], labels: list[str]) -> Subgroups:
+def guess_subgroups(
+    table: Table, taken: Collection[str], labels: list[str], decimal: DecimalMark | None
+) -> Subgroups:
     suitable = []
     bins = {}
     for name in table.columns:
-        if name in taken or is_bookkeeping(name):
+        if name in taken or is_bookkeeping(name) or is_weight_name(name):
+            continue
+        if not _AGE.search(fold_header(name)) and _has_many_values(table.columns[name]):
             continue
         values = distinct_values(table, name)
         if _is_numeric_age(name, values):
-            if cuts := _age_cuts(table.columns[name]):
+            if cuts := _age_cuts(parse_numbers(table.columns[name], decimal, table.place(name))):
                 bins[name] = cuts
                 suitable.append(name)
         elif not _describes_a_finding(name) and _splits_labels(table.columns[name], values, labels):
             suitable.append(name)
 
-    usual = [name for name in suitable if _USUAL_SUBGROUP.search(fold_header(name))]
+    usual = [name for name in suitable if is_usual_subgroup(name)]
     flags = flag_columns(table)
     # Several columns of 1 and 0 are likely to be findings.
     others = [name for name in suitable if name not in flags or len(flags) == 1]
@@ -345,14 +361,23 @@ def guess_subgroups(table: Table, taken: Collection[str], labels: list[str]) -> 
     )
 
 
+def _has_many_values(cells: list[str]) -> bool:
+    """Far more than a subgroup has, whatever their spellings. It spares unifying those."""
+    return len(set(cells[:10_000])) > 20 * _MAX_SUBGROUP_VALUES
+
+
 def _is_numeric_age(name: str, values: list[str]) -> bool:
     has_many_values = len(values) > _MAX_SUBGROUP_VALUES
-    return bool(_AGE.search(fold_header(name))) and has_many_values and all(map(is_numeric, values))
+    return (
+        bool(_AGE.search(fold_header(name)))
+        and has_many_values
+        and all(map(looks_like_number, values))
+    )
 
 
-def _age_cuts(cells: list[str]) -> list[float]:
+def _age_cuts(ages: Array) -> list[float]:
     """The tertiles, rounded to 5 or to 1. Empty if they lie closer together than that."""
-    tertiles = np.nanquantile(list(map(parse_number, cells)), [1 / 3, 2 / 3])
+    tertiles = np.nanquantile(ages[np.isfinite(ages)], [1 / 3, 2 / 3])
     for step in (5, 1):
         if np.ptp(tertiles) >= step:
             return sorted({step * round(cut / step) for cut in tertiles})

@@ -1,5 +1,6 @@
 """The steps of `faultline init`, in order."""
 
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
@@ -8,7 +9,6 @@ from faultline.cli.init.columns import (
     find_label_column,
     find_training_split,
     guess_display_column,
-    guess_features,
     guess_file_column,
     guess_id,
     guess_key_column,
@@ -20,10 +20,15 @@ from faultline.cli.init.columns import (
     read_whole_table,
 )
 from faultline.cli.init.draft import Draft, Keys
+from faultline.cli.init.features import guess_categories, guess_features, guess_weight
 from faultline.cli.init.inputs import check_score_output, guess_input_settings, guess_sample_columns
+from faultline.cli.init.joining import draft_join, with_joined_columns
 from faultline.cli.init.labels import guess_classes, guess_labels, parse_classes
-from faultline.cli.init.logged import PredictionColumns, find_prediction_columns, guess_predictions
+from faultline.cli.init.logged import complete_scale, describe_predictions, guess_predictions
+from faultline.cli.init.logged_classes import find_log_columns, guess_log_classes
+from faultline.cli.init.roles import describe_roles
 from faultline.cli.init.trials import try_on_labels
+from faultline.cli.init.verification import verify_log
 from faultline.cli.init.writing import name_from_path, render_config
 from faultline.config.datasets import Dataset
 from faultline.config.schema import overlaid
@@ -55,7 +60,8 @@ _KEYS_OF_ITS_TABLE = ("root", "suffix", "where", "part", "sheet")
 
 def init(
     model: Path | None,
-    table: Path,
+    tables: list[Path],
+    join: Path | None,
     candidate: list[Path],
     label: str | None,
     classes: list[str] | None,
@@ -66,8 +72,10 @@ def init(
     if output.exists():
         raise FaultlineError(f"{output} exists already. Remove it, or name another file with -o.")
     draft = Draft.from_settings(settings)
+    table, join, label = _sort_out_files(tables, join, label)
     label = label or draft.columns.get("label")
     reference = read_whole_table(table, label, draft.user_dataset.get("sheet"))
+    reference = draft_join(draft, reference, join)
     draft.dataset["table"] = table.as_posix()
     split = find_training_split(reference, draft.user_dataset.get("where", {}), [str(label)])
     if split:
@@ -84,17 +92,22 @@ def init(
     else:
         _draft_logged_model(draft, reference, label)
     datasets = _draft_datasets(draft, candidate, split)
+    if not model:
+        verify_log(draft, datasets)
 
     samples = draft.read_samples()
     checked_model = draft.checked_model()
     assert isinstance(checked_model.classes, list)
     decision = Decision(checked_model.classes, multi_label=checked_model.multi_label)
     draft.targets = _choose_targets(draft, decision, samples)
-    _write(output, render_config(draft, name_from_path(model or table), spec, datasets, samples))
+    roles, left_out = describe_roles(draft, reference)
+    name = name_from_path(model or table)
+    _write(output, render_config(draft, name, spec, datasets, samples, left_out))
 
     if draft.targets:
         decision = replace(decision, target=draft.targets[0])
-    lines = [f"{topic}: {note}" for topic, note in draft.notes.items()]
+    lines = ["Columns:", *(f"  {line}" for line in roles + left_out)]
+    lines += [f"{topic}: {note}" for topic, note in draft.notes.items()]
     lines += samples.remarks
     lines += reading_remarks(samples, decision, spec)
     if spec:
@@ -102,6 +115,20 @@ def init(
     lines.append(f"Wrote {output}. Read it, then: faultline check {output}")
     print("\n".join(lines))
     return 0
+
+
+def _sort_out_files(
+    tables: list[Path], join: Path | None, label: str | None
+) -> tuple[Path, Path | None, str | None]:
+    """A second `--table`, or a file after `--label`, is what `--join` is for."""
+    table, *second_files = tables
+    if label and Path(label).suffix and Path(label).is_file():
+        second_files.append(Path(label))
+        label = None
+    second_files += [join] if join else []
+    if len(second_files) > 1:
+        raise FaultlineError("Only one file can be joined. Give new data with --candidate.")
+    return table, next(iter(second_files), None), label
 
 
 def _write(output: Path, text: str) -> None:
@@ -152,6 +179,7 @@ def _draft_onnx_model(draft: Draft, table: Table, model: Path, label: str | None
     assert spec
 
     _draft_groups(draft, table, [])
+    _draft_categories(draft, table)
     samples = draft.read_samples()
     if _repeats_files_with_one_label(samples):  # such as a row for each box
         draft.dataset["repeated_files"] = "merge"
@@ -193,32 +221,39 @@ def _repeats_files_with_one_label(samples: Samples) -> bool:
 
 
 def _draft_logged_model(draft: Draft, table: Table, label: str | None) -> None:
-    user_predictions = draft.user_model.get("predictions", {})
-    classes = draft.model.get("classes", [])
-    predictions = find_prediction_columns(table, find_label_column(table, label), classes)
-    if user_predictions:
-        logged = draft.checked_model().predictions
-        assert logged
-        predictions = PredictionColumns(logged.scores, [logged.label] if logged.label else [])
-    draft.model["predictions"] = user_predictions or {"label": "-"}  # until the classes are known
-
-    n_scores = len(predictions.scores)
-    n_classes = len(classes) or (n_scores if n_scores > 2 else 0)
-    likely_n_classes = n_classes or (2 if n_scores else 0)
+    draft.model["predictions"] = {} if draft.names_predictions else {"scores": ["-"]}  # for now
+    given_scale = {} if draft.names_predictions else draft.user_model.pop("predictions", {})
+    columns = find_log_columns(draft, table, label)
     with draft.collecting_questions():
-        guess_labels(draft, table, label, predictions.names, likely_n_classes)
-        guess_classes(draft, table, n_classes, scores_sum_to_one=False)
+        guess_log_classes(draft, table, label, columns)
     # Matching columns to classes needs the classes, but that there are no columns is clear anyway.
-    if not user_predictions and (not draft.questions or not predictions.names):
+    if not draft.questions or not columns.names:
+        draft.model.setdefault("classes", ["0", "1"])
         with draft.collecting_questions():
-            guess_predictions(draft, table, predictions)
+            if draft.names_predictions:
+                complete_scale(draft, table, columns)
+            else:
+                guess_predictions(draft, table, columns, given_scale)
     draft.raise_questions()
+    describe_predictions(draft)
 
+    logged = draft.checked_model().predictions
+    assert logged
+    used = [str(find_column(table, name)) for name in logged.columns]
+    draft.prediction_columns = list(dict.fromkeys([*used, *columns.names]))
     draft.dataset["columns"] |= guess_display_column(table)
-    _draft_groups(draft, table, predictions.names)
+    _draft_groups(draft, table, draft.prediction_columns)
     if not lists_files(table):
-        taken = [*_taken_columns(draft), *predictions.names, str(draft.columns["id"])]
+        taken = [*_taken_columns(draft), *draft.prediction_columns, *draft.joined_columns]
+        taken += [str(draft.columns[role]) for role in ("id", "weight")]
         draft.dataset["columns"]["features"] = guess_features(table, taken)
+    _draft_categories(draft, table)
+
+
+def _draft_categories(draft: Draft, table: Table) -> None:
+    if not draft.is_settled("columns.categories"):
+        features = draft.checked_dataset().columns.features
+        draft.dataset["columns"]["categories"] = guess_categories(table, features)
 
 
 def _taken_columns(draft: Draft) -> list[str]:
@@ -234,28 +269,34 @@ def _taken_columns(draft: Draft) -> list[str]:
 
 
 def _draft_groups(draft: Draft, table: Table, prediction_columns: list[str]) -> None:
-    """Fill in the id, the key and the subgroups."""
+    """Fill in the weights, the id, the key and the subgroups."""
     guessed = draft.dataset["columns"]
     taken = _taken_columns(draft) + prediction_columns
+    guessed["weight"] = guess_weight(draft, table, taken + guessed.get("features", []))
+    taken += filter(None, [draft.columns["weight"]])
     attributes = plain_attributes(guessed.get("features", []))
     guessed["id"], pattern = guess_id(table, draft.columns.get("path"), taken + attributes)
     id_column = draft.columns["id"]
     if not (draft.columns.get("path") or draft.columns.get("text")):
         guessed["key"] = guess_key_column(table, [*taken, str(id_column)])
-    id_note = f"{id_column or 'none, so each row stands alone'}."
+    if not id_column:
+        draft.notes["Ids"] = "none, so each row stands alone."
     if pattern and "id" not in draft.user_dataset.get("columns", {}):
         draft.dataset["id_pattern"] = pattern
-        id_note = f"`{pattern}` within {id_note}"
-    draft.notes["Ids"] = id_note
+        draft.notes["Ids"] = f"`{pattern}` within {id_column}."
 
     labels = table.columns.get(draft.columns["label"], [""] * len(table.rows))
-    subgroups = guess_subgroups(table, [*taken, *draft.model["classes"], id_column], labels)
+    subgroups = guess_subgroups(
+        table,
+        [*taken, *draft.model["classes"], id_column],
+        labels,
+        draft.user_dataset.get("decimal"),
+    )
     guessed["subgroups"] = subgroups.columns
     draft.spare_subgroups = subgroups.spare
     draft.dataset["bins"] = {
         name: cuts for name, cuts in subgroups.bins.items() if name in draft.columns["subgroups"]
     }
-    draft.notes["Subgroups"] = f"{listing(draft.checked_dataset().columns.subgroups) or 'none'}."
 
 
 # The other datasets
@@ -294,6 +335,12 @@ def _draft_candidate(draft: Draft, path: Path) -> Keys:
     """A further table, read as the reference is, with those of its columns that it has."""
     reference = draft.checked_dataset()
     table = read_whole_table(path, reference.columns.label)
+    join = None
+    if reference.join:
+        with suppress(FaultlineError):  # the second file has nothing on these rows
+            second = read_whole_table(Path(reference.join.table), sheet=reference.join.sheet)
+            table = with_joined_columns(table, second, reference.join)
+            join = draft.dataset_keys["join"]
     if missing := [name for name in reference.columns.features if not find_column(table, name)]:
         raise FaultlineError(f"{path} lacks the feature(s) {listing(missing)}. Add them.")
     keys = {
@@ -305,6 +352,7 @@ def _draft_candidate(draft: Draft, path: Path) -> Keys:
         "subgroups": subgroups,
         "label": _filled_column(table, reference.columns.label),
         "id": _filled_column(table, reference.columns.id),
+        "weight": _filled_column(table, reference.columns.weight),
         "key": key_column if key_column and names_each_row(table.columns[key_column]) else None,
     }
     one_hot = reference.one_hot.get(reference.columns.label or "")
@@ -330,6 +378,7 @@ def _draft_candidate(draft: Draft, path: Path) -> Keys:
         columns["id"], keys["id_pattern"] = guess_id(table, columns.get("path"), taken)
     return keys | {
         "table": path.as_posix(),
+        "join": join,
         "columns": columns,
         "bins": {name: cuts for name, cuts in reference.bins.items() if name in subgroups},
         "where": _candidate_filter(draft, reference, table, taken=[columns["label"]]),

@@ -11,7 +11,8 @@ from pydantic import ValidationError
 from faultline.config.datasets import Dataset
 from faultline.config.models import Model
 from faultline.config.schema import overlaid
-from faultline.data.datasets import read_samples
+from faultline.data.datasets import read_dataset_table, read_samples
+from faultline.data.joins import TableReader
 from faultline.data.samples import Samples
 from faultline.errors import FaultlineError, listing
 from faultline.runner.config.loading import explain_errors
@@ -26,12 +27,17 @@ class Draft:
 
     user_model: Keys  # from --set
     user_dataset: Keys
+    declined: set[str] = field(default_factory=set)  # the dotted keys that --set gives no value
     model: Keys = field(default_factory=dict)  # guessed
     dataset: Keys = field(default_factory=lambda: {"columns": {}})
     targets: list[str] = field(default_factory=list)  # the classes that get an audit each
     spare_subgroups: list[str] = field(default_factory=list)  # more columns that would do
+    prediction_columns: list[str] = field(default_factory=list)  # all that look like them
+    joined_columns: list[str] = field(default_factory=list)  # which only the second file has
+    is_label_guessed: bool = False  # by its values alone
     notes: dict[str, str] = field(default_factory=dict)  # what was guessed and why, by topic
     questions: list[str] = field(default_factory=list)  # what the user has to settle
+    _reader: TableReader | None = None
 
     @classmethod
     def from_settings(cls, settings: list[str]) -> "Draft":
@@ -44,9 +50,20 @@ class Draft:
                 f"--set cannot give {listing(refused)}. Use --model, --classes and --table."
             )
         return cls(
+            declined={setting[:-1] for setting in settings if setting.endswith("=")},
             user_model={key: keys[key] for key in keys if key not in Dataset.model_fields},
             user_dataset={key: keys[key] for key in keys if key in Dataset.model_fields},
         )
+
+    def is_settled(self, column_key: str) -> bool:
+        """Whether --set names this column, such as `columns.weight`, or says that there is none."""
+        role = column_key.removeprefix("columns.")
+        return column_key in self.declined or role in self.user_dataset.get("columns", {})
+
+    @property
+    def names_predictions(self) -> bool:
+        """Whether --set says which columns hold the predictions."""
+        return bool(self.user_model.get("predictions", {}).keys() & {"scores", "label"})
 
     @property
     def model_keys(self) -> Keys:
@@ -83,7 +100,12 @@ class Draft:
         dataset = self.checked_dataset()
         if self.checked_model().multi_label:  # as the run will infer
             dataset.repeated_files = dataset.repeated_files or "findings"
-        return read_samples(dataset, files="path" in self.model)
+        files = "path" in self.model
+        if not self._reader or self._reader.source != TableReader(dataset).source:
+            self._reader = TableReader(dataset)
+        return read_samples(
+            dataset, read_dataset_table(dataset, self._reader, files=files), files=files
+        )
 
     def reverse_classes(self, note: str) -> None:
         self.model["classes"] = self.model["classes"][::-1]

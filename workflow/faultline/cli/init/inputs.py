@@ -11,15 +11,16 @@ import numpy as np
 
 from faultline.cli.check import THREADS
 from faultline.cli.init.columns import (
-    guess_features,
     guess_file_column,
     guess_text_columns,
     is_bookkeeping,
     is_prediction_name,
     is_time_name,
+    is_weight_name,
     lists_files,
 )
 from faultline.cli.init.draft import Draft, Keys
+from faultline.cli.init.features import guess_features
 from faultline.config.schema import overlaid
 from faultline.data.availability import find_unavailable
 from faultline.data.images import decode_image, open_image
@@ -106,7 +107,7 @@ def _match_features(table: Table, graph: Graph, label: str | None) -> list[str]:
             )
 
     n_features = sum(port_width(port) or 0 for port in ports)
-    widest = [name for name in names if not is_prediction_name(name)]
+    widest = [name for name in names if not (is_prediction_name(name) or is_weight_name(name))]
     wider = [name for name in widest if not is_bookkeeping(name) or is_time_name(name)]
     for features in (guess_features(table, [str(label)]), wider, widest):
         if len(features) == n_features == 1:

@@ -1,5 +1,6 @@
 """Guesses how a table holds its labels, and the classes that go with them."""
 
+import re
 from pathlib import Path
 
 from faultline.cli.init.columns import (
@@ -10,6 +11,7 @@ from faultline.cli.init.columns import (
     is_bookkeeping,
     is_label_name,
     is_prediction_name,
+    is_usual_subgroup,
 )
 from faultline.cli.init.draft import Draft
 from faultline.data.cells import fold, fold_header
@@ -17,6 +19,8 @@ from faultline.data.label_formats import flag_meaning, make_names_unique, read_c
 from faultline.data.labels import NO_CLASS_LABELS
 from faultline.data.tables import Table
 from faultline.errors import FaultlineError, listing
+
+_FLAG_PAIRS = ({"0", "1"}, {"false", "true"}, {"no", "yes"})
 
 
 def parse_classes(arguments: list[str] | None) -> list[str]:
@@ -27,9 +31,21 @@ def parse_classes(arguments: list[str] | None) -> list[str]:
 
 
 def guess_labels(
-    draft: Draft, table: Table, user_label: str | None, taken: list[str], n_classes: int
+    draft: Draft,
+    table: Table,
+    user_label: str | None,
+    taken: list[str],
+    n_classes: int,
+    *,
+    may_lack: bool = False,
 ) -> None:
-    """Fill in the column or columns of the labels. `n_classes` is 0 if it is not known."""
+    """Fill in the column or columns of the labels. `n_classes` is 0 if it is not known.
+
+    With `may_lack`, a table in which no column could hold them is taken to have none.
+    """
+    if "columns.label" in draft.declined:
+        draft.dataset["columns"]["label"] = None
+        return
     classes = draft.model.get("classes", [])
     flags = [name for name in flag_columns(table) if name not in taken]
     class_by_header = _classes_by_header(draft)
@@ -50,7 +66,9 @@ def guess_labels(
         draft.dataset["one_hot"] = {combined_name: one_hot}
         draft.targets = [class_by_header.get(fold_header(label), label)] if label else []
     else:
-        label = label or _label_column_by_values(table, taken, classes, n_classes)
+        if not label:
+            label = _label_column_by_values(table, taken, classes, n_classes, may_lack=may_lack)
+            draft.is_label_guessed = bool(label)
         draft.dataset["columns"]["label"] = label if label and any(table.columns[label]) else None
         if not is_binary and label in flags and len(flags) > 1 and not is_label_name(label):
             raise FaultlineError(
@@ -62,10 +80,10 @@ def guess_labels(
             draft.dataset["blank"] = "negative"
             draft.notes["Blank labels"] = "taken as negative, as in CheXpert. `blank` sets this."
 
-    if draft.one_hot_columns:
-        draft.notes["Label"] = f"the columns {listing(draft.one_hot_columns)}."
-    else:
-        draft.notes["Label"] = f"{draft.columns['label'] or 'none'}."
+    if not draft.columns["label"]:
+        draft.notes["Label"] = "none. If a second file has the true classes, name it with --join."
+    elif draft.is_label_guessed:
+        draft.notes["Label"] = f"{label}, a guess from its values. Confirm it."
 
 
 def _classes_by_header(draft: Draft) -> dict[str, str]:
@@ -79,7 +97,7 @@ def _classes_by_header(draft: Draft) -> dict[str, str]:
 
 
 def _label_column_by_values(
-    table: Table, taken: list[str], classes: list[str], n_classes: int
+    table: Table, taken: list[str], classes: list[str], n_classes: int, *, may_lack: bool
 ) -> str | None:
     """The one column that holds the classes' names, or else as many values as there are classes."""
     values = {
@@ -97,10 +115,16 @@ def _label_column_by_values(
     matches = [name for name in values if any(map(names_a_class, values[name]))]
     if not matches:
         matches = [name for name in values if len(values[name]) == n_classes or not n_classes]
+    if may_lack:
+        matches = [name for name in matches if not is_usual_subgroup(name)]
+        flags = [name for name in matches if set(map(fold, values[name])) in _FLAG_PAIRS]
+        matches = flags or matches
+        if not matches:
+            return None
     if len(matches) != 1:
         raise FaultlineError(
             f"{table.path}: it is not clear which column holds the true classes. "
-            f"Name one of {listing(matches or values)} with --label."
+            f"Name one of {listing(matches or values)} with --label, or a second file with --join."
         )
     return matches[0]
 
@@ -184,6 +208,9 @@ def _has_multi_label_rows(table: Table, one_hot: list[str]) -> bool:
 def _has_multi_label_cells(values: list[str], classes: list[str], n_classes: int) -> bool:
     if not classes and len(values) == n_classes:  # one for each output, whatever signs they hold
         return False
+    parts = [part for value in values for part in split_label(value)]
+    if len(set(parts)) == len(parts) and not re.search(r"[|;\[]", "".join(values)):
+        values = [value for value in values if "," not in value]  # `3,7` is one class's name
     folded_classes = set(map(fold, classes))
     unknown = [value for value in values if fold(value) not in folded_classes]
     return any(len(split_label(value)) != 1 or fold(value) == "no finding" for value in unknown)

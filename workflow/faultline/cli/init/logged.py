@@ -1,145 +1,228 @@
-"""Which of a table's columns hold a model's predictions."""
+"""Guesses what a log's columns of predictions mean: whose scores they are, and on what scale."""
 
 import re
-from dataclasses import dataclass
 
 import numpy as np
 
 from faultline.arrays import Array
-from faultline.cli.init.columns import distinct_values, is_prediction_name
-from faultline.cli.init.draft import Draft
-from faultline.data.cells import fold, fold_header, parse_number
-from faultline.data.features import is_numeric
+from faultline.cli.init.draft import Draft, Keys
+from faultline.cli.init.prediction_columns import (
+    PredictionColumns,
+    are_probabilities,
+    class_in_header,
+    header_words,
+    match_scores_to_classes,
+)
+from faultline.data.cells import fold_header
+from faultline.data.labels import class_indices
+from faultline.data.samples import Samples
 from faultline.data.tables import Table
 from faultline.errors import FaultlineError, listing
+from faultline.models.score_cells import ScoreDict, ScoreList
+from faultline.stats.metrics import roc_auc
 
-_SCORE_WORD = re.compile(r"\b(p|pred\w*|prob\w*|logits?|scores?|conf\w*|y ?hat|risk|class|of|y)\b")
-
-
-@dataclass(frozen=True)
-class PredictionColumns:
-    """The columns that may hold a model's predictions."""
-
-    scores: list[str]
-    labels: list[str]  # of predicted classes
-
-    @property
-    def names(self) -> list[str]:
-        return self.scores + self.labels
+_MIN_PERCENT_TOP = 20  # scores from 0 that stay below this are more likely grades
 
 
-def find_prediction_columns(
-    table: Table, label: str | None, classes: list[str]
-) -> PredictionColumns:
-    if label and not classes:
-        classes = distinct_values(table, label)
-    class_headers = set(map(fold_header, classes))
-    scores = []
-    labels = []
-    for name in table.columns:
-        folded = fold_header(name)
-        if name == label or not (_SCORE_WORD.search(folded) or folded in class_headers):
-            continue
-        values = _numbers(table, name)
-        has_fractions = (values % 1 > 0).any()
-        if has_fractions and ("logit" in folded or _are_probabilities(values)):
-            scores.append(name)
-        elif is_prediction_name(name):
-            labels.append(name)
-    return PredictionColumns(scores, labels)
+def guess_predictions(
+    draft: Draft, table: Table, columns: PredictionColumns, given_scale: Keys
+) -> None:
+    """Fill in `predictions`: any scores with their scale, and any logged decision.
+
+    `given_scale` are its other keys from `--set`.
+    """
+    if len(columns.labels) > 1:
+        raise _unclear_columns(table, columns)
+    keys: Keys = {"label": columns.labels[0]} if columns.labels else {}
+    if class_scores := match_scores_to_classes(list(columns.scores), draft.model["classes"]):
+        values = np.column_stack([columns.scores[name] for name in class_scores])
+        keys |= {"scores": class_scores} | _scale_of_several(draft, class_scores[0], values)
+    elif len(columns.score_cells) == 1:
+        keys |= _read_as_cells(draft, *next(iter(columns.score_cells.items())))
+    elif score := _single_score(columns):
+        keys |= _read_single_score(draft, table, score, columns, given_scale)
+    elif columns.scores or not keys:
+        raise _unclear_columns(table, columns)
+    if "threshold" in draft.user_model and "scores" in keys:
+        keys.pop("label", None)  # the user's threshold is to be judged, and not the logged one
+    draft.model["predictions"] = keys | given_scale
 
 
-def guess_predictions(draft: Draft, table: Table, columns: PredictionColumns) -> None:
-    """Fill in `predictions`: a score for each class, one score for two, or else hard labels."""
-    classes = draft.model.get("classes", ["0", "1"])
-    class_scores = _match_scores_to_classes(columns.scores, classes)
-    if all(class_scores):
-        scores = list(map(str, class_scores))
-    elif len(classes) == 2 and len(columns.scores) == 1 and _scores_a_fixed_class(table, columns):
-        scores = columns.scores
-        names_first, names_second = class_scores
-        if names_first or (not names_second and _scores_first_class(draft, table, columns)):
-            _swap_classes(draft, scores[0])  # a single score is read as the second class's
-    elif len(columns.labels) == 1:
-        draft.model["predictions"] = {"label": columns.labels[0]}
-        draft.notes["Predictions"] = f"the classes in {columns.labels[0]!r}, with no scores."
+def complete_scale(draft: Draft, table: Table, columns: PredictionColumns) -> None:
+    """For the columns that `--set` names: guess their scale, unless that is given too."""
+    given = draft.user_model["predictions"].keys()
+    has_scale = "scores" in draft.user_model or given & {"percent", "positive_from", "confidence"}
+    if has_scale or not columns.scores or not all(map(len, columns.scores.values())):
         return
+    name, values = next(iter(columns.scores.items()))
+    if len(columns.scores) == 1:
+        draft.model["predictions"] = _scale_of_one(draft, table, name, values, y_pred=None)
     else:
-        among = f", among {listing(columns.names)}" if columns.names else ""
-        raise FaultlineError(
-            f"{table.path}: it is not clear which columns hold the predictions{among}. "
-            "Give the model with --model, or add --set 'predictions.scores=[A, B]' in the "
-            "order of the classes, or --set predictions.label=NAME."
-        )
-    draft.model["predictions"] = {"scores": scores}
-    if all("logit" in name.lower() for name in scores):
+        all_values = np.column_stack(list(columns.scores.values()))
+        draft.model["predictions"] = _scale_of_several(draft, name, all_values)
+
+
+def _unclear_columns(table: Table, columns: PredictionColumns) -> FaultlineError:
+    among = f", among {listing(columns.names)}" if columns.names else ""
+    return FaultlineError(
+        f"{table.path}: it is not clear which columns hold the predictions{among}. "
+        "Give the model with --model, or add --set 'predictions.scores=[A, B]' in the "
+        "order of the classes, or --set predictions.label=NAME."
+    )
+
+
+def _single_score(columns: PredictionColumns) -> str | None:
+    """The one column of scores. Of a probability and its logit, it is the probability."""
+    names = list(columns.scores)
+    plain = [name for name in names if not class_in_header(name)]
+    if len(plain) == 2:
+        first, second = (np.argsort(columns.scores[name], kind="stable") for name in plain)
+        if np.corrcoef(np.argsort(first), np.argsort(second))[0, 1] > 0.999:
+            plain = [name for name in plain if are_probabilities(columns.scores[name])][:1]
+    return next((each[0] for each in (names, plain) if len(each) == 1), None)
+
+
+def _read_as_cells(draft: Draft, name: str, first_cell: ScoreList | ScoreDict) -> Keys:
+    if isinstance(first_cell, dict) and len(first_cell) < len(draft.model["classes"]):
+        return {"label": name, "confidence": name}
+    values = list(first_cell.values()) if isinstance(first_cell, dict) else first_cell
+    return {"scores": [name]} | _scale_of_several(draft, name, np.array([values]))
+
+
+def _scale_of_several(draft: Draft, name: str, values: Array) -> Keys:
+    """`values` has a column for each class."""
+    is_named_logit = "logit" in name.lower()
+    if are_probabilities(values) and not is_named_logit:
+        return {}
+    is_percent = np.nanmin(values) >= 0 and abs(np.nanmedian(values.sum(axis=1)) - 100) < 2
+    if is_percent and not is_named_logit:
+        return {"percent": True}
+    if is_named_logit or np.nanmin(values) < 0:
         draft.model["scores"] = "logits"
-    note = f"the scores in {listing(scores)}"
-    if len(scores) == 1:
-        note += f", which is taken for that of {draft.model['classes'][1]!r}"
-    draft.notes["Predictions"] = f"{note}."
+    return {}  # reading them says what is wrong with any others
 
 
-def _numbers(table: Table, column: str) -> Array:
-    cells = table.columns[column]
-    return np.array([parse_number(cell) if is_numeric(cell) else np.nan for cell in cells])
+def _read_single_score(
+    draft: Draft, table: Table, name: str, columns: PredictionColumns, given_scale: Keys
+) -> Keys:
+    classes = draft.model["classes"]
+    values = columns.scores[name]
+    y_pred = _class_codes(draft, table, columns.labels[0]) if columns.labels else None
+    in_percent = np.nanmin(values) >= 0 and _MIN_PERCENT_TOP < np.nanmax(values) <= 100
+    if y_pred is not None and (are_probabilities(values) or in_percent):
+        y_proba = values / 100 if in_percent else values
+        if len(classes) > 2 or _is_confidence(y_proba, y_pred):
+            return {"confidence": name} | ({"percent": True} if in_percent else {})
+    is_never_low = are_probabilities(values) and np.nanmin(values) >= 0.5
+    if len(classes) > 2 or (y_pred is None and "conf" in name.lower() and is_never_low):
+        raise _unclear_columns(table, columns)
+
+    if _is_first_class_score(draft, table, name, values, y_pred):
+        _swap_classes(draft, name)  # a single score is read as the second class's
+        y_pred = None if y_pred is None else 1 - y_pred
+    if given_scale or "scores" in draft.user_model:
+        return {"scores": [name]}
+    return {"scores": [name]} | _scale_of_one(draft, table, name, values, y_pred)
 
 
-def _folded_cells(table: Table, column: str) -> Array:
-    return np.array([fold(cell) for cell in table.columns[column]])
+def _scale_of_one(
+    draft: Draft, table: Table, name: str, values: Array, y_pred: Array | None
+) -> Keys:
+    words = header_words(name)
+    low, high = np.nanmin(values), np.nanmax(values)
+    if "logit" in words:
+        draft.model["scores"] = "logits"
+        return {}
+    if are_probabilities(values):
+        return {}
+    if low >= 0 and high <= 100 and (high > _MIN_PERCENT_TOP or re.search("percent|pct|%", name)):
+        return {"percent": True}
+    if y_pred is not None and y_pred.any():
+        return {"positive_from": float(np.nanmin(values[y_pred == 1]))}
+    if low < 0 < high:
+        return {"positive_from": 0}  # a margin, as a support vector machine gives
+    raise FaultlineError(
+        f"{table.path}, column {name!r}: its scores run from {low:g} to {high:g}, so they are no "
+        f"probabilities, and nothing says from which of them on the model predicts "
+        f"{draft.model['classes'][1]!r}. Give that with --set predictions.positive_from=NUMBER."
+    )
 
 
-def _are_probabilities(values: Array) -> bool:
-    """Whether they lie between 0 and 1, give or take rounding."""
-    return bool(np.nanmax(np.abs(values - 0.5)) <= 0.501)
+def _class_codes(draft: Draft, table: Table, column: str) -> Array:
+    """Each cell's index among the classes, or −1 for a blank."""
+    dataset = draft.checked_dataset()
+    cells = Samples(
+        table=str(table.path),
+        rows=table.rows,
+        sources=[],
+        labels=table.columns[column],
+        renamed=dataset.rename_labels,
+        label_is_index=dataset.label_is_index,
+    )
+    return class_indices(cells, draft.model["classes"])
 
 
-def _class_in_header(column: str) -> str:
-    """`cat` for `p_cat`, folded."""
-    folded = fold_header(re.sub(r"[():]", " ", column))
-    return " ".join(_SCORE_WORD.sub("", folded).split())
+def _auc(y_score: Array, codes: Array) -> float:
+    """Of the scores for the second class. It is 0.5 where only one class occurs."""
+    known = (codes >= 0) & ~np.isnan(y_score)
+    area = roc_auc([(codes[known] == 1, y_score[known])], np.flatnonzero(known))
+    return area.value if area else 0.5
 
 
-def _match_scores_to_classes(scores: list[str], classes: list[str]) -> list[str | None]:
-    """For each class, the column that is named after it or after its position."""
-    by_class = {_class_in_header(column): column for column in scores}
-    by_class |= {fold_header(column): column for column in scores}
-    return [
-        by_class.get(fold_header(name)) or by_class.get(str(position))
-        for position, name in enumerate(classes)
-    ]
+def _is_confidence(y_proba: Array, y_pred: Array) -> bool:
+    """Whether it explains the decisions better as the chance of whichever class is predicted."""
+    if len(np.unique(y_pred)) < 2:
+        return bool(np.nanmin(y_proba) >= 0.5 and y_pred[0] == 0)
+    as_one_class = _auc(y_proba, y_pred)
+    as_confidence = _auc(np.where(y_pred == 1, y_proba, 1 - y_proba), y_pred)
+    return as_confidence > max(as_one_class, 1 - as_one_class)
 
 
-def _scores_a_fixed_class(table: Table, columns: PredictionColumns) -> bool:
-    """False if the one score is the confidence in whichever class was predicted."""
-    y_score = _numbers(table, columns.scores[0])
-    if not columns.labels:
-        return "conf" not in columns.scores[0].lower() or np.nanmin(y_score) < 0.5
-    y_pred = _folded_cells(table, columns.labels[0])
-    by_prediction = [y_score[y_pred == label] for label in set(y_pred)]
-    ranges = sorted((np.nanmin(scores), np.nanmax(scores)) for scores in by_prediction)
-    if len(ranges) != 2:
-        return False
-    (_, top_of_lower), (bottom_of_upper, _) = ranges
-    return top_of_lower <= bottom_of_upper  # a threshold separates the two predictions
-
-
-def _scores_first_class(draft: Draft, table: Table, columns: PredictionColumns) -> bool:
-    """Judged by the predicted classes, or else by the labels if the classes' order is a guess."""
-    if columns.labels:
-        class_column = columns.labels[0]
-    elif draft.notes["Classes"].startswith("a guess") and draft.columns["label"]:
-        class_column = draft.columns["label"]
-    else:
-        return False
-    cells = _folded_cells(table, class_column)
-    y_score = _numbers(table, columns.scores[0])
-    first, second = (y_score[cells == fold(name)] for name in draft.model["classes"])
-    return bool(len(first) and len(second) and np.nanmean(first) > np.nanmean(second))
+def _is_first_class_score(
+    draft: Draft, table: Table, name: str, values: Array, y_pred: Array | None
+) -> bool:
+    """By its name, or the predicted classes, or the labels if the classes' order is a guess."""
+    first, second = map(fold_header, draft.model["classes"])
+    named_class = class_in_header(name) or fold_header(name)
+    if named_class in (first, second):
+        return named_class == first
+    if y_pred is not None:
+        return _auc(values, y_pred) < 0.1
+    label = draft.columns["label"]
+    is_order_guessed = draft.notes["Classes"].startswith("a guess") and label in table.columns
+    return is_order_guessed and _auc(values, _class_codes(draft, table, label)) < 0.5
 
 
 def _swap_classes(draft: Draft, score_column: str) -> None:
-    if draft.dataset.get("label_is_index"):  # the labels' numbers keep their meaning
-        draft.dataset["rename_labels"] = dict(zip("01", draft.model["classes"], strict=True))
-        del draft.dataset["label_is_index"]
+    if draft.dataset.pop("label_is_index", False):  # the labels' numbers keep their meaning
+        positions = dict(zip("01", draft.model["classes"], strict=True))
+        draft.dataset["rename_labels"] = draft.dataset.get("rename_labels", {}) | positions
     draft.reverse_classes(f"in the order that fits {score_column!r}. Confirm it.")
+
+
+def describe_predictions(draft: Draft) -> None:
+    """Add the notes on `predictions`, and on the threshold."""
+    model = draft.checked_model()
+    logged = model.predictions
+    assert logged
+    classes = draft.model["classes"]
+    parts = []
+    if logged.scores:
+        scale: str = "percentages" if logged.percent else model.scores or "probabilities"
+        if logged.positive_from is not None:
+            scale = "scores"
+        whose = f" of {classes[1]!r}" if len(logged.scores) == 1 and len(classes) == 2 else ""
+        parts.append(f"the {scale}{whose} in {listing(logged.scores)}")
+    if logged.label:
+        parts.append(f"the classes in {logged.label!r}")
+    if logged.confidence:
+        parts.append(f"the predicted class's probability in {logged.confidence!r}")
+    ending = "" if logged.has_scores else ", with no scores"
+    draft.notes["Predictions"] = f"{', and '.join(parts)}{ending}."
+
+    if logged.label and logged.has_scores:
+        draft.notes["Threshold"] = "none is applied, since the logged decisions are judged."
+    elif logged.positive_from is not None:
+        draft.notes["Threshold"] = f"a score of {logged.positive_from:g} or more is positive."
+    elif logged.scores and (len(classes) == 2 or model.multi_label) and model.threshold == 0.5:
+        draft.notes["Threshold"] = "0.5, since no decision is logged. Set `threshold` to yours."

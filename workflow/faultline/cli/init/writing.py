@@ -39,9 +39,17 @@ class _RobustnessLine:
 
 
 def render_config(
-    draft: Draft, name: str, spec: ModelSpec | None, datasets: dict[str, Keys], samples: Samples
+    draft: Draft,
+    name: str,
+    spec: ModelSpec | None,
+    datasets: dict[str, Keys],
+    samples: Samples,
+    left_out: list[str],
 ) -> str:
-    """`name` is the model's, and `samples` are the reference's. Logged predictions have no spec."""
+    """`name` is the model's, and `samples` are the reference's. Logged predictions have no spec.
+
+    `left_out` says why columns got no role.
+    """
     model = draft.checked_model()
     model_keys = _model_keys(model, spec)
     preprocess = {}
@@ -50,7 +58,8 @@ def render_config(
     regions = None
     robustness = None
     has_one_task_per_audit = not model.multi_label or draft.targets
-    if spec and has_one_task_per_audit:
+    is_weighted = any(keys["columns"].get("weight") for keys in datasets.values())
+    if spec and has_one_task_per_audit and not is_weighted:
         seconds = seconds_per_call(spec, samples)
         robustness = _plan_robustness(draft, spec, seconds, samples)
         if preprocess:
@@ -69,7 +78,9 @@ def render_config(
         spare_subgroups=draft.spare_subgroups,
         datasets=datasets,
         audits=_target_audits(draft.targets, model_keys["classes"]) or {name: None},
-        labelled=bool(samples.labels),
+        labelled=bool(samples.labels) and not is_weighted,
+        is_weighted=is_weighted,
+        left_out=left_out,
         regions=regions,
         robustness=robustness,
     )

@@ -8,6 +8,7 @@ import {
   isLabelled,
   isRight,
   select,
+  shareOf,
 } from "./data.js";
 import { h, off, percent } from "./dom.js";
 import { gallery } from "./gallery.js";
@@ -21,7 +22,7 @@ function comparisonCells(name, indices, filters) {
   const comparedRight = labelled.filter(isComparedRight);
   const onlyRight = right.filter((i) => !isComparedRight(i));
   const onlyComparedRight = comparedRight.filter((i) => !isRight(i));
-  const accuracy = (correct) => percent(correct.length / labelled.length);
+  const accuracy = (correct) => percent(shareOf(correct, labelled));
   return [
     name,
     countLink(labelled.length, { ...filters, outcome: "labelled" }),

@@ -89,6 +89,13 @@ export function select({ dataset, subgroup, truth, predicted, outcome, mapped, r
   return indices;
 }
 
+// The share of `whole` that `part` makes up, by the samples' weights if they have any.
+export function shareOf(part, whole) {
+  const total = (indices = []) =>
+    DATA.weights ? indices.reduce((sum, i) => sum + DATA.weights[i], 0) : indices.length;
+  return total(part) / total(whole);
+}
+
 export function groupBy(items, keyOf) {
   const groups = new Map();
   for (const item of items) {

@@ -1,5 +1,5 @@
 // The confusion matrix. Where there are many classes, those not shown are pooled as "other".
-import { CLASS, DATA, className, groupBy, isWrong, select } from "./data.js";
+import { CLASS, DATA, className, groupBy, isWrong, select, shareOf } from "./data.js";
 import { controls, count, h, note, percent } from "./dom.js";
 import { addView, changed, choice, link } from "./state.js";
 import { csvButton, tableRows } from "./tables.js";
@@ -83,24 +83,24 @@ export function matrixTable(indices, shown, mode, makeLink) {
   const rowCodes = [...shown, OTHER, UNLABELLED].filter((code) => rows.has(code));
   const columnCodes = columns.has(OTHER) ? [...shown, OTHER] : shown;
 
-  function cellContent(n, trueCode, predictedCode, denominator) {
-    if (!n) return "0";
-    const text = denominator ? percent(n / denominator) : count(n);
+  function cellContent(members, trueCode, predictedCode, whole) {
+    if (!members?.length) return "0";
+    const text = whole ? percent(shareOf(members, whole)) : count(members.length);
     return makeLink(text, cellFilters(shown, trueCode, predictedCode));
   }
 
   function totalCell(members, trueCode, predictedCode) {
-    return h("td", { className: "total" }, cellContent(members?.length, trueCode, predictedCode));
+    return h("td", { className: "total" }, cellContent(members, trueCode, predictedCode));
   }
 
   function bodyRow(trueCode) {
     const row = rows.get(trueCode);
     const byColumn = groupBy(row, columnCodeOf);
     const cells = columnCodes.map((predictedCode) => {
-      const n = byColumn.get(predictedCode)?.length ?? 0;
+      const members = byColumn.get(predictedCode);
       const whole = { row, column: columns.get(predictedCode), all: indices }[mode];
-      const cell = h("td", {}, cellContent(n, trueCode, predictedCode, whole?.length));
-      cell.style.background = cellColour(trueCode, predictedCode, n / row.length);
+      const cell = h("td", {}, cellContent(members, trueCode, predictedCode, whole));
+      cell.style.background = cellColour(trueCode, predictedCode, shareOf(members, row));
       return cell;
     });
     const heading = h("th", { scope: "row" }, labelOf(trueCode));

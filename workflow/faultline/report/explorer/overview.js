@@ -8,6 +8,7 @@ import {
   isLabelled,
   isRight,
   select,
+  shareOf,
 } from "./data.js";
 import { h, note, percent } from "./dom.js";
 import { addView, countLink, link } from "./state.js";
@@ -18,14 +19,15 @@ const CLASS_HEADER = ["Class", "Labelled", "Recall", "Errors", "Predicted", "Pre
 const INITIAL_ROWS = 20;
 
 function accuracyCells(name, indices, filters) {
-  const nLabelled = indices.filter(isLabelled).length;
-  const nRight = indices.filter(isRight).length;
+  const labelled = indices.filter(isLabelled);
+  const right = indices.filter(isRight);
+  const nLabelled = labelled.length;
   return [
     name,
     countLink(indices.length, filters),
     countLink(nLabelled, { ...filters, outcome: "labelled" }),
-    nLabelled ? link(percent(nRight / nLabelled), "matrix", filters) : "–",
-    nLabelled ? countLink(nLabelled - nRight, { ...filters, outcome: "wrong" }) : "–",
+    nLabelled ? link(percent(shareOf(right, labelled)), "matrix", filters) : "–",
+    nLabelled ? countLink(nLabelled - right.length, { ...filters, outcome: "wrong" }) : "–",
   ];
 }
 
@@ -38,14 +40,14 @@ function accuracyRows(groups, key) {
   );
 }
 
-function classCells({ name, nTrue, nRight, nWrong, nPredicted }) {
+function classCells({ name, nTrue, nWrong, nPredicted, recall, precision }) {
   return [
     name,
     countLink(nTrue, { truth: name }),
-    link(percent(nRight / nTrue), "cell", { truth: name, predicted: name }),
+    link(percent(recall), "cell", { truth: name, predicted: name }),
     countLink(nWrong, { truth: name, outcome: "wrong" }),
     countLink(nPredicted, { predicted: name, outcome: "labelled" }),
-    percent(nRight / nPredicted),
+    percent(precision),
   ];
 }
 
@@ -54,12 +56,13 @@ function classRows(labelled) {
   const byTruth = groupBy(labelled, (i) => DATA.truth[i]);
   const byPrediction = groupBy(labelled, (i) => DATA.predicted[i]);
   const classes = [...byTruth].map(([code, indices]) => {
-    const nRight = indices.filter(isRight).length;
+    const right = indices.filter(isRight);
     return {
       name: className(code),
       nTrue: indices.length,
-      nRight,
-      nWrong: indices.length - nRight,
+      recall: shareOf(right, indices),
+      precision: shareOf(right, byPrediction.get(code)),
+      nWrong: indices.length - right.length,
       nPredicted: byPrediction.get(code)?.length ?? 0,
     };
   });

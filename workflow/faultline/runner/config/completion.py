@@ -8,8 +8,10 @@ from pydantic import ValidationError
 from faultline.config.datasets import Columns, Dataset
 from faultline.config.models import HUB_PREFIX, Model
 from faultline.config.schema import Config, overlaid
+from faultline.config.scope import Scope
 from faultline.data.kinds import IMAGES, kind_of_model
 from faultline.errors import FaultlineError
+from faultline.stages import all_stages
 
 _INPUT_KEYS = {"preprocess", "audio", "text", "features"}
 
@@ -33,7 +35,18 @@ def complete_config(config: Config) -> list[str]:
     for name, dataset in config.datasets.items():
         readers = [model for key, model in config.models.items() if name in datasets_of[key]]
         _complete_dataset(dataset, readers)
+    for name in config.audits:
+        _turn_off_unweighted_stages(Scope(config, name))
     return problems
+
+
+def _turn_off_unweighted_stages(scope: Scope) -> None:
+    """Their results would be about the rows, and not about the cases that those stand for."""
+    if not scope.config.datasets.keys() >= set(scope.audit.datasets):
+        return  # the undefined names are reported
+    for stage in all_stages():
+        if stage.settings and stage.is_off_for_weights(scope):
+            setattr(scope.audit, stage.name, None)
 
 
 def _complete_dataset(dataset: Dataset, readers: list[Model]) -> None:

@@ -59,6 +59,8 @@ def _model_problems(config: Config, name: str) -> Iterator[str]:
         place = f"models.{name}.{key}.dataset"
         if not dataset.columns.label or (dataset.embeddings and needs_samples):
             yield f"{place}: {section.dataset!r} needs a `table` of samples and `columns.label`."
+        elif key == "train" and dataset.columns.weight:
+            yield f"{place}: fitting cannot allow for `columns.weight`. Remove that key."
         elif mismatch := config.mismatch(name, section.dataset):
             yield f"{place}: {mismatch}"
 

@@ -10,7 +10,7 @@ from faultline.arrays import Array
 from faultline.auditing.grading import FAMILY_LEVEL
 from faultline.models.outcomes import Outcomes, one_vs_rest_scores
 from faultline.models.predictions import Predictions
-from faultline.stats.intervals import Estimate
+from faultline.stats.intervals import Estimate, weights_of
 from faultline.stats.metrics import RocAuc, balancing_weights, roc_auc
 from faultline.stats.multiple_testing import discoveries
 from faultline.stats.proportions import PairedProportions
@@ -68,16 +68,20 @@ def paired_tests(
         y_true, y_pred, groups = audited.answers(rows)
         hits = y_pred == y_true
         compared_hits = compared.predicted[rows].ravel() == y_true
+        weights = audited.answer_weights(rows)
         row_groups = audited.ids[rows]
+        row_weights = audited.sample_weight(rows)
 
         overall = {
-            "accuracy": _compare_hits(audited.right[rows], compared.right[rows], row_groups),
+            "accuracy": _compare_hits(
+                audited.right[rows], compared.right[rows], row_groups, row_weights
+            ),
             "balanced_accuracy": _compare_hits(
-                hits, compared_hits, groups, balancing_weights(y_true)
+                hits, compared_hits, groups, balancing_weights(y_true, weights)
             ),
         }
-        auc = roc_auc(one_vs_rest_scores(tasks, rows), row_groups)
-        compared_auc = roc_auc(one_vs_rest_scores(compared_tasks, rows), row_groups)
+        auc = roc_auc(one_vs_rest_scores(tasks, rows), row_groups, row_weights)
+        compared_auc = roc_auc(one_vs_rest_scores(compared_tasks, rows), row_groups, row_weights)
         if auc and compared_auc:
             overall["auc"] = _compare_aucs(auc, compared_auc)
         for metric, result in overall.items():
@@ -89,7 +93,12 @@ def paired_tests(
             measure = audited.measure(index)
             yield PairedTest(
                 Subject(dataset, subgroup, class_name, "recall", measure, members.sum()),
-                _compare_hits(hits[members], compared_hits[members], groups[members]),
+                _compare_hits(
+                    hits[members],
+                    compared_hits[members],
+                    groups[members],
+                    weights_of(weights, members),
+                ),
             )
 
 

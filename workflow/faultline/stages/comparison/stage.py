@@ -51,6 +51,7 @@ STAGE = Stage(
     topic="Comparison with another model",
     question="good",
     first=True,
+    takes_weights=True,
     needs=lambda scope: "" if scope.audit.compared_model else "`compare`",
     problems=_problems,
     outputs=[

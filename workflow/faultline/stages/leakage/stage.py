@@ -28,6 +28,7 @@ STAGE = Stage(
     name="leakage",
     topic="Leakage",
     question="good",
+    takes_weights=True,  # it counts the rows that are shared, and estimates nothing
     needs=lambda scope: "" if scope.audit.reference else "a model and its samples",
     outputs=[
         Table("leakage", "dataset:text row other:text other_row shared similarity"),

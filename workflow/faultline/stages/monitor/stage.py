@@ -14,6 +14,7 @@ from faultline.deferred import deferred_imports
 
 with deferred_imports():
     from faultline.stages.monitor.findings import findings, revise
+    from faultline.stages.monitor.plan import preview
     from faultline.stages.monitor.report import section
 
 Every = Literal["day", "week", "month", "quarter", "year"] | PositiveInt
@@ -69,6 +70,7 @@ STAGE = Stage(
         Figure("monitor/timeline", shareable=True),
     ],
     kinds=[DRIFT],
+    preview=preview,
     findings=findings,
     revise=revise,
     section=section,

@@ -11,8 +11,8 @@ import scipy
 from faultline.arrays import Array
 from faultline.auditing.grading import NEW_MIX
 from faultline.models.predictions import Predictions
-from faultline.stats.intervals import Estimate
-from faultline.stats.metrics import ReliabilityBin, assess_reliability
+from faultline.stats.intervals import Estimate, weights_of
+from faultline.stats.metrics import Reliability, ReliabilityBin, assess_reliability
 
 _MAX_FITTED_VALUES = 2_000_000  # log-probabilities in the fit of the temperature
 
@@ -38,41 +38,47 @@ class _TopClass:
     is_right: Array
     log_likelihood: Array  # of the true class
     groups: Array
+    sample_weight: Array | None
+
+    def reliability(self) -> Reliability:
+        return assess_reliability(self.confidence, self.is_right, self.groups, self.sample_weight)
 
 
 def assess_calibration(
     tasks: list[Predictions], reference_priors: Array | None = None
 ) -> Calibration | None:
-    """None where there are no labels or no scores. `reference_priors` are from `class_priors`."""
+    """None without labels or probabilities. `reference_priors` are from `class_priors`."""
     rows = np.flatnonzero(tasks[0].truth >= 0)
-    if not len(rows) or not tasks[0].scored:
+    if not len(rows) or not tasks[0].has_probabilities:
         return None
     top = _top_class(tasks, rows)
-    reliability = assess_reliability(top.confidence, top.is_right, top.groups)
-    y_true, log_proba = _subsample(tasks, rows, top.log_likelihood)
+    reliability = top.reliability()
+    temperature = np.nan
+    if tasks[0].has_class_scores:
+        temperature = fit_temperature(*_subsample(tasks, rows, top))
     return Calibration(
         curve=reliability.curve,
         n_samples=len(rows),
-        mean_confidence=top.confidence.mean(),
-        accuracy=top.is_right.mean(),
+        mean_confidence=np.average(top.confidence, weights=top.sample_weight),
+        accuracy=np.average(top.is_right, weights=top.sample_weight),
         error=reliability.error,
         chance_error=reliability.chance_error,
         p_value=reliability.p_value,
-        temperature=fit_temperature(y_true, log_proba),
+        temperature=temperature,
         prior_adjusted_error_low=_prior_adjusted_error_low(tasks, rows, reference_priors),
     )
 
 
 def class_priors(tasks: list[Predictions]) -> Array:
     """The share of each class among the labelled rows, of shape (n_tasks, n_classes)."""
-    counts = np.array(
-        [np.bincount(task.truth[task.truth >= 0], minlength=len(task.classes)) for task in tasks]
-    )
+    rows = np.flatnonzero(tasks[0].truth >= 0)
+    weights = tasks[0].sample_weight(rows)
+    counts = np.array([np.bincount(task.truth[rows], weights, len(task.classes)) for task in tasks])
     smoothed = 0.5 + counts  # keeps each share above zero
     return smoothed / smoothed.sum(axis=1, keepdims=True)
 
 
-def fit_temperature(y_true: Array, log_proba: Array) -> float:
+def fit_temperature(y_true: Array, log_proba: Array, sample_weight: Array | None = None) -> float:
     """What the logits should be divided by, for the least log loss."""
     log_proba = np.maximum(log_proba, -40)  # a probability rounded to 0 is not infinitely sure
     log_likelihood = log_proba[np.arange(len(y_true)), y_true]
@@ -80,7 +86,7 @@ def fit_temperature(y_true: Array, log_proba: Array) -> float:
     def log_loss(log_temperature: float) -> float:
         scale = np.exp(-log_temperature)
         log_normaliser = scipy.special.logsumexp(log_proba * scale, axis=1)
-        return float(np.mean(log_normaliser - log_likelihood * scale))
+        return float(np.average(log_normaliser - log_likelihood * scale, weights=sample_weight))
 
     best = scipy.optimize.minimize_scalar(log_loss, bounds=(-4, 4), options={"xatol": 1e-4})
     return float(np.exp(best.x))
@@ -102,7 +108,9 @@ def _top_class(
             confidence.append(np.exp(log_proba.max(axis=1)))
             is_right.append(log_proba.argmax(axis=1) == y_true)
             log_likelihood.append(log_proba[np.arange(len(block)), y_true])
+    weights = tasks[0].sample_weight(rows)
     return _TopClass(
+        sample_weight=None if weights is None else np.tile(weights, len(tasks)),
         confidence=np.concatenate(confidence),
         is_right=np.concatenate(is_right),
         log_likelihood=np.concatenate(log_likelihood),
@@ -117,22 +125,24 @@ def _prior_adjusted_error_low(
 
     The adjustment is that of Saerens, Latinne and Decaestecker (2002).
     """
-    if reference_priors is None:
+    if reference_priors is None or not tasks[0].has_class_scores:
         return np.nan
     priors = class_priors(tasks)
     if np.abs(priors - reference_priors).max() < NEW_MIX:
         return np.nan
     top = _top_class(tasks, rows, np.log(priors / reference_priors))
-    return assess_reliability(top.confidence, top.is_right, top.groups).error.low
+    return top.reliability().error.low
 
 
-def _subsample(tasks: list[Predictions], rows: Array, log_likelihood: Array) -> tuple[Array, Array]:
-    """Return `y_true` and the log-probabilities of few enough rows to fit the temperature on.
+def _subsample(
+    tasks: list[Predictions], rows: Array, top: _TopClass
+) -> tuple[Array, Array, Array | None]:
+    """Return `y_true`, log-probabilities and weights of few enough rows to fit the temperature on.
 
     They are evenly spaced by likelihood, so that the choice does not follow the order of the rows.
     """
-    step = 1 + len(log_likelihood) * len(tasks[0].classes) // _MAX_FITTED_VALUES
-    chosen = np.argsort(log_likelihood, kind="stable")[::step]
+    step = 1 + len(top.log_likelihood) * len(tasks[0].classes) // _MAX_FITTED_VALUES
+    chosen = np.argsort(top.log_likelihood, kind="stable")[::step]
     task_indices, positions = np.divmod(chosen, len(rows))
     y_true = []
     log_proba = []
@@ -140,4 +150,5 @@ def _subsample(tasks: list[Predictions], rows: Array, log_likelihood: Array) -> 
         task_rows = rows[positions[task_indices == task_index]]
         y_true.append(task.truth[task_rows])
         log_proba.append(task.log_probabilities(task_rows))
-    return np.concatenate(y_true), np.vstack(log_proba)
+    by_task = chosen[np.argsort(task_indices, kind="stable")]
+    return np.concatenate(y_true), np.vstack(log_proba), weights_of(top.sample_weight, by_task)

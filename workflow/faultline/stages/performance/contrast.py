@@ -14,7 +14,10 @@ from faultline.stats.proportions import Proportion
 
 @dataclass(frozen=True)
 class ClassCounts:
-    """A sparse table of hits and samples, with a cell for each group and each class in it."""
+    """A sparse table of hits and samples, with a cell for each group and each class in it.
+
+    Samples count by their weight.
+    """
 
     group: Array  # (n_cells,)
     class_index: Array  # (n_cells,)
@@ -23,7 +26,7 @@ class ClassCounts:
     multiplicity: Array  # (n_groups,) the number of equal groups that each stands for
 
     @staticmethod
-    def of(y_true: Array, hits: Array, groups: Array) -> "ClassCounts":
+    def of(y_true: Array, hits: Array, groups: Array, weights: Array) -> "ClassCounts":
         """From arrays of shape (n_samples,). The cells are sorted by group."""
         distinct_groups, codes = np.unique(groups, return_inverse=True)
         n_classes = y_true.max(initial=0) + 1
@@ -32,15 +35,16 @@ class ClassCounts:
         return ClassCounts(
             group=group,
             class_index=class_index,
-            n_hits=np.bincount(cell_of_sample, hits),
-            n_samples=np.bincount(cell_of_sample).astype(float),
+            n_hits=np.bincount(cell_of_sample, hits * weights),
+            n_samples=np.bincount(cell_of_sample, weights),
             multiplicity=np.ones(len(distinct_groups)),
         )
 
     def merge_equal_groups(self) -> tuple["ClassCounts", Array]:
         """Return the merged counts, and the new index of each former group."""
         # Equal cells get the same random number, so a group's sum of them is a hash of its cells.
-        cell_keys = self.class_index * 1j + self.n_hits + self.n_samples * 2**26
+        count_codes = np.unique(self.n_hits + 1j * self.n_samples, return_inverse=True)[1]
+        cell_keys = count_codes * (self.class_index.max(initial=0) + 1) + self.class_index
         cell_codes = np.unique(cell_keys, return_inverse=True)[1]
         rng = np.random.default_rng(0)
         cell_hashes = rng.integers(2**63, size=len(cell_codes), dtype=np.uint64)[cell_codes]
@@ -81,7 +85,10 @@ class ClassCounts:
 class Contrast:
     """A dataset's counts, ready to be split. `y_true` and `hits` are (n_samples, n_tasks)."""
 
-    def __init__(self, y_true: Array, hits: Array, groups: Array) -> None:
+    def __init__(
+        self, y_true: Array, hits: Array, groups: Array, sample_weight: Array | None = None
+    ) -> None:
+        self._weights = np.ones(len(groups)) if sample_weight is None else sample_weight
         self._y_true = y_true
         self._hits = hits
         self._groups = np.unique(groups, return_inverse=True)[1]
@@ -109,7 +116,8 @@ class Contrast:
 
     def _count(self, rows: Array) -> ClassCounts:
         groups = np.repeat(self._groups[rows], self._y_true.shape[1])
-        return ClassCounts.of(self._y_true[rows].ravel(), self._hits[rows].ravel(), groups)
+        weights = np.repeat(self._weights[rows], self._y_true.shape[1])
+        return ClassCounts.of(self._y_true[rows].ravel(), self._hits[rows].ravel(), groups, weights)
 
     def _rows_of(self, groups: Array) -> Array:
         sizes = self._group_sizes[groups]

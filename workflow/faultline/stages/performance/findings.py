@@ -72,6 +72,12 @@ def threshold_rule(results: Results) -> ThresholdRule | None:
     return None
 
 
+def has_logged_decisions(results: Results) -> bool:
+    """Beside its scores."""
+    logged = results.scope.model.predictions
+    return bool(logged and logged.label and logged.scores)
+
+
 def unlabelled_datasets(results: Results) -> list[str]:
     """Those with no labels, neither in their table nor from `labelling`."""
     datasets = results.table("performance").query("subgroup == 'all' and n == 0")["dataset"]
@@ -82,7 +88,12 @@ def unlabelled_datasets(results: Results) -> list[str]:
 
 def _not_checked(results: Results) -> Iterator[NotChecked]:
     performance = results.table("performance")
-    if results.table("calibration").empty and performance["n"].any():
+    logged = results.scope.model.predictions
+    if logged and logged.positive_from is not None:
+        yield NotChecked("Calibration: the scores are no probabilities.")
+    elif logged and logged.confidence and results.table("thresholds").empty:
+        yield NotChecked("AUC and curves: these need a score for every class.")
+    elif results.table("calibration").empty and performance["n"].any():
         yield NotChecked(
             "AUC, curves, calibration and accuracy without labels: these need scores, and not "
             "only predicted classes."
@@ -306,8 +317,15 @@ def _miscalibration(results: Results) -> Iterator[Finding]:
         f"On {dataset}, the model gives its likeliest class {row['confidence']:.1%} on average, "
         f"and that class is right {row['accuracy']:.1%} of the time. Its confidence is off by "
         f"{error.in_points()}, where chance would give a calibrated model "
-        f"{100 * row['expected_error']:.1f}. The best temperature is {row['temperature']:.2f}."
+        f"{100 * row['expected_error']:.1f}."
     )
+    next_step = "Do not read its scores as probabilities before you have recalibrated them."
+    if pd.notna(row["temperature"]):
+        summary += f" The best temperature is {row['temperature']:.2f}."
+        next_step = (
+            "Before you read its scores as probabilities, divide the logits by "
+            f"{row['temperature']:.2f}, and check the result on other data."
+        )
     if row["error_at_own_mix_low"] < min(error.low / 2, grading.CALIBRATION_ERROR):
         summary += (
             " Most of that goes once the probabilities allow for this dataset's mix of classes, "
@@ -328,10 +346,7 @@ def _miscalibration(results: Results) -> Iterator[Finding]:
         evidence=[
             evidence("See the reliability diagram", "calibration.csv", "stages", to="performance")
         ],
-        next_step=(
-            "Before you read its scores as probabilities, divide the logits by "
-            f"{row['temperature']:.2f}, and check the result on other data."
-        ),
+        next_step=next_step,
         dataset=dataset,
     )
 

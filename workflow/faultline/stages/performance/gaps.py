@@ -84,7 +84,8 @@ class _Side:
 
     by_class: ClassCounts
     pooled: ClassCounts  # all samples as one class, with a hit where every task is right
-    n_predicted: Array  # (n_classes,)
+    n_predicted: Array  # (n_classes,), by weight
+    n_rows: Array  # (n_classes,) labelled rows, whatever their weight
 
     def class_sizes(self) -> Array:
         return self.by_class.class_sizes(len(self.n_predicted))
@@ -93,7 +94,7 @@ class _Side:
         return self.pooled.recall(0)
 
     def precision(self, class_index: int) -> float:
-        if not self.n_predicted[class_index]:
+        if self.n_predicted[class_index] < 1e-9:
             return np.nan
         size = self.class_sizes()[class_index]
         n_hits = size * self.by_class.recall(class_index).share if size else 0.0
@@ -147,8 +148,8 @@ class _Comparison:
         return _Test(
             dataset=self.dataset,
             subgroup=self.subgroup,
-            n=round(accuracy.total),
-            others_n=round(others_accuracy.total),
+            n=self.side.n_rows.sum() // self.outcomes.tasks,
+            others_n=self.others.n_rows.sum() // self.outcomes.tasks,
             value=accuracy,
             others_value=others_accuracy,
         )
@@ -157,25 +158,25 @@ class _Comparison:
         """The recall of each class that both sides have, and then the accuracy at one mix."""
         sizes = self.side.class_sizes()
         others_sizes = self.others.class_sizes()
-        shared = np.flatnonzero(sizes * others_sizes)
+        shared = np.flatnonzero(self.side.n_rows * self.others.n_rows)
         for index in shared.tolist():
             yield _Test(
                 dataset=self.dataset,
                 subgroup=self.subgroup,
                 class_name=self.outcomes.classes[index],
                 measure=self.outcomes.measure(index),
-                n=int(sizes[index]),
-                others_n=int(others_sizes[index]),
+                n=int(self.side.n_rows[index]),
+                others_n=int(self.others.n_rows[index]),
                 value=self.side.by_class.recall(index),
                 others_value=self.others.by_class.recall(index),
             )
         if len(shared) > 1:
-            totals = np.maximum(sizes + others_sizes, 1)
+            totals = np.maximum(sizes + others_sizes, 1e-12)
             yield _Test(
                 dataset=self.dataset,
                 subgroup=self.subgroup,
-                n=int(sizes[shared].sum() / self.outcomes.tasks),
-                others_n=int(others_sizes[shared].sum() / self.outcomes.tasks),
+                n=int(self.side.n_rows[shared].sum() / self.outcomes.tasks),
+                others_n=int(self.others.n_rows[shared].sum() / self.outcomes.tasks),
                 value=self.side.by_class.accuracy(others_sizes / totals),
                 others_value=self.others.by_class.accuracy(sizes / totals),
             )
@@ -222,38 +223,55 @@ def find_gaps(datasets: Mapping[str, Outcomes], reference: str) -> GapTables:
     return GapTables(gaps, class_gaps)
 
 
+class _LabelledRows:
+    """A dataset's labelled rows, ready to be split into a subgroup and the rest."""
+
+    def __init__(self, outcomes: Outcomes) -> None:
+        rows = np.flatnonzero(outcomes.labelled)
+        self._outcomes = outcomes
+        self._positions = np.cumsum(outcomes.labelled) - 1
+        y_true = outcomes.truth[rows]
+        groups = outcomes.ids[rows]
+        weights = outcomes.sample_weight(rows)
+        self._by_class = Contrast(y_true, y_true == outcomes.predicted[rows], groups, weights)
+        one_class = np.zeros_like(y_true[:, :1])
+        self._pooled = Contrast(one_class, outcomes.right[rows, None], groups, weights)
+        self.whole = _Side(self._by_class.whole, self._pooled.whole, *self._class_totals(rows))
+
+    def _class_totals(self, rows: Array) -> tuple[Array, Array]:
+        """`n_predicted` and `n_rows`."""
+        y_true, y_pred, _ = self._outcomes.answers(rows)
+        n_classes = len(self._outcomes.classes)
+        n_predicted = np.bincount(y_pred, self._outcomes.answer_weights(rows), n_classes)
+        return n_predicted, np.bincount(y_true, minlength=n_classes)
+
+    def split(self, rows: Array) -> tuple[_Side, _Side]:
+        by_class, others_by_class = self._by_class.split(self._positions[rows])
+        pooled, others_pooled = self._pooled.split(self._positions[rows])
+        n_predicted, n_rows = self._class_totals(rows)
+        others_predicted = self.whole.n_predicted - n_predicted
+        return (
+            _Side(by_class, pooled, n_predicted, n_rows),
+            _Side(others_by_class, others_pooled, others_predicted, self.whole.n_rows - n_rows),
+        )
+
+
 def _comparisons(datasets: Mapping[str, Outcomes], reference: str) -> Iterator[_Comparison]:
     """For each dataset: each subgroup against the rest, then the whole against the reference."""
     whole_reference = None
     for dataset in sorted(datasets, key=lambda name: name != reference):
         outcomes = datasets[dataset]
-        labelled = outcomes.labelled
-        if not labelled.any():
+        n_labelled = outcomes.labelled.sum()
+        if not n_labelled:
             continue
-        y_true = outcomes.truth[labelled]
-        y_pred = outcomes.predicted[labelled]
-        groups = outcomes.ids[labelled]
-        by_class = Contrast(y_true, y_true == y_pred, groups)
-        pooled = Contrast(np.zeros_like(y_true[:, :1]), outcomes.right[labelled, None], groups)
-        n_predicted = np.bincount(y_pred.ravel(), minlength=len(outcomes.classes))
-        position_among_labelled = np.cumsum(labelled) - 1
-
-        for subgroup, members, _ in outcomes.subgroups():
-            rows = position_among_labelled[members]
-            if not 0 < len(rows) < len(groups):
-                continue
-            by_class_inside, by_class_outside = by_class.split(rows)
-            pooled_inside, pooled_outside = pooled.split(rows)
-            n_predicted_inside = np.bincount(y_pred[rows].ravel(), minlength=len(n_predicted))
-            inside = _Side(by_class_inside, pooled_inside, n_predicted_inside)
-            outside = _Side(by_class_outside, pooled_outside, n_predicted - n_predicted_inside)
-            yield _Comparison(dataset, subgroup, outcomes, inside, outside)
-
-        whole = _Side(by_class.whole, pooled.whole, n_predicted)
+        labelled = _LabelledRows(outcomes)
+        for subgroup, rows, _ in outcomes.subgroups():
+            if 0 < len(rows) < n_labelled:
+                yield _Comparison(dataset, subgroup, outcomes, *labelled.split(rows))
         if dataset == reference:
-            whole_reference = whole
+            whole_reference = labelled.whole
         elif whole_reference:
-            yield _Comparison(dataset, "all", outcomes, whole, whole_reference)
+            yield _Comparison(dataset, "all", outcomes, labelled.whole, whole_reference)
 
 
 def _discoveries_by_family(tests: Sequence[_Test]) -> list[bool]:

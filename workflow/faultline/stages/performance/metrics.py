@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import TypeVar
 
 import numpy as np
@@ -9,11 +10,11 @@ import scipy
 
 from faultline.arrays import Array
 from faultline.auditing.grading import FAMILY_LEVEL, MOSTLY
-from faultline.models.decision import OperatingPoint, equal_error_point
 from faultline.models.outcomes import Outcomes, one_vs_rest_scores
 from faultline.models.predictions import Predictions
+from faultline.models.thresholds import OperatingPoint, equal_error_point
 from faultline.stages.performance.calibration import Calibration, assess_calibration, class_priors
-from faultline.stats.intervals import UNKNOWN, Estimate
+from faultline.stats.intervals import UNKNOWN, Estimate, weights_of
 from faultline.stats.metrics import average_precision, balanced_accuracy, roc_auc_interval
 from faultline.stats.multiple_testing import discoveries
 from faultline.stats.proportions import Proportion, proportion_interval
@@ -40,14 +41,17 @@ def overall_metrics(dataset: str, tasks: list[Predictions]) -> Iterator[OverallM
     outcomes = Outcomes.of(tasks)
     for subgroup, rows, n_unlabelled in outcomes.subgroups():
         groups = outcomes.ids[rows]
+        weights = outcomes.sample_weight(rows)
         yield OverallMetrics(
             dataset=dataset,
             subgroup=subgroup,
             n=len(rows),
             unlabelled=n_unlabelled,
-            accuracy=proportion_interval(outcomes.right[rows], groups),
-            balanced_accuracy=balanced_accuracy(*outcomes.answers(rows)),
-            auc=roc_auc_interval(one_vs_rest_scores(tasks, rows), groups),
+            accuracy=proportion_interval(outcomes.right[rows], groups, sample_weight=weights),
+            balanced_accuracy=balanced_accuracy(
+                *outcomes.answers(rows), outcomes.answer_weights(rows)
+            ),
+            auc=roc_auc_interval(one_vs_rest_scores(tasks, rows), groups, weights),
         )
 
 
@@ -74,6 +78,8 @@ def class_metrics(dataset: str, tasks: list[Predictions]) -> Iterator[ClassMetri
     is_multi_label = len(tasks) > 1
     for subgroup, rows, _ in Outcomes.of(tasks).subgroups():
         groups = tasks[0].ids[rows]
+        weights = tasks[0].sample_weight(rows)
+        rate = partial(_rate, groups=groups, weights=weights)
         for task in tasks:
             y_true = task.truth[rows]
             y_pred = task.predicted[rows]
@@ -88,9 +94,9 @@ def class_metrics(dataset: str, tasks: list[Predictions]) -> Iterator[ClassMetri
                 is_positive = y_true == index
                 is_flagged = y_pred == index
                 auc = mean_precision = UNKNOWN
-                if task.scored:
-                    auc = roc_auc_interval([(is_positive, y_score)], groups)
-                    mean_precision = average_precision(is_positive, y_score, groups)
+                if task.has_class_scores:
+                    auc = roc_auc_interval([(is_positive, y_score)], groups, weights)
+                    mean_precision = average_precision(is_positive, y_score, groups, weights)
                 yield ClassMetrics(
                     dataset=dataset,
                     subgroup=subgroup,
@@ -99,17 +105,17 @@ def class_metrics(dataset: str, tasks: list[Predictions]) -> Iterator[ClassMetri
                     found=(is_positive & is_flagged).sum(),
                     predicted=is_flagged.sum(),
                     labelled=len(rows),
-                    recall=_rate(is_flagged, groups, among=is_positive),
-                    specificity=_rate(~is_flagged, groups, among=~is_positive),
-                    precision=_rate(is_positive, groups, among=is_flagged),
-                    npv=_rate(~is_positive, groups, among=~is_flagged),
+                    recall=rate(is_flagged, among=is_positive),
+                    specificity=rate(~is_flagged, among=~is_positive),
+                    precision=rate(is_positive, among=is_flagged),
+                    npv=rate(~is_positive, among=~is_flagged),
                     auc=auc,
                     average_precision=mean_precision,
                 )
 
 
-def _rate(hits: Array, groups: Array, *, among: Array) -> Estimate:
-    return proportion_interval(hits[among], groups[among])
+def _rate(hits: Array, *, among: Array, groups: Array, weights: Array | None) -> Estimate:
+    return proportion_interval(hits[among], groups[among], sample_weight=weights_of(weights, among))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -135,19 +141,21 @@ def recall_tests(dataset: str, tasks: list[Predictions]) -> Iterator[RecallTest]
     outcomes = Outcomes.of(tasks)
     rows = np.flatnonzero(outcomes.labelled)
     groups = outcomes.ids[rows]
+    weights = outcomes.sample_weight(rows)
     for task_index, task in enumerate(tasks):
         y_true = task.truth[rows]
         y_pred = task.predicted[rows]
         recalls = {}
         for index in np.unique(y_true).tolist():
             members = y_true == index
-            recalls[index] = Proportion.of(y_pred[members] == index, groups[members])
+            hits = y_pred[members] == index
+            recalls[index] = Proportion.of(hits, groups[members], weights_of(weights, members))
 
         aucs = {}
-        if task.scored and len(recalls) > 1:
+        if task.has_class_scores and len(recalls) > 1:
             missed = [index for index, recall in recalls.items() if recall.share < MOSTLY]
             for index, y_score in zip(missed, task.iter_scores(missed, rows), strict=True):
-                aucs[index] = roc_auc_interval([(y_true == index, y_score)], groups)
+                aucs[index] = roc_auc_interval([(y_true == index, y_score)], groups, weights)
 
         for index, recall in recalls.items():
             class_index = 2 * task_index + index
@@ -155,20 +163,21 @@ def recall_tests(dataset: str, tasks: list[Predictions]) -> Iterator[RecallTest]
                 dataset=dataset,
                 class_=outcomes.classes[class_index],
                 measure=outcomes.measure(class_index),
-                n=round(recall.total),
-                found=round(recall.total * recall.share),
+                n=np.sum(y_true == index),
+                found=np.sum((y_true == index) & (y_pred == index)),
                 recall=recall.interval(),
                 auc=aucs.get(index, UNKNOWN),
                 p_value=scipy.special.ndtr(-recall.complement.z_above(1 - MOSTLY)),
             )
             if index in aucs and outcomes.binary:
-                test = _with_remedy(test, equal_error_point(task.scores(1, rows), y_true == 1))
+                point = equal_error_point(task.scores(1, rows), y_true == 1, weights)
+                test = _with_remedy(test, point, task)
             yield test
 
 
-def _with_remedy(test: RecallTest, point: OperatingPoint) -> RecallTest:
+def _with_remedy(test: RecallTest, point: OperatingPoint, task: Predictions) -> RecallTest:
     log_odds, sensitivity, specificity = point
-    threshold = scipy.special.expit(log_odds)
+    threshold = float(task.score_at(log_odds))
     return replace(test, threshold=threshold, sensitivity=sensitivity, specificity=specificity)
 
 
@@ -189,17 +198,18 @@ def curve_points(dataset: str, tasks: list[Predictions]) -> Iterator[CurvePoint]
 
     rows = np.flatnonzero(tasks[0].truth >= 0)
     for task in tasks:
-        if not task.scored or not len(rows):
+        if not task.has_class_scores or not len(rows):
             continue
         y_true = task.truth[rows]
         n_classes = len(task.classes)
-        to_probability = scipy.special.expit if n_classes == 2 else np.exp
+        weights = task.sample_weight(rows)
+        to_probability = task.score_at if n_classes == 2 else np.exp
         indices = _classes_with_curves(y_true, task.predicted[rows], n_classes)
         for index, y_score in zip(indices, task.iter_scores(indices, rows), strict=True):
             is_positive = y_true == index
-            curve = roc_curve(is_positive, y_score, drop_intermediate=False)
+            curve = roc_curve(is_positive, y_score, sample_weight=weights, drop_intermediate=False)
             fpr, tpr, thresholds = (values[1:] for values in curve)  # the first flags nothing
-            negatives_per_positive = len(rows) / is_positive.sum() - 1
+            negatives_per_positive = 1 / np.average(is_positive, weights=weights) - 1
             precision = tpr / (tpr + fpr * negatives_per_positive)
             probabilities = to_probability(thresholds).astype(float)
             evenly_spaced = np.searchsorted(fpr + tpr, np.linspace(0, 2, _MAX_CURVE_POINTS))
@@ -235,7 +245,7 @@ class Threshold:
 
 def thresholds_in_use(tasks: list[Predictions]) -> list[Threshold]:
     return [
-        Threshold(task.classes[1], scipy.special.expit(task.cut) if task.scored else None)
+        Threshold(task.classes[1], float(task.score_at(task.cut)) if task.scored else None)
         for task in tasks
         if len(task.classes) == 2
     ]

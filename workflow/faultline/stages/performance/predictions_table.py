@@ -30,6 +30,8 @@ def tabulate_predictions(
             **{f"subgroup_{name}": values for name, values in samples.subgroups.items()},
         }
     )
+    if samples.weights:
+        audited["weight"] = samples.weights
     compared = pd.DataFrame(_prediction_columns(compared_tasks)) if compared_tasks else None
     for part in batches(len(samples), _ROWS_PER_PART):
         rows = np.arange(part.start, part.stop)
@@ -52,7 +54,7 @@ def _probabilities(tasks: list[Predictions], rows: Array) -> pd.DataFrame:
     first_class = 1 if len(tasks) > 1 else 0  # a multi-label model's `not X` is left out
     columns = {}
     for task in tasks:
-        if task.scored and len(task.classes) <= _MAX_CLASSES:
+        if task.has_probabilities and task.has_class_scores and len(task.classes) <= _MAX_CLASSES:
             y_proba = np.exp(task.log_probabilities(rows))
             for index in range(first_class, len(task.classes)):
                 columns[f"p_{task.classes[index]}"] = y_proba[:, index]

@@ -27,7 +27,11 @@ from faultline.auditing.blocks import (
 from faultline.auditing.performance_text import describe_recall
 from faultline.auditing.results import Results
 from faultline.errors import joined
-from faultline.stages.performance.findings import threshold_rule, unlabelled_datasets
+from faultline.stages.performance.findings import (
+    has_logged_decisions,
+    threshold_rule,
+    unlabelled_datasets,
+)
 from faultline.stats.intervals import Estimate
 
 _MAX_CHART_DATASETS = 8
@@ -54,7 +58,8 @@ def section(results: Results) -> Section | None:
         for _, row in performance.drop_duplicates("dataset").iterrows()
     }
     accuracy_block = _accuracy_block(results, on_accuracy)
-    on_classes = list(_describe_classes(classes, thresholds))
+    decided = has_logged_decisions(results)
+    on_classes = list(_describe_classes(classes, thresholds, by_logged_decisions=decided))
     on_unlabelled = _describe_unlabelled(results)
     warnings = _warn_of_optimism(results)
     if not on_classes:
@@ -73,7 +78,7 @@ def section(results: Results) -> Section | None:
         headline = on_classes[:1]
     elif performance["n"].iloc[0]:
         headline = list(on_accuracy.values())[:1]
-    remarks = _describe_threshold_rule(results) + on_unlabelled
+    remarks = _describe_weights(results) + _describe_threshold_rule(results) + on_unlabelled
     key_metrics = _KeyMetrics.choose(performance, classes, thresholds)
     return Section(
         "Performance",
@@ -100,26 +105,32 @@ def _describe_accuracy(row: pd.Series, reference: str, is_multi_label: bool) -> 
     return text
 
 
-def _describe_classes(classes: pd.DataFrame, thresholds: pd.Series) -> Iterator[str]:
+def _describe_classes(
+    classes: pd.DataFrame, thresholds: pd.Series, *, by_logged_decisions: bool
+) -> Iterator[str]:
     """A sentence for each labelled dataset."""
     whole = classes.query("subgroup == 'all' and labelled > 0")
     for position, (_, rows) in enumerate(whole.groupby("dataset", sort=False)):
         if len(thresholds) == 1:
             positive = rows[rows["class"] == thresholds.index[0]].iloc[0]
-            yield _describe_detection(positive, thresholds.iloc[0], is_first=position == 0)
+            basis = _describe_basis(thresholds.iloc[0], by_logged_decisions=by_logged_decisions)
+            yield _describe_detection(positive, basis, is_first=position == 0)
         elif rows["n"].any():
             yield _describe_weakest_class(rows.loc[rows["recall_high"].idxmin()], thresholds)
 
 
-def _describe_detection(row: pd.Series, threshold: float, *, is_first: bool) -> str:
+def _describe_basis(threshold: float, *, by_logged_decisions: bool) -> str:
+    if by_logged_decisions:
+        return "By its logged decisions, the model"
+    if pd.isna(threshold):
+        return "The model"
+    return f"At a threshold of {probability(threshold)}, the model"
+
+
+def _describe_detection(row: pd.Series, basis: str, *, is_first: bool) -> str:
     finds = f"finds {row['found']:,} of {row['n']:,} “{row['class']}”"
     dataset = row["dataset"]
-    if not is_first:
-        opening = f"In {dataset} it {finds}"
-    elif pd.isna(threshold):
-        opening = f"The model {finds} in {dataset}"
-    else:
-        opening = f"At a threshold of {probability(threshold)}, the model {finds} in {dataset}"
+    opening = f"{basis} {finds} in {dataset}" if is_first else f"In {dataset} it {finds}"
     rates = [
         f"a {name} of {_with_interval(column)(row)}"
         for name, column in (("sensitivity", "recall"), ("specificity", "specificity"))
@@ -144,6 +155,15 @@ def _describe_unlabelled(results: Results) -> list[str]:
         return []
     verb = "has" if len(datasets) == 1 else "have"
     return [f"{joined(datasets, 4)} {verb} no labels, so the accuracy there is not known."]
+
+
+def _describe_weights(results: Results) -> list[str]:
+    if not results.scope.weighted:
+        return []
+    return [
+        f"The rates in {joined(results.scope.weighted, 4)} are weighted, and the counts are of "
+        "rows. The stages that cannot allow for weights, such as the shift tests, were not run."
+    ]
 
 
 def _describe_threshold_rule(results: Results) -> list[str]:

@@ -98,7 +98,7 @@ _OUTPUTS = [
     Table(
         "predictions",
         "dataset:text row source:text label:text predicted:text confidence id:text "
-        "subgroup_*:text p_* compare_predicted*:text compare_*",
+        "subgroup_*:text weight* p_* compare_predicted*:text compare_*",
         when=_has_predictions,
     ),
     Table(
@@ -123,6 +123,7 @@ STAGE = Stage(
     topic="Accuracy",
     question="good",
     first=True,
+    takes_weights=True,
     needs=lambda scope: "" if scope.audit.reference else "a model and its samples",
     outputs=_OUTPUTS,
     kinds=[PREPROCESSING, WEAK_CLASS, THRESHOLD, WEAK_SUBGROUP, MISCALIBRATED],

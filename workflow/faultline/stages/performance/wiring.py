@@ -49,8 +49,10 @@ def check_wiring(tasks: list[Predictions], *, logged: bool = False) -> WiringNot
             is_inconclusive=True,
         )
     y_true, y_pred, groups = outcomes.answers(rows)
-    score = balanced_accuracy(y_true, y_pred, groups)
-    auc = roc_auc_interval(one_vs_rest_scores(tasks, rows), outcomes.ids[rows])
+    weights = outcomes.answer_weights(rows)
+    score = balanced_accuracy(y_true, y_pred, groups, weights)
+    y_scores = one_vs_rest_scores(tasks, rows)
+    auc = roc_auc_interval(y_scores, outcomes.ids[rows], outcomes.sample_weight(rows))
     opening = f"Balanced accuracy on the reference is {score.value:.1%}"
 
     if outcomes.tasks == 1:
@@ -62,7 +64,7 @@ def check_wiring(tasks: list[Predictions], *, logged: bool = False) -> WiringNot
                 f"in output order, and check {setting}. Do not act on the results before then."
             )
 
-    class_counts = np.unique(y_true, return_counts=True)[1]
+    class_counts = np.bincount(np.unique(y_true, return_inverse=True)[1], weights)
     if len(class_counts) > 1 and not outcomes.binary:
         chance = 1 / len(class_counts)
     else:
@@ -74,8 +76,9 @@ def check_wiring(tasks: list[Predictions], *, logged: bool = False) -> WiringNot
 
     # A model that ranks well may still give up a rare class, which is no fault of its wiring.
     is_imbalanced = class_counts.max() >= _IMBALANCE * class_counts.min()
-    nearly_majority_rate = 0.9 * class_counts.max() * outcomes.tasks / len(y_true)
-    favours_majority = is_imbalanced and np.mean(y_true == y_pred) >= nearly_majority_rate
+    nearly_majority_rate = 0.9 * class_counts.max() * outcomes.tasks / class_counts.sum()
+    accuracy = np.average(y_true == y_pred, weights=weights)
+    favours_majority = is_imbalanced and accuracy >= nearly_majority_rate
     if surely_ranks and favours_majority:
         return None
     if surely_ranks and outcomes.binary:

@@ -54,6 +54,7 @@ STAGE = Stage(
     topic="Requirements",
     question="good",
     first=True,
+    takes_weights=True,
     needs=lambda scope: "" if scope.audit.require else "`require`",
     problems=_problems,
     outputs=[

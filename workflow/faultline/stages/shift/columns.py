@@ -11,8 +11,9 @@ import scipy
 from faultline.arrays import Array
 from faultline.auditing import grading
 from faultline.auditing.tables import frame_of
-from faultline.data.cells import fold, parse_number
-from faultline.data.features import Feature, is_numeric, is_numeric_column, top_categories
+from faultline.data.cells import fold
+from faultline.data.features import Feature, holds_numbers, is_numeric, top_categories
+from faultline.data.numbers import parse_number
 from faultline.stats.multiple_testing import discoveries
 
 _MAX_DISTINCT_NUMBERS = 25  # up to which each number is a category
@@ -58,7 +59,7 @@ def _compare_column(
     name: str, features: list[Feature], sides: Array, independent: Array
 ) -> ColumnShift:
     cells = np.concatenate([np.array(side.values, object)[side.codes] for side in features])
-    codes, bins = pd.factorize(_bin_names(cells))
+    codes, bins = pd.factorize(_bin_names(cells, are_numbers=holds_numbers(features)))
     table_cells = sides * len(bins) + codes
 
     def contingency_table(rows: Array | slice) -> Array:
@@ -78,10 +79,10 @@ def _compare_column(
     )
 
 
-def _bin_names(cells: Array) -> Array:
+def _bin_names(cells: Array, *, are_numbers: bool) -> Array:
     """Each cell's category, or its decile among the numbers."""
     codes, values = pd.factorize(cells)
-    name_bins = _numeric_bins if is_numeric_column(values) else _category_bins
+    name_bins = _numeric_bins if are_numbers else _category_bins
     return name_bins(values, codes)[codes]
 
 

@@ -19,6 +19,10 @@ def _runs_tests(scope: Scope) -> bool:
     return scope.has(Shift)
 
 
+def _is_unweighted(scope: Scope) -> bool:
+    return not scope.weighted
+
+
 def _runs_perturbation_test(scope: Scope) -> bool:
     return _runs_tests(scope) and "perturbation" in scope.settings(Shift).tests
 
@@ -87,13 +91,14 @@ STAGE = Stage(
         Table(
             "shift_subgroups",
             "candidate:text subgroup:text reference_share candidate_share shift_share",
+            when=_is_unweighted,
         ),
-        Table("shift_samples", "candidate:text row contribution"),
+        Table("shift_samples", "candidate:text row contribution", when=_is_unweighted),
         Figure("shift/distances", when=_runs_tests, shareable=True),
         Figure("shift/map", when=_runs_tests, shareable=True),
         Figure("shift/noise", when=_runs_perturbation_test, shareable=True),
-        CacheFile("shift_sizes.json"),
-        CacheFile("shift_strangest.json"),
+        CacheFile("shift_sizes.json", when=_is_unweighted),
+        CacheFile("shift_strangest.json", when=_is_unweighted),
     ],
     scripts=["view.js"],
     kinds=[SHIFT],

@@ -82,7 +82,7 @@ class ClassEvidence:
 
     def model_log_proba(self, positions: Array) -> Array:
         """Shape (n_positions, n_classes), whatever the model's threshold."""
-        logits = self.task.logits[self.indices[positions]].astype(np.float64)
+        logits = self.task.model_logits[self.indices[positions]].astype(np.float64)
         logits[:, -1] += self.task.cut
         log_proba = scipy.special.log_softmax(logits, axis=1)
         if not self.task.normalised:

@@ -110,7 +110,7 @@ def load_batch(plan: Plan, scope: Scope) -> Batch | None:
         return None
     features = {}
     if logged := scope.model.predictions:
-        hidden = {*logged.scores, logged.label}
+        hidden = logged.columns
         for name in files:
             file = Path(plan.features_file(name))
             if scope.features and file.is_file():
