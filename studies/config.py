@@ -210,6 +210,12 @@ class CensusCost(Benchmark):
         return DOMAIN_SETS["census"]
 
 
+class LogCheck(Benchmark):
+    module = "studies.log_check"
+
+    rows: PositiveInt = 1_000_000
+
+
 class CoverageCost(Benchmark):
     module = "studies.coverage_cost"
 
@@ -289,6 +295,8 @@ class Experiments(Section):
     """Measures the time and memory of the stages on causes, new data and repair."""
     census_cost: Annotated[CensusCost | None, DefaultsIfBare] = None
     """Measures the census example, beside pandas and scikit-learn."""
+    log_check: Annotated[LogCheck | None, DefaultsIfBare] = None
+    """Times `faultline check` on a large log, beside pandas."""
     coverage_cost: Annotated[CoverageCost | None, DefaultsIfBare] = None
     """Measures what the coverage calculators add to ResNet-18's time and memory."""
     report_speed: Annotated[ReportSpeed | None, DefaultsIfBare] = None

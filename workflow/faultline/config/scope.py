@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Literal, TypeVar
 
 from faultline.config.datasets import Dataset
-from faultline.config.models import Model
+from faultline.config.models import LoggedPredictions, Model
 from faultline.config.schema import Audit, Config
 from faultline.config.section import Section
 from faultline.data.kinds import IMAGES, ROWS, AnyKind, kind_of_model
@@ -40,6 +40,11 @@ class Scope:
     def logged(self) -> bool:
         """Whether the model's predictions are read from the tables."""
         return bool(self.audit.model and self.model.predictions)
+
+    @property
+    def log(self) -> LoggedPredictions | None:
+        """The columns of those predictions."""
+        return self.model.predictions if self.audit.model else None
 
     @property
     def has_scores(self) -> bool:

@@ -84,6 +84,7 @@ def init(
         draft.notes["Rows"] = f"all of {table.name}. The model must have been fitted on other data."
     if class_names := parse_classes(classes):
         draft.model["classes"] = class_names
+        draft.are_classes_given = True
         draft.notes["Classes"] = "as given."
 
     spec = None

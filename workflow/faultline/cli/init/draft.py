@@ -34,6 +34,7 @@ class Draft:
     spare_subgroups: list[str] = field(default_factory=list)  # more columns that would do
     prediction_columns: list[str] = field(default_factory=list)  # all that look like them
     joined_columns: list[str] = field(default_factory=list)  # which only the second file has
+    are_classes_given: bool = False  # by --classes
     is_label_guessed: bool = False  # by its values alone
     notes: dict[str, str] = field(default_factory=dict)  # what was guessed and why, by topic
     questions: list[str] = field(default_factory=list)  # what the user has to settle

@@ -139,7 +139,7 @@ def guess_classes(draft: Draft, table: Table, n_classes: int, *, scores_sum_to_o
     if one_hot:
         is_multi_label = _has_multi_label_rows(table, one_hot)
     else:
-        is_multi_label = _has_multi_label_cells(values, classes, n_classes)
+        is_multi_label = has_multi_label_cells(values, classes, n_classes)
     may_be_multi_label = not scores_sum_to_one and n_classes != 1
     if is_multi_label and may_be_multi_label and "multi_label" not in draft.model_keys:
         draft.model["multi_label"] = True
@@ -205,7 +205,7 @@ def _has_multi_label_rows(table: Table, one_hot: list[str]) -> bool:
     return any(row.count("positive") != 1 for row in rows if set(row) != {"blank"})
 
 
-def _has_multi_label_cells(values: list[str], classes: list[str], n_classes: int) -> bool:
+def has_multi_label_cells(values: list[str], classes: list[str], n_classes: int) -> bool:
     if not classes and len(values) == n_classes:  # one for each output, whatever signs they hold
         return False
     parts = [part for value in values for part in split_label(value)]

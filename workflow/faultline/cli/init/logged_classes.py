@@ -7,14 +7,13 @@ import numpy as np
 
 from faultline.cli.init.columns import distinct_values, find_column, find_label_column
 from faultline.cli.init.draft import Draft
-from faultline.cli.init.labels import guess_classes, guess_labels
+from faultline.cli.init.labels import guess_classes, guess_labels, has_multi_label_cells
 from faultline.cli.init.prediction_columns import (
     PredictionColumns,
     classes_in_headers,
     find_prediction_columns,
 )
 from faultline.data.cells import fold, fold_header, natural_sort_key
-from faultline.data.label_formats import split_label
 from faultline.data.labels import LabelMatcher
 from faultline.data.samples import Samples
 from faultline.data.tables import Table, locate_columns
@@ -128,7 +127,7 @@ def _classes_beyond_labels(
     labels: list[str], predicted: list[str], columns: PredictionColumns
 ) -> list[str]:
     """All the classes, if the predictions name some that no label does. Otherwise empty."""
-    if any(len(split_label(name)) > 1 for name in labels + predicted):
+    if has_multi_label_cells(sorted({*labels, *predicted}), [], 0):
         return []
     spellings = {fold_header(name): name for name in predicted + labels}
     known = set(map(fold_header, labels))

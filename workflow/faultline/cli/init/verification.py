@@ -79,7 +79,7 @@ def _worse_than_chance(draft: Draft, task: Predictions) -> str:
         is_inverted = auc.high < 0.5
     is_swapped = is_inverted or bool(note and not (note.is_inconclusive or note.is_unexplained))
     label = draft.columns["label"]
-    if is_swapped and draft.notes["Classes"] != "as given.":
+    if is_swapped and not draft.are_classes_given:
         classes = task.classes
         example = f"--classes {classes[1]!r} {classes[0]!r}" if len(classes) == 2 else "--classes"
         return (

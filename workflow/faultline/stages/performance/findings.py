@@ -74,7 +74,7 @@ def threshold_rule(results: Results) -> ThresholdRule | None:
 
 def has_logged_decisions(results: Results) -> bool:
     """Beside its scores."""
-    logged = results.scope.model.predictions
+    logged = results.scope.log
     return bool(logged and logged.label and logged.scores)
 
 
@@ -88,7 +88,7 @@ def unlabelled_datasets(results: Results) -> list[str]:
 
 def _not_checked(results: Results) -> Iterator[NotChecked]:
     performance = results.table("performance")
-    logged = results.scope.model.predictions
+    logged = results.scope.log
     if logged and logged.positive_from is not None:
         yield NotChecked("Calibration: the scores are no probabilities.")
     elif logged and logged.confidence and results.table("thresholds").empty:
