@@ -31,14 +31,6 @@ rule import_table:
         SHELL
 
 
-def saved_predictions(wildcards):
-    return PLAN.saved_predictions(wildcards.model, wildcards.dataset)
-
-
-def prediction_tables(wildcards):
-    return dataset_tables(wildcards) + saved_predictions(wildcards)
-
-
 rule import_scores:
     input:
         samples=lambda w: PLAN.samples_file(w.dataset),
