@@ -213,7 +213,7 @@ class CensusCost(Benchmark):
 class LogCheck(Benchmark):
     module = "studies.log_check"
 
-    rows: PositiveInt = 1_000_000
+    rows: int = Field(default=1_000_000, ge=100)
 
 
 class CoverageCost(Benchmark):

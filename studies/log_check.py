@@ -43,7 +43,7 @@ def measure(settings: LogCheck, workspace: Workspace) -> Measurements:
     table = pd.DataFrame(rounds)
     ours, peer = table.median()
     verdict = (
-        f"{settings.rows:,} rows are checked in {ours:.1f} s, and pandas reads them in {peer:.2f} s. "
-        f"Three times that and two seconds is {3 * peer + 2:.1f} s."
+        f"{settings.rows:,} rows are checked in {ours:.1f} s, and pandas reads them in "
+        f"{peer:.2f} s. Three times that and two seconds is {3 * peer + 2:.1f} s."
     )
     return Measurements(table, [verdict])

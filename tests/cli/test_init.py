@@ -194,7 +194,7 @@ SAID = np.where(SICK > 0.5, "ill", "well")
         ({"label": STATE, "probability": SICK}, {"scores": ["probability"]}, ["well", "ill"]),
         (
             {"label": STATE, "prediction": SAID, "confidence": np.maximum(SICK, 1 - SICK)},
-            {"label": "prediction"},
+            {"label": "prediction", "confidence": "confidence"},
             ["ill", "well"],
         ),
     ],

@@ -12,6 +12,7 @@ from faultline.auditing.tables import TableFile, cells_of
 from faultline.config.datasets import Dataset
 from faultline.config.models import LoggedPredictions
 from faultline.data.datasets import read_samples
+from faultline.data.joins import TableReader
 from faultline.data.samples import Samples
 from faultline.errors import FaultlineError
 from faultline.models import logged, predictions
@@ -133,11 +134,10 @@ def test_logged_predictions_are_read_in_parts(here, monkeypatch, columns):
 
     def read():
         samples = read_samples(dataset, files=False)
-        return list(
-            logged.read_logged(
-                dataset, LoggedPredictions(**columns), None, Decision(list("abc")), samples
-            )
+        parts = logged.read_logged(
+            TableReader(dataset), LoggedPredictions(**columns), Decision(list("abc")), samples
         )
+        return [part.y_proba for part in parts]
 
     assert list(map(len, read())) == [10, 10, 5]
     expected = y_proba if "scores" in columns else np.eye(3)[y_proba.argmax(axis=1)]

@@ -14,9 +14,10 @@ from sklearn import metrics
 import faultline
 from builders import call, snakemake, write_config, write_table
 from faultline.config.datasets import Dataset
-from faultline.config.models import LoggedPredictions
+from faultline.config.models import Model
 from faultline.data.datasets import read_samples
 from faultline.data.features import Feature, feature_matrix
+from faultline.data.joins import TableReader
 from faultline.data.samples import Samples
 from faultline.errors import FaultlineError
 from faultline.models.decision import Decision
@@ -237,17 +238,17 @@ def scores_of(rows, classes="xyz", kind=None, **columns):
     write_table("t.csv", [list("abc")[: len(rows[0])], *rows], delimiter=";")
     dataset = Dataset(table="t.csv", columns={"id": "a"})
     samples = read_samples(dataset, files=False)
-    parts = read_logged(
-        dataset, LoggedPredictions(**columns), kind, Decision(list(classes)), samples
-    )
-    return np.vstack(list(parts))
+    model = Model(predictions=columns, scores=kind, classes=list(classes))
+    decision = Decision.of(model, model.classes)
+    parts = read_logged(TableReader(dataset), model.predictions, decision, samples)
+    return np.vstack([part.y_proba for part in parts])
 
 
 @pytest.mark.parametrize(
     ("row", "message"),
     [
         (["0.5", "", "0.5"], "row 3, column 'b': the score is missing"),
-        (["0.5", "NaN", "0.5"], "row 3, column 'b': 'NaN' is not a number"),
+        (["0.5", "NaN", "0.5"], "row 3, column 'b': the score is missing"),
         (["1.5", "-0.5", "0"], "row 3, column 'a': 1.5 is not a probability"),
         (["0.5", "0.4", "0.3"], "row 3: the scores .* sum to 1.2"),
     ],
@@ -258,7 +259,7 @@ def test_bad_scores_name_their_row(row, message):
 
 
 def test_scores_as_people_save_them():
-    assert scores_of([["0,125", "37,5%", "5e-1"], [0.33] * 3], scores=list("abc")).tolist() == [
+    assert scores_of([["0,125", "37,5%", "5e-1"], ["0,33"] * 3], scores=list("abc")).tolist() == [
         [0.125, 0.375, 0.5],
         [0.33] * 3,
     ]

@@ -1,5 +1,6 @@
 """Work spread over threads, with results in order and memory bounded, and a job's progress."""
 
+import os
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -9,6 +10,8 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 PROGRESS_LISTENERS: list[Callable[[int, int], None]] = []  # each is called with `done` and `total`
+
+THREADS = min(os.cpu_count() or 1, 8)  # for a command that works outside the workflow
 
 
 def report_progress(done: int, total: int, step: int = 1) -> None:

@@ -1,15 +1,10 @@
 """`faultline check`: every problem at once, then what a run would do."""
 
-import os
-import time
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 
-import numpy as np
-
-from faultline.arrays import Array
 from faultline.auditing.plan import Plan
 from faultline.cli.check_logs import log_checks, read_logs_once
 from faultline.config.datasets import Dataset
@@ -19,26 +14,22 @@ from faultline.data.images import image_remarks
 from faultline.data.kinds import ROWS, kind_of_dataset
 from faultline.data.samples import Samples
 from faultline.data.stored_embeddings import finite_blocks, read_stored
+from faultline.deferred import deferred_imports
 from faultline.errors import FaultlineError, listing
-from faultline.models.decision import Decision, reading_remarks
-from faultline.models.describe import describe
-from faultline.models.image_input import ImageInput
-from faultline.models.inference import count_label_disagreements, extract
-from faultline.models.outcomes import Outcomes
-from faultline.models.predictions import make_predictions
+from faultline.models.decision import reading_remarks
 from faultline.models.spec import ModelSpec
-from faultline.parallel import ordered_map
+from faultline.parallel import THREADS
 from faultline.runner.config.loading import parse_config, salvage_config
 from faultline.runner.config.reading import read_yaml
 from faultline.runner.outputs import STAGES
 from faultline.runner.preflight import Check, collect_problems, quick_checks
-from faultline.stages.performance.preprocessing import check_convention, rank_conventions
-from faultline.stages.performance.wiring import check_label_output, check_wiring
 
-THREADS = min(os.cpu_count() or 1, 8)
+with deferred_imports():  # onnx and scipy are slow to import, and a log needs neither
+    from faultline.cli.check_models import load_all, print_spec, try_model
+    from faultline.models.describe import describe
+
 _N_DECODED = 300  # files of a dataset whose unreadable ones are skipped, to see if it has any
-_N_SCORED = 200  # samples of each reference, for a trial of the model
-_MAX_LISTED = 10  # classes, or values of a subgroup
+_MAX_LISTED = 10  # values of a subgroup
 
 
 def check(path: Path) -> int:
@@ -117,9 +108,9 @@ class _Inspection:
     def _open_some(self, name: str, dataset: Dataset, samples: Samples) -> int:
         """Look for unreadable samples. Returns how many were opened."""
         missing = find_unavailable(samples, decode=False)
-        is_present = np.array([index not in missing for index in range(len(samples))])
-        n_opened = len(samples) if dataset.unreadable == "stop" else _N_DECODED
-        opened = _subsample(samples, n_opened, is_present)
+        present = [index for index in range(len(samples)) if index not in missing]
+        step = 1 if dataset.unreadable == "stop" else len(present) // _N_DECODED + 1
+        opened = samples.take(present[::step])
         broken = find_unavailable(opened, decode=True, threads=THREADS)
         if dataset.unreadable == "stop":
             refuse_unavailable(opened, broken)
@@ -142,7 +133,7 @@ class _Inspection:
         spec = describe(Path(model.path), model.wiring(), *typical_rows)
         self._specs[name] = spec
         print(f"Model {name}: {model.path}")
-        _print_spec(spec)
+        print_spec(spec)
         _print_notes(model.remarks + spec.remarks)
 
     def _check_compatible(self, scope: Scope) -> None:
@@ -180,81 +171,21 @@ class _Inspection:
             work = [f"{n_samples:,} samples"]
             work += [preview.work for preview in previews if preview.work]
             summary = f"  work: about {', '.join(work)}"
-            seconds = self._try_model(scope, spec) if spec and scope.input_kind else None
+            seconds = None
+            if spec and scope.input_kind:
+                seconds = try_model(self.plan, scope, spec, self.warnings)
             if seconds is not None:
                 n_calls = n_samples + sum(preview.model_calls for preview in previews)
                 summary += f"; model time {_format_duration(seconds * n_calls)}"
             print(summary)
 
     def _inspect_reading(self, scope: Scope, dataset: str, spec: ModelSpec | None) -> None:
-        """Load every sample as the model takes it. Rows are cheap, so the model runs on them too.
-
-        One blank cell can stop a run, and so can an image of another depth, scale or size.
-        """
         samples = self._samples[dataset]
         remarks = reading_remarks(samples, self.plan.decision(scope.name), spec)
         _print_notes([f"{dataset}: {remark}" for remark in remarks])
-        if not spec:
-            return
-        if kind_of_dataset(samples) is ROWS:
-            loaded: Iterable[object] = extract(spec, samples, THREADS)
-        else:
-            if self.plan.config.datasets[dataset].unreadable == "skip":
-                samples = _drop_unreadable(samples)
-            load = partial(spec.input.load_sample, samples)
-            loaded = ordered_map(load, range(len(samples)), THREADS)
-        for _ in loaded:
-            pass
-
-    def _try_model(self, scope: Scope, spec: ModelSpec) -> float | None:
-        """Run the model on some of the reference. Returns the seconds that one sample takes."""
-        decision = self.plan.decision(scope.name).without_chosen_threshold()
-        decision.check(spec)
-        first_task, *other_tasks = decision.tasks()
-        reference = self.plan.samples(scope.audit.reference)
-        y_true = first_task.truth(reference)
-        is_labelled = y_true >= 0
-        is_one_labelled_task = is_labelled.any() and not other_tasks
-        if is_one_labelled_task and len(first_task.classes) <= _MAX_LISTED:
-            _print_label_counts(first_task, y_true)
-
-        eligible = is_labelled if is_labelled.any() else None
-        samples = _drop_unreadable(_subsample(reference, _N_SCORED, eligible))
-        if not len(samples):
-            return None
-        batches = extract(spec, samples, THREADS)
-        started = time.perf_counter()
-        raw_scores = np.vstack([scores for scores, _ in batches])
-        seconds = (time.perf_counter() - started) / len(samples)
-
-        predictions = make_predictions(decision, samples, raw_scores, spec.scores)
-        notes = [
-            check_wiring(predictions),
-            check_label_output(*count_label_disagreements(spec, decision, samples)),
-        ]
-        outcomes = Outcomes.of(predictions)
-        is_correct = outcomes.right[outcomes.labelled]
-        if len(is_correct):
-            print(f"  accuracy: {is_correct.mean():.1%} on {len(is_correct)} samples")
-        if is_one_labelled_task and isinstance(spec.input, ImageInput):
-            trials = rank_conventions(spec, spec.input, first_task, samples, THREADS)
-            ranking = "; ".join(f"{trial.name}: {trial.accuracy:.1%}" for trial in trials)
-            print(f"  preprocessing, best first: {ranking}")
-            notes.append(check_convention(trials))
-        self.warnings += [f"{scope.name}: {note.text}" for note in notes if note]
-        return seconds
-
-
-def _subsample(samples: Samples, size: int, mask: Array | None = None) -> Samples:
-    """A fixed random choice of rows, among those of `mask`, in the table's order."""
-    indices = np.arange(len(samples)) if mask is None else np.flatnonzero(mask)
-    chosen = np.random.default_rng(0).permutation(indices)[:size]
-    return samples.take(sorted(chosen.tolist()))
-
-
-def _drop_unreadable(samples: Samples) -> Samples:
-    broken = find_unavailable(samples, decode=True, threads=THREADS)
-    return samples.take([index for index in range(len(samples)) if index not in broken])
+        if spec:
+            skips = self.plan.config.datasets[dataset].unreadable == "skip"
+            load_all(spec, samples, skips_unreadable=skips)
 
 
 def _print_notes(remarks: list[str]) -> None:
@@ -263,7 +194,7 @@ def _print_notes(remarks: list[str]) -> None:
 
 
 def _print_dataset(name: str, samples: Samples, contents: str) -> None:
-    ids = f", {samples.id_codes().max() + 1:,} ids" if samples.ids else ""
+    ids = f", {samples.count_ids():,} ids" if samples.ids else ""
     n_labelled = len(samples) - samples.labels.count("") if samples.labels else 0
     print(f"Dataset {name}: {len(samples):,} {contents}{ids}, {n_labelled:,} labelled")
     for attribute, values in samples.subgroups.items():
@@ -272,24 +203,6 @@ def _print_dataset(name: str, samples: Samples, contents: str) -> None:
         if len(counts) > _MAX_LISTED:
             parts.append(f"and {len(counts) - _MAX_LISTED} more")
         print(f"  {attribute}: {', '.join(parts)}")
-
-
-def _print_spec(spec: ModelSpec) -> None:
-    summary = spec.input_summary()
-    settings = [f"{key} {value}" for key, value in summary.items() if value is not None]
-    batch = f"{spec.fixed_batch} (fixed)" if spec.fixed_batch else spec.batch
-    print(f"  input: {', '.join(settings)}")
-    print(f"  output: {spec.output} ({spec.width} {spec.scores})")
-    print(f"  embedding: {spec.embedding or 'its features'}")
-    print(f"  batch: {batch}")
-    print(f"  provider: {spec.provider}")
-
-
-def _print_label_counts(task: Decision, y_true: Array) -> None:
-    names = ["unlabelled", *task.classes]
-    counts = np.bincount(y_true + 1, minlength=len(names))
-    parts = [f"{name} ({count:,})" for name, count in zip(names, counts, strict=True) if count]
-    print(f"  labels: {', '.join(parts)}")
 
 
 def _format_duration(seconds: float) -> str:

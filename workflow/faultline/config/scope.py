@@ -57,7 +57,8 @@ class Scope:
     @property
     def weighted(self) -> list[str]:
         """The datasets whose rows have sampling weights."""
-        return [name for name in self.audit.datasets if self.config.datasets[name].columns.weight]
+        weighted = {name for name, data in self.config.datasets.items() if data.columns.weight}
+        return [name for name in self.audit.datasets if name in weighted]
 
     @property
     def one_task(self) -> bool:

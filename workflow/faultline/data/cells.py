@@ -49,7 +49,8 @@ def _normalise_all(
     """Most columns need no more than a change of case, which is far quicker on all `lines`."""
     is_plain = lines.isascii() and not any(sign in lines for sign in (" ", "\t", "\r", ".0", ",0"))
     if is_plain and lines.count("\n") == len(texts) - 1:
-        return change_case(lines).split("\n")
+        changed = change_case(lines)
+        return list(texts) if changed == lines else changed.split("\n")
     keys = {
         text: _normalise_format(change_case(unicodedata.normalize("NFC", text)))
         for text in set(texts)
@@ -63,6 +64,8 @@ def unify_spellings(values: Sequence[str]) -> list[str]:
     replacements = {}
     for value, _ in Counter(values).most_common():
         replacements[value] = most_common.setdefault(fold(value), value)
+    if len(most_common) == len(replacements):
+        return list(values)
     return [replacements[value] for value in values]
 
 

@@ -311,9 +311,9 @@ def _read_ids(table: Table, dataset: Dataset) -> list[str] | None:
 
 def _id_remarks(ids: list[str]) -> Iterator[str]:
     """Remarks on ids that nearly match. They quote no id, since shared reports show them."""
-    spellings = list(set(ids))
-    if "".join(spellings).isdecimal():
+    if fold_all(ids) == ids:
         return
+    spellings = list(set(ids))
     n_distinct = len(set(comparable_ids(spellings)))
     if n_merged := len(spellings) - n_distinct:
         yield f"{n_merged:,} id(s) differ from another only in spelling, and count as that one."

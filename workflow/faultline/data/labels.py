@@ -317,7 +317,7 @@ def class_indices(samples: Samples, classes: Sequence[str], target: str | None =
     matcher = LabelMatcher(samples, classes)
     encoding = matcher.encode_one_vs_rest(target) if target else matcher.encode_multiclass()
     encoding[""] = UNLABELLED
-    y_true = np.array([encoding[label] for label in samples.labels])
+    y_true = np.fromiter(map(encoding.__getitem__, samples.labels), int, len(samples.labels))
     if samples.corrections:
         return _apply_corrections(y_true, samples, classes, target)
     return y_true

@@ -51,8 +51,9 @@ def parse_number(text: str) -> float:
 
 def plain_numbers(cells: Sequence[str]) -> Array | None:
     """The column's numbers, if each cell is blank or is written as a program would write it."""
-    with suppress(ValueError):
-        return np.array([float(cell or "nan") for cell in cells])
+    for texts in (cells, (cell or "nan" for cell in cells)):  # the first is twice as quick
+        with suppress(ValueError):
+            return np.fromiter(map(float, texts), float, len(cells))
     return None
 
 
@@ -60,7 +61,7 @@ def parse_numbers(cells: Sequence[str], decimal: DecimalMark | None, place: Plac
     """A whole column, with NaN for a missing value. `87.5%` is 0.875."""
     if decimal != "comma" and (numbers := plain_numbers(cells)) is not None:
         return numbers
-    texts = {cell: _without_signs(cell) for cell in cells}
+    texts = {cell: _without_signs(cell) for cell in dict.fromkeys(cells)}
 
     def place_of(cell: str) -> str:
         return place(cells.index(cell))

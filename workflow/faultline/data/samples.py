@@ -111,6 +111,11 @@ class Samples:
         groups = (sample_id or index for index, sample_id in enumerate(ids))
         return np.array([codes.setdefault(group, len(codes)) for group in groups])
 
+    def count_ids(self) -> int:
+        """The number of groups in `id_codes`."""
+        ids = comparable_ids(self.ids or [""] * len(self))
+        return len(set(filter(None, ids))) + ids.count("")
+
     def check_unchanged(self, index: int) -> None:
         """Refuse a file whose content has changed since the run was planned."""
         if self.contents:

@@ -222,39 +222,34 @@ def _delimited_blocks(
             block_lines = list(islice(raw_lines, reader.line_num + 1 - first_row))
             if not block_lines:
                 return
-            starts = _record_starts(cells, len(block_lines), is_whole=not failure)
-            if strict and starts[-1] > len(cells):
-                _check_quotes(path, first_row, cells, starts, block_lines, separator)
+            rows = _first_rows(cells, first_row, len(block_lines), is_whole=not failure)
+            if strict and rows[-1] > first_row + len(cells):
+                _check_quotes(path, cells, rows, block_lines, separator)
             if strict and failure:
-                row = first_row + starts[-1]
-                raise FaultlineError(f"{path}, row {row}: {failure}. Check its quotes.")
+                raise FaultlineError(f"{path}, row {rows[-1]}: {failure}. Check its quotes.")
             if cells[-1:] == [[_END_OF_FILE]]:
                 cells.pop()
-            yield Block([first_row + start for start in starts[: len(cells)]], cells)
+            yield Block(rows[: len(cells)], cells)
 
 
-def _record_starts(records: list[list[str]], n_lines: int, *, is_whole: bool) -> Sequence[int]:
-    """The index of each record's first line, and lastly that of the line after them."""
+def _first_rows(
+    records: list[list[str]], first_row: int, n_lines: int, *, is_whole: bool
+) -> Sequence[int]:
+    """The number of each record's first line, and lastly that of the line after them."""
     if n_lines == len(records):
-        return range(n_lines + 1)
+        return range(first_row, first_row + n_lines + 1)
     lengths = [1 + len(_LINE_BREAK.findall(" ".join(cells))) for cells in records]
-    starts = [0, *accumulate(lengths)]
-    return [*starts[:-1], n_lines] if is_whole else starts
+    rows = list(accumulate(lengths, initial=first_row))
+    return [*rows[:-1], first_row + n_lines] if is_whole else rows
 
 
 def _check_quotes(
-    path: Path,
-    first_row: int,
-    records: list[list[str]],
-    starts: Sequence[int],
-    lines: list[str],
-    separator: str,
+    path: Path, records: list[list[str]], rows: Sequence[int], lines: list[str], separator: str
 ) -> None:
-    for cells, (start, end) in zip(records, pairwise(starts), strict=True):
-        if end - start > 1 and _has_unclosed_quote(cells, lines[start:end], separator):
-            raise FaultlineError(
-                f"{path}, row {first_row + start}: a quote is not closed. Check its quotes."
-            )
+    for cells, (row, next_row) in zip(records, pairwise(rows), strict=True):
+        its_lines = lines[row - rows[0] : next_row - rows[0]]
+        if len(its_lines) > 1 and _has_unclosed_quote(cells, its_lines, separator):
+            raise FaultlineError(f"{path}, row {row}: a quote is not closed. Check its quotes.")
 
 
 def _has_unclosed_quote(cells: list[str], lines: list[str], separator: str) -> bool:

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from faultline.auditing.plan import Plan
 from faultline.config.datasets import Dataset
-from faultline.data.cells import comparable_ids, fold_header
+from faultline.data.cells import fold_header
 from faultline.data.column_roles import (
     IdColumn,
     guess_id_column,
@@ -45,7 +45,7 @@ def refuse_unnamed_ids(plan: Plan, name: str) -> None:
     if not table:
         return
     samples = _samples_of(plan, name)
-    if _has_groups(samples):
+    if samples.count_ids() < len(samples):
         return  # the config's own id groups the rows
     file_column = next((column for column in table.columns if fold_header(column) == path), None)
     id_column = _repeating_id(table, file_column, dataset)
@@ -60,11 +60,6 @@ def refuse_unnamed_ids(plan: Plan, name: str) -> None:
         f"columns.id to {id_column.name!r}{pattern}.{key} If the rows really are independent, "
         f"set datasets.{name}.independent_rows to true."
     )
-
-
-def _has_groups(samples: Samples) -> bool:
-    ids = comparable_ids(list(filter(None, samples.ids or [])))
-    return len(set(ids)) < len(ids)
 
 
 def _samples_of(plan: Plan, name: str) -> Samples:

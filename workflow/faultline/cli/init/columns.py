@@ -21,9 +21,16 @@ from faultline.data.column_roles import (
     guess_id_column,
     guess_training_split,
     is_id_name,
+    is_split_name,
 )
 from faultline.data.features import is_numeric
-from faultline.data.folders import FileLocator, is_existing_file, is_mask_folder, sample_suffixes
+from faultline.data.folders import (
+    FileLocator,
+    canonical_split,
+    is_existing_file,
+    is_mask_folder,
+    sample_suffixes,
+)
 from faultline.data.label_formats import flag_meaning
 from faultline.data.numbers import DecimalMark, looks_like_number, parse_numbers
 from faultline.data.tables import Table, locate_columns, read_table
@@ -146,8 +153,13 @@ def is_weight_name(name: str) -> bool:
     return bool(_WEIGHT_NAME.fullmatch(fold_header(name)))
 
 
+def _subgroup_topic(name: str) -> str:
+    match = _USUAL_SUBGROUP.search(fold_header(name))
+    return match[0] if match else ""
+
+
 def is_usual_subgroup(name: str) -> bool:
-    return bool(_USUAL_SUBGROUP.search(fold_header(name)))
+    return bool(_subgroup_topic(name))
 
 
 def is_label_name(name: str) -> bool:
@@ -336,7 +348,9 @@ def guess_subgroups(
     suitable = []
     bins = {}
     for name in table.columns:
-        if name in taken or is_bookkeeping(name) or is_weight_name(name):
+        if name in taken or is_weight_name(name):
+            continue
+        if is_bookkeeping(name) and not _names_held_out_sets(table, name):
             continue
         if not _AGE.search(fold_header(name)) and _has_many_values(table.columns[name]):
             continue
@@ -348,10 +362,13 @@ def guess_subgroups(
         elif not _describes_a_finding(name) and _splits_labels(table.columns[name], values, labels):
             suitable.append(name)
 
-    usual = [name for name in suitable if is_usual_subgroup(name)]
+    # Of `age` and `age_group`, the first will do.
+    by_topic = {_subgroup_topic(name): name for name in reversed(suitable)}
+    usual = [name for name in suitable if is_usual_subgroup(name) and name in by_topic.values()]
     flags = flag_columns(table)
     # Several columns of 1 and 0 are likely to be findings.
     others = [name for name in suitable if name not in flags or len(flags) == 1]
+    others = [name for name in others if not is_usual_subgroup(name)]
     n_chosen = min(_MAX_SUBGROUPS, max(2, len(usual)))
     chosen = list(dict.fromkeys([*usual, *others]))[:n_chosen]
     return Subgroups(
@@ -359,6 +376,14 @@ def guess_subgroups(
         bins={name: cuts for name, cuts in bins.items() if name in chosen},
         spare=[name for name in suitable if name not in chosen],
     )
+
+
+def _names_held_out_sets(table: Table, name: str) -> bool:
+    """As `val` and `test` do, which may come from different places."""
+    if table.path.is_dir() or not is_split_name(name):
+        return False
+    splits = [canonical_split(value) for value in set(table.columns[name])]
+    return len(splits) > 1 and all(splits) and "train" not in splits
 
 
 def _has_many_values(cells: list[str]) -> bool:

@@ -9,6 +9,7 @@ from faultline.cli.init.columns import (
     is_bookkeeping,
     is_prediction_name,
     is_time_name,
+    is_usual_subgroup,
     is_weight_name,
 )
 from faultline.cli.init.draft import Draft
@@ -46,7 +47,9 @@ def why_no_feature(table: Table, name: str) -> str:
         return "it is about the making of the table, and not about the samples"
     numbers = plain_numbers(cells)
     if numbers is not None:
-        is_running = len(cells) > 10 and (np.diff(numbers) == 1).all()
+        is_running = (
+            len(cells) > 10 and (np.diff(numbers) == 1).all() and not is_usual_subgroup(name)
+        )
         return "it numbers the rows" if is_running else ""
     n_values = len(set(cells))
     if n_values > max(_MAX_CATEGORIES, len(cells) / 2) and not is_mostly_numbers(cells):

@@ -9,7 +9,6 @@ from pathlib import Path
 
 import numpy as np
 
-from faultline.cli.check import THREADS
 from faultline.cli.init.columns import (
     guess_file_column,
     guess_text_columns,
@@ -35,6 +34,7 @@ from faultline.models.graph import Graph
 from faultline.models.row_input import match_columns, order_question, port_width, takes_rows
 from faultline.models.spec import ModelSpec
 from faultline.models.text_input import MASK
+from faultline.parallel import THREADS
 
 PIXEL_RANGE = "Pixel range"  # the topic of its note
 _USUAL_SIZE = (224, 224)

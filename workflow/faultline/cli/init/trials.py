@@ -9,7 +9,6 @@ import numpy as np
 from scipy.stats import binomtest
 
 from faultline.arrays import Array
-from faultline.cli.check import THREADS
 from faultline.cli.init.draft import Draft
 from faultline.cli.init.inputs import PIXEL_RANGE, readable_subset
 from faultline.config.inputs import PixelRange
@@ -21,6 +20,7 @@ from faultline.models.describe import describe
 from faultline.models.image_input import ImageInput, require_images
 from faultline.models.inference import extract
 from faultline.models.spec import ModelSpec
+from faultline.parallel import THREADS
 from faultline.stages.performance.preprocessing import (
     CONFIGURED,
     Trial,

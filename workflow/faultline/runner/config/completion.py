@@ -42,8 +42,6 @@ def complete_config(config: Config) -> list[str]:
 
 def _turn_off_unweighted_stages(scope: Scope) -> None:
     """Their results would be about the rows, and not about the cases that those stand for."""
-    if not scope.config.datasets.keys() >= set(scope.audit.datasets):
-        return  # the undefined names are reported
     for stage in all_stages():
         if stage.settings and stage.is_off_for_weights(scope):
             setattr(scope.audit, stage.name, None)
