@@ -19,7 +19,7 @@ _SCORE_WORD = re.compile(
     r"\b(p|pred[a-z]*|prob[a-z]*|(log ?)probs?|logits?|scores?|conf[a-z]*|y ?hat|risk|margin"
     r"|decision( function| value)?|outputs?|percent|pct)\b"
 )
-_FILLER_WORD = re.compile(r"\b(class|label|of|for|y|model|test)\b")
+_FILLER_WORD = re.compile(r"\b(class|label|of|for|y|model|test|raw)\b")
 _MAX_CLASS_SHARE = 0.5  # of the rows: more distinct values than that are no classes
 
 
