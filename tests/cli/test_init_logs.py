@@ -179,6 +179,15 @@ def test_classes_that_the_predictions_spell_otherwise_or_alone_have():
         assert overall(task).accuracy.value == pytest.approx(np.mean(y_true == y_pred))
 
 
+@pytest.mark.parametrize("stray", ["well.", "unsure"])
+def test_a_mistyped_label_does_not_become_a_third_class(stray, capsys):
+    log = binary_log()
+    log["label"] = np.where(log["label"], "ill", "well")
+    log["prediction"] = np.where(log["score"] > 0.5, "ill", "well")
+    log.loc[7, "label"] = stray
+    assert f"row 9, column 'label': {stray!r} is in only 1 row" in question(capsys, log)
+
+
 def test_each_column_gets_a_role_or_a_reason(capsys):
     rng = np.random.default_rng(0)
     log = binary_log().assign(

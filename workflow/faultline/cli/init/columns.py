@@ -91,6 +91,7 @@ _PREDICTION = re.compile(
 _BOOKKEEPING = re.compile(
     r"(sub|data ?)?set|(.* )?split|fold|partition|is train.*|licen[cs]e|(.* )?version"
     r"|model( name)?|run|seed|epoch|batch|shard|(.* )?latency( .*)?|(is )?(in)?correct|loss"
+    r"|remarks?|notes?"
     r"|index|(index )?level 0|index level \d+|row( (number|no|nr|num|index))?|unnamed.*"
 )
 _TIME_NAME = re.compile(

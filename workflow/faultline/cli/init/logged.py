@@ -111,7 +111,8 @@ def _read_single_score(
     in_percent = np.nanmin(values) >= 0 and _MIN_PERCENT_TOP < np.nanmax(values) <= 100
     if y_pred is not None and (are_probabilities(values) or in_percent):
         y_proba = values / 100 if in_percent else values
-        if len(classes) > 2 or _is_confidence(y_proba, y_pred):
+        is_never_outvoted = np.nanmin(y_proba) >= 1 / len(classes) - 0.01
+        if is_never_outvoted if len(classes) > 2 else _is_confidence(y_proba, y_pred):
             return {"confidence": name} | ({"percent": True} if in_percent else {})
     is_never_low = are_probabilities(values) and np.nanmin(values) >= 0.5
     if len(classes) > 2 or (y_pred is None and "conf" in name.lower() and is_never_low):

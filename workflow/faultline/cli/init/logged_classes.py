@@ -1,7 +1,9 @@
 """A log's classes, from its labels, its predicted classes and the names of its scores."""
 
 import re
+from collections import Counter
 from dataclasses import replace
+from difflib import get_close_matches
 
 import numpy as np
 
@@ -13,7 +15,14 @@ from faultline.cli.init.prediction_columns import (
     classes_in_headers,
     find_prediction_columns,
 )
-from faultline.data.cells import fold, fold_header, natural_sort_key
+from faultline.data.cells import (
+    SPREADSHEET_ERRORS,
+    fold,
+    fold_header,
+    natural_sort_key,
+    unify_spellings,
+)
+from faultline.data.label_formats import split_label
 from faultline.data.labels import LabelMatcher
 from faultline.data.samples import Samples
 from faultline.data.tables import Table, locate_columns
@@ -22,6 +31,7 @@ from faultline.models.score_cells import holds_several, parse_score_cell
 
 _YES = {"1", "true", "t", "yes", "y", "positive", "pos", "label 1"}
 _NO = {"0", "-1", "false", "f", "no", "n", "negative", "neg", "label 0"}
+_MAX_STRAY_ROWS = 3
 _POSITION = re.compile(r"(?:label |class )?(\d+)")
 
 
@@ -93,6 +103,8 @@ def guess_log_classes(
     label = draft.columns["label"]
     is_one_column = label and not draft.one_hot_columns
     values = distinct_values(table, label) if is_one_column else []
+    if values and not draft.are_classes_given and "rename_labels" not in draft.user_dataset:
+        _refuse_stray_labels(table, label, predicted, is_binary=len(columns.scores) == 1)
     is_open = "classes" not in draft.model and not draft.one_hot_columns
     if is_open and (names := _classes_beyond_labels(values, predicted, columns)):
         draft.model["classes"] = names
@@ -103,6 +115,31 @@ def guess_log_classes(
     guess_classes(draft, attributes, n_classes, scores_sum_to_one=False)
     if not draft.checked_model().multi_label:
         _link_predicted_classes(draft, table, predicted)
+
+
+def _refuse_stray_labels(
+    table: Table, label: str, predicted: list[str], *, is_binary: bool
+) -> None:
+    """A mistyped label must not become a class. `is_binary` says that there is only one score."""
+    cells = unify_spellings(table.columns[label])
+    counts = Counter(cell for cell in cells if cell and cell not in SPREADSHEET_ERRORS)
+    usual = [name for name, count in counts.items() if count > _MAX_STRAY_ROWS]
+    has_two_classes = is_binary and len(usual) == 2 and len(predicted) <= 2
+    for name in counts:
+        if (
+            name in usual
+            or fold(name) in (*map(fold, predicted), "-1")
+            or len(split_label(name)) > 1
+        ):
+            continue
+        if len(usual) < len(counts) / 2:  # among many rare classes, similar names are usual
+            return
+        if has_two_classes or get_close_matches(name, usual, cutoff=0.85):
+            raise FaultlineError(
+                f"{table.place(label)(cells.index(name))}: {name!r} is in only {counts[name]} "
+                f"row(s), and is never predicted. Correct it to one of {listing(usual)}, or if it "
+                "is a class, list them all with --classes."
+            )
 
 
 def _predicted_classes(table: Table, columns: PredictionColumns) -> list[str]:
