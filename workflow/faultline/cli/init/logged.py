@@ -115,7 +115,14 @@ def _read_single_score(
         if is_never_outvoted if len(classes) > 2 else _is_confidence(y_proba, y_pred):
             return {"confidence": name} | ({"percent": True} if in_percent else {})
     is_never_low = are_probabilities(values) and np.nanmin(values) >= 0.5
-    if len(classes) > 2 or (y_pred is None and "conf" in name.lower() and is_never_low):
+    if len(classes) > 2:
+        raise FaultlineError(
+            f"{table.path}, column {name!r}: one score cannot stand for the {len(classes)} classes "
+            f"that the table names ({listing(classes)}). Correct any that are mistyped. If all are "
+            "classes, name a column for each with --set 'predictions.scores=[A, B, C]', or only "
+            "the predicted classes with --set predictions.label=NAME."
+        )
+    if y_pred is None and "conf" in name.lower() and is_never_low:
         raise _unclear_columns(table, columns)
 
     if _is_first_class_score(draft, table, name, values, y_pred):

@@ -41,7 +41,7 @@ def _which_labels(row: pd.Series) -> str:
 
 def _why_undecided(row: pd.Series) -> str:
     if pd.isna(row["share"]):
-        return "that needs 100 labelled ids, and scores or embeddings"
+        return "that needs 100 labelled ids, and scores"
     return "these samples are too few, or the model too unsure, to tell them from its own errors"
 
 

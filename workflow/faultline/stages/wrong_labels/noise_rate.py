@@ -121,7 +121,7 @@ def _fit_noise_rate(disagrees: Array, ranks: Array, ids: Array) -> NoiseRate:
 def estimate_noise_rate(evidence: ClassEvidence, y_pred: Array, ranks: Array) -> NoiseRate:
     """`y_pred` and `ranks` come from `rank_by_uncertainty`."""
     ids = evidence.task.ids[evidence.indices]
-    if len(np.unique(ids)) < _MIN_IDS or not (evidence.task.scored or evidence.votes.nnz):
+    if len(np.unique(ids)) < _MIN_IDS or not evidence.task.scored:
         return NoiseRate(UNKNOWN, decided=False, disagreement=[])
     disagrees = y_pred != evidence.labels
     kept = ~_in_contradicted_class(y_pred, evidence.labels)
