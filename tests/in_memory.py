@@ -16,6 +16,7 @@ from faultline.models.predictions import Predictions
 from faultline.report.findings import gather_findings
 from faultline.runner.outputs import STAGES, TABLES
 from faultline.stages.comparison.paired import changed_samples, judge_tests, paired_tests
+from faultline.stages.performance.disparity import find_disparities
 from faultline.stages.performance.gaps import find_gaps
 from faultline.stages.performance.metrics import class_tables, overall_metrics
 from faultline.stages.requirements.plan import ResolvedRequirement, required_classes
@@ -110,6 +111,7 @@ def results_for(datasets, compared=None, require=(), only_gaps=False, **given_ta
     tables = {name: frame(name) for name in empty_by_default}
     tables |= {name.replace("__", "/"): pd.DataFrame(rows) for name, rows in given_tables.items()}
     tables |= _frames(find_gaps(outcomes, reference)._asdict())
+    tables["disparities"] = frame("disparities", find_disparities(outcomes))
     if not only_gaps:
         tables |= _metric_tables(datasets)
     if require:

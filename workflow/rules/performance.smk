@@ -36,6 +36,7 @@ rule measure_gaps:
     output:
         gaps=table("gaps"),
         class_gaps=table("class_gaps"),
+        disparities=table("disparities"),
     log:
         f"{LOGS}/measure_gaps/{{audit}}.log",
     priority: FIRST
@@ -102,6 +103,8 @@ rule measure_classes:
         curves=table("curves"),
         calibration=table("calibration"),
         calibration_error=table("calibration_error"),
+        risk_calibration=table("risk_calibration"),
+        risk_curve=table("risk_curve"),
     log:
         f"{LOGS}/measure_classes/{{audit}}.log",
     benchmark:
@@ -161,9 +164,11 @@ rule plot_scores:
         classes=result("classes.csv"),
         points=result("curves.csv"),
         bins=result("calibration.csv"),
+        risks=result("risk_curve.csv"),
     output:
         curves=figure("curves"),
         reliability=figure("calibration"),
+        risk_calibration=figure("risk_calibration"),
     log:
         f"{LOGS}/plot_scores/{{audit}}.log",
     conda:

@@ -72,6 +72,7 @@ def test_whole_weights_give_the_values_of_repeated_rows_in_every_table(seed):
         "calibration_error": "confidence accuracy error temperature",
         "gaps": "accuracy others_accuracy share others_share precision others_precision",
         "class_gaps": "value others_value",
+        "risk_calibration": "mean_risk observed intercept slope",
         "comparison": "value compare_value difference",
     }
     for name, columns in values.items():

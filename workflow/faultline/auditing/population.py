@@ -66,6 +66,8 @@ class Population:
             selected[span] &= in_dataset & in_subgroup
         if filters.get("truth") in self.classes:
             selected &= self.truth == self.classes.index(filters["truth"])
+        if filters.get("predicted") in self.classes:
+            selected &= self.predicted == self.classes.index(filters["predicted"])
         if "rival" in filters:  # a link's name for the compared model
             selected &= self.truth == self.compared_predicted
         order = np.argsort(-self.confidence[selected], kind="stable")

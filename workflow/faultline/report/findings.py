@@ -148,6 +148,6 @@ def _share_subject(first: Finding, second: Finding) -> bool:
     """Whether both are about one class or one subgroup attribute. One dataset does not count."""
     if not first.subject or first.subject == first.dataset:
         return False
-    if first.kind == second.kind == "weak_subgroup":
+    if {first.kind, second.kind} <= {"weak_subgroup", "disparity"}:
         return first.subject.partition("=")[0] == second.subject.partition("=")[0]
     return first.subject == second.subject

@@ -66,7 +66,14 @@ PUBLIC = {
     "mechanisms/ledger.source",
 }
 # Public, but for the cells that name a private subgroup.
-_SUBGROUP_COLUMNS = {"subgroup", "subject", "group", "among", "anonymous_description"}
+_SUBGROUP_COLUMNS = {
+    "subgroup",
+    "other_subgroup",
+    "subject",
+    "group",
+    "among",
+    "anonymous_description",
+}
 # Public where the samples are images or sounds, of which they tell only measured properties.
 # Otherwise they quote words or cells.
 _CONTENT_COLUMNS = {"feature", "changed"}
@@ -185,6 +192,7 @@ class Withholding:
         private_cells = [cell for cell in cells.dropna().unique() if is_private(cell)]
         if not private_cells:
             return cells
+        column = column.removeprefix("other_")  # a subgroup has one stand-in, in either column
         numbers = self._numbers[column]
         for cell in sorted(private_cells, key=lambda cell: text_digest([self.secret, cell])):
             numbers.setdefault(cell, len(numbers) + 1)

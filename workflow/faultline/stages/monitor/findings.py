@@ -16,6 +16,7 @@ from faultline.stages.monitor.stage import DRIFT
 _KINDS_OF_THE_WHOLE = (
     "shift",
     "weak_class",
+    "disparity",
     "weak_subgroup",
     "weak_slice",
     "miscalibrated",
@@ -112,6 +113,9 @@ def _is_over(results: Results, finding: Finding) -> bool:
     elif finding.kind == "miscalibrated":
         errors = results.table("calibration_error")
         datasets |= set(errors["dataset"][errors["error_low"] >= grading.CALIBRATION_ERROR])
+        datasets |= set(
+            results.table("risk_calibration").query("far_off_at_own_mix == True")["dataset"]
+        )
         may_be_small = recovery["calibration_error_low"] < grading.CALIBRATION_ERROR
         is_gone = may_be_small & (recovery["calibration_error"] < finding.effect.low)
     else:

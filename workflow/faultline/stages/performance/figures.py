@@ -44,11 +44,14 @@ def plot_scores(
     classes: TableFile,
     points: TableFile,
     bins: TableFile,
+    risks: TableFile,
     curves: list[Path],
     reliability: list[Path],
+    risk_calibration: list[Path],
 ) -> None:
     save(curves_figure(points.read(), classes.read()), curves)
     save(reliability_figure(bins.read()), reliability)
+    save(risk_figure(risks.read()), risk_calibration)
 
 
 def performance_figure(performance: pd.DataFrame) -> Figure:
@@ -199,5 +202,24 @@ def reliability_figure(bins: pd.DataFrame) -> Figure:
     diagram.set_xlim(bins["bin_from"].min() - 0.01, 1.01)
     histogram.set(xlabel="Probability of the likeliest class", ylabel="Samples", ylim=(0, None))
     histogram.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
+    legend_below(figure)
+    return figure
+
+
+def risk_figure(points: pd.DataFrame) -> Figure:
+    figure = new_figure("Observed against stated risk, with 95 % intervals", 6.5, 5.4)
+    axes = panels(figure, 1, 1)[0, 0]
+    if points.empty:
+        show_message(axes, "The curve needs two classes, with 30 labelled samples of each.")
+        return figure
+    axes.plot([0, 1], [0, 1], color=GREY, label="calibrated")
+    for (dataset, rows), style in zip(points.groupby("dataset", sort=False), cycle(_LINE_STYLES)):
+        risk = rows["risk"]
+        bounds = rows["observed_low"], rows["observed_high"]
+        axes.fill_between(risk, *bounds, color=style["color"], alpha=0.15, linewidth=0)
+        axes.plot(risk, rows["observed"], label=shorten(str(dataset), _MAX_LABEL_LENGTH), **style)
+    _set_percent_axes(axes, "Risk that the model states", "Share that is positive")
+    top = min(1.05 * points[["risk", "observed"]].max(axis=None), 1.02)
+    axes.set(xlim=(-0.02 * top, top), ylim=(-0.02 * top, top))
     legend_below(figure)
     return figure

@@ -1,46 +1,33 @@
-"""Findings on the model's wiring, weak classes, calibration and weak subgroups."""
+"""The performance stage's findings. Those on the wiring and on weak classes are made here."""
 
 from collections.abc import Iterator
 from typing import NamedTuple
 
 import pandas as pd
 
-from faultline.auditing import grading
 from faultline.auditing.blocks import probability
 from faultline.auditing.findings import (
-    SEVERITIES,
     Chart,
     Effect,
-    Evidence,
     Finding,
     NotChecked,
     evidence,
 )
-from faultline.auditing.performance_text import (
-    describe_accuracy_gap,
-    describe_errors,
-    describe_lower_recall,
-    describe_recall,
-    gap_chart,
-    gap_effect,
-    mix_chart,
-)
+from faultline.auditing.harm.evidence import effect_in
 from faultline.auditing.results import Results
 from faultline.config.models import ThresholdRule
 from faultline.errors import joined
+from faultline.stages.performance.calibration_findings import miscalibration
 from faultline.stages.performance.stage import (
-    MISCALIBRATED,
     PREPROCESSING,
     THRESHOLD,
     WEAK_CLASS,
-    WEAK_SUBGROUP,
 )
+from faultline.stages.performance.subgroup_findings import subgroup_findings
 from faultline.stages.performance.wiring import WiringNote, load_note
 
 _MAX_WEAK_CLASSES = 5  # that get a finding each
 _MAX_NAMES = 8  # of further classes or datasets in a summary
-_MAX_FURTHER_GAPS = 2  # that a summary gives in numbers, after the worst
-_MAX_SUBGROUP_NAMES = 5
 
 
 def findings(results: Results) -> Iterator[Finding | NotChecked]:
@@ -59,8 +46,8 @@ def findings(results: Results) -> Iterator[Finding | NotChecked]:
     if all(note.is_unexplained for note in faults):
         yield from _weak_classes(results, is_miswired=bool(faults))
     if not faults:
-        yield from _miscalibration(results)
-    yield from _weak_subgroups(results)
+        yield from miscalibration(results)
+    yield from subgroup_findings(results)
     yield from _not_checked(results)
 
 
@@ -106,10 +93,6 @@ def _not_checked(results: Results) -> Iterator[NotChecked]:
         yield NotChecked(f"Subgroups of {', '.join(undivided)}: set `columns.subgroups`.")
 
 
-def _effect(measure: str, row: pd.Series, column: str) -> Effect:
-    return Effect(measure, row[column], row[f"{column}_low"], row[f"{column}_high"])
-
-
 # Wiring
 
 
@@ -126,7 +109,7 @@ def _wiring_notes(results: Results) -> list[WiringNote]:
 def _reference_score(results: Results) -> Effect:
     performance = results.table("performance").set_index(["dataset", "subgroup"])
     row = performance.loc[results.reference, "all"]
-    return _effect("balanced accuracy", row, "balanced_accuracy")
+    return effect_in(row, "balanced_accuracy", "balanced accuracy")
 
 
 def _wrong_wiring(results: Results, faults: list[WiringNote]) -> Finding:
@@ -200,7 +183,7 @@ def _weak_class(
     class_name = row["class"]
     dataset = row["dataset"]
     is_negative = row["measure"] == "specificity"
-    recall = _effect(row["measure"], row, "recall")
+    recall = effect_in(row, "recall", row["measure"])
     count = f"{row['found']:,} of {row['n']:,}"
 
     # A rule that aims at one class's recall gives up the other's.
@@ -264,7 +247,7 @@ def _diagnose(row: pd.Series, *, is_traded: bool) -> _Diagnosis:
     retrain = "Check this class's labels. If they are right, train on more of it."
     if pd.isna(row["auc"]):
         return _Diagnosis("", retrain)
-    auc = f"Its AUC is {_effect('AUC', row, 'auc').in_decimals()}"
+    auc = f"Its AUC is {effect_in(row, 'auc', 'AUC').in_decimals()}"
     if row["auc_low"] <= 0.5:
         return _Diagnosis(
             f"{auc}, which is not clearly above chance, so another threshold may not help.", retrain
@@ -287,181 +270,4 @@ def _diagnose(row: pd.Series, *, is_traded: bool) -> _Diagnosis:
         f"{auc}, above chance, so the cause is the threshold, not the ranking. {balance}",
         "The scores do tell the classes apart, so change the threshold. Choose it on separate "
         "data, as in `threshold: {recall: 0.9, dataset: tuning}`.",
-    )
-
-
-# Calibration
-
-
-def _miscalibration(results: Results) -> Iterator[Finding]:
-    """At most one finding, on the first of the datasets where it is most severe."""
-    tests = results.table("calibration_error")
-    clear = tests[tests["clear"].astype(bool)]
-    if clear.empty:
-        return
-    grades = [
-        MISCALIBRATED.grade(test.error_low, test.error_at_own_mix_low)
-        for test in clear.itertuples()
-    ]
-    severity = grading.worst(grades)
-    row = clear.iloc[grades.index(severity)]
-    dataset = row["dataset"]
-    error = _effect("calibration error", row, "error")
-
-    overconfidence = row["confidence"] - row["accuracy"]
-    if abs(overconfidence) < error.value / 2:
-        adjective = "miscalibrated"
-    else:
-        adjective = "overconfident" if overconfidence > 0 else "underconfident"
-    summary = (
-        f"On {dataset}, the model gives its likeliest class {row['confidence']:.1%} on average, "
-        f"and that class is right {row['accuracy']:.1%} of the time. Its confidence is off by "
-        f"{error.in_points()}, where chance would give a calibrated model "
-        f"{100 * row['expected_error']:.1f}."
-    )
-    next_step = "Do not read its scores as probabilities before you have recalibrated them."
-    if pd.notna(row["temperature"]):
-        summary += f" The best temperature is {row['temperature']:.2f}."
-        next_step = (
-            "Before you read its scores as probabilities, divide the logits by "
-            f"{row['temperature']:.2f}, and check the result on other data."
-        )
-    if row["error_at_own_mix_low"] < min(error.low / 2, grading.CALIBRATION_ERROR):
-        summary += (
-            " Most of that goes once the probabilities allow for this dataset's mix of classes, "
-            "which is not the reference's."
-        )
-    if other_datasets := [name for name in clear["dataset"] if name != dataset]:
-        summary += f" It is also off on {joined(other_datasets, _MAX_NAMES)}."
-
-    bars = [("as the model states it", row["confidence"]), ("as observed", row["accuracy"])]
-    yield Finding(
-        kind=MISCALIBRATED.name,
-        severity=severity,
-        title=f"The model is {adjective} on {dataset}",
-        subject=dataset,
-        summary=summary,
-        effect=error,
-        chart=Chart("chance of being right", bars),
-        evidence=[
-            evidence("See the reliability diagram", "calibration.csv", "stages", to="performance")
-        ],
-        next_step=next_step,
-        dataset=dataset,
-    )
-
-
-# Weak subgroups
-
-
-def _weak_subgroups(results: Results) -> Iterator[Finding]:
-    """One finding an attribute and dataset, since an attribute's values are not separate faults."""
-    keys = ["dataset", "attribute"]
-    gaps = _subgroup_rows(results.table("gaps"))
-    class_gaps = _subgroup_rows(results.table("class_gaps")).groupby(keys)
-    n_subgroups = gaps.groupby(keys).size()
-    for key, rows in gaps[gaps["verdict"] != "not_found"].groupby(keys, sort=False):
-        if (rows["verdict"] == "lower").any():
-            yield _lower_recall(results, class_gaps.get_group(key), n_subgroups[key])
-        else:
-            yield _lower_accuracy(rows.loc[rows["gap_low"].idxmax()])
-
-
-def _subgroup_rows(table: pd.DataFrame) -> pd.DataFrame:
-    rows = table[table["subgroup"] != "all"]
-    return rows.assign(attribute=rows["subgroup"].map(lambda name: name.partition("=")[0]))
-
-
-def _confusions_link(row: pd.Series) -> Evidence:
-    return evidence(
-        "See what it confuses",
-        "classes.csv",
-        "matrix",
-        dataset=row["dataset"],
-        subgroup=row["subgroup"],
-    )
-
-
-def _lower_recall(results: Results, class_gaps: pd.DataFrame, n_subgroups: int) -> Finding:
-    clear = class_gaps[class_gaps["clear"].astype(bool)]
-    grades = [WEAK_SUBGROUP.grade(row.gap, row.sure_gap, n_subgroups) for row in clear.itertuples()]
-    clear = clear.assign(
-        severity_rank=[SEVERITIES.index(grade) for grade in grades],
-        is_accuracy=clear["measure"] == "accuracy",
-    )
-    clear = clear.sort_values(
-        ["severity_rank", "is_accuracy", "gap_low"], ascending=[True, True, False]
-    )
-    worst = clear.iloc[0]
-    subgroup = worst["subgroup"]
-    dataset = worst["dataset"]
-    fault = describe_errors(worst["measure"], worst["class"])
-    errors = evidence(
-        "See its errors",
-        "class_gaps.csv",
-        "images",
-        outcome="wrong",
-        truth=results.class_filter(worst["class"]),
-        dataset=dataset,
-        subgroup=subgroup,
-    )
-    return Finding(
-        kind=WEAK_SUBGROUP.name,
-        severity=grading.worst(grades),
-        title=f"The model {fault} for {subgroup} in {dataset}",
-        subject=subgroup,
-        summary=" ".join(_describe_gaps(clear, class_gaps)),
-        effect=gap_effect(worst, "gap"),
-        evidence=[errors, _confusions_link(worst)],
-        chart=gap_chart(worst, subgroup, "the rest"),
-        next_step="Check this subgroup's labels. If they are right, train on more of it.",
-        dataset=dataset,
-    )
-
-
-def _describe_gaps(clear: pd.DataFrame, class_gaps: pd.DataFrame) -> Iterator[str]:
-    """Sentences on the `clear` ones of an attribute's gaps, which are sorted worst first."""
-    worst = clear.iloc[0]
-    subgroup = worst["subgroup"]
-    yield f"For {subgroup} in {worst['dataset']}, {describe_lower_recall(worst, 'the rest')}."
-
-    further = clear.iloc[1:].query("not is_accuracy")
-    if worst["is_accuracy"] and subgroup not in set(further["subgroup"]):
-        is_recall = class_gaps["measure"] != "accuracy"
-        recalls = class_gaps[is_recall & (class_gaps["subgroup"] == subgroup)]
-        clearest = recalls.loc[recalls["gap_low"].idxmax()]
-        recall = describe_recall(clearest["measure"], clearest["class"])
-        yield f"The clearest part of that is the {recall}."
-
-    further = further.head(_MAX_FURTHER_GAPS)
-    for _, row in further.iterrows():
-        yield (
-            f"For {row['subgroup']}, {describe_recall(row['measure'], row['class'])} is "
-            f"{row['value']:.1%} against {row['others_value']:.1%}."
-        )
-    described = {subgroup, *further["subgroup"]}
-    if remaining := [name for name in clear["subgroup"].unique() if name not in described]:
-        yield f"It is also weak on {joined(remaining, _MAX_SUBGROUP_NAMES)}."
-
-
-def _lower_accuracy(row: pd.Series) -> Finding:
-    """For a row of gaps.csv where accuracy is lower, though no class's recall clearly is."""
-    where = f"{row['subgroup']} in {row['dataset']}"
-    if row["verdict"] == "class_mix":
-        title = f"{where} has a harder mix of classes"
-        next_step = "Compare subgroups by each class's recall, and not by their accuracy."
-    else:
-        title = f"{where} has a lower accuracy, which its classes may explain"
-        next_step = "Label more samples of the classes that both sides have."
-    return Finding(
-        kind=WEAK_SUBGROUP.name,
-        severity="low",
-        title=title,
-        subject=row["subgroup"],
-        summary=describe_accuracy_gap(row, f"For {where}", "the rest"),
-        effect=_effect("gap in accuracy", row, "gap"),
-        evidence=[_confusions_link(row)],
-        chart=mix_chart(row, row["subgroup"], "the rest"),
-        next_step=next_step,
-        dataset=row["dataset"],
     )

@@ -5,6 +5,7 @@ from pathlib import Path
 from faultline.auditing.tables import TableFile
 from faultline.models.outcomes import Outcomes
 from faultline.models.predictions import PredictionFiles
+from faultline.stages.performance.disparity import find_disparities
 from faultline.stages.performance.gaps import find_gaps
 from faultline.stages.performance.metrics import OverallMetrics, class_tables, overall_metrics
 from faultline.stages.performance.predictions_table import tabulate_predictions
@@ -32,6 +33,8 @@ def measure_classes(
     curves: TableFile,
     calibration: TableFile,
     calibration_error: TableFile,
+    risk_calibration: TableFile,
+    risk_curve: TableFile,
 ) -> None:
     tables = class_tables(prediction_files.items())
     classes.write(tables.classes)
@@ -40,15 +43,22 @@ def measure_classes(
     curves.write(tables.curves)
     calibration.write(tables.calibration)
     calibration_error.write(tables.calibration_error)
+    risk_calibration.write(tables.risk_calibration)
+    risk_curve.write(tables.risk_curve)
 
 
 def measure_gaps(
-    prediction_files: PredictionFiles, reference: str, gaps: TableFile, class_gaps: TableFile
+    prediction_files: PredictionFiles,
+    reference: str,
+    gaps: TableFile,
+    class_gaps: TableFile,
+    disparities: TableFile,
 ) -> None:
     outcomes = {dataset: Outcomes.of(tasks) for dataset, tasks in prediction_files.items()}
     tables = find_gaps(outcomes, reference)
     gaps.write(tables.gaps)
     class_gaps.write(tables.class_gaps)
+    disparities.write(find_disparities(outcomes))
 
 
 def list_predictions(

@@ -14,6 +14,13 @@ from faultline.models.outcomes import Outcomes, one_vs_rest_scores
 from faultline.models.predictions import Predictions
 from faultline.models.thresholds import OperatingPoint, equal_error_point
 from faultline.stages.performance.calibration import Calibration, assess_calibration, class_priors
+from faultline.stages.performance.risk import (
+    RiskCurveRow,
+    RiskRow,
+    predicts_risk,
+    risk_curve_rows,
+    risk_rows,
+)
 from faultline.stats.intervals import UNKNOWN, Estimate, weights_of
 from faultline.stats.metrics import average_precision, balanced_accuracy, roc_auc_interval
 from faultline.stats.multiple_testing import discoveries
@@ -312,6 +319,8 @@ class ClassTables:
     curves: list[CurvePoint] = field(default_factory=list)
     calibration: list[CalibrationBin] = field(default_factory=list)
     calibration_error: list[CalibrationTest] = field(default_factory=list)
+    risk_calibration: list[RiskRow] = field(default_factory=list)
+    risk_curve: list[RiskCurveRow] = field(default_factory=list)
 
 
 def class_tables(datasets: Iterable[tuple[str, list[Predictions]]]) -> ClassTables:
@@ -326,6 +335,9 @@ def class_tables(datasets: Iterable[tuple[str, list[Predictions]]]) -> ClassTabl
         if calibration := assess_calibration(tasks, reference_priors):
             tables.calibration += _calibration_bins(dataset, calibration)
             tables.calibration_error.append(_calibration_test(dataset, calibration))
+        if predicts_risk(tasks):
+            tables.risk_calibration += risk_rows(dataset, tasks[0], reference_priors)
+            tables.risk_curve += risk_curve_rows(dataset, tasks[0])
         if position == 0 and (tasks[0].truth >= 0).any():
             reference_priors = class_priors(tasks)
     tables.weak_classes = _mark_discoveries(tables.weak_classes)

@@ -23,6 +23,7 @@ from faultline.auditing.blocks import (
     ranged,
     shown,
     table,
+    yes_no,
 )
 from faultline.auditing.performance_text import describe_recall
 from faultline.auditing.results import Results
@@ -70,6 +71,10 @@ def section(results: Results) -> Section | None:
     if len(results.table("curves")):
         blocks.append(_curves_block(results))
     blocks.append(accuracy_block)
+    if len(results.table("disparities")):
+        blocks.append(_disparities_block(results))
+    if len(results.table("risk_calibration")):
+        blocks.append(_risk_block(results))
     if len(results.table("calibration_error")):
         blocks.append(_calibration_block(results))
 
@@ -266,6 +271,61 @@ def _curves_block(results: Results) -> Block:
             "Each point of a line is one threshold. The AUC is the area under the left curve, and "
             "the average precision that under the right."
         ),
+    )
+
+
+def _disparities_block(results: Results) -> Block:
+    def side_by_side(column: str) -> Cell:
+        return lambda row: f"{percent(row[column])} and {percent(row[f'other_{column}'])}"
+
+    rows = results.table("disparities").sort_values("clear", ascending=False, kind="stable")
+    columns: dict[str, str | Cell] = {
+        "Dataset": "dataset",
+        "Subgroup": "subgroup",
+        "Against": "other_subgroup",
+        "False-positive rates": side_by_side("fpr"),
+        "False-negative rates": side_by_side("fnr"),
+        "Base rates": side_by_side("base_rate"),
+        "Precisions": side_by_side("precision"),
+        "Clear trade": shown("clear", yes_no),
+    }
+    explanation = (
+        "A trade is clear where the first subgroup surely gets more false positives, and the "
+        "second more false negatives. Where base rates differ, even a calibrated model has one."
+    )
+    return Block(
+        "Do its errors fall differently on subgroups?",
+        [explanation],
+        table=table("disparities.csv", rows, columns),
+    )
+
+
+def _risk_block(results: Results) -> Block:
+    rows = results.table("risk_calibration")
+    sentences = []
+    for row in rows.query("subgroup == 'all'").itertuples():
+        text = (
+            f"On {row.dataset}, the mean risk is {percent(row.mean_risk)}, and "
+            f"{percent(row.observed)} are positive."
+        )
+        sentences.append(f"{text} That is clearly off." if row.far_off else text)
+    columns: dict[str, str | Cell] = {
+        "Dataset": "dataset",
+        "Subgroup": "subgroup",
+        "Mean risk": shown("mean_risk", percent),
+        "Observed": _with_interval("observed"),
+        "Intercept": _with_interval("intercept", decimals),
+        "Slope": _with_interval("slope", decimals),
+    }
+    return Block(
+        "Are its risks right?",
+        sentences,
+        figure=results.figure("risk_calibration") if len(results.table("risk_curve")) else None,
+        caption=(
+            "Below the grey line, the model overestimates the risk. The ideal intercept is 0, and "
+            "the ideal slope 1. A slope under 1 says that its risks are too extreme."
+        ),
+        table=table("risk_calibration.csv", rows, columns),
     )
 
 

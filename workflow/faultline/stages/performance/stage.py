@@ -17,6 +17,11 @@ def grade_weak_subgroup(gap: float, sure_gap: float, n_subgroups: int) -> Severi
     return grading.graded(gap >= 0.15 and sure_gap >= 0.05, credible_gap >= 0.05)
 
 
+def grade_disparity(gap: float, sure_gap: float) -> Severity:
+    """By the larger of the gaps in false positives and in false negatives."""
+    return grading.graded(high=gap >= 0.15 and sure_gap >= 0.1, medium=sure_gap >= 0.05)
+
+
 def grade_miscalibration(error_low: float, prior_adjusted_error_low: float) -> Severity:
     """A new mix of classes upsets even a sound model's calibration, so what remains counts.
 
@@ -41,6 +46,7 @@ THRESHOLD = FindingKind(
     grade=lambda: "medium",  # a class that it mostly misses is a finding of its own
     explains=("weak_class",),
 )
+DISPARITY = FindingKind(name="disparity", question="where", priority=105, grade=grade_disparity)
 WEAK_SUBGROUP = FindingKind(
     name="weak_subgroup", question="where", priority=110, grade=grade_weak_subgroup
 )
@@ -95,6 +101,12 @@ _OUTPUTS = [
         f"dataset:text n confidence accuracy {with_interval('error')} "
         "expected_error temperature error_at_own_mix_low p_value clear",
     ),
+    _metrics_table(
+        "risk_calibration",
+        f"{_SUBGROUP} class:text n mean_risk {with_interval('observed', 'intercept', 'slope')} "
+        "far_off far_off_at_own_mix",
+    ),
+    _metrics_table("risk_curve", f"dataset:text risk {with_interval('observed')}"),
     Table(
         "predictions",
         "dataset:text row source:text label:text predicted:text confidence id:text "
@@ -110,10 +122,18 @@ _OUTPUTS = [
         "class_gaps",
         f"{_SUBGROUP} class:text measure n others_n value others_value {_GAP} clear sure_gap",
     ),
+    Table(
+        "disparities",
+        f"{_SUBGROUP} other_subgroup:text class:text n other_n fpr other_fpr "
+        f"{with_interval('fpr_gap')} fnr other_fnr {with_interval('fnr_gap')} base_rate "
+        "other_base_rate precision other_precision affected p_value sure_gap clear",
+        shareable=True,
+    ),
     Figure("performance", when=_has_predictions, shareable=True),
     Figure("classes", when=_has_predictions, shareable=True),
     Figure("curves", when=_has_scores, shareable=True),
     Figure("calibration", when=_has_scores, shareable=True),
+    Figure("risk_calibration", when=_has_scores, shareable=True),
     CacheFile("sanity.json", when=_has_predictions),
     CacheFile("preprocessing.json", when=_can_try_preprocessing),
 ]
@@ -126,7 +146,7 @@ STAGE = Stage(
     takes_weights=True,
     needs=lambda scope: "" if scope.audit.reference else "a model and its samples",
     outputs=_OUTPUTS,
-    kinds=[PREPROCESSING, WEAK_CLASS, THRESHOLD, WEAK_SUBGROUP, MISCALIBRATED],
+    kinds=[PREPROCESSING, WEAK_CLASS, THRESHOLD, DISPARITY, WEAK_SUBGROUP, MISCALIBRATED],
     findings=findings,
     section=section,
 )

@@ -49,7 +49,14 @@ SHIFT = FindingKind(
     question="new",
     priority=70,
     grade=grading.labelled_shift,
-    explains=("weak_class", "weak_subgroup", "weak_slice", "requirement", "miscalibrated"),
+    explains=(
+        "weak_class",
+        "disparity",
+        "weak_subgroup",
+        "weak_slice",
+        "requirement",
+        "miscalibrated",
+    ),
 )
 
 STAGE = Stage(
