@@ -153,7 +153,7 @@ class Audit:
         (sizes := self.folder / "sizes.json").write_text(json.dumps({"new": self.size}))
         tables |= {name: self.file(name) for name in ("estimates", "assumptions", "requirements")}
         estimate_candidates(
-            self.prediction_files, "old", "learned", sizes, self.embeddings,
+            self.prediction_files, "old", "learned", [sizes], self.embeddings,
             if_made("shift/class_mix"), if_made("monitor/windows"),
             tables["estimates"], tables["assumptions"],
         )  # fmt: skip

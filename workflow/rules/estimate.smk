@@ -8,7 +8,7 @@ include: "functions/estimate.smk"
 rule estimate_accuracy:
     input:
         after=prediction_paths,
-        sizes=f"{WORK}/shift_sizes.json",
+        sizes=lambda w: [] if scope_of(w).weighted else [f"{LAYOUT.work(w.audit)}/shift_sizes.json"],
         embeddings=embeddings_of(lambda w: scope_of(w).scored),
         mixes=table_if_stage_runs("shift", "shift/class_mix"),
         windows=table_if_stage_runs("monitor", "monitor/windows"),

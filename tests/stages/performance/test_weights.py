@@ -10,6 +10,7 @@ from scipy.stats import norm
 from sklearn import metrics
 
 import faultline
+from browsing import CHROMIUM, opened
 from faultline.config.datasets import Dataset
 from faultline.data.datasets import read_samples
 from faultline.errors import FaultlineError
@@ -127,6 +128,7 @@ def test_a_whole_run_is_weighted_and_names_the_stages_that_cannot_be(here):
     logs = {name: binary_log(seed=seed) for seed, name in enumerate(["old", "new"])}
     for log in logs.values():
         log["w"] = np.where(log["label"], 1, 20)
+    logs["new"] = logs["new"].assign(score=0.0, label="")
     columns = {"label": "label", "weight": "w", "features": ["income"]}
     audit = faultline.audit(
         {
@@ -150,3 +152,8 @@ def test_a_whole_run_is_weighted_and_names_the_stages_that_cannot_be(here):
     for topic in ("Shift on new data", "Accuracy without labels"):
         assert f"{topic}: this is not run, since it cannot allow for `columns.weight`" in summary
     assert not audit.report.with_name("slices.csv").exists()
+    assert "stopped answering" in audit.findings[0].title
+    if CHROMIUM:
+        with opened(audit.report) as page:
+            page.goto(f"{audit.report.as_uri()}#view=overview&dataset=old")
+            assert f"{precision:.1%}" in page.locator("#view").inner_text()

@@ -39,20 +39,25 @@ def estimate_candidates(
     prediction_files: PredictionFiles,
     reference: str,
     embedding: str,
-    sizes: Path,
+    sizes: list[Path],
     embeddings: list[Path],
     mixes: list[TableFile],
     windows: list[TableFile],
     table: TableFile,
     assumptions: TableFile,
 ) -> None:
-    """`sizes` has the effect size of each candidate that can be estimated.
+    """`sizes` has the effect size of each candidate that can be estimated. It is empty where the
+    rows have weights, and then nothing is estimated.
 
     `mixes` has the shift tests' class_mix.csv and `windows` the monitor's windows.csv, if they run.
     """
-    effect_sizes = json.loads(sizes.read_bytes()) if reference in prediction_files.files else {}
+    effect_sizes = {name: np.nan for name in prediction_files.files if name != reference}
+    if reference not in prediction_files.files:
+        effect_sizes = {}
+    elif sizes:
+        effect_sizes = json.loads(sizes[0].read_bytes())
     reference_tasks = prediction_files.load(reference) if effect_sizes else []
-    is_one_task = len(reference_tasks) == 1
+    can_estimate = bool(sizes) and len(reference_tasks) == 1
     embedding_files = dict(zip(prediction_files.files, embeddings, strict=True))
     beyond_class_mix = {
         row.candidate
@@ -66,7 +71,7 @@ def estimate_candidates(
         tasks = prediction_files.load(name)
         fits_class_mix = None
         # Predicted classes alone fit some mix, whatever has happened.
-        if is_one_task and (reference_tasks[0].scored or embedding != "scores"):
+        if can_estimate and (reference_tasks[0].scored or embedding != "scores"):
             accuracy = estimate_accuracy(
                 reference_tasks[0],
                 np.load(embedding_files[reference], mmap_mode="r"),
@@ -82,7 +87,7 @@ def estimate_candidates(
                 # That column belongs to assumptions.csv alone.
                 accuracy = replace(accuracy, fits_class_mix=None)
                 estimate_rows.append(EstimateRow(name, effect_size, accuracy))
-        gain = largest_gain(reference_tasks[0], tasks[0]) if is_one_task else None
+        gain = largest_gain(reference_tasks[0], tasks[0]) if can_estimate else None
         ties = find_tied_scores(reference_tasks, tasks)
         assumption_rows.append(
             AssumptionsRow(name, effect_size, fits_class_mix, gain, ties is not None, ties)

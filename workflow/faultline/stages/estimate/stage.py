@@ -21,6 +21,7 @@ STAGE = Stage(
     topic="Accuracy without labels",
     question="new",
     first=True,
+    takes_weights=True,  # by only checking that the model still answers
     needs=lambda scope: "" if scope.audit.reference else "a model and its samples",
     outputs=[
         Table("estimates", _ESTIMATES, shareable=True),

@@ -109,7 +109,7 @@ def _on_risk(finding: Finding, risk: pd.Series, test: pd.Series) -> Finding:
     summary = (
         f"On {finding.dataset}, the model states a mean risk of {stated:.1%} for "
         f"“{risk['class']}”, and {risk['observed']:.1%} ({risk['observed_low']:.1%} to "
-        f"{risk['observed_high']:.1%}) of the samples are."
+        f"{risk['observed_high']:.1%}) of the samples are positive."
     )
     next_step = "Do not read its scores as risks before you have recalibrated them."
     if pd.notna(risk["slope"]):

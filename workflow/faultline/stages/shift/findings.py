@@ -17,6 +17,10 @@ def findings(results: Results) -> Iterator[Finding | NotChecked]:
     if results.has("shift/verdicts"):
         for name in results.table("shift/verdicts").query("verdict == 'undecided'")["candidate"]:
             yield NotChecked(f"Shift in {name}: it has too few ids.")
+    if results.scope.weighted and results.scope.audit.candidates:
+        yield NotChecked(
+            "Accuracy without labels: this is not run, since it cannot allow for `columns.weight`."
+        )
     if is_published(results):
         yield NotChecked(
             "Shift: `calibration: published` raises too many false alarms for findings."
