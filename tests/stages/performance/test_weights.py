@@ -157,3 +157,7 @@ def test_a_whole_run_is_weighted_and_names_the_stages_that_cannot_be(here):
         with opened(audit.report) as page:
             page.goto(f"{audit.report.as_uri()}#view=overview&dataset=old")
             assert f"{precision:.1%}" in page.locator("#view").inner_text()
+        with opened(audit.anonymous_report) as page:
+            page.goto(f"{audit.anonymous_report.as_uri()}#view=overview&dataset=old")
+            text = page.locator("#view").inner_text()
+            assert "only counts" in text and "%" not in text

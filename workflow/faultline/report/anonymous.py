@@ -36,6 +36,7 @@ _FIGURES_WITHOUT_SUBGROUPS = {
     "label_disagreement",
     "mechanisms/comparison",
     "monitor/timeline",
+    "risk_calibration",
     "robustness/accuracy",
     "robustness/coverage",
     "shift/distances",

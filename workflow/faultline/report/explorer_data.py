@@ -89,7 +89,8 @@ def _columns(results: Results, population: Population) -> dict[str, object]:
         "truth": population.truth.tolist(),
         "predicted": population.predicted.tolist(),
         "confidence": percentages.tolist(),
-        "weights": population.weights(),
+        "weighted": bool(results.scope.weighted),
+        "weights": population.weights(),  # a made-up population has none
         "subgroups": subgroups,
         "compared": compared,
     }

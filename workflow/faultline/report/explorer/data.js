@@ -90,7 +90,9 @@ export function select({ dataset, subgroup, truth, predicted, outcome, mapped, r
 }
 
 // The share of `whole` that `part` makes up, by the samples' weights if they have any.
+// An anonymous report withholds the weights, and so shows no shares here.
 export function shareOf(part, whole) {
+  if (DATA.weighted && !DATA.weights) return NaN;
   const total = (indices = []) =>
     DATA.weights ? indices.reduce((sum, i) => sum + DATA.weights[i], 0) : indices.length;
   return total(part) / total(whole);

@@ -89,6 +89,7 @@ function overviewView(state) {
       table(CLASS_HEADER, classes, INITIAL_ROWS),
     ],
     note(
+      DATA.weighted && !DATA.weights ? "The weights are withheld, so only counts are shown. " : "",
       "Scores and errors count labelled samples only. Small groups vary by chance: ",
       link("see the intervals", "stages", { to: "performance" }),
       ".",
