@@ -93,7 +93,7 @@ def test_unknown_categories_and_wrong_features():
     rows = patients(50, gaps=0)
     fit_and_export(pipeline(OneHotEncoder()), rows, NUMBERS + CATEGORIES)
     rows.assign(site=rows["site"].mask(rows.index == 30, "W")).to_csv("t.csv")
-    with pytest.raises(FaultlineError, match="t.csv, row 32: .* Check the model's categories"):
+    with pytest.raises(FaultlineError, match="t.csv, row 32: the column 'site' holds 'W'"):
         scored(config_of(NUMBERS + CATEGORIES))
     with pytest.raises(FaultlineError, match="no feature has the name of its input.*'site'"):
         scored(config_of([*NUMBERS, "sex"]))

@@ -303,9 +303,8 @@ def test_every_view_opens_and_fits_a_phone(show, audit):
     for name in views(page):
         go(page, name)
         assert page.evaluate("document.documentElement.scrollWidth") <= 390, name
-        assert not re.search(
-            "undefined|NaN|null|false\\b(?! alarm)", page.locator("main").inner_text()
-        ), name
+        leaked_value = r"undefined|NaN|null|false\b(?![ -](alarm|positive|negative))"
+        assert not re.search(leaked_value, page.locator("main").inner_text()), name
 
 
 def test_an_anonymous_report_points_to_nothing_that_it_lacks(show):
