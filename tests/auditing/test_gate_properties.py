@@ -74,9 +74,9 @@ class InMemory:
 class Audit:
     """One generated audit, which can be heard with any of the optional stages."""
 
-    def __init__(self, seed, folder):
+    def __init__(self, seed, folder, harmed=None):
         self.rng, self.folder = np.random.default_rng(seed), folder
-        harmed = [(0, 1, 2, 3), (0, 1), (2, 3)][self.rng.integers(3)]
+        harmed = harmed or [(0, 1, 2, 3), (0, 1), (2, 3)][self.rng.integers(3)]
         self.old, self.x = generate(self.rng)
         self.whole, self.y = generate(self.rng, FAULTS[seed % len(FAULTS)], harmed)
         self.given = self.rng.random(len(self.y)) < self.rng.choice([0, 0.5, 0.9])
@@ -256,6 +256,15 @@ def test_adding_a_stage_opens_the_gate_only_for_a_model_that_is_better(pages):
     for name, (before, _), (after, _) in additions(pages[1]):
         if gate(after) > gate(before):
             assert falls.get(name, 1) < 0.15, name
+
+
+def test_harm_in_the_last_window_decides_though_the_whole_dilutes_it(tmp_path):
+    audit = Audit(FAULTS.index("labels"), tmp_path, harmed=(WINDOWS - 1,))
+    audit.page(())
+    audit.page(("monitor",))
+    assert audit.verdicts[frozenset()].severity == "medium"
+    watched = audit.verdicts[frozenset({"monitor"})]
+    assert (watched.status, watched.severity, watched.basis) == ("harmed", "high", "monitor")
 
 
 def test_drawn_labels_leave_an_unmet_auc_unmet(tmp_path):
