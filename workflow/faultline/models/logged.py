@@ -12,7 +12,7 @@ from faultline.config.models import LoggedPredictions
 from faultline.data.joins import TableReader
 from faultline.data.label_formats import NONE_LABEL
 from faultline.data.labels import LabelMatcher
-from faultline.data.numbers import DecimalMark, parse_numbers, plain_numbers
+from faultline.data.numbers import DecimalMark, parse_numbers
 from faultline.data.samples import Samples
 from faultline.data.tables import Table, read_table, read_table_chunks
 from faultline.errors import FaultlineError, listing
@@ -226,13 +226,11 @@ class LogParser:
         cells = table.columns[column]
         if self.columns.percent:
             cells = [cell.removesuffix("%") for cell in cells]
-        values = None if self.decimal == "comma" else plain_numbers(cells)
-        if values is None:
-            try:
-                values = parse_numbers(cells, self.decimal, table.place(column))
-            except FaultlineError as error:
-                remedy = "If the column holds classes, name it as `predictions.label`."
-                raise FaultlineError(f"{error} {remedy}") from error
+        try:
+            values = parse_numbers(cells, self.decimal, table.place(column))
+        except FaultlineError as error:
+            remedy = "If the column holds classes, name it as `predictions.label`."
+            raise FaultlineError(f"{error} {remedy}") from error
         return self._check_range(table, column, values[:, None] / self._scale)[:, 0]
 
     def _check_range(self, table: Table, column: str, scores: Array) -> Array:
