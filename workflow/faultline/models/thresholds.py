@@ -7,6 +7,7 @@ import numpy as np
 from faultline.arrays import Array
 from faultline.config.models import ThresholdRule
 from faultline.models.predictions import Predictions
+from faultline.stats.intervals import weights_or_ones
 
 
 class OperatingPoint(NamedTuple):
@@ -31,7 +32,7 @@ def threshold_for_recall(
     y_score: Array, is_positive: Array, recall: float, sample_weight: Array | None = None
 ) -> float:
     """Cut halfway between the lowest positive that `recall` needs and the next lower score."""
-    weights = np.ones(len(y_score)) if sample_weight is None else sample_weight
+    weights = weights_or_ones(sample_weight, len(y_score))
     descending = np.argsort(-y_score[is_positive])
     found = np.cumsum(weights[is_positive][descending])
     n_passed_over = np.searchsorted(found, recall * found[-1] * (1 - 1e-12))
@@ -46,7 +47,7 @@ def equal_error_point(
     y_score: Array, is_positive: Array, sample_weight: Array | None = None
 ) -> OperatingPoint:
     """Find the threshold at which sensitivity and specificity are closest."""
-    weights = np.ones(len(y_score)) if sample_weight is None else sample_weight
+    weights = weights_or_ones(sample_weight, len(y_score))
     thresholds = _midpoints(y_score)
 
     def share_predicted_negative(members: Array) -> Array:

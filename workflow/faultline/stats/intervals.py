@@ -71,3 +71,7 @@ def effective_n_groups(groups: Array, sample_weight: Array | None = None) -> flo
 def weights_of(sample_weight: Array | None, selection: Array) -> Array | None:
     """Those of some of the samples, if there are weights at all."""
     return None if sample_weight is None else sample_weight[selection]
+
+
+def weights_or_ones(sample_weight: Array | None, n_samples: int) -> Array:
+    return np.ones(n_samples) if sample_weight is None else sample_weight

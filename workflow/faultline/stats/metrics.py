@@ -15,6 +15,7 @@ from faultline.stats.intervals import (
     clustered_variance,
     effective_n_groups,
     weights_of,
+    weights_or_ones,
 )
 from faultline.stats.proportions import Proportion
 
@@ -26,10 +27,6 @@ _N_SIMULATIONS = 9999
 OneVsRest = tuple[Array, Array]  # whether each sample is of a class, and its score for that class
 
 
-def _or_ones(sample_weight: Array | None, n_samples: int) -> Array:
-    return np.ones(n_samples) if sample_weight is None else sample_weight
-
-
 def _kish_size(weights: Array) -> float:
     return float(weights.sum() ** 2 / (weights @ weights))
 
@@ -37,7 +34,7 @@ def _kish_size(weights: Array) -> float:
 def balancing_weights(y_true: Array, sample_weight: Array | None = None) -> Array:
     """Sample weights that give each class the same total."""
     codes = np.unique(y_true, return_inverse=True)[1]
-    weights = _or_ones(sample_weight, len(y_true))
+    weights = weights_or_ones(sample_weight, len(y_true))
     return weights / np.bincount(codes, weights)[codes]
 
 
@@ -100,7 +97,7 @@ def roc_auc(
     classes: Iterable[OneVsRest], groups: Array, sample_weight: Array | None = None
 ) -> RocAuc | None:
     """The macro average over the classes with positives and negatives. None if there are none."""
-    weights = _or_ones(sample_weight, len(groups))
+    weights = weights_or_ones(sample_weight, len(groups))
     influence = np.zeros(len(groups))
     areas = []
     hanley_mcneil_sizes = []
@@ -174,7 +171,7 @@ def average_precision(
     n_positives = is_positive.sum()
     if not 0 < n_positives < len(is_positive):
         return UNKNOWN
-    weights = _or_ones(sample_weight, len(groups))
+    weights = weights_or_ones(sample_weight, len(groups))
     order = np.argsort(y_score[is_positive])
     thresholds = y_score[is_positive][order]
     positive_weights = weights[is_positive][order]

@@ -11,7 +11,7 @@ import numpy as np
 import scipy
 
 from faultline.arrays import Array
-from faultline.stats.intervals import UNKNOWN, Estimate, group_codes
+from faultline.stats.intervals import UNKNOWN, Estimate, group_codes, weights_or_ones
 from faultline.stats.proportions import proportion_interval
 
 _MAX_LOG_ODDS = 16.0  # a logged risk of 0 or 1 is only a rounded one
@@ -79,7 +79,7 @@ def assess_risk(
     y_true: Array, log_odds: Array, groups: Array, sample_weight: Array | None = None
 ) -> RiskCalibration:
     """`y_true` is boolean. All arrays have the shape (n_samples,)."""
-    weights = np.ones(len(y_true)) if sample_weight is None else sample_weight
+    weights = weights_or_ones(sample_weight, len(y_true))
     mean_risk = float(np.average(scipy.special.expit(log_odds), weights=weights))
     observed = proportion_interval(y_true, groups, sample_weight=sample_weight)
     if _n_in_rarer_class(y_true) < _MIN_OF_EACH_CLASS:
@@ -111,7 +111,7 @@ def calibration_curve(
     """The share of positives as a smooth function of the risk. Empty where samples are too few."""
     if _n_in_rarer_class(y_true) < _MIN_OF_EACH_CLASS_FOR_CURVE:
         return []
-    weights = np.ones(len(y_true)) if sample_weight is None else sample_weight
+    weights = weights_or_ones(sample_weight, len(y_true))
     log_odds = log_odds.clip(-_MAX_LOG_ODDS, _MAX_LOG_ODDS)
     knots = np.unique(np.quantile(log_odds, _KNOT_QUANTILES))
     if len(knots) < 2:

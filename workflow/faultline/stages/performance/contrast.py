@@ -9,6 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from faultline.arrays import Array
+from faultline.stats.intervals import weights_or_ones
 from faultline.stats.proportions import Proportion
 
 
@@ -88,7 +89,7 @@ class Contrast:
     def __init__(
         self, y_true: Array, hits: Array, groups: Array, sample_weight: Array | None = None
     ) -> None:
-        self._weights = np.ones(len(groups)) if sample_weight is None else sample_weight
+        self._weights = weights_or_ones(sample_weight, len(groups))
         self._y_true = y_true
         self._hits = hits
         self._groups = np.unique(groups, return_inverse=True)[1]
