@@ -40,6 +40,7 @@ DOMAIN_SETS = {
     "label_errors": ["label_errors"],
     "census": ["census_employment"],
     "event": ["census_employment"],
+    "mammography": ["mammography"],
 }
 
 
@@ -131,6 +132,7 @@ class NewData(Trials):
         "labelling": _SHIFTED_DOMAINS,
         "monitor": ("digits", "speech", "census"),
         "census_event": ("event",),
+        "screening": ("mammography",),
         "repair": _SHIFTED_DOMAINS,
     }
 
@@ -253,6 +255,28 @@ class FalseAlarms(Benchmark):
     """Simulated audits of each kind. Five times as many intervals are drawn."""
 
 
+class RiskModels(Benchmark):
+    module = "studies.risk_models"
+
+    audits: int = Field(default=210, ge=1, le=10_000)
+    """Simulated audits, which take turns among the kinds of model."""
+    seed: int = Field(default=0, ge=0)
+    """Of all their draws."""
+
+
+class ForeignSamples(Benchmark):
+    module = "studies.foreign_samples"
+
+    audits: int = Field(default=25, ge=1, le=10_000)
+    """Models for each kind of data."""
+    seed: int = Field(default=0, ge=0)
+    """The first model's."""
+
+    def data_sets(self) -> list[str]:
+        domains = ("digits", "clothes", "xrays", "sentences", "photos")
+        return [name for domain in domains for name in DOMAIN_SETS[domain]]
+
+
 class HubModels(Benchmark):
     module = "studies.hub_models"
 
@@ -307,6 +331,10 @@ class Experiments(Section):
     """Counts the model calls and seconds of `faultline init` and a first run."""
     false_alarms: Annotated[FalseAlarms | None, DefaultsIfBare] = None
     """Simulates how often sound models get a finding, and how often intervals hold."""
+    risk_models: Annotated[RiskModels | None, DefaultsIfBare] = None
+    """Counts the false findings of whole audits, on simulated risk models."""
+    foreign_samples: Annotated[ForeignSamples | None, DefaultsIfBare] = None
+    """Scores the search for outliers, on real data with samples of another kind among it."""
     hub_models: Annotated[HubModels | None, DefaultsIfBare] = None
     """Compares the scores of exported Hugging Face models with their own pipelines'."""
     library_pixels: Annotated[LibraryPixels | None, DefaultsIfBare] = None

@@ -20,7 +20,7 @@ from studies.common.datasets import Folders
 from studies.common.domains import DOMAINS, Domain
 from studies.common.figures import aims_figure
 from studies.common.results import Row, Verdict, read_rows, write_summary, write_verdicts
-from studies.new_data import census_event, estimate, labelling, monitor, repair
+from studies.new_data import census_event, estimate, labelling, monitor, repair, screening
 
 
 class Part(Protocol):
@@ -50,7 +50,11 @@ FITTING_PARTS: dict[str, FittingPart] = {
     "monitor": monitor,
     "repair": repair,
 }
-LOGGED_PARTS: dict[str, LoggedPart] = {"label_errors": label_errors, "census_event": census_event}
+LOGGED_PARTS: dict[str, LoggedPart] = {
+    "label_errors": label_errors,
+    "census_event": census_event,
+    "screening": screening,
+}
 
 
 def _trial_rows(part: str, domain: str, folders: Folders, seeds: list[int]) -> Iterator[Row]:

@@ -15,12 +15,17 @@ from faultline.models.outcomes import Outcomes
 from faultline.models.predictions import Predictions
 from faultline.report.findings import gather_findings
 from faultline.runner.outputs import STAGES, TABLES
+from faultline.stages.cohort.jobs import cohort_rows
 from faultline.stages.comparison.paired import changed_samples, judge_tests, paired_tests
 from faultline.stages.performance.disparity import find_disparities
 from faultline.stages.performance.gaps import find_gaps
+from faultline.stages.performance.intersections import find_intersections, find_overlaps
 from faultline.stages.performance.metrics import class_tables, overall_metrics
-from faultline.stages.requirements.plan import ResolvedRequirement, required_classes
+from faultline.stages.requirements.measures import Measures
+from faultline.stages.requirements.plan import Basis, ResolvedRequirement, required_classes
 from faultline.stages.requirements.verdicts import check_requirements
+from faultline.stages.shift.scores import score_shift_rows
+from faultline.stages.thresholds.jobs import threshold_tables
 
 
 def task(truth, logits, ids=None, classes=None, scored=True, **subgroups):
@@ -75,17 +80,23 @@ def _frames(tables):
     return {name: frame(name, rows) for name, rows in tables.items()}
 
 
-def _metric_tables(datasets):
+def _metric_tables(datasets, prevalence):
     overall = [row for name, tasks in datasets.items() for row in overall_metrics(name, tasks)]
-    return _frames(vars(class_tables(datasets.items())) | {"performance": overall})
+    cohort = [
+        row for name, tasks in datasets.items() for row in cohort_rows(name, Outcomes.of(tasks))
+    ]
+    tables = vars(class_tables(datasets.items())) | {"performance": overall, "cohort": cohort}
+    return _frames(tables | vars(threshold_tables(datasets.items(), prevalence=prevalence)))
 
 
-def _requirements_table(require, classes, tables):
+def _requirements_table(require, classes, tables, basis):
     resolved = [
         ResolvedRequirement(requirement, required_classes(requirement, Decision(classes)))
         for requirement in map(Requirement.model_validate, require)
     ]
-    checks = check_requirements(resolved, tables["performance"], tables["classes"])
+    names = ("performance", "classes", "predictive_values", "risk_calibration", "cohort")
+    measures = Measures(**{name: tables[name] for name in names})
+    checks = check_requirements(resolved, measures, basis)
     return frame("requirements", checks)
 
 
@@ -98,7 +109,9 @@ def _comparison_tables(datasets, compared):
     return _frames({"comparison": judge_tests(tests, margin=0.02), "comparison_samples": changes})
 
 
-def results_for(datasets, compared=None, require=(), only_gaps=False, **given_tables):
+def results_for(
+    datasets, compared=None, require=(), only_gaps=False, prevalence=None, **given_tables
+):
     """The first dataset is the reference, and `compared` has another model's predictions.
 
     Each further keyword is a table, in whose name `__` stands for a slash.
@@ -112,10 +125,17 @@ def results_for(datasets, compared=None, require=(), only_gaps=False, **given_ta
     tables |= {name.replace("__", "/"): pd.DataFrame(rows) for name, rows in given_tables.items()}
     tables |= _frames(find_gaps(outcomes, reference)._asdict())
     tables["disparities"] = frame("disparities", find_disparities(outcomes))
+    tables["intersections"] = frame("intersections", find_intersections(outcomes))
+    tables["subgroup_overlaps"] = frame("subgroup_overlaps", find_overlaps(outcomes))
     if not only_gaps:
-        tables |= _metric_tables(datasets)
+        shifts = score_shift_rows(datasets.items(), len(datasets) - 1)
+        tables["score_shifts"] = frame("score_shifts", shifts)
+        tables |= _metric_tables(datasets, prevalence)
     if require:
-        tables["requirements"] = _requirements_table(require, outcomes[reference].classes, tables)
+        basis = Basis(reference, has_prevalence=bool(prevalence))
+        tables["requirements"] = _requirements_table(
+            require, outcomes[reference].classes, tables, basis
+        )
     if compared:
         audit["compare"] = "old"
         tables |= _comparison_tables(datasets, compared)

@@ -28,5 +28,5 @@ def test_released_results_open_and_are_brought_up_to_date(project, tmp_path):
     assert faultline.load("results/audit").anonymous_report.is_file()
     for file, table in before.items():
         if file.name != "estimates.csv":  # whose test of the mix of classes is stricter now
-            after = pd.read_csv(file)[table.columns]
+            after = pd.read_csv(str(file).replace("thresholds", "operating_points"))[table.columns]
             pd.testing.assert_frame_equal(after, table, obj=str(file))

@@ -4,7 +4,7 @@
 # for a trial. docs/benchmarks.md has the results, and docs/reproduction.md credits the data.
 version: 1
 results: results/benchmarks
-data: ../shared/data # what it lacks is downloaded, but for census_employment/
+data: ../shared/data # what it lacks is downloaded, but for census_employment/ and mammography/
 download: results
 seed: 0 # the methods were tuned on seeds from 100
 

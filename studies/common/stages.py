@@ -12,19 +12,28 @@ import numpy as np
 import pandas as pd
 
 from faultline.arrays import Array
+from faultline.auditing.grading import FAMILY_LEVEL
 from faultline.auditing.tables import cells_of
 from faultline.data.kinds import measure_sample
 from faultline.models.predictions import Predictions
 from faultline.stages.estimate.accuracy import estimate_accuracy
 from faultline.stages.labelling.design import N_COMPONENTS as LABELLING_DIMENSIONS
-from faultline.stages.labelling.design import draw, guess_p_correct, select_samples
-from faultline.stages.labelling.measures import weighted_share
+from faultline.stages.labelling.design import (
+    Selection,
+    draw,
+    guess_p_correct,
+    guess_p_rare,
+    select_samples,
+)
+from faultline.stages.labelling.measures import chosen_labels
 from faultline.stages.labelling.stage import Labelling
 from faultline.stages.monitor.signals import fit_encoder
 from faultline.stages.monitor.stage import Monitor
 from faultline.stages.monitor.states import HarmDetector
+from faultline.stages.outliers.jobs import find_strangest
 from faultline.stages.repair.corrections import Correction
 from faultline.stages.repair.samples import RepairSamples
+from faultline.stages.repair.sites import Sites
 from faultline.stages.repair.stage import Repair
 from faultline.stages.repair.targets import Target
 from faultline.stages.repair.verification import search
@@ -40,6 +49,7 @@ from faultline.stages.wrong_labels.review import review
 from faultline.stats.components import PrincipalComponents
 from faultline.stats.estimation.estimator import ModelOutputs
 from faultline.stats.intervals import Estimate
+from faultline.stats.novelty import NoveltyDetector
 from studies.common.models import Classifier, Outputs, Sample
 from studies.common.results import Row
 
@@ -152,24 +162,39 @@ def estimate_without_labels(reference: Outputs, candidate: Outputs) -> Row:
     return {column: cells.get(column) for column in _ESTIMATE_COLUMNS}
 
 
-def draw_label_weights(
+def draw_selections(
     reference: Outputs, candidate: Outputs, rng: np.random.Generator
-) -> Iterator[Array]:
-    """Each row's weight in one choice of samples to label after another. It is 0 if unchosen."""
+) -> Iterator[Selection]:
+    """One choice of samples to label after another. An unchosen row has the weight 0."""
     keys = np.arange(len(candidate.embeddings))
     p_correct = guess_p_correct(*reference, *candidate, False)
+    p_rare = guess_p_rare(reference.predictions, candidate.predictions)
     points = _principal_components(candidate.embeddings, LABELLING_DIMENSIONS)
     nothing = np.zeros(len(keys), dtype=bool)
     while True:
-        order = draw(keys, candidate.predictions.predicted, p_correct, points, rng)
+        order = draw(keys, candidate.predictions.predicted, p_correct, points, rng, p_rare)
         labelled = np.isin(keys, order.keys[:LABEL_BUDGET])
-        yield select_samples(keys, [order], LABEL_BUDGET, nothing, labelled, labelled).weights
+        yield select_samples(keys, [order], LABEL_BUDGET, nothing, labelled, labelled)
 
 
-def weighted_accuracy(correct: Array, ids: Array, weights: Array) -> Estimate:
-    """The accuracy from the rows that have a weight, and both ends of its interval."""
-    chosen = weights > 0
-    return weighted_share(correct[chosen], ids[chosen], weights[chosen])
+def weighted_accuracy(predictions: Predictions, selection: Selection) -> Estimate:
+    """The accuracy from the chosen rows, and both ends of its interval."""
+    rows, labels = chosen_labels(predictions.ids, selection, np.arange(len(predictions.ids)))
+    return labels.share((predictions.truth == predictions.predicted)[rows])
+
+
+def weighted_sensitivity(predictions: Predictions, selection: Selection) -> Estimate:
+    rows, labels = chosen_labels(predictions.ids, selection, np.arange(len(predictions.ids)))
+    return labels.recall(predictions.truth[rows] == 1, predictions.predicted[rows] == 1)
+
+
+# Outliers
+
+
+def search_outliers(x: Array, x_ids: Array, y: Array, y_ids: Array) -> tuple[bool, Array]:
+    """Whether `y` clearly has outliers, and the positions of those that are named."""
+    found = find_strangest(NoveltyDetector(x, x_ids, is_tabular=False), y, y_ids, FAMILY_LEVEL)
+    return found.clear, found.positions[found.is_outlier]
 
 
 # Monitor
@@ -208,7 +233,10 @@ def _repair_data(name: str, outputs: Outputs, weights: Array | None = None) -> R
 
 
 def _verified_repair(
-    parts: list[RepairSamples], unlabelled: dict[str, RepairSamples], subgroup: Array | None = None
+    parts: list[RepairSamples],
+    unlabelled: dict[str, RepairSamples],
+    subgroup: Array | None = None,
+    sites: Sites | None = None,
 ) -> Correction | None:
     """The repair is for the last part, or for the mask `subgroup` of its rows."""
     data = RepairSamples.joined(parts)
@@ -217,7 +245,7 @@ def _verified_repair(
         target = Target(name, data.datasets == name)
     else:
         target = Target(name, subgroup, subject="kind")
-    _, best = search(data, [target], unlabelled, Repair().margin, 0)
+    _, best = search(data, [target], unlabelled, Repair().margin, 0, sites)
     return best.correction if best else None
 
 
@@ -225,7 +253,18 @@ def repair_shift(reference: Outputs, candidate: Outputs, weights: Array) -> Corr
     """Only the candidate's rows that have a weight count as labelled."""
     new = _repair_data("new", candidate, weights)
     unlabelled = {"new": new.take(weights == 0)} if (weights == 0).any() else {}
-    return _verified_repair([_repair_data("old", reference), new.take(weights > 0)], unlabelled)
+    sites = _sites(reference, candidate) if reference.predictions.is_binary else None
+    parts = [_repair_data("old", reference), new.take(weights > 0)]
+    return _verified_repair(parts, unlabelled, sites=sites)
+
+
+def _sites(reference: Outputs, candidate: Outputs) -> Sites:
+    return Sites.of(reference.predictions, {"new": candidate.predictions.log_odds})
+
+
+def flag_by_quantiles(reference: Outputs, candidate: Outputs) -> Array:
+    """The candidate's decisions at the threshold that needs none of its labels."""
+    return candidate.predictions.log_odds > _sites(reference, candidate).by_quantiles("new").cut
 
 
 def repair_shortcut(reference: Outputs, edits: list[EditedSamples]) -> Correction | None:
@@ -242,6 +281,7 @@ def repair_subgroup(reference: Outputs, subgroup: Array) -> Correction | None:
     return _verified_repair([_repair_data("old", reference)], {}, subgroup)
 
 
-def predict_repaired(outputs: Outputs, repair: Correction | None) -> Array:
-    data = _repair_data("", outputs)
+def predict_repaired(outputs: Outputs, repair: Correction | None, dataset: str) -> Array:
+    """A site's own threshold applies to the `dataset` "new", and not to "old"."""
+    data = _repair_data(dataset, outputs)
     return data.predict(repair(data) if repair else data.logits)

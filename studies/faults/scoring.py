@@ -43,7 +43,8 @@ def names_the_fault(finding: Finding, planted: PlantedFault) -> bool:
         "rare_class": {"shift": candidate, "weak_class": planted.target_class},
         CONTROL: {},
     }[planted.fault]
-    return subject_by_kind.get(finding.kind) in finding.subject.split(" & ")
+    kind = "shift" if finding.kind == "score_shift" else finding.kind
+    return subject_by_kind.get(kind) in finding.subject.split(" & ")
 
 
 def _predicted_classes(planted: PlantedFault, logits: Array) -> Array:

@@ -26,9 +26,11 @@ def _split_by_id(outputs: Outputs, rng: np.random.Generator) -> tuple[Array, Arr
     return np.flatnonzero(audited), np.flatnonzero(~audited)
 
 
-def _balanced_accuracy(outputs: Outputs, repair: stages.Repaired | None = None) -> float:
+def _balanced_accuracy(
+    outputs: Outputs, repair: stages.Repaired | None = None, dataset: str = "old"
+) -> float:
     y_true = outputs.predictions.truth
-    y_pred = stages.predict_repaired(outputs, repair)
+    y_pred = stages.predict_repaired(outputs, repair, dataset)
     return recall_score(y_true, y_pred, labels=np.unique(y_true), average="macro")
 
 
@@ -43,7 +45,7 @@ def _score_repair(
         "case": case,
         "verified": repair is not None,
         "lost": usual_score - harmed_score,
-        "gain": _balanced_accuracy(harmed, repair) - harmed_score,
+        "gain": _balanced_accuracy(harmed, repair, "new") - harmed_score,
         "cost": usual_score - _balanced_accuracy(usual, repair),
     }
 
@@ -54,7 +56,7 @@ def _repair_shifts(domain: Domain, rng: np.random.Generator) -> Iterator[Row]:
         candidate, harmed = map(shift.candidate.take, _split_by_id(shift.candidate, rng))
         distinct_ids = candidate.predictions.ids + 10**6  # from those of the reference
         candidate = Outputs(replace(candidate.predictions, ids=distinct_ids), candidate.embeddings)
-        weights = next(stages.draw_label_weights(reference, candidate, rng))
+        weights = next(stages.draw_selections(reference, candidate, rng)).weights
         repair = stages.repair_shift(reference, candidate, weights)
         yield _score_repair("shift", shift.name, usual, harmed, repair)
 

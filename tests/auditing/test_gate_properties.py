@@ -20,7 +20,7 @@ from faultline.report.page import build_page
 from faultline.report.summary import markdown, terminal_lines
 from faultline.runner.outputs import STAGES, TABLES
 from faultline.stages.estimate.jobs import estimate_candidates
-from faultline.stages.labelling.design import draw, select_samples
+from faultline.stages.labelling.design import Selection, draw, select_samples
 from faultline.stages.labelling.jobs import VerdictRow
 from faultline.stages.labelling.measures import compare_with_reference, weighted_measures
 from faultline.stages.monitor.jobs import watch_windows
@@ -36,6 +36,11 @@ from in_memory import frame, results_for, task
 OPTIONAL = ("shift", "labelling", "monitor")
 WINDOW, WINDOWS = 150, 4
 FAULTS = ("none", "mix", "lean", "dead", "noise", "labels")
+
+
+def selected(weights):
+    """Labels with these weights, that were not drawn along a line."""
+    return Selection(np.flatnonzero(weights), weights, np.full(len(weights), np.nan), covers=True)
 
 
 def generate(rng, fault="none", harmed=()):
@@ -126,11 +131,11 @@ class Audit:
         )
         known = self.given | answered
         weights = select_samples(keys, [drawn], budget, self.given, answered, known).weights
-        test = compare_with_reference(self.old, self.whole, weights)
+        test = compare_with_reference(self.old, self.whole, selected(weights))
         return self.files(
             {
                 "labelled_verdicts": [VerdictRow("new", 0, budget, known.sum(), test)],
-                "labelled_measures": weighted_measures("new", self.whole, weights),
+                "labelled_measures": weighted_measures("new", self.whole, selected(weights)),
             }
         )
 
@@ -272,7 +277,7 @@ def test_drawn_labels_leave_an_unmet_auc_unmet(tmp_path):
     rng = np.random.default_rng(0)
     old, (new, _) = generate(rng)[0], generate(rng, "noise", range(WINDOWS))
     tables = results_for({"old": [old], "new": [new]}).tables
-    weighted = weighted_measures("new", new, rng.uniform(1, 3, len(new.ids)))
+    weighted = weighted_measures("new", new, selected(rng.uniform(1, 3, len(new.ids))))
     names = ("performance", "classes", "labelled_measures", "requirements")
     files = [TableFile(tmp_path / name, name, TABLES[name].columns) for name in names]
     for file, rows in zip(

@@ -146,7 +146,7 @@ def test_grades_need_their_threshold_and_are_no_probabilities(capsys):
     task = initialised(table, "--set", "predictions.positive_from=5")
     assert_scores(task, log["label"], grades >= 5, grades)
     tables = class_tables([("d", [task])])
-    assert tables.thresholds[0].threshold == 5 and not tables.calibration
+    assert tables.operating_points[0].threshold == 5 and not tables.calibration
     assert {round(point.threshold) for point in tables.curves} == set(grades)
 
 

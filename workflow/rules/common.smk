@@ -2,12 +2,13 @@ from functools import partial
 from pathlib import Path
 
 from faultline.auditing.sharding import Shards
+from faultline.auditing.stage import CacheFile, Table
 from faultline.config.scope import Scope
 from faultline.deferred import deferred_imports
 from faultline.runner.engine import start, uses_conda
 from faultline.runner.jobs import SHELL, Job
 from faultline.layout import workflow_folder
-from faultline.runner.outputs import STAGES
+from faultline.runner.outputs import STAGES, output_paths
 
 PLAN = start(workflow, config)
 AUDITS = PLAN.config.audits
@@ -76,6 +77,17 @@ def scope_of(wildcards):
 
 def audit_of(wildcards):
     return AUDITS[wildcards.audit]
+
+
+def output_if_made(name):
+    """Another stage's table or cache file, where the audit makes it."""
+
+    def matching_paths(wildcards):
+        folders = [f"{RESULTS}/{wildcards.audit}", LAYOUT.work(wildcards.audit)]
+        paths = output_paths(scope_of(wildcards), Table, CacheFile)
+        return [f"{folder}/{name}" for folder in folders if f"{folder}/{name}" in paths]
+
+    return matching_paths
 
 
 def decision_of(wildcards):

@@ -2,16 +2,14 @@ with deferred_imports():
     from faultline.stages.estimate.jobs import estimate_candidates
 
 
-include: "functions/estimate.smk"
-
-
 rule estimate_accuracy:
     input:
         after=prediction_paths,
         sizes=lambda w: [] if scope_of(w).weighted else [f"{LAYOUT.work(w.audit)}/shift_sizes.json"],
         embeddings=embeddings_of(lambda w: scope_of(w).scored),
-        mixes=table_if_stage_runs("shift", "shift/class_mix"),
-        windows=table_if_stage_runs("monitor", "monitor/windows"),
+        mixes=output_if_made("shift/class_mix.csv"),
+        score_shifts=output_if_made("score_shifts.csv"),
+        windows=output_if_made("monitor/windows.csv"),
     output:
         table=table("estimates"),
         assumptions=table("assumptions"),

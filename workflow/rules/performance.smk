@@ -2,6 +2,7 @@ with deferred_imports():
     from faultline.stages.performance.figures import plot_classes, plot_performance, plot_scores
     from faultline.stages.performance.jobs import (
         list_predictions,
+        measure_by_id,
         measure_classes,
         measure_gaps,
         measure_performance,
@@ -37,6 +38,8 @@ rule measure_gaps:
         gaps=table("gaps"),
         class_gaps=table("class_gaps"),
         disparities=table("disparities"),
+        intersections=table("intersections"),
+        overlaps=table("subgroup_overlaps"),
     log:
         f"{LOGS}/measure_gaps/{{audit}}.log",
     priority: FIRST
@@ -99,7 +102,7 @@ rule measure_classes:
     output:
         classes=table("classes"),
         weak_classes=table("weak_classes"),
-        thresholds=table("thresholds"),
+        operating_points=table("operating_points"),
         curves=table("curves"),
         calibration=table("calibration"),
         calibration_error=table("calibration_error"),
@@ -144,7 +147,7 @@ rule list_predictions:
 rule plot_classes:
     input:
         classes=result("classes.csv"),
-        thresholds=result("thresholds.csv"),
+        thresholds=result("operating_points.csv"),
     output:
         figure=figure("classes"),
     log:
@@ -177,5 +180,26 @@ rule plot_scores:
         mem_mb=1000,
     params:
         job=job(plot_scores),
+    shell:
+        SHELL
+
+
+rule measure_by_id:
+    input:
+        after=prediction_paths,
+    output:
+        overall=table("per_id/performance"),
+        classes=table("per_id/classes"),
+    log:
+        f"{LOGS}/measure_by_id/{{audit}}.log",
+    priority: FIRST
+    conda:
+        ENVIRONMENT
+    resources:
+        mem_mb=2000,
+    params:
+        job=job(measure_by_id),
+        prediction_files=prediction_files,
+        pooling=lambda w: audit_of(w).per_id,
     shell:
         SHELL

@@ -1,7 +1,3 @@
-from pathlib import Path
-
-from faultline.auditing.stage import CacheFile, Table
-from faultline.runner.outputs import output_paths
 from faultline.stages.repair.plan import find_companions
 from faultline.stages.repair.stage import DELIVERY_FILE, repaired_model_file
 
@@ -28,6 +24,7 @@ rule repair_model:
         attempts=table("repair/attempts"),
         fitted=table("repair/fitted"),
         correction=table("repair/correction"),
+        thresholds=table("repair/thresholds"),
         delivery=f"{WORK}/{DELIVERY_FILE}",
     log:
         f"{LOGS}/repair_model/{{audit}}.log",

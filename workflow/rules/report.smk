@@ -86,6 +86,8 @@ rule write_report:
         ),
         anonymous_report=LAYOUT.anonymous_report("{audit}"),
         summary=result("summary.md"),
+        latex_tables=result("tables.tex"),
+        word_tables=result("tables.html"),
         verdicts=LAYOUT.verdicts("{audit}"),
         manifest=result("manifest.json"),
     log:

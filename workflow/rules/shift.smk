@@ -18,6 +18,7 @@ with deferred_imports():
         run_shift_test,
         trace_shift,
     )
+    from faultline.stages.shift.scores import compare_scores
 
 
 include: "functions/shift.smk"
@@ -230,5 +231,24 @@ rule compare_columns:
         job=job(compare_columns),
         candidates=lambda w: audit_of(w).candidates,
         seed=SEED,
+    shell:
+        SHELL
+
+
+rule compare_scores:
+    input:
+        after=prediction_paths,
+    output:
+        table=table("score_shifts"),
+    log:
+        f"{LOGS}/compare_scores/{{audit}}.log",
+    priority: FIRST
+    conda:
+        ENVIRONMENT
+    resources:
+        mem_mb=2000,
+    params:
+        job=job(compare_scores),
+        prediction_files=prediction_files,
     shell:
         SHELL

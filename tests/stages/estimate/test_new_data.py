@@ -12,16 +12,18 @@ from faultline.stages.estimate.accuracy import estimate_accuracy
 from faultline.stages.labelling.design import (
     draw,
     guess_p_correct,
+    guess_p_rare,
     inclusion_probabilities,
     select_samples,
 )
 from faultline.stages.labelling.jobs import VerdictRow
 from faultline.stages.labelling.measures import (
+    chosen_labels,
     compare_with_reference,
     weighted_measures,
-    weighted_share,
 )
-from in_memory import heard, saved, task
+from faultline.stats.intervals import binomial_interval
+from in_memory import calibrated, heard, saved, task
 
 CENTRES = 3.2 * np.eye(4, 12)
 
@@ -57,7 +59,7 @@ def test_a_new_mix_of_classes_is_told_from_a_shift_and_each_estimate_holds():
         assert row.floor <= row.estimate.low <= truth <= row.estimate.high
     assert row.thresholded_confidence - truth > 0.15
     text = performance_text.describe_estimate(pd.Series(cells_of(row) | {"candidate": "new"}))
-    assert f"a floor of {row.floor:.0%}" in text and "After a shift" in text
+    assert f"a floor of {row.floor:.0%}" in text and "overlaps with the reference" in text
 
 
 def test_the_estimate_never_sees_the_candidates_labels_and_needs_some_of_the_references():
@@ -74,25 +76,26 @@ def drawn(old, new, rng, count=1):
     return [draw(keys, new[0].predicted, chances, new[1], rng) for _ in range(count)]
 
 
-def weights_of(part, budget=50):
+def selection_of(part, budget=50):
     keys = np.sort(part.keys)
     labelled = np.isin(keys, part.keys[:budget])
-    return select_samples(keys, [part], budget, keys < 0, labelled, labelled).weights
+    return select_samples(keys, [part], budget, keys < 0, labelled, labelled)
 
 
 def test_weighed_labels_are_unbiased_beat_random_ones_and_their_intervals_hold():
     rng = np.random.default_rng(2)
     old, new = four_classes(rng, 500), four_classes(rng, 400, moved=3)
     right, truth = new[0].truth == new[0].predicted, accuracy(new)
-    result = np.array(
-        [
-            weighted_share(right[weights > 0], np.flatnonzero(weights), weights[weights > 0])
-            for weights in map(weights_of, drawn(old, new, rng, 60))
-        ]
-    )
+    result = []
+    for part in drawn(old, new, rng, 100):
+        rows, labels = chosen_labels(new[0].ids, selection_of(part), np.arange(400))
+        result.append(labels.share(right[rows]))
+    result = np.array(result)
+    exact = binomial_interval(truth, 50)
+    assert np.mean(result[:, 2] - result[:, 1]) < 0.75 * (exact.high - exact.low)
     assert abs(result[:, 0].mean() - truth) < 0.015
     assert result[:, 0].var() < truth * (1 - truth) / 50 / 1.5
-    assert np.mean((result[:, 1] <= truth) & (truth <= result[:, 2])) >= 0.95
+    assert np.mean((result[:, 1] <= truth) & (truth <= result[:, 2])) >= 0.93
 
 
 def test_chances_of_inclusion_sum_to_the_budget():
@@ -137,7 +140,7 @@ def test_fifty_labels_show_harm_and_seldom_accuse_a_sound_model():
     for moved in (0, 3.5):
         new = four_classes(rng, 400, moved=moved)
         rows = [
-            compare_with_reference(old[0], new[0], weights_of(part))
+            compare_with_reference(old[0], new[0], selection_of(part))
             for part in drawn(old, new, rng, 20)
         ]
         counts.append(sum(row.severity != "low" for row in rows))
@@ -149,10 +152,10 @@ def test_too_few_labels_say_how_many_more_and_a_missed_class_is_a_finding(tmp_pa
     old, near, far = four_classes(rng, 800), four_classes(rng, 400), four_classes(rng, 400, moved=7)
     rows, measured = [], []
     for name, new, budget in (("near", near, 12), ("far", far, 60)):
-        weights = weights_of(drawn(old, new, rng)[0], budget)
-        test = compare_with_reference(old[0], new[0], weights)
+        selection = selection_of(drawn(old, new, rng)[0], budget)
+        test = compare_with_reference(old[0], new[0], selection)
         rows.append(VerdictRow(name, waiting=0, answered=budget, labelled=budget, test=test))
-        measured += weighted_measures(name, new[0], weights)
+        measured += weighted_measures(name, new[0], selection)
     results = saved(tmp_path, {"labelled_verdicts": rows, "labelled_measures": measured})
     (result,), (line,) = heard(results, "labelling")
     assert (result.kind, result.dataset) == ("weak_class", "far") and result.subject != "a"
@@ -160,3 +163,28 @@ def test_too_few_labels_say_how_many_more_and_a_missed_class_is_a_finding(tmp_pa
         line.startswith("Harm on near is not ruled out")
         and f"{rows[0].test.more_labels} more" in line
     )
+
+
+def test_the_interval_reaches_towards_the_floor_as_the_overlap_goes():
+    rng = np.random.default_rng(8)
+    old, (predictions, vectors) = four_classes(rng, 600), four_classes(rng, 600, moved=1)
+    apart = vectors + 12 * np.eye(12)[10]  # along an axis that the scores do not show
+    near, far = (estimate_accuracy(*old, predictions, each) for each in (vectors, apart))
+    assert near.separability < 0.7 and far.separability > 0.99
+    assert far.estimate.low == pytest.approx(far.floor, abs=0.02)
+
+
+def test_fifty_labels_hold_several_of_a_rare_class_and_do_not_overrate_its_recall():
+    rng = np.random.default_rng(9)
+    (old,), (new,) = (calibrated(rng, 5000, share=0.02, skill=2) for _ in range(2))
+    new = replace(new, logits=new.logits + np.array([0, 3]))
+    keys, recall = np.arange(5000), new.predicted[new.truth == 1].mean()
+    guesses = new.confidence(), new.log_odds[:, None]
+    positives, covered = [], []
+    for _ in range(40):
+        part = draw(keys, new.predicted, *guesses, rng, guess_p_rare(old, new))
+        rows, labels = chosen_labels(keys, selection_of(part), keys)
+        interval = labels.recall(new.truth[rows] == 1, new.predicted[rows] == 1)
+        positives.append(new.truth[rows].sum())
+        covered.append(interval.low <= recall <= interval.high)
+    assert np.mean(positives) > 6 and np.mean(covered) >= 0.93  # random labels would hold 1

@@ -71,6 +71,7 @@ class Section:
     # The summary's chart: by measure, then by dataset.
     measures: dict[str, dict[str, Estimate]] = field(default_factory=dict)
     signed: Table | None = None  # for the validation summary, which is printed and signed
+    paper: dict[str, Table] = field(default_factory=dict)  # for a paper, by their captions
 
 
 def table(source: str, frame: pd.DataFrame, columns: Mapping[str, str | Cell]) -> Table:
@@ -144,6 +145,11 @@ def ranged(value: str, low: str, high: str, style: Callable[[float], str] = perc
         return style(row[value]) + interval
 
     return write
+
+
+def with_bounds(column: str, style: Callable[[float], str] = percent) -> Cell:
+    """Writes a column with its interval, which is in `COLUMN_low` and `COLUMN_high`."""
+    return ranged(column, f"{column}_low", f"{column}_high", style)
 
 
 def counted(count: int, noun: str) -> str:

@@ -20,6 +20,7 @@ class FindingKind(Generic[Measures]):
     name: str
     question: Question  # the part of the report that lists it
     priority: int  # within a severity the lowest comes first: what spoils the other results
+    by_cost: bool = False  # such kinds stand together, and among them the costliest finding leads
     grade: Callable[Measures, Severity]
     explains: tuple[str, ...] = ()  # the kinds that it can cause, which the report puts under it
 
@@ -85,6 +86,7 @@ class Finding:
     dataset: str = ""
     chart: Chart | None = None
     cause: str = ""
+    cost: float | None = None
 
 
 @dataclass(frozen=True)

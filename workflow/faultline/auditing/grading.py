@@ -16,6 +16,7 @@ FAMILY_LEVEL = 0.0125
 MOSTLY = 0.5  # the recall below which a class is mostly missed
 HARM = 0.15  # the drop that labels must rule out before they clear a shifted candidate
 NOTABLE_DROP = 0.05
+SCORE_LOSS = 0.03  # the loss of recall that moved scores must imply, before they matter
 CALIBRATION_ERROR = 0.05  # that must be sure before it matters
 NEW_MIX = 0.05  # the change in a class's share from which a mix of classes counts as different
 CLEAR_SHIFT = 0.1  # the effect size from which a shift matters
@@ -77,6 +78,19 @@ def estimated_drop(drop: Effect, *, mix_ruled_out: bool) -> Severity:
 def unexplained_gain(gain: Effect) -> Severity:
     """A class gains predictions, and all of them may be errors."""
     return graded(high=False, medium=gain.low >= NOTABLE_DROP)
+
+
+def score_shift(loss: Effect, *, is_explained: bool) -> Severity:
+    """`loss` is that of one class's recall, if the prevalence is unchanged."""
+    if is_explained:
+        return "low"
+    return graded(
+        high=loss.value >= 0.1 and loss.low >= NOTABLE_DROP, medium=loss.value >= SCORE_LOSS
+    )
+
+
+def outliers(*, is_harmless: bool) -> Severity:
+    return graded(high=False, medium=not is_harmless)
 
 
 def stopped_answering(tied_share: float) -> Severity:

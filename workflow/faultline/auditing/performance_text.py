@@ -8,16 +8,13 @@ import pandas as pd
 
 from faultline.auditing.findings import Chart, Effect
 
-# The errors are those measured in docs/benchmarks.md.
-_RELIABILITY_BY_METHOD = {
+_MOSTLY_APART = 0.75  # the separability from which an estimate is called an extrapolation
+_BASIS_BY_METHOD = {
     "class_mix": (
         "Its scores and embeddings fit a mix of the reference's classes, so each class's recall "
-        "should carry over. Such estimates are off by about 2 points on average."
+        "should carry over."
     ),
-    "shift": (
-        "After a shift like this one, such estimates are off by about 6 points on average, and "
-        "now and then by 20 or more."
-    ),
+    "shift": "It is shifted, so the interval allows for the method's own error there.",
     "constant": (
         "That takes the model's constant answer to be right as often as its class occurs in the "
         "reference."
@@ -104,7 +101,12 @@ def describe_estimate(row: pd.Series, *, how_sure: bool = True) -> str:
         return text
     if row["accuracy"] < row["estimate_low"]:
         return f"{text} Its labels show that to be too high, so go by them."
-    return f"{text} {_RELIABILITY_BY_METHOD[row['method']]}"
+    if row["method"] == "shift" and row["separability"] >= _MOSTLY_APART:
+        return (
+            f"{text} Only {1 - row['separability']:.0%} of it overlaps with the reference, so that "
+            "is an extrapolation, and the interval reaches far towards the floor."
+        )
+    return f"{text} {_BASIS_BY_METHOD[row['method']]}"
 
 
 def describe_labelled_accuracy(row: pd.Series) -> str:

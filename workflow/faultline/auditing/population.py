@@ -10,6 +10,7 @@ import pandas as pd
 
 from faultline.arrays import Array
 from faultline.data.samples import Samples
+from faultline.data.subgroups import subgroup_mask
 from faultline.models.outcomes import Outcomes
 from faultline.models.predictions import PredictionFiles
 from faultline.models.spec import Input, load_spec
@@ -59,11 +60,11 @@ class Population:
     def wrong(self, filters: Mapping[str, str]) -> Array:
         """The indices of the errors that a link to the explorer selects, most confident first."""
         selected = (self.truth >= 0) & (self.truth != self.predicted)
-        attribute, _, value = filters.get("subgroup", "").partition("=")
         for name, samples, span in self.spans():
             in_dataset = filters.get("dataset", name) == name
-            in_subgroup = np.array(samples.subgroups.get(attribute, ""), dtype=object) == value
-            selected[span] &= in_dataset & in_subgroup
+            selected[span] &= in_dataset
+            if subgroup := filters.get("subgroup"):
+                selected[span] &= subgroup_mask(samples.subgroups, subgroup, len(samples))
         if filters.get("truth") in self.classes:
             selected &= self.truth == self.classes.index(filters["truth"])
         if filters.get("predicted") in self.classes:

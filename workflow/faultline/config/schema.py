@@ -9,7 +9,7 @@ from pydantic import BeforeValidator, Field, model_validator
 from faultline.config.datasets import Dataset
 from faultline.config.models import Model
 from faultline.config.section import Distinct, Name, Section, Text
-from faultline.config.verdicts import Compare, Requirement
+from faultline.config.verdicts import Compare, Requirement, Runs
 from faultline.errors import listing
 from faultline.limits import SHARD_BLOCK
 
@@ -55,6 +55,14 @@ class Audit(Section):
     """A list of your own requirements. Each is met, unmet or undecided."""
     compare: Compare | None = None
     """Tests whether the model is better or worse than another, on the same samples."""
+    runs: Runs | None = None
+    """Other seeds or folds of the model, to measure how much its results vary."""
+    per_id: Literal["max", "mean"] | None = None
+    """For two classes: also makes one decision for each id, from its highest or its mean score. An
+    id is positive if any of its rows is. Requirements and thresholds then count ids."""
+    prevalence: float | None = Field(default=None, gt=0, lt=1)
+    """For two classes: the share of positives where the model will be used. Predictive values and
+    net benefit are given for it. With `per_id`, it is a share of the ids."""
     report: Report = Report()
     """What report.html holds."""
 
@@ -83,8 +91,9 @@ class Audit(Section):
 
     @property
     def models(self) -> list[str]:
-        """The model under audit, and any that it is compared with."""
-        return list(dict.fromkeys(filter(None, [self.model, self.compared_model])))
+        """The model under audit, any that it is compared with, and its other runs."""
+        runs = self.runs.models if self.runs else []
+        return list(dict.fromkeys(filter(None, [self.model, self.compared_model, *runs])))
 
 
 class Config(Section):

@@ -1,5 +1,6 @@
 """One audit within its config: what it has, for the stages to decide on."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Literal, TypeVar
 
@@ -64,6 +65,14 @@ class Scope:
     def one_task(self) -> bool:
         """False where all the classes of a multi-label model are audited at once."""
         return not (self.audit.model and self.model.multi_label and not self.audit.target)
+
+    @property
+    def may_be_binary(self) -> bool:
+        """Whether the model answers yes-or-no questions. A file of classes is not read for this."""
+        if not self.scored:
+            return False
+        classes = self.model.classes
+        return bool(self.model.multi_label) or not isinstance(classes, list) or len(classes) == 2
 
     @property
     def scored(self) -> list[str]:
@@ -156,3 +165,22 @@ class Scope:
     def mismatch_message(self, dataset: str) -> str:
         """A message, if the model cannot read this dataset's kind of sample."""
         return self.config.mismatch(str(self.audit.model), dataset)
+
+    def substitute_problems(self, name: str) -> Iterator[str]:
+        """Why the model `name` cannot be run in place of the audited one, if it cannot."""
+        audited = self.model
+        other = self.config.models[name]
+        is_called = not other.predictions
+        if other.classes != audited.classes or bool(other.multi_label) != bool(audited.multi_label):
+            yield (
+                "both models must have the same `classes`, in one order, and the same "
+                "`multi_label`."
+            )
+        elif is_called and self.input_kind not in (None, kind_of_model(other)):
+            yield "both models must read the same kind of input."
+        elif is_called and any(self.config.datasets[dataset].embeddings for dataset in self.scored):
+            yield f"{name!r} needs samples, and not stored embeddings."
+        else:
+            yield from filter(
+                None, (self.config.mismatch(name, dataset) for dataset in self.scored)
+            )

@@ -63,6 +63,12 @@ def read_dataset_table(dataset: Dataset, reader: TableReader, *, files: bool) ->
     return reader.read(required_columns(dataset, files) + features, [dataset.columns.source])
 
 
+def count_rows(dataset: Dataset) -> int:
+    """Of its table, before any is left out."""
+    names = required_columns(dataset, files=False)
+    return len(TableReader(dataset).read(names, [dataset.columns.source]).rows)
+
+
 def read_samples(
     dataset: Dataset, table: Table | None = None, *, files: bool = True, identify: bool = False
 ) -> Samples:

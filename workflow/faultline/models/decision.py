@@ -79,6 +79,12 @@ class Decision:
             return np.round(np.sinh(log_odds) + self.positive_from, 6)
         return scipy.special.expit(log_odds)
 
+    def cut_at(self, thresholds: Array) -> Array:
+        """The inverse of `score_at`. A probability must exceed a threshold, and a rank meet it."""
+        if self.score_form == "ranks":
+            return np.arcsinh(thresholds - self.positive_from)
+        return scipy.special.logit(thresholds) + _TIE_MARGIN
+
     def __post_init__(self) -> None:
         if self.target and self.target not in self.outputs:
             remedy = suggestion(self.target, self.outputs)

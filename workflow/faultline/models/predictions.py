@@ -140,6 +140,36 @@ class Predictions:
         """A binary task's log-odds as a probability, or on the scale of the logged scores."""
         return (self.decision or Decision(self.classes)).score_at(log_odds)
 
+    def cut_at(self, thresholds: Array) -> Array:
+        """The inverse of `score_at`."""
+        return (self.decision or Decision(self.classes)).cut_at(thresholds)
+
+    def take(self, rows: Array, samples: Samples) -> "Predictions":
+        """On these rows, which `samples` describes."""
+        return replace(
+            self,
+            samples=samples,
+            truth=self.truth[rows],
+            logits=self.logits[rows],
+            ids=self.ids[rows],
+            logged_labels=None if self.logged_labels is None else self.logged_labels[rows],
+            logged_logits=None if self.logged_logits is None else self.logged_logits[rows],
+        )
+
+    @property
+    def is_binary(self) -> bool:
+        return len(self.classes) == 2
+
+    @cached_property
+    def log_odds(self) -> Array:
+        """Of a binary task's positive class, for every sample."""
+        return self.scores(1, np.arange(len(self.ids)))
+
+    @cached_property
+    def margins(self) -> Array:
+        """A binary task's log-odds less its threshold's. Positive for the samples it flags."""
+        return np.diff(self.logits[:], axis=1).ravel()
+
     @cached_property
     def _weights(self) -> Array | None:
         weights = self.samples.weights

@@ -63,13 +63,16 @@ def equal_error_point(
     )
 
 
-def cut_behind_decisions(task: Predictions) -> float:
-    """The log-odds that reproduces most of a binary task's logged decisions. A tie goes to 0."""
-    log_odds = task.scores(1, np.arange(len(task.ids)))
-    is_flagged = task.predicted == 1
+def most_accurate_cut(log_odds: Array, is_positive: Array) -> float:
+    """The log-odds that puts most samples on their side. A tie goes to 0."""
     cuts = np.append(0.0, _midpoints(log_odds))
-    gains = _weight_up_to(log_odds, np.where(is_flagged, -1, 1), cuts)
+    gains = _weight_up_to(log_odds, np.where(is_positive, -1, 1), cuts)
     return float(cuts[gains.argmax()])
+
+
+def cut_behind_decisions(task: Predictions) -> float:
+    """The log-odds that reproduces most of a binary task's logged decisions."""
+    return most_accurate_cut(task.log_odds, task.predicted == 1)
 
 
 def threshold_or_error(task: Predictions, model: str, choice: ThresholdRule) -> float | str:

@@ -42,6 +42,7 @@ _FIGURES_WITHOUT_SUBGROUPS = {
     "shift/distances",
     "shift/map",
     "shift/noise",
+    "thresholds",
 }
 _SUBGROUP_STAND_IN = re.compile(rf"(^|=){WITHHELD} \d")
 
@@ -191,6 +192,11 @@ def anonymise_section(section: Section, stage: Stage, results: AnonymousResults)
         section,
         blocks=[anonymise_block(block) for block in section.blocks],
         signed=_drop_private_rows(section.signed) if section.signed else None,
+        paper={
+            caption: _drop_private_rows(table)
+            for caption, table in section.paper.items()
+            if table.source in table_files
+        },
     )
 
 

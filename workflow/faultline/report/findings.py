@@ -61,10 +61,21 @@ def stages_named(names: list[str]) -> list[Stage]:
     return [stage for stage in all_stages() if stage.name in names]
 
 
-def rank(finding: Finding) -> tuple[int, int, float]:
-    """A key that sorts the worst first."""
-    priority = all_kinds()[finding.kind].priority
-    return SEVERITIES.index(finding.severity), priority, -finding.effect.low
+def rank(finding: Finding, findings: list[Finding]) -> tuple[int, int, float, int, float]:
+    """A key that sorts the worst of `findings` first.
+
+    A cause costs at least what it explains, and one of unknown cost may cost anything.
+    """
+    kinds = all_kinds()
+    kind = kinds[finding.kind]
+    tier = kind.priority
+    cost = 0.0
+    if kind.by_cost:
+        tier = min(other.priority for other in kinds.values() if other.by_cost)
+        effects = [other for other in findings if _is_caused_by(other, finding, findings)]
+        own_cost = 1 if finding.cost is None else finding.cost
+        cost = max([own_cost, *(effect.cost or 0 for effect in effects)])
+    return SEVERITIES.index(finding.severity), tier, -cost, kind.priority, -finding.effect.low
 
 
 def gather_findings(
@@ -87,7 +98,7 @@ def gather_findings(
         if stage.revise:
             findings = list(stage.revise(results, findings))
     entries = [StageFinding(*pair) for pair in zip(questions, findings, strict=True)]
-    entries.sort(key=lambda entry: rank(entry.finding))
+    entries.sort(key=lambda entry: rank(entry.finding, findings))
     return CollectedFindings(entries, unchecked)
 
 
@@ -125,16 +136,26 @@ def group_by_cause(findings: list[Finding]) -> list[list[int]]:
     return groups
 
 
+def _is_caused_by(effect: Finding, cause: Finding, findings: list[Finding]) -> bool:
+    kind = all_kinds()[cause.kind]
+    if effect.kind not in kind.explains:
+        return False
+    if kind.question != "new":
+        return True
+    # New data accounts only for what shows in that dataset alone.
+    is_there_alone = effect.dataset == cause.dataset and not _occurs_elsewhere(effect, findings)
+    return cause.severity != "low" and is_there_alone
+
+
 def _explains(cause: Finding, effect: Finding, findings: list[Finding]) -> bool:
     if cause.cause and cause.cause == effect.cause:
         return True
-    explained_kinds = all_kinds()[cause.kind].explains
-    if cause.kind == "shift":
-        # A shift accounts only for what shows in the shifted dataset alone.
-        if cause.severity != "low" and effect.kind in explained_kinds:
-            return effect.dataset == cause.dataset and not _occurs_elsewhere(effect, findings)
-    elif explained_kinds:
-        return effect.kind in explained_kinds
+    kind = all_kinds()[cause.kind]
+    if kind.question == "new":
+        if cause.severity != "low" and effect.kind in kind.explains:
+            return _is_caused_by(effect, cause, findings)
+    elif kind.explains:
+        return _is_caused_by(effect, cause, findings)
     return _share_subject(cause, effect)
 
 

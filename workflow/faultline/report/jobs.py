@@ -1,4 +1,4 @@
-"""The job that writes both reports, the Markdown summary, the terminal's lines and the manifest."""
+"""The job that writes both reports, the summaries, the tables for a paper and the manifest."""
 
 import json
 from collections import Counter
@@ -11,6 +11,7 @@ from faultline.data.samples import load_samples
 from faultline.digests import file_digest
 from faultline.layout import ANONYMOUS_REPORT
 from faultline.models.predictions import PredictionFiles
+from faultline.report import paper_tables
 from faultline.report.anonymous import anonymise_population, anonymise_results
 from faultline.report.explorer_data import anonymous_explorer_data, explorer_data
 from faultline.report.findings import (
@@ -41,6 +42,8 @@ def write_report(
     report: Path,
     anonymous_report: Path,
     summary: Path,
+    latex_tables: Path,
+    word_tables: Path,
     verdicts: Path,
     manifest: Path,
 ) -> None:
@@ -61,6 +64,8 @@ def write_report(
     html = render(page, anonymous, population, data)
     anonymous_report.write_text(html, "utf-8")
     summary.write_text(markdown(results.name, page), "utf-8")
+    latex_tables.write_text(paper_tables.as_latex(page), "utf-8")
+    word_tables.write_text(paper_tables.as_html(page), "utf-8")
 
     if not results.scope.audit.report.anonymous:
         page = build_page(results, stages, full_findings, population)
@@ -71,6 +76,7 @@ def write_report(
 
     inputs = [provenance, findings, *(table.path for table in tables), *files]
     reports = {"report.html": report, ANONYMOUS_REPORT: anonymous_report, "summary.md": summary}
+    reports |= {"tables.tex": latex_tables, "tables.html": word_tables}
     _write_manifest(_files_within(results.folder, inputs) | reports, manifest)
 
 

@@ -14,6 +14,7 @@ from faultline.config.schema import Config
 from faultline.data.cells import fold
 from faultline.data.datasets import MISSING
 from faultline.data.samples import Samples
+from faultline.data.subgroups import splits
 from faultline.digests import text_digest
 
 WITHHELD = "withheld"
@@ -178,7 +179,8 @@ class Withholding:
             prefix = f"{attribute}="
             if subgroup.startswith(prefix) and subgroup.removeprefix(prefix) in values:
                 return attribute
-        return None
+        parts = (part for pair in splits(subgroup) for part in pair)
+        return next(filter(None, map(self._private_attribute, parts)), None)
 
     def _is_private_subgroup(self, subgroup: str) -> bool:
         return self._private_attribute(subgroup) is not None

@@ -13,6 +13,15 @@ class Estimate(NamedTuple):
     low: float
     high: float
 
+    @property
+    def complement(self) -> "Estimate":
+        """One minus a share."""
+        return Estimate(1 - self.value, 1 - self.high, 1 - self.low)
+
+    def times(self, factor: float) -> "Estimate":
+        """`factor` must not be negative."""
+        return Estimate(factor * self.value, factor * self.low, factor * self.high)
+
 
 UNKNOWN = Estimate(np.nan, np.nan, np.nan)
 
@@ -44,6 +53,27 @@ def korn_graubard_interval(
         z_over_t = scipy.special.ndtri(tail) / scipy.special.stdtrit(n_groups - 1, tail)
         size = bernoulli_variance / variance * z_over_t**2
     return binomial_interval(share, size, tail)
+
+
+def ratio_interval(numerator: Estimate, denominator: Estimate) -> Estimate:
+    """Of two independent shares, from their own intervals (Donner and Zou, 2012).
+
+    It holds where either share is 0, and is infinite where the denominator may be.
+    """
+    if np.isnan([numerator.value, denominator.value]).any():
+        return UNKNOWN
+
+    def lower_bound(top: Estimate, bottom: Estimate) -> float:
+        product = top.value * bottom.value
+        top_term = top.low * (2 * top.value - top.low)
+        bottom_term = bottom.high * (2 * bottom.value - bottom.high)
+        root = np.sqrt(max(product**2 - top_term * bottom_term, 0))
+        return float(top_term / (product + root)) if top_term > 0 else 0.0
+
+    with np.errstate(divide="ignore", invalid="ignore"):
+        value = np.divide(numerator.value, denominator.value)
+        high = np.divide(1, lower_bound(denominator, numerator))
+    return Estimate(float(value), lower_bound(numerator, denominator), float(high))
 
 
 def group_codes(groups: Array) -> Array:

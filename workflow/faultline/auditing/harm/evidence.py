@@ -8,12 +8,16 @@ import pandas as pd
 
 from faultline.auditing.findings import Chart, Effect, Severity
 from faultline.auditing.results import Results
-from faultline.stats.drops import MetricDrop
+from faultline.stats.drops import MetricDrop, recall_name
+from faultline.stats.estimation.score_shift import MovedScores
 from faultline.stats.intervals import Estimate
 
 Status = Literal["harmed", "probably harmed", "not harmed", "undecided"]
-Basis = Literal["labels", "chosen labels", "predictions", "estimate", "embeddings", "monitor"]
+Basis = Literal[
+    "labels", "chosen labels", "scores", "predictions", "estimate", "embeddings", "monitor"
+]
 
+_NEGLIGIBLE_LOSS = 0.02
 # Stands in for the effect size where neither set varies.
 UNSIZED_SHIFT = Effect("share that lies apart from the reference", 1, 1, 1)
 
@@ -33,6 +37,12 @@ class Drop:
         value = drop.candidate.share
         return Drop(drop.class_name, drop.metric, value, drop.reference.share, drop.size)
 
+    @staticmethod
+    def if_moved(moved: MovedScores, classes: list[str]) -> "Drop":
+        code = moved.harmed_class
+        value = moved.before - moved.loss.value
+        return Drop(classes[code], recall_name(classes, code), value, moved.before, moved.loss)
+
 
 @dataclass(frozen=True, kw_only=True)
 class Assessment:
@@ -48,6 +58,7 @@ class Assessment:
     chart: Chart | None = None
     missed_class: str | None = None  # the class whose errors show the harm, or blank for all
     is_cause: bool = False  # of whatever else is found on the candidate
+    cost: float | None = None  # as a finding has it
 
 
 def effect_in(row: pd.Series, column: str, measure: str) -> Effect:
@@ -94,6 +105,16 @@ class CandidateEvidence:
     def estimate(self) -> pd.Series | None:
         row = _first(self.rows("estimates"))
         return None if row is None or pd.isna(row["estimate"]) else row
+
+    @cached_property
+    def score_shift(self) -> pd.Series | None:
+        """Where the flagged share has changed: of several classes, the one that may cost most."""
+        rows = self.rows("score_shifts")
+        if rows.empty:
+            return None
+        rows = rows.assign(is_explained=rows["credible"].isin([True]))
+        rows = rows[rows["changed"].astype(bool) & ~(rows["gap"] < _NEGLIGIBLE_LOSS)]
+        return _first(rows.sort_values(["is_explained", "gap"], ascending=[True, False]))
 
     @property
     def fits_class_mix(self) -> bool | None:

@@ -81,6 +81,7 @@ def _assess_chosen_labels(row: pd.Series) -> Assessment:
         sentences=[performance_text.describe_labelled_accuracy(row)],
         next_step=next_step,
         chart=performance_text.gap_chart(row, row["candidate"], "the reference"),
+        cost=row["gap"] if status == "harmed" else 0,
     )
 
 
@@ -134,6 +135,7 @@ def _clear_drop(evidence: CandidateEvidence, gap: pd.Series) -> Assessment:
         next_step=_REMEDY,
         chart=performance_text.gap_chart(worst, evidence.name, "the reference"),
         missed_class=worst["class"],
+        cost=worst["gap"],
     )
 
 

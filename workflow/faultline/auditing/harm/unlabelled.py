@@ -19,7 +19,7 @@ _NEGLIGIBLE_DROP = 0.02
 def looks_like_reference(evidence: CandidateEvidence) -> bool:
     """Whether neither the embeddings, nor the scores, nor the predicted shares have moved."""
     checks = evidence.assumptions
-    if checks is None:
+    if checks is None or evidence.score_shift is not None:
         return False
     if not (checks["effect_size"] < grading.CLEAR_SHIFT and checks["gain_low"] <= 0):
         return False
@@ -96,6 +96,7 @@ def assess_predictions(evidence: CandidateEvidence) -> Assessment | None:
         sentences=sentences,
         next_step=_ask_for_labels(evidence),
         chart=Chart(f"share predicted as “{checks['class']}”", bars),
+        cost=gain.value,
     )
 
 
@@ -122,6 +123,7 @@ def _assess_estimate(evidence: CandidateEvidence, sentences: list[str]) -> Asses
         sentences=sentences,
         next_step=_ask_for_labels(evidence),
         chart=Chart("accuracy", bars),
+        cost=drop.value,
     )
 
 

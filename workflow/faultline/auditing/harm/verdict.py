@@ -10,7 +10,7 @@ import pandas as pd
 
 from faultline.auditing import grading, performance_text
 from faultline.auditing.findings import SEVERITIES, Severity
-from faultline.auditing.harm import labelled, unlabelled
+from faultline.auditing.harm import labelled, scores, unlabelled
 from faultline.auditing.harm.evidence import Assessment, Basis, CandidateEvidence, Status
 from faultline.auditing.results import Results
 
@@ -37,6 +37,11 @@ class HarmVerdict:
     def is_harmed(self) -> bool:
         """Surely or probably."""
         return self.status in ("harmed", "probably harmed")
+
+    @property
+    def cause(self) -> str:
+        """For the findings that tell of this verdict, so that the report puts them together."""
+        return f"change in {self.evidence.name}"
 
     @property
     def needs_more_labels(self) -> bool:
@@ -112,13 +117,19 @@ def _judge_as_a_whole(evidence: CandidateEvidence) -> HarmVerdict:
 
 
 def _standing_warnings(evidence: CandidateEvidence) -> list[Assessment]:
-    """Those that need no labels, and that the labels do not refute."""
-    warnings = [unlabelled.assess_constant_scores(evidence)]
+    """Those that need no labels, and that the labels do not refute. The most telling come first."""
+    stopped = unlabelled.assess_constant_scores(evidence)
+    by_scores = None
+    if not (stopped or scores.labels_refute_scores(evidence)):
+        by_scores = scores.assess_scores(evidence)
+    warnings = [stopped]
+    if evidence.results.scope.embedding == "scores":
+        warnings.append(by_scores)  # the other warnings have nothing more to go on
     if not labelled.labels_overrule_estimate(evidence):
         warnings.append(unlabelled.assess_predictions(evidence))
     if not labelled.labels_rule_out_large_harm(evidence):
         warnings.append(unlabelled.assess_embeddings(evidence))
-    return [warning for warning in warnings if warning]
+    return [warning for warning in (*warnings, by_scores) if warning]
 
 
 def _precedence(assessment: Assessment) -> tuple[int, bool]:

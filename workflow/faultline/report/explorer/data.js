@@ -56,7 +56,18 @@ export function subgroupsOf(i) {
   return ATTRIBUTES.filter(({ codes }) => codes[i] >= 0).map(({ names, codes }) => names[codes[i]]);
 }
 
-export const inSubgroup = (i, subgroup) => !subgroup || subgroupsOf(i).includes(subgroup);
+// A subgroup itself, or the two whose intersection this names. A value may have an ampersand too.
+function partsOf(name) {
+  const pieces = SUBGROUPS.has(name) ? [] : name.split(" & ");
+  for (let at = 1; at < pieces.length; at++) {
+    const parts = [pieces.slice(0, at).join(" & "), pieces.slice(at).join(" & ")];
+    if (parts.every((part) => SUBGROUPS.has(part))) return parts;
+  }
+  return [name];
+}
+
+export const inSubgroup = (i, subgroup) =>
+  !subgroup || partsOf(subgroup).every((part) => subgroupsOf(i).includes(part));
 
 // The samples that were annotated, and by each concept those that show it.
 export const ANNOTATED = new Set(DATA.mechanisms?.annotated);
@@ -68,17 +79,17 @@ export const conceptsOf = (i) => [...CONCEPTS.keys()].filter((name) => CONCEPTS.
 // The scored samples that pass a link's filters. `rival` is whether the compared model is "right"
 // or "wrong", and `mapped` asks for a saliency map. An unknown value selects nothing.
 export function select({ dataset, subgroup, truth, predicted, outcome, mapped, rival }) {
-  if (subgroup && !SUBGROUPS.has(subgroup)) return [];
+  const memberships = subgroup ? partsOf(subgroup).map((part) => SUBGROUPS.get(part)) : [];
+  if (memberships.includes(undefined)) return [];
   if (outcome && !Object.hasOwn(OUTCOMES, outcome)) return [];
   const position = DATA.datasets.indexOf(dataset);
   const start = dataset ? DATA.starts[position] : 0;
   const end = dataset ? DATA.starts[position + 1] : DATA.truth.length;
-  const isInSubgroup = SUBGROUPS.get(subgroup);
   const trueCode = CLASS.get(truth);
   const predictedCode = CLASS.get(predicted);
   const indices = [];
   for (let i = start; i < end; i++) {
-    if (subgroup && !isInSubgroup(i)) continue;
+    if (!memberships.every((isMember) => isMember(i))) continue;
     if (truth && DATA.truth[i] !== trueCode) continue;
     if (predicted && DATA.predicted[i] !== predictedCode) continue;
     if (outcome && !OUTCOMES[outcome](i)) continue;

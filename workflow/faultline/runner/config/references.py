@@ -37,7 +37,9 @@ def _undefined_in_audit(scope: Scope) -> Iterator[str]:
     for key, dataset in datasets:
         if dataset:
             yield from _check_defined(f"audits.{scope.name}.{key}", dataset, scope.config.datasets)
-    for key, model in (("model", audit.model), ("compare", audit.compared_model)):
+    models = [("model", audit.model), ("compare", audit.compared_model)]
+    models += [("runs", name) for name in (audit.runs.models if audit.runs else [])]
+    for key, model in models:
         if model:
             yield from _check_defined(f"audits.{scope.name}.{key}", model, scope.config.models)
 

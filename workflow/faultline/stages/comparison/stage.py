@@ -6,7 +6,6 @@ from faultline.auditing.findings import Effect, FindingKind, Severity
 from faultline.auditing.grading import graded
 from faultline.auditing.stage import Stage, Table, with_interval
 from faultline.config.scope import Scope
-from faultline.data.kinds import kind_of_model
 from faultline.deferred import deferred_imports
 
 with deferred_imports():
@@ -21,30 +20,15 @@ def _problems(scope: Scope) -> Iterator[str]:
     if not scope.scored:
         yield "compare: needs a model's predictions. Add `model`, or remove `compare`."
         return
-    config = scope.config
-    audited = scope.model
-    other = config.models[name]
-    is_called = not other.predictions
-    if other.classes != audited.classes or bool(other.multi_label) != bool(audited.multi_label):
-        yield (
-            "compare: both models must have the same `classes`, in one order, and the same "
-            "`multi_label`."
-        )
-    elif is_called and scope.input_kind not in (None, kind_of_model(other)):
-        yield "compare: both models must read the same kind of input."
-    elif is_called and any(config.datasets[dataset].embeddings for dataset in scope.scored):
-        yield f"compare: {name!r} needs samples, and not stored embeddings."
-    else:
-        for dataset in scope.scored:
-            if mismatch := config.mismatch(name, dataset):
-                yield f"compare: {mismatch}"
+    for problem in scope.substitute_problems(name):
+        yield f"compare: {problem}"
 
 
 def grade_regression(loss: Effect, margin: float) -> Severity:
     return graded(loss.value >= max(0.1, margin) and loss.low >= 0.05, loss.value >= margin)
 
 
-REGRESSION = FindingKind(name="regression", question="good", priority=100, grade=grade_regression)
+REGRESSION = FindingKind(name="regression", question="good", priority=65, grade=grade_regression)
 
 STAGE = Stage(
     name="comparison",

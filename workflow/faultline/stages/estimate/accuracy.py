@@ -7,7 +7,7 @@ import pandas as pd
 
 from faultline.arrays import Array
 from faultline.models.predictions import Predictions, apply_by_row, row_logsumexp
-from faultline.stages.estimate.discrepancy import disagreement_discrepancy
+from faultline.stages.estimate.discrepancy import disagreement_discrepancy, separability
 from faultline.stats.estimation.estimator import AccuracyEstimator, ModelOutputs
 from faultline.stats.intervals import UNKNOWN, Estimate, effective_n_groups
 from faultline.stats.proportions import proportion_interval
@@ -18,6 +18,7 @@ _MIN_LABELS = 20  # in the reference
 _METHOD_ERROR = {"class_mix": 0.025, "shift": 0.07, "constant": 0.07}
 _ERROR_PER_DROP = 0.35
 _ERROR_PER_DISCREPANCY = 0.3
+_EXTRAPOLATION_POWER = 3  # of the separability: errors grow only once little overlap is left
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -26,6 +27,7 @@ class AccuracyEstimate:
 
     estimate: Estimate = UNKNOWN
     floor: float = np.nan
+    separability: float = np.nan
     method: str = ""
     fits_class_mix: bool | None = None
     mean_confidence: float
@@ -78,11 +80,15 @@ def estimate_accuracy(
     discrepancy = disagreement_discrepancy(source, target, fit.components)
     estimate = _interval(value, fit.method, before, discrepancy, effective_n_groups(candidate.ids))
     margin = np.hypot(before.value - before.low, discrepancy.high - discrepancy.value)
-    floor = before.value - max(discrepancy.value, 0) - margin
+    floor = float(np.clip(before.value - max(discrepancy.value, 0) - margin, 0, estimate.low))
+    apart = separability(source, target, fit.components)
+    if fit.method == "shift":
+        estimate = _widened(estimate, floor, before.value, apart**_EXTRAPOLATION_POWER)
     return replace(
         baselines,
         estimate=estimate,
-        floor=float(np.clip(floor, 0, estimate.low)),
+        floor=floor,
+        separability=apart,
         method=fit.method,
         fits_class_mix=fit.method == "class_mix" if estimator.has_enough_labels else None,
     )
@@ -102,6 +108,14 @@ def _interval(
     low = value - np.hypot(sampling_error, error_below)
     high = value + np.hypot(sampling_error, error_above)
     return Estimate(value, max(low, 0), min(high, 1))
+
+
+def _widened(estimate: Estimate, floor: float, before: float, extrapolation: float) -> Estimate:
+    """With no overlap, anything from the floor to the reference's accuracy may be true."""
+    value = estimate.value
+    low = min(estimate.low, value - extrapolation * (value - floor))
+    high = max(estimate.high, value + extrapolation * (before - value))
+    return Estimate(value, low, high)
 
 
 def lower_to_windows(whole: AccuracyEstimate, windows: pd.DataFrame) -> AccuracyEstimate:

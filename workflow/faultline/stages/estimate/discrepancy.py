@@ -17,6 +17,7 @@ from faultline.stats.sampling import group_folds
 
 _N_COMPONENTS = 6
 _L2_PENALTY = 1e-3
+_RIDGE = 0.1
 
 
 def disagreement_discrepancy(
@@ -50,6 +51,34 @@ def disagreement_discrepancy(
         Proportion.of(critic_on_candidate != candidate.predicted, candidate.ids),
         Proportion.of(critic_on_reference != reference.predicted, reference.ids),
     )
+
+
+def separability(
+    reference: ModelOutputs, candidate: ModelOutputs, components: tuple[Array, Array]
+) -> float:
+    """From 0, where the two sets overlap wholly, to 1, where they lie apart.
+
+    It is Youden's index of a linear discriminant, on ids that it was not fitted on. Where the sets
+    lie apart, the reference says little of the candidate (Ben-David et al., 2010).
+    """
+    scale = np.vstack(components).std(axis=0) + 1e-9
+    x_reference, x_candidate = (points / scale for points in components)
+    rng = np.random.default_rng(0)
+    reference_folds = group_folds(reference.ids, 2, rng)
+    candidate_folds = group_folds(candidate.ids, 2, rng)
+    if not (reference_folds.any() and candidate_folds.any()):
+        return 1.0
+    indices = []
+    for fold in (0, 1):
+        sides = [x_reference[reference_folds != fold], x_candidate[candidate_folds != fold]]
+        means = np.array([side.mean(axis=0) for side in sides])
+        covariance = sum(np.atleast_2d(np.cov(side.T, bias=True)) for side in sides) / 2
+        direction = np.linalg.solve(covariance + _RIDGE * np.eye(len(scale)), means[1] - means[0])
+        midpoint = means.mean(axis=0) @ direction
+        found = np.mean(x_candidate[candidate_folds == fold] @ direction > midpoint)
+        mistaken = np.mean(x_reference[reference_folds == fold] @ direction > midpoint)
+        indices.append(found - mistaken)
+    return max(float(np.mean(indices)), 0.0)
 
 
 def _features(outputs: ModelOutputs, components: Array) -> Array:

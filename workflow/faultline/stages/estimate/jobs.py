@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from faultline.auditing.grading import CLEAR_SHIFT
+from faultline.auditing.grading import CLEAR_SHIFT, SCORE_LOSS
 from faultline.auditing.tables import TableFile
 from faultline.models.predictions import PredictionFiles
 from faultline.stages.estimate.accuracy import AccuracyEstimate, estimate_accuracy, lower_to_windows
@@ -42,6 +42,7 @@ def estimate_candidates(
     sizes: list[Path],
     embeddings: list[Path],
     mixes: list[TableFile],
+    score_shifts: list[TableFile],
     windows: list[TableFile],
     table: TableFile,
     assumptions: TableFile,
@@ -49,7 +50,7 @@ def estimate_candidates(
     """`sizes` has the effect size of each candidate that can be estimated. It is empty where the
     rows have weights, and then nothing is estimated.
 
-    `mixes` has the shift tests' class_mix.csv and `windows` the monitor's windows.csv, if they run.
+    `mixes`, `score_shifts` and `windows` each have that table, where the audit makes it.
     """
     effect_sizes = {name: np.nan for name in prediction_files.files if name != reference}
     if reference not in prediction_files.files:
@@ -65,6 +66,9 @@ def estimate_candidates(
         for row in mix.read().itertuples()
         if not row.explained and row.remaining_low >= CLEAR_SHIFT
     }
+    for shifts in score_shifts:
+        unexplained = shifts.read().query("credible == False")
+        beyond_class_mix.update(unexplained["candidate"][unexplained["gap"] >= SCORE_LOSS])
     estimate_rows = []
     assumption_rows = []
     for name, effect_size in effect_sizes.items():

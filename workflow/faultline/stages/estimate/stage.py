@@ -9,7 +9,7 @@ with deferred_imports():
 
 _ESTIMATES = (
     f"candidate:text {with_interval('estimate')} mean_confidence accuracy effect_size "
-    "floor method:text thresholded_confidence reference_accuracy"
+    "floor method:text thresholded_confidence reference_accuracy separability"
 )
 _ASSUMPTIONS = (
     "candidate:text effect_size fits_class_mix class:text reference_share candidate_share "

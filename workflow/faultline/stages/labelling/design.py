@@ -16,6 +16,7 @@ from faultline.models.predictions import Predictions
 from faultline.parallel import batches
 from faultline.stages.labelling.store import Draw
 from faultline.stats.estimation.estimator import MAX_SAMPLES, AccuracyEstimator, ModelOutputs
+from faultline.stats.estimation.probabilities import TemperatureScaling, match_priors
 
 N_COMPONENTS = 16  # of the embeddings
 _GOLDEN_RATIO = (np.sqrt(5) - 1) / 2
@@ -26,6 +27,9 @@ _EVEN_SHARE = 0.15  # of the draws, which all predicted classes get alike
 _MAX_EVEN_CLASSES = 10
 _MIN_REFERENCE_LABELS = 20
 _MAX_GUESSED = 100_000
+_RARE = 0.1  # the share under which one of two classes is sought out
+_MIN_RARE_LABELS = 5  # in the reference
+_RARE_DRAWS = 0.6  # the share of the draws that then follow the chance of that class
 
 
 def guess_p_correct(
@@ -55,14 +59,38 @@ def guess_p_correct(
     return p_correct
 
 
+def guess_p_rare(reference: Predictions, candidate: Predictions) -> Array | None:
+    """Each sample's chance of being of the rare one of two classes. None if there is none.
+
+    It takes the reference's prevalence, so it holds where the scores have moved.
+    """
+    labelled = np.flatnonzero(reference.truth >= 0)
+    counts = np.bincount(reference.truth[labelled], minlength=2)
+    is_rare = _MIN_RARE_LABELS <= counts.min() < _RARE * len(labelled)
+    if not (reference.is_binary and is_rare):
+        return None
+    calibrate = TemperatureScaling.fit(reference.logits[labelled], reference.truth[labelled])
+    y_proba = match_priors(calibrate(candidate.logits[:]), counts / len(labelled))
+    return y_proba[:, counts.argmin()]
+
+
 def draw(
-    keys: Array, y_pred: Array, p_correct: Array, points: Array, rng: np.random.Generator
+    keys: Array,
+    y_pred: Array,
+    p_correct: Array,
+    points: Array,
+    rng: np.random.Generator,
+    p_rare: Array | None = None,
 ) -> Draw:
     """`points` are the embeddings' principal components."""
     by_key = np.argsort(keys)  # the table's order must not matter
     codes = np.unique(y_pred[by_key], return_inverse=True)[1]
     masses = _masses(codes, p_correct[by_key])
-    line = _lay_on_line(codes, p_correct[by_key], points[by_key])
+    guesses = p_correct[by_key]
+    if p_rare is not None:
+        guesses = p_rare[by_key]
+        masses = (1 - _RARE_DRAWS) * masses / masses.mean() + _RARE_DRAWS * guesses / guesses.mean()
+    line = _lay_on_line(codes, guesses, points[by_key])
 
     steps = (rng.random() + _GOLDEN_RATIO * np.arange(4 * len(keys))) % 1
     ends = np.cumsum(masses[line]) / masses.sum()
@@ -85,9 +113,9 @@ def _masses(codes: Array, p_correct: Array) -> Array:
     return masses
 
 
-def _lay_on_line(codes: Array, p_correct: Array, points: Array) -> Array:
+def _lay_on_line(codes: Array, guesses: Array, points: Array) -> Array:
     """The samples' order. Of two predicted classes, each gets a stretch of its own."""
-    ranks = scipy.stats.rankdata(p_correct) / len(codes)
+    ranks = scipy.stats.rankdata(guesses) / len(codes)
     scaled = points / (np.sqrt(points.var(axis=0).sum()) or 1)
     # Uniform ranks have a variance of 1/12.
     positions = np.column_stack([_GUESS_WEIGHT * ranks * np.sqrt(12), scaled]).astype(np.float64)
@@ -128,6 +156,7 @@ def inclusion_probabilities(masses: Array, count: int) -> Array:
 class Selection:
     wanted: Array  # positions in the dataset, in the order to ask for them
     weights: Array  # for each row, how many it stands for. It is 0 where there is no label
+    places: Array  # for each row that was drawn, its place on the line. Otherwise NaN
     covers: bool  # whether every large stratum has labels
 
 
@@ -135,6 +164,16 @@ class Selection:
 class _Stratum:
     rows: Array  # in the order of their draw
     masses: Array
+    steps: Array  # their positions in that draw
+
+    @property
+    def places(self) -> Array:
+        """From 0 to 1, but for a rotation.
+
+        A step that met a sample twice is not recorded. Later places are then wrong, which pairs
+        unlike samples and so widens an interval.
+        """
+        return _GOLDEN_RATIO * self.steps % 1
 
     @property
     def turns(self) -> Array:
@@ -150,9 +189,10 @@ def select_samples(
     all_turns = np.concatenate([[], *(stratum.turns for stratum in strata)])
     last_turn = np.sort(all_turns)[:budget].max(initial=0)
     weights = labelled.astype(float)
+    places = np.full(len(keys), np.nan)
     queue: list[tuple[float, int]] = []
     n_uncovered = 0
-    for stratum in strata:
+    for number, stratum in enumerate(strata):
         rows = stratum.rows
         n_drawn = int(np.sum(stratum.turns <= last_turn))
         queue.extend(zip(stratum.turns[:n_drawn], rows[:n_drawn], strict=True))
@@ -166,8 +206,9 @@ def select_samples(
         inverse = has_label / probabilities[:n_drawn]
         n_represented = len(rows) - labelled[rows[n_drawn:]].sum()
         weights[rows[:n_drawn]] = inverse * n_represented / inverse.sum()
+        places[rows[:n_drawn]] = number + stratum.places[:n_drawn]
     wanted = np.array([row for _, row in sorted(queue)], int)
-    return Selection(wanted, weights, covers=n_uncovered <= 0.05 * len(keys))
+    return Selection(wanted, weights, places, covers=n_uncovered <= 0.05 * len(keys))
 
 
 def _strata(keys: Array, draws: list[Draw], unlabelled: Array) -> list[_Stratum]:
@@ -179,6 +220,8 @@ def _strata(keys: Array, draws: list[Draw], unlabelled: Array) -> list[_Stratum]
         rows = by_key[np.searchsorted(keys[by_key], drawn.keys).clip(max=len(keys) - 1)]
         is_member = (keys[rows] == drawn.keys) & is_free[rows]
         if is_member.any():
-            strata.append(_Stratum(rows[is_member], drawn.masses[is_member]))
+            strata.append(
+                _Stratum(rows[is_member], drawn.masses[is_member], np.flatnonzero(is_member))
+            )
             is_free[rows[is_member]] = False
     return strata

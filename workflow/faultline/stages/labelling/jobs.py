@@ -15,7 +15,13 @@ from faultline.data.samples import load_samples
 from faultline.data.sheets import SHEET_VERSIONS
 from faultline.errors import FaultlineError, listing
 from faultline.models.predictions import PredictionFiles, Predictions
-from faultline.stages.labelling.design import N_COMPONENTS, draw, guess_p_correct, select_samples
+from faultline.stages.labelling.design import (
+    N_COMPONENTS,
+    draw,
+    guess_p_correct,
+    guess_p_rare,
+    select_samples,
+)
 from faultline.stages.labelling.keys import find_keys, refuse_indistinguishable, register_keys
 from faultline.stages.labelling.measures import (
     DropTest,
@@ -122,8 +128,8 @@ def measure_labels(
         test = DropTest("waiting")
         has_enough = np.sum(labelled & ~in_table) >= min(_MIN_LABELS, len(selection.wanted))
         if selection.covers and has_enough:
-            test = compare_with_reference(reference.predictions, predictions, selection.weights)
-            measure_rows += weighted_measures(name, predictions, selection.weights)
+            test = compare_with_reference(reference.predictions, predictions, selection)
+            measure_rows += weighted_measures(name, predictions, selection)
         n_waiting = int(np.sum(~answered[selection.wanted]))
         verdict_rows.append(VerdictRow(name, n_waiting, answered.sum(), labelled.sum(), test))
         sample_rows += _sample_rows(name, predictions, selection.weights)
@@ -167,8 +173,16 @@ def _update_draws(
     project = PrincipalComponents.of(candidate.embeddings, N_COMPONENTS, standardise=standardise)
     points = project(candidate.embeddings)
     y_pred = candidate.predictions.predicted
+    p_rare = guess_p_rare(reference.predictions, candidate.predictions)
     rng = np.random.default_rng(derive_seed(seed, "labelling"))
-    new_draw = draw(keys[rows], y_pred[rows], p_correct[rows], points[rows], rng)
+    new_draw = draw(
+        keys[rows],
+        y_pred[rows],
+        p_correct[rows],
+        points[rows],
+        rng,
+        None if p_rare is None else p_rare[rows],
+    )
     with open_store(path) as store:
         if len(undrawn(store.draws(task))):  # another audit may have been quicker
             store.add_draw(task, new_draw)

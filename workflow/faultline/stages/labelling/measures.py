@@ -13,38 +13,31 @@ from faultline.auditing.findings import SEVERITIES, Severity
 from faultline.auditing.harm.evidence import Drop
 from faultline.data.subgroups import subgroup_rows
 from faultline.models.predictions import Predictions
+from faultline.stages.labelling.design import Selection
+from faultline.stages.labelling.intervals import ChosenLabels
 from faultline.stats.drops import MetricDrop, ReferenceMetrics
-from faultline.stats.intervals import UNKNOWN, Estimate
-from faultline.stats.proportions import Proportion
+from faultline.stats.intervals import Estimate, effective_n_groups
+from faultline.stats.metrics import balanced_accuracy
 
 _MAX_LISTED_CLASSES = 50  # beyond that, only those that are labelled or predicted get a row
 
 
-class _WeightedLabels(NamedTuple):
-    y_true: Array
-    y_pred: Array
-    groups: Array
-    weights: Array
-
-    @staticmethod
-    def of(task: Predictions, weights: Array, rows: Array) -> "_WeightedLabels":
-        return _WeightedLabels(
-            task.truth[rows], task.predicted[rows], task.ids[rows], weights[rows]
-        )
-
-    def accuracy(self) -> Estimate:
-        return weighted_share(self.y_true == self.y_pred, self.groups, self.weights)
-
-    def balanced_accuracy(self) -> Estimate:
-        balanced = self.weights / np.bincount(self.y_true, self.weights)[self.y_true]
-        return weighted_share(self.y_true == self.y_pred, self.groups, balanced)
-
-    def share(self, hits: Array, among: Array) -> Estimate:
-        return weighted_share(hits[among], self.groups[among], self.weights[among])
+def chosen_labels(ids: Array, selection: Selection, members: Array) -> tuple[Array, ChosenLabels]:
+    """The labelled rows among `members`, and how they were chosen."""
+    rows = members[selection.weights[members] > 0]
+    n_groups = effective_n_groups(ids[members])
+    return rows, ChosenLabels(ids[rows], selection.weights[rows], selection.places[rows], n_groups)
 
 
-def weighted_share(hits: Array, groups: Array, weights: Array) -> Estimate:
-    return Proportion.of(hits, groups, weights).interval() if len(hits) else UNKNOWN
+def _balanced_accuracy(y_true: Array, y_pred: Array, labels: ChosenLabels) -> Estimate:
+    """With two classes, it is no surer than their recalls are."""
+    estimate = balanced_accuracy(y_true, y_pred, labels.groups, labels.weights)
+    codes = np.unique(y_true)
+    if len(codes) != 2:
+        return estimate
+    recalls = [labels.recall(y_true == code, y_pred == code) for code in codes]
+    margin = math.hypot(*(recall.value - recall.low for recall in recalls)) / 2
+    return estimate._replace(low=min(estimate.low, estimate.value - margin))
 
 
 @dataclass(frozen=True)
@@ -61,30 +54,34 @@ class MeasuresRow:
     npv: Estimate | None = None
 
 
-def weighted_measures(dataset: str, task: Predictions, weights: Array) -> Iterator[MeasuresRow]:
+def weighted_measures(
+    dataset: str, task: Predictions, selection: Selection
+) -> Iterator[MeasuresRow]:
     """For each subgroup with labels: a row for the whole, and one for each class."""
-    for subgroup, members in subgroup_rows(task.samples.subgroups, len(weights)):
-        rows = members[weights[members] > 0]
+    for subgroup, members in subgroup_rows(task.samples.subgroups, len(task.ids)):
+        rows, labels = chosen_labels(task.ids, selection, members)
         if not len(rows):
             continue
-        labels = _WeightedLabels.of(task, weights, rows)
+        y_true = task.truth[rows]
+        y_pred = task.predicted[rows]
+        balanced = _balanced_accuracy(y_true, y_pred, labels)
         yield MeasuresRow(
-            dataset, subgroup, "", len(rows), labels.accuracy(), labels.balanced_accuracy()
+            dataset, subgroup, "", len(rows), labels.share(y_true == y_pred), balanced
         )
         codes = np.arange(len(task.classes))
         if len(codes) > _MAX_LISTED_CLASSES:
-            codes = np.union1d(labels.y_true, labels.y_pred)
+            codes = np.union1d(y_true, y_pred)
         for code in codes:
-            is_true = labels.y_true == code
-            is_predicted = labels.y_pred == code
+            is_true = y_true == code
+            is_predicted = y_pred == code
             hits = is_true == is_predicted
             yield MeasuresRow(
                 dataset,
                 subgroup,
                 task.classes[code],
                 len(rows),
-                recall=labels.share(hits, is_true),
-                specificity=labels.share(hits, ~is_true),
+                recall=labels.recall(is_true, is_predicted),
+                specificity=labels.recall(~is_true, ~is_predicted),
                 precision=labels.share(hits, is_predicted),
                 npv=labels.share(hits, ~is_predicted),
             )
@@ -107,13 +104,17 @@ class _ClearDrop(NamedTuple):
     severity: Severity
 
 
-def compare_with_reference(reference: Predictions, task: Predictions, weights: Array) -> DropTest:
-    labels = _WeightedLabels.of(task, weights, np.flatnonzero(weights > 0))
-    accuracy = labels.accuracy()
+def compare_with_reference(
+    reference: Predictions, task: Predictions, selection: Selection
+) -> DropTest:
+    rows, labels = chosen_labels(task.ids, selection, np.arange(len(task.ids)))
+    y_true = task.truth[rows]
+    y_pred = task.predicted[rows]
+    accuracy = labels.share(y_true == y_pred)
     baseline = ReferenceMetrics(
         reference.truth, reference.predicted, reference.ids, reference.classes
     )
-    drops = baseline.drops(*labels)
+    drops = baseline.drops(y_true, y_pred, labels.groups, labels.weights)
     if not drops:
         return DropTest("undecided", accuracy)
     if clear := list(_clear_drops(drops)):
@@ -122,8 +123,8 @@ def compare_with_reference(reference: Predictions, task: Predictions, weights: A
     overall = drops[0]
     if overall.size.high < grading.HARM:
         return DropTest("no_harm", accuracy, Drop.of(overall))
-    n_labels = len(labels.y_true)
-    more_labels = min(_labels_needed(overall.size, n_labels), len(weights) - n_labels)
+    n_labels = len(rows)
+    more_labels = min(_labels_needed(overall.size, n_labels), len(task.ids) - n_labels)
     return DropTest("undecided", accuracy, Drop.of(overall), more_labels=more_labels)
 
 

@@ -10,11 +10,14 @@ from faultline.auditing.blocks import counted
 from faultline.auditing.findings import Finding, NotChecked, evidence
 from faultline.auditing.harm.verdict import MEND_ONGOING_HARM, explain_low_grade
 from faultline.auditing.results import Results
+from faultline.stages.monitor.signs import latest_signs, with_outliers_over
 from faultline.stages.monitor.stage import DRIFT
 
 # These judge a candidate as a whole, so harm over time may be their cause.
 _KINDS_OF_THE_WHOLE = (
     "shift",
+    "score_shift",
+    "outliers",
     "weak_class",
     "disparity",
     "weak_subgroup",
@@ -29,6 +32,8 @@ def findings(results: Results) -> Iterator[Finding | NotChecked]:
     """A candidate gets one, for its latest episode."""
     for _, episodes in results.table("monitor/episodes").groupby("candidate", sort=False):
         yield _drift_finding(episodes.iloc[-1], len(episodes) - 1)
+    for _, windows in results.table("monitor/windows").groupby("candidate", sort=False):
+        yield from latest_signs(results, windows)
     n_dated = results.table("monitor/windows").groupby("candidate")["n"].sum()
     for name in results.scope.audit.candidates:
         if n_undated := results.n_samples[name] - n_dated.get(name, 0):
@@ -85,10 +90,12 @@ def describe_episode(episode: pd.Series) -> str:
 def revise(results: Results, all_findings: list[Finding]) -> Iterator[Finding]:
     """Puts a harmed candidate's findings together, and lowers those that are shown to be over.
 
-    The `shift` finding keeps its grade, since the verdict on harm has heard the monitor already.
+    A finding on shift keeps its grade, since the verdict on harm has heard the monitor already.
     """
     ends = results.table("monitor/episodes").groupby("candidate")["end"].last()
     for finding in all_findings:
+        if finding.kind == "outliers":
+            finding = with_outliers_over(results, finding)
         if finding.dataset in ends.index and finding.kind in (*_KINDS_OF_THE_WHOLE, DRIFT.name):
             finding = replace(finding, cause=f"drift in {finding.dataset}")
             if finding.severity != "low" and _is_over(results, finding):

@@ -26,6 +26,7 @@ from faultline.stages.monitor.states import (
     Recovery,
     State,
     WindowDrop,
+    WindowSigns,
     WindowVerdict,
     measure_recovery,
 )
@@ -64,6 +65,7 @@ class WindowRow:
     estimate: float | None
     accuracy: float
     worst: WindowDrop | None
+    signs: WindowSigns
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -192,6 +194,7 @@ def window_rows(
             estimate=verdict.estimate,
             accuracy=hits.mean() if len(hits) else np.nan,
             worst=verdict.worst,
+            signs=verdict.signs,
         )
 
 

@@ -55,7 +55,7 @@ STAGE = Stage(
         Table(
             "monitor/windows",
             f"candidate:text start:text first_row n state pooled labelled shifted shift_size "
-            f"estimate accuracy {_DROP}",
+            f"estimate accuracy {_DROP} flagged {with_interval('flagged_change', 'outliers')}",
         ),
         Table(
             "monitor/episodes",

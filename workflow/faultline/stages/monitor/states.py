@@ -4,7 +4,7 @@ A window is `steady`, `shifted`, or `harmed` where a measure is clearly down. It
 where it has too few samples to show any of these.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -18,8 +18,10 @@ from faultline.stages.monitor.signals import ShiftDetector
 from faultline.stats.drops import MetricDrop, ReferenceMetrics, recall_name
 from faultline.stats.estimation.constant_scores import ConstantScores
 from faultline.stats.estimation.estimator import MAX_SAMPLES, AccuracyEstimator, ModelOutputs
+from faultline.stats.estimation.score_shift import ScoreReference, ScoreShift
 from faultline.stats.intervals import UNKNOWN, Estimate, effective_n_groups
 from faultline.stats.metrics import assess_reliability
+from faultline.stats.novelty import MIN_GROUPS, NoveltyDetector
 from faultline.stats.proportions import Proportion, proportion_interval
 from faultline.stats.sampling import subsample
 
@@ -27,6 +29,8 @@ State = Literal["steady", "shifted", "harmed", "undecided"]
 
 # The tests of shift and of labels share the level, over 100 windows.
 _LEVEL = grading.LEVEL / 100 / 2
+_OUTLIER_LEVEL = 0.002  # a finding is made of the latest window alone
+_MAX_SEARCHED = 1000  # samples of a window, for outliers
 _MIN_LABELS = 30
 _MIN_ROWS = 30
 _MIN_REFERENCE_LABELS = 20
@@ -63,6 +67,15 @@ class WindowDrop:
     drop: Drop
 
 
+@dataclass(frozen=True)
+class WindowSigns:
+    """What a window shows without labels, besides its shift."""
+
+    flagged: float | None = None  # the share, for a binary model
+    flagged_change: Estimate | None = None  # where it is clear, and no credible prevalence fits
+    outliers: Estimate | None = None  # the excess share of distant samples, where it is clear
+
+
 @dataclass(frozen=True, kw_only=True)
 class WindowVerdict:
     state: State
@@ -71,6 +84,7 @@ class WindowVerdict:
     estimate: float | None  # of the accuracy, without labels
     worst: WindowDrop | None
     is_well: bool  # the labels show the model to be as good as before
+    signs: WindowSigns = field(default_factory=WindowSigns)
 
 
 class _LabelEvidence(NamedTuple):
@@ -101,6 +115,14 @@ class HarmDetector:
         self._baseline = ReferenceMetrics(
             reference.truth, reference.predicted, reference.ids, self._classes
         )
+        self._scores = None
+        if reference.is_binary:
+            self._scores = ScoreReference(reference.margins, reference.truth, reference.ids)
+        self._features = features
+        self._novelty = None
+        has_embeddings = features or not is_tabular
+        if has_embeddings and len(np.unique(reference.ids)) >= MIN_GROUPS:
+            self._novelty = NoveltyDetector(embeddings, reference.ids, is_tabular=features)
         self._estimator = None
         labelled = np.flatnonzero(reference.truth >= 0)
         if len(labelled) >= _MIN_REFERENCE_LABELS:
@@ -118,6 +140,12 @@ class HarmDetector:
             )
         shift = self._shift.test(window, _LEVEL)
         estimated = self._estimate(window, shift.shifted)
+        scores = self._unexplained_scores(window)
+        # New features can explain new scores, and then the estimate from the scores stands.
+        if scores and scores.moved_scores and not (estimated.suggests_harm or self._features):
+            drop = Drop.if_moved(scores.moved_scores, self._classes)
+            if drop.gap.low > self._tolerance:
+                estimated = _EstimateEvidence(estimated.accuracy, drop, suggests_harm=True)
         measured = self._measure(labels)
 
         is_refuted = measured.rules_out_harm
@@ -147,7 +175,27 @@ class HarmDetector:
             estimate=estimated.accuracy,
             worst=worst,
             is_well=bool(state != "harmed" and len(labels.y_true) >= _MIN_LABELS and is_tolerable),
+            signs=WindowSigns(
+                flagged=window.predicted.mean() if self._scores else None,
+                flagged_change=scores.change if scores else None,
+                outliers=self._outliers(window),
+            ),
         )
+
+    def _unexplained_scores(self, window: ModelOutputs) -> ScoreShift | None:
+        if not self._scores:
+            return None
+        shift = self._scores.compare(np.diff(window.logits).ravel(), window.ids, _LEVEL)
+        return shift if shift.p_value <= _LEVEL and not shift.is_explained else None
+
+    def _outliers(self, window: ModelOutputs) -> Estimate | None:
+        if not self._novelty:
+            return None
+        rows = subsample(np.arange(len(window.ids)), _MAX_SEARCHED, np.random.default_rng(0))
+        excess = self._novelty.excess(
+            self._novelty.scores(window.embeddings[rows]), window.ids[rows]
+        )
+        return excess.excess if excess.is_clear(_OUTLIER_LEVEL) else None
 
     def is_as_before(self, outputs: ModelOutputs, labels: Labels) -> bool:
         """Whether labels rule out harm or, where they are too few, the samples have not moved."""

@@ -17,6 +17,7 @@ from faultline.auditing.harm.evidence import effect_in
 from faultline.auditing.results import Results
 from faultline.config.models import ThresholdRule
 from faultline.errors import joined
+from faultline.stages.performance.by_id import weak_classes_by_id
 from faultline.stages.performance.calibration_findings import miscalibration
 from faultline.stages.performance.stage import (
     PREPROCESSING,
@@ -45,6 +46,7 @@ def findings(results: Results) -> Iterator[Finding | NotChecked]:
     # A known fault in the wiring is the cause of missed classes, and any fault that of bad scores.
     if all(note.is_unexplained for note in faults):
         yield from _weak_classes(results, is_miswired=bool(faults))
+        yield from weak_classes_by_id(results)
     if not faults:
         yield from miscalibration(results)
     yield from subgroup_findings(results)
@@ -78,7 +80,7 @@ def _not_checked(results: Results) -> Iterator[NotChecked]:
     logged = results.scope.log
     if logged and logged.positive_from is not None:
         yield NotChecked("Calibration: the scores are no probabilities.")
-    elif logged and logged.confidence and results.table("thresholds").empty:
+    elif logged and logged.confidence and results.table("operating_points").empty:
         yield NotChecked("AUC and curves: these need a score for every class.")
     elif results.table("calibration").empty and performance["n"].any():
         yield NotChecked(
@@ -234,11 +236,12 @@ def _weak_class(
         chart=Chart(recall.measure, [(f"{count} in {dataset}", recall.value)]),
         next_step=diagnosis.next_step,
         dataset=dataset,
+        cost=1 - recall.value,
     )
 
 
 def _threshold_of(results: Results, positive_class: str) -> float | None:
-    thresholds = results.table("thresholds").dropna().set_index("class")["threshold"]
+    thresholds = results.table("operating_points").dropna().set_index("class")["threshold"]
     return thresholds.iloc[0] if len(thresholds) == 1 else thresholds.get(positive_class)
 
 

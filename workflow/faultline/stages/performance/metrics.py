@@ -244,7 +244,7 @@ def _classes_with_curves(y_true: Array, y_pred: Array, n_classes: int) -> list[i
 
 @dataclass(frozen=True)
 class Threshold:
-    """A row of thresholds.csv."""
+    """A row of operating_points.csv."""
 
     class_: str
     threshold: float | None  # None for hard labels
@@ -315,7 +315,7 @@ class ClassTables:
 
     classes: list[ClassMetrics] = field(default_factory=list)
     weak_classes: list[RecallTest] = field(default_factory=list)
-    thresholds: list[Threshold] = field(default_factory=list)
+    operating_points: list[Threshold] = field(default_factory=list)
     curves: list[CurvePoint] = field(default_factory=list)
     calibration: list[CalibrationBin] = field(default_factory=list)
     calibration_error: list[CalibrationTest] = field(default_factory=list)
@@ -330,7 +330,7 @@ def class_tables(datasets: Iterable[tuple[str, list[Predictions]]]) -> ClassTabl
     for position, (dataset, tasks) in enumerate(datasets):
         tables.classes += class_metrics(dataset, tasks)
         tables.weak_classes += recall_tests(dataset, tasks)
-        tables.thresholds = thresholds_in_use(tasks)
+        tables.operating_points = thresholds_in_use(tasks)
         tables.curves += curve_points(dataset, tasks)
         if calibration := assess_calibration(tasks, reference_priors):
             tables.calibration += _calibration_bins(dataset, calibration)

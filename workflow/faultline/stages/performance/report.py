@@ -4,7 +4,7 @@
 for a binary model, several for a multi-label model, and none for a multi-class model.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 import pandas as pd
@@ -20,31 +20,34 @@ from faultline.auditing.blocks import (
     linked,
     percent,
     probability,
-    ranged,
     shown,
     table,
+    with_bounds,
     yes_no,
 )
 from faultline.auditing.performance_text import describe_recall
 from faultline.auditing.results import Results
 from faultline.errors import joined
+from faultline.stages.performance.by_id import by_id_block, describe_by_id
 from faultline.stages.performance.findings import (
     has_logged_decisions,
     threshold_rule,
     unlabelled_datasets,
 )
+from faultline.stages.performance.intersection_findings import ERROR_NAMES
 from faultline.stats.intervals import Estimate
 
 _MAX_CHART_DATASETS = 8
 _MAX_PRINTED_ROWS = 24
+_INTERVALS = "Brackets hold 95 % confidence intervals."
+_PAPER_CAPTIONS = {
+    "disparities.csv": "Error rates of each two subgroups, counting rows.",
+    "risk_calibration.csv": f"Calibration of the predicted risk, counting rows. {_INTERVALS}",
+}
 
 
-def _with_interval(column: str, style: Callable[[float], str] = percent) -> Cell:
-    return ranged(column, f"{column}_low", f"{column}_high", style)
-
-
-_ACCURACY = _with_interval("accuracy")
-_AUC = _with_interval("auc", lambda auc: decimals(auc, 3))
+_ACCURACY = with_bounds("accuracy")
+_AUC = with_bounds("auc", lambda auc: decimals(auc, 3))
 
 
 def section(results: Results) -> Section | None:
@@ -52,7 +55,7 @@ def section(results: Results) -> Section | None:
         return None
     performance = results.table("performance")
     classes = results.table("classes")
-    thresholds = results.table("thresholds").set_index("class")["threshold"]
+    thresholds = results.table("operating_points").set_index("class")["threshold"]
 
     on_accuracy = {
         row["dataset"]: _describe_accuracy(row, results.reference, len(thresholds) > 1)
@@ -73,6 +76,8 @@ def section(results: Results) -> Section | None:
     blocks.append(accuracy_block)
     if len(results.table("disparities")):
         blocks.append(_disparities_block(results))
+    if len(results.table("intersections")):
+        blocks.append(_intersections_block(results))
     if len(results.table("risk_calibration")):
         blocks.append(_risk_block(results))
     if len(results.table("calibration_error")):
@@ -85,14 +90,32 @@ def section(results: Results) -> Section | None:
         headline = list(on_accuracy.values())[:1]
     remarks = _describe_weights(results) + _describe_threshold_rule(results) + on_unlabelled
     key_metrics = _KeyMetrics.choose(performance, classes, thresholds)
+    measures = key_metrics.chart()
+    paper = {f"Performance, counting rows. {_INTERVALS}": key_metrics.printed_table()}
+    if results.has("per_id/classes"):
+        by_id = describe_by_id(results)
+        on_classes = [*by_id, *(f"Counting rows: {text}" for text in on_classes)]
+        headline = [*by_id[:1], *(f"Counting rows: {text}" for text in headline)]
+        blocks.insert(0, by_id_block(results))
+        key_metrics = _KeyMetrics.choose(
+            results.table("per_id/performance"), results.table("per_id/classes"), thresholds
+        ).by_id()
+        measures = {f"{heading}, by id": bars for heading, bars in key_metrics.chart().items()}
+        paper[f"Performance, counting ids. {_INTERVALS}"] = key_metrics.printed_table()
+    paper |= {
+        caption: block.table
+        for block in blocks
+        if block.table and (caption := _PAPER_CAPTIONS.get(block.table.source))
+    }
     return Section(
         "Performance",
         on_classes + remarks,
         blocks,
         warnings,
         lead=headline + remarks,
-        measures=key_metrics.chart(),
+        measures=measures,
         signed=key_metrics.printed_table(),
+        paper=paper,
     )
 
 
@@ -137,7 +160,7 @@ def _describe_detection(row: pd.Series, basis: str, *, is_first: bool) -> str:
     dataset = row["dataset"]
     opening = f"{basis} {finds} in {dataset}" if is_first else f"In {dataset} it {finds}"
     rates = [
-        f"a {name} of {_with_interval(column)(row)}"
+        f"a {name} of {with_bounds(column)(row)}"
         for name, column in (("sensitivity", "recall"), ("specificity", "specificity"))
         if pd.notna(row[column])
     ]
@@ -150,7 +173,7 @@ def _describe_weakest_class(row: pd.Series, thresholds: pd.Series) -> str:
     at_threshold = "" if pd.isna(threshold) else f", at a threshold of {probability(threshold)}"
     return (
         f"Of the classes in {row['dataset']}, the most clearly weak has a {measure} of "
-        f"{_with_interval('recall')(row)}{at_threshold}."
+        f"{with_bounds('recall')(row)}{at_threshold}."
     )
 
 
@@ -211,7 +234,7 @@ def _accuracy_block(results: Results, on_accuracy: dict[str, str]) -> Block:
         "Subgroup": "subgroup",
         "n": "n",
         "Accuracy": _ACCURACY,
-        "Balanced accuracy": _with_interval("balanced_accuracy"),
+        "Balanced accuracy": with_bounds("balanced_accuracy"),
         "AUC": _AUC,
     }
     return Block(
@@ -237,12 +260,12 @@ def _classes_block(results: Results, thresholds: pd.Series) -> Block:
         "Subgroup": "subgroup",
         "Class": "class",
         "Found": lambda row: f"{row['found']:,} of {row['n']:,}",
-        "Sensitivity" if len(thresholds) else "Recall": _with_interval("recall"),
-        "Specificity": _with_interval("specificity"),
-        "Precision": _with_interval("precision"),
-        "NPV": _with_interval("npv"),
+        "Sensitivity" if len(thresholds) else "Recall": with_bounds("recall"),
+        "Specificity": with_bounds("specificity"),
+        "Precision": with_bounds("precision"),
+        "NPV": with_bounds("npv"),
         "AUC": _AUC,
-        "Average precision": _with_interval("average_precision"),
+        "Average precision": with_bounds("average_precision"),
     }
 
     def class_view(row: pd.Series) -> dict[str, str]:
@@ -300,6 +323,28 @@ def _disparities_block(results: Results) -> Block:
     )
 
 
+def _intersections_block(results: Results) -> Block:
+    rows = results.table("intersections")
+    columns: dict[str, str | Cell] = {
+        "Dataset": "dataset",
+        "Subgroup": "subgroup",
+        "Error": lambda row: ERROR_NAMES[row["error"]],
+        "Its rate": shown("rate", percent),
+        "The rest's": shown("others_rate", percent),
+        "Clear": shown("clear", yes_no),
+        "Only in combination": shown("alone", yes_no),
+    }
+    explanation = (
+        "These combinations of two attributes have the highest error rates against the rest. The "
+        "last column says where neither attribute by itself accounts for that."
+    )
+    return Block(
+        "Does a combination of two attributes fare worse?",
+        [explanation],
+        table=table("intersections.csv", rows, columns),
+    )
+
+
 def _risk_block(results: Results) -> Block:
     rows = results.table("risk_calibration")
     sentences = []
@@ -313,9 +358,9 @@ def _risk_block(results: Results) -> Block:
         "Dataset": "dataset",
         "Subgroup": "subgroup",
         "Mean risk": shown("mean_risk", percent),
-        "Observed": _with_interval("observed"),
-        "Intercept": _with_interval("intercept", decimals),
-        "Slope": _with_interval("slope", decimals),
+        "Observed": with_bounds("observed"),
+        "Intercept": with_bounds("intercept", decimals),
+        "Slope": with_bounds("slope", decimals),
     }
     return Block(
         "Are its risks right?",
@@ -339,7 +384,7 @@ def _calibration_block(results: Results) -> Block:
         sentences.append(f"On {row.dataset}, confidence is {verdict}.")
     columns: dict[str, str | Cell] = {
         "Dataset": "dataset",
-        "Calibration error": _with_interval("error"),
+        "Calibration error": with_bounds("error"),
         "Expected by chance": shown("expected_error", percent),
         "Best temperature": shown("temperature", decimals),
     }
@@ -363,6 +408,7 @@ class _KeyMetrics:
     rows: pd.DataFrame
     metrics: dict[str, str]  # columns, by their headings
     size_column: str
+    size_heading: str = "Labelled"
 
     @staticmethod
     def choose(
@@ -375,6 +421,9 @@ class _KeyMetrics:
         metrics = {"Sensitivity": "recall", "Specificity": "specificity", "Precision": "precision"}
         rows = classes[(classes["class"] == thresholds.index[0]) & (classes["labelled"] > 0)]
         return _KeyMetrics("classes.csv", rows, metrics, "labelled")
+
+    def by_id(self) -> "_KeyMetrics":
+        return replace(self, source=f"per_id/{self.source}", size_heading="Labelled ids")
 
     def chart(self) -> dict[str, dict[str, Estimate]]:
         """By heading, and then by dataset."""
@@ -398,8 +447,8 @@ class _KeyMetrics:
         columns: dict[str, str | Cell] = {
             "Dataset": "dataset",
             "Subgroup": "subgroup",
-            "Labelled": lambda row: f"{row[self.size_column]:,}",
-            **{heading: _with_interval(column) for heading, column in self.metrics.items()},
+            self.size_heading: lambda row: f"{row[self.size_column]:,}",
+            **{heading: with_bounds(column) for heading, column in self.metrics.items()},
             "AUC": lambda row: decimals(row["auc"], 3),
         }
         return replace(table(self.source, printed, columns), total=len(self.rows))

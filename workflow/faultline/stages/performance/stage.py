@@ -1,5 +1,7 @@
 """The performance stage: its kinds of finding and its outputs."""
 
+from collections.abc import Iterator
+
 from faultline.auditing import grading
 from faultline.auditing.findings import FindingKind, Severity
 from faultline.auditing.stage import CacheFile, Figure, Stage, Table, with_interval
@@ -38,7 +40,9 @@ PREPROCESSING = FindingKind(
     grade=lambda: "high",
     explains=("weak_class", "requirement", "preferred_class", "regression"),
 )
-WEAK_CLASS = FindingKind(name="weak_class", question="where", priority=80, grade=grading.weak_class)
+WEAK_CLASS = FindingKind(
+    name="weak_class", question="where", priority=80, by_cost=True, grade=grading.weak_class
+)
 THRESHOLD = FindingKind(
     name="threshold",
     question="good",
@@ -46,9 +50,11 @@ THRESHOLD = FindingKind(
     grade=lambda: "medium",  # a class that it mostly misses is a finding of its own
     explains=("weak_class",),
 )
-DISPARITY = FindingKind(name="disparity", question="where", priority=105, grade=grade_disparity)
+DISPARITY = FindingKind(
+    name="disparity", question="where", priority=105, by_cost=True, grade=grade_disparity
+)
 WEAK_SUBGROUP = FindingKind(
-    name="weak_subgroup", question="where", priority=110, grade=grade_weak_subgroup
+    name="weak_subgroup", question="where", priority=110, by_cost=True, grade=grade_weak_subgroup
 )
 MISCALIBRATED = FindingKind(
     name="miscalibrated", question="good", priority=130, grade=grade_miscalibration
@@ -61,6 +67,20 @@ def _has_predictions(scope: Scope) -> bool:
 
 def _has_scores(scope: Scope) -> bool:
     return scope.has_scores
+
+
+def _decides_by_id(scope: Scope) -> bool:
+    return bool(scope.audit.per_id)
+
+
+def _problems(scope: Scope) -> Iterator[str]:
+    if not scope.audit.per_id:
+        return
+    if not scope.may_be_binary:
+        yield "per_id: needs a model of two classes, or a multi-label one. Remove `per_id`."
+    for name in scope.scored:
+        if not scope.config.datasets[name].columns.id:
+            yield f"per_id: needs ids. Set datasets.{name}.columns.id."
 
 
 def _can_try_preprocessing(scope: Scope) -> bool:
@@ -76,22 +96,21 @@ def _metrics_table(name: str, columns: str) -> Table:
 
 _SUBGROUP = "dataset:text subgroup:text"
 _GAP = f"{with_interval('gap')} p_value"
+_OVERALL = f"{_SUBGROUP} n unlabelled {with_interval('accuracy', 'balanced_accuracy', 'auc')}"
+_BY_CLASS = f"{_SUBGROUP} class:text n found predicted labelled " + with_interval(
+    "recall", "specificity", "precision", "npv", "auc", "average_precision"
+)
 _OUTPUTS = [
-    _metrics_table(
-        "performance",
-        f"{_SUBGROUP} n unlabelled {with_interval('accuracy', 'balanced_accuracy', 'auc')}",
-    ),
-    _metrics_table(
-        "classes",
-        f"{_SUBGROUP} class:text n found predicted labelled "
-        + with_interval("recall", "specificity", "precision", "npv", "auc", "average_precision"),
-    ),
+    _metrics_table("performance", _OVERALL),
+    _metrics_table("classes", _BY_CLASS),
+    Table("per_id/performance", _OVERALL, when=_decides_by_id, shareable=True),
+    Table("per_id/classes", _BY_CLASS, when=_decides_by_id, shareable=True),
     _metrics_table(
         "weak_classes",
         f"dataset:text class:text measure n found {with_interval('recall', 'auc')} "
         "threshold sensitivity specificity p_value clear",
     ),
-    _metrics_table("thresholds", "class:text threshold"),
+    _metrics_table("operating_points", "class:text threshold"),
     _metrics_table("curves", "dataset:text class:text threshold recall specificity precision"),
     _metrics_table(
         "calibration", f"dataset:text bin_from bin_to n confidence {with_interval('observed')}"
@@ -129,6 +148,12 @@ _OUTPUTS = [
         "other_base_rate precision other_precision affected p_value sure_gap clear",
         shareable=True,
     ),
+    Table(
+        "intersections",
+        f"{_SUBGROUP} class:text error n others_n rate others_rate {_GAP} sure_gap clear alone",
+        shareable=True,
+    ),
+    Table("subgroup_overlaps", f"{_SUBGROUP} other_subgroup:text overlap"),
     Figure("performance", when=_has_predictions, shareable=True),
     Figure("classes", when=_has_predictions, shareable=True),
     Figure("curves", when=_has_scores, shareable=True),
@@ -145,6 +170,7 @@ STAGE = Stage(
     first=True,
     takes_weights=True,
     needs=lambda scope: "" if scope.audit.reference else "a model and its samples",
+    problems=_problems,
     outputs=_OUTPUTS,
     kinds=[PREPROCESSING, WEAK_CLASS, THRESHOLD, DISPARITY, WEAK_SUBGROUP, MISCALIBRATED],
     findings=findings,

@@ -1,6 +1,7 @@
 """Findings on subgroups: one that is weak, and two whose errors fall differently."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 import pandas as pd
 
@@ -25,6 +26,7 @@ from faultline.auditing.performance_text import (
 )
 from faultline.auditing.results import Results
 from faultline.errors import joined
+from faultline.stages.performance.intersection_findings import with_intersections
 from faultline.stages.performance.stage import (
     DISPARITY,
     WEAK_SUBGROUP,
@@ -35,7 +37,32 @@ _MAX_SUBGROUP_NAMES = 5
 _WORSE_OVERALL = 0.05  # the sure gap in accuracy, at one mix of classes, that no trade explains
 
 
-def subgroup_findings(results: Results) -> Iterator[Finding]:
+def subgroup_findings(results: Results) -> list[Finding]:
+    """One for each cause: a subgroup goes by one name, and a combination stands for its parts."""
+    findings = with_intersections(results, list(_findings_by_attribute(results)))
+    return _without_aliases(findings, results.table("subgroup_overlaps"))
+
+
+def _without_aliases(findings: list[Finding], overlaps: pd.DataFrame) -> list[Finding]:
+    """Of findings that say the same of nearly the same samples, the worst names the others."""
+    aliases = set(overlaps[["dataset", "subgroup", "other_subgroup"]].itertuples(False, None))
+    kept: list[Finding] = []
+    for finding in sorted(findings, key=lambda each: SEVERITIES.index(each.severity)):
+        for position, first in enumerate(kept):
+            is_alias = (finding.dataset, first.subject, finding.subject) in aliases
+            is_alike = (
+                first.dataset == finding.dataset and first.effect.measure == finding.effect.measure
+            )
+            if is_alias and is_alike:
+                remark = f"{finding.subject} is nearly the same samples, and shows the same."
+                kept[position] = replace(first, summary=f"{first.summary} {remark}")
+                break
+        else:
+            kept.append(finding)
+    return kept
+
+
+def _findings_by_attribute(results: Results) -> Iterator[Finding]:
     """One finding an attribute and dataset, since an attribute's values are not separate faults.
 
     A subgroup that is worse overall gets its own, beside any disparity between two others.
@@ -51,9 +78,10 @@ def subgroup_findings(results: Results) -> Iterator[Finding]:
         worse.isdisjoint({(row.dataset, row.subgroup), (row.dataset, row.other_subgroup)})
         for row in pairs.itertuples()
     ]
+    n_labelled = gaps.groupby(keys)["n"].sum().groupby("dataset").max()
     traded = set()
     for key, rows in pairs.loc[is_trade].groupby(keys, sort=False):
-        finding = _disparity(rows)
+        finding = _disparity(rows, n_labelled[key[0]])
         if finding.severity != "low":
             traded.add(key)
             yield finding
@@ -72,7 +100,7 @@ def subgroup_findings(results: Results) -> Iterator[Finding]:
             yield _lower_accuracy(rows.loc[rows["gap_low"].idxmax()])
 
 
-def _disparity(pairs: pd.DataFrame) -> Finding:
+def _disparity(pairs: pd.DataFrame, n_labelled: int) -> Finding:
     """Of an attribute's clear pairs, the most severe that affects most samples."""
     gaps = pairs[["fpr_gap", "fnr_gap"]].max(axis=1)
     grades = list(map(DISPARITY.grade, gaps, pairs["sure_gap"]))
@@ -116,6 +144,7 @@ def _disparity(pairs: pd.DataFrame) -> Finding:
             "scores."
         ),
         dataset=dataset,
+        cost=max(row["fpr_gap"] * row["n"], row["fnr_gap"] * row["other_n"]) / n_labelled,
     )
 
 
@@ -168,6 +197,7 @@ def _lower_recall(results: Results, class_gaps: pd.DataFrame, n_subgroups: int) 
         chart=gap_chart(worst, subgroup, "the rest"),
         next_step="Check this subgroup's labels. If they are right, train on more of it.",
         dataset=dataset,
+        cost=worst["gap"] * worst["n"] / (worst["n"] + worst["others_n"]),
     )
 
 
@@ -216,4 +246,5 @@ def _lower_accuracy(row: pd.Series) -> Finding:
         chart=mix_chart(row, row["subgroup"], "the rest"),
         next_step=next_step,
         dataset=row["dataset"],
+        cost=0,
     )

@@ -4,7 +4,8 @@ Refitting that layer follows Kirichenko, Izmailov and Wilson (2023). Only the ch
 a penalty holds it small.
 """
 
-from dataclasses import dataclass, replace
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
 import numpy as np
@@ -12,11 +13,14 @@ import scipy
 
 from faultline.arrays import Array
 from faultline.stages.repair.samples import RepairSamples
+from faultline.stages.repair.sites import Sites, SiteThreshold
 from faultline.stages.repair.targets import Target
 from faultline.stats.components import PrincipalComponents
 from faultline.stats.estimation.probabilities import blended_logits
 
-Method = Literal["temperature", "prior", "gentle refit", "refit", "self-trained refit"]
+Method = Literal[
+    "site thresholds", "temperature", "prior", "gentle refit", "refit", "self-trained refit"
+]
 Unlabelled = dict[str, RepairSamples]  # by dataset
 
 _N_COMPONENTS = 256
@@ -42,10 +46,13 @@ class Correction:
     slope: float
     bias: Array  # (n_classes,)
     weights: Array | None = None  # (n_dimensions, n_classes), on the embeddings
+    sites: Mapping[str, SiteThreshold] = field(default_factory=dict)  # no model's file holds these
 
     def __call__(self, samples: RepairSamples) -> Array:
         """Return the corrected logits."""
         logits = self.slope * samples.logits + self.bias
+        for name, site in self.sites.items():
+            logits[samples.datasets == name, 1] -= site.cut - samples.cut
         if self.weights is None:
             return logits
         return logits + samples.embeddings @ self.weights
@@ -83,6 +90,16 @@ def fit_correction(
         return Correction(slope, bias)
     weights = projection.axes @ coefficients[1:]
     return Correction(slope, bias - projection.centre @ weights, weights)
+
+
+def fit_site_thresholds(
+    samples: RepairSamples, targets: list[Target], train_mask: Array, sites: Sites
+) -> Correction:
+    chosen = {
+        target.dataset: sites.best(target.dataset, samples.take(target.mask & train_mask))
+        for target in targets
+    }
+    return Correction(1, np.zeros(2), sites=chosen)
 
 
 def _loss_weights(

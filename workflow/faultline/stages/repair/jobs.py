@@ -6,10 +6,10 @@ from pathlib import Path
 import numpy as np
 
 from faultline.arrays import Array
-from faultline.auditing.findings import FORMAT
+from faultline.auditing.findings import FORMAT, Finding
 from faultline.auditing.tables import TableFile
 from faultline.data.samples import Samples
-from faultline.data.subgroups import subgroup_rows
+from faultline.data.subgroups import subgroup_mask, subgroup_rows
 from faultline.errors import FaultlineError
 from faultline.models.predictions import PredictionFiles, Predictions
 from faultline.models.spec import load_spec
@@ -17,6 +17,7 @@ from faultline.stages.repair.corrections import MAX_PSEUDO_LABELS, Unlabelled
 from faultline.stages.repair.delivery import remove_model, write_model
 from faultline.stages.repair.outcome import Outcome
 from faultline.stages.repair.samples import RepairSamples
+from faultline.stages.repair.sites import Sites
 from faultline.stages.repair.stage import Delivery, Repair
 from faultline.stages.repair.targets import Members
 from faultline.stats.sampling import derive_seed, subsample
@@ -43,6 +44,7 @@ def repair_model(
     attempts: TableFile,
     fitted: TableFile,
     correction: TableFile,
+    thresholds: TableFile,
     delivery: Path,
     threads: int,
 ) -> None:
@@ -68,15 +70,16 @@ def repair_model(
     outcome = Outcome.of(
         findings=[finding for finding in all_findings if finding.dataset not in settings.hold_out],
         samples=development,
-        members=_load_members(data.datasets, slices),
+        members=_load_members(data.datasets, slices, all_findings),
         unlabelled=data.unlabelled,
         margin=settings.margin,
         seed=derive_seed(seed, "repair"),
+        sites=data.sites,
     )
 
     beside: list[str] = []
     problem = ""
-    if outcome.kept and spec:
+    if outcome.kept and spec and not outcome.kept.sites:
         kinds = outcome.answered_kinds()
         try:
             beside = write_model(
@@ -90,6 +93,8 @@ def repair_model(
     attempts.write(outcome.attempt_rows())
     fitted.write(outcome.fitted_rows(data.datasets))
     correction.write(outcome.correction_rows(decision.classes), digits=10)
+    site_rows = outcome.site_rows(data.sites, all_findings, data.labelled) if data.sites else []
+    thresholds.write(site_rows, digits=10)
 
 
 @dataclass(frozen=True)
@@ -97,6 +102,7 @@ class _AuditData:
     datasets: dict[str, Samples]
     labelled: RepairSamples
     unlabelled: Unlabelled
+    sites: Sites | None  # for a binary model
 
 
 def _load_data(
@@ -110,8 +116,11 @@ def _load_data(
     datasets = {}
     labelled = []
     unlabelled = {}
+    binary_tasks = {}
     for index, (name, (task,)) in enumerate(prediction_files.items()):
         datasets[name] = task.samples
+        if task.is_binary and task.scored:
+            binary_tasks[name] = task
         task, weights = _add_chosen_labels(task, name, chosen_labels)
         embeddings = np.load(embedding_files[index], "r") if embedding_files else None
         n_dimensions = 0 if embeddings is None else embeddings.shape[1]
@@ -131,7 +140,12 @@ def _load_data(
         edits = np.load(path)
         if len(edits["rows"]):
             labelled.append(reference.changed(edits["rows"], edits["logits"], edits["embeddings"]))
-    return _AuditData(datasets, RepairSamples.joined(labelled), unlabelled)
+    sites = None
+    if reference_task := binary_tasks.pop(next(iter(datasets)), None):
+        sites = Sites.of(
+            reference_task, {name: task.log_odds for name, task in binary_tasks.items()}
+        )
+    return _AuditData(datasets, RepairSamples.joined(labelled), unlabelled, sites)
 
 
 def _add_chosen_labels(
@@ -149,11 +163,18 @@ def _add_chosen_labels(
     return replace(task, truth=y_true), weights
 
 
-def _load_members(datasets: dict[str, Samples], slices: list[TableFile]) -> Members:
+def _load_members(
+    datasets: dict[str, Samples], slices: list[TableFile], findings: list[Finding]
+) -> Members:
     members = {}
     for name, samples in datasets.items():
         for subgroup, positions in subgroup_rows(samples.subgroups, len(samples)):
             members[name, subgroup] = positions
+    for finding in findings:
+        if finding.kind == "disparity" and (finding.dataset, finding.subject) not in members:
+            samples = datasets[finding.dataset]
+            intersection = subgroup_mask(samples.subgroups, finding.subject, len(samples))
+            members[finding.dataset, finding.subject] = np.flatnonzero(intersection)
     for table in slices:
         for (name, number), rows in table.read().groupby(["dataset", "slice"]):
             members[name, f"slice {number}"] = np.searchsorted(datasets[name].rows, rows["row"])

@@ -12,6 +12,7 @@ from faultline.data.samples import Samples
 from faultline.stages.repair.corrections import Method, Unlabelled
 from faultline.stages.repair.evaluation import Change, Evaluation
 from faultline.stages.repair.samples import RepairSamples
+from faultline.stages.repair.sites import SiteRow, Sites, site_row
 from faultline.stages.repair.targets import Members, Metric, Target, TargetedFinding, find_targets
 from faultline.stages.repair.verification import Attempt, search
 from faultline.stats.intervals import Estimate
@@ -99,6 +100,7 @@ class Outcome:
         unlabelled: Unlabelled,
         margin: float,
         seed: int,
+        sites: Sites | None = None,
     ) -> "Outcome":
         """Search for a repair, for those findings that have enough labels."""
         targeted = list(find_targets(findings, samples, members))
@@ -106,7 +108,7 @@ class Outcome:
         targets = [target for target in distinct_targets if not target.count_missing_ids(samples)]
         if not targets:
             return Outcome(samples, targeted, attempts=[], kept=None, margin=margin)
-        attempts, kept = search(samples, targets, unlabelled, margin, seed)
+        attempts, kept = search(samples, targets, unlabelled, margin, seed, sites)
         return Outcome(samples, targeted, attempts, kept, margin)
 
     def answered_kinds(self) -> list[str]:
@@ -209,7 +211,32 @@ class Outcome:
 
     def correction_rows(self, classes: list[str]) -> Iterator[CorrectionRow]:
         """Only for a correction of the scores alone, which a user can apply without the model."""
-        if self.kept and self.kept.correction.weights is None:
+        if self.kept and self.kept.correction.weights is None and not self.kept.sites:
             correction = self.kept.correction
             for name, bias in zip(classes, correction.bias, strict=True):
                 yield CorrectionRow(name, correction.slope, bias)
+
+    def site_rows(
+        self, sites: Sites, findings: list[Finding], labelled: RepairSamples
+    ) -> Iterator[SiteRow]:
+        """A verified threshold stands. Without one, moved scores are matched by their quantiles."""
+        verified = {
+            name: site
+            for attempt in self.attempts
+            if attempt.is_verified
+            for name, site in attempt.correction.sites.items()
+            if attempt.evaluation.change(
+                self.samples.datasets == name, "balanced_accuracy"
+            ).is_better
+        }
+        moved = {
+            finding.dataset
+            for finding in findings
+            if finding.kind == "score_shift" and finding.severity != "low"
+        }
+        for name in sites.log_odds:
+            site = verified.get(
+                name, sites.by_quantiles(name) if name in moved else sites.unchanged
+            )
+            its_labels = labelled.take(labelled.datasets == name)
+            yield site_row(sites, name, site, its_labels, verified=name in verified)

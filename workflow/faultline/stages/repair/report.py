@@ -20,9 +20,11 @@ from faultline.auditing.blocks import (
 from faultline.auditing.results import Results
 from faultline.errors import joined
 from faultline.stages.repair.evaluation import ONE_SIDED_LEVEL
+from faultline.stages.repair.sites_report import describe_sites, sites_block
 from faultline.stages.repair.stage import DELIVERY_FILE, Delivery
 
 _METHOD_PHRASES = {
+    "site thresholds": "gives each site a threshold of its own",
     "temperature": "scales the scores by a temperature",
     "prior": "scales the scores and moves each class's",
     "gentle refit": "refits the last layer, close to its old weights",
@@ -55,8 +57,21 @@ def section(results: Results) -> Section:
         blocks = [_findings_block(results), _datasets_block(results)]
     if not attempts.empty:
         blocks.append(_attempts_block(attempts))
-    lead = [headline, *(changes or label_requests[:1])]
-    return Section("Repair", [headline, *changes, *label_requests], blocks, lead=lead)
+    opening = [headline, *changes]
+    sites = results.table("repair/thresholds").query("method != 'unchanged'")
+    if len(sites):
+        blocks.insert(0, sites_block(sites))
+        if attempts.empty:
+            opening = []  # it would say that no repair was tried
+        # Thresholds mend decisions, which matters more than a repair of the probabilities alone.
+        position = len(opening) if _improved_metrics(targets) - {"brier_score"} else 0
+        opening[position:position] = describe_sites(sites)
+    lead = opening if changes else [*opening, *label_requests[:1]]
+    return Section("Repair", [*opening, *label_requests], blocks, lead=lead)
+
+
+def _improved_metrics(targets: pd.DataFrame) -> set[str]:
+    return set(targets["metric"][targets["verdict"] == "better"])
 
 
 def _explain_no_repair(
@@ -73,7 +88,7 @@ def _explain_no_repair(
     harmed = [name for names in attempts["harmed"] for name in names.split("; ") if name]
     if (attempts["p_value"] > ONE_SIDED_LEVEL).all() or not harmed:
         text = "No repair was verified: none was clearly better on ids that it was not fitted on."
-        if set(attempts["method"]) == {"prior"}:
+        if set(attempts["method"]) - {"site thresholds"} == {"prior"}:
             text += " With no hidden layer to refit, only the scores could be corrected."
         return text
     return (
@@ -97,8 +112,7 @@ def _request_labels(targets: pd.DataFrame) -> Iterator[str]:
 
 def _describe_repair(targets: pd.DataFrame, kept: pd.Series) -> str:
     method = _METHOD_PHRASES[kept["method"]]
-    improved_metrics = set(targets["metric"][targets["verdict"] == "better"])
-    if improved_metrics != {"brier_score"}:
+    if _improved_metrics(targets) != {"brier_score"}:
         return f"A repair was verified, and it {method}."
     n_changed = int(kept["changed_predictions"])
     if not n_changed:
@@ -250,6 +264,6 @@ def _attempts_block(attempts: pd.DataFrame) -> Block:
     }
     return Block(
         "What was tried?",
-        ["Of the verified repairs, the simplest is kept unless another gains over 2 points more."],
+        ["Of the verified repairs, the one that gains most over all the findings is kept."],
         table=table("repair/attempts.csv", attempts, columns),
     )

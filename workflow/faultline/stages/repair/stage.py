@@ -108,6 +108,12 @@ STAGE = Stage(
         ),
         Table("repair/fitted", "dataset:text row id:text"),
         Table("repair/correction", "class:text slope bias", shareable=True),
+        Table(
+            "repair/thresholds",
+            "dataset:text threshold method verified flagged_before flagged_after recall_before "
+            "recall_after specificity_before specificity_after",
+            shareable=True,
+        ),
         Figure("repair/changes", shareable=True),
         CacheFile(DELIVERY_FILE),
     ],

@@ -16,7 +16,15 @@ Members = dict[tuple[str, str], Array]  # a subgroup's or slice's positions, by 
 _MIN_LABELLED_IDS = 20
 _SUSPECTED_DROP = 0.05
 _SUBSET_KINDS = ("weak_subgroup", "disparity", "weak_slice")
-_REPAIRABLE_KINDS = ("shift", "drift", "weak_class", "shortcut", "miscalibrated", *_SUBSET_KINDS)
+_REPAIRABLE_KINDS = (
+    "shift",
+    "score_shift",
+    "drift",
+    "weak_class",
+    "shortcut",
+    "miscalibrated",
+    *_SUBSET_KINDS,
+)
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,4 +1,4 @@
-"""Each repair is evaluated on ids that it was not fitted on, and the simplest good one is kept."""
+"""Each repair is evaluated on ids that it was not fitted on, and the best verified one is kept."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -14,9 +14,11 @@ from faultline.stages.repair.corrections import (
     Unlabelled,
     fit_correction,
     fit_self_trained,
+    fit_site_thresholds,
 )
 from faultline.stages.repair.evaluation import ONE_SIDED_LEVEL, Change, Evaluation
 from faultline.stages.repair.samples import EDITED, RepairSamples
+from faultline.stages.repair.sites import Sites
 from faultline.stages.repair.targets import Target
 from faultline.stats.sampling import group_folds, subsample
 
@@ -24,7 +26,6 @@ _MIN_IDS_TO_HOLD_OUT = 200
 _N_FOLDS = 5
 _MAX_TRAINING_SAMPLES = 20_000
 _MAX_TRAINING_LOGITS = 4_000_000
-_MIN_EXTRA_GAIN = 0.02  # for which a less simple repair is kept
 _MAX_SINGLE_TARGETS = 3  # to try one by one, where no repair for all together is verified
 
 
@@ -75,8 +76,11 @@ class Attempt:
     method: Method
     margin: float  # the balanced accuracy that it may cost on any dataset
     unlabelled: Unlabelled
+    sites: Sites | None = None  # for the method `site thresholds`
 
     def _fit(self, train_mask: Array) -> Correction:
+        if self.sites:
+            return fit_site_thresholds(self.samples, self.targets, train_mask, self.sites)
         if self.method == "self-trained refit":
             return fit_self_trained(self.samples, self.targets, train_mask, self.unlabelled)
         return fit_correction(self.samples, self.targets, train_mask, self.method)
@@ -115,14 +119,26 @@ class Attempt:
     @cached_property
     def gain(self) -> float:
         """The mean over its targets."""
-        changes = [self.evaluation.change(target.mask, target.metric) for target in self.targets]
-        return float(np.mean(np.nan_to_num([change.difference.value for change in changes])))
+        return self._mean_gain(self.targets)
+
+    def _mean_gain(self, targets: list[Target]) -> float:
+        changes = [self.evaluation.change(target.mask, target.metric) for target in targets]
+        gains = np.nan_to_num([change.difference.value for change in changes])
+        return float(gains.mean()) if targets else 0.0
+
+    def merit(self, targets: list[Target]) -> tuple[float, float]:
+        """On all of an audit's targets: the gain in decisions less the largest cost on any
+        dataset, and then the gain in probabilities."""
+        differences = [change.difference.value for change in self._change_by_dataset.values()]
+        cost = min(0, *np.nan_to_num(differences))
+        on_decisions = self._mean_gain([each for each in targets if not each.is_calibration])
+        on_probabilities = self._mean_gain([each for each in targets if each.is_calibration])
+        return on_decisions + cost, on_probabilities
 
     @property
-    def net_gain(self) -> float:
-        """Its gain, less its largest cost on any dataset."""
-        differences = [change.difference.value for change in self._change_by_dataset.values()]
-        return self.gain + min(0, *np.nan_to_num(differences))
+    def mends_decisions(self) -> bool:
+        targets = [target for target in self.targets if not target.is_calibration]
+        return any(self.evaluation.strongest_evidence(target).is_better for target in targets)
 
     @cached_property
     def p_value(self) -> float:
@@ -162,8 +178,13 @@ class Attempt:
         return stays_as_good and -change.difference.value <= on_edited.difference.value / 2
 
     def _misses_more_positives(self, dataset: str) -> bool:
-        """A threshold was set to find the positives, so they are not traded for the rest."""
-        if not self.samples.cut or any(target.trades_recall for target in self.targets):
+        """A threshold was set to find the positives, so they are not traded for the rest.
+
+        A site's threshold only returns to the trade that the reference has.
+        """
+        if self.sites or not self.samples.cut:
+            return False
+        if any(target.trades_recall for target in self.targets):
             return False
         positives = (self.samples.datasets == dataset) & (self.samples.y_true == 1)
         return self.evaluation.change(positives, "recall").verdict(self.margin) == "worse"
@@ -175,7 +196,12 @@ class SearchResult(NamedTuple):
 
 
 def search(
-    samples: RepairSamples, targets: list[Target], unlabelled: Unlabelled, margin: float, seed: int
+    samples: RepairSamples,
+    targets: list[Target],
+    unlabelled: Unlabelled,
+    margin: float,
+    seed: int,
+    sites: Sites | None = None,
 ) -> SearchResult:
     """Try to mend all targets together, and then the first few singly. They come worst first."""
     split = Split.of(samples, np.random.default_rng(seed))
@@ -190,20 +216,27 @@ def search(
             for target in target_set
             if target.is_dataset_accuracy and target.dataset in unlabelled
         }
-        for method in _suitable_methods(samples, target_set, pools):
-            attempts.append(Attempt(samples, split, target_set, method, margin, pools))
-        verified = [attempt for attempt in attempts if attempt.is_verified]
-        if verified:
-            required_gain = max(attempt.net_gain for attempt in verified) - _MIN_EXTRA_GAIN
-            simplest = next(attempt for attempt in verified if attempt.net_gain >= required_gain)
-            return SearchResult(attempts, simplest)
-    return SearchResult(attempts, None)
+        methods = _suitable_methods(samples, target_set, pools)
+        attempts += [Attempt(samples, split, target_set, each, margin, pools) for each in methods]
+        # Better probabilities alone do not end the search for better decisions.
+        if any(attempt.is_verified and attempt.mends_decisions for attempt in attempts):
+            break
+    at_sites = [
+        target
+        for target in targets
+        if sites and target.is_dataset_accuracy and target.dataset in sites.log_odds
+    ]
+    if at_sites:
+        attempts.append(Attempt(samples, split, at_sites, "site thresholds", margin, {}, sites))
+    verified = [attempt for attempt in attempts if attempt.is_verified]
+    best = max(verified, key=lambda attempt: attempt.merit(targets), default=None)
+    return SearchResult(attempts, best)
 
 
 def _suitable_methods(
     samples: RepairSamples, targets: list[Target], unlabelled: Unlabelled
 ) -> list[Method]:
-    """The simplest first."""
+    """The simplest first, which wins a tie."""
     can_refit = samples.embeddings is not None
     methods: list[Method] = []
     if any(target.is_calibration for target in targets):

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+import numpy as np
 import pandas as pd
 
 from faultline.auditing.findings import Chart, Effect, Evidence, Finding, evidence
@@ -12,6 +13,7 @@ from faultline.stages.requirements.report import (
     describe_bounds,
     describe_metric,
     describe_value,
+    is_percentage,
 )
 from faultline.stages.requirements.stage import ANY_OTHER, REQUIREMENT
 
@@ -34,14 +36,17 @@ def _finding(results: Results, rows: pd.DataFrame) -> Finding:
     subgroup = "" if row["subgroup"] == "all" else row["subgroup"]
     where = f"for {subgroup} in {row['dataset']}" if subgroup else f"in {row['dataset']}"
 
-    if pd.notna(row["value"]):
+    chart: Chart | None
+    if np.isfinite(row[["value", "value_low", "value_high"]].astype(float)).all():
         value = describe_value(row)
         effect = Effect(row["metric"], row["value"], row["value_low"], row["value_high"])
         bars = [("measured", row["value"]), *bounds_of(row)]
-        chart = Chart(metric, bars, shares=row["metric"] != "auc")
+        chart = Chart(metric, bars, shares=is_percentage(row))
+        if min(height for _, height in bars) < 0:
+            chart = None
     else:
-        value = "not known"
-        effect = Effect(row["metric"], 0.5, 0, 1)  # the interval holds every value
+        value = "not known" if pd.isna(row["value"]) else describe_value(row)
+        effect = Effect(row["metric"], 0.5, 0, 1)  # stands in for an unbounded interval
         chart = None
 
     summary = f"The {metric} must be {describe_bounds(row)}. It is {value} {where}."
@@ -84,13 +89,30 @@ def _how_to_settle(row: pd.Series) -> str:
     if row["subgroup"] != "all" and not row["n"]:
         return f"{row['dataset']} has no labelled sample of that subgroup. Add some."
     if pd.isna(row["value"]):
-        return "It cannot be measured there. Label samples, of that class and of the others."
+        advice = "It cannot be measured there. Label samples, of that class and of the others."
+        if row["n"] or pd.isna(row["more_labels"]):
+            return advice
+        return (
+            f"{advice} If they are like the reference's, about {row['more_labels']:,.0f} would "
+            f"settle it.{_describe_make_up(row)}"
+        )
     if pd.isna(row["more_labels"]):
         return "No number of labels would settle it, if the value stays so close to the bar."
+    noun = "ids" if row["unit"] == "id" else "samples"
     return (
-        f"About {row['more_labels']:,.0f} more labelled samples would settle it, beside the "
-        f"{row['n']:,} so far, if the value holds."
+        f"About {row['more_labels']:,.0f} more labelled {noun} would settle it, beside the "
+        f"{row['n']:,} so far, if the value holds.{_describe_make_up(row)}"
     )
+
+
+def _describe_make_up(row: pd.Series) -> str:
+    parts = []
+    if pd.notna(row["more_positives"]):
+        of_class = f"“{row['class']}”" if row["class"] else "positives"
+        parts.append(f"hold about {row['more_positives']:,.0f} {of_class}")
+    if row["more_ids"] < row["more_labels"]:
+        parts.append(f"come from about {row['more_ids']:,.0f} ids")
+    return f" They would {', and '.join(parts)}." if parts else ""
 
 
 def _links(results: Results, row: pd.Series, subgroup: str) -> list[Evidence]:

@@ -4,10 +4,21 @@ import pandas as pd
 
 from faultline.auditing.blocks import Block, Cell, Section, decimals, number, ranged, shown, table
 from faultline.auditing.results import Results
+from faultline.config.verdicts import UNBOUNDED_METRICS
 from faultline.errors import joined
 
 _WORST_FIRST = ("unmet", "undecided", "met")
-_METRIC_NAMES = {"npv": "negative predictive value", "auc": "AUC"}
+_METRIC_NAMES = {
+    "ppv": "positive predictive value",
+    "npv": "negative predictive value",
+    "auc": "AUC",
+    "positive_lr": "positive likelihood ratio",
+    "negative_lr": "negative likelihood ratio",
+}
+
+
+def is_percentage(row: pd.Series) -> bool:
+    return row["metric"] not in ("auc", *UNBOUNDED_METRICS)
 
 
 def _metric_name(metric: str) -> str:
@@ -16,13 +27,22 @@ def _metric_name(metric: str) -> str:
 
 def describe_metric(row: pd.Series) -> str:
     name = _metric_name(row["metric"])
-    return f"{name} for “{row['class']}”" if row["class"] else name
+    if row["class"]:
+        name += f" for “{row['class']}”"
+    return name + _describe_basis(row)
+
+
+def _describe_basis(row: pd.Series) -> str:
+    text = " by id" if row["unit"] == "id" else ""
+    if pd.notna(row["prevalence"]):
+        text += f" at a prevalence of {100 * row['prevalence']:g}%"
+    return text
 
 
 def describe_value(row: pd.Series) -> str:
     columns = ("value", "value_low", "value_high")
-    if row["metric"] == "auc":
-        return ranged(*columns, lambda auc: decimals(auc, 3))(row)
+    if not is_percentage(row):
+        return ranged(*columns, lambda value: decimals(value, 3))(row)
     return ranged(*columns)(row)
 
 
@@ -33,7 +53,7 @@ def bounds_of(row: pd.Series) -> list[tuple[str, float]]:
 
 
 def describe_bounds(row: pd.Series) -> str:
-    if row["metric"] == "auc":
+    if not is_percentage(row):
         return " and ".join(f"{words} {bound:g}" for words, bound in bounds_of(row))
     return " and ".join(f"{words} {100 * bound:g}%" for words, bound in bounds_of(row))
 
@@ -42,7 +62,7 @@ def _summarise(rows: pd.DataFrame) -> tuple[str, str]:
     """Return the worst verdict among one requirement's rows, and what the requirement asks."""
     first = rows.iloc[0]
     if rows["class"].nunique() > 1:
-        metric = f"{_metric_name(first['metric'])} for each class"
+        metric = f"{_metric_name(first['metric'])} for each class{_describe_basis(first)}"
     else:
         metric = describe_metric(first)
     datasets = joined(list(rows["dataset"].unique()), 4)
@@ -68,7 +88,11 @@ def section(results: Results) -> Section:
         "Subgroup": "subgroup",
         "Measured": describe_value,
         "Verdict": "verdict",
+    }
+    to_settle = {
         "More labels needed": shown("more_labels", number),
+        "Positives among them": shown("more_positives", number),
+        "Ids among them": shown("more_ids", number),
     }
     worst_first = rows.sort_values(
         "verdict", key=lambda verdicts: verdicts.map(_WORST_FIRST.index), kind="stable"
@@ -80,7 +104,9 @@ def section(results: Results) -> Section:
     block = Block(
         "Does it meet your requirements?",
         [explanation],
-        table=table("requirements.csv", worst_first, columns),
+        table=table("requirements.csv", worst_first, columns | to_settle),
     )
     checks = [_summarise(group) for _, group in rows.groupby("requirement")]
-    return Section("Requirements", [], [block], checks=checks)
+    caption = "The requirements, and the measures with their 95 % confidence intervals."
+    paper = {caption: table("requirements.csv", rows, columns)}
+    return Section("Requirements", [], [block], checks=checks, paper=paper)

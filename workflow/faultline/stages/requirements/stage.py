@@ -30,6 +30,10 @@ def _problems(scope: Scope) -> Iterator[str]:
 def _requirement_problems(scope: Scope, requirement: Requirement, key: str) -> Iterator[str]:
     if requirement.metric in ("auc", "average_precision") and not scope.has_scores:
         yield f"{key}: `{requirement.metric}` needs scores. Set `predictions.scores`."
+    logged = scope.log
+    has_probabilities = scope.has_scores and not (logged and logged.positive_from is not None)
+    if requirement.metric.startswith(("net_benefit", "calibration")) and not has_probabilities:
+        yield f"{key}: `{requirement.metric}` needs probabilities. Choose another metric."
     for dataset in requirement.datasets or scope.scored:
         if dataset not in scope.scored:
             remedy = suggestion(dataset, scope.scored)
@@ -61,7 +65,7 @@ STAGE = Stage(
         Table(
             "requirements",
             "requirement metric class:text dataset:text subgroup:text at_least at_most n "
-            f"{with_interval('value')} verdict more_labels",
+            f"{with_interval('value')} verdict more_labels more_positives more_ids unit prevalence",
             shareable=True,
         )
     ],

@@ -5,17 +5,17 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import product
 
+import numpy as np
 import pandas as pd
-import scipy
 
-from faultline.config.verdicts import Requirement
+from faultline.config.verdicts import UNBOUNDED_METRICS, Requirement
 from faultline.data.cells import fold
 from faultline.data.datasets import MISSING
-from faultline.stages.requirements.plan import ResolvedRequirement
+from faultline.stages.requirements.measures import Key, Measurement, Measures
+from faultline.stages.requirements.plan import Basis, ResolvedRequirement
 from faultline.stages.requirements.stage import ANY_OTHER, Verdict
-from faultline.stats.intervals import UNKNOWN, Estimate, binomial_interval
-
-_MAX_SAMPLE_SIZE = 1e9
+from faultline.stats.intervals import Estimate
+from faultline.stats.sample_size import size_to_exclude
 
 
 @dataclass(frozen=True)
@@ -33,49 +33,31 @@ class RequirementCheck:
     value: Estimate
     verdict: Verdict
     more_labels: float
-
-
-@dataclass(frozen=True)
-class _Measurement:
-    estimate: Estimate
-    n_labelled: int
-
-
-class _Measurements:
-    """A table of metrics, looked up by dataset, subgroup and class."""
-
-    def __init__(self, table: pd.DataFrame) -> None:
-        self._rows = table.set_index(["dataset", "subgroup", "class"]).to_dict("index")
-
-    def get(self, dataset: str, subgroup: str, class_name: str, metric: str) -> _Measurement:
-        row = self._rows.get((dataset, subgroup, class_name), {})
-        n_labelled = self._rows.get((dataset, subgroup, ""), {}).get("n", 0)
-        if pd.isna(row.get(metric)):
-            return _Measurement(UNKNOWN, n_labelled)
-        estimate = Estimate(row[metric], row[f"{metric}_low"], row[f"{metric}_high"])
-        return _Measurement(estimate, n_labelled)
+    more_positives: float  # among those: of its class, or of the positive one
+    more_ids: float
+    unit: str  # `row` or `id`: what the value and `n` count
+    prevalence: float | None  # that is stated for the value, if it depends on one
 
 
 def check_requirements(
-    requirements: list[ResolvedRequirement],
-    performance: pd.DataFrame,
-    classes: pd.DataFrame,
-    labelled_measures: pd.DataFrame | None = None,
+    requirements: list[ResolvedRequirement], measures: Measures, basis: Basis
 ) -> Iterator[RequirementCheck]:
-    """The frames are the tables of these names. The last has the labelling stage's estimates."""
-    metrics = pd.concat([performance.assign(**{"class": ""}), classes])
-    plain = _Measurements(metrics)
-    weighted = _Measurements(metrics[:0] if labelled_measures is None else labelled_measures)
     for number, (requirement, class_names) in enumerate(requirements, start=1):
-        metric = "recall" if requirement.metric == "sensitivity" else requirement.metric
-        subgroups = _required_subgroups(requirement, performance)
+        subgroups = _required_subgroups(requirement, measures.performance)
         for class_name, (dataset, subgroup) in product(class_names, subgroups):
-            key = (dataset, subgroup, class_name, metric)
-            measurement = _choose_measurement(plain.get(*key), weighted.get(*key), requirement)
+            key = Key(dataset, subgroup, class_name)
+            measurement = _measure(requirement, measures, key, basis)
             verdict = _verdict(measurement.estimate, requirement)
             more_labels = math.nan
-            if verdict == "undecided":
-                more_labels = _labels_to_settle(measurement, requirement)
+            like = key  # the samples that further ones are taken to resemble
+            if verdict == "undecided" and measurement.n_labelled:
+                more_labels = _labels_to_settle(measurement, requirement) - measurement.n_labelled
+            elif verdict == "undecided":
+                like = key._replace(dataset=basis.reference)
+                more_labels = _labels_to_settle(
+                    _measure(requirement, measures, like, basis), requirement
+                )
+            ids_per_label = 1 if measurement.unit == "id" else measures.ids_per_row(like)
             yield RequirementCheck(
                 requirement=number,
                 metric=requirement.metric,
@@ -88,61 +70,59 @@ def check_requirements(
                 value=measurement.estimate,
                 verdict=verdict,
                 more_labels=more_labels,
+                more_positives=np.ceil(more_labels * measures.positive_share(like)),
+                more_ids=np.ceil(more_labels * ids_per_label),
+                unit=measurement.unit,
+                prevalence=measurement.prevalence,
             )
 
 
 def _verdict(estimate: Estimate, requirement: Requirement) -> Verdict:
-    minimum = requirement.at_least or 0
-    maximum = 1 if requirement.at_most is None else requirement.at_most
-    if estimate.high < minimum or estimate.low > maximum:
+    if estimate.high < requirement.minimum or estimate.low > requirement.maximum:
         return "unmet"
-    if minimum <= estimate.low and estimate.high <= maximum:
+    if requirement.minimum <= estimate.low and estimate.high <= requirement.maximum:
         return "met"
     return "undecided"
 
 
-def _choose_measurement(
-    plain: _Measurement, weighted: _Measurement, requirement: Requirement
-) -> _Measurement:
-    """The weighted one counts the table's own labels too, so it usually replaces the plain one.
+def _measure(requirement: Requirement, measures: Measures, key: Key, basis: Basis) -> Measurement:
+    """Chosen labels count the table's own too, so their measure usually replaces the plain one.
 
     Its interval can be wider, and that alone must not clear an unmet requirement.
     """
-    if math.isnan(weighted.estimate.value):
+    plain = measures.plain(requirement.metric, key, basis)
+    weighted = measures.by_chosen_labels(requirement.metric, key)
+    if math.isnan(weighted.estimate.value) or plain.unit == "id" or plain.prevalence:
         return plain
     was_unmet = _verdict(plain.estimate, requirement) == "unmet"
     is_undecided = _verdict(weighted.estimate, requirement) == "undecided"
     return plain if was_unmet and is_undecided else weighted
 
 
-def _labels_to_settle(measurement: _Measurement, requirement: Requirement) -> float:
-    """About how many more would decide it, if they were like those so far. NaN if none would."""
-    value, low, high = measurement.estimate
-    factors = []
-    for bound in (requirement.at_least, requirement.at_most):
-        if bound is not None and low <= bound <= high:
-            current_size = _sample_size(value, low if bound < value else high)
-            factors.append(_sample_size(value, bound) / current_size)
-    factor = max(factors, default=math.inf)
+def _labels_to_settle(measurement: Measurement, requirement: Requirement) -> float:
+    """About how many in all would decide it, if they were like those so far. NaN if none would."""
+    estimate = measurement.estimate
+    bounds = [bound for bound in (requirement.at_least, requirement.at_most) if bound is not None]
+    if math.isnan(estimate.value):
+        return math.nan
+    # Beyond one bound, the other no longer matters.
+    bounds = [bound for bound in bounds if estimate.low <= bound <= estimate.high] or bounds
+    is_share = requirement.metric not in UNBOUNDED_METRICS
+    factor = max(_growth(estimate, bound, is_share=is_share) for bound in bounds)
     if not math.isfinite(factor):
         return math.nan
-    return max(math.ceil(measurement.n_labelled * (factor - 1)), 1)
+    needed = math.ceil(measurement.n_labelled * factor)
+    is_undecided = _verdict(estimate, requirement) == "undecided"
+    return max(needed, measurement.n_labelled + 1) if is_undecided else needed
 
 
-def _sample_size(value: float, bound: float) -> float:
-    """How many independent samples it takes for the interval of `value` to end at `bound`."""
-
-    def clearance(log_size: float) -> float:
-        interval = binomial_interval(value, math.exp(log_size))
-        return interval.low - bound if bound < value else bound - interval.high
-
-    min_log_size = -3
-    max_log_size = math.log(_MAX_SAMPLE_SIZE)
-    if clearance(max_log_size) <= 0:
-        return math.inf
-    if clearance(min_log_size) >= 0:
-        return math.exp(min_log_size)
-    return math.exp(scipy.optimize.brentq(clearance, min_log_size, max_log_size))
+def _growth(estimate: Estimate, bound: float, *, is_share: bool) -> float:
+    """The factor on the number of samples at which the interval would end at `bound`."""
+    value = estimate.value
+    end = estimate.low if bound < value else estimate.high
+    if is_share:
+        return size_to_exclude(value, bound) / size_to_exclude(value, end)
+    return math.inf if bound == value else ((end - value) / (bound - value)) ** 2
 
 
 def _required_subgroups(

@@ -5,12 +5,13 @@ from collections.abc import Iterator
 import pandas as pd
 
 from faultline.auditing.blocks import percent
-from faultline.auditing.findings import Effect, Evidence, Finding, NotChecked, evidence
+from faultline.auditing.findings import SEVERITIES, Effect, Evidence, Finding, NotChecked, evidence
 from faultline.auditing.harm.evidence import UNSIZED_SHIFT, Assessment, CandidateEvidence
+from faultline.auditing.harm.scores import assess_scores
 from faultline.auditing.harm.verdict import HarmVerdict, explain_low_grade, judge_harm
 from faultline.auditing.results import Results
 from faultline.errors import joined
-from faultline.stages.shift.stage import SHIFT
+from faultline.stages.shift.stage import SCORE_SHIFT, SHIFT
 
 
 def findings(results: Results) -> Iterator[Finding | NotChecked]:
@@ -29,6 +30,43 @@ def findings(results: Results) -> Iterator[Finding | NotChecked]:
         verdict = judge_harm(results, name)
         if verdict.is_finding and verdict.assessment:
             yield _finding(verdict, verdict.assessment)
+        if not (verdict.assessment and verdict.assessment.basis == "scores"):
+            yield from _further_score_shift(verdict)
+
+
+def _further_score_shift(verdict: HarmVerdict) -> Iterator[Finding]:
+    """Beside other evidence that decides the verdict, and graded no higher than that."""
+    candidate = verdict.evidence
+    assessment = assess_scores(candidate)
+    has_stopped = verdict.assessment is not None and verdict.assessment.is_cause
+    if assessment is None or has_stopped:
+        return
+    severity = max(assessment.severity, verdict.severity, key=SEVERITIES.index)
+    sentences = list(assessment.sentences)
+    next_step = assessment.next_step
+    if verdict.basis in ("labels", "chosen labels"):
+        sentences = [sentences[0], f"Its labels decide what that costs. {verdict.sentence}"]
+        next_step = "Nothing for now."
+        if verdict.severity != "low":
+            next_step = "Add `repair: {}` to the audit, which tries a threshold for that site."
+    yield Finding(
+        kind=SCORE_SHIFT.name,
+        severity=severity,
+        title=f"On {candidate.name}, {assessment.title}",
+        subject=candidate.name,
+        summary=" ".join(sentences),
+        effect=assessment.effect,
+        evidence=[_scores_link(candidate.name)],
+        chart=assessment.chart,
+        next_step=next_step,
+        dataset=candidate.name,
+        cause=verdict.cause,
+        cost=0,  # the deciding finding bears it
+    )
+
+
+def _scores_link(name: str) -> Evidence:
+    return evidence("See its predictions", "score_shifts.csv", "matrix", dataset=name)
 
 
 def is_published(results: Results) -> bool:
@@ -43,7 +81,7 @@ def _candidates(results: Results) -> list[str]:
     if results.has("shift/verdicts"):
         names.extend(results.table("shift/verdicts").query("verdict == 'shifted'")["candidate"])
     names.extend(results.table("gaps").query("subgroup == 'all'")["dataset"])
-    for table in ("assumptions", "labelled_verdicts"):
+    for table in ("assumptions", "labelled_verdicts", "score_shifts"):
         if results.has(table):
             names.extend(results.table(table)["candidate"])
     return list(dict.fromkeys(names))
@@ -54,7 +92,7 @@ def _finding(verdict: HarmVerdict, assessment: Assessment) -> Finding:
     name = candidate.name
     sentences = list(assessment.sentences)
     title = f"On {name}, {assessment.title}"
-    if candidate.shift:
+    if candidate.shift and not _repeats_scores(candidate, assessment):
         title = f"{name} is shifted, and {assessment.title}"
         sentences.insert(0, f"{name} is shifted. {_describe_size(candidate.shift)}")
         if candidate.shifted_subgroup is not None:
@@ -67,7 +105,7 @@ def _finding(verdict: HarmVerdict, assessment: Assessment) -> Finding:
     if verdict.ended_on:
         sentences.append(explain_low_grade(verdict.ended_on))
     return Finding(
-        kind=SHIFT.name,
+        kind=SCORE_SHIFT.name if assessment.basis == "scores" else SHIFT.name,
         severity=verdict.severity,
         title=title,
         subject=name,
@@ -77,7 +115,14 @@ def _finding(verdict: HarmVerdict, assessment: Assessment) -> Finding:
         chart=assessment.chart,
         next_step=assessment.next_step,
         dataset=name,
+        cause=verdict.cause,
+        cost=assessment.cost,
     )
+
+
+def _repeats_scores(candidate: CandidateEvidence, assessment: Assessment) -> bool:
+    """Whether the shift tests, too, saw only the scores."""
+    return assessment.basis == "scores" and candidate.results.scope.embedding == "scores"
 
 
 def _links(candidate: CandidateEvidence, missed_class: str | None) -> Iterator[Evidence]:

@@ -23,6 +23,11 @@ def _is_unweighted(scope: Scope) -> bool:
     return not scope.weighted
 
 
+def _compares_scores(scope: Scope) -> bool:
+    has_both_sides = scope.scored_candidates and scope.audit.reference in scope.scored
+    return bool(has_both_sides and scope.may_be_binary and not scope.weighted)
+
+
 def _runs_perturbation_test(scope: Scope) -> bool:
     return _runs_tests(scope) and "perturbation" in scope.settings(Shift).tests
 
@@ -43,20 +48,31 @@ _TEST = "candidate:text test distance calibration"
 _SIZE = "effect_size effect_low effect_high"
 _RANGES = " ".join(f"{name}_low {name}_median {name}_high" for name in ("d_xx", "d_xy", "p"))
 
+_EFFECTS = (
+    "weak_class",
+    "disparity",
+    "weak_subgroup",
+    "weak_slice",
+    "requirement",
+    "miscalibrated",
+)
+
 # Its severity is that of the verdict on harm, which grades each source of evidence in its own way.
 SHIFT = FindingKind(
     name="shift",
     question="new",
     priority=70,
+    by_cost=True,
     grade=grading.labelled_shift,
-    explains=(
-        "weak_class",
-        "disparity",
-        "weak_subgroup",
-        "weak_slice",
-        "requirement",
-        "miscalibrated",
-    ),
+    explains=(*_EFFECTS, "score_shift", "outliers"),
+)
+SCORE_SHIFT = FindingKind(
+    name="score_shift",
+    question="new",
+    priority=75,
+    by_cost=True,
+    grade=grading.score_shift,
+    explains=(*_EFFECTS, "outliers"),
 )
 
 STAGE = Stage(
@@ -101,6 +117,15 @@ STAGE = Stage(
             when=_is_unweighted,
         ),
         Table("shift_samples", "candidate:text row contribution", when=_is_unweighted),
+        Table(
+            "score_shifts",
+            f"candidate:text target:text reference_share candidate_share {with_interval('change')} "
+            "p_value changed threshold matched_threshold reference_prevalence prevalence fits_mix "
+            "credible reference_precision precision class:text measure:text value others_value "
+            f"{with_interval('gap')} positives_if_moved positives_if_prevalence labels_to_decide",
+            when=_compares_scores,
+            shareable=True,
+        ),
         Figure("shift/distances", when=_runs_tests, shareable=True),
         Figure("shift/map", when=_runs_tests, shareable=True),
         Figure("shift/noise", when=_runs_perturbation_test, shareable=True),
@@ -108,7 +133,7 @@ STAGE = Stage(
         CacheFile("shift_strangest.json", when=_is_unweighted),
     ],
     scripts=["view.js"],
-    kinds=[SHIFT],
+    kinds=[SHIFT, SCORE_SHIFT],
     preview=preview,
     findings=findings,
     section=section,

@@ -36,7 +36,7 @@ def findings(results: Results) -> Iterator[Finding | NotChecked]:
     without_other_finding = slices[slices["cause"].isin(["", "foreseen"])]
     for _, rows in without_other_finding.groupby("dataset", sort=False):
         worst = rows.iloc[rows["severity"].map(SEVERITIES.index).argmin()]
-        yield _slice_finding(worst, len(rows) - 1, growth)
+        yield _slice_finding(worst, len(rows) - 1, growth, results.n_samples[worst["dataset"]])
     for row in results.table("slices/searched").itertuples():
         if not row.labelled:
             yield NotChecked(f"Weak slices of {row.dataset}: it has no labels.")
@@ -83,7 +83,9 @@ def summarise_slice(row: pd.Series, growth: pd.DataFrame) -> str:
     return " ".join(sentences)
 
 
-def _slice_finding(row: pd.Series, n_other_slices: int, growth: pd.DataFrame) -> Finding:
+def _slice_finding(
+    row: pd.Series, n_other_slices: int, growth: pd.DataFrame, n_samples: int
+) -> Finding:
     short_description = _NUMBERS_IN_BRACKETS.sub("", row["description"])
     summary = summarise_slice(row, growth)
     if n_other_slices:
@@ -101,4 +103,5 @@ def _slice_finding(row: pd.Series, n_other_slices: int, growth: pd.DataFrame) ->
         next_step=_IF_FORESEEN if row["cause"] == "foreseen" else _IF_UNEXPLAINED,
         dataset=row["dataset"],
         cause=f"slice of {row['class'] or 'all classes'}",
+        cost=row["gap"] * row["n"] / n_samples,
     )

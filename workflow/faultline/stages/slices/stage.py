@@ -27,7 +27,9 @@ def grade_slice(gap: Estimate, share_of_errors: float) -> Severity:
     )
 
 
-WEAK_SLICE = FindingKind(name="weak_slice", question="where", priority=120, grade=grade_slice)
+WEAK_SLICE = FindingKind(
+    name="weak_slice", question="where", priority=120, by_cost=True, grade=grade_slice
+)
 
 STAGE = Stage(
     name="slices",

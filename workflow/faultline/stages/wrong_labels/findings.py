@@ -42,7 +42,10 @@ def _which_labels(row: pd.Series) -> str:
 def _why_undecided(row: pd.Series) -> str:
     if pd.isna(row["share"]):
         return "that needs 100 labelled ids, and scores"
-    return "these samples are too few, or the model too unsure, to tell them from its own errors"
+    return (
+        "these samples are too few, or the model too unsure, to tell them from its own errors or "
+        "from chance"
+    )
 
 
 def _is_notable(row: pd.Series) -> bool:
@@ -59,7 +62,8 @@ def describe_noise(row: pd.Series) -> str:
             f"About {format_share(row)} of the {labels} look wrong, most often "
             f"“{row['commonest_label']}” where “{row['commonest_class']}” is likelier. Without "
             f"them, accuracy would be about {row['true_accuracy']:.1%}, and not "
-            f"{row['accuracy']:.1%}."
+            f"{row['accuracy']:.1%}. This assumes that a sample settles its class: where the "
+            "outcome is partly chance, a surprising label is no error."
         )
     else:
         text = f"At most {row['share_high']:.1%} of the {labels} look carelessly wrong."

@@ -50,7 +50,8 @@ def review_labels(
         for task in tasks:
             if not (task.truth >= 0).any():
                 continue
-            result = review(task, points, derive_seed(seed, "wrong labels"))
+            is_tabular = embedding == "features" or bool(task.samples.features)
+            result = review(task, points, derive_seed(seed, "wrong labels"), is_tabular=is_tabular)
             target = task.classes[1] if len(tasks) > 1 else ""
             new_suspects += sheet.suspects(task, result)
             noise_rates.append(noise_row(dataset, target, task, result))

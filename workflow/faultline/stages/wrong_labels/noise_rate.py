@@ -2,7 +2,8 @@
 
 A model errs more where it is less confident. Wrong labels fall on the most confident samples too.
 So their share shows as a floor under the disagreement between model and labels, and a model that
-is nowhere confident cannot show it.
+is nowhere confident cannot show it. With two classes, an outcome that is partly chance leaves a
+floor too, so more must hold before the floor is put down to the labels.
 """
 
 from dataclasses import dataclass, replace
@@ -12,9 +13,10 @@ import pandas as pd
 import scipy
 
 from faultline.arrays import Array
+from faultline.models.thresholds import most_accurate_cut
 from faultline.stages.wrong_labels.confident_learning import ClassEvidence
 from faultline.stats.intervals import UNKNOWN, Estimate, clustered_variance
-from faultline.stats.proportions import proportion_interval
+from faultline.stats.proportions import Proportion, difference_p_value, proportion_interval
 
 _MIN_IDS = 100
 _MIN_CLASS_SIZE = 20  # for a predicted class to be ranked by itself
@@ -26,6 +28,12 @@ _SHARE_GRID = np.arange(0, 0.5, 0.0025)
 _SMALL_SHARE = 0.06  # an upper bound below this is an answer, whether or not a floor shows
 _MAX_SHARE = 0.35  # a floor that may be higher is not trusted
 _MAX_MODEL_ERRORS = 0.6  # among confident samples, as a share of the floor
+_MAX_CLASS_FLOOR = 0.27  # of either of two predicted classes. A higher one is a risk's ceiling
+_MIN_CLASS_FLOOR = 0.45  # of either, as a share of the floor of both
+_MAX_OWN_ERRORS = 0.11  # above the floor, of a model that is good enough to judge an outcome
+_SUREST = 0.25  # the share of a predicted class in which its floor must show
+_LEAST_SURE = 0.15  # the share of the samples among which a model's own errors must show
+_LEVEL = 0.01
 
 
 @dataclass(frozen=True)
@@ -49,16 +57,29 @@ def _in_contradicted_class(y_pred: Array, labels: Array) -> Array:
     return (class_rates.to_numpy() > 0.5) | ~np.isin(y_pred, labels)
 
 
+def _class_offsets(evidence: ClassEvidence) -> Array:
+    """To add to the log-probabilities, so that scores which have only moved are no disagreement.
+
+    Two classes are divided where they agree best with these very labels.
+    """
+    n_classes = len(evidence.task.classes)
+    if n_classes != 2:
+        return np.zeros(n_classes)
+    log_odds = np.diff(evidence.model_log_proba(np.arange(len(evidence.indices)))).ravel()
+    return np.array([0, -most_accurate_cut(log_odds, evidence.labels == 1)])
+
+
 def rank_by_uncertainty(evidence: ClassEvidence, rng: np.random.Generator) -> tuple[Array, Array]:
     """The model's likeliest class, and a rank from 0 to 1.
 
     The rank is lowest where both the model and the neighbours are most confident of that class.
     """
+    offsets = _class_offsets(evidence)
     classes = []
     margins = []
     supports = []
     for positions in evidence.batches(2048):
-        log_proba = evidence.model_log_proba(positions)
+        log_proba = evidence.model_log_proba(positions) + offsets
         likeliest = log_proba.argmax(axis=1)
         top_two = np.partition(log_proba, -2, axis=1)
         votes = evidence.neighbour_log_proba(positions)
@@ -118,17 +139,57 @@ def _fit_noise_rate(disagrees: Array, ranks: Array, ids: Array) -> NoiseRate:
     return NoiseRate(share, bool(floor_shows), by_bin)
 
 
-def estimate_noise_rate(evidence: ClassEvidence, y_pred: Array, ranks: Array) -> NoiseRate:
-    """`y_pred` and `ranks` come from `rank_by_uncertainty`."""
+def _chance_could_explain(
+    y_pred: Array, labels: Array, ranks: Array, ids: Array, *, is_perception: bool
+) -> bool:
+    """Whether a floor among two classes looks like a risk that never nears 0 or 1.
+
+    That is so if the model is sure of only one class, or errs no more where it is least sure, as
+    one that knows only the site does. A floor under one class alone is a common shape of a risk,
+    so a model of tables or of logged scores must also be good, and show it under both.
+    """
+    disagrees = y_pred != labels
+    is_sure = ranks <= 0.5
+    if np.bincount(y_pred, minlength=2).min() < _MIN_CLASS_SIZE:
+        return True
+    floor = disagrees[is_sure].mean()
+    if not is_perception and disagrees.mean() - floor > _MAX_OWN_ERRORS:
+        return True
+    for code in (0, 1):
+        if disagrees[is_sure & (y_pred == code)].mean() > _MAX_CLASS_FLOOR:
+            return True
+        surest = (ranks <= _SUREST) & (y_pred == code)
+        sure_floor = Proportion.of(disagrees[surest], ids[surest]).low(0.1)
+        if not is_perception and sure_floor < _MIN_CLASS_FLOOR * floor:
+            return True
+    is_unsure = ranks > 1 - _LEAST_SURE
+    among_unsure = Proportion.of(disagrees[is_unsure], ids[is_unsure])
+    among_sure = Proportion.of(disagrees[is_sure], ids[is_sure])
+    return difference_p_value(among_unsure, among_sure) > _LEVEL
+
+
+def estimate_noise_rate(
+    evidence: ClassEvidence, y_pred: Array, ranks: Array, *, is_perception: bool
+) -> NoiseRate:
+    """`y_pred` and `ranks` come from `rank_by_uncertainty`.
+
+    `is_perception` says that the samples are images, sounds or texts, which show their class.
+    """
     ids = evidence.task.ids[evidence.indices]
+    labels = evidence.labels
     if len(np.unique(ids)) < _MIN_IDS or not evidence.task.scored:
         return NoiseRate(UNKNOWN, decided=False, disagreement=[])
-    disagrees = y_pred != evidence.labels
-    kept = ~_in_contradicted_class(y_pred, evidence.labels)
-    if len(np.unique(ids[kept])) < _MIN_IDS:
+    disagrees = y_pred != labels
+    kept = ~_in_contradicted_class(y_pred, labels)
+    if len(np.unique(ids[kept])) < _MIN_IDS or len(np.unique(y_pred[kept])) < 2:
         return replace(_fit_noise_rate(disagrees, ranks, ids), decided=False)
     noise = _fit_noise_rate(disagrees[kept], ranks[kept], ids[kept])
     value, low, high = np.multiply(noise.share, kept.mean())
     # Any of the disagreement that was left out may be wrong labels.
     share = Estimate(value, low, high + np.mean(disagrees & ~kept))
-    return replace(noise, share=share, decided=noise.decided or bool(share.high <= _SMALL_SHARE))
+    is_small = bool(share.high <= _SMALL_SHARE)
+    is_binary = len(evidence.task.classes) == 2
+    if is_binary and _chance_could_explain(y_pred, labels, ranks, ids, is_perception=is_perception):
+        # The upper bound stands, since chance can only add to the floor.
+        return replace(noise, share=share._replace(low=0), decided=is_small)
+    return replace(noise, share=share, decided=noise.decided or is_small)

@@ -64,13 +64,16 @@ def _conflicting_copies(task: Predictions, indices: Array, scores: Array) -> Arr
     return copy_of
 
 
-def review(task: Predictions, points: Array | None, seed: int) -> Review:
+def review(
+    task: Predictions, points: Array | None, seed: int, *, is_tabular: bool = False
+) -> Review:
     """The task must have labels. `points` are the embeddings' principal components, if any."""
     rng = np.random.default_rng(seed)
     neighbours = None if points is None else labelled_neighbours(task, points, rng)
     evidence = ClassEvidence.of(task, neighbours)
     y_pred, ranks = rank_by_uncertainty(evidence, rng)
-    noise = estimate_noise_rate(evidence, y_pred, ranks)
+    is_perception = points is not None and not is_tabular
+    noise = estimate_noise_rate(evidence, y_pred, ranks, is_perception=is_perception)
 
     assumed_rate = noise.share.value if noise.decided else (noise.share.value + noise.share.low) / 2
     is_confident = ranks <= max(0.5, ranks.min())

@@ -1,0 +1,12 @@
+# How often a whole audit says something false of a simulated risk model.
+#   faultline run config/benchmarks/risk-models.yaml
+# docs/benchmarks.md has the results.
+version: 1
+results: results/benchmarks
+
+experiments:
+  risk_models: {audits: 210, seed: 0} # the methods were tuned on seeds from 100
+
+if_quick:
+  experiments:
+    risk_models: {audits: 2}

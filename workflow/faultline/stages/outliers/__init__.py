@@ -1,0 +1,1 @@
+"""Samples of a candidate that are unlike anything in the reference."""

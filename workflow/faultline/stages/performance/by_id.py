@@ -1,0 +1,94 @@
+"""The findings and the report's block on one decision for each id."""
+
+from collections.abc import Iterator
+
+import pandas as pd
+
+from faultline.auditing import grading
+from faultline.auditing.blocks import Block, Cell, decimals, table, with_bounds
+from faultline.auditing.findings import Chart, Finding, evidence
+from faultline.auditing.harm.evidence import effect_in
+from faultline.auditing.results import Results
+from faultline.config.models import ThresholdRule
+from faultline.stages.performance.stage import WEAK_CLASS
+
+_RULES = {"max": "any of its rows is", "mean": "its mean score is over the threshold"}
+_MAX_SENTENCES = 8
+
+
+def _positive_rows(results: Results) -> pd.DataFrame:
+    rows = results.table("per_id/classes").query("labelled > 0")
+    return rows[rows["class"].isin(results.table("operating_points")["class"])]
+
+
+def weak_classes_by_id(results: Results) -> Iterator[Finding]:
+    """For each measure, the first dataset in which it is under half by id, and not by row."""
+    if not results.has("per_id/classes"):
+        return
+    by_row = set(results.table("weak_classes").query("clear == True")["measure"])
+    whole = _positive_rows(results).query("subgroup == 'all'")
+    for column, measure in (("recall", "sensitivity"), ("specificity", "specificity")):
+        weak = whole[whole[f"{column}_high"] < grading.MOSTLY]
+        if len(weak) and measure not in by_row:
+            yield _weak_class(results, weak.iloc[0], column, measure)
+
+
+def _weak_class(results: Results, row: pd.Series, column: str, measure: str) -> Finding:
+    dataset = row["dataset"]
+    recall = effect_in(row, column, f"{measure} by id")
+    if measure == "sensitivity":
+        title = f"The model misses most ids with “{row['class']}” in {dataset}"
+    else:
+        title = f"Most ids with no “{row['class']}” get a false alarm in {dataset}"
+    return Finding(
+        kind=WEAK_CLASS.name,
+        severity=WEAK_CLASS.grade(traded=isinstance(results.scope.model.threshold, ThresholdRule)),
+        title=title,
+        subject=row["class"],
+        summary=f"{_describe(row)} {_explain_rule(results)} Counting rows hides this.",
+        effect=recall,
+        evidence=[evidence("Move the threshold", "thresholds.csv", "threshold", dataset=dataset)],
+        chart=Chart(recall.measure, [(dataset, recall.value)]),
+        next_step="Choose the threshold by what it gives for ids, which thresholds.csv lists.",
+        dataset=dataset,
+        cost=1 - recall.value,
+    )
+
+
+def _explain_rule(results: Results) -> str:
+    return f"An id is flagged if {_RULES[str(results.scope.audit.per_id)]}."
+
+
+def _describe(row: pd.Series) -> str:
+    return (
+        f"Counting ids in {row['dataset']}, the model finds {row['found']:,} of {row['n']:,} "
+        f"“{row['class']}”: a sensitivity of {with_bounds('recall')(row)}, at a specificity of "
+        f"{with_bounds('specificity')(row)}."
+    )
+
+
+def describe_by_id(results: Results) -> list[str]:
+    whole = _positive_rows(results).query("subgroup == 'all'").head(_MAX_SENTENCES)
+    return [_describe(row) for _, row in whole.iterrows()]
+
+
+def by_id_block(results: Results) -> Block:
+    columns: dict[str, str | Cell] = {
+        "Dataset": "dataset",
+        "Subgroup": "subgroup",
+        "Class": "class",
+        "Ids found": lambda row: f"{row['found']:,} of {row['n']:,}",
+        "Sensitivity": with_bounds("recall"),
+        "Specificity": with_bounds("specificity"),
+        "Precision": with_bounds("precision"),
+        "AUC": with_bounds("auc", lambda auc: decimals(auc, 3)),
+    }
+    explanation = (
+        "It is positive if any of its rows is, and has a label only if all its rows do. "
+        "Requirements, thresholds and predictive values count ids too. All else counts rows."
+    )
+    return Block(
+        "How good is one decision for each id?",
+        [f"{_explain_rule(results)} {explanation}"],
+        table=table("per_id/classes.csv", _positive_rows(results), columns),
+    )

@@ -1,0 +1,1 @@
+"""How much the results vary over several runs of one model."""
