@@ -27,6 +27,9 @@ from faultline.stages.requirements.verdicts import check_requirements
 from faultline.stages.shift.scores import score_shift_rows
 from faultline.stages.thresholds.jobs import threshold_tables
 
+# The tables that requirements are judged on.
+MEASURES = ("performance", "classes", "predictive_values", "risk_calibration", "cohort")
+
 
 def task(truth, logits, ids=None, classes=None, scored=True, **subgroups):
     """Predictions on one task. Each further keyword is a subgroup attribute."""
@@ -94,8 +97,7 @@ def _requirements_table(require, classes, tables, basis):
         ResolvedRequirement(requirement, required_classes(requirement, Decision(classes)))
         for requirement in map(Requirement.model_validate, require)
     ]
-    names = ("performance", "classes", "predictive_values", "risk_calibration", "cohort")
-    measures = Measures(**{name: tables[name] for name in names})
+    measures = Measures(**{name: tables[name] for name in MEASURES})
     checks = check_requirements(resolved, measures, basis)
     return frame("requirements", checks)
 

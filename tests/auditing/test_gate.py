@@ -125,16 +125,17 @@ def test_a_model_that_gives_everyone_one_score_has_stopped_answering(run, audit,
 
 
 def test_one_class_taken_for_another_is_no_new_mix(run):
-    found = finding(run, "tested", "masked")
-    assert found.severity != "low" and "mix of classes changed" not in found.title
+    found = finding(run, "tested", "masked", "score_shift")
+    assert found.severity != "low" and "no mix of the reference's classes" in found.summary
 
 
 def test_a_plain_change_of_prevalence_stays_low(run):
     found = finding(run, "tested", "rarer")
     assert found.severity == "low" and "mix of classes changed" in found.title
-    assert not [
+    (note,) = [
         one for one in faultline.load(run[0] / "untested").findings if one.dataset == "rarer"
     ]
+    assert (note.kind, note.severity) == ("score_shift", "low")
 
 
 def test_a_low_estimate_is_a_finding_without_the_shift_tests(run):

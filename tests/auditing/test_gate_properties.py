@@ -26,12 +26,12 @@ from faultline.stages.labelling.measures import compare_with_reference, weighted
 from faultline.stages.monitor.jobs import watch_windows
 from faultline.stages.monitor.stage import Monitor
 from faultline.stages.requirements.jobs import judge_requirements
-from faultline.stages.requirements.plan import ResolvedRequirement, required_classes
+from faultline.stages.requirements.plan import Basis, ResolvedRequirement, required_classes
 from faultline.stages.shift.attribution import class_mix
 from faultline.stages.shift.jobs import ClassMixRow
 from faultline.stages.shift.subsample import subsample_test
 from faultline.stages.shift.tables import ShiftTest, decide, result_rows, summary_table
-from in_memory import frame, results_for, task
+from in_memory import MEASURES, frame, results_for, task
 
 OPTIONAL = ("shift", "labelling", "monitor")
 WINDOW, WINDOWS = 150, 4
@@ -159,7 +159,8 @@ class Audit:
         tables |= {name: self.file(name) for name in ("estimates", "assumptions", "requirements")}
         estimate_candidates(
             self.prediction_files, "old", "learned", [sizes], self.embeddings,
-            if_made("shift/class_mix"), if_made("monitor/windows"),
+            if_made("shift/class_mix"), [self.file("score_shifts", tables["score_shifts"])],
+            if_made("monitor/windows"),
             tables["estimates"], tables["assumptions"],
         )  # fmt: skip
         judge_requirements(
@@ -168,8 +169,8 @@ class Audit:
                 {"metric": "accuracy", "at_least": 0.88},
                 {"metric": "recall", "at_least": 0.85, "by": "sex"},
             ),
-            self.file("performance", tables["performance"]),
-            self.file("classes", tables["classes"]),
+            Basis("old"),
+            *(self.file(name, tables[name]) for name in MEASURES),
             if_made("labelled_measures"),
             tables["requirements"],
         )
@@ -278,12 +279,10 @@ def test_drawn_labels_leave_an_unmet_auc_unmet(tmp_path):
     old, (new, _) = generate(rng)[0], generate(rng, "noise", range(WINDOWS))
     tables = results_for({"old": [old], "new": [new]}).tables
     weighted = weighted_measures("new", new, selected(rng.uniform(1, 3, len(new.ids))))
-    names = ("performance", "classes", "labelled_measures", "requirements")
-    files = [TableFile(tmp_path / name, name, TABLES[name].columns) for name in names]
-    for file, rows in zip(
-        files, (tables["performance"], tables["classes"], weighted), strict=False
-    ):
-        file.write(rows)
+    names = (*MEASURES, "labelled_measures", "requirements")
+    *files, judged = [TableFile(tmp_path / name, name, TABLES[name].columns) for name in names]
+    for file in files:
+        file.write(tables.get(file.name, weighted))
     asked = requirements({"metric": "auc", "at_least": 0.9})
-    judge_requirements(asked, files[0], files[1], [files[2]], files[3])
-    assert list(files[3].read()["verdict"]) == ["met", "unmet"]
+    judge_requirements(asked, Basis("old"), *files[:-1], files[-1:], judged)
+    assert list(judged.read()["verdict"]) == ["met", "unmet"]

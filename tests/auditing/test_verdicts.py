@@ -220,9 +220,8 @@ def test_one_repeated_id_does_not_hide_a_small_weak_subgroup():
 )
 def test_only_enough_labels_clear_a_far_shift(rng, labelled, severity):
     new = hard(np.where(np.arange(300) < labelled, np.arange(300) % 2, -1), np.ones(300, bool))
-    assert gist(judged({"old": drawn(rng, 500), "new": new}, shift__verdicts=shifted(0.6))) == [
-        ("shift", severity, "new")
-    ]
+    findings = judged({"old": drawn(rng, 500), "new": new}, shift__verdicts=shifted(0.6))
+    assert gist(findings)[0] == ("shift", severity, "new")
 
 
 def test_a_shift_with_no_size_is_high(rng):

@@ -9,7 +9,7 @@ from sklearn.linear_model import LogisticRegression
 
 from builders import SHARED, needs_shared
 from faultline.stats.risk import assess_risk, calibration_curve
-from in_memory import binary_logits, calibrated, hard, judged, results_for, serious, task
+from in_memory import binary_logits, calibrated, drawn, hard, judged, results_for, serious, task
 
 
 def risks(rng, n_samples, prevalence, auc):
@@ -119,3 +119,26 @@ def test_the_mammography_model_overestimates_its_risk():
     row = results_for({"old": tasks}).table("risk_calibration").iloc[0]
     assert row["mean_risk"] == pytest.approx(log["probability"].mean())
     assert any("overestimates the risk" in each.title for each in serious(judged({"old": tasks})))
+
+
+def test_two_names_for_the_same_samples_give_one_finding():
+    rng = np.random.default_rng(0)
+    y_true, log_odds = risks(rng, 4000, 0.5, 0.85)
+    site = rng.choice(["a", "b"], 4000)
+    scanner = np.where((site == "a") ^ (rng.random(4000) < 0.03), "old", "new")
+    traded = audited(
+        y_true, log_odds + np.where(site == "a", 0.7, -0.7), site=site, scanner=scanner
+    )
+    (finding,) = serious(judged({"old": traded}))
+    assert finding.subject == "site=a" and "scanner=old is nearly the same" in finding.summary
+
+
+def test_two_gaps_that_only_add_up_are_no_intersection_and_the_costlier_leads():
+    rng = np.random.default_rng(0)
+    site, age = rng.choice(["a", "b"], 12000), rng.choice(["old", "young"], 12000, p=[0.1, 0.9])
+    recall = 0.95 - 0.2 * (site == "a") - 0.3 * (age == "old")
+    findings = serious(
+        judged({"old": drawn(rng, 12000, recalls=(0.9, recall), age=age, site=site)})
+    )
+    assert [each.subject for each in findings] == ["site=a", "age=old"]
+    assert [each.cost for each in findings] == pytest.approx([0.1, 0.03], abs=0.015)

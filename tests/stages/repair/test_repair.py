@@ -72,6 +72,7 @@ def report_text(outcome, folder):
         "repair/results": outcome.result_rows(outcome.samples.take(slice(0)), ["well", "ill"]),
         "repair/targets": outcome.target_rows(),
         "repair/attempts": outcome.attempt_rows(),
+        "repair/thresholds": [],
     }
     (folder / "repair").mkdir(exist_ok=True)
     (folder / "repair/written.json").write_text('{"model": true, "beside": [], "problem": ""}')

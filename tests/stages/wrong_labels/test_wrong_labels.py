@@ -15,7 +15,7 @@ from faultline.data.datasets import read_samples
 from faultline.data.labels import class_indices
 from faultline.data.sheets import refuse_to_overwrite
 from faultline.stages.wrong_labels.review import noise_row, review
-from in_memory import heard, saved, serious, task
+from in_memory import binary_logits, heard, saved, serious, task
 
 
 def blobs(rng, count=1500, classes=4, skill=3.5, noise=0.0, by_class=False, overconfidence=1):
@@ -146,3 +146,30 @@ def test_a_sheet_that_was_filled_in_place_is_not_overwritten(here):
     refuse_to_overwrite(write_table("empty.csv", [["row", "corrected"], [2, ""]]), "corrected", "")
     with pytest.raises(FaultlineError, match="would overwrite"):
         refuse_to_overwrite(ROOT / "tests/formats/corrections-1.csv", "corrected", "")
+
+
+def outcomes(rng, model):
+    """Two classes with logged scores. Only `planted` has wrong labels."""
+    y_true = rng.random(4000) < 0.3
+    log_odds = 3 * rng.normal(3 * (y_true - 0.5))
+    chance = rng.random(4000) < 0.12
+    labels = {
+        "planted": y_true ^ chance,
+        "ceiling": y_true & ~chance,
+        "baseline": y_true | chance,
+        "one class": np.zeros(4000),
+        "site only": y_true ^ chance,
+        "moved": y_true,
+    }[model]
+    if model == "site only":
+        log_odds = rng.normal(4 * (y_true - 0.5), 0.5)
+    return task(labels.astype(int), binary_logits(log_odds + 6 * (model == "moved")))
+
+
+@pytest.mark.parametrize(
+    "model", ["planted", "ceiling", "baseline", "one class", "site only", "moved"]
+)
+def test_an_outcome_that_is_partly_chance_is_not_called_wrong(model):
+    rngs = map(np.random.default_rng, range(8))
+    n_claims = sum(review(outcomes(rng, model), None, 0).severity != "low" for rng in rngs)
+    assert n_claims >= 7 if model == "planted" else n_claims == 0

@@ -19,7 +19,7 @@ from faultline.errors import FaultlineError, suggestion
 from faultline.models.spec import ModelSpec
 
 # Keeps rounding from lifting a probability that equals the threshold above it.
-_TIE_MARGIN = 1e-7
+TIE_MARGIN = 1e-7
 
 # What logged scores are. `confidence` is the predicted class's probability alone, among more than
 # two classes. `ranks` are on a scale of their own, and only order the samples.
@@ -71,7 +71,7 @@ class Decision:
 
     def log_odds_of_ranks(self, scores: Array) -> Array:
         """A stand-in that keeps their order, is positive from `positive_from`, and stays small."""
-        return np.arcsinh(scores - self.positive_from) + _TIE_MARGIN
+        return np.arcsinh(scores - self.positive_from) + TIE_MARGIN
 
     def score_at(self, log_odds: Array | float) -> Array:
         """A binary task's log-odds on the scale that users know: a probability, or the ranks'."""
@@ -83,7 +83,7 @@ class Decision:
         """The inverse of `score_at`. A probability must exceed a threshold, and a rank meet it."""
         if self.score_form == "ranks":
             return np.arcsinh(thresholds - self.positive_from)
-        return scipy.special.logit(thresholds) + _TIE_MARGIN
+        return scipy.special.logit(thresholds) + TIE_MARGIN
 
     def __post_init__(self) -> None:
         if self.target and self.target not in self.outputs:
@@ -120,7 +120,7 @@ class Decision:
             return cut_or_error
         if self.threshold == 0.5:
             return 0.0
-        return math.log(self.threshold / (1 - self.threshold)) + _TIE_MARGIN
+        return math.log(self.threshold / (1 - self.threshold)) + TIE_MARGIN
 
     def check(self, spec: ModelSpec) -> None:
         """Refuse settings that do not fit the model."""

@@ -44,11 +44,18 @@ TERMS = {
         "than it is."
     ),
     "lift": "How many times as often a concept and a class go together as they would by chance.",
+    "likelihood ratio": "How many times as often a result occurs among positives as among "
+    "negatives.",
     "mechanism": "A concept, or several together, that the model's prediction rests on.",
+    "net benefit": (
+        "The share that is rightly flagged, less the false alarms at the cost that the threshold "
+        "implies."
+    ),
     "NPV": (
         "Negative predictive value: how often the model is right when it does not name the class."
     ),
     "perturbation": "An everyday change to the input, such as noise, blur or a typing error.",
+    "PPV": "Positive predictive value, or precision: how often a flagged sample is positive.",
     "precision": "How often the model is right when it names a class.",
     "prevalence": "The share of the annotated images that show a concept.",
     "recall": "The share of a class's samples that the model finds.",

@@ -72,7 +72,7 @@ class Excess:
 
 class NoveltyDetector:
     """`groups` must have `MIN_GROUPS`. A table's features are standardised, and a network's
-    embeddings are compared by their directions."""
+    embeddings are compared by their directions and the logarithms of their lengths."""
 
     def __init__(self, embeddings: Array, groups: Array, *, is_tabular: bool) -> None:
         rng = np.random.default_rng(0)
@@ -90,9 +90,10 @@ class NoveltyDetector:
 
     def _normalise(self, embeddings: Array) -> Array:
         points = embeddings / self._units
-        if self._by_angle:
-            return points / (np.linalg.norm(points, axis=1, keepdims=True) + 1e-12)
-        return points
+        if not self._by_angle:
+            return points
+        norms = np.linalg.norm(points, axis=1, keepdims=True) + 1e-12
+        return np.hstack([points / norms, np.log(norms)])
 
     def _score(self, points: Array, folds: Array) -> Array:
         scores = np.empty(len(points))

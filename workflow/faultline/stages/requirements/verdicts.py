@@ -17,6 +17,8 @@ from faultline.stages.requirements.stage import ANY_OTHER, Verdict
 from faultline.stats.intervals import Estimate
 from faultline.stats.sample_size import size_to_exclude
 
+_MIN_POSITIVES = 10
+
 
 @dataclass(frozen=True)
 class RequirementCheck:
@@ -54,9 +56,7 @@ def check_requirements(
                 more_labels = _labels_to_settle(measurement, requirement) - measurement.n_labelled
             elif verdict == "undecided":
                 like = key._replace(dataset=basis.reference)
-                more_labels = _labels_to_settle(
-                    _measure(requirement, measures, like, basis), requirement
-                )
+                more_labels = _labels_to_plan(requirement, measures, like, basis)
             ids_per_label = 1 if measurement.unit == "id" else measures.ids_per_row(like)
             yield RequirementCheck(
                 requirement=number,
@@ -114,6 +114,16 @@ def _labels_to_settle(measurement: Measurement, requirement: Requirement) -> flo
     needed = math.ceil(measurement.n_labelled * factor)
     is_undecided = _verdict(estimate, requirement) == "undecided"
     return max(needed, measurement.n_labelled + 1) if is_undecided else needed
+
+
+def _labels_to_plan(
+    requirement: Requirement, measures: Measures, reference: Key, basis: Basis
+) -> float:
+    """For a dataset with no labels, if it is like the reference. A handful would measure nothing."""
+    needed = _labels_to_settle(_measure(requirement, measures, reference, basis), requirement)
+    share = measures.positive_share(reference)
+    fewest = math.ceil(_MIN_POSITIVES / share) if share > 0 else _MIN_POSITIVES
+    return float(np.maximum(needed, fewest))
 
 
 def _growth(estimate: Estimate, bound: float, *, is_share: bool) -> float:

@@ -1,6 +1,7 @@
 """Findings on new data: is it shifted, does that harm the model, and which way will it fail?"""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 import pandas as pd
 
@@ -27,46 +28,54 @@ def findings(results: Results) -> Iterator[Finding | NotChecked]:
             "Shift: `calibration: published` raises too many false alarms for findings."
         )
     for name in _candidates(results):
-        verdict = judge_harm(results, name)
-        if verdict.is_finding and verdict.assessment:
-            yield _finding(verdict, verdict.assessment)
-        if not (verdict.assessment and verdict.assessment.basis == "scores"):
-            yield from _further_score_shift(verdict)
+        yield from _findings_on(judge_harm(results, name))
 
 
-def _further_score_shift(verdict: HarmVerdict) -> Iterator[Finding]:
-    """Beside other evidence that decides the verdict, and graded no higher than that."""
-    candidate = verdict.evidence
-    assessment = assess_scores(candidate)
-    has_stopped = verdict.assessment is not None and verdict.assessment.is_cause
-    if assessment is None or has_stopped:
-        return
-    severity = max(assessment.severity, verdict.severity, key=SEVERITIES.index)
-    sentences = list(assessment.sentences)
-    next_step = assessment.next_step
-    if verdict.basis in ("labels", "chosen labels"):
-        sentences = [sentences[0], f"Its labels decide what that costs. {verdict.sentence}"]
-        next_step = "Nothing for now."
-        if verdict.severity != "low":
-            next_step = "Add `repair: {}` to the audit, which tries a threshold for that site."
-    yield Finding(
+def _findings_on(verdict: HarmVerdict) -> Iterator[Finding]:
+    """The verdict's own, and one on the flagged share where other evidence has decided."""
+    deciding = verdict.assessment
+    by_scores = assess_scores(verdict.evidence)
+    if deciding and (deciding.basis == "scores" or deciding.is_cause):
+        by_scores = None
+    if by_scores:
+        by_scores = _within_verdict(by_scores, verdict)
+    if deciding and verdict.is_finding:
+        if by_scores and by_scores.severity == "low":  # then it is only a remark
+            deciding = replace(deciding, sentences=deciding.sentences + by_scores.sentences)
+            by_scores = None
+        yield _finding(verdict, deciding)
+    if by_scores:
+        yield _further_score_shift(verdict, by_scores)
+
+
+def _within_verdict(by_scores: Assessment, verdict: HarmVerdict) -> Assessment:
+    """Graded no higher than the verdict. Labels make the two readings needless."""
+    severity = max(by_scores.severity, verdict.severity, key=SEVERITIES.index)
+    if verdict.basis not in ("labels", "chosen labels"):
+        return replace(by_scores, severity=severity)
+    next_step = "Nothing for now, since its labels show no harm that matters."
+    if verdict.severity != "low":
+        next_step = "`repair: {}` in the audit tries a threshold of its own for that dataset."
+    sentences = by_scores.sentences[:1]
+    return replace(by_scores, severity=severity, sentences=sentences, next_step=next_step)
+
+
+def _further_score_shift(verdict: HarmVerdict, assessment: Assessment) -> Finding:
+    name = verdict.evidence.name
+    return Finding(
         kind=SCORE_SHIFT.name,
-        severity=severity,
-        title=f"On {candidate.name}, {assessment.title}",
-        subject=candidate.name,
-        summary=" ".join(sentences),
+        severity=assessment.severity,
+        title=f"On {name}, {assessment.title}",
+        subject=name,
+        summary=" ".join([*assessment.sentences, verdict.sentence]),
         effect=assessment.effect,
-        evidence=[_scores_link(candidate.name)],
+        evidence=[evidence("See its predictions", "score_shifts.csv", "matrix", dataset=name)],
         chart=assessment.chart,
-        next_step=next_step,
-        dataset=candidate.name,
+        next_step=assessment.next_step,
+        dataset=name,
         cause=verdict.cause,
         cost=0,  # the deciding finding bears it
     )
-
-
-def _scores_link(name: str) -> Evidence:
-    return evidence("See its predictions", "score_shifts.csv", "matrix", dataset=name)
 
 
 def is_published(results: Results) -> bool:

@@ -59,6 +59,8 @@ def _draw_scores(axes: Axes, sweep: pd.DataFrame) -> None:
     """Each class's share between two thresholds is the step in its recall."""
     thresholds = sweep["threshold"].to_numpy()
     edges = np.linspace(thresholds[0], thresholds[-1], _N_BINS + 1)
+    if len(thresholds) <= _N_BINS:  # a few grades, which get a bar each
+        edges = np.append(thresholds, thresholds[-1] + (np.ptp(thresholds) or 1) / len(thresholds))
     shares_below = {
         "Positives": (1 - sweep["recall"], plotting.ORANGE),
         "Negatives": (sweep["specificity"], plotting.SKY),
@@ -94,3 +96,6 @@ def _draw_decision_curve(axes: Axes, sweep: pd.DataFrame) -> None:
     axes.axhline(0, color=plotting.INK, linewidth=0.8, label="Flag none")
     best = max(sweep["prevalence"].iloc[0], 1e-3)  # a perfect model's net benefit
     axes.set(xlabel="Threshold", title="Net benefit", ylim=(-0.5 * best, 1.1 * best))
+    # With a rare class, all that happens does so at low thresholds.
+    useful = sweep["threshold"][sweep["in_force"] | (sweep["net_benefit_high"] > 0)]
+    axes.set_xlim(0, min(1.3 * useful.max(), 1))

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from faultline.arrays import Array
+from faultline.models.decision import TIE_MARGIN
 from faultline.models.outcomes import Outcomes
 from faultline.models.predictions import Predictions
 from faultline.stats.decision_curves import DecisionMeasures, ScoreTable
@@ -73,7 +74,7 @@ class ThresholdRow:
 
 def threshold_grid(reference: Predictions) -> Array:
     """Round probabilities, and more where the scores crowd. For ranks, values that they take."""
-    scores = reference.score_at(reference.log_odds)
+    scores = reference.score_at(reference.log_odds - TIE_MARGIN)
     if not reference.has_probabilities:
         return np.unique(np.quantile(scores, np.linspace(0, 1, _MAX_RANKS), method="nearest"))
     quantiles = np.quantile(scores, np.arange(1, 20) / 20)
