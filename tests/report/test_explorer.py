@@ -91,7 +91,7 @@ def test_hostile_names_two_models_notes_and_an_anonymous_report(project):
     snakemake(project)
     text = Path(REPORT).read_text("utf-8")
     pictures = re.findall(r"data:image/\w+;base64,\w", text)
-    assert len(pictures) == text.count("<img alt") == 8  # plots of numbers only
+    assert len(pictures) == text.count("<img alt") == 9  # plots of numbers only
     assert not re.search(r"images/|secret|\bp\d+\b|[Rr]ow \d", re.sub(r"base64,[^\"]*", "", text))
     with opened(REPORT) as page:
         for name in views(page):

@@ -295,7 +295,7 @@ def test_features_have_the_same_dimensions_in_every_dataset():
         ({"model": "old", "require": [{"metric": "auc", "at_least": 0.8}]}, "`auc` needs scores"),
         (
             {"require": [{"metric": "recall", "at_least": 80}]},
-            "at_least: should be less than or equal to 1",
+            "`at_least` must lie between 0 and 1",
         ),
         ({"require": [{"metric": "recall"}]}, "needs `at_least` or `at_most`"),
         (

@@ -112,7 +112,8 @@ def test_harm_fails_the_gate_while_it_lasts_and_not_after(tmp_path, labelled):
     new = new if labelled else (replace(new[0], truth=0 * new[0].truth - 1), new[1])
     rows = timeline(old, new)
     assert states(rows) == ["steady", "steady", "harmed", "harmed", "steady"]
-    (during,), (after,) = verdict(rows[:4], tmp_path), verdict(rows, tmp_path)
+    (during, flagged), (after,) = verdict(rows[:4], tmp_path), verdict(rows, tmp_path)
+    assert flagged == ("medium", "On new, the model has flagged more samples since row 400")
     assert (
         during[0] == "high"
         and during[1].endswith("since row 400")

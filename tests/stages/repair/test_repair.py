@@ -141,16 +141,15 @@ def test_a_sound_model_is_left_alone_and_too_few_labels_are_counted(tmp_path):
     assert not few.kept and "at least 13 more ids" in report_text(few, tmp_path)
 
 
-def test_the_simplest_repair_that_suits_is_kept():
+def test_the_best_repair_that_suits_is_kept():
     rng = np.random.default_rng(5)
     hot = search_repair(
         [simulate(rng, "old", 3000, overconfidence=4)], finding("miscalibrated", "old")
     ).kept
     assert hot.method == "temperature" and hot.correction.slope == pytest.approx(0.25, rel=0.15)
-    rare = search_repair(
-        [simulate(rng, "old", 6000, share=0.01)], finding("weak_class", "old")
-    ).kept
-    assert rare.method == "prior"
+    rare = search_repair([simulate(rng, "old", 6000, share=0.01)], finding("weak_class", "old"))
+    assert [attempt.method for attempt in rare.attempts] == ["prior", "gentle refit", "refit"]
+    assert rare.kept.gain == max(attempt.gain for attempt in rare.attempts) > 0.1
 
 
 def test_a_weak_subgroup_is_mended_and_a_threshold_keeps_its_sensitivity():

@@ -1,5 +1,6 @@
 """The report's main tables for a paper: as LaTeX, and as HTML, which Word opens as tables."""
 
+import re
 from collections.abc import Iterator
 
 import pandas as pd
@@ -42,14 +43,18 @@ def _latex_text(text: str) -> str:
     return "{" + " ".join(text.split()).translate(_LATEX_ESCAPES) + "}"
 
 
+def _width(cells: list[str]) -> float:
+    """In characters: room for the longest word and the gap, and more for long cells."""
+    words = [word for cell in cells for word in re.split("[ -]", cell)]
+    return max(map(len, words)) + 2 + max(map(len, cells)) / 8
+
+
 def _latex_table(caption: str, table: Table) -> str:
-    """The columns share the line by the length of their longest words, and their cells wrap."""
+    """The columns share the line, and their cells wrap."""
     frame = pd.DataFrame(table.rows, columns=table.header)
-    widths = [
-        max(len(word) for cell in [heading, *frame[heading]] for word in cell.split() or [""]) + 3
-        for heading in table.header
-    ]
-    column_format = "".join(_WRAPPED_COLUMN % (width / sum(widths)) for width in widths)
+    widths = [_width([heading, *frame[heading]]) for heading in table.header]
+    total = 1.005 * sum(widths)  # so that rounding does not pass the margin
+    column_format = "".join(_WRAPPED_COLUMN % (width / total) for width in widths)
     style = frame.style.hide().format(_latex_text).format_index(_latex_text, axis=1)
     body = style.to_latex(
         environment="longtable",

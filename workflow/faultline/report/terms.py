@@ -57,7 +57,10 @@ TERMS = {
     "perturbation": "An everyday change to the input, such as noise, blur or a typing error.",
     "PPV": "Positive predictive value, or precision: how often a flagged sample is positive.",
     "precision": "How often the model is right when it names a class.",
-    "prevalence": "The share of the annotated images that show a concept.",
+    "prevalence": (
+        "The share of the samples that are positive. For a concept, the share of the annotated "
+        "images that show it."
+    ),
     "recall": "The share of a class's samples that the model finds.",
     "reference": "The dataset that stands for the data that the model was developed on.",
     "saliency": "A map of the places in an image that the model's answer depends on most.",

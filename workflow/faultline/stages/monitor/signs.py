@@ -10,7 +10,6 @@ from faultline.auditing.findings import Chart, Finding, evidence
 from faultline.auditing.harm.evidence import CandidateEvidence, effect_in
 from faultline.auditing.results import Results
 
-_N_QUIET_WINDOWS = 2  # one may lack outliers by chance
 _TIMELINE = evidence("See the timeline", "monitor/windows.csv", "stages", to="monitor")
 
 
@@ -20,7 +19,10 @@ def latest_signs(results: Results, windows: pd.DataFrame) -> Iterator[Finding]:
     whole = CandidateEvidence(results, latest["candidate"])
     if pd.notna(latest["flagged_change"]) and whole.score_shift is None:
         yield _score_shift(latest, _onset(windows, "flagged_change"))
-    if pd.notna(latest["outliers"]) and not any(whole.rows("outlier_shares").get("clear", ())):
+    # Harm is a finding of its own, and labels for every row have measured what the outliers cost.
+    is_open = latest["state"] != "harmed" and latest["labelled"] < latest["n"]
+    is_known = any(whole.rows("outlier_shares").get("clear", ()))
+    if pd.notna(latest["outliers"]) and is_open and not is_known:
         yield _outliers(latest, _onset(windows, "outliers"))
 
 
@@ -61,10 +63,9 @@ def _score_shift(latest: pd.Series, onset: str) -> Finding:
 def _outliers(latest: pd.Series, onset: str) -> Finding:
     name = latest["candidate"]
     excess = effect_in(latest, "outliers", "excess share of distant samples")
-    is_harmless = latest["labelled"] == latest["n"] and latest["state"] != "harmed"
     return Finding(
         kind="outliers",
-        severity=grading.outliers(is_harmless=is_harmless),
+        severity=grading.outliers(is_harmless=False),
         title=f"Since {onset}, some samples of {name} are unlike the reference",
         subject=name,
         summary=(
@@ -74,7 +75,7 @@ def _outliers(latest: pd.Series, onset: str) -> Finding:
         effect=excess,
         chart=Chart(excess.measure, [("the latest window", excess.value)]),
         evidence=[_TIMELINE],
-        next_step="Look at that period's rows in outliers.csv, which has the strangest first.",
+        next_step="Look at the strangest samples, and find out where they have come from since then.",
         dataset=name,
         cost=excess.value,
     )
@@ -83,8 +84,11 @@ def _outliers(latest: pd.Series, onset: str) -> Finding:
 def with_outliers_over(results: Results, finding: Finding) -> Finding:
     """Outliers that earlier windows had, and that the latest lack, are only a note."""
     windows = results.table("monitor/windows")
-    has_outliers = windows["outliers"][windows["candidate"] == finding.dataset].notna()
-    if not has_outliers.any() or has_outliers.tail(_N_QUIET_WINDOWS).any():
+    windows = windows[windows["candidate"] == finding.dataset]
+    has_outliers = windows["outliers"].notna()
+    # One window may lack them by chance, so the one before counts too, unless its harm has ended.
+    were_just_there = (has_outliers & (windows["state"] != "harmed")).tail(2).any()
+    if not has_outliers.any() or has_outliers.iloc[-1] or were_just_there:
         return finding
     summary = f"{finding.summary} This is graded low, since the latest windows have none."
     return replace(finding, severity=grading.outliers(is_harmless=True), summary=summary)

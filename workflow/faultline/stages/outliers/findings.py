@@ -22,8 +22,9 @@ def findings(results: Results) -> Iterator[Finding | NotChecked]:
         yield NotChecked(f"Outliers: these need {MIN_GROUPS} ids in the reference.")
     for _, row in shares.query("clear == True").iterrows():
         verdict = judge_harm(results, row["candidate"])
-        # Where most of a candidate has moved, its shift is the finding.
-        if not (verdict.is_finding and row["excess"] >= grading.MOSTLY):
+        # A finding on the candidate's shift says enough where most of it has moved, or harmlessly.
+        adds_nothing = row["excess"] >= grading.MOSTLY or _is_harmless(row, verdict)
+        if not (verdict.is_finding and adds_nothing):
             yield _finding(row, verdict)
 
 
@@ -49,13 +50,11 @@ def _finding(row: pd.Series, verdict: HarmVerdict) -> Finding:
     sentences = [describe_excess(row)]
     if row["named"]:
         sentences.append(
-            f"outliers.csv marks {counted(row['named'], 'sample')}, of which up to "
+            f"That singles out {counted(row['named'], 'sample')}, of which about "
             f"{FALSE_DISCOVERIES:.0%} may be ordinary."
         )
     else:
-        sentences.append(
-            "No single sample is surely one, but outliers.csv lists the strangest first."
-        )
+        sentences.append("No single sample is surely an outlier, but they can be ranked.")
     if row["labelled"] >= _MIN_LABELS:
         sentences.append(
             f"The model is right on {row['accuracy']:.0%} of the {row['labelled']:,} strangest "

@@ -49,7 +49,7 @@ def _weak_class(results: Results, row: pd.Series, column: str, measure: str) -> 
         effect=recall,
         evidence=[evidence("Move the threshold", "thresholds.csv", "threshold", dataset=dataset)],
         chart=Chart(recall.measure, [(dataset, recall.value)]),
-        next_step="Choose the threshold by what it gives for ids, which thresholds.csv lists.",
+        next_step="Choose the threshold by what it gives for ids, and not for rows.",
         dataset=dataset,
         cost=1 - recall.value,
     )

@@ -119,7 +119,7 @@ def _labels_to_settle(measurement: Measurement, requirement: Requirement) -> flo
 def _labels_to_plan(
     requirement: Requirement, measures: Measures, reference: Key, basis: Basis
 ) -> float:
-    """For a dataset with no labels, if it is like the reference. A handful would measure nothing."""
+    """For a dataset with no labels, if it is like the reference. A handful measure nothing."""
     needed = _labels_to_settle(_measure(requirement, measures, reference, basis), requirement)
     share = measures.positive_share(reference)
     fewest = math.ceil(_MIN_POSITIVES / share) if share > 0 else _MIN_POSITIVES

@@ -33,10 +33,11 @@ _IF_UNEXPLAINED = (
 def findings(results: Results) -> Iterator[Finding | NotChecked]:
     slices = results.table("slices/slices")
     growth = results.table("slices/growth")
+    n_labelled = results.table("slices/searched").set_index("dataset")["labelled"]
     without_other_finding = slices[slices["cause"].isin(["", "foreseen"])]
     for _, rows in without_other_finding.groupby("dataset", sort=False):
         worst = rows.iloc[rows["severity"].map(SEVERITIES.index).argmin()]
-        yield _slice_finding(worst, len(rows) - 1, growth, results.n_samples[worst["dataset"]])
+        yield _slice_finding(worst, len(rows) - 1, growth, n_labelled[worst["dataset"]])
     for row in results.table("slices/searched").itertuples():
         if not row.labelled:
             yield NotChecked(f"Weak slices of {row.dataset}: it has no labels.")
@@ -84,7 +85,7 @@ def summarise_slice(row: pd.Series, growth: pd.DataFrame) -> str:
 
 
 def _slice_finding(
-    row: pd.Series, n_other_slices: int, growth: pd.DataFrame, n_samples: int
+    row: pd.Series, n_other_slices: int, growth: pd.DataFrame, n_labelled: int
 ) -> Finding:
     short_description = _NUMBERS_IN_BRACKETS.sub("", row["description"])
     summary = summarise_slice(row, growth)
@@ -103,5 +104,5 @@ def _slice_finding(
         next_step=_IF_FORESEEN if row["cause"] == "foreseen" else _IF_UNEXPLAINED,
         dataset=row["dataset"],
         cause=f"slice of {row['class'] or 'all classes'}",
-        cost=row["gap"] * row["n"] / n_samples,
+        cost=row["gap"] * row["n"] / n_labelled,
     )
