@@ -8,7 +8,6 @@ import pandas as pd
 from faultline.arrays import Array
 from faultline.data.images import read_image
 from faultline.stats.sampling import derive_seed
-from studies.common.datasets import read_metadata
 from studies.common.domains import DOMAINS, Domain
 from studies.common.models import Sample
 from studies.common.results import Measurements, Row, Verdict
@@ -57,7 +56,8 @@ def measure(settings: ForeignSamples, workspace: Workspace) -> Measurements:
         DOMAINS[name](workspace.folders, workspace.scratch)
         for name in ("digits", "clothes", "xrays", "sentences")
     )
-    paths = read_metadata(workspace.folders, "photos")["path"][:_N_PHOTOS]
+    folder = workspace.folders["photos"]
+    paths = [folder / path for path in pd.read_csv(folder / "metadata.csv")["path"][:_N_PHOTOS]]
     photos = [read_image(path, xrays.samples[0].shape[:2], grey=True) for path in paths]
     is_film = sentences.column("kind") == "imdb"
     scenarios: dict[str, tuple[Domain, Array | None, Sequence[Sample]]] = {

@@ -75,7 +75,7 @@ def _outliers(latest: pd.Series, onset: str) -> Finding:
         effect=excess,
         chart=Chart(excess.measure, [("the latest window", excess.value)]),
         evidence=[_TIMELINE],
-        next_step="Look at the strangest samples, and find out where they have come from since then.",
+        next_step="Look at the strangest samples, and find out where they come from.",
         dataset=name,
         cost=excess.value,
     )
