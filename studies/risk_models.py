@@ -30,6 +30,7 @@ PLANTED = "wrong labels"
 # `ceiling` is a risk that never nears 1, and `baseline` one that never nears 0.
 _MODELS = ("sound", "shifted", "overconfident", "ceiling", "baseline", "site only", PLANTED)
 _POPULATION = 400_000
+_AUDITS_PER_RUN = 7  # Snakemake takes longer over each job, the more jobs there are
 
 
 @dataclass(frozen=True)
@@ -136,19 +137,26 @@ def _score_case(case: Case, lowest_recall: float, folder: Path) -> Row:
     }
 
 
-def measure(settings: RiskModels, workspace: Workspace) -> Measurements:
-    folder = workspace.scratch
+def _audit_cases(numbers: range, seed: int, folder: Path) -> list[Row]:
+    folder.mkdir()
     config: Keys = {"models": {}, "datasets": {}, "audits": {}}
     cases = {}
-    for number in range(settings.audits):
-        rng = np.random.default_rng(derive_seed(settings.seed, "risk models", number))
+    for number in numbers:
+        rng = np.random.default_rng(derive_seed(seed, "risk models", number))
         case = Case.draw(number, rng)
         cases[case] = _write_case(case, folder, config, rng)
     (folder / "config.yaml").write_text(yaml.safe_dump(config))
-    command = [*FAULTLINE, "run", "config.yaml", "--until", "collect_findings"]
-    subprocess.run(command, cwd=folder, check=True)
+    targets = [f"results/{case.name}/findings.json" for case in cases]
+    subprocess.run([*FAULTLINE, "run", "config.yaml", *targets], cwd=folder, check=True)
+    return [_score_case(case, recall, folder) for case, recall in cases.items()]
 
-    table = pd.DataFrame(_score_case(case, recall, folder) for case, recall in cases.items())
+
+def measure(settings: RiskModels, workspace: Workspace) -> Measurements:
+    rows = []
+    for start in range(0, settings.audits, _AUDITS_PER_RUN):
+        numbers = range(start, min(start + _AUDITS_PER_RUN, settings.audits))
+        rows += _audit_cases(numbers, settings.seed, workspace.scratch / f"from{start}")
+    table = pd.DataFrame(rows)
     planted = table[table["model"] == PLANTED]
     is_common = planted["prevalence"] >= 0.2
     verdicts = [
