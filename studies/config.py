@@ -258,7 +258,7 @@ class FalseAlarms(Benchmark):
 class RiskModels(Benchmark):
     module = "studies.risk_models"
 
-    audits: int = Field(default=210, ge=1, le=10_000)
+    audits: int = Field(default=105, ge=1, le=10_000)
     """Simulated audits, which take turns among the kinds of model."""
     seed: int = Field(default=0, ge=0)
     """Of all their draws."""

@@ -5,7 +5,7 @@ version: 1
 results: results/benchmarks
 
 experiments:
-  risk_models: {audits: 210, seed: 0} # the methods were tuned on seeds from 100
+  risk_models: {audits: 105, seed: 1} # the methods were tuned on seed 0, and from 100
 
 if_quick:
   experiments:

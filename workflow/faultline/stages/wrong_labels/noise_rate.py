@@ -30,6 +30,8 @@ _MAX_SHARE = 0.35  # a floor that may be higher is not trusted
 _MAX_MODEL_ERRORS = 0.6  # among confident samples, as a share of the floor
 _MAX_CLASS_FLOOR = 0.27  # of either of two predicted classes. A higher one is a risk's ceiling
 _MIN_CLASS_FLOOR = 0.45  # of either, as a share of the floor of both
+_MAX_FLOOR_RATIO = 1.5  # the most, likewise
+_MIN_OUTCOME_CLASS_SIZE = 100  # for two floors to be compared
 _MAX_OWN_ERRORS = 0.11  # above the floor, of a model that is good enough to judge an outcome
 _SUREST = 0.25  # the share of a predicted class in which its floor must show
 _LEAST_SURE = 0.15  # the share of the samples among which a model's own errors must show
@@ -150,17 +152,18 @@ def _chance_could_explain(
     """
     disagrees = y_pred != labels
     is_sure = ranks <= 0.5
-    if np.bincount(y_pred, minlength=2).min() < _MIN_CLASS_SIZE:
+    min_class_size = _MIN_CLASS_SIZE if is_perception else _MIN_OUTCOME_CLASS_SIZE
+    if np.bincount(y_pred, minlength=2).min() < min_class_size:
         return True
     floor = disagrees[is_sure].mean()
     if not is_perception and disagrees.mean() - floor > _MAX_OWN_ERRORS:
         return True
     for code in (0, 1):
-        if disagrees[is_sure & (y_pred == code)].mean() > _MAX_CLASS_FLOOR:
-            return True
+        class_floor = disagrees[is_sure & (y_pred == code)].mean()
         surest = (ranks <= _SUREST) & (y_pred == code)
-        sure_floor = Proportion.of(disagrees[surest], ids[surest]).low(0.1)
-        if not is_perception and sure_floor < _MIN_CLASS_FLOOR * floor:
+        least = Proportion.of(disagrees[surest], ids[surest]).low(0.1)
+        is_alike = least >= _MIN_CLASS_FLOOR * floor and class_floor <= _MAX_FLOOR_RATIO * floor
+        if class_floor > _MAX_CLASS_FLOOR or not (is_perception or is_alike):
             return True
     is_unsure = ranks > 1 - _LEAST_SURE
     among_unsure = Proportion.of(disagrees[is_unsure], ids[is_unsure])
