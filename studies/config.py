@@ -267,7 +267,7 @@ class RiskModels(Benchmark):
 class ForeignSamples(Benchmark):
     module = "studies.foreign_samples"
 
-    audits: int = Field(default=25, ge=1, le=10_000)
+    audits: int = Field(default=15, ge=1, le=10_000)
     """Models for each kind of data."""
     seed: int = Field(default=0, ge=0)
     """The first model's."""

@@ -6,4 +6,4 @@ results: results/benchmarks
 data: ../shared/data
 
 experiments:
-  foreign_samples: {audits: 25, seed: 0} # the method was tuned on seeds from 100
+  foreign_samples: {audits: 15, seed: 25} # the method was tuned on seeds 0 to 24, and from 100

@@ -23,7 +23,7 @@ _N_COMPONENTS = 128
 _SHRINKAGE = 0.3  # of the mean variance, added to each before whitening
 _LOCAL_WEIGHT = 0.5  # of the neighbours' own distances, since some classes are looser than others
 _MIN_DIMENSIONS_FOR_ANGLES = 16
-_TAILS = (0.01, 0.025, 0.05)  # of the reference, in which the candidate's share is tested
+_TAILS = (0, 0.01, 0.025, 0.05)  # of the reference, in which the candidate's share is tested
 _MIN_ENRICHMENT = 1.3
 _MIN_EXCESS = 0.01
 

@@ -14,6 +14,11 @@ from faultline.auditing.results import Results
 from faultline.errors import joined
 from faultline.stages.shift.stage import SCORE_SHIFT, SHIFT
 
+_BY_LABELS = ("labels", "chosen labels")
+_TRY_THRESHOLD = (
+    "Its scores have moved, so first try a threshold of its own, which `repair: {}` finds."
+)
+
 
 def findings(results: Results) -> Iterator[Finding | NotChecked]:
     if results.has("shift/verdicts"):
@@ -43,6 +48,8 @@ def _findings_on(verdict: HarmVerdict) -> Iterator[Finding]:
         if by_scores and by_scores.severity == "low":  # then it is only a remark
             deciding = replace(deciding, sentences=deciding.sentences + by_scores.sentences)
             by_scores = None
+        elif by_scores and deciding.basis in _BY_LABELS:
+            deciding = replace(deciding, next_step=f"{_TRY_THRESHOLD} {deciding.next_step}")
         yield _finding(verdict, deciding)
     if by_scores:
         yield _further_score_shift(verdict, by_scores)
@@ -51,11 +58,11 @@ def _findings_on(verdict: HarmVerdict) -> Iterator[Finding]:
 def _within_verdict(by_scores: Assessment, verdict: HarmVerdict) -> Assessment:
     """Graded no higher than the verdict. Labels make the two readings needless."""
     severity = max(by_scores.severity, verdict.severity, key=SEVERITIES.index)
-    if verdict.basis not in ("labels", "chosen labels"):
+    if verdict.basis not in _BY_LABELS:
         return replace(by_scores, severity=severity)
     next_step = "Nothing for now, since its labels show no harm that matters."
     if verdict.severity != "low":
-        next_step = "`repair: {}` in the audit tries a threshold of its own for that dataset."
+        next_step = _TRY_THRESHOLD
     sentences = by_scores.sentences[:1]
     return replace(by_scores, severity=severity, sentences=sentences, next_step=next_step)
 
