@@ -32,10 +32,11 @@ def _run_trial(
     reference, ordinary = rest[in_reference], rest[~in_reference]
     n_foreign = round(_FOREIGN_SHARE * len(ordinary))
     is_thinned = (labels[ordinary] % 2 == 0) & (rng.random(len(ordinary)) < 0.8)
+    nothing = np.empty(0, int)
     candidates = {
         "foreign": (ordinary[n_foreign:], rng.choice(len(foreign), n_foreign, replace=False)),
-        "none": (ordinary, []),
-        "new mix": (ordinary[~is_thinned], []),
+        "none": (ordinary, nothing),
+        "new mix": (ordinary[~is_thinned], nothing),
     }
     _, x = model(domain.take(reference))
     for case, (rows, chosen) in candidates.items():

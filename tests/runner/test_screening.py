@@ -1,6 +1,7 @@
 """One whole run on a screening log: ids, a stated prevalence, runs, sites and the monitor."""
 
 from contextlib import chdir
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -11,7 +12,7 @@ from sklearn.metrics import recall_score, roc_auc_score
 
 import faultline
 from browsing import cells, needs_chromium, opened
-from builders import call, write_config
+from builders import call, write_config, write_table
 from faultline import FaultlineError
 from faultline.runner.config.loading import parse_config
 
@@ -206,3 +207,17 @@ def test_keys_that_cannot_work_are_refused(keys, message):
     faulty["audits"] = {"a": {"model": "p", "reference": "a"} | keys}
     with pytest.raises(FaultlineError, match=message):
         parse_config(faulty)
+
+
+def test_ids_are_refused_for_a_file_of_three_classes(here):
+    Path("classes.txt").write_text("a\nb\nc\n")
+    write_table("log.csv", [["patient", "ill", "predicted"], [1, "a", "b"], [2, "c", "c"]])
+    faulty = {
+        "models": {
+            "m": {"classes": {"file": "classes.txt"}, "predictions": {"label": "predicted"}}
+        },
+        "datasets": {"a": {"table": "log.csv", "columns": {"label": "ill", "id": "patient"}}},
+        "audits": {"a": {"model": "m", "reference": "a", "per_id": "max"}},
+    }
+    done = call("faultline", "run", write_config(faulty), check=False)
+    assert done.returncode and "per_id: needs a model of two classes" in done.stderr

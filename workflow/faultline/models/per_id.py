@@ -9,7 +9,6 @@ import pandas as pd
 from faultline.arrays import Array
 from faultline.data.labels import UNLABELLED
 from faultline.data.samples import Samples
-from faultline.errors import FaultlineError
 from faultline.models.predictions import Predictions
 
 Pooling = Literal["max", "mean"]
@@ -17,15 +16,13 @@ MIXED = "(mixed)"  # the subgroup of an id whose rows are in several
 
 
 def pool_by_id(tasks: list[Predictions], pooling: Pooling | None) -> list[Predictions]:
-    """Predictions with a sample for each id. Without `pooling`, the tasks are returned as they are.
+    """Binary predictions with a sample for each id. Without `pooling`, they stay as they are.
 
     An id is positive if any of its rows is. It has a label only if all its rows do, since one that
     is missing could be the positive one.
     """
     if pooling is None:
         return tasks
-    if not tasks[0].is_binary:
-        raise FaultlineError("`per_id` needs a model of two classes. Remove it from the audit.")
     _, first_rows, codes = np.unique(tasks[0].ids, return_index=True, return_inverse=True)
     samples = _pool_samples(tasks[0].samples, first_rows, codes)
     return [_pool_task(task, samples, codes, pooling) for task in tasks]

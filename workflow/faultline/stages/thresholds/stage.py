@@ -7,6 +7,7 @@ from faultline.config.scope import Scope
 from faultline.deferred import deferred_imports
 
 with deferred_imports():
+    from faultline.stages.thresholds.plan import preview
     from faultline.stages.thresholds.report import section, view
 
 
@@ -53,6 +54,7 @@ STAGE = Stage(
         ),
     ],
     scripts=["view.js"],
+    preview=preview,
     section=section,
     view=view,
 )
