@@ -156,8 +156,6 @@ def test_the_findings_name_the_faults_and_spare_the_held_out_sample(demo):
     assert {one["kind"] for one in found} == {
         "shortcut",
         "shift",
-        "score_shift",
-        "outliers",
         "weak_class",
         "weak_subgroup",
         "weak_slice",

@@ -16,6 +16,7 @@ rule repair_model:
         embeddings=embeddings_of(datasets_to_refit_on),
         chosen_labels=output_if_made("labelled_samples.csv"),
         slices=output_if_made("slices/members.csv"),
+        score_shifts=output_if_made("score_shifts.csv"),
         edited=output_if_made("shortcuts/changed.npz"),
         user_files=user_files(lambda w: model_companions(w).values()),
     output:

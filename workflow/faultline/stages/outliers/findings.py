@@ -22,10 +22,17 @@ def findings(results: Results) -> Iterator[Finding | NotChecked]:
         yield NotChecked(f"Outliers: these need {MIN_GROUPS} ids in the reference.")
     for _, row in shares.query("clear == True").iterrows():
         verdict = judge_harm(results, row["candidate"])
-        # A finding on the candidate's shift says enough where most of it has moved, or harmlessly.
-        adds_nothing = row["excess"] >= grading.MOSTLY or _is_harmless(row, verdict)
-        if not (verdict.is_finding and adds_nothing):
+        if not _is_told_by_shift(row, verdict):
             yield _finding(row, verdict)
+
+
+def _is_told_by_shift(row: pd.Series, verdict: HarmVerdict) -> bool:
+    """Whether the candidate's finding on shift says enough: most of it has moved, or harmlessly,
+    or labels have measured the harm."""
+    if not verdict.is_finding:
+        return False
+    is_measured = verdict.status == "harmed" and row["labelled"] >= _MIN_LABELS
+    return row["excess"] >= grading.MOSTLY or is_measured or _is_harmless(row, verdict)
 
 
 def describe_excess(row: pd.Series) -> str:

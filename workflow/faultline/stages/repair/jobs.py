@@ -38,6 +38,7 @@ def repair_model(
     embeddings: list[Path],
     chosen_labels: list[TableFile],
     slices: list[TableFile],
+    score_shifts: list[TableFile],
     edited: list[Path],
     results: TableFile,
     targets: TableFile,
@@ -48,7 +49,7 @@ def repair_model(
     delivery: Path,
     threads: int,
 ) -> None:
-    """`chosen_labels`, `slices` and `edited` have a file each if the audit has their stage.
+    """`chosen_labels`, `slices`, `score_shifts` and `edited` have a file each, if that is made.
 
     With no `embeddings`, only the scores are corrected. `model` is where the repaired one goes.
     """
@@ -93,7 +94,8 @@ def repair_model(
     attempts.write(outcome.attempt_rows())
     fitted.write(outcome.fitted_rows(data.datasets))
     correction.write(outcome.correction_rows(decision.classes), digits=10)
-    site_rows = outcome.site_rows(data.sites, all_findings, data.labelled) if data.sites else []
+    moved = _sites_with_moved_scores(score_shifts, all_findings)
+    site_rows = outcome.site_rows(data.sites, moved, data.labelled) if data.sites else []
     thresholds.write(site_rows, digits=10)
 
 
@@ -161,6 +163,19 @@ def _add_chosen_labels(
         y_true[positions] = rows["label"].map(task.classes.index)
         weights[positions] = rows["weight"]
     return replace(task, truth=y_true), weights
+
+
+def _sites_with_moved_scores(score_shifts: list[TableFile], findings: list[Finding]) -> set[str]:
+    """The harmed candidates whose flagged share no credible prevalence explains."""
+    harmed = {
+        finding.dataset
+        for finding in findings
+        if finding.kind in ("shift", "score_shift") and finding.severity != "low"
+    }
+    unexplained = [
+        table.read().query("changed == True and credible != True") for table in score_shifts
+    ]
+    return {name for rows in unexplained for name in rows["candidate"]} & harmed
 
 
 def _load_members(

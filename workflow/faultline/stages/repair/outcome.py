@@ -12,7 +12,7 @@ from faultline.data.samples import Samples
 from faultline.stages.repair.corrections import Method, Unlabelled
 from faultline.stages.repair.evaluation import Change, Evaluation
 from faultline.stages.repair.samples import RepairSamples
-from faultline.stages.repair.sites import SiteRow, Sites, site_row
+from faultline.stages.repair.sites import SiteRow, Sites, SiteThreshold, site_row
 from faultline.stages.repair.targets import Members, Metric, Target, TargetedFinding, find_targets
 from faultline.stages.repair.verification import Attempt, search
 from faultline.stats.intervals import Estimate
@@ -217,26 +217,27 @@ class Outcome:
                 yield CorrectionRow(name, correction.slope, bias)
 
     def site_rows(
-        self, sites: Sites, findings: list[Finding], labelled: RepairSamples
+        self, sites: Sites, moved: set[str], labelled: RepairSamples
     ) -> Iterator[SiteRow]:
-        """A verified threshold stands. Without one, moved scores are matched by their quantiles."""
-        verified = {
-            name: site
-            for attempt in self.attempts
-            if attempt.is_verified
-            for name, site in attempt.correction.sites.items()
-            if attempt.evaluation.change(
-                self.samples.datasets == name, "balanced_accuracy"
-            ).is_better
-        }
-        moved = {
-            finding.dataset
-            for finding in findings
-            if finding.kind == "score_shift" and finding.severity != "low"
-        }
+        """A verified threshold stands. Other sites whose scores have `moved` are matched by their
+        quantiles, unless their labels speak against that."""
+        verified = self._verified_thresholds()
         for name in sites.log_odds:
-            site = verified.get(
-                name, sites.by_quantiles(name) if name in moved else sites.unchanged
-            )
             its_labels = labelled.take(labelled.datasets == name)
+            site = verified.get(name, sites.unchanged)
+            if name in moved and name not in verified:
+                matched = sites.by_quantiles(name)
+                if not sites.gain(matched, its_labels) < -self.margin:
+                    site = matched
             yield site_row(sites, name, site, its_labels, verified=name in verified)
+
+    def _verified_thresholds(self) -> dict[str, SiteThreshold]:
+        thresholds = {}
+        for attempt in self.attempts:
+            for name, site in attempt.correction.sites.items():
+                change = attempt.evaluation.change(
+                    self.samples.datasets == name, "balanced_accuracy"
+                )
+                if attempt.is_verified and change.is_better:
+                    thresholds[name] = site
+        return thresholds

@@ -62,10 +62,11 @@ def section(results: Results) -> Section:
     if len(sites):
         blocks.insert(0, sites_block(sites))
         if attempts.empty:
-            opening = []  # it would say that no repair was tried
-        # Thresholds mend decisions, which matters more than a repair of the probabilities alone.
-        position = len(opening) if _improved_metrics(targets) - {"brier_score"} else 0
-        opening[position:position] = describe_sites(sites)
+            opening = describe_sites(sites)  # in place of saying that no repair was tried
+        elif not _improved_metrics(targets) - {"brier_score"}:
+            opening = describe_sites(sites) + opening  # decisions matter more than probabilities
+        elif kept["method"].iloc[0] == "site thresholds":
+            opening += describe_sites(sites)
     lead = opening if changes else [*opening, *label_requests[:1]]
     return Section("Repair", [*opening, *label_requests], blocks, lead=lead)
 

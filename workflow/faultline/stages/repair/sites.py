@@ -56,6 +56,18 @@ class Sites:
         )
         return SiteThreshold(self.reference.cut + after - before, "mean matching")
 
+    def gain(self, site: SiteThreshold, labelled: RepairSamples) -> float:
+        """In balanced accuracy on these samples. NaN unless they have both classes."""
+        if len(np.unique(labelled.y_true)) < 2:
+            return np.nan
+        log_odds = np.diff(labelled.logits).ravel()
+        weights = balancing_weights(labelled.y_true, labelled.weights)
+        before, after = (
+            np.average((log_odds > cut) == labelled.y_true, weights=weights)
+            for cut in (self.reference.cut, site.cut)
+        )
+        return float(after - before)
+
     def best(self, name: str, labelled: RepairSamples) -> SiteThreshold:
         """By the balanced accuracy on these samples of the candidate."""
         if len(np.unique(labelled.y_true)) < 2:
@@ -65,17 +77,9 @@ class Sites:
         at_prevalence = SiteThreshold(
             matching_cut(self.log_odds[name], share), "quantile matching at its prevalence"
         )
-        log_odds = np.diff(labelled.logits).ravel()
-        weights = balancing_weights(labelled.y_true, labelled.weights)
-
-        def balanced_accuracy(site: SiteThreshold) -> float:
-            return np.average((log_odds > site.cut) == labelled.y_true, weights=weights)
-
-        best = max(
-            self.by_quantiles(name), self._by_means(name), at_prevalence, key=balanced_accuracy
-        )
-        is_worth_it = balanced_accuracy(best) >= balanced_accuracy(self.unchanged) + _MIN_GAIN
-        return best if is_worth_it else self.unchanged
+        tried = [self.by_quantiles(name), self._by_means(name), at_prevalence]
+        best = max(tried, key=lambda site: self.gain(site, labelled))
+        return best if self.gain(best, labelled) >= _MIN_GAIN else self.unchanged
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import pandas as pd
 
-from faultline.auditing.blocks import percent
+from faultline.auditing.blocks import percent, probability
 from faultline.auditing.findings import SEVERITIES, Effect, Evidence, Finding, NotChecked, evidence
 from faultline.auditing.harm.evidence import UNSIZED_SHIFT, Assessment, CandidateEvidence
 from faultline.auditing.harm.scores import assess_scores
@@ -15,9 +15,6 @@ from faultline.errors import joined
 from faultline.stages.shift.stage import SCORE_SHIFT, SHIFT
 
 _BY_LABELS = ("labels", "chosen labels")
-_TRY_THRESHOLD = (
-    "Its scores have moved, so first try a threshold of its own, which `repair: {}` finds."
-)
 
 
 def findings(results: Results) -> Iterator[Finding | NotChecked]:
@@ -37,7 +34,7 @@ def findings(results: Results) -> Iterator[Finding | NotChecked]:
 
 
 def _findings_on(verdict: HarmVerdict) -> Iterator[Finding]:
-    """The verdict's own, and one on the flagged share where other evidence has decided."""
+    """The verdict's own, and one on the flagged share where that is a further warning."""
     deciding = verdict.assessment
     by_scores = assess_scores(verdict.evidence)
     if deciding and (deciding.basis == "scores" or deciding.is_cause):
@@ -45,11 +42,9 @@ def _findings_on(verdict: HarmVerdict) -> Iterator[Finding]:
     if by_scores:
         by_scores = _within_verdict(by_scores, verdict)
     if deciding and verdict.is_finding:
-        if by_scores and by_scores.severity == "low":  # then it is only a remark
-            deciding = replace(deciding, sentences=deciding.sentences + by_scores.sentences)
+        if by_scores and (by_scores.severity == "low" or deciding.basis in _BY_LABELS):
+            deciding = _with_flagged_share(deciding, by_scores, verdict.evidence)
             by_scores = None
-        elif by_scores and deciding.basis in _BY_LABELS:
-            deciding = replace(deciding, next_step=f"{_TRY_THRESHOLD} {deciding.next_step}")
         yield _finding(verdict, deciding)
     if by_scores:
         yield _further_score_shift(verdict, by_scores)
@@ -61,10 +56,23 @@ def _within_verdict(by_scores: Assessment, verdict: HarmVerdict) -> Assessment:
     if verdict.basis not in _BY_LABELS:
         return replace(by_scores, severity=severity)
     next_step = "Nothing for now, since its labels show no harm that matters."
-    if verdict.severity != "low":
-        next_step = _TRY_THRESHOLD
     sentences = by_scores.sentences[:1]
     return replace(by_scores, severity=severity, sentences=sentences, next_step=next_step)
+
+
+def _with_flagged_share(
+    deciding: Assessment, by_scores: Assessment, candidate: CandidateEvidence
+) -> Assessment:
+    deciding = replace(deciding, sentences=deciding.sentences + by_scores.sentences)
+    row = candidate.score_shift
+    if by_scores.severity == "low" or row is None or pd.isna(row["matched_threshold"]):
+        return deciding
+    advice = (
+        f"Its scores have moved: a threshold of {probability(row['matched_threshold'])} there "
+        f"would flag the reference's share, and `repair: {}` tests "
+        f"whether that helps."
+    )
+    return replace(deciding, next_step=f"{advice} {deciding.next_step}")
 
 
 def _further_score_shift(verdict: HarmVerdict, assessment: Assessment) -> Finding:
