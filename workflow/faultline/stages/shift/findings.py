@@ -69,8 +69,7 @@ def _with_flagged_share(
         return deciding
     advice = (
         f"Its scores have moved: a threshold of {probability(row['matched_threshold'])} there "
-        "would flag the reference's share, and `repair: {}` tests "
-        f"whether that helps."
+        "would flag the reference's share, and `repair: {}` tests whether that helps."
     )
     return replace(deciding, next_step=f"{advice} {deciding.next_step}")
 
