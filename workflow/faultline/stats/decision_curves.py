@@ -11,16 +11,15 @@ import scipy
 
 from faultline.arrays import Array
 from faultline.stats.intervals import (
+    MAX_SAMPLES_PER_GROUP,
     UNKNOWN,
     Estimate,
     binomial_interval,
+    exclusive_difference,
     group_codes,
     ratio_interval,
     weights_or_ones,
 )
-
-# A few groups can show no spread by luck, so each counts as at most this many independent samples.
-_MAX_SAMPLES_PER_GROUP = 3
 
 
 @dataclass(frozen=True)
@@ -75,7 +74,7 @@ class ScoreTable:
         n_samples = total**2 / (self._squares @ among)
         size = n_groups
         if min(share * (1 - share), variance) > 1e-15:
-            size = min(share * (1 - share) / variance, n_samples, _MAX_SAMPLES_PER_GROUP * n_groups)
+            size = min(share * (1 - share) / variance, n_samples, MAX_SAMPLES_PER_GROUP * n_groups)
         return binomial_interval(share, size)
 
     def measures(self, index: int, odds: float, prevalence: float | None) -> DecisionMeasures:
@@ -109,7 +108,7 @@ class ScoreTable:
             npv=npv,
             positive_lr=positive_lr,
             negative_lr=negative_lr,
-            net_benefit=_net_benefit(true_positives, false_positives, odds),
+            net_benefit=exclusive_difference(true_positives, false_positives, odds),
         )
 
 
@@ -118,18 +117,3 @@ def _posterior(prevalence: float, likelihood_ratio: Estimate) -> Estimate:
     with np.errstate(divide="ignore"):
         log_odds = scipy.special.logit(prevalence) + np.log(likelihood_ratio)
     return Estimate(*scipy.special.expit(log_odds))
-
-
-def _net_benefit(true_positives: Estimate, false_positives: Estimate, odds: float) -> Estimate:
-    """From the two as shares of all samples. No sample is both, so they err in opposite ways."""
-    shares = np.array([true_positives.value, false_positives.value])
-    anticorrelation = np.sqrt(min(shares.prod() / max((1 - shares).prod(), 1e-12), 1))
-    harm = false_positives.times(odds)
-
-    def margin(a: float, b: float) -> float:
-        return float(np.sqrt(a * a + b * b + 2 * anticorrelation * a * b))
-
-    value = true_positives.value - harm.value
-    below = margin(true_positives.value - true_positives.low, harm.high - harm.value)
-    above = margin(true_positives.high - true_positives.value, harm.value - harm.low)
-    return Estimate(value, value - below, value + above)

@@ -24,6 +24,8 @@ class Estimate(NamedTuple):
 
 
 UNKNOWN = Estimate(np.nan, np.nan, np.nan)
+# A few groups can show no spread by luck, so each counts as at most this many independent samples.
+MAX_SAMPLES_PER_GROUP = 3
 
 
 def binomial_interval(share: float, size: float, tail: float = 0.025) -> Estimate:
@@ -74,6 +76,24 @@ def ratio_interval(numerator: Estimate, denominator: Estimate) -> Estimate:
         value = np.divide(numerator.value, denominator.value)
         high = np.divide(1, lower_bound(denominator, numerator))
     return Estimate(float(value), lower_bound(numerator, denominator), float(high))
+
+
+def exclusive_difference(gain: Estimate, loss: Estimate, loss_weight: float = 1.0) -> Estimate:
+    """`gain` minus the weighted `loss`, from their own intervals (Zou and Donner, 2008).
+
+    They are shares of the same samples. No sample is in both, so they err in opposite ways.
+    """
+    odds = gain.value * loss.value / max((1 - gain.value) * (1 - loss.value), 1e-12)
+    anticorrelation = np.sqrt(min(odds, 1))
+    harm = loss.times(loss_weight)
+
+    def joint_margin(a: float, b: float) -> float:
+        return float(np.sqrt(a * a + b * b + 2 * anticorrelation * a * b))
+
+    difference = gain.value - harm.value
+    below = joint_margin(gain.value - gain.low, harm.high - harm.value)
+    above = joint_margin(gain.high - gain.value, harm.value - harm.low)
+    return Estimate(difference, difference - below, difference + above)
 
 
 def group_codes(groups: Array) -> Array:

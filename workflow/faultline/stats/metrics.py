@@ -9,6 +9,7 @@ import scipy
 
 from faultline.arrays import Array
 from faultline.stats.intervals import (
+    MAX_SAMPLES_PER_GROUP,
     UNKNOWN,
     Estimate,
     binomial_interval,
@@ -19,8 +20,6 @@ from faultline.stats.intervals import (
 )
 from faultline.stats.proportions import Proportion
 
-# A few groups can show no spread by luck, so each counts as at most this many independent samples.
-_MAX_SAMPLES_PER_GROUP = 3
 _N_BINS = 10
 _N_SIMULATIONS = 9999
 
@@ -86,7 +85,7 @@ class RocAuc:
         difference = self.value - other.value
         variance, n_groups = clustered_variance(self.influence - other.influence, self.groups)
         standard_error = np.sqrt(variance + self.max_size**-2)
-        degrees_of_freedom = max(min(n_groups, self.max_size / _MAX_SAMPLES_PER_GROUP * 2) - 1, 1)
+        degrees_of_freedom = max(min(n_groups, self.max_size / MAX_SAMPLES_PER_GROUP * 2) - 1, 1)
         margin = scipy.special.stdtrit(degrees_of_freedom, 0.975) * standard_error
         p_less = float(scipy.special.stdtr(degrees_of_freedom, difference / standard_error))
         interval = Estimate(difference, max(difference - margin, -1), min(difference + margin, 1))
@@ -129,7 +128,7 @@ def roc_auc(
         value=float(np.mean(areas)),
         influence=influence / len(areas),
         groups=groups,
-        max_size=_MAX_SAMPLES_PER_GROUP * n_groups,
+        max_size=MAX_SAMPLES_PER_GROUP * n_groups,
         hanley_mcneil_size=_size_of_mean(hanley_mcneil_sizes),
     )
 
@@ -190,7 +189,7 @@ def average_precision(
     influence = np.where(is_positive, precisions[n_passed - 1] - value + gain, -loss)
     influence *= weights / positive_weights.sum()
     n_groups = effective_n_groups(groups[is_positive], weights[is_positive])
-    max_size = min(_kish_size(positive_weights), _MAX_SAMPLES_PER_GROUP * n_groups)
+    max_size = min(_kish_size(positive_weights), MAX_SAMPLES_PER_GROUP * n_groups)
     return _influence_interval(value, influence, groups, max_size)
 
 

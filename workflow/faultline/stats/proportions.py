@@ -15,7 +15,7 @@ import numpy as np
 import scipy  # its submodules load on first use, so planning a run does not wait for them
 
 from faultline.arrays import Array
-from faultline.stats.intervals import UNKNOWN, Estimate, group_codes
+from faultline.stats.intervals import UNKNOWN, Estimate, exclusive_difference, group_codes
 
 _MAX_Z = 37.0  # the z-score beyond which a probability underflows
 
@@ -217,16 +217,8 @@ class PairedProportions:
         joins the two."""
         gain = self._only_first.interval(tail)
         loss = self._only_second.interval(tail)
-        odds = gain.value * loss.value / max((1 - gain.value) * (1 - loss.value), 1e-12)
-        anticorrelation = np.sqrt(min(odds, 1))  # no sample is both a gain and a loss
-
-        def joint_margin(a: float, b: float) -> float:
-            return float(np.sqrt(a * a + b * b + 2 * anticorrelation * a * b))
-
-        difference = gain.value - loss.value
-        below = joint_margin(gain.value - gain.low, loss.high - loss.value)
-        above = joint_margin(gain.high - gain.value, loss.value - loss.low)
-        return Estimate(difference, max(-1.0, difference - below), min(1.0, difference + above))
+        difference, low, high = exclusive_difference(gain, loss)
+        return Estimate(difference, max(-1.0, low), min(1.0, high))
 
     def p_values(self) -> PValues:
         """For independent samples, this is McNemar's exact test."""

@@ -9,8 +9,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from faultline.arrays import Array
-from faultline.stats.intervals import UNKNOWN, Estimate, effective_n_groups, ratio_interval
-from faultline.stats.proportions import Proportion
+from faultline.stats.intervals import Estimate, effective_n_groups, ratio_interval
+from faultline.stats.proportions import proportion_interval
 
 _MIN_LABELS = 25  # with fewer, the differences are too few to go by
 _MAX_GAIN = 3  # the most random labels that a chosen one may count as
@@ -27,9 +27,8 @@ class ChosenLabels:
     n_groups: float  # the effective number, in all of the dataset or subgroup
 
     def _unstratified(self, hits: Array, among: Array) -> Estimate:
-        if not among.any():
-            return UNKNOWN
-        return Proportion.of(hits[among], self.groups[among], self.weights[among]).interval()
+        weights = self.weights[among]
+        return proportion_interval(hits[among], self.groups[among], sample_weight=weights)
 
     def share(self, hits: Array, among: Array | None = None) -> Estimate:
         """The interval covers the choice of the labels, and the sampling of the dataset too."""

@@ -7,10 +7,10 @@ import pandas as pd
 
 from faultline.auditing import grading, performance_text
 from faultline.auditing.blocks import counted
-from faultline.auditing.findings import Finding, NotChecked, evidence
+from faultline.auditing.findings import Finding, NotChecked
 from faultline.auditing.harm.verdict import MEND_ONGOING_HARM, explain_low_grade
 from faultline.auditing.results import Results
-from faultline.stages.monitor.signs import latest_signs, with_outliers_over
+from faultline.stages.monitor.signs import TIMELINE, latest_signs, with_outliers_over
 from faultline.stages.monitor.stage import DRIFT
 
 # These judge a candidate as a whole, so harm over time may be their cause.
@@ -65,7 +65,7 @@ def _drift_finding(episode: pd.Series, n_earlier: int) -> Finding:
         summary=summary,
         effect=performance_text.gap_effect(episode, "fall"),
         chart=performance_text.gap_chart(episode, "the worst window", "the reference"),
-        evidence=[evidence("See the timeline", "monitor/windows.csv", "stages", to="monitor")],
+        evidence=[TIMELINE],
         next_step=next_step,
         dataset=name,
     )

@@ -10,7 +10,7 @@ from faultline.auditing.findings import Chart, Finding, evidence
 from faultline.auditing.harm.evidence import CandidateEvidence, effect_in
 from faultline.auditing.results import Results
 
-_TIMELINE = evidence("See the timeline", "monitor/windows.csv", "stages", to="monitor")
+TIMELINE = evidence("See the timeline", "monitor/windows.csv", "stages", to="monitor")
 
 
 def latest_signs(results: Results, windows: pd.DataFrame) -> Iterator[Finding]:
@@ -50,7 +50,7 @@ def _score_shift(latest: pd.Series, onset: str) -> Finding:
         chart=Chart(
             "share flagged", [("the latest window", latest["flagged"]), ("the reference", before)]
         ),
-        evidence=[_TIMELINE],
+        evidence=[TIMELINE],
         next_step=(
             "Find out what changed then. With `where`, make the rows since then a candidate of "
             "their own, and the audit gives a threshold for them."
@@ -74,7 +74,7 @@ def _outliers(latest: pd.Series, onset: str) -> Finding:
         ),
         effect=excess,
         chart=Chart(excess.measure, [("the latest window", excess.value)]),
-        evidence=[_TIMELINE],
+        evidence=[TIMELINE],
         next_step="Look at the strangest samples, and find out where they come from.",
         dataset=name,
         cost=excess.value,

@@ -9,7 +9,6 @@ from faultline.auditing.blocks import Block, Cell, decimals, table, with_bounds
 from faultline.auditing.findings import Chart, Finding, evidence
 from faultline.auditing.harm.evidence import effect_in
 from faultline.auditing.results import Results
-from faultline.config.models import ThresholdRule
 from faultline.stages.performance.stage import WEAK_CLASS
 
 _RULES = {"max": "any of its rows is", "mean": "its mean score is over the threshold"}
@@ -42,7 +41,7 @@ def _weak_class(results: Results, row: pd.Series, column: str, measure: str) -> 
         title = f"Most ids with no “{row['class']}” get a false alarm in {dataset}"
     return Finding(
         kind=WEAK_CLASS.name,
-        severity=WEAK_CLASS.grade(traded=isinstance(results.scope.model.threshold, ThresholdRule)),
+        severity=WEAK_CLASS.grade(traded=results.scope.model.choice is not None),
         title=title,
         subject=row["class"],
         summary=f"{_describe(row)} {_explain_rule(results)} Counting rows hides this.",

@@ -57,14 +57,12 @@ def _measures(tasks: list[Predictions], outcomes: Outcomes, rows: Array) -> Iter
 
 
 def run_rows(
-    dataset: str, run: str, by_row: list[Predictions], per_id: Pooling | None
+    dataset: str, run: str, tasks: list[Predictions], outcomes: Outcomes, unit: str
 ) -> Iterator[RunRow]:
-    tasks = pool_by_id(by_row, per_id)
-    outcomes = Outcomes.of(tasks)
     for subgroup, rows, _ in outcomes.subgroups():
         if len(rows):
             for measure in _measures(tasks, outcomes, rows):
-                yield RunRow(dataset, subgroup, "id" if per_id else "row", run, measure)
+                yield RunRow(dataset, subgroup, unit, run, measure)
 
 
 def split_into_runs(tasks: list[Predictions], attribute: str) -> dict[str, list[Predictions]]:
@@ -99,18 +97,20 @@ def measure_runs(
 ) -> None:
     """The audited model comes first. With `by`, it is the only one."""
     audited = next(iter(models))
+    unit = "id" if per_id else "row"
     rows: list[RunRow] = []
     agreements = []
     for dataset in models[audited].files:
         if by:
-            for name, tasks in split_into_runs(models[audited].load(dataset), by).items():
-                rows += run_rows(dataset, name, tasks, per_id)
+            for name, by_row in split_into_runs(models[audited].load(dataset), by).items():
+                tasks = pool_by_id(by_row, per_id)
+                rows += run_rows(dataset, name, tasks, Outcomes.of(tasks), unit)
             continue
         decisions = []
         for name, files in models.items():
-            tasks = files.load(dataset)
-            rows += run_rows(dataset, name, tasks, per_id)
-            outcomes = Outcomes.of(pool_by_id(tasks, per_id))
+            tasks = pool_by_id(files.load(dataset), per_id)
+            outcomes = Outcomes.of(tasks)
+            rows += run_rows(dataset, name, tasks, outcomes, unit)
             decisions.append(outcomes.predicted)
         is_disputed = np.ptp(decisions, axis=0).any(axis=1)
         share = np.average(is_disputed, weights=outcomes.weights)
