@@ -9,7 +9,7 @@ dependencies:
   - pandas>=2.2
   - pillow>=11
   - scikit-learn>=1.5
-  - seaborn>=0.13
+  - matplotlib-base>=3.9
   - pip
   - pip:
       - snakemake>=9.17,<9.28

@@ -1,4 +1,4 @@
-"""What the census example costs, beside its point values alone from pandas and scikit-learn."""
+"""What an audit of the census costs, beside its point values alone from pandas and scikit-learn."""
 
 import sys
 
@@ -25,7 +25,7 @@ for keys in ([], ["SEX"], ["DIS"], [pd.cut(table["AGEP"], [-1, 24, 44, 64, 200])
 
 def measure(_settings: CensusCost, workspace: Workspace) -> Measurements:
     folder = workspace.folders[CENSUS]
-    config = CHECKOUT / "config/examples/census.yaml"
+    config = CHECKOUT / "studies/census_cost.yaml"
     run = [*FAULTLINE, "run", config, "--cores", 2, "--config", f"data={folder.parent}"]
     ours = measure_command(run, workspace.scratch)
     script = [sys.executable, "-c", _PEER_SCRIPT, folder / CENSUS_FILE]

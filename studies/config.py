@@ -2,11 +2,13 @@
 
 from typing import Annotated, ClassVar, Literal, get_args
 
-from pydantic import Field
+from pydantic import Field, field_validator
 
 from faultline.config.section import DefaultsIfBare, Distinct, Name, Section, Text
+from faultline.errors import suggestion
 from faultline.stages.mechanisms.config import ErrorRates, Operation
 from faultline.stages.shift.config import Shift
+from studies.casebook.cases import CASES
 
 Strength = Literal["weak", "moderate", "strong"]
 DomainName = Literal["digits", "clothes", "xrays", "sentences", "speech"]
@@ -37,6 +39,7 @@ DOMAIN_SETS = {
     "speech": ["spoken_digits"],
     # The rest have no download.
     "photos": ["photos"],
+    "scenes": ["mnist", "fashion_mnist", "photos"],
     "label_errors": ["label_errors"],
     "census": ["census_employment"],
     "event": ["census_employment"],
@@ -84,7 +87,7 @@ class RegionsExperiment(Section):
     """The side of their input, in pixels."""
     xray_triplets: int = Field(default=40, ge=3, le=10_000)
     """Their triplets for each class."""
-    digit_models: int = Field(default=40, ge=1, le=1000)
+    digit_models: int = Field(default=40, ge=0, le=1000)
     """Digit models, each on its own choice of digits."""
     digit_triplets: int = Field(default=200, ge=3, le=10_000)
     """Their triplets for each class."""
@@ -120,6 +123,13 @@ class Causes(Trials):
         "shortcuts": get_args(DomainName),
         "wrong_labels": get_args(DomainName),
         "label_errors": ("label_errors",),
+        "sound_slices": get_args(DomainName),
+        "sources": ("xrays", "sentences", "speech"),
+        "columns": ("census",),
+        "backgrounds": ("scenes",),
+        "copies": ("digits", "clothes", "xrays"),
+        "training_mix": ("digits", "clothes", "sentences", "speech"),
+        "probes": ("sentences", "xrays"),
     }
 
 
@@ -160,6 +170,29 @@ class Scoreboard(Benchmark):
 
     def data_sets(self) -> list[str]:
         return ["mnist", "fashion_mnist"]
+
+
+class Casebook(Benchmark):
+    module = "studies.casebook.runs"
+
+    cases: Distinct[Text] = []
+    """The names of configs in config/casebook/. Inferred: all."""
+    pythons: dict[PeerTool, str] = {}
+    """For each tool to compare with, the Python of an environment that has it."""
+
+    @field_validator("cases")
+    @classmethod
+    def _check_cases(cls, names: list[str]) -> list[str]:
+        for name in names:
+            if name not in CASES:
+                raise ValueError(
+                    f"{name!r} is no case. {suggestion(name, CASES)}".removesuffix(".")
+                )
+        return names
+
+    def data_sets(self) -> list[str]:
+        """Each case checks for its own. This one says where they all lie."""
+        return ["fish"]
 
 
 class Peers(Benchmark):
@@ -216,6 +249,13 @@ class LogCheck(Benchmark):
     module = "studies.log_check"
 
     rows: int = Field(default=1_000_000, ge=100)
+
+
+class Waiting(Benchmark):
+    module = "studies.waiting"
+
+    rows: Distinct[Annotated[int, Field(ge=200)]] = [5000, 50_000, 500_000]
+    """The sizes of the logs."""
 
 
 class CoverageCost(Benchmark):
@@ -300,15 +340,18 @@ class Experiments(Section):
     shift: Annotated[ShiftExperiment | None, DefaultsIfBare] = None
     """Makes the shift paper's tables from the config's audits, in place of their reports."""
     regions: Annotated[RegionsExperiment | None, DefaultsIfBare] = None
-    """Tests the decision-region paper's claim on X-ray and digit models."""
+    """Tests the decision-region paper's claim on X-ray and digit models, and the config's
+    audits."""
     faults: Annotated[FaultsExperiment | None, DefaultsIfBare] = None
     """Scores the findings of audits with one planted fault each, and of sound ones."""
     causes: Annotated[Causes | None, DefaultsIfBare] = None
-    """Scores slices, shortcuts and wrong labels, on planted faults and on sound controls."""
+    """Scores the stages that name causes, on planted faults and on sound controls."""
     new_data: Annotated[NewData | None, DefaultsIfBare] = None
     """Scores the estimate, labelling, the monitor and repairs, on shifts of real data."""
     scoreboard: Annotated[Scoreboard | None, DefaultsIfBare] = None
     """Gives Faultline, Datalab, deepchecks and Evidently the same planted faults."""
+    casebook: Annotated[Casebook | None, DefaultsIfBare] = None
+    """Gives the same tools twelve real models with published faults."""
     peers: Annotated[Peers | None, DefaultsIfBare] = None
     """Times distances and passes over a model, beside other libraries."""
     monitor_peer: Annotated[MonitorPeer | None, DefaultsIfBare] = None
@@ -318,9 +361,11 @@ class Experiments(Section):
     stage_costs: Annotated[StageCosts | None, DefaultsIfBare] = None
     """Measures the time and memory of the stages on causes, new data and repair."""
     census_cost: Annotated[CensusCost | None, DefaultsIfBare] = None
-    """Measures the census example, beside pandas and scikit-learn."""
+    """Measures an audit of the census, beside pandas and scikit-learn."""
     log_check: Annotated[LogCheck | None, DefaultsIfBare] = None
     """Times `faultline check` on a large log, beside pandas."""
+    waiting: Annotated[Waiting | None, DefaultsIfBare] = None
+    """Times the first audit of logs of several sizes, beside importing the libraries."""
     coverage_cost: Annotated[CoverageCost | None, DefaultsIfBare] = None
     """Measures what the coverage calculators add to ResNet-18's time and memory."""
     report_speed: Annotated[ReportSpeed | None, DefaultsIfBare] = None

@@ -4,6 +4,8 @@ import io
 import subprocess
 
 import pandas as pd
+import sklearn.neighbors  # noqa: F401  (only a loaded library's threads can be limited)
+from threadpoolctl import threadpool_limits
 
 from studies.common.datasets import CENSUS, CENSUS_FILE
 from studies.common.results import Measurements
@@ -17,6 +19,7 @@ _WINDOW_SIZE = 5000
 _NANNYML_SCRIPT = """
 import os, sys, time
 os.environ["NML_DISABLE_USAGE_LOGGING"] = "1"  # or it reports its use to its makers
+os.environ["OMP_NUM_THREADS"] = os.environ["OPENBLAS_NUM_THREADS"] = "1"
 import nannyml, pandas as pd
 
 table = pd.read_csv(sys.argv[1])
@@ -47,7 +50,8 @@ pd.DataFrame({
 
 def measure(settings: MonitorPeer, workspace: Workspace) -> Measurements:
     folder = workspace.folders[CENSUS]
-    windows = pd.DataFrame(census_event.monitor_census(folder, _WINDOW_SIZE, labelled=False))
+    with threadpool_limits(1):  # as in a job. Threads that wait would count as processor time
+        windows = pd.DataFrame(census_event.monitor_census(folder, _WINDOW_SIZE, labelled=False))
     command = [settings.python, "-c", _NANNYML_SCRIPT, str(folder / CENSUS_FILE), str(_WINDOW_SIZE)]
     output = subprocess.run(command, stdout=subprocess.PIPE, check=True).stdout
     nannyml = pd.read_csv(io.BytesIO(output))

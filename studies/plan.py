@@ -8,26 +8,35 @@ from typing import get_args
 from pydantic import ValidationError
 
 from faultline import FaultlineError
+from faultline.config.explaining import explain_errors
+from faultline.config.reading import read_yaml, respell
 from faultline.config.schema import overlaid
-from faultline.config.section import Section
+from faultline.config.section import Distinct, Text
 from faultline.errors import suggestion
-from faultline.runner.config.loading import explain_errors, parse_config, section_in
-from faultline.runner.config.reading import read_yaml, respell
+from faultline.runner.config.loading import STUDIES_KEYS, parse_config
 from faultline.stages.config import Config
 from studies.common.design import Case, Design, Keys
 from studies.config import DOMAIN_SETS, DomainName, Experiments, Trials
 from studies.faults.design import design_faults
-from studies.regions.design import design_regions
-from studies.shift.design import PUBLISHED, design_shift, shift_problems
+from studies.regions.design import design_regions, regions_problems
+from studies.shift.design import design_shift, shift_problems
 
 # Faultline refuses a config with no audits, as those of trials and benchmarks are. This one needs
 # no files, and nothing asks for its results.
 _IDLE_AUDITS: Keys = {"no_audit": {"mechanisms": {}}}
+_PLAIN_KEYS = {"model", "target", "reference", "candidates", "shift"}
+# Any config may name these, as {results}/_data/NAME.
+_NAMED_CASES = {
+    "mnist": Case("mnist", ["mnist"]),
+    "covid": Case("covid", ["cxr_nih", "cxr_hannover"]),
+}
 
 
 class StudyConfig(Config):
     experiments: Experiments = Experiments()
     """Studies of Faultline's own methods. Each writes to `<results>/<name>/`."""
+    only: Distinct[Text] = []
+    """Runs the shift or regions experiment on these of the config's audits, and on no others."""
 
 
 @dataclass
@@ -35,13 +44,18 @@ class StudyPlan:
     config: StudyConfig  # as the user wrote it
     workflow_config: Keys  # for Faultline's workflow
     audits_by_study: dict[str, list[str]] = field(default_factory=dict)
-    # Any config may name the case `mnist`, as config/papers/shift-mnist.yaml does.
-    cases: dict[str, Case] = field(default_factory=lambda: {"mnist": Case("mnist", ["mnist"])})
+    cases: dict[str, Case] = field(default_factory=_NAMED_CASES.copy)
 
     @property
     def reported_audits(self) -> list[str]:
-        """The user's own. Those that a study adds or takes over get a report only on request."""
-        return [] if self.config.experiments.shift else list(self.config.audits)
+        """Under the shift experiment, only those that ask for more than its tests."""
+        if not self.config.experiments.shift:
+            return list(self.config.audits)
+        return [
+            name
+            for name, audit in self.config.audits.items()
+            if audit.model_dump(exclude_defaults=True).keys() - _PLAIN_KEYS
+        ]
 
     def folders(self, data_sets: list[str]) -> dict[str, str]:
         """Where each set lies, or will once it is downloaded."""
@@ -73,26 +87,15 @@ class StudyPlan:
         additions = {"models": design.models, "datasets": design.datasets, "audits": design.audits}
         for key, sections in additions.items():
             existing = self.workflow_config.get(key) or {}
-            for name in sorted(sections.keys() & existing.keys()):
-                takes_over = study == "shift" and key == "audits" and not name.endswith(PUBLISHED)
-                if not takes_over:
-                    raise FaultlineError(f"{key}.{name}: an experiment uses this name. Rename it.")
+            if taken := sections.keys() & existing.keys():
+                raise FaultlineError(
+                    f"{key}.{min(taken)}: an experiment uses this name. Rename it."
+                )
             self.workflow_config[key] = existing | sections
+        for name, keys in design.extended_audits.items():
+            self.workflow_config["audits"][name] = self.workflow_config["audits"][name] | keys
         self.cases |= design.cases
-        self.audits_by_study[study] = list(design.audits)
-
-
-def _explain(error: ValidationError) -> Iterator[str]:
-    """As Faultline does, except that it cannot suggest the keys of `experiments`."""
-    yield from (line for line in explain_errors(error) if ": unknown key." not in line)
-    for problem in error.errors():
-        if problem["type"] != "extra_forbidden":
-            continue
-        *parents, key = map(str, problem["loc"])
-        section: type[Section] = StudyConfig
-        for parent in parents:
-            section = section_in(section.model_fields[parent].annotation) or section
-        yield f"{'.'.join([*parents, key])}: unknown key. {suggestion(key, section.model_fields)}"
+        self.audits_by_study[study] = [*design.extended_audits, *design.audits]
 
 
 def _unknown_parts(study: str, trials: Trials) -> Iterator[str]:
@@ -108,23 +111,42 @@ def _problems(config: StudyConfig) -> Iterator[str]:
         yield "experiments: names no study. Add one; studies/README.md lists them."
     for name in sorted(config.audits.keys() & experiments.chosen()):
         yield f"audits.{name}: the experiment writes to this folder. Rename the audit."
+    for name in config.only:
+        if name not in config.audits:
+            remedy = suggestion(name, config.audits) if config.audits else "Add it to `audits`."
+            yield f"only: there is no audit {name!r}. {remedy}"
     if experiments.shift:
         yield from shift_problems(experiments.shift, config)
+    if experiments.regions:
+        yield from regions_problems(experiments.regions, config, config.only)
     for study, trials in experiments.trials().items():
         yield from _unknown_parts(study, trials)
 
 
 def parse_study_config(raw: Keys, source: str = "config") -> StudyConfig:
     """The checked config, or an error that lists the problems."""
-    parse_config(raw, source)  # which checks all but `experiments`
+    parse_config(raw, source)  # which checks all but `experiments` and `only`
     try:
         config = StudyConfig.model_validate(raw)
         problems = list(_problems(config))
     except ValidationError as error:
-        problems = list(dict.fromkeys(_explain(error)))
+        problems = list(dict.fromkeys(explain_errors(error, StudyConfig)))
     if problems:
         raise FaultlineError("\n".join(f"{source}: {problem}" for problem in problems))
     return config
+
+
+def _narrowed(raw: Keys, config: StudyConfig) -> Keys:
+    """With the audits that `only` names, and none that an experiment would add."""
+    experiments = config.experiments
+    left_out: Keys = {}
+    if shift := experiments.shift:
+        ablation = shift.ablation if shift.ablation in config.only else None
+        left_out["shift"] = {"folder": None, "ablation": ablation}
+    if experiments.regions:
+        left_out["regions"] = {"xray_seeds": 0, "digit_models": 0}
+    audits = {name: raw["audits"][name] for name in config.only}
+    return overlaid(raw, {"experiments": left_out}) | {"audits": audits}
 
 
 def plan_studies(snakemake_config: Mapping[str, object], files: list[Path]) -> StudyPlan:
@@ -132,17 +154,22 @@ def plan_studies(snakemake_config: Mapping[str, object], files: list[Path]) -> S
     raw: Keys = dict(snakemake_config)
     for file in files:
         raw = respell(raw, read_yaml(file))
-    config = parse_study_config(raw, ", ".join(file.name for file in files) or "config")
+    source = ", ".join(file.name for file in files) or "config"
+    config = parse_study_config(raw, source)
     if config.quick:
         raw = overlaid(raw, raw["if_quick"])
-    plain = {key: raw[key] for key in raw if key not in ("experiments", "quick", "if_quick")}
+    raw = {key: raw[key] for key in raw if key not in ("quick", "if_quick")}
+    if config.only:
+        raw = _narrowed(raw, config)
+        config = parse_study_config(raw, source)
+    plain = {key: raw[key] for key in raw if key not in STUDIES_KEYS}
 
     plan = StudyPlan(config, plain)
     experiments = config.experiments
     if experiments.shift:
         plan.add("shift", design_shift(experiments.shift, config))
     if experiments.regions:
-        plan.add("regions", design_regions(experiments.regions, config.seed))
+        plan.add("regions", design_regions(experiments.regions, config))
     if experiments.faults:
         plan.add("faults", design_faults(experiments.faults, config.seed))
     plain["audits"] = plain.get("audits") or _IDLE_AUDITS

@@ -20,6 +20,7 @@ from faultline.auditing.results import Hashes, Provenance, Results
 from faultline.config.scope import Scope
 from faultline.data.samples import Samples
 from faultline.models.image_input import ImageInput
+from faultline.models.predictions import PredictionFiles
 from faultline.report.explorer_data import explorer_data
 from faultline.report.page import QUESTIONS, Page, Part
 from faultline.report.rendering import render
@@ -107,8 +108,10 @@ def _render_report(folder: Path) -> str:
     population = _invent_predictions(folder, rng)
     results = _invent_annotations(folder, rng)
     page = Page([], {key: Part(title, [], [], []) for key, title in QUESTIONS.items()})
-    data = explorer_data(results, [STAGE], Explorer(population, {}), [])
-    return render(page, results, population, data)
+    data = explorer_data(
+        results, [STAGE], Explorer(population, {}), [], PredictionFiles(None, None, {}), {}
+    )
+    return render(page, results, population.datasets, data)
 
 
 def _time_in_browser(report: Path, peer: Path) -> Iterator[Row]:

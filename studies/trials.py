@@ -15,7 +15,19 @@ import pandas as pd
 from faultline.auditing.plotting import save
 from faultline.auditing.tables import write_result
 from faultline.stats.sampling import derive_seed
-from studies.causes import label_errors, shortcuts, slices, wrong_labels
+from studies.causes import (
+    backgrounds,
+    columns,
+    copies,
+    label_errors,
+    probes,
+    shortcuts,
+    slices,
+    sound_slices,
+    sources,
+    training_mix,
+    wrong_labels,
+)
 from studies.common.datasets import Folders
 from studies.common.domains import DOMAINS, Domain
 from studies.common.figures import aims_figure
@@ -45,6 +57,13 @@ FITTING_PARTS: dict[str, FittingPart] = {
     "slices": slices,
     "shortcuts": shortcuts,
     "wrong_labels": wrong_labels,
+    "sound_slices": sound_slices,
+    "sources": sources,
+    "columns": columns,
+    "backgrounds": backgrounds,
+    "copies": copies,
+    "training_mix": training_mix,
+    "probes": probes,
     "estimate": estimate,
     "labelling": labelling,
     "monitor": monitor,

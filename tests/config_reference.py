@@ -7,8 +7,8 @@ from itertools import pairwise
 from pathlib import Path
 from typing import Literal, get_args, get_origin
 
+from faultline.config.explaining import section_in
 from faultline.config.section import Section
-from faultline.runner.config.loading import section_in
 from faultline.stages.config import Config
 
 START = "## Top level\n"

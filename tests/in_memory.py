@@ -157,7 +157,7 @@ def stages_of(results):
 
 
 def findings_of(results):
-    return [finding for _, finding in gather_findings(results, stages_of(results), []).findings]
+    return gather_findings(results, stages_of(results), []).findings
 
 
 def judged(datasets, **options):
@@ -185,5 +185,4 @@ def saved(folder, tables, **audit):
 def heard(results, stage):
     """One stage's findings, and its lines under "Not checked"."""
     collected = gather_findings(results, [each for each in STAGES if each.name == stage], [])
-    findings = [finding for _, finding in collected.findings]
-    return findings, [line for _, line in collected.unchecked]
+    return collected.findings, [line for _, line in collected.unchecked]

@@ -8,10 +8,10 @@ from scipy.special import expit, logit, softmax
 
 from faultline.auditing.plan import Plan
 from faultline.cli.main import main
+from faultline.config.reading import read_yaml
 from faultline.data.jobs import import_table
 from faultline.models.jobs import choose_threshold, import_scores
 from faultline.runner.config.loading import parse_config
-from faultline.runner.config.reading import read_yaml
 
 CONFIG = Path("faultline.yaml")
 

@@ -8,12 +8,12 @@ from PIL import Image
 from builders import save_model
 from faultline.auditing.plan import Plan
 from faultline.cli.main import main
+from faultline.config.reading import read_yaml
 from faultline.models.describe import describe
 from faultline.models.inference import extract
 from faultline.models.outcomes import Outcomes
 from faultline.models.predictions import make_predictions
 from faultline.runner.config.loading import parse_config
-from faultline.runner.config.reading import read_yaml
 
 SIGMOID = [("Sigmoid", "logits", "y")]
 

@@ -54,7 +54,7 @@ def test_the_product_knows_no_study_and_one_module_knows_snakemake():
 def test_each_kind_of_finding_is_declared_once_and_has_its_page():
     kinds = [kind for stage in all_stages() for kind in stage.kinds]
     names = [kind.name for kind in kinds]
-    page = (ROOT / "docs/findings.md").read_text("utf-8")
+    page = (ROOT / "docs/reference/findings.md").read_text("utf-8")
     assert sorted(names) == sorted(re.findall(r"^### `(\w+)`", page, re.MULTILINE))
     assert len({kind.priority for kind in kinds}) == len(kinds)
     assert {name for kind in kinds for name in kind.explains} <= set(names)
@@ -92,7 +92,7 @@ def test_no_job_but_the_reports_depends_on_another_stage():
 def test_the_docs_toy_stage_reaches_the_config_the_findings_and_the_report(project, tmp_path):
     options = copy_workflow(tmp_path / "copy")
     page = (ROOT / "docs/development.md").read_text("utf-8")
-    files = re.findall(r"in `(workflow/[\w/.]+)`(?:(?!```).)*```python\n(.*?)```", page, re.DOTALL)
+    files = re.findall(r"in\s`(workflow/[\w/.]+)`(?:(?!```).)*```python\n(.*?)```", page, re.DOTALL)
     (folder := tmp_path / "copy/workflow/faultline/stages/dominance").mkdir()
     for name, text in [*files, (folder / "__init__.py", "")]:
         (tmp_path / "copy" / name).write_text(text, "utf-8")
@@ -124,7 +124,7 @@ def test_every_rule_has_a_log_and_memory_and_those_that_call_the_model_a_benchma
 
 @pytest.mark.parametrize("package", PUBLIC, ids=lambda package: package.__name__)
 def test_public_names_are_documented_and_their_examples_run(package):
-    page = (ROOT / "docs/python.md").read_text("utf-8")
+    page = (ROOT / "docs/reference/python.md").read_text("utf-8")
     for name in package.__all__:
         assert f"`{name}" in page
         assert not doctest.testmod(

@@ -1,4 +1,4 @@
-# The census example, beside its point values from pandas and scikit-learn.
+# An audit of the census, beside its point values from pandas and scikit-learn.
 #   faultline run config/benchmarks/census-cost.yaml
 # docs/performance.md has the results.
 version: 1

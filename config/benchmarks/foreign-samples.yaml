@@ -1,6 +1,6 @@
 # Are 5 % of foreign samples found, with few false discoveries?
 #   faultline run config/benchmarks/foreign-samples.yaml --config data=FOLDER
-# Needs the extra `text`. docs/benchmarks.md has the results.
+# Needs the extra `text`. docs/evidence.md has the results.
 version: 1
 results: results/benchmarks
 data: ../shared/data

@@ -1,7 +1,7 @@
 # Whether Faultline gives a model the pixels that its own library would.
 #   faultline run config/benchmarks/library-pixels.yaml
 #   pip install transformers timm ultralytics
-# docs/recipes.md has the results.
+# docs/evidence.md has the results.
 version: 1
 results: results/benchmarks
 

@@ -2,7 +2,7 @@
 #   faultline run config/benchmarks/monitor-peer.yaml
 # NannyML needs older libraries, so give it an environment of its own:
 #   python -m venv nannyml && nannyml/bin/pip install nannyml statsmodels
-# docs/benchmarks.md has the results.
+# docs/evidence.md has the results.
 version: 1
 results: results/benchmarks
 data: ../shared/data # holds census_employment/

@@ -1,6 +1,6 @@
 # How often a whole audit says something false of a simulated risk model.
 #   faultline run config/benchmarks/risk-models.yaml
-# docs/benchmarks.md has the results.
+# docs/evidence.md has the results.
 version: 1
 results: results/benchmarks
 

@@ -1,6 +1,6 @@
 # What adaptive sampling saves, and whether it finds what a full run finds.
 #   faultline run config/benchmarks/sampling.yaml
-# Needs the extra `text`. docs/sampling.md has the results.
+# Needs the extra `text`. docs/performance.md has the results.
 version: 1
 results: results/benchmarks
 data: ../shared/data # what it lacks is downloaded, but for photos/

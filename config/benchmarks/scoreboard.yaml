@@ -1,6 +1,6 @@
 # Faultline beside Datalab, deepchecks and Evidently, on the same planted faults.
 #   faultline run config/benchmarks/scoreboard.yaml
-# docs/scoreboard.md has the results, and says how to make each tool's environment.
+# docs/evidence.md has the results, and says how to make each tool's environment.
 version: 1
 results: results/benchmarks
 data: ../shared/data # what it lacks is downloaded

@@ -1,4 +1,4 @@
-# From a warning to a repair, on real chest X-rays. docs/chest-xray.md has the steps and the results.
+# From a warning to a repair, on real chest X-rays. docs/guides/repair.md has the steps.
 #   snakemake --cores all --configfile config/papers/chest-xray.yaml --config data=FOLDER
 # Data: ChestX-ray14, NIH Clinical Center (Wang et al., CVPR 2017); the COVID-19 image repository
 # of Hannover Medical School (CC BY 3.0).

@@ -1,6 +1,6 @@
 # Are Faultline's findings right? Audits with one planted fault each, and sound ones.
 #   faultline run config/papers/faults.yaml
-# Add `--config quick=true` for a trial. docs/reproduction.md has the data and the results.
+# Add `--config quick=true` for a trial. docs/evidence.md has the data and the results.
 # Data: MNIST (LeCun and Cortes, CC BY-SA 3.0) and Fashion-MNIST (Zalando, MIT).
 version: 1
 results: results/faults

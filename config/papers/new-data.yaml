@@ -1,7 +1,7 @@
 # How good are the estimate without labels, the chosen labels, the monitor and the repairs?
 #   faultline run config/papers/new-data.yaml
 # Needs the extras `audio` and `text`, and `peers` to score ppi-python too. Add `--config quick=true`
-# for a trial. docs/benchmarks.md has the results, and docs/reproduction.md credits the data.
+# for a trial. docs/evidence.md has the results, and credits the data.
 version: 1
 results: results/benchmarks
 data: ../shared/data # what it lacks is downloaded, but for census_employment/ and mammography/

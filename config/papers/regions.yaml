@@ -1,6 +1,6 @@
 # Burgon et al., J. Med. Imaging 11(1) 014501 (2024): is the preferred class over-predicted?
 #   faultline run config/papers/regions.yaml
-# Add `--config quick=true` for a trial. docs/reproduction.md has the data and the results.
+# Add `--config quick=true` for a trial. docs/evidence.md has the data and the results.
 # Data: ChestX-ray14, NIH Clinical Center (Wang et al., CVPR 2017); the COVID-19 image repository of
 # Hannover Medical School (CC BY 3.0); MNIST (LeCun and Cortes); Fashion-MNIST (Zalando).
 version: 1

@@ -1,6 +1,6 @@
 # Betthauser et al., arXiv 2202.02339, on MNIST: three kinds of shift at two sizes.
 #   faultline run config/papers/shift-mnist.yaml
-# Add `--config quick=true` for a trial. docs/reproduction.md has the data and the results.
+# Add `--config quick=true` for a trial. docs/evidence.md has the data and the results.
 # Data: MNIST (LeCun and Cortes, CC BY-SA 3.0).
 version: 1
 results: results/shift-mnist

@@ -1,4 +1,4 @@
-"""Readers of the public sets that the studies draw on. docs/reproduction.md credits them."""
+"""Readers of the public sets that the studies draw on. docs/evidence.md credits them."""
 
 from pathlib import Path
 

@@ -31,6 +31,7 @@ class Design:
     models: dict[str, Keys] = field(default_factory=dict)
     datasets: dict[str, Keys] = field(default_factory=dict)
     audits: dict[str, Keys] = field(default_factory=dict)
+    extended_audits: dict[str, Keys] = field(default_factory=dict)  # keys for the config's own
     cases: dict[str, Case] = field(default_factory=dict)
 
     def add_case(self, name: str, case: Case, columns_by_role: dict[str, Keys]) -> None:

@@ -32,6 +32,7 @@ from studies.common.models import (
     resnet_backbone,
     sentence_backbone,
 )
+from studies.common.scenes import SCENE_SIDE, load_backdrops
 
 _XRAY_SIDE = 96
 _SAMPLE_RATE = 8000
@@ -148,6 +149,17 @@ def _census(folders: Folders, _scratch: Path) -> Domain:
     return Domain("census", samples, metadata, partial(fit_network, np.asarray))
 
 
+def _scenes(folders: Folders, scratch: Path) -> Domain:
+    """The parts of scenes. The kind is a garment or a digit, from 0 to 19, or -1 for a backdrop."""
+    garments, garment_kinds = load_images(folders, "fashion_mnist", "test")
+    digits, digit_kinds = load_images(folders, "mnist", "test")
+    backdrops = load_backdrops(folders)
+    kinds = np.concatenate([garment_kinds, digit_kinds + 10, np.full(len(backdrops), -1)])
+    metadata = pd.DataFrame({"id": range(len(kinds)), "kind": kinds, "label": kinds % 2})
+    embed = cached_encoder(resnet_backbone(scratch / "resnet.onnx", SCENE_SIDE), np.asarray)
+    return Domain("scenes", [*garments, *digits, *backdrops], metadata, partial(fit_head, embed))
+
+
 # Each takes the folders of its public sets, and a scratch folder.
 DOMAINS: dict[str, Callable[[Folders, Path], Domain]] = {
     "digits": _digits,
@@ -156,4 +168,5 @@ DOMAINS: dict[str, Callable[[Folders, Path], Domain]] = {
     "sentences": _sentences,
     "speech": _speech,
     "census": _census,
+    "scenes": _scenes,
 }

@@ -12,6 +12,7 @@ from faultline.auditing.tables import read_result, write_result
 # A row of a table, by the names of its columns.
 Row = dict[str, object]
 
+_ROWS_ON_A_PAGE = 40
 _TEXT_COLUMNS = ("data", "reference", "candidate", "class", "among", "order")
 
 
@@ -42,14 +43,21 @@ class Measurements(NamedTuple):
     verdicts: list[str]
 
 
-def write_summary(table: pd.DataFrame, paths: Sequence[Path]) -> None:
-    """Write the table as CSV, and as LaTeX for the package booktabs."""
+def write_summary(
+    table: pd.DataFrame, paths: Sequence[Path], typeset: pd.DataFrame | None = None
+) -> None:
+    """Write the table as CSV, and as LaTeX for the packages booktabs and longtable.
+
+    `typeset` is what the LaTeX shows in its place. Its headings are LaTeX already.
+    """
     csv_path, latex_path = paths
     write_result(table, csv_path)
-    style = table.style.hide().format(na_rep="", escape="latex")
-    style = style.format("{:.3g}", subset=table.select_dtypes("float").columns, na_rep="")
-    style = style.format_index(escape="latex", axis=1)
-    style.to_latex(latex_path, hrules=True, encoding="utf-8")
+    if typeset is None:
+        typeset = table.rename(columns=lambda name: name.replace("_", " ").capitalize())
+    style = typeset.style.hide().format(na_rep="", escape="latex")
+    style = style.format("{:.3g}", subset=typeset.select_dtypes("float").columns, na_rep="")
+    environment = "longtable" if len(typeset) > _ROWS_ON_A_PAGE else None
+    style.to_latex(latex_path, hrules=True, environment=environment, encoding="utf-8")
 
 
 def read_summary(path: Path) -> pd.DataFrame:

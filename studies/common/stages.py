@@ -1,7 +1,7 @@
 """The stages' internal functions, as the trials call them.
 
 A trial audits hundreds of small models, so it calls a stage in memory instead of starting a
-workflow. None of these calls is public API, which is why they are all in this one file.
+workflow. None of these calls is public API, so they are all here and in causes/stages.py.
 """
 
 from collections.abc import Callable, Iterator, Sequence
@@ -40,13 +40,16 @@ from faultline.stages.repair.verification import search
 from faultline.stages.shift.comparison import p_values
 from faultline.stages.shift.distances import energy
 from faultline.stages.shift.points import pairwise, standardiser
-from faultline.stages.shortcuts.experiment import run_experiments
+from faultline.stages.shortcuts.search import run_experiments
 from faultline.stages.shortcuts.stage import Shortcuts
 from faultline.stages.slices.confirmation import DIMENSIONS as SLICE_DIMENSIONS
 from faultline.stages.slices.confirmation import find_slices
+from faultline.stages.slices.explanation import is_scattered
+from faultline.stages.slices.search import meets_all
+from faultline.stages.slices.stage import WEAK_SLICE
 from faultline.stages.wrong_labels.review import DIMENSIONS as REVIEW_DIMENSIONS
 from faultline.stages.wrong_labels.review import review
-from faultline.stats.components import PrincipalComponents
+from faultline.stats.components import PrincipalComponents, nearest_neighbours
 from faultline.stats.estimation.estimator import ModelOutputs
 from faultline.stats.intervals import Estimate
 from faultline.stats.novelty import NoveltyDetector
@@ -94,7 +97,28 @@ class SliceFinder:
     def find(self, predictions: Predictions) -> list[Array]:
         """The rows of each confirmed slice, the weakest first."""
         slices = find_slices([predictions], self._points, self._properties, 0)
-        return [confirmed.group.indices for confirmed in slices]
+        return [each.group.indices for each in slices if not is_scattered(each.group, self._points)]
+
+    def find_serious(self, audited: Predictions) -> Iterator[tuple[Array, Array]]:
+        """The high and medium slices of the first samples, which `audited` is about.
+
+        With each one's true classes come the later samples that it would hold: those that meet its
+        conditions, or else whose nearest audited samples mostly belong to it.
+        """
+        n_audited = len(audited.truth)
+        points, fresh_points = np.split(self._points, [n_audited])
+        n_errors = np.sum(audited.truth != audited.predicted)
+        for found in find_slices([audited], points, self._properties[:n_audited], 0):
+            group = found.group
+            severity = WEAK_SLICE.grade(found.gap, len(group.error_indices) / n_errors)
+            if severity == "low" or is_scattered(group, points):
+                continue
+            if group.conditions:
+                is_held = meets_all(group.conditions, self._properties[n_audited:])
+            else:
+                neighbours = nearest_neighbours(fresh_points, points[group.stratum.indices], 5)
+                is_held = group.is_member[neighbours].mean(axis=1) > 0.5
+            yield np.unique(audited.truth[group.indices]), is_held
 
 
 # Shortcuts

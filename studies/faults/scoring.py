@@ -34,8 +34,14 @@ def names_the_fault(finding: Finding, planted: PlantedFault) -> bool:
     reference = f"{planted.name}.reference"
     candidate = f"{planted.name}.candidate"
     subject_by_kind = {
-        "starved_subgroup": {"weak_subgroup": f"kind={starved_kind_name(planted)}"},
-        "class_prior": {"preferred_class": planted.target_class, "weak_class": other_class},
+        "starved_subgroup": dict.fromkeys(
+            ("weak_subgroup", "underrepresented"), f"kind={starved_kind_name(planted)}"
+        ),
+        "class_prior": {
+            "preferred_class": planted.target_class,
+            "weak_class": other_class,
+            "underrepresented": other_class,
+        },
         "shortcut": {"shortcut": "corner mark"},
         "corrupted_site": {"shift": candidate, "weak_subgroup": "site=B"},
         "leakage": {"leakage": reference},

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 import pandas as pd
-from threadpoolctl import threadpool_limits  # type: ignore[import-untyped]
+from threadpoolctl import threadpool_limits
 
 from studies.common.results import Measurements
 from studies.common.timing import CHECKOUT, Comparison, Workspace, time_in_turns

@@ -1,5 +1,6 @@
 """A class's share of the decision space, against its share of the predictions on new data."""
 
+from itertools import cycle
 from pathlib import Path
 
 import numpy as np
@@ -25,7 +26,7 @@ from studies.common.results import read_summary
 def cases_figure(cases: pd.DataFrame) -> Figure:
     by_data = list(cases.groupby("data", sort=False))
     figure = new_figure("A class's share of the space, and of the predictions on new data", 9, 4.6)
-    colours = dict(zip(cases["candidate"].unique(), COLOURS, strict=False))
+    colours = dict(zip(cases["candidate"].unique(), cycle(COLOURS)))
     grid = panels(figure, 1, len(by_data), sharey=True)[0]
     for axes, (data, of_data) in zip(grid, by_data, strict=True):
         axes.axhline(0.5, color=GREY, zorder=1)

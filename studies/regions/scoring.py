@@ -7,11 +7,10 @@ import numpy as np
 import pandas as pd
 
 from faultline.auditing.tables import TableFile
-from faultline.models.decision import Decision
-from faultline.models.predictions import Predictions, load_predictions
+from faultline.models.predictions import PredictionFiles, Predictions
 from faultline.stats.proportions import paired_difference, proportion_interval
 from studies.common.results import Row, write_summary, write_verdicts
-from studies.regions.design import CANDIDATE_KINDS
+from studies.regions.design import StudiedModel
 
 _AGREEMENT_COLUMNS = [
     *("data", "among", "models", "cases", "agreement", "low", "high", "chance"),
@@ -26,31 +25,29 @@ def balanced_positive_rate(predictions: Predictions) -> float:
     """
     y_true = predictions.truth
     positive = predictions.predicted == 1
-    return float(np.mean([positive[y_true == label].mean() for label in np.unique(y_true)]))
+    labels = np.unique(y_true[y_true >= 0] if (y_true >= 0).any() else y_true)
+    return float(np.mean([positive[y_true == label].mean() for label in labels]))
 
 
 def _score_model(
-    audit: str, preferred: pd.DataFrame, predictions_by_role: dict[str, Predictions]
+    model: StudiedModel, preferred: pd.DataFrame, datasets: list[Predictions]
 ) -> Iterator[Row]:
     """A row for each candidate. `preferred` is the audit's table of the two classes' shares."""
-    _, data, task, seed = audit.split(".")
     classes = list(preferred["class"])
 
     def majority_class(second_share: float) -> str:
         return "" if abs(second_share - 0.5) < 1e-9 else classes[int(second_share > 0.5)]
 
     second = preferred.iloc[1]
-    reference = predictions_by_role["reference"]
+    reference, *candidates = datasets
     reference_share = balanced_positive_rate(reference)
-    for role, predictions in predictions_by_role.items():
-        if role == "reference":
-            continue
+    for role, kind, predictions in zip(model.roles, model.kinds, candidates, strict=True):
         predicted_share = balanced_positive_rate(predictions)
         yield {
-            "data": data,
-            "task": task,
-            "seed": int(seed),
-            "accuracy": np.mean(reference.predicted == reference.truth),
+            "data": model.data,
+            "task": model.task,
+            "seed": model.seed,
+            "accuracy": np.mean((reference.predicted == reference.truth)[reference.truth >= 0]),
             "class": classes[1],
             **second[["share", "low", "high"]],
             "preferred": majority_class(second["share"]),
@@ -58,7 +55,7 @@ def _score_model(
             "reference_share": reference_share,
             "rival": majority_class(reference_share),
             "candidate": role,
-            "kind": CANDIDATE_KINDS[role],
+            "kind": kind,
             "predicted_share": predicted_share,
             "over_predicted": majority_class(predicted_share),
         }
@@ -113,26 +110,18 @@ def _verdicts(agreement: pd.DataFrame) -> list[str]:
 
 
 def score_preference(
-    datasets_by_audit: dict[str, list[str]],
+    models: list[StudiedModel],
+    predictions: list[PredictionFiles],
     preferred: list[TableFile],
-    specs: list[Path],
-    samples: list[Path],
-    scores: list[Path],
     cases: list[Path],
     agreement: list[Path],
     verdicts: Path,
 ) -> None:
-    """`preferred` and `specs` have a file for each audit, `samples` and `scores` each dataset."""
-    dataset_files = zip(samples, scores, strict=True)
+    """The first three have an item for each audit."""
     rows: list[Row] = []
-    for index, (audit, datasets) in enumerate(datasets_by_audit.items()):
-        shares = preferred[index].read()
-        decision = Decision(list(shares["class"]))
-        predictions = {}
-        for dataset in datasets:
-            role = dataset.removeprefix(f"{audit}.")
-            predictions[role] = load_predictions(decision, specs[index], *next(dataset_files))
-        rows += _score_model(audit, shares, predictions)
+    for model, files, shares in zip(models, predictions, preferred, strict=True):
+        datasets = [tasks[0] for _, tasks in files.items()]
+        rows += _score_model(model, shares.read(), datasets)
 
     table = pd.DataFrame(rows)
     summary = agreement_table(table)

@@ -1,5 +1,6 @@
 with deferred_imports():
     from studies.cases import write_case
+    from studies.casebook.distilbert import write_distilbert
 
 # Where the studies' jobs leave what they hand on.
 STUDY_CACHE = f"{CACHE}/experiments"
@@ -59,5 +60,22 @@ rule write_case:
         writer=lambda w: STUDIES.cases[w.case].writer,
         settings=lambda w: STUDIES.cases[w.case].settings,
         folders=case_folders,
+    shell:
+        SHELL
+
+
+rule write_distilbert:
+    input:
+        weights=f"{LAYOUT.downloads}/distilbert/distilbert-base-uncased-finetuned-sst-2-english/model.safetensors",
+    output:
+        model=f"{LAYOUT.case_models}/distilbert-sst-2.onnx",
+    log:
+        f"{LOGS}/write_distilbert.log",
+    conda:
+        ENVIRONMENT
+    resources:
+        mem_mb=2000,
+    params:
+        job=job(write_distilbert),
     shell:
         SHELL

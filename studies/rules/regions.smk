@@ -1,18 +1,18 @@
+from studies.regions.design import studied_model
+
 with deferred_imports():
     from studies.regions.figures import plot_preference
     from studies.regions.scoring import score_preference
 
 REGION_AUDITS = STUDIES.audits_by_study["regions"]
-REGION_DATASETS = [(audit, name) for audit in REGION_AUDITS for name in AUDITS[audit].datasets]
+REGION_PREDICTIONS = [PLAN.prediction_files(name, AUDITS[name].datasets) for name in REGION_AUDITS]
 STUDY_TARGETS.append(f"{RESULTS}/regions/agreement.png")
 
 
 rule score_preference:
     input:
         preferred=[f"{RESULTS}/{audit}/regions/preferred.csv" for audit in REGION_AUDITS],
-        specs=[PLAN.spec_file(audit) for audit in REGION_AUDITS],
-        samples=[PLAN.samples_file(name) for _, name in REGION_DATASETS],
-        scores=[PLAN.extracted_file(audit, name, "scores") for audit, name in REGION_DATASETS],
+        after=[path for files in REGION_PREDICTIONS for path in files.paths()],
     output:
         cases=study_table("regions", "cases"),
         agreement=study_table("regions", "agreement"),
@@ -25,7 +25,8 @@ rule score_preference:
         mem_mb=1000,
     params:
         job=job(score_preference),
-        datasets_by_audit={audit: AUDITS[audit].datasets for audit in REGION_AUDITS},
+        models=[studied_model(PLAN.config, name) for name in REGION_AUDITS],
+        predictions=REGION_PREDICTIONS,
     shell:
         SHELL
 

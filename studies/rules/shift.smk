@@ -14,7 +14,7 @@ SHIFT_RESULTS = {
     f"{LAYOUT.work(audit + suffix)}/shift/{candidate}/{test}-{distance}.json": audit
     for audit, candidate in SHIFT_PAIRS
     for test in SHIFT_STUDY.options.tests
-    for distance in SHIFT_STUDY.options.distances
+    for distance in SHIFT_STUDY.options.distances_by_name()
     for suffix in ("", PUBLISHED)
 }
 STUDY_TARGETS.append(f"{RESULTS}/shift/rates.png")
@@ -46,7 +46,7 @@ rule run_trials:
     resources:
         mem_mb=2000,
     params:
-        job=job(run_trials),
+        job=job(run_trials, reads=lambda w: SHIFT_STUDY.options.user_files()),
         audit=lambda w: w.audit,
         reference=lambda w: audit_of(w).reference,
         candidate=lambda w: w.dataset,

@@ -33,7 +33,7 @@ class Alarm(NamedTuple):
     subjects: Sequence[int | str] = ()  # the rows or the names that it points at
 
 
-def _read_split(folder: Path, role: str) -> Split:
+def read_split(folder: Path, role: str) -> Split:
     path = folder / f"{role}.npy"
     return Split(pd.read_csv(folder / f"{role}.csv"), np.load(path) if path.exists() else None)
 
@@ -42,7 +42,7 @@ def check_cases(tool: str, check: Callable[[Split, Split, Split], Iterator[Alarm
     """Check each case whose folder is an argument. The time leaves out loading the library."""
     for folder in map(Path, sys.argv[1:]):
         start = time.perf_counter()
-        splits = [_read_split(folder, role) for role in ("train", "reference", "candidate")]
+        splits = [read_split(folder, role) for role in ("train", "reference", "candidate")]
         alarms = list(check(*splits))
         report = {"alarms": alarms, "seconds": time.perf_counter() - start}
         (folder / f"{tool}.json").write_text(json.dumps(report))

@@ -15,7 +15,7 @@ from evidently.legacy.report import Report as LegacyReport
 from evidently.presets import ClassificationPreset, DataDriftPreset
 
 
-def _failed_tests(
+def failed_tests(
     preset: object, reference: pd.DataFrame, current: pd.DataFrame, **definition: object
 ) -> list[str]:
     reference_data = Dataset.from_pandas(reference, DataDefinition(**definition))
@@ -26,7 +26,7 @@ def _failed_tests(
 
 def _column_drifted(column: str, reference: Split, current: Split) -> bool:
     tables = reference.table[[column]], current.table[[column]]
-    return bool(_failed_tests(DataDriftPreset(), *tables))
+    return bool(failed_tests(DataDriftPreset(), *tables))
 
 
 def _embeddings_drifted(reference: Split, current: Split) -> bool:
@@ -43,7 +43,7 @@ def _check_quality(name: str, reference: pd.DataFrame, current: pd.DataFrame) ->
     task = BinaryClassification(target="label", prediction_probas="probability")
     columns = ["label", "probability"]
     tables = reference[columns], current[columns]
-    if failed := _failed_tests(ClassificationPreset(), *tables, classification=[task]):
+    if failed := failed_tests(ClassificationPreset(), *tables, classification=[task]):
         yield Alarm(name, failed)
 
 

@@ -95,7 +95,7 @@ def _add_pickle(design: Design, path: Path, splits: list[str]) -> dict[str, Keys
 
 
 def design_shift(experiment: ShiftExperiment, config: Config) -> Design:
-    """Its audits take the place of the config's own, which have the same names."""
+    """The config's own audits get the tests, and each audit a copy with the paper's calibration."""
     design = Design()
     audits: dict[str, Keys] = {
         name: {
@@ -110,8 +110,9 @@ def design_shift(experiment: ShiftExperiment, config: Config) -> Design:
         folder = Path(experiment.folder)
         for path, splits in _splits_by_file(folder, Layout(config.results)).items():
             audits |= _add_pickle(design, path, splits)
+    options = experiment.options.model_dump()
     for name, audit in audits.items():
-        for suffix, calibration in (("", "permutation"), (PUBLISHED, "published")):
-            options = experiment.options.model_dump() | {"calibration": calibration}
-            design.audits[name + suffix] = audit | {"shift": options}
+        section = design.extended_audits if name in config.audits else design.audits
+        section[name] = audit | {"shift": options | {"calibration": "permutation"}}
+        design.audits[name + PUBLISHED] = audit | {"shift": options | {"calibration": "published"}}
     return design

@@ -52,6 +52,29 @@ def _paper_table(tests: list[_Test], accuracies: dict[tuple[str, str], float]) -
     return table.iloc[np.lexsort(first_seen[::-1])][_PAPER_COLUMNS]
 
 
+def _as_in_the_paper(table: pd.DataFrame) -> pd.DataFrame:
+    """Narrow enough for a page. Ranges run from the 5th to the 95th percentile."""
+
+    def spans(name: str) -> list[str]:
+        pairs = zip(table[f"{name}_low"], table[f"{name}_high"], strict=True)
+        return ["" if pd.isna(low) else f"{low:.3g}--{high:.3g}" for low, high in pairs]
+
+    scores = zip(table["reference_score"], table["candidate_score"], strict=True)
+    return pd.DataFrame(
+        {
+            "Candidate": table["candidate"],
+            "Test": table["test"],
+            "Distance": table["distance"].str.replace("_", " "),
+            "Calibration": table["calibration"],
+            "$D_{xx}$": spans("d_xx"),
+            "$D_{xy}$": spans("d_xy"),
+            "Fit Score": table["fit_score"].astype(float),
+            "Shifted": table["shifted"].map({True: "yes", False: "no"}),
+            "Accuracy": ["" if pd.isna(new) else f"{old:.1%} to {new:.1%}" for old, new in scores],
+        }
+    )
+
+
 def _scatter_table(tests: list[_Test]) -> pd.DataFrame:
     """One seed serves all of a candidate's tests, so each distance saw the same subsamples."""
     points: dict[tuple[object, ...], Row] = {}
@@ -115,7 +138,8 @@ def score_shift(
             accuracies[audit, row.dataset] = row.accuracy
 
     shares = rates_table(read_rows(trials))
-    write_summary(_paper_table(outcomes, accuracies), tests)
+    table = _paper_table(outcomes, accuracies)
+    write_summary(table, tests, typeset=_as_in_the_paper(table))
     write_summary(shares, rates)
     write_result(_scatter_table(outcomes), scatter)
     write_verdicts(_verdicts(shares), verdicts)

@@ -17,6 +17,7 @@ from faultline.parallel import ordered_map
 from faultline.shift import energy_distance, perturbation_test, subsample_test
 from faultline.stages.shift.config import Shift
 from faultline.stats.sampling import derive_seed
+from faultline.user_code import short_name
 from studies.common.results import Row
 from studies.common.stages import standardise_together
 
@@ -67,7 +68,7 @@ def run_trial(
         result = run_test(x, y, distance, seed, x_ids=x_ids, y_ids=y_ids, **keywords)
         yield {
             "test": test,
-            "distance": distance,
+            "distance": short_name(distance),
             "calibration": calibration,
             "shifted": bool(result.shifted),
         }

@@ -66,6 +66,13 @@ def test_an_open_task_goes_back_to_the_pool_with_its_money(tmp_path, monkeypatch
     assert [answer.worker for answer in read_answers(queue.path)] == ["quick"]
 
 
+def test_the_page_says_that_the_budget_is_spent(tmp_path):
+    queue = queue_at(tmp_path, "0.1")
+    client, link = client_of(queue)
+    queue.submit("w", queue.next_task("w")[0].id, FUR, 1)
+    assert "is spent" in client.post(f"{link}task").json["remarks"][0]
+
+
 def test_the_server_serves_only_the_audits_images_and_only_by_a_secret_link(tmp_path):
     queue = queue_at(tmp_path, 1)
     client, link = client_of(queue)
@@ -272,7 +279,7 @@ def test_people_who_word_expectations_otherwise_still_name_a_mark_with_any_name(
     judged = [question for operation, question in asked if operation == "judge"]
     assert judged and all(question.pictures and f"“{mark}”" in question.text for question in judged)
 
-    advice = "2 open task(s) need another person, since all 3 who took part have answered them."
+    advice = "Everybody who took part has answered 2 open tasks, so another person is needed."
     client, link = client_of(queue, "shape")
     assert client.post(f"{link}task").json["remarks"][0].startswith(advice)
     tables = {f"mechanisms__{k}": v for k, v in tables.items()} | {

@@ -33,6 +33,7 @@ from faultline.stages.labelling.entry.intake import take_in
 from faultline.stages.labelling.entry.label_studio import read_label_studio, write_tasks
 from faultline.stages.labelling.entry.sheet import read_labels
 from faultline.stages.labelling.store import CANNOT_TELL, open_store
+from following import follow_findings
 
 HEADER = ["row", "source", "label", "dataset", "key", "format_version"]
 GIVEN = {0: "good", 1: "Bad", 2: CANNOT_TELL}
@@ -152,6 +153,9 @@ def test_the_pages_share_the_samples_out_and_take_a_correction(here, monkeypatch
     assert client.post(f"{ann}task").json["task"] == second["task"]
     assert (send(ann, second, None), send(bob, second, "good")) == (200, 409)
     assert labels_in(batch) == {0: "good", 1: CANNOT_TELL}
+    send(ann, client.post(f"{ann}task").json, "good")
+    assert "The budget of labels is spent" in client.post(f"{ann}task").json["remarks"][0]
+    assert "Ask whoever runs this audit" in client.get("/w/revoked/").text
 
 
 def test_the_pages_show_sounds_and_images_but_none_that_has_changed(here):
@@ -284,6 +288,7 @@ def test_a_whole_run_keeps_its_labels_through_a_kill_a_sorted_table_and_a_new_mo
     assert "By 20 labels" in call("faultline", "run", config).stdout
     findings = faultline.load("results/a").findings
     assert ("high", "new") in [(one.severity, one.dataset) for one in findings]
+    assert "shift" in follow_findings(faultline.load("results/a"))
     assert labelled() == dict(zip(sheet["source"], sheet["label"], strict=True))
     before, accuracy = labelled(), pd.read_csv("results/a/labelled_verdicts.csv")["accuracy"][0]
 

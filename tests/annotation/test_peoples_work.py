@@ -131,6 +131,12 @@ def test_corrections_add_up_over_rounds(suspects, capsys):
     assert names_still_wrong(both) == {second.loc[revised, "id"]}
 
 
+def test_the_pages_to_sign_count_the_corrected_labels(suspects):
+    fill_in("fixes.csv", 10)
+    run(corrections_config("fixes.csv", id="name"), "all")
+    assert "measured with 10 corrected labels" in Path("results/a/report.html").read_text()
+
+
 def test_corrections_follow_their_samples_through_a_shuffle_and_a_new_row(suspects):
     fill_in("fixes.csv", 10)
     config = corrections_config("fixes.csv", id="name")
@@ -191,6 +197,9 @@ def label_all(config):
     run(config, TO_LABEL)
     sheet = pd.read_csv(TO_LABEL)
     chosen = pd.read_csv("new.csv").iloc[sheet["row"] - 2]
+    _, candidate = config["datasets"].values()
+    for name in candidate["columns"].get("features", []):
+        assert list(sheet[f"feature_{name}"]) == list(chosen[name])
     sheet.assign(label=chosen["truth"].to_numpy()).to_csv("filled.csv", index=False)
     assert main(["import", write_config(config), "filled.csv"]) == 0
     return dict(zip(chosen["name"], chosen["truth"], strict=True))

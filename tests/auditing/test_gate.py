@@ -194,4 +194,4 @@ def test_more_false_alarms_cannot_be_read_the_other_way_round(run):
 def test_the_exit_code_counts_the_findings_of_every_audit(run):
     saved = (json.loads((run[0] / name / "findings.json").read_bytes()) for name in AUDITS)
     high = sum(one["severity"] == "high" for findings in saved for one in findings)
-    assert run[1].returncode == 3 and f"Failed: {high} finding(s)" in run[1].stdout
+    assert run[1].returncode == 3 and f"Failed: {high} findings" in run[1].stdout

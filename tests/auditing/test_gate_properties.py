@@ -8,7 +8,7 @@ from itertools import product
 import numpy as np
 import pytest
 
-from faultline.auditing.findings import SEVERITIES, count_failing
+from faultline.auditing.findings import SEVERITIES
 from faultline.auditing.grading import worst
 from faultline.auditing.harm.verdict import judge_harm
 from faultline.auditing.population import Population
@@ -214,8 +214,10 @@ def test_the_summary_the_findings_the_terminal_and_the_gate_agree(pages):
         assert sorted(word.lower() for word in listed) == severities
         assert sorted(tone for tone, _ in lines if tone) == severities
         assert page.headline in summary and ("", page.headline) in lines
-        assert count_failing(page.findings, "high") == listed.count("High")
-        assert count_failing(page.findings, "medium") == len(listed) - listed.count("Low")
+        assert sum(each.fails("high") for each in page.findings) == listed.count("High")
+        assert sum(each.fails("medium") for each in page.findings) == len(listed) - listed.count(
+            "Low"
+        )
         required = {one.severity for one in page.findings if one.kind == "requirement"}
         for outcome, severity in (("unmet", "high"), ("undecided", "medium")):
             assert (outcome in set(judged["verdict"])) == (severity in required)

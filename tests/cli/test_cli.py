@@ -12,8 +12,8 @@ from builders import (
     write_config,
 )
 from faultline.cli.main import main
+from faultline.config.reading import read_yaml
 from faultline.runner.config.loading import parse_config
-from faultline.runner.config.reading import read_yaml
 
 INIT = ["init", "--model", "model.onnx", "--table", "old.csv"]
 

@@ -7,8 +7,8 @@ import yaml
 from builders import ROOT
 from config_reference import reference
 from faultline import FaultlineError
+from faultline.config.reading import read_yaml, respell
 from faultline.runner.config.loading import parse_config
-from faultline.runner.config.reading import read_yaml, respell
 from studies.plan import parse_study_config
 
 CONFIG_TEXT = """

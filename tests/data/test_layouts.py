@@ -15,11 +15,11 @@ from builders import write_config, write_table
 from faultline import FaultlineError
 from faultline.cli.main import main
 from faultline.config.datasets import Dataset
+from faultline.config.reading import read_yaml
 from faultline.data.datasets import read_samples
 from faultline.data.labels import class_indices
 from faultline.data.stored_embeddings import read_stored
 from faultline.data.tables import read_table
-from faultline.runner.config.reading import read_yaml
 from stripes import SIGMOID, audited, picture, scored, stripe_model, tally
 
 pytestmark = pytest.mark.usefixtures("here")

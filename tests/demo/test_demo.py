@@ -4,6 +4,7 @@ import io
 import json
 import os
 import re
+import shutil
 from pathlib import Path
 
 import numpy as np
@@ -13,8 +14,11 @@ from PIL import Image
 from playwright.sync_api import expect
 from pypdf import PdfReader
 
+import faultline
 from browsing import cells, go, needs_chromium, opened, views
 from builders import ROOT, call
+from faultline.config.reading import read_yaml
+from following import follow_findings, replayed
 
 
 @pytest.fixture(scope="module")
@@ -96,7 +100,7 @@ def test_the_experiments_find_the_mark_with_no_workers(demo):
 
 
 def test_every_file_and_column_is_documented(demo):
-    page = (ROOT / "docs/outputs.md").read_text("utf-8")
+    page = (ROOT / "docs/reference/outputs.md").read_text("utf-8")
     audit = demo[0] / "results/demo"
     for file in filter(lambda f: f.is_file() and f.parent.name != "samples", audit.rglob("*")):
         name = file.relative_to(audit)
@@ -139,6 +143,18 @@ def test_a_second_run_does_nothing(demo):
     assert "Nothing to be done" in again.stderr
 
 
+def test_each_link_leads_to_as_many_samples_as_its_table_has(demo):
+    assert {"shortcut", "fragile"} <= follow_findings(faultline.load(demo[0] / "results/demo"))
+
+
+def test_the_model_fails_the_edited_images_of_its_own_test_sets(demo, here):
+    shutil.copytree(demo[0] / "results", "results")
+    findings = faultline.load("results/demo").findings
+    edited = [each for each in findings if each.stage in ("shortcuts", "robustness")]
+    sets = replayed(read_yaml(ROOT / "config/config.yaml"), "demo", edited)
+    assert len(sets) >= 2 and (sets["n"] >= 10).all() and (sets["passed"] == 0).all()
+
+
 @pytest.fixture(scope="module")
 def explorer(demo):
     with opened(demo[0] / "results/demo/report.html") as page:
@@ -161,7 +177,10 @@ def test_the_findings_name_the_faults_and_spare_the_held_out_sample(demo):
         "weak_slice",
         "miscalibrated",
         "fragile",
+        "confounded",
     }
+    # Each digit has one parity, which is no fault.
+    assert [one["severity"] for one in found if one["kind"] == "confounded"] == ["low"]
     assert "held_out" not in {one["dataset"] for one in found}
     estimates = table(demo, "estimates").set_index("candidate")
     assert list(estimates["effect_size"] <= 0.25) == [True, True, False, False]
@@ -173,7 +192,6 @@ def test_the_planted_shortcut_is_one_click_from_the_first_screen(demo, page):
     first = page.locator(".finding").first
     expect(first).to_contain_text("a bright mark at the top left")
     expect(first.locator(".changes img")).to_have_count(3)
-    page.locator(".finding summary", has_text="corner mark").first.click()
     page.locator(".finding", has_text="corner mark").get_by_text("See the images").click()
     row = table(demo, "mechanisms/comparison").iloc[0]
     expect(page.locator("#guide")).to_contain_text("corner mark")

@@ -148,7 +148,7 @@ def test_weights_behind_links_and_within_branches():
 def hub(monkeypatch):
     """A stand-in that serves the folder hub/REVISION."""
 
-    def served(repository, file, revision):
+    def served(repository, file, revision, **_):
         path = Path("hub", revision or "main", file)
         if not path.is_file():
             raise huggingface_hub.errors.EntryNotFoundError(file)
@@ -165,6 +165,8 @@ def test_a_revision_on_the_hub_brings_its_weights_and_its_classes(hub):
     assert tally(TWO_CLASSES) == (12, 12)
     Path("hub/v2/config.json").write_text('{"id2label": {"1": "b", "0": "a"}}')
     assert parse_config(audited({"path": address}, FOLDER)).models["m"].classes == ["a", "b"]
+    (model,) = initialised("--model", address, "--table", "d")["models"].values()
+    assert (model["path"], model["classes"]) == (address, ["a", "b"])
 
 
 PROCESSOR = {

@@ -255,7 +255,7 @@ def test_a_cached_model_runs_with_no_network(lacking_is_recorded, here):
 
 
 def test_a_model_on_the_hub_gets_the_pixels_of_its_metadata(monkeypatch):
-    def served(repository, file, revision):
+    def served(repository, file, revision, **_):
         raise huggingface_hub.errors.EntryNotFoundError(file)
 
     monkeypatch.setattr(huggingface_hub, "hf_hub_download", served)

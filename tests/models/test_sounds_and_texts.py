@@ -1,5 +1,6 @@
 """Sounds and texts as a model's input."""
 
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -9,6 +10,7 @@ import soundfile
 from scipy import signal
 from tokenizers import Tokenizer, models, pre_tokenizers
 
+import faultline
 from builders import call, save_model, snakemake, write_config, write_table
 from faultline import FaultlineError
 from faultline.config.inputs import Audio, Tokens
@@ -20,7 +22,9 @@ from faultline.models.describe import describe
 from faultline.models.inference import extract
 from faultline.models.port import Port
 from faultline.runner.config.loading import parse_config
+from faultline.runner.preflight import make_plan
 from firefox import FIREFOX, firefox
+from following import replayed
 
 
 def tone(hertz, rate, seconds=0.25):
@@ -136,6 +140,14 @@ def config_of(model, columns, **robustness):
     }
 
 
+OCTAVE = """
+from faultline.robustness import Sound
+
+def octave(sound, severity, rng):
+    return Sound(sound.waveform.take(range(0, 2 * len(sound.waveform), 2), mode="wrap"), sound.rate)
+"""
+
+
 def test_sounds_from_end_to_end(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     rows = [["path", "label"]]
@@ -145,19 +157,37 @@ def test_sounds_from_end_to_end(tmp_path, monkeypatch):
         rows.append([f"{i}.wav", ("low", "high")[i % 2]])
     write_table("t.csv", rows)
     model = {"train": {"dataset": "fit"}, "audio": {"rate": 8000, "seconds": 0.2, "log_mel": MEL}}
-    config = config_of(model, {}, perturbations=["pitch"])
+    Path("own.py").write_text(OCTAVE)
+    octave = {"octave": {"function": "own.py:octave"}}
+    config = config_of(
+        model, {}, perturbations=["pitch", "octave"], custom=octave, severities=[2, 5]
+    )
     snakemake(config)
     accuracy = pd.read_csv("results/a/robustness/summary.csv")["accuracy"]
-    assert accuracy[0] == 1 and accuracy[1] < 0.8  # an octave turns one class into the other
+    assert accuracy[0] == 1 and accuracy[2] < 0.8  # an octave turns one class into the other
     assert "<audio controls" in Path("results/a/report.html").read_text("utf-8")
     if FIREFOX:
         with firefox() as tab:
             tab.open("results/a/report.html", "view=images")
             assert tab.run(LENGTH_OF_A_SOUND) == pytest.approx(0.2, abs=0.01)
 
+    fragile = [each for each in faultline.load("results/a").findings if each.kind == "fragile"]
+    (replay,) = replayed(config, "a", fragile).itertuples()
+    assert replay.n > 0 == replay.passed
+
     Path("5.wav").write_bytes(Path("5.wav").read_bytes()[:20])
     failed = call("faultline", "check", write_config(config), check=False).stderr
     assert "t.csv, row 7: 5.wav: it cannot be read as sound" in failed
+
+
+@pytest.mark.usefixtures("here")
+def test_a_missing_extra_is_refused_before_any_job(monkeypatch):
+    soundfile.write("a.wav", tone(500, 8000), 8000)
+    write_table("t.csv", [["path", "label"], ["a.wav", "low"], ["a.wav", "high"]])
+    config = config_of({"train": {"dataset": "fit"}, "audio": {"rate": 8000, "seconds": 1}}, {})
+    monkeypatch.setitem(sys.modules, "soundfile", None)
+    with pytest.raises(FaultlineError, match=r"soundfile is not installed.*\[audio\]"):
+        make_plan(config, [], check=True, runs_jobs_here=True)
 
 
 def test_texts_from_end_to_end(tmp_path, monkeypatch):

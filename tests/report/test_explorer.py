@@ -60,7 +60,7 @@ def test_hostile_names_two_models_notes_and_an_anonymous_report(project):
         )
         go(page, "Compare")
         right = round(120 * pd.read_csv("results/a/performance.csv")["accuracy"][0])
-        assert cells(page)[0][4:] == [str(right), str(120 - right)]
+        assert cells(page, 2)[0][4:] == [str(right), str(120 - right)]
 
         go(page, "Notes")
         page.click("#add-note")

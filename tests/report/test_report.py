@@ -164,7 +164,7 @@ def test_overview_and_confusion_have_the_tables_numbers(run, show, audit):
 
 @pytest.mark.parametrize("audit", SCORED)
 def test_every_count_leads_to_so_many_samples(show, audit):
-    for view in ("overview", "compare"):
+    for view in ("rates", "strata", "calibration", "overview", "compare"):
         page = show(audit, view=view, subgroup="site=south")
         links = page.locator("#view td a").evaluate_all(
             "links => links.map(a => [a.textContent, a.hash])"
@@ -201,7 +201,7 @@ def test_a_filter_with_no_menu_shows_and_prints_and_can_be_cleared(run, show):
     fixed = table(run, "labelled", "comparison_samples").query(
         "dataset == 'old' and change == 'fixed'"
     )
-    page.locator("#view tbody tr").first.locator("a").nth(3).click()
+    page.locator("#view tbody").last.locator("tr").first.locator("a").nth(3).click()
     expect(page.locator("#view .tile").first).to_contain_text("other: ")
     assert sorted(listed_samples(page)["row"]) == list(fixed["row"])
     assert "Showing only Dataset: old; Outcome: right; other: wrong." in " ".join(
@@ -227,7 +227,7 @@ def test_leakage_lists_every_pair_from_either_side(run, show):
     assert "fitted, row 2: images/0.png" in cells(page)[0][1]
     page.select_option("#choose-dataset", "old")
     page.select_option("#choose-subgroup", "site=south")
-    expect(page.locator("#view")).to_contain_text("24 of 50 pairs")
+    expect(page.locator("#view")).to_contain_text("Listed here: 24.")
     expect(show("stored", view="leakage").locator("#view")).to_contain_text(
         "Leakage was not checked"
     )
@@ -268,6 +268,68 @@ def test_back_returns_to_the_same_place(show):
     assert page.evaluate("scrollY") == scroll
 
 
+def test_back_restores_the_filters_and_the_numbers_together(run, show):
+    page = show("labelled", view="images", dataset="old")
+    page.select_option("#choose-subgroup", "site=south")
+    expect(page.locator("#view .shown")).to_contain_text("of 60 samples")
+    page.locator("#view .tile").first.click()
+    expect(page.locator("#title")).to_have_text("One sample")
+    for subgroup, n_samples in (("site=south", 60), ("", 120)):
+        page.go_back()
+        expect(page.locator("#view .shown")).to_contain_text(f"of {n_samples} samples")
+        expect(page.locator("#choose-subgroup")).to_have_value(subgroup)
+    page.go_forward()
+    expect(page.locator("#view .shown")).to_contain_text("of 60 samples")
+    expect(page.locator("#choose-subgroup")).to_have_value("site=south")
+
+
+def test_the_comparison_has_each_measure_that_a_regression_rests_on(run, show):
+    rows = table(run, "labelled", "comparison").query(
+        "dataset == 'new' and subgroup == 'site=south'"
+    )
+    page = show("labelled", view="compare", dataset="new", subgroup="site=south")
+    assert [row[-1] for row in cells(page)] == list(rows["verdict"].str.replace("_", " "))
+    recalls = rows.query("metric == 'recall'")
+    assert sorted((row[0], *row[1:4]) for row in cells(page, 1)) == [
+        (row["class"], str(row["n"]), percent(row["value"]), percent(row["compare_value"]))
+        for _, row in recalls.iterrows()
+    ]
+
+
+def test_a_sample_shows_its_id_and_a_download_has_it(run, show):
+    expect(show("labelled", view="sample", sample=3).locator("#view")).to_contain_text("Idp1")
+    listed = listed_samples(show("labelled", view="images", dataset="old"))
+    predictions = table(run, "labelled", "predictions").query("dataset == 'old'")
+    assert dict(zip(listed["row"], listed["id"], strict=True)) == dict(
+        zip(predictions["row"], predictions["id"], strict=True)
+    )
+
+
+def test_downloads_have_their_own_names_and_hold_numbers(run, show):
+    page = show("labelled", view="overview")
+    page.evaluate("document.querySelectorAll('#good details').forEach(each => each.open = true)")
+    files = {}
+    for button in page.locator(".csv:visible").all()[-9:]:
+        with page.expect_download() as event:
+            button.click()
+        files[event.value.suggested_filename] = pd.read_csv(
+            event.value.path(), encoding="utf-8-sig"
+        )
+        page.wait_for_timeout(110)  # Chromium allows ten downloads a second
+    assert len(files) == 9
+    accuracy = table(run, "labelled", "performance").query("subgroup == 'all'")["accuracy"]
+    by_dataset = files["labelled-accuracy-by-dataset.csv"]
+    assert list(by_dataset["Accuracy"]) == pytest.approx(list(accuracy), abs=5e-4)
+    pd.testing.assert_frame_equal(files["labelled-flow.csv"], table(run, "labelled", "flow"))
+
+
+def test_a_long_note_prints_whole(show):
+    page = show("labelled", view="notes")
+    page.click("#add-note")
+    page.keyboard.insert_text("\n".join(f"line {number}" for number in range(30)))
+    assert "line 28 line 29" in " ".join(text_of(page.pdf()))
+
+
 def test_a_table_is_one_tab_stop_and_terms_explain_themselves(show):
     page = show("labelled", view="overview")
     links = page.locator("#view table").first.locator("a")
@@ -276,6 +338,9 @@ def test_a_table_is_one_tab_stop_and_terms_explain_themselves(show):
     expect(links.nth(1)).to_be_focused()
     page.keyboard.press("Tab")
     expect(page.locator("#view .csv").first).to_be_focused()
+    page.keyboard.press("Tab")
+    expect(page.locator("#view .term", has_text="Accuracy").nth(1)).to_be_focused()
+    expect(page.locator("#tip")).to_contain_text("share of labelled samples")
     page.locator("#view .term", has_text="Recall").hover()
     expect(page.locator("#tip")).to_contain_text("share of a class's samples")
 
@@ -303,6 +368,10 @@ def test_every_view_opens_and_fits_a_phone(show, audit):
     for name in views(page):
         go(page, name)
         assert page.evaluate("document.documentElement.scrollWidth") <= 390, name
+        too_wide = (
+            "[...document.querySelectorAll('.scroll')].filter(e => e.scrollWidth > e.clientWidth)"
+        )
+        assert page.evaluate(f"{too_wide}.length") == 0, name
         leaked_value = r"undefined|NaN|null|false\b(?![ -](alarm|positive|negative))"
         assert not re.search(leaked_value, page.locator("main").inner_text()), name
 
@@ -319,7 +388,13 @@ def check_validation(run, pages):
     provenance = json.loads((run.results / "labelled/provenance.json").read_bytes())
     assert len(pages) <= 3
     assert provenance["hashes"]["model"] in text.replace(" ", "")
-    for phrase in ("site=south", "Accuracy of at least 80%", "Limits", "Signature"):
+    for phrase in (
+        "site=south",
+        "Accuracy of at least 80%",
+        "NPV",
+        "fitted training 50",
+        "Signature",
+    ):
         assert phrase in text
     assert "Explore" not in text
 
@@ -333,8 +408,9 @@ def test_the_terminal_and_the_markdown_say_each_headline_once(run):
     terminal = run.stdout.split("Audit: ")[1]
     summary = (run.results / "labelled/summary.md").read_text().replace("\\", "")
     titles = [finding.title for finding in faultline.load(run.results / "labelled").findings]
-    assert len(titles) > 3 and len(terminal.splitlines()) <= 22
-    assert all(terminal.count(title) == summary.count(title) == 1 for title in titles)
+    assert len(titles) > 3 and len(terminal.splitlines()) <= 23
+    assert terminal.count(titles[0]) == summary.count(titles[0]) == 2  # it opens them too
+    assert all(terminal.count(title) == summary.count(title) == 1 for title in titles[1:])
 
 
 def notes(page):

@@ -32,7 +32,7 @@ TESTS = {"run_shift_test", "collect_shift_tests", "plot_shift"}
 PERFORMANCE = {"measure_performance", "plot_performance", "measure_gaps", "estimate_accuracy"}
 PERFORMANCE |= {"measure_classes", "list_predictions", "plot_classes", "plot_scores"}
 PERFORMANCE |= {"sweep_thresholds", "plot_thresholds", "describe_cohort"}
-PERFORMANCE |= {"compare_scores", "find_outliers"}
+PERFORMANCE |= {"compare_scores", "find_outliers", "find_confounders"}
 EMBEDDED = (
     {
         "embed_shard",

@@ -124,7 +124,7 @@ def test_the_flow_and_the_make_up_reach_the_tables_for_a_paper(run):
     log, audits, _ = run
     audit = audits["sites"]
     flow = audit.table("flow").set_index("dataset")
-    assert list(flow.loc["b_unlabelled"]) == [len(log), len(log) - 4500, 0, 4500, 4500, 0]
+    assert list(flow.loc["b_unlabelled"]) == [len(log), len(log) - 4500, 0, 4500, 4500, 0, 0]
     n_in_ward = len(log.query("site == 'a' and ward == @WARD"))
     html = audit.report.with_name("tables.html").read_text("utf-8")
     assert f"ward=&lt;b&gt;&amp;_%$ #{{1}}</td><td>{n_in_ward:,} (" in html

@@ -3,6 +3,7 @@
 import re
 import tomllib
 import zipfile
+from pathlib import Path
 
 import yaml
 
@@ -34,12 +35,17 @@ def test_the_report_shows_a_results_settings(config):
     assert "level=0.05" in page
 
 
+def test_until_makes_two_rules_of_which_one_needs_the_other(project):
+    snakemake(project, "--until", "compare_scores", "embed")
+    assert [file.name for file in Path("results/audit").glob("*.*")] == ["score_shifts.csv"]
+
+
 def test_the_rules_environment_has_the_jobs_libraries():
     project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
     extras = project["optional-dependencies"]
     required = set(project["dependencies"])
     required.update(*(extras[name] for name in ("audio", "text", "dicom", "parquet")))
-    for_planning = re.compile("snakemake|rich|filelock|waitress")
+    for_planning = re.compile("snakemake|rich|filelock|waitress|platformdirs|ruamel")
     environment = yaml.safe_load((ROOT / "workflow/envs/faultline.yaml").read_text())
     listed = environment["dependencies"][-1]["pip"]
     assert set(listed) == {line for line in required if not for_planning.match(line)}

@@ -11,10 +11,10 @@ from scipy.stats import binomtest
 from builders import ROOT
 from faultline import FaultlineError
 from faultline.auditing.findings import Effect, Finding
+from faultline.config.reading import read_yaml
 from faultline.data.samples import Samples
 from faultline.models.predictions import Predictions
 from faultline.runner.config.loading import parse_config
-from faultline.runner.config.reading import read_yaml
 from faultline.stages.shift.config import Shift
 from studies.common.results import write_summary
 from studies.config import Experiments
@@ -188,7 +188,7 @@ def test_names_stay_text_in_latex(tmp_path):
     frame = pd.DataFrame({"a_b": ["50% & \\input{x}"], "n": [1200], "p": [np.nan], "q": [0.12345]})
     write_summary(frame, [tmp_path / "t.csv", tmp_path / "t.tex"])
     lines = (tmp_path / "t.tex").read_text().split("\n")
-    assert lines[2] == r"a\_b & n & p & q \\"
+    assert lines[2] == r"A b & N & P & Q \\"
     assert lines[4] == r"50\% \& \textbackslash input\{x\} & 1200 &  & 0.123 \\"
 
 

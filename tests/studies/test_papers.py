@@ -2,13 +2,14 @@
 
 import os
 import pickle
+import re
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
 
-from builders import ROOT, SHARED, call, needs_shared
+from builders import ROOT, SHARED, call, needs_shared, write_config, write_digits
 
 
 @pytest.fixture
@@ -23,18 +24,19 @@ def quick(tmp_path, monkeypatch, mnist):
         if folder.name != "mnist":
             Path("data", folder.name).symlink_to(folder)
 
-    def run(config, experiment):
+    def run(config, experiment, *flags):
         path = ROOT / f"config/papers/{config}.yaml"
-        said = call("faultline", "run", path, "--config", "quick=true").stdout
+        said = call("faultline", "run", path, "--config", "quick=true", *flags).stdout
         folder = Path("results", config, experiment)
         assert str(folder.absolute()) in said and not Path("results/_public").exists()
-        page = (ROOT / "docs/outputs.md").read_text("utf-8")
+        page = (ROOT / "docs/reference/outputs.md").read_text("utf-8")
         tables = {file.stem: pd.read_csv(file) for file in folder.glob("*.csv")}
         for file in folder.iterdir():
             if file.suffix in (".csv", ".png"):
                 assert f"`{experiment}/{file.name}`" in page
             elif file.suffix == ".tex":
-                assert file.read_text().count("\\\\") == len(tables[file.stem]) + 1
+                *_, body = re.split(r"\\midrule|\\endlastfoot", file.read_text())
+                assert body.count("\\\\") == len(tables[file.stem])
         assert not {
             column for one in tables.values() for column in one if f"`{column}`" not in page
         }
@@ -62,6 +64,7 @@ def test_shift_on_mnist(quick):
     assert tests.query("candidate == 'small_6_to_9' and distance != 'persistence'")["shifted"].all()
     ours = tests.query("calibration == 'permutation' and reference == candidate")
     assert not ours["shifted"].any() and (ours["gap"] == 0).all()
+    assert not list(Path("results").rglob("report.html"))
     assert tables["scatter"].groupby(["data", "candidate"])["energy"].count().tolist() == [15] * 4
     detected = tables["ablation"].query("calibration == 'permutation'").groupby("concentration")
     skewed, even = detected["detected"].mean()
@@ -69,6 +72,51 @@ def test_shift_on_mnist(quick):
     assert detected["accuracy"].mean().iloc[-1] == pytest.approx(
         tests.query("candidate == 'small_test'")["candidate_score"].iloc[0], abs=0.02
     )
+
+
+MINE = """
+import numpy as np
+
+def means(x, y):
+    return np.linalg.norm(x.mean(axis=0) - y.mean(axis=0)) * {}
+"""
+
+
+def block_of_digits(**audit):
+    """A researcher's own model, datasets and audit, to lay over a paper's config."""
+    block = write_digits(Path())
+    block["audits"] = {"mine": {"model": "parity", "reference": "old", "candidates": ["new"]}}
+    block["audits"]["mine"] |= audit
+    return block
+
+
+def test_one_block_adds_a_dataset_a_distance_and_a_stage_to_the_shift_paper(quick):
+    Path("mine.py").write_text(MINE.format(1))
+    robustness = {"perturbations": ["jpeg"], "severities": [1], "search": {"samples": 0}}
+    block = block_of_digits(robustness=robustness)
+    options = {"distances": ["energy", "mine.py:means"], "tests": ["subsample"]}
+    block["experiments"] = {"shift": {"options": options}}
+    flags = ["only=mine", "--configfile", write_config(block, "block.yaml")]
+    tables = quick("shift-mnist", "shift", *flags)
+    tests = tables["tests"]
+    assert set(tests["data"]) == {"mine"} and "ablation" not in tables
+    assert set(tests["distance"]) == set(tables["rates"]["distance"]) == {"energy", "means"}
+    heading = Path("results/shift-mnist/shift/tests.tex").read_text().splitlines()[2]
+    assert heading.startswith("Candidate & Test & Distance & Calibration & $D_{xx}$ & $D_{xy}$")
+    assert "jpeg" in Path("results/shift-mnist/mine/report.html").read_text()
+
+    Path("mine.py").write_text(MINE.format(2))
+    doubled = quick("shift-mnist", "shift", *flags)["tests"]
+    factors = np.where(tests["distance"] == "means", 2, 1)
+    assert list(doubled["d_xy_low"]) == pytest.approx(list(factors * tests["d_xy_low"]), rel=1e-4)
+
+
+def test_one_block_adds_a_dataset_to_the_regions_paper(quick):
+    flags = ["only=mine", "--configfile", write_config(block_of_digits(), "block.yaml")]
+    (case,) = quick("regions", "regions", *flags)["cases"].to_dict("records")
+    assert (case["data"], case["candidate"], case["kind"]) == ("mine", "new", "population shift")
+    shares = pd.read_csv("results/regions/mine/regions/preferred.csv", index_col="class")["share"]
+    assert case["share"] == pytest.approx(shares["Yes"])
 
 
 def test_shift_on_files_of_the_authors_form(quick):

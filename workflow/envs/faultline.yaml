@@ -13,7 +13,6 @@ dependencies:
       - pillow>=11
       - pandas>=2.2
       - scikit-learn>=1.5
-      - seaborn>=0.13
       - matplotlib>=3.9
       - pydantic>=2.9,<3
       - pyyaml>=6
@@ -21,7 +20,8 @@ dependencies:
       - jinja2>=3.1
       - flask>=3
       - openpyxl>=3.1
-      - huggingface_hub>=0.26
+      - huggingface_hub>=1.2
+      - tqdm>=4.66
       - safetensors>=0.4
       - mlxtend>=0.23
       - soundfile>=0.13

@@ -1,16 +1,19 @@
 """Faultline: where a classifier will fail on data it has not seen, and why.
 
-The public names are those that docs/python.md lists. Every other module is internal.
+The public names are those that docs/reference/python.md lists. Every other module is internal.
 """
 
+from importlib import import_module
 from typing import TYPE_CHECKING
 
 from faultline.errors import FaultlineError
 
 if TYPE_CHECKING:
-    from faultline.runner.api import audit, load
+    from faultline.runner.api import audit
+    from faultline.runner.finished import load
 
 __all__ = ["FaultlineError", "audit", "load"]
+_MODULES = {"audit": "faultline.runner.api", "load": "faultline.runner.finished"}
 
 
 def __getattr__(name: str) -> object:
@@ -19,10 +22,8 @@ def __getattr__(name: str) -> object:
         from importlib.metadata import version
 
         return version("faultline")
-    if name in __all__:
-        from faultline.runner import api
-
-        return getattr(api, name)
+    if name in _MODULES:
+        return getattr(import_module(_MODULES[name]), name)
     raise AttributeError(f"module 'faultline' has no attribute {name!r}")
 
 

@@ -35,13 +35,25 @@ def unwritable(error: OSError, folder: object) -> FaultlineError:
 
 def listing(values: Iterable[object], most: int = 8) -> str:
     """Quoted values for a message, cut short where there are many."""
-    return joined([repr(value) for value in values], most)
+    names = [repr(value) for value in values]
+    return joined(names, most) if len(names) > most else ", ".join(names)
 
 
-def joined(names: Sequence[str], most: int) -> str:
-    """At most `most` names with commas between, and the number of the rest."""
-    rest = f" and {len(names) - most:,} more" if len(names) > most else ""
-    return ", ".join(names[:most]) + rest
+def joined(names: Sequence[str], most: int | None = None, separator: str = ", ") -> str:
+    """As a sentence lists them: all names, or at most `most` and the number of the rest."""
+    items = names
+    if most is not None and len(names) > most:
+        items = [*names[:most], f"{len(names) - most:,} more"]
+    if len(items) < 2:
+        return "".join(items)
+    conjunction = " and " if separator == ", " else f"{separator}and "
+    return separator.join(items[:-1]) + conjunction + items[-1]
+
+
+def counted(count: float, noun: str, plural: str = "") -> str:
+    """`plural` is for a noun that does not just take an s."""
+    whole = round(count)
+    return f"{whole:,} {noun if whole == 1 else plural or noun + 's'}"
 
 
 def suggestion(wrong: str, choices: Iterable[str], most: int = 20) -> str:

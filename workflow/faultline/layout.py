@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 ANONYMOUS_REPORT = "report-anonymous.html"
+ANONYMOUS_FINDINGS = "findings-anonymous.json"
 _PLACEHOLDER = "\0"  # stands for the results folder in a cached file. No path can hold it
 
 
@@ -38,6 +39,11 @@ class Layout:
     def cases(self) -> str:
         """Each folder in it is written by a rule of the workflow that includes this one."""
         return f"{self.results}/_data"
+
+    @property
+    def case_models(self) -> str:
+        """Each file in it is written by such a rule too."""
+        return f"{self.results}/_models/cases"
 
     @property
     def downloads(self) -> str:

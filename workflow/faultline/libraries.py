@@ -36,7 +36,6 @@ _RECORDED = (
     "pydicom",
     "scikit-learn",
     "scipy",
-    "seaborn",
     "snakemake",
     "soundfile",
     "tokenizers",

@@ -1,4 +1,4 @@
-"""Limits on input, set above real use. docs/limitations.md states them."""
+"""Limits on input, set above real use. docs/reference/inputs.md states them."""
 
 PIXELS = 80_000_000
 ROWS = 5_000_000
@@ -11,4 +11,5 @@ COVERAGE_CELLS = 1_000_000_000
 CONFIG_VALUES = 1_000_000
 CONFIG_DEPTH = 30
 COMPARED_PAIRS = 10**10  # in the search for near-duplicates
+ALIGNED_IMAGES = 20_000  # of each dataset, in the search for moved, cropped and mirrored copies
 WINDOWS = 10_000  # of one candidate

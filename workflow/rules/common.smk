@@ -119,6 +119,20 @@ def reference_samples(wildcards):
     return PLAN.samples_file(audit_of(wildcards).reference)
 
 
+def reference_masks(wildcards):
+    return PLAN.mask_files(audit_of(wildcards).reference)
+
+
+def pretrained_file(source, file):
+    """A file of a model on the hub or in the user's folder, as an input."""
+    return model_input(PLAN.local_path(f"{source}/{file}"))
+
+
+def own_pretrained_files(source, *files):
+    """Those that no rule downloads, for a job to watch."""
+    return [f"{source}/{file}" for file in files if source and Path(source).is_dir()]
+
+
 def samples_of(datasets):
     return lambda w: [PLAN.samples_file(name) for name in datasets(w)]
 
@@ -140,6 +154,10 @@ def prediction_files(wildcards):
 
 def prediction_paths(wildcards):
     return prediction_files(wildcards).paths()
+
+
+def reference_predictions(wildcards):
+    return PLAN.prediction_files(wildcards.audit, [audit_of(wildcards).reference])
 
 
 def compared_files(wildcards):

@@ -40,6 +40,7 @@ rule write_label_sheet:
     input:
         request=f"{WORK}/labelling/request.json",
         samples=lambda w: PLAN.samples_file(w.dataset),
+        logged_features=lambda w: [PLAN.features_file(w.dataset)] if logged_features(w) else [],
     output:
         sheet=result("labelling/{dataset}.csv"),
     log:
@@ -51,6 +52,7 @@ rule write_label_sheet:
     params:
         job=job(write_sheet),
         dataset=lambda w: w.dataset,
+        prediction_columns=PLAN.config.prediction_columns(),
         labels=lambda w: labels_of(PLAN, scope_of(w)),
     shell:
         SHELL

@@ -11,6 +11,7 @@ with deferred_imports():
         plan_purchase,
         propose_concepts,
     )
+    from faultline.stages.mechanisms.model_worker import answer_by_model
 
 
 include: "functions/mechanisms.smk"
@@ -115,7 +116,26 @@ rule measure_outside:
     resources:
         mem_mb=1000,
     params:
-        job=job(measure_outside, reads=lambda w: mechanisms_plan(w).mask_files()),
+        job=job(measure_outside, reads=reference_masks),
+    shell:
+        SHELL
+
+
+rule answer_by_model:
+    input:
+        regions=result("describe/regions.csv"),
+        image_set=f"{WORK}/mechanisms/image_set.json",
+        maps=f"{WORK}/mechanisms/maps.npy",
+    output:
+        answers=f"{WORK}/mechanisms/model_answers.json",
+    log:
+        f"{LOGS}/answer_by_model/{{audit}}.log",
+    conda:
+        ENVIRONMENT
+    resources:
+        mem_mb=1000,
+    params:
+        job=job(answer_by_model),
     shell:
         SHELL
 
@@ -143,6 +163,7 @@ rule compare_mechanisms:
     input:
         image_set=lambda w: mechanisms_plan(w).saliency_files("image_set.json"),
         simulated=lambda w: mechanisms_plan(w).simulated_answer_files(),
+        by_model=lambda w: mechanisms_plan(w).model_answer_files(),
         spec=scoring_spec,
         pictures=lambda w: mechanisms_plan(w).saliency_files("pictures.npy"),
         after=lambda w: decision_files(w) if audit_of(w).model else [],

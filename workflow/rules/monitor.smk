@@ -13,6 +13,8 @@ rule watch_windows:
     output:
         windows_table=table("monitor/windows"),
         episodes_table=table("monitor/episodes"),
+        weak_groups_table=table("monitor/weak_groups"),
+        weak_errors_table=table("monitor/weak_errors"),
         recovery_table=table("monitor/recovery"),
     log:
         f"{LOGS}/watch_windows/{{audit}}.log",

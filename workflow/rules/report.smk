@@ -1,5 +1,9 @@
+from datetime import date
+
+from faultline.auditing.acceptance import ended_ids
 from faultline.deferred import Function
 from faultline.auditing.stage import CacheFile, Figure, Sheet, Table
+from faultline.layout import ANONYMOUS_FINDINGS
 from faultline.runner.code_digest import package_versions
 from faultline.runner.outputs import omitted_stages, output_paths
 
@@ -14,6 +18,7 @@ include: "functions/report.smk"
 
 # The findings with the questions that they answer, and what was not checked.
 COLLECTED_FINDINGS = f"{WORK}/collected_findings.json"
+REPORTING = ("findings", "revise", "section", "view", "select")
 
 
 rule record_provenance:
@@ -65,6 +70,8 @@ rule collect_findings:
         running=lambda w: [stage.name for stage in running_stages(w)],
         cache=lambda w: LAYOUT.work(w.audit),
         omitted=lambda w: list(omitted_stages(scope_of(w))),
+        accepted=lambda w: PLAN.accepted(w.audit),
+        ended=lambda w: ended_ids(PLAN.accepted(w.audit), date.today()),
     shell:
         SHELL
 
@@ -76,6 +83,7 @@ rule write_report:
         files=lambda w: output_paths(scope_of(w), Figure, CacheFile, Sheet),
         findings=result("findings.json"),
         collected=COLLECTED_FINDINGS,
+        logged_features=logged_features,
         after=lambda w: both_models_paths(w) + list(unscored_samples(w).values()),
     output:
         report=report(
@@ -85,6 +93,7 @@ rule write_report:
             labels={"page": "report"},
         ),
         anonymous_report=LAYOUT.anonymous_report("{audit}"),
+        anonymous_findings=result(ANONYMOUS_FINDINGS),
         summary=result("summary.md"),
         latex_tables=result("tables.tex"),
         word_tables=result("tables.html"),
@@ -99,7 +108,7 @@ rule write_report:
     resources:
         mem_mb=2000,
     params:
-        job=job(write_report, also_runs=stage_functions("findings", "revise", "section", "view")),
+        job=job(write_report, also_runs=stage_functions(*REPORTING)),
         running=lambda w: [stage.name for stage in running_stages(w)],
         cache=lambda w: LAYOUT.work(w.audit),
         omitted=lambda w: list(omitted_stages(scope_of(w))),

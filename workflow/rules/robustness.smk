@@ -93,7 +93,7 @@ rule run_perturbation_shard:
     params:
         job=job(
             run_perturbation,
-            reads=perturbation_files,
+            reads=perturbation_and_criteria_files,
             model_calls=lambda w: n_perturbed_samples(w) * len(perturbation_severities(w)),
         ),
         selector=lambda w: robustness_of(w).selector(),
@@ -155,7 +155,7 @@ rule sample_perturbations:
     params:
         job=job(
             sample_perturbations,
-            reads=perturbation_files,
+            reads=perturbation_and_criteria_files,
             model_calls=lambda w: robustness_of(w).design().expected_calls(n_perturbed_samples(w)),
         ),
         selector=lambda w: robustness_of(w).selector(),
@@ -236,7 +236,7 @@ rule search_flips:
     params:
         job=job(
             search_flips,
-            reads=perturbation_files,
+            reads=perturbation_and_criteria_files,
             model_calls=lambda w: robustness_of(w).search_calls(n_perturbed_samples(w)),
         ),
         selector=lambda w: robustness_of(w).selector(),

@@ -45,10 +45,10 @@ rule run_shift_test:
     resources:
         mem_mb=2000,
     params:
-        job=job(run_shift_test),
+        job=job(run_shift_test, reads=lambda w: audit_of(w).shift.user_files(w.distance)),
         candidate=lambda w: w.dataset,
         test=lambda w: w.test,
-        distance=lambda w: w.distance,
+        distance=lambda w: audit_of(w).shift.distances_by_name()[w.distance],
         settings=lambda w: settings_of_test(scope_of(w), w.test),
         permutations=lambda w: count_permutations(scope_of(w)),
         naming=lambda w: naming_for_test(PLAN, scope_of(w), w.test),
@@ -182,7 +182,7 @@ rule test_perturbed_sets:
     resources:
         mem_mb=2000,
     params:
-        job=job(run_on_perturbed),
+        job=job(run_on_perturbed, reads=lambda w: scope_of(w).settings(Shift).user_files()),
         shift=lambda w: scope_of(w).settings(Shift),
         decision=lambda w: PLAN.label_decision(w.audit),
         perturbations=lambda w: robustness_of(w).perturbations,

@@ -1,3 +1,4 @@
+from faultline.models.hub import WEIGHTS_FILE
 from faultline.stages.mechanisms.plan import read_expected
 
 with deferred_imports():
@@ -10,13 +11,15 @@ include: "functions/shortcuts.smk"
 
 rule try_shortcuts:
     input:
-        after=lambda w: predictions_for_shortcuts(w).paths(),
+        after=lambda w: reference_predictions(w).paths(),
+        object_weights=object_weights,
     output:
         features=table("shortcuts/features"),
         samples=table("shortcuts/samples"),
         classes=table("shortcuts/classes"),
         examples=f"{WORK}/shortcuts/examples.json",
         changed=f"{WORK}/shortcuts/changed.npz",
+        failures=f"{WORK}/shortcuts/failures.json",
     log:
         f"{LOGS}/try_shortcuts/{{audit}}.log",
     benchmark:
@@ -28,8 +31,12 @@ rule try_shortcuts:
         mem_mb=2000,
         gpu=gpus,
     params:
-        job=job(try_shortcuts, model_calls=lambda w: audit_of(w).shortcuts.calls),
-        prediction_files=predictions_for_shortcuts,
+        job=job(
+            try_shortcuts,
+            reads=files_for_shortcuts,
+            model_calls=lambda w: audit_of(w).shortcuts.calls,
+        ),
+        prediction_files=reference_predictions,
         embedding_tensor=lambda w: scope_of(w).model.embedding,
         calls=lambda w: audit_of(w).shortcuts.calls,
         expected=expected_features,

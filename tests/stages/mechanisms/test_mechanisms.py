@@ -13,13 +13,13 @@ from faultline.demo.digits import DIGIT_TRUTH
 from faultline.demo.workers import SimulatedCrowd, simulate_study
 from faultline.mechanisms import aggregate_votes, typicality
 from faultline.stages.mechanisms.answers import Answer, Mention, Task
-from faultline.stages.mechanisms.association import association_scores
 from faultline.stages.mechanisms.concepts import parse_mechanism
 from faultline.stages.mechanisms.config import ErrorRates, StudySettings
 from faultline.stages.mechanisms.images import ImageSet, StudyImage
 from faultline.stages.mechanisms.study import Study
 from faultline.stages.mechanisms.tables import study_tables
 from faultline.stages.mechanisms.votes import gold_questions
+from faultline.stats.association import association_scores
 from studies.config import MechanismsExperiment
 from studies.mechanisms.simulation import CONDITIONS, evaluate
 

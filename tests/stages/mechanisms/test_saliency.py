@@ -9,6 +9,7 @@ from PIL import Image
 
 from builders import rules_to_run, save_model, snakemake, write_table
 from faultline import FaultlineError
+from faultline.auditing.marked_regions import marked_region
 from faultline.config.models import Wiring
 from faultline.data.samples import Samples
 from faultline.models.decision import Decision
@@ -16,7 +17,7 @@ from faultline.models.describe import describe
 from faultline.stages.mechanisms.config import SaliencySettings
 from faultline.stages.mechanisms.images import image_key, select_images
 from faultline.stages.mechanisms.proposals import factorise_patches, salient_patches
-from faultline.stages.mechanisms.saliency import Explainer, marked_region, shares_outside
+from faultline.stages.mechanisms.saliency import Explainer, shares_outside
 
 RNG = np.random.default_rng(0)
 TWO, BLACK = Decision(["a", "b"]), np.zeros(1)

@@ -83,6 +83,7 @@ def verdict(rows, folder):
     predictions = task(np.zeros(n_samples, int), np.zeros((n_samples, 2)))
     tables = {
         "monitor/windows": list(window_rows("new", predictions, rows, episodes(rows))),
+        "monitor/weak_groups": [],
         "monitor/episodes": [episode_row("new", rows, episode, "") for episode in episodes(rows)],
         "monitor/recovery": [],
     }

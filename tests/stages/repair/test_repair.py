@@ -1,6 +1,7 @@
 """Repairs: which are verified, what the report says of them, and the files that they give."""
 
 import json
+import re
 from dataclasses import replace
 from pathlib import Path
 
@@ -73,6 +74,7 @@ def report_text(outcome, folder):
         "repair/targets": outcome.target_rows(),
         "repair/attempts": outcome.attempt_rows(),
         "repair/thresholds": [],
+        "repair/fitted": pd.DataFrame({"dataset": ["old", "new", "new"], "row": 2, "id": ""}),
     }
     (folder / "repair").mkdir(exist_ok=True)
     (folder / "repair/written.json").write_text('{"model": true, "beside": [], "problem": ""}')
@@ -97,6 +99,7 @@ def test_fifty_labels_mend_a_shift_on_fresh_data_and_spare_the_reference(tmp_pat
     assert len(won) >= 4 and min(won) > 2 / 3
     text = report_text(verified, tmp_path)
     assert text.startswith("A repair was verified") and "accuracy on new (" in text
+    assert "fitted on 3 samples: 1 of old and 2 of new" in text and "no final test" in text
 
 
 def test_no_repair_is_verified_where_none_can_help(tmp_path):
@@ -360,6 +363,9 @@ def test_a_whole_run_writes_the_model_keeps_the_gate_and_tells_of_a_leak(project
     done = call("faultline", "run", write_config(project), "--fail-on", "high", check=False)
     assert done.returncode == 3 and "A repair was verified" in done.stdout, done.stderr
     first = faultline.load("results/a")
+    assert re.search(
+        r"It was fitted on \d+ samples: .* The final test, .* was new", first.report.read_text()
+    )
     assert "shift" in {item.kind for item in first.findings}
     assert set(first.table("repair/fitted")["dataset"]) == {"old", "moved"}
 

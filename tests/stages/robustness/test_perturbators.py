@@ -104,7 +104,7 @@ def test_seeded_harmless_at_zero_and_true_to_form(kind, name):
                 a, b = (getattr(s, "waveform", s) for s in (sample, perturbed))
                 assert (a.shape, a.dtype) == (b.shape, b.dtype)
                 assert a.dtype.kind == "u" or ((b >= -(kind == "audio")) & (b <= 1)).all()
-    assert f"`{name}`" in (ROOT / "docs/perturbations.md").read_text("utf-8")
+    assert f"`{name}`" in (ROOT / "docs/reference/edits.md").read_text("utf-8")
 
 
 @pytest.mark.parametrize(

@@ -158,9 +158,13 @@ USER_CODE = "def invert(image, severity, rng):\n    return 1 - image if severity
 
 def test_the_stage_with_a_users_function_and_a_chain(project):
     Path("own.py").write_text(USER_CODE.format(2))
+    Path("measure.py").write_text("def above(values, low, high):\n    return values > high\n")
     custom = {"negative": {"function": "own.py:invert"}, "worn": {"chain": ["rotation", "jpeg"]}}
     stage = {"perturbations": list(custom), "custom": custom, "severities": [4, 1]}
-    stage |= {"search": {"samples": 4, "budget": 9}, "coverage": {"layers": ["flat"]}}
+    stage |= {
+        "search": {"samples": 4, "budget": 9},
+        "coverage": {"layers": ["flat"], "custom": ["measure.py:above"]},
+    }
     project["audits"] = {"a": {"model": "parity", "reference": "old", "robustness": stage}}
     assert (
         "perturbations: negative, worn" in call("faultline", "check", write_config(project)).stdout
@@ -177,6 +181,8 @@ def test_the_stage_with_a_users_function_and_a_chain(project):
     for column in ("accuracy", "flip_rate", "macro_f1", "nc", "tknp", "tknp_joined"):
         assert list(actual[column]) == pytest.approx(list(expected[column]), abs=1e-5)
     assert actual["nbc"][0] == 0 < actual["nbc"][2]
+    assert list(actual["custom_above"]) == list(actual["snac"]) and actual["snac"].any()
+    assert ">above</th>" in Path("results/a/report.html").read_text()
     assert pd.read_csv(folder / "breaking_points.csv").iloc[0][
         ["perturbation", "breaking_point"]
     ].tolist() == ["negative", 4]

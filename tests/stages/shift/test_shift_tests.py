@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy import stats
+from scipy.spatial.distance import cdist
 from sklearn.decomposition import PCA
 
 from faultline import FaultlineError
@@ -249,3 +250,44 @@ def test_a_new_mix_of_classes_is_told_from_a_real_shift(shares, move, explained)
             found.shares == pytest.approx(np.bincount(new) / 300, abs=0.08)
             and found.remaining.low < 0.1
         )
+
+
+def energy_by_scipy(x, y):
+    return 2 * cdist(x, y).mean() - cdist(x, x).mean() - cdist(y, y).mean()
+
+
+@pytest.mark.parametrize("calibration", ["permutation", "published"])
+def test_a_function_of_the_users_is_tested_as_the_built_in_distance_is(calibration):
+    x, y = np.random.default_rng(0).normal(size=(2, 80, 5))
+    options = {"calibration": calibration, "subsample": 30, "repeats": 3}
+    ours, theirs = (
+        perturbation_test(x, y + 1, distance, **options) for distance in ("energy", energy_by_scipy)
+    )
+    assert ours.shifted and theirs.shifted
+    assert theirs.boundary == pytest.approx(ours.boundary, rel=1e-3)
+    assert theirs.d_xy == pytest.approx(ours.d_xy, rel=1e-3)
+
+
+def test_a_function_of_the_users_raises_few_false_alarms_and_finds_a_shift():
+    def of_means(x, y):
+        return np.linalg.norm(x.mean(axis=0) - y.mean(axis=0))
+
+    def n_alarms(move):
+        draws = np.random.default_rng(0).normal(size=(100, 2, 40, 3))
+        return sum(TESTS["subsample"](x, y + move, of_means).shifted for x, y in draws)
+
+    assert n_alarms(0) <= 10 and n_alarms(0.8) >= 95
+
+
+@pytest.mark.parametrize(
+    ("distance", "message"),
+    [
+        (lambda x: 0, "must take two arrays"),
+        (lambda x, y: x - y, "return one number"),
+        (lambda x, y: np.nan, "gave nan"),
+        ("gone.py:mmd", "gone.py is neither a file"),
+    ],
+)
+def test_a_faulty_function_of_the_users_is_named(distance, message):
+    with pytest.raises(FaultlineError, match=message):
+        subsample_test(*np.random.default_rng(0).normal(size=(2, 40, 3)), distance)

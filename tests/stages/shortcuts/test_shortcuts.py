@@ -14,9 +14,9 @@ from faultline.auditing.interventions.pixels import (
 )
 from faultline.auditing.plotting import save
 from faultline.data.sounds import Sound
-from faultline.stages.shortcuts.experiment import run_experiments
 from faultline.stages.shortcuts.figures import examples_figure
 from faultline.stages.shortcuts.proposals import propose
+from faultline.stages.shortcuts.search import run_experiments
 from faultline.stages.shortcuts.tables import (
     class_rows,
     examples_of,

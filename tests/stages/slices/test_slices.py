@@ -1,10 +1,14 @@
 """Slices, from made-up embeddings to the finding."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
 from scipy.special import expit
 
+from faultline.auditing.tracking import with_ids
+from faultline.models.decision import Decision
 from faultline.stages.slices.confirmation import find_slices
 from faultline.stages.slices.explanation import KnownProblems
 from faultline.stages.slices.growth import SearchData
@@ -82,15 +86,32 @@ def test_a_conjunction_is_put_in_words(tmp_path):
     assert "noise" not in finding.title and len(tables["slices"]) == 1
 
 
-def test_a_true_model_that_misses_a_class_where_it_is_rare_gets_only_a_note(tmp_path):
+def test_a_slice_keeps_its_id_on_fresh_data_and_another_slice_gets_another(tmp_path):
+    def found(seed, is_weak):
+        rng = np.random.default_rng(seed)
+        traits, truth = patients(rng), rng.integers(2, size=4000)
+        is_right = rng.random(4000) > np.where(traits.eval(is_weak), 0.6, 0.05)
+        data = SearchData(hard(truth, is_right), None, traits)
+        return next(with_ids(audited(tmp_path, {"old": data}, tabular=True)[1]))
+
+    weeks = [found(seed, "age >= 66 and site == 'b'") for seed in range(10, 16)]
+    assert len({finding.id for finding in weeks}) == 1
+    assert found(16, "age <= 35 and site == 'a'").id != weeks[0].id
+
+
+@pytest.mark.parametrize("is_grade", [False, True])
+def test_a_true_model_that_misses_a_class_where_it_is_rare_gets_only_a_note(tmp_path, is_grade):
     rng = np.random.default_rng(4)
     traits = patients(rng)
     odds = (traits["age"].to_numpy() - 55) / 12
     predictions = task((rng.random(4000) < expit(odds)) * 1, np.column_stack([0 * odds, odds]))
+    if is_grade:  # as log-odds, these would be far too sure
+        decision = Decision(predictions.classes, score_form="ranks")
+        predictions = replace(predictions, logits=20 * predictions.logits, decision=decision)
     _, findings, _ = audited(
         tmp_path, {"old": SearchData([predictions], None, traits)}, tabular=True
     )
-    assert findings and not serious(findings) and "probabilities are true" in findings[0].summary
+    assert findings and not serious(findings) and "match the outcomes" in findings[0].summary
 
 
 @pytest.mark.parametrize("cause", ["subgroup", "shortcut_absent", "wrong_labels"])
@@ -125,3 +146,14 @@ def test_a_slice_that_has_grown_in_an_unlabelled_candidate_is_named(tmp_path):
 def test_too_few_samples_are_not_checked(tmp_path):
     _, findings, (line,) = audited(tmp_path, {"old": kinds(np.random.default_rng(7), 30)[1]})
     assert not findings and "30 labelled samples" in line
+
+
+def test_a_cluster_that_only_collects_the_errors_is_no_finding(tmp_path):
+    """As in a fine-tuned network, the embedding shows the prediction and nothing else."""
+    rng = np.random.default_rng(0)
+    y_true = rng.integers(2, size=1200)
+    (predictions,) = hard(y_true, rng.random(1200) > 0.08)
+    points = (8 * np.eye(12)[predictions.predicted] + rng.normal(size=(1200, 12))).astype("f")
+    data = SearchData([predictions], points, pd.DataFrame(index=range(1200)), None)
+    tables, found, _ = audited(tmp_path, {"old": data})
+    assert set(tables["slices"]["cause"]) == {"scattered"} and not found

@@ -45,7 +45,11 @@ def create_app(links: WorkerLinks, sources: Sequence[TaskSource]) -> Flask:
 
     @app.errorhandler(404)
     def explain_unknown_link(_: Exception) -> tuple[str, int]:
-        return "Open the personal link that `faultline annotate` printed for you.", 404
+        advice = (
+            "This link does not work, or has been revoked. Any answers that you gave are kept. Ask "
+            "whoever runs this audit for your personal link, which `faultline annotate` prints."
+        )
+        return advice, 404
 
     @app.errorhandler(FaultlineError)
     def explain_refusal(error: FaultlineError) -> tuple[dict[str, str], int]:

@@ -1,5 +1,6 @@
 """The parts that a report is made of, and how numbers are written in them."""
 
+import json
 import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
@@ -23,6 +24,9 @@ class Table:
     header: list[str]
     rows: list[list[str]]
     total: int  # the number of rows in the file
+    # For a download: the file's own columns, and the same rows with their numbers unformatted.
+    columns: list[str] = field(default_factory=list)
+    values: list[list[object]] = field(default_factory=list)
     links: list[str] = field(default_factory=list)  # per row, to its samples in the explorer
     link_column: int = 0  # the position of the cell that holds a row's link
 
@@ -66,6 +70,8 @@ class Section:
     key: str = ""  # in links. The report sets it to the stage's name
     # Sentences for the summary and the terminal, on what no finding says.
     lead: list[str] = field(default_factory=list)
+    # Sentences on losses, which stand beside the worst finding so that no headline hides one.
+    losses: list[str] = field(default_factory=list)
     # The verdict and the text of each requirement.
     checks: list[tuple[str, str]] = field(default_factory=list)
     # The summary's chart: by measure, then by dataset.
@@ -76,12 +82,14 @@ class Section:
 
 def table(source: str, frame: pd.DataFrame, columns: Mapping[str, str | Cell]) -> Table:
     """`columns` maps each heading to a column's name, or to a function of the row."""
+    shown_rows = frame.head(MOST_ROWS)
+    rows = [write_row(row, columns) for _, row in shown_rows.iterrows()]
+    values = json.loads(shown_rows.to_json(orient="values", double_precision=10))
+    return Table(source, list(columns), rows, len(frame), list(frame.columns), values)
 
-    def write_row(row: pd.Series) -> list[str]:
-        return [str(row[cell]) if isinstance(cell, str) else cell(row) for cell in columns.values()]
 
-    rows = [write_row(row) for _, row in frame.head(MOST_ROWS).iterrows()]
-    return Table(source, list(columns), rows, len(frame))
+def write_row(row: pd.Series, columns: Mapping[str, str | Cell]) -> list[str]:
+    return [str(row[cell]) if isinstance(cell, str) else cell(row) for cell in columns.values()]
 
 
 def linked(
@@ -150,7 +158,3 @@ def ranged(value: str, low: str, high: str, style: Callable[[float], str] = perc
 def with_bounds(column: str, style: Callable[[float], str] = percent) -> Cell:
     """Writes a column with its interval, which is in `COLUMN_low` and `COLUMN_high`."""
     return ranged(column, f"{column}_low", f"{column}_high", style)
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"

@@ -67,6 +67,11 @@ class Explorer:
         self.evidence.append(indices)
         return indices
 
+    def dataset_of(self, index: int) -> str:
+        if index >= self.n_scored:
+            return self.unscored_samples[index - self.n_scored].dataset
+        return list(self.population.datasets)[bisect_right(self._starts, index) - 1]
+
     def place(self, index: int) -> tuple[Samples, int]:
         """A sample's dataset, and its position there."""
         if index >= self.n_scored:

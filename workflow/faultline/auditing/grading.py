@@ -1,7 +1,7 @@
 """The thresholds and grades that several stages share, most of them for the verdict on harm.
 
-A grade that only one kind of finding uses stands in its stage's `stage.py`. docs/findings.md
-lists them all.
+A grade that only one kind of finding uses stands in its stage's `stage.py`.
+docs/reference/findings.md lists them all.
 """
 
 from collections.abc import Iterable

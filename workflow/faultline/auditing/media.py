@@ -27,6 +27,14 @@ def as_media(sample: Sample, label: str) -> Media:
     return Media(kind.medium, kind.preview(sample), label)
 
 
+def captioned(sample: Sample, title: str, predicted_class: str) -> Media:
+    """A sample as the model reads it, with what the model says of it."""
+    if isinstance(sample, np.ndarray):
+        pixels = sample.round().astype(np.uint8)
+        sample = pixels[..., 0] if pixels.shape[2] == 1 else pixels
+    return as_media(sample, f"{title}: “{predicted_class}”")
+
+
 def load_media(path: Path, label: str, beside: Path | None = None) -> Media:
     """A saved sample. Of a table's row, only the cells that differ from the one `beside` it."""
     sample = load_saved(path)

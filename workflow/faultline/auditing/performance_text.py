@@ -7,6 +7,8 @@ that it is compared with, such as "the reference".
 import pandas as pd
 
 from faultline.auditing.findings import Chart, Effect
+from faultline.auditing.tracking import problem_name
+from faultline.errors import counted
 
 _MOSTLY_APART = 0.75  # the separability from which an estimate is called an extrapolation
 _BASIS_BY_METHOD = {
@@ -42,6 +44,12 @@ def describe_errors(measure: str, class_name: str) -> str:
 
 def gap_effect(gap: pd.Series, noun: str) -> Effect:
     return Effect(f"{noun} in {gap['measure']}", gap["gap"], gap["gap_low"], gap["gap_high"])
+
+
+def lasting_gap(gap: pd.Series, noun: str) -> Effect:
+    """A row of class_gaps.csv, as one of a finding's `covers`."""
+    measure = f"{noun} in {describe_recall(gap['measure'], gap['class'])}"
+    return gap_effect(gap, noun).named(problem_name(measure, gap["subgroup"], gap["dataset"]))
 
 
 def gap_chart(gap: pd.Series, subject: str, others: str) -> Chart:
@@ -112,7 +120,7 @@ def describe_estimate(row: pd.Series, *, how_sure: bool = True) -> str:
 def describe_labelled_accuracy(row: pd.Series) -> str:
     """Of a row of labelled_verdicts.csv."""
     text = (
-        f"By {row['labelled']:,} labels, its accuracy on {row['candidate']} is "
+        f"By {counted(row['labelled'], 'label')}, its accuracy on {row['candidate']} is "
         f"{row['accuracy']:.0%} ({row['accuracy_low']:.0%} to {row['accuracy_high']:.0%})."
     )
     if row["verdict"] == "lower":
@@ -130,6 +138,6 @@ def advise_more_labels(row: pd.Series) -> str:
     if pd.isna(row["more_labels"]):
         return "Label the reference, so that there is something to compare with."
     return (
-        f"About {row['more_labels']:,.0f} more labels would settle whether it is harmed. Set "
+        f"About {counted(row['more_labels'], 'more label')} would settle whether it is harmed. Set "
         f"`labelling.budget` to {row['answered'] + row['more_labels']:,.0f}."
     )

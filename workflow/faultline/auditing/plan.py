@@ -6,6 +6,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
+from faultline.auditing.acceptance import Entry, read_accepted
 from faultline.config.models import Wiring
 from faultline.config.schema import Config
 from faultline.data.corrections import follow_renamed_datasets
@@ -18,7 +19,7 @@ from faultline.digests import Memo, Snapshot, check_stamps, text_digest
 from faultline.errors import FaultlineError
 from faultline.layout import Layout
 from faultline.models.decision import Decision
-from faultline.models.hub import RESNET_WEIGHTS, hub_name, is_resnet, with_resnet_defaults
+from faultline.models.hub import WEIGHTS_FILE, hub_name, is_resnet, with_resnet_defaults
 from faultline.models.predictions import PredictionFiles
 
 Value = TypeVar("Value")
@@ -52,9 +53,9 @@ class Plan:
             raise result
         return cast(Value, result)
 
-    def memo(self, name: str) -> Memo:
+    def memo(self, name: str, folder: Path | None = None) -> Memo:
         """Open a cache that lasts between runs, and add it to `memos` to be saved."""
-        self.memos.append(Memo(Path(self.layout.cache, f"{name}.json")))
+        self.memos.append(Memo(Path(folder or self.layout.cache, f"{name}.json")))
         return self.memos[-1]
 
     @cached_property
@@ -146,6 +147,10 @@ class Plan:
 
         return self.once(("identified", dataset), read)
 
+    def mask_files(self, dataset: str) -> list[str]:
+        samples = self.samples_with_digests(dataset)
+        return [path for path in samples.masks or [] if path] if samples else []
+
     def correction_files(self, dataset: str) -> list[str]:
         """The sheets that correct the dataset's labels."""
         corrections = self.config.datasets[dataset].corrections
@@ -220,7 +225,7 @@ class Plan:
 
     def weights_file(self, model: str) -> Path:
         """The ResNet-18's weights, where `resnet_source` is a folder."""
-        return Path(str(self.resnet_source(model)), RESNET_WEIGHTS)
+        return Path(str(self.resnet_source(model)), WEIGHTS_FILE)
 
     def resnet_file(self, model: str) -> str:
         """The ONNX file that the run builds from the ResNet-18's weights."""
@@ -240,7 +245,9 @@ class Plan:
         return [self.local_path(recipe.backbone)] if recipe and recipe.backbone else []
 
     def is_built(self, path: str) -> bool:
-        """Whether the file is that of a model which the config fits."""
+        """Whether the file is that of a model which the config fits, or which a study writes."""
+        if path.startswith(f"{self.layout.case_models}/"):
+            return True
         name = Path(path).stem
         settings = self.config.models.get(name)
         return bool(settings and settings.train and path == self.layout.built_model(name))
@@ -357,6 +364,12 @@ class Plan:
         """The decision with only its classes and target, which is all that labels depend on."""
         decision = self.decision(audit)
         return Decision(decision.outputs, target=decision.target)
+
+    def accepted(self, audit: str) -> list[Entry]:
+        """The audit's entries in its file of accepted findings."""
+        path = Path(self.config.audits[audit].accepted)
+        entries = self.once(("accepted", path), lambda: read_accepted(path))
+        return [entry for entry in entries if entry.audit == audit]
 
     def recorded_config(self, audit: str) -> dict[str, object]:
         """The part of the config that the audit uses."""

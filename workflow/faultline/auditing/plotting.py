@@ -35,7 +35,6 @@ _DPI = 130
 
 
 def _use_style() -> None:
-    # matplotlib ships seaborn's styles, which spares most jobs seconds of importing.
     matplotlib.style.use(["seaborn-v0_8-whitegrid", "seaborn-v0_8-paper"])
     matplotlib.rcParams.update(
         {

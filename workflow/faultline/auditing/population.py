@@ -37,6 +37,7 @@ class Population:
     truth: Array = field(default_factory=_empty_array)  # -1 where a sample has no label
     predicted: Array = field(default_factory=_empty_array)
     confidence: Array = field(default_factory=_empty_array)
+    top_probability: Array = field(default_factory=_empty_array)  # that of the likeliest class
     compared_predicted: Array | None = None  # by the model that it is compared with
 
     def starts(self) -> list[int]:
@@ -93,7 +94,7 @@ def load_population(prediction_files: PredictionFiles, compared: PredictionFiles
     if not prediction_files.decision:
         return Population()
     datasets = {}
-    y_true, y_pred, y_compared, confidences = [], [], [], []
+    y_true, y_pred, y_compared, confidences, tops = [], [], [], [], []
     for name, tasks in prediction_files.items():
         outcomes = Outcomes.of(tasks)
         compared_outcomes = Outcomes.of(compared.load(name)) if compared.files else outcomes
@@ -102,6 +103,8 @@ def load_population(prediction_files: PredictionFiles, compared: PredictionFiles
         y_pred.append(outcomes.predicted)
         y_compared.append(compared_outcomes.predicted)
         confidences.append(np.min([task.confidence() for task in tasks], axis=0))
+        blocks = tasks[0].iter_log_probabilities(np.arange(len(outcomes.ids)))
+        tops += [np.exp(log_proba.max(axis=1)) for _, log_proba in blocks]
 
     classes = outcomes.classes
     codes = np.concatenate(y_true + y_pred + y_compared)
@@ -117,5 +120,6 @@ def load_population(prediction_files: PredictionFiles, compared: PredictionFiles
         truth=truth,
         predicted=predicted,
         confidence=np.concatenate(confidences),
+        top_probability=np.concatenate(tops),
         compared_predicted=compared_predicted if compared.files else None,
     )

@@ -10,9 +10,12 @@ from faultline.config.section import Section
 
 if TYPE_CHECKING:
     from faultline.auditing import blocks
+    from faultline.auditing.cases import Case
     from faultline.auditing.explorer import Explorer
+    from faultline.auditing.links import Link, Selected
     from faultline.auditing.plan import Plan
     from faultline.auditing.results import Results
+    from faultline.models.predictions import PredictionFiles
     from faultline.models.spec import ModelSpec
 
 
@@ -81,6 +84,10 @@ class Stage:
     section: "Callable[[Results], blocks.Section | None] | None" = None
     view: "Callable[[Results, Explorer], object] | None" = None
     """What its scripts find as `DATA[name]`."""
+    select: "Callable[[Results, PredictionFiles, Link], Selected | None] | None" = None
+    """The samples behind one of its links, for the view `listed` and for a test set."""
+    edited_cases: "Callable[[Plan, Results, Finding], Iterable[Case]] | None" = None
+    """For a test set: the failures behind a finding, where those are no rows of a dataset."""
 
     def is_chosen(self, scope: Scope) -> bool:
         if self.is_off_for_weights(scope):

@@ -116,6 +116,7 @@ def _feature_column(feature: Feature) -> pd.Series:
 class _Difference(NamedTuple):
     effect_size: float  # a difference in shares, or the rank-biserial correlation
     phrase: str
+    gist: str  # the trait and its side or value, with nothing that was measured
 
 
 def describe_differences(
@@ -134,6 +135,18 @@ def describe_differences(
     differences = sorted(_clear_differences(inside, outside), reverse=True)
     phrases += [difference.phrase for difference in differences]
     return phrases[:_MAX_PHRASES]
+
+
+def leading_difference(
+    inside: pd.DataFrame,
+    outside: pd.DataFrame,
+    texts: tuple[Sequence[str], Sequence[str]] | None = None,
+) -> str:
+    """The gist of the clearest difference, such as “low brightness”, or "" if there is none."""
+    if texts and (words := _typical_words(*texts)):
+        return f"the word “{words[0]}”"
+    differences = list(_clear_differences(inside, outside))
+    return max(differences).gist if differences else ""
 
 
 def _clear_differences(inside: pd.DataFrame, outside: pd.DataFrame) -> Iterator[_Difference]:
@@ -162,12 +175,13 @@ def _compare_ranks(name: str, group: pd.Series, rest: pd.Series) -> _Difference:
     share_higher = u_statistic / len(group) / len(rest)
     effect_size = abs(2 * share_higher - 1)
     is_higher = share_higher > 0.5
+    gist = f"{'high' if is_higher else 'low'} {name}"
     if name in COMPARATIVES:
         less, more = COMPARATIVES[name]
-        return _Difference(effect_size, more if is_higher else less)
+        return _Difference(effect_size, more if is_higher else less, gist)
     direction = "higher" if is_higher else "lower"
     medians = f"median {group.median():.4g} against {rest.median():.4g}"
-    return _Difference(effect_size, f"{direction} in {name} ({medians})")
+    return _Difference(effect_size, f"{direction} in {name} ({medians})", gist)
 
 
 def _compare_shares(name: str, group: pd.Series, rest: pd.Series) -> _Difference:
@@ -178,7 +192,7 @@ def _compare_shares(name: str, group: pd.Series, rest: pd.Series) -> _Difference
     value = excess.idxmax()
     label = f"“{value}”" if isinstance(value, str) else f"{value:g}"
     shares = f"{group_shares.get(value, 0):.0%} against {rest_shares.get(value, 0):.0%}"
-    return _Difference(excess[value], f"more often of {name} {label} ({shares})")
+    return _Difference(excess[value], f"more often of {name} {label} ({shares})", f"{name} {label}")
 
 
 def _typical_words(group: Sequence[str], rest: Sequence[str]) -> list[str]:

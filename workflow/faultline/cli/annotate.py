@@ -43,6 +43,8 @@ def annotate(
             raise FaultlineError("--revoke and --release serve nothing. Use --worker afterwards.")
         links = audit_tasks.links()
         _revoke(links, [name.strip() for name in revoke])
+        if revoke:
+            audit_tasks.after_revoking()
         if release:
             print(f"Released {links.release(LABEL_STUDIO):,} exported task(s).")
         return 0
@@ -76,7 +78,7 @@ def _revoke(links: WorkerLinks, names: list[str]) -> None:
             raise FaultlineError(f"Nobody called {name!r} has a link. {remedy}")
     for name in names:
         links.revoke(name)
-        print(f"The link of {name} no longer works. Their answers stay.")
+        print(f"The link of {name} no longer works. Their answers stay, and others get their task.")
 
 
 def _serve(

@@ -1,7 +1,7 @@
 """An audit's tasks for people, on mechanisms and on labels, as its last run left them."""
 
 from collections.abc import Callable, Sequence
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, suppress
 from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -10,11 +10,11 @@ import numpy as np
 
 from faultline.annotation.database import WorkerLinks
 from faultline.auditing.plan import Plan
+from faultline.config.reading import read_yaml
 from faultline.config.scope import Scope
 from faultline.config.section import Section
 from faultline.errors import FaultlineError, listing
 from faultline.runner.config.loading import parse_config
-from faultline.runner.config.reading import read_yaml
 from faultline.stages.labelling.entry.batch import Batch, load_batch
 from faultline.stages.labelling.stage import Labelling
 from faultline.stages.labelling.store import open_store, stored_labels
@@ -24,6 +24,7 @@ from faultline.stages.mechanisms.annotation.task_queue import TaskQueue
 from faultline.stages.mechanisms.budget import format_money
 from faultline.stages.mechanisms.config import Mechanisms
 from faultline.stages.mechanisms.images import load_image_set
+from faultline.stages.mechanisms.model_worker import load_answers
 from faultline.stages.mechanisms.plan import MechanismsPlan
 
 
@@ -68,12 +69,14 @@ class AuditTasks:
         image_set = Path(plan.folder, "image_set.json")
         pictures = Path(plan.folder, "pictures.npy")
         maps = Path(plan.folder, "maps.npy")
-        if not all(file.is_file() for file in (image_set, pictures, maps)):
+        by_model = [Path(file) for file in plan.model_answer_files()]
+        if not all(file.is_file() for file in (image_set, pictures, maps, *by_model)):
             raise FaultlineError(
                 f"There are no saliency maps yet. First: faultline run {self._config}"
             )
         arrays = ImageArrays(np.load(pictures, mmap_mode="r"), np.load(maps, mmap_mode="r"))
-        return MechanismTasks(TaskQueue(plan.store, load_image_set(image_set), settings), arrays)
+        queue = TaskQueue(plan.store, load_image_set(image_set), settings, load_answers(by_model))
+        return MechanismTasks(queue, arrays)
 
     def labels(self) -> Batch:
         batch = load_batch(self._plan, self._scope)
@@ -123,10 +126,28 @@ class AuditTasks:
         summary = queue.current_study().plan.summary()
         spent = sum(answer.price for answer in read_answers(queue.path))
         print(f"{summary} {format_money(spent)} is spent. Answers are kept in {queue.path}.")
+        self.print_standstill(tasks)
         return tasks
+
+    def print_standstill(self, tasks: MechanismTasks) -> None:
+        with transaction(tasks.queue.path) as store:
+            if reason := tasks.explain_standstill(store):
+                print(reason)
+
+    def after_revoking(self) -> None:
+        """Says so if those who are left cannot finish the tasks."""
+        if self._scope.has(Mechanisms):
+            with suppress(FaultlineError):  # there are no such tasks yet
+                self.print_standstill(self.mechanisms())
 
     def _open_labels(self) -> Batch:
         batch = self.labels()
         n_given = len(batch.wanted.keys() & stored_labels(batch.store, batch.request.task).keys())
-        print(f"{n_given:,} of {len(batch.wanted):,} labels are given, and kept in {batch.store}.")
+        print(
+            f"Labels given: {n_given:,} of {len(batch.wanted):,}. They are kept in {batch.store}."
+        )
+        if n_given == len(batch.wanted):
+            print(
+                "The budget of labels is spent. Run the audit again, or raise `labelling.budget`."
+            )
         return batch

@@ -1,13 +1,15 @@
 """`faultline check`: every problem at once, then what a run would do."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import partial
+from itertools import chain
 from pathlib import Path
 
 from faultline.auditing.plan import Plan
 from faultline.cli.check_logs import log_checks, read_logs_once
 from faultline.config.datasets import Dataset
+from faultline.config.reading import read_config
 from faultline.config.scope import Scope
 from faultline.data.availability import find_unavailable, refuse_unavailable
 from faultline.data.images import image_remarks
@@ -20,9 +22,8 @@ from faultline.models.decision import reading_remarks
 from faultline.models.spec import ModelSpec
 from faultline.parallel import THREADS
 from faultline.runner.config.loading import parse_config, salvage_config
-from faultline.runner.config.reading import read_yaml
 from faultline.runner.outputs import STAGES
-from faultline.runner.preflight import Check, collect_problems, quick_checks
+from faultline.runner.preflight import Check, collect_problems, extras_checks, quick_checks
 
 with deferred_imports():  # onnx and scipy are slow to import, and a log needs neither
     from faultline.cli.check_models import load_all, print_spec, try_model
@@ -32,9 +33,9 @@ _N_DECODED = 300  # files of a dataset whose unreadable ones are skipped, to see
 _MAX_LISTED = 10  # values of a subgroup
 
 
-def check(path: Path) -> int:
+def check(path: Path, overrides: Sequence[str] = ()) -> int:
     """Print what the config's datasets, models and audits hold, and raise all its problems."""
-    raw = read_yaml(path)
+    raw = read_config(path, overrides)
     problems = collect_problems([partial(parse_config, raw, str(path))])
     config, undefined = salvage_config(raw)
     problems += [f"{path}: {problem}" for problem in undefined]
@@ -42,7 +43,9 @@ def check(path: Path) -> int:
         raise FaultlineError("\n".join(problems))
     inspection = _Inspection(Plan(config, inspecting=True))
     read_logs_once(inspection.plan)
-    problems += collect_problems(quick_checks(inspection.plan))
+    problems += collect_problems(
+        chain(quick_checks(inspection.plan), extras_checks(inspection.plan))
+    )
     problems += collect_problems(inspection.steps())
     print()
     for warning in inspection.warnings:

@@ -1,4 +1,4 @@
-"""The command line: `faultline init`, `check`, `run`, `demo`, `annotate`, `export` and `import`."""
+"""The command line: each command's flags, and its exit status."""
 
 import argparse
 import sys
@@ -24,8 +24,10 @@ def _parser() -> argparse.ArgumentParser:
     init = add_command("init", "Write a commented config for a model and its samples.")
     init.add_argument(
         "--model",
-        type=Path,
-        help="an ONNX file or its folder; leave out if the table has predictions",
+        help=(
+            "an ONNX file, its folder, or hf://OWNER/MODEL/FILE; leave out if the table has "
+            "predictions"
+        ),
     )
     init.add_argument(
         "--table",
@@ -72,8 +74,45 @@ def _parser() -> argparse.ArgumentParser:
         subparser.add_argument(
             "--fail-on",
             choices=("high", "medium", "low"),
-            help="exit with 3 if a finding is this severe or worse",
+            help="exit with 3 if a finding is this severe or worse, and not accepted",
         )
+        subparser.add_argument(
+            "--junit", type=Path, metavar="FILE", help="write the gate's result as JUnit XML"
+        )
+
+    accept = add_command("accept", "Let a known finding pass the gate, until it clearly worsens.")
+    testset = add_command("testset", "Write a finding's samples as a test set for later models.")
+    for subparser in (accept, testset):
+        subparser.add_argument("config", type=Path)
+        subparser.add_argument("finding_id", metavar="ID", help="as the last run printed it")
+        subparser.add_argument("--audit", help="needed where several have that finding")
+    accept.add_argument("--reason", required=True, metavar="TEXT", help="why it may stay")
+    accept.add_argument("--until", metavar="DATE", help="the last day it holds, such as 2027-03-31")
+    testset.add_argument("folder", type=Path)
+    testset.add_argument(
+        "--at-least",
+        type=float,
+        default=1,
+        metavar="SHARE",
+        help="of the cases must pass; default: 1",
+    )
+    for subparser in (check, accept, testset):
+        subparser.add_argument(
+            "--config",
+            nargs="+",
+            action="extend",
+            default=[],
+            metavar="KEY=VALUE",
+            dest="overrides",
+            help="as `run` takes it, such as data=FOLDER",
+        )
+
+    diff = add_command("diff", "Say what has changed between two audits.")
+    diff.add_argument("old", type=Path, help="an audit's folder of results")
+    diff.add_argument("new", type=Path)
+    diff.add_argument(
+        "--markdown", action="store_true", help="for a pull request, with no sample in it"
+    )
 
     annotate = add_command("annotate", "Serve an audit's open tasks to people, in a browser.")
     export = add_command("export", "Write the open tasks for Label Studio.")
@@ -121,7 +160,19 @@ def _run_command(options: argparse.Namespace, snakemake_flags: list[str]) -> int
     if command == "check":
         from faultline.cli.check import check
 
-        return check(options.config)
+        return check(options.config, options.overrides)
+    if command == "accept":
+        from faultline.cli.accept import accept
+
+        return accept(**keywords)
+    if command == "testset":
+        from faultline.cli.testset import testset
+
+        return testset(**keywords)
+    if command == "diff":
+        from faultline.cli.diff import diff
+
+        return diff(**keywords)
     if command in ("annotate", "export", "import"):
         from faultline.cli.annotate import COMMANDS
 
@@ -129,7 +180,7 @@ def _run_command(options: argparse.Namespace, snakemake_flags: list[str]) -> int
     from faultline.cli.run import run
 
     config = options.config if command == "run" else None
-    return run(config, snakemake_flags, options.fail_on)
+    return run(config, snakemake_flags, options.fail_on, options.junit)
 
 
 def main(arguments: list[str] | None = None) -> int:

@@ -38,6 +38,7 @@ class Report(Section):
 
 class Audit(Section):
     dataset_keys = ("training",)
+    path_keys = ("accepted", "test_sets")
 
     model: Text | None = None
     """The model under audit. Shift tests on stored embeddings need none."""
@@ -53,6 +54,11 @@ class Audit(Section):
     """The dataset that the model was fitted on, to check for leakage. Inferred from `train`."""
     require: list[Requirement] = []
     """A list of your own requirements. Each is met, unmet or undecided."""
+    test_sets: Distinct[str] = []
+    """Folders that `faultline testset` wrote from earlier findings. Each is a requirement that the
+    model must get their samples right."""
+    accepted: str = Field(default="accepted.yaml", min_length=1)
+    """The file of findings that pass the gate, which `faultline accept` writes."""
     compare: Compare | None = None
     """Tests whether the model is better or worse than another, on the same samples."""
     runs: Runs | None = None
@@ -158,14 +164,17 @@ class Config(Section):
         self._complete_corrections()
         return self
 
+    def is_in_results(self, path: str | Path) -> bool:
+        """Such a file may be overwritten or cleaned up, so nothing of lasting value goes there."""
+        return Path(path).resolve().is_relative_to(Path(self.results).resolve())
+
     def _complete_corrections(self) -> None:
         for name, dataset in self.datasets.items():
             corrections = dataset.corrections
             if not corrections:
                 continue
             corrections.dataset = corrections.dataset or [name]
-            results = Path(self.results).resolve()
-            if any(Path(file).resolve().is_relative_to(results) for file in corrections.file):
+            if any(map(self.is_in_results, corrections.file)):
                 raise ValueError(
                     f"datasets.{name}.corrections lies inside `results`, where a run would "
                     "overwrite it. Move the file"

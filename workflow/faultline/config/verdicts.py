@@ -69,6 +69,9 @@ class Requirement(Section):
     """Where it must hold. Inferred: on all of the audit's datasets."""
     by: Distinct[Text] = []
     """Subgroup attributes. It must also hold for every value of each."""
+    exact: bool = False
+    """Judges the very samples that are labelled, with no interval. It then says nothing of other
+    samples like them."""
 
     @model_validator(mode="after")
     def _check_keys(self) -> Self:

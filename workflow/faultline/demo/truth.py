@@ -37,7 +37,9 @@ def load_truth(path: Path) -> Truth:
     except ValidationError as error:
         problem = error.errors()[0]
         key = ".".join(map(str, problem["loc"])) or "the file"
-        raise FaultlineError(f"{path}: {key}: {problem['msg']}. See docs/annotation.md.") from error
+        raise FaultlineError(
+            f"{path}: {key}: {problem['msg']}. See docs/reference/annotation.md."
+        ) from error
 
 
 def truth_files(plan: Plan, scope: Scope) -> list[Path]:

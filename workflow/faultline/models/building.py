@@ -46,8 +46,11 @@ class Builder:
 
     def model(self, shape: Sequence[int | str], output: str, width: int) -> onnx.ModelProto:
         """Make a model from `input` of shape (batch, *shape) to `output` of (batch, width)."""
-        inputs = [declare_batch("input", shape)]
-        outputs = [declare_batch(output, [width])]
+        return self.model_of([declare_batch("input", shape)], [declare_batch(output, [width])])
+
+    def model_of(
+        self, inputs: list[onnx.ValueInfoProto], outputs: list[onnx.ValueInfoProto]
+    ) -> onnx.ModelProto:
         graph = helper.make_graph(self.nodes, "faultline", inputs, outputs, self.weights)
         opsets = [helper.make_opsetid("", _OPSET)]
         return helper.make_model(graph, opset_imports=opsets, ir_version=_IR_VERSION)

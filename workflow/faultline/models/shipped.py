@@ -122,11 +122,15 @@ class _ModelFolder:
         return content if isinstance(content, dict) else {}
 
 
+def shipped_addresses(path: str) -> dict[str, Path]:
+    """The files that say how to feed and read the ONNX file at `path`, as a config names them."""
+    files = map(_ModelFolder(path).locate, _SHIPPED_FILES)
+    return {file.address: file.local_copy for file in files if file}
+
+
 def shipped_files(path: str) -> dict[str, Path]:
-    """The files that say how to feed and read the ONNX file at `path`, by their names."""
-    folder = _ModelFolder(path)
-    files = {name: folder.locate(name) for name in _SHIPPED_FILES}
-    return {name: file.local_copy for name, file in files.items() if file}
+    """The same, by their names."""
+    return {posixpath.basename(address): file for address, file in shipped_addresses(path).items()}
 
 
 # Reading them as keys of a model in the config

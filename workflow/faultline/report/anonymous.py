@@ -202,12 +202,16 @@ def anonymise_section(section: Section, stage: Stage, results: AnonymousResults)
 
 def _drop_private_rows(table: blocks.Table) -> blocks.Table:
     """The rows are in the order of the subgroups' names, which would give numbered ids back."""
-    is_public = [not any(map(_SUBGROUP_STAND_IN.search, row)) for row in table.rows]
+    is_public = [
+        not any(_SUBGROUP_STAND_IN.search(str(cell)) for cell in (*cells, *values))
+        for cells, values in zip(table.rows, table.values, strict=True)
+    ]
     if all(is_public):
         return table
     rows = list(compress(table.rows, is_public))
     links = list(compress(table.links, is_public))
-    return replace(table, rows=rows, links=links, total=len(rows))
+    values = list(compress(table.values, is_public))
+    return replace(table, rows=rows, values=values, links=links, total=len(rows))
 
 
 def anonymise_population(population: Population, results: AnonymousResults) -> Population:

@@ -3,22 +3,29 @@
 Its columns cover every sample. Only the samples' contents and names are capped.
 """
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import NamedTuple
-from urllib.parse import parse_qsl
+from itertools import chain
+from pathlib import Path
+from typing import NamedTuple, TypedDict, TypeVar
 
 import numpy as np
 
 from faultline.auditing.explorer import Explorer
 from faultline.auditing.findings import Finding
+from faultline.auditing.links import LISTED, Link
 from faultline.auditing.media import choose_samples, preview_samples, thumbnail_url
 from faultline.auditing.population import Population
 from faultline.auditing.results import Results
 from faultline.auditing.stage import Stage
+from faultline.data.features import FEATURES_JSON
+from faultline.data.kinds import ROWS
+from faultline.data.samples import Samples
 from faultline.digests import text_digest
+from faultline.models.predictions import PredictionFiles
 from faultline.report.terms import TERMS
 
+Cell = TypeVar("Cell")
 _MAX_NAMES = 20_000  # beyond this, only the samples whose content is held have their names
 _MAX_ERRORS_PER_FINDING = 200
 
@@ -37,20 +44,43 @@ class _SampleRecords:
     project: str | None = None  # keeps the notes of different projects apart
     kind: str | None = None  # how a preview is shown: image, audio or text
     rows: list[int] | None = None  # each scored sample's row in its table
+    ids: list[str] | None = None
+    keys: list[str] | None = None
+    days: list[int | None] | None = None  # since 1970
     unscored: list[_UnscoredRow] = field(default_factory=list)
     # These are by a sample's index.
     previews: dict[int, str] = field(default_factory=dict)
     maps: dict[int, str] = field(default_factory=dict)
     names: dict[int, str] = field(default_factory=dict)
+    cells: dict[int, dict[str, str]] = field(default_factory=dict)  # the features of a table's row
+
+
+class _Listing(TypedDict):
+    """What the view `listed` shows for one link."""
+
+    link: Link
+    description: str
+    samples: list[int]
+    labels: Sequence[str]
 
 
 def explorer_data(
-    results: Results, stages: list[Stage], explorer: Explorer, findings: list[Finding]
+    results: Results,
+    stages: list[Stage],
+    explorer: Explorer,
+    findings: list[Finding],
+    predictions: PredictionFiles,
+    logged_features: Mapping[str, Path],
 ) -> dict[str, object]:
-    _show_linked_errors(explorer, findings)
+    links = [evidence.parameters for finding in findings for evidence in finding.evidence]
+    for link in links:
+        if link.get("outcome") == "wrong":
+            errors = explorer.population.wrong(link)
+            explorer.evidence.append(errors[:_MAX_ERRORS_PER_FINDING].tolist())
     # The views come first, since they add samples to the explorer.
     views = {stage.name: stage.view(results, explorer) for stage in stages if stage.view}
-    records = _sample_records(results, explorer)
+    views["listed"] = list(_listings(results, stages, explorer, predictions, links))
+    records = _sample_records(results, explorer, logged_features)
     return _columns(results, explorer.population) | vars(records) | views
 
 
@@ -59,13 +89,21 @@ def anonymous_explorer_data(results: Results, population: Population) -> dict[st
     return _columns(results, population) | vars(_SampleRecords())
 
 
-def _show_linked_errors(explorer: Explorer, findings: list[Finding]) -> None:
-    for finding in findings:
-        for evidence in finding.evidence:
-            filters = dict(parse_qsl(evidence.link.partition("#")[2]))
-            if filters.get("outcome") == "wrong":
-                errors = explorer.population.wrong(filters)
-                explorer.evidence.append(errors[:_MAX_ERRORS_PER_FINDING].tolist())
+def _listings(
+    results: Results,
+    stages: list[Stage],
+    explorer: Explorer,
+    predictions: PredictionFiles,
+    links: Sequence[Link],
+) -> Iterator[_Listing]:
+    selectors = {stage.name: stage.select for stage in stages if stage.select}
+    for link in links:
+        if link["view"] == LISTED and (found := selectors[link["of"]](results, predictions, link)):
+            explorer.show(found.rows[:_MAX_ERRORS_PER_FINDING], found.dataset)
+            samples = explorer.indices(found.rows, found.dataset)
+            yield _Listing(
+                link=link, description=found.description, samples=samples, labels=found.labels
+            )
 
 
 def _columns(results: Results, population: Population) -> dict[str, object]:
@@ -84,6 +122,7 @@ def _columns(results: Results, population: Population) -> dict[str, object]:
         "model": audit.model,
         "terms": TERMS,
         "classes": population.classes,
+        "binary": results.scope.one_task and len(population.classes) == 2,
         "datasets": list(population.datasets),
         "starts": population.starts(),
         "truth": population.truth.tolist(),
@@ -96,7 +135,9 @@ def _columns(results: Results, population: Population) -> dict[str, object]:
     }
 
 
-def _sample_records(results: Results, explorer: Explorer) -> _SampleRecords:
+def _sample_records(
+    results: Results, explorer: Explorer, logged_features: Mapping[str, Path]
+) -> _SampleRecords:
     population = explorer.population
     shown: dict[int, None] = {}  # an ordered set
     if explorer.n_scored:
@@ -108,16 +149,58 @@ def _sample_records(results: Results, explorer: Explorer) -> _SampleRecords:
         for index, (pixels, saliency) in explorer.maps.items()
         if index in shown
     }
+    cells = _feature_cells(explorer, shown, logged_features)
+    previews = {index: ROWS.preview(row) for index, row in cells.items()}
+    datasets = list(population.datasets.values())
     return _SampleRecords(
         anonymous=False,
         project=text_digest([str(results.folder.resolve())])[:12],
-        kind=_preview_kind(population),
-        rows=[row for samples in population.datasets.values() for row in samples.rows],
+        kind="text" if cells else _preview_kind(population),
+        rows=[row for samples in datasets for row in samples.rows],
+        ids=_joined_column(datasets, lambda samples: samples.ids, ""),
+        keys=_joined_column(datasets, _keys, ""),
+        days=_joined_column(datasets, lambda samples: samples.days, None),
         unscored=_unscored_rows(explorer),
-        previews=preview_samples(explorer, shown),
+        previews=previews | preview_samples(explorer, shown),
         maps=maps,
         names=_file_names(explorer, named),
+        cells=cells,
     )
+
+
+def _joined_column(
+    datasets: list[Samples], read: Callable[[Samples], list[Cell] | None], blank: Cell
+) -> list[Cell] | None:
+    """None if no dataset has it."""
+    columns = [read(samples) for samples in datasets]
+    if not any(columns):
+        return None
+    padded = (column or [blank] * len(data) for column, data in zip(columns, datasets, strict=True))
+    return list(chain.from_iterable(padded))
+
+
+def _keys(samples: Samples) -> list[str] | None:
+    identifiers = samples.identifiers
+    return list(map(identifiers.key_of, range(len(samples)))) if identifiers.key else None
+
+
+def _feature_cells(
+    explorer: Explorer, indices: Iterable[int], logged_features: Mapping[str, Path]
+) -> dict[int, dict[str, str]]:
+    logged = {
+        name: FEATURES_JSON.validate_json(path.read_bytes())
+        for name, path in logged_features.items()
+    }
+    cells = {}
+    for index in indices:
+        samples, position = explorer.place(index)
+        if samples.features:
+            cells[index] = samples.cells(position)
+        elif columns := logged.get(explorer.dataset_of(index)):
+            cells[index] = {
+                name: feature.values[feature.codes[position]] for name, feature in columns.items()
+            }
+    return cells
 
 
 def _preview_kind(population: Population) -> str | None:

@@ -1,23 +1,21 @@
-"""Collects every stage's findings, ranks them, and groups those that have one cause."""
+"""Collects every stage's findings, ranks them, and sets them against those that are accepted."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import NamedTuple
 
 from pydantic import TypeAdapter
 
+from faultline.auditing.acceptance import Entry, with_acceptance
 from faultline.auditing.findings import FORMAT, SEVERITIES, Finding, Question
 from faultline.auditing.results import Provenance, Results
 from faultline.auditing.stage import Stage
 from faultline.auditing.tables import TableFile
+from faultline.auditing.tracking import with_ids
 from faultline.config.scope import Scope
+from faultline.report.causes import is_caused_by
 from faultline.stages import all_kinds, all_stages
 from faultline.stages.config import Config
-
-
-class StageFinding(NamedTuple):
-    question: Question  # the one that its stage answers
-    finding: Finding
 
 
 class Omission(NamedTuple):
@@ -29,11 +27,9 @@ class Omission(NamedTuple):
 
 @dataclass(frozen=True)
 class CollectedFindings:
-    findings: list[StageFinding]  # worst first
+    findings: list[Finding]  # worst first
     unchecked: list[Omission]
-
-    def plain_findings(self) -> list[Finding]:
-        return [finding for _, finding in self.findings]
+    unused_acceptances: list[str] = field(default_factory=list)  # the ids that no finding has
 
 
 COLLECTED_FORMAT = TypeAdapter(CollectedFindings)
@@ -72,7 +68,7 @@ def rank(finding: Finding, findings: list[Finding]) -> tuple[int, int, float, in
     cost = 0.0
     if kind.by_cost:
         tier = min(other.priority for other in kinds.values() if other.by_cost)
-        effects = [other for other in findings if _is_caused_by(other, finding, findings)]
+        effects = [other for other in findings if is_caused_by(other, finding, findings)]
         own_cost = 1 if finding.cost is None else finding.cost
         cost = max([own_cost, *(effect.cost or 0 for effect in effects)])
     return SEVERITIES.index(finding.severity), tier, -cost, kind.priority, -finding.effect.low
@@ -82,7 +78,6 @@ def gather_findings(
     results: Results, stages: list[Stage], omitted: list[Omission]
 ) -> CollectedFindings:
     """Ask each stage for its findings, and then let each revise them all."""
-    questions: list[Question] = []
     findings: list[Finding] = []
     unchecked = list(omitted)
     for stage in stages:
@@ -90,21 +85,21 @@ def gather_findings(
             continue
         for item in stage.findings(results):
             if isinstance(item, Finding):
-                questions.append(stage.question)
-                findings.append(item)
+                findings.append(replace(item, stage=stage.name))
             else:
                 unchecked.append(Omission(stage.question, item.text))
     for stage in stages:
         if stage.revise:
             findings = list(stage.revise(results, findings))
-    entries = [StageFinding(*pair) for pair in zip(questions, findings, strict=True)]
-    entries.sort(key=lambda entry: rank(entry.finding, findings))
-    return CollectedFindings(entries, unchecked)
+    findings = list(with_ids(findings))
+    return CollectedFindings(sorted(findings, key=lambda each: rank(each, findings)), unchecked)
 
 
 def collect_findings(
     running: list[str],
     omitted: list[Omission],
+    accepted: list[Entry],
+    ended: list[str],
     cache: Path,
     provenance: Path,
     tables: list[TableFile],
@@ -115,60 +110,29 @@ def collect_findings(
     """The job that writes findings.json, and a fuller copy for the report."""
     results = load_results(provenance, cache, tables, files)
     gathered = gather_findings(results, stages_named(running), omitted)
-    findings.write_bytes(FORMAT.dump_json(gathered.plain_findings(), indent=1) + b"\n")
-    collected.write_bytes(COLLECTED_FORMAT.dump_json(gathered))
+    judged = [with_acceptance(finding, accepted, ended) for finding in gathered.findings]
+    unused = [entry.id for entry in accepted if not any(map(entry.is_about, judged))]
+    findings.write_bytes(FORMAT.dump_json(judged, indent=1) + b"\n")
+    whole = CollectedFindings(judged, gathered.unchecked, unused)
+    collected.write_bytes(COLLECTED_FORMAT.dump_json(whole))
 
 
-def group_by_cause(findings: list[Finding]) -> list[list[int]]:
-    """Group the indices of the findings that probably have one cause.
+def anonymous_twins(findings: list[Finding], reworded: list[Finding]) -> list[Finding]:
+    """The `reworded` findings in the order of `findings`, each with the acceptance of its own.
 
-    The findings are worst first. So is each group, and so are the groups.
+    An id is a digest of what the finding is about. Where that is withheld, so is the id.
     """
-    groups: list[list[int]] = []
+
+    def key(finding: Finding) -> tuple[str, str, str, float]:
+        return finding.kind, finding.severity, finding.dataset, finding.effect.value
+
+    order = sorted(range(len(findings)), key=lambda index: key(findings[index]))
+    twins = dict(zip(order, sorted(reworded, key=key), strict=True))
+    in_order = []
     for index, finding in enumerate(findings):
-        for group in groups:
-            worst = findings[group[0]]
-            if _explains(worst, finding, findings) or _explains(finding, worst, findings):
-                group.append(index)
-                break
-        else:
-            groups.append([index])
-    return groups
-
-
-def _is_caused_by(effect: Finding, cause: Finding, findings: list[Finding]) -> bool:
-    kind = all_kinds()[cause.kind]
-    if effect.kind not in kind.explains:
-        return False
-    if kind.question != "new":
-        return True
-    # New data accounts only for what shows in that dataset alone.
-    is_there_alone = effect.dataset == cause.dataset and not _occurs_elsewhere(effect, findings)
-    return cause.severity != "low" and is_there_alone
-
-
-def _explains(cause: Finding, effect: Finding, findings: list[Finding]) -> bool:
-    if cause.cause and cause.cause == effect.cause:
-        return True
-    kind = all_kinds()[cause.kind]
-    if kind.question == "new":
-        if cause.severity != "low" and effect.kind in kind.explains:
-            return _is_caused_by(effect, cause, findings)
-    elif kind.explains:
-        return _is_caused_by(effect, cause, findings)
-    return _share_subject(cause, effect)
-
-
-def _occurs_elsewhere(finding: Finding, findings: list[Finding]) -> bool:
-    return any(
-        other.subject == finding.subject and other.dataset != finding.dataset for other in findings
-    )
-
-
-def _share_subject(first: Finding, second: Finding) -> bool:
-    """Whether both are about one class or one subgroup attribute. One dataset does not count."""
-    if not first.subject or first.subject == first.dataset:
-        return False
-    if {first.kind, second.kind} <= {"weak_subgroup", "disparity"}:
-        return first.subject.partition("=")[0] == second.subject.partition("=")[0]
-    return first.subject == second.subject
+        twin = twins[index]
+        if (twin.kind, twin.severity) != (finding.kind, finding.severity):
+            raise RuntimeError("a finding depends on something that the anonymous report withholds")
+        public_id = finding.id if twin.about == finding.about else ""
+        in_order.append(replace(twin, id=public_id, acceptance=finding.acceptance))
+    return in_order

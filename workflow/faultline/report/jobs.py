@@ -1,23 +1,24 @@
 """The job that writes both reports, the summaries, the tables for a paper and the manifest."""
 
 import json
-from collections import Counter
+from dataclasses import replace
 from pathlib import Path
 
 from faultline.auditing.explorer import Explorer
+from faultline.auditing.findings import FORMAT
 from faultline.auditing.population import load_population
 from faultline.auditing.tables import TableFile
 from faultline.data.samples import load_samples
 from faultline.digests import file_digest
-from faultline.layout import ANONYMOUS_REPORT
+from faultline.layout import ANONYMOUS_FINDINGS, ANONYMOUS_REPORT
 from faultline.models.predictions import PredictionFiles
 from faultline.report import paper_tables
 from faultline.report.anonymous import anonymise_population, anonymise_results
 from faultline.report.explorer_data import anonymous_explorer_data, explorer_data
 from faultline.report.findings import (
     COLLECTED_FORMAT,
-    CollectedFindings,
     Omission,
+    anonymous_twins,
     gather_findings,
     load_results,
     stages_named,
@@ -37,10 +38,12 @@ def write_report(
     provenance: Path,
     findings: Path,
     collected: Path,
+    logged_features: list[Path],
     tables: list[TableFile],
     files: list[Path],
     report: Path,
     anonymous_report: Path,
+    anonymous_findings: Path,
     summary: Path,
     latex_tables: Path,
     word_tables: Path,
@@ -54,14 +57,15 @@ def write_report(
     full_findings = COLLECTED_FORMAT.validate_json(collected.read_bytes())
 
     # The findings are worded again, from only what may be handed on.
-    anonymous = anonymise_results(results, stages, population.datasets | unscored_samples)
+    datasets = population.datasets | unscored_samples
+    anonymous = anonymise_results(results, stages, datasets)
     anonymous_population = anonymise_population(population, anonymous)
-    anonymous_findings = gather_findings(anonymous, stages, omitted)
-    if _count_grades(anonymous_findings) != _count_grades(full_findings):
-        raise RuntimeError("a finding depends on something that the anonymous report withholds")
-    page = build_page(anonymous, stages, anonymous_findings, anonymous_population)
+    reworded = gather_findings(anonymous, stages, omitted)
+    twins = anonymous_twins(full_findings.findings, reworded.findings)
+    anonymous_findings.write_bytes(FORMAT.dump_json(twins, indent=1) + b"\n")
+    page = build_page(anonymous, stages, replace(reworded, findings=twins), anonymous_population)
     data = anonymous_explorer_data(anonymous, anonymous_population)
-    html = render(page, anonymous, population, data)
+    html = render(page, anonymous, datasets, data)
     anonymous_report.write_text(html, "utf-8")
     summary.write_text(markdown(results.name, page), "utf-8")
     latex_tables.write_text(paper_tables.as_latex(page), "utf-8")
@@ -69,19 +73,18 @@ def write_report(
 
     if not results.scope.audit.report.anonymous:
         page = build_page(results, stages, full_findings, population)
-        data = explorer_data(results, stages, Explorer(population, unscored_samples), page.findings)
-        html = render(page, results, population, data)
+        explorer = Explorer(population, unscored_samples)
+        features = dict(zip(prediction_files.files, logged_features, strict=False))
+        data = explorer_data(results, stages, explorer, page.findings, prediction_files, features)
+        html = render(page, results, datasets, data)
     report.write_text(html, "utf-8")
     verdicts.write_text(json.dumps({"warnings": page.warnings, "lines": terminal_lines(page)}))
 
     inputs = [provenance, findings, *(table.path for table in tables), *files]
     reports = {"report.html": report, ANONYMOUS_REPORT: anonymous_report, "summary.md": summary}
     reports |= {"tables.tex": latex_tables, "tables.html": word_tables}
+    reports[ANONYMOUS_FINDINGS] = anonymous_findings
     _write_manifest(_files_within(results.folder, inputs) | reports, manifest)
-
-
-def _count_grades(collected: CollectedFindings) -> Counter[tuple[str, str]]:
-    return Counter((finding.kind, finding.severity) for finding in collected.plain_findings())
 
 
 def _files_within(folder: Path, paths: list[Path]) -> dict[str, Path]:

@@ -1,18 +1,20 @@
 """What the report says: its summary, and its sections under the owner's questions."""
 
 from collections import Counter
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from faultline.arrays import Array
-from faultline.auditing.blocks import Block, Section, counted, table
+from faultline.auditing.blocks import Block, Section, table
 from faultline.auditing.findings import Finding, Question
 from faultline.auditing.population import Population
 from faultline.auditing.results import Results
 from faultline.auditing.stage import Stage
+from faultline.errors import counted, joined
 from faultline.report.anonymous import AnonymousResults, anonymise_section
-from faultline.report.findings import CollectedFindings, group_by_cause
+from faultline.report.causes import group_by_cause
+from faultline.report.findings import CollectedFindings
 from faultline.stages import all_kinds
 from faultline.stats.intervals import Estimate
 
@@ -39,6 +41,7 @@ class Part:
 class Page:
     findings: list[Finding]  # worst first
     parts: dict[Question, Part]
+    unused_acceptances: list[str] = field(default_factory=list)
 
     @property
     def sections(self) -> list[Section]:
@@ -50,7 +53,32 @@ class Page:
             return "Nothing was found"
         counts = Counter(finding.severity for finding in self.findings)
         by_severity = ", ".join(f"{count} {severity}" for severity, count in counts.items())
-        return f"{counted(len(self.findings), 'finding')}: {by_severity}"
+        headline = f"{counted(len(self.findings), 'finding')}: {by_severity}"
+        n_accepted = sum(finding.is_accepted for finding in self.findings)
+        return f"{headline} ({n_accepted} accepted)" if n_accepted else headline
+
+    @property
+    def opening(self) -> str:
+        """The first paragraph: the worst finding, and each clear loss on a whole dataset."""
+        losses = [sentence for section in self.sections for sentence in section.losses]
+        if not self.findings:
+            return " ".join(["Nothing was found in what was checked.", *losses])
+        worst = self.findings[0]
+        noun = "worst finding" if len(self.findings) > 1 else "one finding"
+        return " ".join([f"The {noun} is graded {worst.grade}: {worst.headline}.", *losses])
+
+    @property
+    def high_findings(self) -> list[int]:
+        """Their indices. Each unmet requirement is among them."""
+        return [index for index, each in enumerate(self.findings) if each.severity == "high"]
+
+    @property
+    def tidying(self) -> list[str]:
+        """A sentence on entries of the accepted file that are no longer needed."""
+        if not self.unused_acceptances:
+            return []
+        names = joined(self.unused_acceptances, 4)
+        return [f"Accepted, and no longer found: {names}. Take that out of the accepted file."]
 
     @property
     def groups(self) -> list[list[int]]:
@@ -106,20 +134,21 @@ def build_page(
         question: Part(
             title,
             sections=[section for section in sections[question] if section],
-            findings=_findings_under(question, collected),
+            findings=_findings_under(question, collected.findings, stages),
             unchecked=[text for asked, text in collected.unchecked if asked == question],
         )
         for question, title in QUESTIONS.items()
     }
-    return Page(collected.plain_findings(), parts)
+    return Page(collected.findings, parts, collected.unused_acceptances)
 
 
-def _findings_under(question: Question, collected: CollectedFindings) -> list[int]:
+def _findings_under(question: Question, findings: list[Finding], stages: list[Stage]) -> list[int]:
     """A finding is listed under its stage's question, and under its kind's."""
+    asked = {stage.name: stage.question for stage in stages}
     return [
         index
-        for index, (stage_question, finding) in enumerate(collected.findings)
-        if question in (stage_question, all_kinds()[finding.kind].question)
+        for index, finding in enumerate(findings)
+        if question in (asked[finding.stage], all_kinds()[finding.kind].question)
     ]
 
 

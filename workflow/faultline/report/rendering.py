@@ -4,6 +4,7 @@ import base64
 import hashlib
 import io
 import re
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -13,8 +14,9 @@ from PIL import Image
 
 from faultline import stages
 from faultline.auditing.blocks import percent
-from faultline.auditing.population import Population
 from faultline.auditing.results import Results
+from faultline.data.samples import Samples
+from faultline.errors import counted
 from faultline.layout import ANONYMOUS_REPORT
 from faultline.report.page import Page
 
@@ -26,6 +28,7 @@ _EXPLORER_MODULES = (
     "explorer/state.js",
     "explorer/tables.js",
     "explorer/gallery.js",
+    "explorer/cards.js",
     "explorer/filters.js",
     "explorer/terms.js",
     "explorer/keys.js",
@@ -36,6 +39,7 @@ _EXPLORER_MODULES = (
     "explorer/matrix.js",
     "explorer/cell.js",
     "explorer/sample.js",
+    "explorer/listed.js",
     "explorer/compare.js",
     "explorer/notes.js",
 )
@@ -48,13 +52,17 @@ class _DatasetSummary:
     """A row of the validation summary. None stands for a number that is not known."""
 
     name: str
+    role: str
     n_samples: int
-    n_labelled: int | None
+    n_labelled: int
+    n_corrected: int
     n_ids: int | None
     digest: str
 
 
-def render(page: Page, results: Results, population: Population, data: dict[str, object]) -> str:
+def render(
+    page: Page, results: Results, datasets: Mapping[str, Samples], data: dict[str, object]
+) -> str:
     templates = Environment(
         loader=FileSystemLoader(Path(__file__).parent / "templates"),
         autoescape=True,
@@ -64,6 +72,7 @@ def render(page: Page, results: Results, population: Population, data: dict[str,
     )
     templates.filters |= {
         "image_attributes": _image_attributes,
+        "counted": counted,
         "percent": percent,
         "thousands": _thousands,
     }
@@ -75,7 +84,7 @@ def render(page: Page, results: Results, population: Population, data: dict[str,
         "audit": results.scope.audit,
         "seed": results.scope.config.seed,
         "provenance": results.provenance,
-        "datasets": _summarise_datasets(results, population),
+        "datasets": _summarise_datasets(results, datasets),
         "is_anonymous": results.is_anonymous,
         "anonymous_report": ANONYMOUS_REPORT,
     }
@@ -102,14 +111,27 @@ def _image_attributes(path: Path) -> dict[str, str | int]:
         }
 
 
-def _summarise_datasets(results: Results, population: Population) -> list[_DatasetSummary]:
+def _summarise_datasets(results: Results, datasets: Mapping[str, Samples]) -> list[_DatasetSummary]:
+    """The training data stands after the reference, so that no cap on the rows leaves it out."""
+    roles = dict.fromkeys(filter(None, [results.reference]), "reference")
+    roles |= {name: "training" for name in results.scope.training if name not in roles}
+    roles |= {name: "candidate" for name in results.n_samples if name not in roles}
+    corrected = (
+        results.table("flow").set_index("dataset")["corrected"] if results.has("flow") else {}
+    )
     summaries = []
-    for name, n_samples in results.n_samples.items():
-        samples = population.datasets.get(name)
-        n_labelled = sum(map(bool, samples.labels or [])) if samples else None
-        n_ids = int(samples.id_codes().max()) + 1 if samples and samples.ids else None
-        first_digest = next(iter(results.provenance.hashes.datasets[name].values()), "")
-        summaries.append(_DatasetSummary(name, n_samples, n_labelled, n_ids, first_digest))
+    for name, role in roles.items():
+        samples = datasets[name]
+        summary = _DatasetSummary(
+            name=name,
+            role=role,
+            n_samples=len(samples),
+            n_labelled=sum(map(bool, samples.labels or [])),
+            n_corrected=int(corrected.get(name, 0)),
+            n_ids=samples.count_ids() if samples.ids else None,
+            digest=next(iter(results.provenance.hashes.datasets[name].values()), ""),
+        )
+        summaries.append(summary)
     return summaries
 
 

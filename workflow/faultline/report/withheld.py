@@ -28,6 +28,7 @@ PUBLIC = {
     "candidate",
     "other",
     "harmed",
+    "test_set",
     "column",
     # Classes
     "class",
@@ -55,6 +56,10 @@ PUBLIC = {
     "rule",
     "expected",
     "waiting_for",
+    # Probes
+    "probe",
+    "family",
+    "towards",
     # Faultline's own words
     "basis",
     "cause",

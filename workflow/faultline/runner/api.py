@@ -1,11 +1,8 @@
-"""An audit in one Python call, and its finished results opened again."""
+"""An audit in one Python call."""
 
-import json
 import os
 import tempfile
 from collections.abc import Mapping
-from dataclasses import dataclass, field
-from html import escape
 from pathlib import Path
 from typing import Any
 
@@ -13,93 +10,17 @@ import pandas as pd
 import yaml
 
 from faultline import limits
-from faultline.auditing.findings import FORMAT, Finding
 from faultline.auditing.plan import Plan
-from faultline.auditing.tables import TableFile
+from faultline.config.reading import read_yaml
 from faultline.config.schema import overlaid
 from faultline.config.scope import Scope
-from faultline.digests import file_digest, write_whole
+from faultline.digests import write_whole
 from faultline.errors import FaultlineError, listing, suggestion, unwritable
-from faultline.layout import ANONYMOUS_REPORT
 from faultline.runner.config.loading import STUDIES_KEY, parse_config
-from faultline.runner.config.reading import read_yaml
+from faultline.runner.finished import FinishedAudit, load
 from faultline.runner.launch import launch
 from faultline.runner.live import LiveModel, predict_dataset
-from faultline.runner.outputs import TABLES
 from faultline.runner.supervision import locked
-
-_NOTHING_FOUND = "Nothing was found."
-
-
-@dataclass(frozen=True, repr=False)
-class FinishedAudit:
-    findings: list[Finding]
-    """Worst first, each with the keys of findings.json as attributes."""
-    report: Path
-    _hashes: dict[str, str] = field(default_factory=dict)  # of its files, from manifest.json
-
-    @property
-    def anonymous_report(self) -> Path | None:
-        """The report with no sample in it. None for results from before there was one."""
-        return self.report.with_name(ANONYMOUS_REPORT) if ANONYMOUS_REPORT in self._hashes else None
-
-    def table(self, name: str) -> pd.DataFrame:
-        """One of the audit's tables, such as `performance` or `shift/tests`."""
-        folder = self.report.parent
-        name = name.removesuffix(".csv")
-        available = [table for table in TABLES if f"{table}.csv" in self._hashes]
-        if name not in available:
-            remedy = suggestion(name, available, 80)
-            raise FaultlineError(f"{folder} has no table {name!r}. {remedy}")
-        _check_unchanged(folder, f"{name}.csv", self._hashes)
-        return TableFile(folder / f"{name}.csv", name, TABLES[name].columns).read()
-
-    def __repr__(self) -> str:
-        lines = [f"{finding.severity}: {finding.title}" for finding in self.findings]
-        return "\n".join([*(lines or [_NOTHING_FOUND]), f"Report: {self.report}"])
-
-    def _repr_html_(self) -> str:
-        rows = "".join(map(_html_row, self.findings))
-        findings = f"<table>{rows}</table>" if rows else f"<p>{_NOTHING_FOUND}</p>"
-        ending = f"<p>The evidence, and what was not checked: {escape(str(self.report))}</p>"
-        return f"<div class='tex2jax_ignore mathjax_ignore'>{findings}{ending}</div>"
-
-
-def _html_row(finding: Finding) -> str:
-    return (
-        f"<tr><th>{finding.severity}</th>"
-        f"<td style='text-align: left'><b>{escape(finding.title)}</b>"
-        f"<br>{escape(finding.summary)}"
-        f"<br><i>{escape(finding.next_step)}</i></td></tr>"
-    )
-
-
-def _check_unchanged(folder: Path, file: str, hashes: dict[str, str]) -> None:
-    if file_digest(folder / file) != hashes.get(file):
-        raise FaultlineError(
-            f"{folder / file} is not as the last finished run left it. Run the audit again, and "
-            "load it once that has ended."
-        )
-
-
-def load(folder: str | os.PathLike[str]) -> FinishedAudit:
-    """Open the results in `<results>/<audit>`. Nothing is run."""
-    folder = Path(folder).absolute()
-    if not (folder / "report.html").is_file():
-        audits = sorted(report.parent.name for report in folder.glob("*/report.html"))
-        remedy = (
-            f"Name one of its folders: {listing(audits)}." if audits else "Run the audit first."
-        )
-        raise FaultlineError(f"{folder} holds no finished audit. {remedy}")
-    manifest = folder / "manifest.json"
-    try:
-        hashes = dict(json.loads(manifest.read_bytes())["files"])
-    except (OSError, ValueError, KeyError, TypeError) as error:
-        raise FaultlineError(f"{manifest} is damaged or missing. Run the audit again.") from error
-    for file in [*hashes, "findings.json"]:
-        _check_unchanged(folder, file, hashes)
-    findings = FORMAT.validate_json((folder / "findings.json").read_bytes())
-    return FinishedAudit(findings, folder / "report.html", hashes)
 
 
 def audit(

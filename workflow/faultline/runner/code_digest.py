@@ -8,12 +8,16 @@ of error messages change no result, so they are left out.
 import ast
 import hashlib
 import importlib.util
+import os
 import platform
 import sys
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
+
+from platformdirs import user_cache_path
 
 from faultline.auditing.plan import Plan
 from faultline.deferred import Function
@@ -138,20 +142,26 @@ def reached_code(function: Function, *, keeps_messages: bool = False) -> Reached
     return code
 
 
+def _user_cache() -> Path | None:
+    """None where it cannot be written, as on some clusters."""
+    folder = user_cache_path(_PRODUCT)
+    with suppress(OSError):
+        folder.mkdir(parents=True, exist_ok=True)
+    return folder if os.access(folder, os.W_OK) else None
+
+
 def _memo_of(package: str, plan: Plan) -> Memo:
-    """Parsing would take much of an idle run, so digests are kept until the code or an installed
-    library changes."""
+    """Parsing takes seconds, so digests are kept in the user's cache, for all of their projects.
+    Each state of the code and of the installed libraries has a file of its own."""
 
     def load() -> Memo:
         state = hashlib.sha256(text_digest([sys.version, installation_stamps()]).encode())
         for name in sorted({_PRODUCT, package}):
-            for file in _files_under(location_of(name)):
-                state.update(file.name.encode() + file.read_bytes())
-        memo = plan.memo(f"code-{package}")
-        if memo.get("state") != state.hexdigest():
-            memo.clear()
-            memo["state"] = state.hexdigest()
-        return memo
+            root = location_of(name)
+            for file in _files_under(root):
+                state.update(bytes(file.relative_to(root.parent)) + file.read_bytes())
+        name = f"code-{package}-{state.hexdigest()[:24]}"
+        return plan.memo(name, _user_cache())
 
     return plan.once(("code", package), load)
 

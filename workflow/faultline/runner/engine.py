@@ -55,7 +55,12 @@ def plain_errors() -> Iterator[None]:
 def start(workflow: Workflow, config: Mapping[str, object]) -> Plan:
     """Plans the run of this Snakefile. A cluster's job has its order, so it is not judged again."""
     config_files = [Path(file) for file in workflow.overwrite_configfiles or []]
-    plan = make_plan(config, config_files, check=workflow.is_main_process)
+    plan = make_plan(
+        config,
+        config_files,
+        check=workflow.is_main_process,
+        runs_jobs_here=not uses_conda(workflow),
+    )
     if workflow.is_main_process:
         _lift_default_rate_limit(workflow.scheduling_settings)
         _install_hook()
@@ -81,6 +86,7 @@ def _install_hook() -> None:
     update_needrun = DAG.update_needrun
 
     async def judge_by_receipts(dag: DAG, *arguments: object, **options: object) -> None:
+        _pass_earlier_stops(dag)
         with plain_errors():
             for judge in _JUDGES:
                 await judge.before_snakemake(dag)
@@ -89,6 +95,18 @@ def _install_hook() -> None:
                 judge.after_snakemake(dag)
 
     DAG.update_needrun = judge_by_receipts
+
+
+def _pass_earlier_stops(dag: DAG) -> None:
+    """Snakemake starts no job after one that `--until` names, even if it names that too. So only
+    the last jobs count as named, and the others run because those need them."""
+    named = list(dag.until_jobs())
+    if not named:
+        return
+    needed = [other for job in named for other in dag.dependencies[job]]
+    last = set(named).difference(dag.bfs(dag.dependencies, *needed))
+    dag.untilrules = set()
+    dag.untilfiles = {file for job in last for file in job.output}
 
 
 def _by_name(files: Any) -> Files:

@@ -55,8 +55,11 @@ def _snakefile() -> Path:
 
 
 def _command(config: Path | None, flags: list[str]) -> list[str]:
-    command = [sys.executable, "-P", "-m", "snakemake"]
-    if config:
+    command = [sys.executable, "-P", "-m", "faultline.runner.quick_start"]
+    if config and "--configfile" in flags:  # further files, which are laid over it
+        after = flags.index("--configfile") + 1
+        flags = [*flags[:after], str(config), *flags[after:]]
+    elif config:
         command += ["--configfile", str(config)]
     if not any(map(_CORE_FLAGS.fullmatch, flags)):
         command += ["--cores", "all"]

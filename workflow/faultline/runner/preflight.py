@@ -2,9 +2,11 @@
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import partial
+from itertools import chain
 from pathlib import Path
 
 from faultline.auditing.plan import Plan
+from faultline.config.reading import read_yaml, respell
 from faultline.config.scope import Scope
 from faultline.data.availability import find_unavailable, refuse_unavailable
 from faultline.data.corrections import refuse_unread_corrections
@@ -12,10 +14,9 @@ from faultline.data.datasets import required_columns
 from faultline.data.kinds import IMAGES, SOUNDS, kind_of_file, kind_of_model
 from faultline.data.labels import class_indices
 from faultline.demo.truth import truth_files
-from faultline.errors import FaultlineError
-from faultline.models.hub import RESNET_REPOSITORY, RESNET_WEIGHTS, hub_name
+from faultline.errors import FaultlineError, import_extra
+from faultline.models.hub import RESNET_REPOSITORY, WEIGHTS_FILE, hub_name
 from faultline.runner.config.loading import STUDIES_KEY, parse_config
-from faultline.runner.config.reading import read_yaml, respell
 from faultline.runner.outputs import STAGES
 from faultline.runner.table_checks import (
     refuse_training_rows,
@@ -26,7 +27,9 @@ from faultline.runner.table_checks import (
 Check = Callable[[], object]  # it raises a FaultlineError if something is wrong
 
 
-def make_plan(raw: Mapping[str, object], files: list[Path], *, check: bool) -> Plan:
+def make_plan(
+    raw: Mapping[str, object], files: list[Path], *, check: bool, runs_jobs_here: bool
+) -> Plan:
     """`raw` is Snakemake's reading of the `files`. With `check`, every quick problem is raised."""
     source = ", ".join(file.name for file in files) or "config"
     if STUDIES_KEY in raw:
@@ -37,7 +40,8 @@ def make_plan(raw: Mapping[str, object], files: list[Path], *, check: bool) -> P
     for file in files:
         raw = respell(raw, read_yaml(file))
     plan = Plan(parse_config(raw, source))
-    problems = collect_problems(quick_checks(plan)) if check else []
+    checks = chain(quick_checks(plan), extras_checks(plan) if runs_jobs_here else ())
+    problems = collect_problems(checks) if check else []
     if problems:
         raise FaultlineError("\n".join(problems))
     return plan
@@ -72,7 +76,29 @@ def quick_checks(plan: Plan) -> Iterator[Check]:
         yield from _audit_checks(plan, Scope(plan.config, name))
 
 
+def extras_checks(plan: Plan) -> Iterator[Check]:
+    """That this environment has the optional libraries which the jobs will import."""
+    models, datasets = plan.used_names(list(plan.config.audits))
+    for model in (plan.config.models[name] for name in models):
+        if model.audio:
+            yield partial(import_extra, "soundfile", "audio")
+        if model.text:
+            yield partial(import_extra, "tokenizers", "text")
+    for name in datasets:
+        is_read = not plan.config.is_bare(name) and not plan.config.datasets[name].embeddings
+        if is_read and not plan.is_generated(name):
+            yield partial(_check_dicom_reader, plan, name)
+
+
+def _check_dicom_reader(plan: Plan, dataset: str) -> None:
+    samples = plan.samples(dataset)
+    has_files = not (samples.text or samples.features)
+    if has_files and any(source.lower().endswith(".dcm") for source in samples.sources):
+        import_extra("pydicom", "dicom")
+
+
 def _audit_checks(plan: Plan, scope: Scope) -> Iterator[Check]:
+    yield partial(plan.accepted, scope.name)
     for dataset in scope.audit.datasets:
         if not plan.is_generated(dataset):
             yield partial(refuse_unnamed_ids, plan, dataset)
@@ -97,7 +123,7 @@ def _check_model_files(plan: Plan, name: str) -> None:
     if source and source != RESNET_REPOSITORY and not plan.weights_file(name).is_file():
         raise FaultlineError(
             f"models.{name}: {source!r} is neither {RESNET_REPOSITORY} nor a folder with its "
-            f"{RESNET_WEIGHTS}. Export other models to ONNX."
+            f"{WEIGHTS_FILE}. Export other models to ONNX."
         )
     # These two raise on a bad address, and on a file that is no ONNX model.
     plan.downloads(name)

@@ -26,11 +26,12 @@ from faultline.runner.execution import load_function, run_logged, use_one_thread
 from faultline.runner.messages import WARM
 
 _LONGEST_ADDRESS = 100  # bytes in a socket's path
-# For each library, what jobs would otherwise each import on first use.
+# For each module, what jobs would otherwise each import on first use.
 _IMPORTED_ON_USE = {
     "matplotlib": ["matplotlib.backends.backend_agg", "matplotlib.backends.backend_pdf"],
     "pandas": ["pandas.io.formats.csvs", "scipy.stats", "scipy.ndimage"],
     "scipy": ["scipy.special"],
+    "faultline.stats.components": ["scipy.linalg", "scipy.optimize", "sklearn.neighbors"],
 }
 
 

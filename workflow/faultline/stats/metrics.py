@@ -212,11 +212,15 @@ class Reliability:
     p_value: float
 
 
+def confidence_bins(confidence: Array) -> Array:
+    return np.minimum(confidence * _N_BINS + 1e-9, _N_BINS - 1).astype(int)
+
+
 def reliability_curve(
     confidence: Array, is_right: Array, groups: Array, sample_weight: Array | None = None
 ) -> list[ReliabilityBin]:
     """The accuracy in each bin of confidence that has samples."""
-    bin_indices = np.minimum(confidence * _N_BINS + 1e-9, _N_BINS - 1).astype(int)
+    bin_indices = confidence_bins(confidence)
     curve = []
     for index in np.unique(bin_indices):
         members = bin_indices == index

@@ -47,3 +47,19 @@ def split_clean_and_perturbed(
     perturbed_groups = rng.permutation(np.unique(groups[perturbed_indices]))[:half]
     is_perturbed = np.isin(groups, perturbed_groups)
     return ~is_perturbed, is_perturbed[perturbed_indices]
+
+
+def one_per_group(groups: Array, rng: np.random.Generator) -> Array:
+    """The index of one sample of each group, in random order."""
+    order = rng.permutation(len(groups))
+    _, first_of_each = np.unique(groups[order], return_index=True)
+    return order[np.sort(first_of_each)]
+
+
+def take_in_turns(indices: Array, labels: Array, n_samples: int) -> Array:
+    """The first of `indices`, with their labels taking turns."""
+    order = np.argsort(labels[indices], kind="stable")
+    ordered = labels[indices][order]
+    turns = np.empty(len(indices), int)
+    turns[order] = np.arange(len(indices)) - np.searchsorted(ordered, ordered)
+    return indices[np.argsort(turns, kind="stable")[:n_samples]]

@@ -18,6 +18,10 @@ def perturbation_files(wildcards):
     return perturbation_specs(wildcards).files()
 
 
+def perturbation_and_criteria_files(wildcards):
+    return perturbation_files(wildcards) + robustness_of(wildcards).criteria_files()
+
+
 def perturbation_severities(wildcards):
     return robustness_of(wildcards).severities_of(wildcards.perturbation)
 

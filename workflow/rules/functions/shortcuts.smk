@@ -1,8 +1,14 @@
 # What the rules of ../shortcuts.smk work out from their wildcards.
 
 
-def predictions_for_shortcuts(wildcards):
-    return PLAN.prediction_files(wildcards.audit, [audit_of(wildcards).reference])
+def object_weights(wildcards):
+    source = audit_of(wildcards).shortcuts.objects
+    return [pretrained_file(source, WEIGHTS_FILE)] if source else []
+
+
+def files_for_shortcuts(wildcards):
+    source = audit_of(wildcards).shortcuts.objects
+    return reference_masks(wildcards) + own_pretrained_files(source, WEIGHTS_FILE)
 
 
 def expected_features(wildcards):

@@ -124,7 +124,7 @@ function idleHeading() {
 
 // Why tasks are open, and this worker gets none.
 function idleNote() {
-  if (task.task || !task.waiting) return "";
+  if (task.task || !task.remarks) return "";
   const lines = [...task.remarks];
   if (task.exported) {
     lines.unshift(
@@ -132,7 +132,7 @@ function idleNote() {
         "faultline annotate CONFIG --release",
     );
   }
-  return lines.join("\n") || "The rest is with other people, or past the budget.";
+  return lines.join("\n") || (task.waiting ? "The rest is with other people." : "");
 }
 
 function earlierAnswerNote() {

@@ -1,6 +1,6 @@
 """What the stages' tables hold on one candidate, and the form of a conclusion drawn from them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Literal
 
@@ -58,7 +58,9 @@ class Assessment:
     chart: Chart | None = None
     missed_class: str | None = None  # the class whose errors show the harm, or blank for all
     is_cause: bool = False  # of whatever else is found on the candidate
-    cost: float | None = None  # as a finding has it
+    # As a finding has them.
+    cost: float | None = None
+    covers: list[Effect] = field(default_factory=list)
 
 
 def effect_in(row: pd.Series, column: str, measure: str) -> Effect:

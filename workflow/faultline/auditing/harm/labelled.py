@@ -3,10 +3,9 @@
 import pandas as pd
 
 from faultline.auditing import grading, performance_text
-from faultline.auditing.blocks import counted
 from faultline.auditing.findings import SEVERITIES, Chart
 from faultline.auditing.harm.evidence import Assessment, CandidateEvidence, Status, effect_in
-from faultline.errors import joined
+from faultline.errors import counted, joined
 
 _MAX_CLASSES_NAMED = 4
 _REMEDY = "Before you use it there, match the preprocessing or train on such data."
@@ -81,6 +80,7 @@ def _assess_chosen_labels(row: pd.Series) -> Assessment:
         sentences=[performance_text.describe_labelled_accuracy(row)],
         next_step=next_step,
         chart=performance_text.gap_chart(row, row["candidate"], "the reference"),
+        missed_class=row["class"],
         cost=row["gap"] if status == "harmed" else 0,
     )
 
@@ -119,23 +119,32 @@ def _clear_drop(evidence: CandidateEvidence, gap: pd.Series) -> Assessment:
         f"On {evidence.name}, {performance_text.describe_lower_recall(worst, 'the reference')}."
     ]
     if len(other_classes):
-        recalls = [_name_recall(row) for _, row in other_classes.iterrows()]
-        sentences.append(f"Also lower: {joined(recalls, _MAX_CLASSES_NAMED)}.")
+        recalls = [
+            f"{_name_recall(row)}, at {row['value']:.1%} against {row['others_value']:.1%}"
+            for _, row in other_classes.iterrows()
+        ]
+        sentences.append(f"Also lower: {joined(recalls, _MAX_CLASSES_NAMED, '; ')}.")
     elif worst["is_overall"]:
         clearest = measures.loc[measures.query("not is_overall")["gap_low"].idxmax()]
         sentences.append(f"The clearest part of that is {_name_recall(clearest)}.")
     sentences.append(f"Accuracy goes from {gap['others_accuracy']:.1%} to {gap['accuracy']:.1%}.")
+    covered = clear[(clear["rank"] < SEVERITIES.index("low")) | (clear.index == worst.name)]
+    errors = performance_text.describe_errors(worst["measure"], worst["class"])
+    if {"sensitivity", "specificity"} <= set(covered["measure"]):
+        other = "misses more" if worst["measure"] == "specificity" else "raises more false alarms"
+        errors += f", and also {other}"
     return Assessment(
         status="harmed",
         severity=grading.worst(grades),
         basis="labels",
-        title=f"the model {performance_text.describe_errors(worst['measure'], worst['class'])}",
+        title=f"the model {errors}",
         effect=performance_text.gap_effect(worst, "fall"),
         sentences=sentences,
         next_step=_REMEDY,
         chart=performance_text.gap_chart(worst, evidence.name, "the reference"),
         missed_class=worst["class"],
         cost=worst["gap"],
+        covers=[performance_text.lasting_gap(row, "fall") for _, row in covered.iterrows()],
     )
 
 
@@ -153,6 +162,7 @@ def _harder_class_mix(name: str, gap: pd.Series) -> Assessment:
         sentences=[performance_text.describe_accuracy_gap(gap, f"On {name}", "the reference")],
         next_step="Check that the precision there is enough for its use.",
         chart=performance_text.mix_chart(gap, name, "the reference"),
+        missed_class="",
     )
 
 
@@ -168,6 +178,7 @@ def _unexplained_drop(name: str, gap: pd.Series) -> Assessment:
         sentences=[performance_text.describe_accuracy_gap(gap, f"On {name}", "the reference")],
         next_step="Label more samples of the classes that both sets have.",
         chart=_accuracy_chart(name, gap),
+        missed_class="",
     )
 
 

@@ -11,6 +11,7 @@ from faultline.auditing import grading, performance_text
 from faultline.auditing.blocks import probability
 from faultline.auditing.findings import Chart, Effect, Severity
 from faultline.auditing.harm.evidence import Assessment, CandidateEvidence, effect_in
+from faultline.errors import counted
 
 
 def assess_scores(evidence: CandidateEvidence) -> Assessment | None:
@@ -118,9 +119,9 @@ def _advise(row: pd.Series, *, is_explained: bool) -> str:
     if pd.notna(row[["labels_to_decide", "matched_threshold"]]).all():
         low, high = map(probability, sorted(row[["threshold", "matched_threshold"]]))
         steps.append(
-            f"To decide, label about {row['labels_to_decide']:,.0f} samples that score between "
-            f"{low} and {high}: {row['positives_if_moved']:.1%} are positive if the scores moved, "
-            f"and {row['positives_if_prevalence']:.1%} if the prevalence did."
+            f"To decide, label about {counted(row['labels_to_decide'], 'sample')} with a score "
+            f"between {low} and {high}: {row['positives_if_moved']:.1%} are positive if the scores "
+            f"moved, and {row['positives_if_prevalence']:.1%} if the prevalence did."
         )
     else:
         steps.append("To decide, add `labelling: {}` to the audit, and label what it chooses.")

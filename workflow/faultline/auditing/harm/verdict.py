@@ -147,6 +147,8 @@ def _with_labels(deciding: Assessment, by_labels: Assessment) -> Assessment:
 
 
 def _blame_labels(assessment: Assessment) -> Assessment:
+    if assessment.severity == "low":  # a shift too faint to be found could do as much
+        return replace(assessment, title="the model does a little worse, though no shift was found")
     explanation = (
         "Neither the samples nor the model's scores differ from the reference's. So the labels "
         "probably mean something else there, or are wrong, or depend on something that the model "

@@ -9,6 +9,7 @@ import numpy as np
 
 from faultline.arrays import Array
 from faultline.cli.init.draft import Keys
+from faultline.data.attribute_names import is_demographic, names_a_source
 from faultline.data.cells import (
     SPREADSHEET_ERRORS,
     fold,
@@ -360,7 +361,9 @@ def guess_subgroups(
             if cuts := _age_cuts(parse_numbers(table.columns[name], decimal, table.place(name))):
                 bins[name] = cuts
                 suitable.append(name)
-        elif not _describes_a_finding(name) and _splits_labels(table.columns[name], values, labels):
+        elif not _describes_a_finding(name) and _splits_labels(
+            name, table.columns[name], values, labels
+        ):
             suitable.append(name)
 
     # Of `age` and `age_group`, the first will do.
@@ -370,6 +373,7 @@ def guess_subgroups(
     # Several columns of 1 and 0 are likely to be findings.
     others = [name for name in suitable if name not in flags or len(flags) == 1]
     others = [name for name in others if not is_usual_subgroup(name)]
+    others.sort(key=lambda name: not names_a_source(name))
     n_chosen = min(_MAX_SUBGROUPS, max(2, len(usual)))
     chosen = list(dict.fromkeys([*usual, *others]))[:n_chosen]
     return Subgroups(
@@ -420,10 +424,15 @@ def _describes_a_finding(name: str) -> bool:
     )
 
 
-def _splits_labels(cells: list[str], values: list[str], labels: list[str]) -> bool:
-    """Whether the column makes a few groups. One that only repeats the label makes no new ones."""
+def _splits_labels(name: str, cells: list[str], values: list[str], labels: list[str]) -> bool:
+    """Whether the column makes a few groups.
+
+    One that only repeats the label makes no new ones, but a source that does so must be heard of.
+    """
     if not 2 <= len(values) <= min(_MAX_SUBGROUP_VALUES, len(labels) / 3):
         return False
+    if names_a_source(name) or is_demographic(name):
+        return True
     pairs = {(fold(label), fold(cell)) for label, cell in set(zip(labels, cells, strict=True))}
     return len(pairs) > len(set(map(fold, set(labels))))
 

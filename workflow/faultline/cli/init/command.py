@@ -26,6 +26,7 @@ from faultline.cli.init.joining import draft_join, with_joined_columns
 from faultline.cli.init.labels import guess_classes, guess_labels, parse_classes
 from faultline.cli.init.logged import complete_scale, describe_predictions, guess_predictions
 from faultline.cli.init.logged_classes import find_log_columns, guess_log_classes
+from faultline.cli.init.model_files import model_files
 from faultline.cli.init.roles import describe_roles
 from faultline.cli.init.trials import try_on_labels
 from faultline.cli.init.verification import verify_log
@@ -59,7 +60,7 @@ _KEYS_OF_ITS_TABLE = ("root", "suffix", "where", "part", "sheet")
 
 
 def init(
-    model: Path | None,
+    model: str | None,
     tables: list[Path],
     join: Path | None,
     candidate: list[Path],
@@ -71,7 +72,25 @@ def init(
     """Write a config, and print what was guessed. The parameters are the command's flags."""
     if output.exists():
         raise FaultlineError(f"{output} exists already. Remove it, or name another file with -o.")
-    draft = Draft.from_settings(settings)
+    with model_files(model) as files:
+        draft = Draft.from_settings(settings)
+        config, lines = _draft_config(draft, files.path, tables, join, candidate, label, classes)
+    _write(output, files.with_addresses(config))
+    lines.append(f"Wrote {output}. Read it, then: faultline check {output}")
+    print(files.with_addresses("\n".join(lines)))
+    return 0
+
+
+def _draft_config(
+    draft: Draft,
+    model: Path | None,
+    tables: list[Path],
+    join: Path | None,
+    candidate: list[Path],
+    label: str | None,
+    classes: list[str] | None,
+) -> tuple[str, list[str]]:
+    """The config's text, and the lines that say what was guessed."""
     table, join, label = _sort_out_files(tables, join, label)
     label = label or draft.columns.get("label")
     reference = read_whole_table(table, label, draft.user_dataset.get("sheet"))
@@ -103,7 +122,7 @@ def init(
     draft.targets = _choose_targets(draft, decision, samples)
     roles, left_out = describe_roles(draft, reference)
     name = name_from_path(model or table)
-    _write(output, render_config(draft, name, spec, datasets, samples, left_out))
+    config = render_config(draft, name, spec, datasets, samples, left_out)
 
     if draft.targets:
         decision = replace(decision, target=draft.targets[0])
@@ -113,9 +132,7 @@ def init(
     lines += reading_remarks(samples, decision, spec)
     if spec:
         lines += spec.remarks
-    lines.append(f"Wrote {output}. Read it, then: faultline check {output}")
-    print("\n".join(lines))
-    return 0
+    return config, lines
 
 
 def _sort_out_files(

@@ -9,13 +9,14 @@ import yaml
 from pydantic import ValidationError
 
 from faultline.config.datasets import Dataset
+from faultline.config.explaining import explain_errors
 from faultline.config.models import Model
 from faultline.config.schema import overlaid
+from faultline.config.section import Section
 from faultline.data.datasets import read_dataset_table, read_samples
 from faultline.data.joins import TableReader
 from faultline.data.samples import Samples
 from faultline.errors import FaultlineError, listing
-from faultline.runner.config.loading import explain_errors
 
 Keys = dict[str, Any]  # a section of the config, as in its YAML
 _KEYS_WITH_A_FLAG = {"path", "classes", "train", "pretrained", "table", "embeddings"}
@@ -89,13 +90,13 @@ class Draft:
         try:
             return Model.model_validate({"classes": ["0", "1"]} | self.model_keys)
         except ValidationError as error:
-            raise _settings_error(error, "models") from error
+            raise _settings_error(error, Model) from error
 
     def checked_dataset(self) -> Dataset:
         try:
             return Dataset.model_validate(self.dataset_keys | {"columns": self.columns})
         except ValidationError as error:
-            raise _settings_error(error, "datasets") from error
+            raise _settings_error(error, Dataset) from error
 
     def read_samples(self) -> Samples:
         dataset = self.checked_dataset()
@@ -137,5 +138,5 @@ def _parse_setting(setting: str) -> object:
     return value
 
 
-def _settings_error(error: ValidationError, section: str) -> FaultlineError:
-    return FaultlineError("\n".join(f"--set {line}" for line in explain_errors(error, [section])))
+def _settings_error(error: ValidationError, section: type[Section]) -> FaultlineError:
+    return FaultlineError("\n".join(f"--set {line}" for line in explain_errors(error, section)))

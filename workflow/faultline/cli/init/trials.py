@@ -12,6 +12,7 @@ from faultline.arrays import Array
 from faultline.cli.init.draft import Draft
 from faultline.cli.init.inputs import PIXEL_RANGE, readable_subset
 from faultline.config.inputs import PixelRange
+from faultline.data.kinds import IMAGES
 from faultline.data.pixels import USUAL_RANGES, PixelRangeError
 from faultline.data.samples import Samples
 from faultline.models.audio_input import AudioInput
@@ -29,6 +30,8 @@ from faultline.stages.performance.preprocessing import (
 )
 
 _N_TRIED = 200
+_MIN_PHOTO_SIDE = 96
+_MIN_COLOURFULNESS = 1  # in pixel values. A grey image that was saved in colour has none
 _MIN_TO_BALANCE = 10  # samples of the rarer class
 _USUAL_RATES = (16_000, 8000, 22_050, 32_000, 44_100)
 _SCALING_KEYS = {"channels", "divide_by", "mean", "std"}
@@ -69,6 +72,16 @@ def seconds_per_call(spec: ModelSpec, samples: Samples) -> float:
     started = time.perf_counter()
     n_calls = sum(len(scores) for scores, _ in batches)
     return (time.perf_counter() - started) / n_calls
+
+
+def are_colour_photos(spec: ModelSpec, samples: Samples) -> bool:
+    """Whether the images are large and colourful enough for models that know everyday photos."""
+    if not isinstance(spec.input, ImageInput) or min(spec.input.size) < _MIN_PHOTO_SIDE:
+        return False
+    some = readable_subset(samples, 16)
+    images = (spec.input.load_sample(some, index) for index in range(len(some)))
+    colourfulness = [IMAGES.measure(image).get("colourfulness", 0) for image in images]
+    return bool(np.median(colourfulness) >= _MIN_COLOURFULNESS)
 
 
 def _rarer_class_count(y_true: Array) -> int:

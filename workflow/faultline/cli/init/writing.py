@@ -3,27 +3,32 @@
 import json
 import re
 import textwrap
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Collection
 from dataclasses import dataclass
+from importlib.util import find_spec
 from pathlib import Path
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from faultline.cli.init.draft import Draft, Keys
-from faultline.cli.init.trials import seconds_per_call
+from faultline.cli.init.trials import are_colour_photos, seconds_per_call
 from faultline.config.inputs import Preprocessing
-from faultline.config.models import Model
+from faultline.config.models import HUB_PREFIX, Model
 from faultline.data.samples import Samples
+from faultline.models.hub import DINO_REPOSITORY
 from faultline.models.image_input import ImageInput
 from faultline.models.row_input import RowInput
 from faultline.models.spec import ModelSpec
+from faultline.stages.probes.plan import suitable_probes
+from faultline.stages.probes.stage import MIN_WRITING_SIDE
 from faultline.stages.regions.plan import virtual_image_count
 from faultline.stages.regions.stage import Regions
 
 _ALWAYS_WRITTEN = ("size", "channels", "layout", "divide_by", "mean", "std")  # of `preprocess`
 _MAX_MINUTES = 10  # a stage that would take longer is written as a comment
 _ROBUSTNESS_CALLS_PER_SAMPLE = 16
+_MIN_CLASS_SIZE = 20  # before what goes with a class can be told
 
 
 @dataclass(frozen=True)
@@ -57,13 +62,19 @@ def render_config(
         preprocess = _preprocess_keys(model, spec.input)
     regions = None
     robustness = None
+    probes = []
+    has_scenes = False
     has_one_task_per_audit = not model.multi_label or draft.targets
     is_weighted = any(keys["columns"].get("weight") for keys in datasets.values())
     if spec and has_one_task_per_audit and not is_weighted:
         seconds = seconds_per_call(spec, samples)
         robustness = _plan_robustness(draft, spec, seconds, samples)
+        probes = _plan_probes(spec, model, datasets["reference"])
+        has_scenes = _has_two_large_classes(samples) and are_colour_photos(spec, samples)
         if preprocess:
             regions = _plan_regions(draft, spec, seconds, samples)
+
+    has_masks = samples.masks or samples.boxes
 
     templates = Environment(
         loader=FileSystemLoader(Path(__file__).parent), undefined=StrictUndefined, trim_blocks=True
@@ -83,6 +94,9 @@ def render_config(
         left_out=left_out,
         regions=regions,
         robustness=robustness,
+        probes=probes,
+        object_finder=HUB_PREFIX + DINO_REPOSITORY if has_scenes and not has_masks else "",
+        describes=has_scenes and find_spec("tokenizers"),
     )
 
 
@@ -121,6 +135,21 @@ def _preprocess_keys(model: Model, image_input: ImageInput) -> Keys:
     # A default is written too if it was set, or the files beside the model would overrule it.
     values |= model.preprocess.model_dump(exclude_unset=True)
     return {key: values[key] for key in Preprocessing.model_fields if key in values}
+
+
+def _plan_probes(spec: ModelSpec, model: Model, reference: Keys) -> list[str]:
+    is_tiny = isinstance(spec.input, ImageInput) and min(spec.input.size) < MIN_WRITING_SIDE
+    reads_pairs = isinstance(reference["columns"].get("text"), list)
+    if is_tiny or reads_pairs:
+        return []
+    classes = model.classes if isinstance(model.classes, list) else []
+    columns = spec.input.columns if isinstance(spec.input, RowInput) else []
+    return [*suitable_probes(spec.input.input_kind, classes, [column.name for column in columns])]
+
+
+def _has_two_large_classes(samples: Samples) -> bool:
+    sizes = Counter(filter(None, samples.labels or []))
+    return sum(size >= _MIN_CLASS_SIZE for size in sizes.values()) >= 2
 
 
 def _plan_robustness(

@@ -21,7 +21,7 @@ class TransferFailed(FaultlineError):
 def download_set(name: str, parts: Path, mirror: str | None, folder: Path) -> None:
     """Builds the set's folder. `parts` keeps what has arrived, from one run to the next."""
     prefix = f"{mirror.rstrip('/')}/" if mirror else "https://"
-    remedy = f"put a copy in the folder {name} under `data`, as docs/reproduction.md describes."
+    remedy = f"put a copy in the folder {name} under `data`, as docs/evidence.md describes."
 
     def fetch_part(address: str) -> Path:
         file_name = address.rpartition("/")[2]

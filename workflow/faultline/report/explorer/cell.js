@@ -1,7 +1,7 @@
 // The views of a cell of the confusion matrix, and of any selection of samples.
 import {
   annotatedAmong,
-  bySimulation,
+  whoNamed,
   quoted,
   ranked,
   readable,
@@ -39,7 +39,7 @@ function conceptTable(inside, outside, filters) {
   ]);
   const heading = (side) => `${side.name} (${count(nAnnotated(side))} annotated)`;
   const header = ["Concept", heading(inside), heading(outside), "Typicality"];
-  return [table(header, rows, 12), bySimulation()];
+  return [table("concepts of a cell", header, rows, 12), whoNamed()];
 }
 
 function diagonalCellView({ dataset, subgroup, truth }) {
@@ -100,7 +100,7 @@ addView("images", {
   place: "where",
   draw: samplesView,
   samples: mostConfidentFirst,
-  filters: [...SAMPLE_FILTERS, "rival", "mapped"],
+  filters: [...SAMPLE_FILTERS, "rival", "mapped", "bin"],
   needsScores: true,
   fromCounts: true,
   unlisted: DATA.anonymous,

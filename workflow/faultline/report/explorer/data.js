@@ -1,5 +1,7 @@
 // The samples, as explorer_data.py writes them. A sample is known by its index `i`.
 
+const MS_PER_DAY = 86_400_000;
+
 export const DATA = JSON.parse(document.querySelector("#data").textContent);
 DATA.project ??= location.pathname; // an anonymous report does not say which folder it was made in
 
@@ -35,6 +37,13 @@ export function datasetOf(i) {
 }
 
 export const rowOf = (i) => unscoredSample(i)?.row ?? DATA.rows?.[i];
+// Each is blank where the dataset has no such column.
+export const idOf = (i) => DATA.ids?.[i] ?? "";
+export const keyOf = (i) => DATA.keys?.[i] ?? "";
+export function dateOf(i) {
+  const days = DATA.days?.[i];
+  return Number.isInteger(days) ? new Date(days * MS_PER_DAY).toISOString().slice(0, 10) : "";
+}
 export const placeOf = (i) => `${datasetOf(i)}, row ${rowOf(i)}`;
 
 // `names` are an attribute's subgroups, as "attribute=value". `codes` has each sample's position
@@ -77,8 +86,9 @@ export const CONCEPTS = new Map(
 export const conceptsOf = (i) => [...CONCEPTS.keys()].filter((name) => CONCEPTS.get(name).has(i));
 
 // The scored samples that pass a link's filters. `rival` is whether the compared model is "right"
-// or "wrong", and `mapped` asks for a saliency map. An unknown value selects nothing.
-export function select({ dataset, subgroup, truth, predicted, outcome, mapped, rival }) {
+// or "wrong", and `mapped` asks for a saliency map. `bin` is one of confidence. An unknown value
+// selects nothing.
+export function select({ dataset, subgroup, truth, predicted, outcome, mapped, rival, bin }) {
   const memberships = subgroup ? partsOf(subgroup).map((part) => SUBGROUPS.get(part)) : [];
   if (memberships.includes(undefined)) return [];
   if (outcome && !Object.hasOwn(OUTCOMES, outcome)) return [];
@@ -94,6 +104,7 @@ export function select({ dataset, subgroup, truth, predicted, outcome, mapped, r
     if (predicted && DATA.predicted[i] !== predictedCode) continue;
     if (outcome && !OUTCOMES[outcome](i)) continue;
     if (mapped && !(i in DATA.maps)) continue;
+    if (bin && DATA.performance?.bins[i] !== bin) continue;
     if (rival && !(isLabelled(i) && isComparedRight(i) === (rival === "right"))) continue;
     indices.push(i);
   }
@@ -109,10 +120,10 @@ export function shareOf(part, whole) {
   return total(part) / total(whole);
 }
 
-export function groupBy(items, keyOf) {
+export function groupBy(items, groupOf) {
   const groups = new Map();
   for (const item of items) {
-    const key = keyOf(item);
+    const key = groupOf(item);
     if (groups.has(key)) groups.get(key).push(item);
     else groups.set(key, [item]);
   }

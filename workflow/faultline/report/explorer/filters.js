@@ -23,7 +23,9 @@ const FILTERS = {
   predicted: { label: "Predicted", options: DATA.classes },
   outcome: { label: "Outcome", options: Object.keys(OUTCOMES) },
   rival: { label: DATA.compared?.model, describe: (state) => state.rival },
+  other: { label: "Matched in", describe: (state) => state.other },
   mapped: { label: "Saliency map", describe: () => "yes" },
+  bin: { label: "Likeliest class", describe: ({ bin }) => `${10 * bin} to ${10 * bin + 10}%` },
   beyond: { label: "Other classes", describe: describeOtherClasses },
 };
 

@@ -29,7 +29,7 @@ function examplesAt(address) {
 export function showExamples(card) {
   for (const link of evidenceLinks(card)) {
     const examples = examplesAt(link.hash);
-    if (examples) {
+    if (examples?.length) {
       card.querySelector(".examples").append(...examples);
       return;
     }

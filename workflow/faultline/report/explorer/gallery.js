@@ -3,16 +3,21 @@ import {
   DATA,
   className,
   datasetOf,
+  dateOf,
   hasPrediction,
+  idOf,
   isLabelled,
   isRight,
+  keyOf,
   placeOf,
   rowOf,
   subgroupsOf,
 } from "./data.js";
 import { controls, count, counted, h, note } from "./dom.js";
-import { to } from "./state.js";
+import { current, to } from "./state.js";
 import { csvButton } from "./tables.js";
+
+const MAX_NAME_LENGTH = 80;
 
 const hasPreview = (i) => i in DATA.previews;
 
@@ -26,9 +31,16 @@ export function preview(i, withMap = true) {
   return h("img", { className: "sample", alt: placeOf(i), src });
 }
 
+// The labels that people gave to samples whose table has none.
+export const GIVEN_LABELS = new Map(
+  (DATA.listed ?? []).flatMap(({ samples, labels }) => labels.map((name, k) => [samples[k], name])),
+);
+
 function predictionLabel(i) {
   const confidence = DATA.confidence[i] < 0 ? "" : ` (${DATA.confidence[i]}%)`;
   const prediction = className(DATA.predicted[i]) + confidence;
+  const given = GIVEN_LABELS.get(i);
+  if (given) return h("span", { className: "wrong" }, `✗ ${given} → ${prediction}`);
   if (!isLabelled(i)) return h("span", {}, `no label → ${prediction}`);
   if (isRight(i)) return h("span", {}, `✓ ${prediction}`);
   return h("span", { className: "wrong" }, `✗ ${className(DATA.truth[i])} → ${prediction}`);
@@ -36,9 +48,13 @@ function predictionLabel(i) {
 
 function caption(i) {
   if (!hasPrediction(i)) return hasPreview(i) && h("span", {}, placeOf(i));
-  if (!DATA.compared) return predictionLabel(i);
-  const { model, predicted } = DATA.compared;
-  return [predictionLabel(i), h("span", {}, `${model}: ${className(predicted[i])}`)];
+  const name = keyOf(i) || idOf(i);
+  const { model, predicted } = DATA.compared ?? {};
+  return [
+    predictionLabel(i),
+    model && h("span", {}, `${model}: ${className(predicted[i])}`),
+    name && h("span", {}, `id ${name}`),
+  ];
 }
 
 export function tile(i) {
@@ -52,22 +68,30 @@ export function tile(i) {
 }
 
 function csvRows(indices) {
-  const header = ["dataset", "row", "source", "subgroups", "label", "predicted", "confidence in %"];
-  if (DATA.compared) header.push(`predicted by ${DATA.compared.model}`);
-  const rows = indices.map((i) => {
-    const row = [
-      datasetOf(i),
-      rowOf(i),
-      DATA.names[i],
-      subgroupsOf(i).join("; "),
-      DATA.classes[DATA.truth[i]],
-      DATA.classes[DATA.predicted[i]],
-      DATA.confidence[i] >= 0 ? DATA.confidence[i] : "",
-    ];
-    if (DATA.compared) row.push(DATA.classes[DATA.compared.predicted[i]]);
-    return row;
-  });
-  return [header, ...rows];
+  const columns = [
+    ["dataset", datasetOf],
+    ["row", rowOf],
+    DATA.ids && ["id", idOf],
+    DATA.keys && ["key", keyOf],
+    DATA.days && ["date", dateOf],
+    ["source", (i) => DATA.names[i]],
+    ["subgroups", (i) => subgroupsOf(i).join("; ")],
+    ["label", (i) => DATA.classes[DATA.truth[i]] ?? GIVEN_LABELS.get(i)],
+    ["predicted", (i) => DATA.classes[DATA.predicted[i]]],
+    ["confidence in %", (i) => (DATA.confidence[i] >= 0 ? DATA.confidence[i] : "")],
+    DATA.compared && [
+      `predicted by ${DATA.compared.model}`,
+      (i) => DATA.classes[DATA.compared.predicted[i]],
+    ],
+  ].filter(Boolean);
+  const rows = indices.map((i) => columns.map(([, cellOf]) => cellOf(i)));
+  return [columns.map(([heading]) => heading), ...rows];
+}
+
+// The values in the address say which samples these are.
+function downloadName() {
+  const { view, finding, classes, ...settings } = current();
+  return ["samples", ...Object.values(settings)].join(" ").slice(0, MAX_NAME_LENGTH);
 }
 
 // Those with a saliency map, then those with a preview, and then all others.
@@ -89,6 +113,7 @@ export function gallery(indices, initialTiles = 48) {
   const previewGrid = h("div", { className: `tiles ${DATA.kind}` });
   const nameGrid = h("div", { className: "tiles named" });
   const status = note();
+  status.classList.add("shown");
   const moreButton = h("button", { className: "more", onclick: showMore }, "Show more");
   let nShown = 0;
 
@@ -105,6 +130,6 @@ export function gallery(indices, initialTiles = 48) {
   }
 
   showMore();
-  const downloadButton = csvButton("samples.csv", () => csvRows(indices));
+  const downloadButton = csvButton(downloadName(), () => csvRows(indices));
   return [status, previewGrid, nameGrid, controls(moreButton, downloadButton)];
 }

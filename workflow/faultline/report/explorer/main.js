@@ -6,7 +6,7 @@ import { filterBar, stateFor } from "./filters.js";
 import { findingGuide, showExamples } from "./findings.js";
 import { oneTabStop } from "./keys.js";
 import { VIEWS, WITHHELD_VIEWS, current, link, parseAddress, to } from "./state.js";
-import { csvButton, tableRows } from "./tables.js";
+import { csvButton, stackTables } from "./tables.js";
 import { explainTerms } from "./terms.js";
 
 const PLACES = [...document.querySelectorAll(".place")];
@@ -74,9 +74,10 @@ function preparePlace(element) {
     cards.slice(0, MAX_FINDINGS_WITH_EXAMPLES).forEach(showExamples);
   }
   for (const details of element.querySelectorAll(".numbers")) {
-    const fileName = details.dataset.file.replaceAll("/", "-");
-    details.append(csvButton(fileName, () => tableRows(details.querySelector("table"))));
+    const { file, rows } = details.dataset;
+    details.append(csvButton(file.replace(/\.csv$/, ""), () => JSON.parse(rows)));
   }
+  stackTables(element);
   explainTerms(element);
   oneTabStop(element);
 }
@@ -126,8 +127,16 @@ const snapshots = new Map();
 let shown = {}; // its historyKey, place, viewName and state
 let addressBeforeNotes = "";
 
+// A control that was changed no longer agrees with the numbers around it, so its view is drawn anew.
+const editedViews = new WeakSet();
+for (const type of ["input", "change"]) {
+  byId("view").addEventListener(type, () => editedViews.add(byId("view").firstChild), true);
+}
+
 function takeSnapshot(focused) {
-  snapshots.set(shown.historyKey, { element: byId("view").firstChild, scroll: scrollY, focused });
+  const drawn = byId("view").firstChild;
+  const element = editedViews.has(drawn) ? null : drawn;
+  snapshots.set(shown.historyKey, { element, scroll: scrollY, focused });
   if (snapshots.size > MAX_SNAPSHOTS) {
     const [oldestKey] = snapshots.keys();
     snapshots.delete(oldestKey);
@@ -193,8 +202,16 @@ function refreshNotebook() {
   if (field?.matches("textarea")) field.setSelectionRange(selectionStart, selectionEnd);
 }
 
+function copyFieldsForPrint() {
+  for (const copy of document.querySelectorAll(".printed")) copy.remove();
+  for (const field of document.querySelectorAll("textarea")) {
+    field.after(h("p", { className: "printed" }, field.value));
+  }
+}
+
 history.scrollRestoration = "manual";
 byId("printing").querySelector("button").onclick = () => print();
+addEventListener("beforeprint", copyFieldsForPrint);
 addEventListener("hashchange", render);
 addEventListener("notebook", refreshNotebook);
 addEventListener("storage", refreshNotebook);

@@ -2,7 +2,7 @@
 import { CLASS, DATA, className, groupBy, isWrong, select, shareOf } from "./data.js";
 import { controls, count, h, note, percent } from "./dom.js";
 import { addView, changed, choice, link } from "./state.js";
-import { csvButton, tableRows } from "./tables.js";
+import { csvButton, tableRows, withNumbers } from "./tables.js";
 
 const MAX_CLASSES = 10;
 // Codes beside those of the classes.
@@ -125,9 +125,13 @@ export function matrixTable(indices, shown, mode, makeLink) {
     h("tbody", {}, rowCodes.map(bodyRow)),
     h("tfoot", {}, foot),
   );
+  function csvRows() {
+    const [header, ...body] = tableRows(element);
+    return [header, ...body.map(withNumbers)];
+  }
   return [
     h("div", { className: "scroll" }, element),
-    controls(csvButton("matrix.csv", () => tableRows(element))),
+    controls(csvButton("confusion matrix", csvRows)),
   ];
 }
 

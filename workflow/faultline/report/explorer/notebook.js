@@ -1,4 +1,4 @@
-// Notes and class knowledge, kept in the browser. Its format is a promise: see docs/report.md.
+// Notes and class knowledge, kept in the browser. Its format is a promise: see docs/reference/report.md.
 import { DATA, UNSCORED, datasetOf, rowOf, subgroupsOf } from "./data.js";
 import { parseAddress } from "./state.js";
 

@@ -79,14 +79,14 @@ function overviewView(state) {
   const pooled = datasets.length > 1 ? ", over all datasets together" : "";
   return [
     h("h4", {}, "By dataset"),
-    table(["Dataset", ...ACCURACY_HEADER], datasets),
+    table("accuracy by dataset", ["Dataset", ...ACCURACY_HEADER], datasets),
     subgroups.length > 0 && [
       h("h4", {}, `By subgroup${pooled}`),
-      table(["Subgroup", ...ACCURACY_HEADER], subgroups, INITIAL_ROWS),
+      table("accuracy by subgroup", ["Subgroup", ...ACCURACY_HEADER], subgroups, INITIAL_ROWS),
     ],
     classes.length > 0 && [
       h("h4", {}, `By class${pooled}`),
-      table(CLASS_HEADER, classes, INITIAL_ROWS),
+      table("recall by class", CLASS_HEADER, classes, INITIAL_ROWS),
     ],
     note(
       DATA.weighted && !DATA.weights ? "The weights are withheld, so only counts are shown. " : "",

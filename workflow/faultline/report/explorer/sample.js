@@ -1,18 +1,21 @@
 // The view of one sample.
-import { bySimulation, quoted, readable } from "../../stages/mechanisms/views/scores.js";
+import { whoNamed, quoted, readable } from "../../stages/mechanisms/views/scores.js";
 import {
   ANNOTATED,
   DATA,
   className,
   conceptsOf,
+  dateOf,
   hasPrediction,
+  idOf,
   isLabelled,
+  keyOf,
   placeOf,
   rowOf,
   subgroupsOf,
 } from "./data.js";
 import { h, note } from "./dom.js";
-import { preview } from "./gallery.js";
+import { GIVEN_LABELS, preview } from "./gallery.js";
 import { addView, link } from "./state.js";
 
 const factRow = (name, value) => h("tr", {}, h("th", {}, name), h("td", {}, value));
@@ -22,7 +25,7 @@ function predictionRows(i) {
   const predicted = className(DATA.predicted[i]);
   const compared = DATA.compared;
   return [
-    factRow("True class", truth),
+    factRow("True class", GIVEN_LABELS.get(i) ?? truth),
     factRow("Predicted", isLabelled(i) ? link(predicted, "cell", { truth, predicted }) : predicted),
     DATA.confidence[i] >= 0 && factRow("Confidence", `${DATA.confidence[i]}%`),
     compared && factRow(`Predicted by ${compared.model}`, className(compared.predicted[i])),
@@ -43,15 +46,22 @@ function sampleView({ sample }) {
   const subgroups = subgroupsOf(i);
   const facts = [
     factRow("Sample", i in DATA.names ? `${placeOf(i)}: ${DATA.names[i]}` : placeOf(i)),
+    idOf(i) && factRow("Id", idOf(i)),
+    keyOf(i) && factRow("Key", keyOf(i)),
+    dateOf(i) && factRow("Date", dateOf(i)),
     hasPrediction(i) && predictionRows(i),
     subgroups.length > 0 && factRow("Subgroups", subgroups.join(", ")),
     ANNOTATED.size > 0 && factRow("Concepts", conceptLinks(i)),
   ];
+  const cells = Object.entries(DATA.cells[i] ?? {});
+  const features = cells.map(([name, cell]) => factRow(name, cell || "(blank)"));
+  const content = [preview(i, false), i in DATA.maps && preview(i)];
   return [
-    h("div", { className: "large" }, preview(i, false), i in DATA.maps && preview(i)),
+    !cells.length && h("div", { className: "large" }, content),
     !(i in DATA.previews) && note("The report does not hold this sample's content."),
     h("table", {}, facts),
-    ANNOTATED.has(i) && bySimulation(),
+    features.length > 0 && [h("h4", {}, "Its features"), h("table", {}, features)],
+    ANNOTATED.has(i) && whoNamed(),
   ];
 }
 

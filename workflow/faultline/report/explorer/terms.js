@@ -1,4 +1,4 @@
-// A term explains itself under the pointer or a finger. The summary also lists them all.
+// A term explains itself under the pointer, a finger or the focus. The summary also lists them all.
 import { DATA } from "./data.js";
 import { h } from "./dom.js";
 
@@ -43,7 +43,7 @@ function markNewTerms(node, marked) {
   for (const { term, word, index } of matches.reverse()) {
     const wordNode = node.splitText(index);
     wordNode.splitText(word.length);
-    const properties = { className: "term", tabIndex: -1, "aria-description": MEANINGS.get(term) };
+    const properties = { className: "term", tabIndex: 0, "aria-description": MEANINGS.get(term) };
     wordNode.replaceWith(h("span", properties, word));
   }
 }

@@ -1,24 +1,24 @@
 """From a config's keys and values to a checked config, or to messages that name each fault."""
 
 import copy
-from collections.abc import Iterator, Mapping, Sequence
-from typing import Any, get_args
+from collections.abc import Mapping, Sequence
+from typing import Any
 
 from pydantic import ValidationError
 
-from faultline.config.section import Section
-from faultline.errors import FaultlineError, suggestion
+from faultline.config.explaining import explain_errors
+from faultline.errors import FaultlineError
 from faultline.runner.config.completion import complete_config
 from faultline.runner.config.references import reference_problems, undefined_names
 from faultline.stages.config import Config
 
 STUDIES_KEY = "experiments"  # which a checkout's Snakefile reads
-# Pydantic puts these into an error's location, though they are no keys of the config.
-_NOT_KEYS = ("ClassFile", "[key]", "[given]", "[chosen]")
+STUDIES_KEYS = (STUDIES_KEY, "only")
 
 
 def _without_studies(raw: Mapping[str, Any]) -> dict[str, Any]:
-    keys = {key: value for key, value in raw.items() if key != STUDIES_KEY}
+    left_out = STUDIES_KEYS if STUDIES_KEY in raw else ()
+    keys = {key: value for key, value in raw.items() if key not in left_out}
     quick_keys = keys.get("if_quick")
     if isinstance(quick_keys, Mapping) and STUDIES_KEY in quick_keys:
         keys["if_quick"] = _without_studies(quick_keys) or {"quick": True}
@@ -33,7 +33,7 @@ def parse_config(raw: Mapping[str, Any], source: str = "config") -> Config:
         if not config.audits and STUDIES_KEY not in raw:
             problems.insert(0, "audits: missing. Add it; config/README.md says what it holds.")
     except ValidationError as error:
-        problems = list(dict.fromkeys(explain_errors(error)))
+        problems = list(dict.fromkeys(explain_errors(error, Config)))
     if problems:
         raise FaultlineError("\n".join(f"{source}: {problem}" for problem in problems))
     return config
@@ -87,42 +87,3 @@ def _drop_key(keys: dict[Any, Any], place: Sequence[str | int]) -> None:
         _drop_key(inner, place[1:])
     else:
         keys.pop(place[0], None)
-
-
-def explain_errors(error: ValidationError, within: Sequence[str] = ()) -> Iterator[str]:
-    """Pydantic's errors in plain words. `within` are the keys above the checked section."""
-    for problem in error.errors():
-        place = [str(part) for part in problem["loc"]]
-        # `classes` has two forms, and only the one that was meant is worth a message.
-        if "ClassFile" in place and problem["type"] == "model_type":
-            continue
-        if problem["type"] == "list_type" and place[-1].startswith("function-"):
-            continue
-        place = [part for part in place if part not in _NOT_KEYS and "function-" not in part]
-        key = ".".join(place)
-        if problem["type"] == "extra_forbidden":
-            yield f"{key}: unknown key. {suggestion(place[-1], _keys_at([*within, *place[:-1]]))}"
-        elif problem["type"] == "missing":
-            yield f"{key}: missing. Add it; config/README.md says what it holds."
-        elif problem["type"] == "value_error":
-            yield f"{key or 'top level'}: {problem['msg'].removeprefix('Value error, ')}."
-        elif problem["type"] == "model_type":
-            yield f"{key}: should hold keys, or be {{}}, not {problem['input']!r:.60}."
-        else:
-            yield f"{key}: {problem['msg'].removeprefix('Input ')}, not {problem['input']!r:.60}."
-
-
-def section_in(annotation: Any) -> type[Section] | None:
-    """The section that a key holds, alone or under names."""
-    if isinstance(annotation, type) and issubclass(annotation, Section):
-        return annotation
-    return next(filter(None, map(section_in, get_args(annotation))), None)
-
-
-def _keys_at(place: Sequence[str]) -> list[str]:
-    """The keys that are allowed in the section at this path."""
-    section: type[Section] = Config
-    for key in place:
-        if key in section.model_fields:
-            section = section_in(section.model_fields[key].annotation) or section
-    return [field.alias or key for key, field in section.model_fields.items()]

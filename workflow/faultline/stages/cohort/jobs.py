@@ -1,7 +1,7 @@
 """The job that counts each dataset's rows: by subgroup and class, and on their way in."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -12,7 +12,7 @@ from faultline.config.datasets import Dataset
 from faultline.data.datasets import count_rows
 from faultline.data.subgroups import subgroup_rows
 from faultline.models.outcomes import Outcomes
-from faultline.models.predictions import PredictionFiles
+from faultline.models.predictions import PredictionFiles, Predictions
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -36,6 +36,7 @@ class FlowRow:
     predicted: int
     unlabelled: int
     analysed: int
+    corrected: int  # labels that differ from the table's
 
 
 def cohort_rows(dataset: str, outcomes: Outcomes) -> Iterator[CohortRow]:
@@ -64,7 +65,7 @@ def cohort_rows(dataset: str, outcomes: Outcomes) -> Iterator[CohortRow]:
         yield count(subgroup, "", rows, n_rows)
 
 
-def flow_row(dataset: str, outcomes: Outcomes, n_read: int | None) -> FlowRow:
+def flow_row(dataset: str, outcomes: Outcomes, n_read: int | None, n_corrected: int = 0) -> FlowRow:
     """`n_read` is None where the config selects every row."""
     n_predicted = len(outcomes.ids)
     n_unreadable = len(outcomes.samples.skipped)
@@ -78,7 +79,18 @@ def flow_row(dataset: str, outcomes: Outcomes, n_read: int | None) -> FlowRow:
         predicted=n_predicted,
         unlabelled=n_predicted - n_labelled,
         analysed=n_labelled,
+        corrected=n_corrected,
     )
+
+
+def _count_corrected(tasks: list[Predictions]) -> int:
+    samples = tasks[0].samples
+    if not samples.corrections:
+        return 0
+    as_in_table = replace(samples, corrections=[], uncorrected=[])
+    decisions = [task.decision for task in tasks if task.decision]
+    differs = [each.truth(samples) != each.truth(as_in_table) for each in decisions]
+    return int(np.any(differs, axis=0).sum())
 
 
 def describe_cohort(
@@ -94,6 +106,6 @@ def describe_cohort(
         outcomes = Outcomes.of(tasks)
         make_up += cohort_rows(name, outcomes)
         n_read = count_rows(selective[name]) if name in selective else None
-        flows.append(flow_row(name, outcomes, n_read))
+        flows.append(flow_row(name, outcomes, n_read, _count_corrected(tasks)))
     cohort.write(make_up)
     flow.write(flows)

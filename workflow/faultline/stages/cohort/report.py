@@ -55,6 +55,8 @@ def _flow_table(flow: pd.DataFrame) -> Table:
         "No label": "unlabelled",
         "Analysed": "analysed",
     }
+    if flow["corrected"].any():
+        headings["Labels corrected"] = "corrected"
     columns: dict[str, str | Cell] = {"Dataset": "dataset"}
     columns |= {heading: shown(column, _thousands) for heading, column in headings.items()}
     return table("flow.csv", flow, columns)

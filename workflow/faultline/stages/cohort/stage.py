@@ -21,7 +21,7 @@ STAGE = Stage(
         ),
         Table(
             "flow",
-            "dataset:text read not_selected unreadable predicted unlabelled analysed",
+            "dataset:text read not_selected unreadable predicted unlabelled analysed corrected",
             shareable=True,
         ),
     ],

@@ -23,10 +23,10 @@ def findings(results: Results) -> Iterator[Finding | NotChecked]:
     compared = set(comparison["dataset"])
     if unlabelled := [dataset for dataset in results.n_samples if dataset not in compared]:
         yield NotChecked(
-            f"Comparison with {settings.model} on {', '.join(unlabelled)}: it needs labels."
+            f"Comparison with {settings.model} on {joined(unlabelled)}: this needs labels."
         )
     for _, losses in comparison.query("verdict == 'worse'").groupby("dataset", sort=False):
-        yield _regression(losses, settings)
+        yield _regression(results, losses, settings)
 
 
 def _loss(row: pd.Series) -> Effect:
@@ -39,7 +39,7 @@ def _describe_subject(row: pd.Series) -> str:
     return metric if row["subgroup"] == "all" else f"{metric} for {row['subgroup']}"
 
 
-def _regression(losses: pd.DataFrame, settings: Compare) -> Finding:
+def _regression(results: Results, losses: pd.DataFrame, settings: Compare) -> Finding:
     grades = [REGRESSION.grade(_loss(row), settings.margin) for _, row in losses.iterrows()]
     losses = losses.assign(severity_rank=[SEVERITIES.index(grade) for grade in grades])
     losses = _most_specific_first(losses)
@@ -63,9 +63,14 @@ def _regression(losses: pd.DataFrame, settings: Compare) -> Finding:
         dataset=dataset,
         subgroup=subgroup,
         outcome="wrong",
+        truth=results.class_filter(row["class"]),
         rival="right",
     )
-    both_models = evidence("See both models", "comparison.csv", "compare", dataset=dataset)
+    both_models = evidence(
+        "See both models", "comparison.csv", "compare", dataset=dataset, subgroup=subgroup
+    )
+    is_serious = losses["severity_rank"] < SEVERITIES.index("low")
+    covered = losses[is_serious | (losses.index == row.name)]
     return Finding(
         kind=REGRESSION.name,
         severity=worst(grades),
@@ -77,6 +82,11 @@ def _regression(losses: pd.DataFrame, settings: Compare) -> Finding:
         evidence=[broken_samples, both_models],
         next_step=f"Keep {settings.model} there, unless gains elsewhere are worth this loss.",
         dataset=dataset,
+        about="the compared model",
+        covers=[
+            _loss(each).named(f"loss in {_describe_subject(each)} in {dataset}")
+            for _, each in covered.iterrows()
+        ],
     )
 
 

@@ -4,11 +4,12 @@ from functools import partial
 
 import pandas as pd
 
-from faultline.auditing.blocks import Block, Cell, Section, counted, linked, points, ranged, table
+from faultline.auditing.blocks import Block, Cell, Section, linked, points, ranged, table, write_row
+from faultline.auditing.explorer import Explorer
 from faultline.auditing.performance_text import describe_recall
 from faultline.auditing.results import Results
 from faultline.config.verdicts import Compare
-from faultline.errors import joined
+from faultline.errors import counted, joined
 
 _DIFFERENCE = ranged("difference", "difference_low", "difference_high", points)
 _HEADLINE_ROWS = "subgroup == 'all' and metric == 'balanced_accuracy'"
@@ -76,16 +77,18 @@ def _describe_dataset(rows: pd.DataFrame, changed: pd.DataFrame, other_model: st
     return text
 
 
+_COLUMNS: dict[str, str | Cell] = {
+    "Dataset": "dataset",
+    "Subgroup": "subgroup",
+    "Measure": describe_metric,
+    "This model": partial(format_value, column="value"),
+    "The other": partial(format_value, column="compare_value"),
+    "Difference in points": _DIFFERENCE,
+    "Verdict": lambda row: row["verdict"].replace("_", " "),
+}
+
+
 def _table_block(rows: pd.DataFrame, settings: Compare) -> Block:
-    columns: dict[str, str | Cell] = {
-        "Dataset": "dataset",
-        "Subgroup": "subgroup",
-        "Measure": describe_metric,
-        "This model": partial(format_value, column="value"),
-        "The other": partial(format_value, column="compare_value"),
-        "Difference in points": _DIFFERENCE,
-        "Verdict": lambda row: row["verdict"].replace("_", " "),
-    }
     explanation = (
         "“No worse” means that the 95 % interval rules out a loss of more than "
         f"{100 * settings.margin:g} points. “Better” and “worse” allow for the number of measures."
@@ -93,10 +96,16 @@ def _table_block(rows: pd.DataFrame, settings: Compare) -> Block:
     return Block(
         f"Is it better than {settings.model}?",
         [explanation],
-        table=linked(table("comparison.csv", rows, columns), rows, 3, _comparison_view),
+        table=linked(table("comparison.csv", rows, _COLUMNS), rows, 3, _comparison_view),
         pointer="comparison_samples.csv lists the samples fixed and broken.",
     )
 
 
 def _comparison_view(row: pd.Series) -> dict[str, str]:
-    return {"view": "compare", "dataset": row["dataset"]}
+    subgroup = "" if row["subgroup"] == "all" else row["subgroup"]
+    return {"view": "compare", "dataset": row["dataset"], "subgroup": subgroup}
+
+
+def view(results: Results, _: Explorer) -> list[list[str]]:
+    """Each row of comparison.csv, as the section's table writes it."""
+    return [write_row(row, _COLUMNS) for _, row in results.table("comparison").iterrows()]

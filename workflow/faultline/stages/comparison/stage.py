@@ -10,7 +10,7 @@ from faultline.deferred import deferred_imports
 
 with deferred_imports():
     from faultline.stages.comparison.findings import findings
-    from faultline.stages.comparison.report import section
+    from faultline.stages.comparison.report import section, view
 
 
 def _problems(scope: Scope) -> Iterator[str]:
@@ -53,4 +53,5 @@ STAGE = Stage(
     kinds=[REGRESSION],
     findings=findings,
     section=section,
+    view=view,
 )

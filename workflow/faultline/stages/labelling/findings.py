@@ -8,11 +8,13 @@ from collections.abc import Iterator
 import pandas as pd
 
 from faultline.auditing import grading, performance_text
-from faultline.auditing.blocks import counted
 from faultline.auditing.findings import Chart, Finding, NotChecked, evidence
 from faultline.auditing.harm.evidence import effect_in
 from faultline.auditing.harm.verdict import judge_harm
+from faultline.auditing.links import errors_link
 from faultline.auditing.results import Results
+from faultline.auditing.tracking import problem_name
+from faultline.errors import counted
 
 _MAX_CLASSES = 10
 
@@ -30,7 +32,7 @@ def findings(results: Results) -> Iterator[Finding | NotChecked]:
     for _, classes in measures.groupby("dataset", sort=False):
         missed = classes[classes["recall_high"] < grading.MOSTLY]
         if len(classes) <= _MAX_CLASSES and len(missed):
-            yield _missed_class(missed.loc[missed["recall_high"].idxmin()])
+            yield _missed_class(results, missed.sort_values("recall_high", kind="stable"))
 
 
 def describe_waiting(row: pd.Series) -> str:
@@ -42,19 +44,35 @@ def describe_waiting(row: pd.Series) -> str:
     )
 
 
-def _missed_class(row: pd.Series) -> Finding:
+def _missed_class(results: Results, rows: pd.DataFrame) -> Finding:
+    """About the first of a dataset's rows."""
+    row = rows.iloc[0]
     dataset = row["dataset"]
+    errors = errors_link(
+        results, "labelled_samples.csv", dataset, missed=row["class"], counting="chosen labels"
+    )
+    covers = [
+        effect_in(each, "recall", "recall").subtracted_from(
+            1, problem_name("share missed by chosen labels", f"“{each['class']}”", dataset)
+        )
+        for _, each in rows.iterrows()
+    ]
     recall = effect_in(row, "recall", "recall")
     return Finding(
         kind="weak_class",
         severity=grading.weak_class(traded=False),
         title=f"The model misses most “{row['class']}” in {dataset}",
         subject=row["class"],
-        summary=f"By {row['n']:,} labels, the recall of “{row['class']}” in {dataset} is "
+        summary=f"By {counted(row['n'], 'label')}, the recall of “{row['class']}” in {dataset} is "
         f"{recall.value:.0%} ({recall.low:.0%} to {recall.high:.0%}).",
         effect=recall,
         chart=Chart("recall", [(dataset, recall.value)]),
-        evidence=[evidence("See the measures", "labelled_measures.csv", "stages", to="labelling")],
+        evidence=[
+            errors,
+            evidence("See the measures", "labelled_measures.csv", "stages", to="labelling"),
+        ],
         next_step="Do not rely on it for this class there. `repair: {}` tries to mend it.",
         dataset=dataset,
+        about=f"{row['class']}, by chosen labels",
+        covers=covers,
     )

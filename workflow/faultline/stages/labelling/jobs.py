@@ -10,6 +10,7 @@ import pandas as pd
 from faultline.arrays import Array
 from faultline.auditing.tables import TableFile, write_result
 from faultline.data.cells import fold
+from faultline.data.features import FEATURES_JSON
 from faultline.data.identity import format_key
 from faultline.data.samples import load_samples
 from faultline.data.sheets import SHEET_VERSIONS
@@ -223,7 +224,13 @@ def _sample_rows(dataset: str, task: Predictions, weights: Array) -> Iterator[Sa
 
 
 def write_sheet(
-    dataset: str, labels: dict[int, str], request: Path, samples: Path, sheet: Path
+    dataset: str,
+    labels: dict[int, str],
+    prediction_columns: list[str],
+    request: Path,
+    samples: Path,
+    logged_features: list[Path],
+    sheet: Path,
 ) -> None:
     """It shows no prediction, which would lead the person."""
     data = load_samples(samples)
@@ -244,4 +251,10 @@ def write_sheet(
         columns["id"] = [data.ids[wanted.index] for wanted in waiting]
     if data.identifiers.key:
         columns["name"] = [data.identifiers.key_of(wanted.index) for wanted in waiting]
-    write_result(pd.DataFrame(columns), sheet)
+    features = pd.DataFrame([data.cells(wanted.index) for wanted in waiting if data.features])
+    for path in logged_features:
+        for name, feature in FEATURES_JSON.validate_json(path.read_bytes()).items():
+            if name not in prediction_columns:
+                features[name] = [feature.values[feature.codes[each.index]] for each in waiting]
+    # The prefix keeps a feature from being read as one of the sheet's own columns.
+    write_result(pd.DataFrame(columns).join(features.add_prefix("feature_")), sheet)

@@ -13,7 +13,7 @@ from faultline.deferred import deferred_imports
 with deferred_imports():
     from faultline.stages.labelling.findings import findings
     from faultline.stages.labelling.plan import preview
-    from faultline.stages.labelling.report import section
+    from faultline.stages.labelling.report import section, select
 
 REQUEST_FILE = "labelling/request.json"  # in the audit's cache
 
@@ -37,8 +37,7 @@ class Labelling(Section):
 
 
 def _problems(scope: Scope) -> Iterator[str]:
-    store = scope.settings(Labelling).store.resolve()
-    if store.is_relative_to(Path(scope.config.results).resolve()):
+    if scope.config.is_in_results(scope.settings(Labelling).store):
         yield (
             "labelling.answers: lies inside `results`, where a clean-up would delete people's "
             "work. Move one of them."
@@ -78,4 +77,5 @@ STAGE = Stage(
     preview=preview,
     findings=findings,
     section=section,
+    select=select,
 )

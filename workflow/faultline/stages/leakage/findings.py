@@ -9,12 +9,15 @@ from faultline import limits
 from faultline.auditing.findings import Chart, Effect, Finding, NotChecked, evidence
 from faultline.auditing.results import Results
 from faultline.config.scope import Scope
+from faultline.data.kinds import IMAGES
+from faultline.errors import counted, joined
 from faultline.models.repair_records import record_file
 from faultline.stages.leakage.stage import LEAKAGE, NOTABLE_LEAK, REPAIR_DATA, UNKNOWN_REPAIRS
 from faultline.stats.intervals import binomial_interval
 
 _SHARED_IN_WORDS = {
     "sample": "a near-duplicate there",
+    "altered copy": "a moved, cropped, mirrored or recoloured copy there",
     "id": "an id from there",
     "id number": "an id number from there, which two sites may both use",
 }
@@ -73,8 +76,8 @@ def _not_checked(results: Results, training: set[str]) -> Iterator[NotChecked]:
     without_ids = [name for name in names if not results.scope.config.datasets[name].columns.id]
     if without_ids:
         yield NotChecked(
-            f"Shared ids in {', '.join(without_ids)}: set `columns.id`, if samples can belong "
-            "together."
+            f"Shared ids in {joined(without_ids)}: set `columns.id`, if samples "
+            "can belong together."
         )
     if not training:
         yield NotChecked(
@@ -84,12 +87,26 @@ def _not_checked(results: Results, training: set[str]) -> Iterator[NotChecked]:
         yield NotChecked(
             "Near-duplicates among a large dataset's later rows: only the first are compared."
         )
+    if results.scope.input_kind is IMAGES and max(sizes.values()) > limits.ALIGNED_IMAGES:
+        yield NotChecked(
+            f"Moved, cropped and mirrored copies beyond a dataset's first "
+            f"{limits.ALIGNED_IMAGES:,} images."
+        )
 
 
 def _looks_like_training(share: float, size: int, other_size: int) -> bool:
     """Whether a set that holds this share of another looks like unnamed training data."""
     times_as_large = 1 if share >= 0.5 else 2
     return other_size > times_as_large * size
+
+
+def closest_matches(matches: pd.DataFrame) -> pd.DataFrame:
+    """One for each sample, so that none counts twice. A copy says more than an id."""
+    closeness = list(_SHARED_IN_WORDS)
+    ordered = matches.sort_values(
+        "shared", key=lambda shared: shared.map(closeness.index), kind="stable"
+    )
+    return ordered.drop_duplicates(["dataset", "other", "row"])
 
 
 def _leak_finding(
@@ -114,9 +131,9 @@ def _leak_finding(
 
     counts = "; ".join(
         f"{count:,} with {_SHARED_IN_WORDS[shared]}"
-        for shared, count in matches["shared"].value_counts().items()
+        for shared, count in closest_matches(matches)["shared"].value_counts().items()
     )
-    summary = f"{dataset} overlaps {other}. Of its {size:,} samples: {counts}."
+    summary = f"{dataset} overlaps {other}. Of its {counted(size, 'sample')}: {counts}."
     if is_certain and share >= NOTABLE_LEAK:
         summary += f" {consequence}"
     return Finding(
@@ -127,7 +144,12 @@ def _leak_finding(
         summary=summary,
         effect=Effect("share of the dataset", *binomial_interval(share, size)),
         chart=Chart(f"samples that are also in {other}", [(dataset, share)]),
-        evidence=[evidence("See the shared samples", "leakage.csv", "leakage", dataset=dataset)],
+        evidence=[
+            evidence(
+                "See the shared samples", "leakage.csv", "leakage", dataset=dataset, other=other
+            )
+        ],
+        about=f"overlap with {other}",
         next_step=_USE_OTHER_IDS if other == REPAIR_DATA else _SPLIT_BY_ID,
         dataset=dataset,
     )

@@ -13,6 +13,7 @@ from faultline.arrays import Array
 from faultline.data.cells import comparable_ids
 from faultline.data.samples import Samples
 from faultline.data.sounds import Sound
+from faultline.models.image_input import ImageInput
 from faultline.models.repair_records import (
     RepairRecord,
     id_fingerprints,
@@ -21,6 +22,7 @@ from faultline.models.repair_records import (
 )
 from faultline.models.spec import Input
 from faultline.parallel import batches
+from faultline.stages.leakage.alignment import altered_copies, thumbnail
 
 _COPY_CORRELATION = 0.995  # a copy that was resized or saved as JPEG stays above it
 _BLURRED_CORRELATION = 0.9  # from here on, a difference in sharpness is looked into
@@ -29,7 +31,7 @@ _TIMES_CHANCE = 5  # how many times as many equal rows a leak gives as chance wo
 _SUSPECT_RATIO = 0.75  # of the usual distance to a near neighbour
 
 # Two sites can each number their patients from 1, so a shared "id number" may be a coincidence.
-Shared = Literal["sample", "id", "id number"]
+Shared = Literal["sample", "altered copy", "id", "id number"]
 
 
 class Match(NamedTuple):
@@ -169,6 +171,29 @@ def _first_occurrences(samples: Samples) -> list[int]:
     return [first.setdefault(content, position) for position, content in enumerate(contents)]
 
 
+def _altered_copies(
+    image_input: ImageInput, new: Samples, old: Samples, new_files: Array, old_files: Array
+) -> dict[int, Match]:
+    """By their positions in `new`."""
+
+    def thumbnails(samples: Samples, positions: Array) -> Array:
+        images = (image_input.load_sample(samples, i) for i in positions[: limits.ALIGNED_IMAGES])
+        return np.array([thumbnail(image) for image in images])
+
+    if not len(new_files):
+        return {}
+    matches = (
+        Match(
+            new_files[copy.position],
+            old_files[copy.other_position],
+            "altered copy",
+            copy.similarity,
+        )
+        for copy in altered_copies(thumbnails(new, new_files), thumbnails(old, old_files))
+    )
+    return {match.position: match for match in matches}
+
+
 def near_duplicates(
     model_input: Input, new: Samples, old: Samples, new_embeddings: Array, old_embeddings: Array
 ) -> Iterator[Match]:
@@ -192,6 +217,9 @@ def near_duplicates(
         similarity = _similarity(load(new, position), load(old, other))
         if similarity >= _COPY_CORRELATION:
             copies[position] = Match(position, int(other), "sample", similarity)
+    if isinstance(model_input, ImageInput):
+        unmatched = new_files[~np.isin(new_files, list(copies))]
+        copies |= _altered_copies(model_input, new, old, unmatched, old_files)
     for position, first in enumerate(first_occurrences):
         if first in copies:
             yield copies[first]._replace(position=position)

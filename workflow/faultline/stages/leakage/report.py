@@ -1,12 +1,15 @@
 """The report's section on leakage, and the data for its view of shared samples."""
 
+from collections.abc import Sequence
 from typing import TypedDict
 
-from faultline.auditing.blocks import Section, counted
+from faultline.auditing.blocks import Section
 from faultline.auditing.explorer import Explorer
+from faultline.auditing.links import Link, Selected
 from faultline.auditing.results import Results
-from faultline.errors import joined
-from faultline.stages.leakage.findings import missing_records, training_sets
+from faultline.errors import counted, joined
+from faultline.models.predictions import PredictionFiles
+from faultline.stages.leakage.findings import closest_matches, missing_records, training_sets
 
 _MAX_PICTURED = 48
 _MAX_LISTED = 20_000
@@ -42,22 +45,30 @@ def section(results: Results) -> Section:
     return Section("Leakage", verdicts or [_verdict_without_leaks(results)], [], warnings)
 
 
-class LeakageView(TypedDict):
-    pairs: list[tuple[int, int, str]]  # two samples of the explorer, and what they share
+class Overlap(TypedDict):
+    dataset: str
+    other: str
     total: int
+    pairs: list[tuple[int, int | None, str]]  # a sample of the explorer, its match, what they share
 
 
-def view(results: Results, explorer: Explorer) -> LeakageView:
-    leaks = results.table("leakage").dropna(subset="other_row")
-    pairs: list[tuple[int, int, str]] = []
+def view(results: Results, explorer: Explorer) -> list[Overlap]:
+    leaks = closest_matches(results.table("leakage"))
+    overlaps = []
     for (dataset, other), matches in leaks.groupby(["dataset", "other"], sort=False):
-        copies_first = matches.sort_values(
-            "shared", key=lambda shared: shared != "sample", kind="stable"
-        )
-        listed = copies_first.head(_MAX_LISTED)
+        listed = matches.head(_MAX_LISTED)
         explorer.show(listed["row"].head(_MAX_PICTURED), dataset)
-        explorer.show(listed["other_row"].head(_MAX_PICTURED), other)
         indices = explorer.indices(listed["row"], dataset)
-        other_indices = explorer.indices(listed["other_row"], other)
-        pairs += zip(indices, other_indices, listed["shared"], strict=True)
-    return LeakageView(pairs=pairs, total=len(leaks))
+        other_indices: Sequence[int | None] = [None] * len(listed)
+        if listed["other_row"].notna().all():  # a repair's record names no rows
+            explorer.show(listed["other_row"].head(_MAX_PICTURED), other)
+            other_indices = explorer.indices(listed["other_row"], other)
+        pairs = list(zip(indices, other_indices, listed["shared"], strict=True))
+        overlaps.append(Overlap(dataset=dataset, other=other, total=len(matches), pairs=pairs))
+    return overlaps
+
+
+def select(results: Results, _: PredictionFiles, link: Link) -> Selected:
+    leaks = results.table("leakage")
+    is_linked = (leaks["dataset"] == link["dataset"]) & (leaks["other"] == link["other"])
+    return Selected(link["dataset"], leaks["row"][is_linked].unique().tolist())

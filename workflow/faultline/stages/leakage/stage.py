@@ -7,7 +7,7 @@ from faultline.deferred import deferred_imports
 
 with deferred_imports():
     from faultline.stages.leakage.findings import findings
-    from faultline.stages.leakage.report import section, view
+    from faultline.stages.leakage.report import section, select, view
 
 REPAIR_DATA = "the data of its repair"  # in the column `other`. No dataset's name has a space
 UNKNOWN_REPAIRS = "unknown_repairs.json"  # the model's repairs whose records were not found
@@ -38,5 +38,6 @@ STAGE = Stage(
     kinds=[LEAKAGE],
     findings=findings,
     section=section,
+    select=select,
     view=view,
 )

@@ -1,17 +1,23 @@
-import { DATA, datasetOf, inSubgroup, placeOf, rowOf } from "../../report/explorer/data.js";
-import { count, counted, h } from "../../report/explorer/dom.js";
+import { DATA, datasetOf, idOf, inSubgroup, placeOf, rowOf } from "../../report/explorer/data.js";
+import { count, counted, h, note } from "../../report/explorer/dom.js";
 import { tile } from "../../report/explorer/gallery.js";
 import { addView } from "../../report/explorer/state.js";
 import { table } from "../../report/explorer/tables.js";
 
-// A pair passes the filters if either of its samples does.
-function leaksOf({ dataset, subgroup }) {
-  const passes = (sample) =>
-    (!dataset || datasetOf(sample) === dataset) && inSubgroup(sample, subgroup);
-  return (DATA.leakage?.pairs ?? []).filter(([sample, match]) => passes(sample) || passes(match));
+// A dataset's own overlaps, or else those in which it is the other side.
+function overlapsOf({ dataset, other }) {
+  const overlaps = DATA.leakage ?? [];
+  if (!dataset) return overlaps;
+  const own = overlaps.filter((overlap) => overlap.dataset === dataset);
+  if (!own.length) return overlaps.filter((overlap) => overlap.other === dataset);
+  return own.filter((overlap) => !other || overlap.other === other);
 }
 
+const pairsOf = (overlap, { subgroup }) =>
+  overlap.pairs.filter(([sample]) => inSubgroup(sample, subgroup));
+
 function leakedSampleCell(sample) {
+  if (sample === null) return "–";
   return [
     placeOf(sample),
     sample in DATA.names && `: ${DATA.names[sample]}`,
@@ -20,37 +26,39 @@ function leakedSampleCell(sample) {
 }
 
 function leaksForDownload(pairs) {
-  const cells = (sample) => [datasetOf(sample), rowOf(sample), DATA.names[sample]];
+  const cells = (sample) =>
+    sample === null ? ["", "", ""] : [datasetOf(sample), rowOf(sample), DATA.names[sample]];
   return [
-    ["dataset", "row", "source", "other", "other_row", "other_source", "shared"],
-    ...pairs.map(([sample, match, shared]) => [...cells(sample), ...cells(match), shared]),
+    ["dataset", "row", "source", "other", "other_row", "other_source", "shared", "id"],
+    ...pairs.map(([sample, match, shared]) => [...cells(sample), ...cells(match), shared, idOf(sample)]),
   ];
 }
 
-function leakageView(state) {
-  const pairs = leaksOf(state);
-  const { total } = DATA.leakage;
-  const listed = DATA.leakage.pairs.length;
+function overlapSection(overlap, state) {
+  const { dataset, other, total } = overlap;
+  const pairs = pairsOf(overlap, state);
   const rows = pairs.map(([sample, match, shared]) => () => [
     leakedSampleCell(sample),
     leakedSampleCell(match),
     shared,
   ]);
+  const header = ["Sample", "Its match", "Shared"];
   return [
-    h(
-      "p",
-      {},
-      `${count(pairs.length)} of ${counted(listed, "pair")} pass the filters.`,
-      total > listed && ` leakage.csv has all ${count(total)}.`,
-    ),
+    h("h4", {}, `${dataset} has ${counted(total, "sample")} with a match in ${other}`),
+    pairs.length < total && note(`Listed here: ${count(pairs.length)}. leakage.csv has all.`),
     pairs.length > 0 &&
-      table(["Sample", "Its match", "Shared"], rows, 24, () => leaksForDownload(pairs)),
+      table(`leakage ${dataset} ${other}`, header, rows, 24, () => leaksForDownload(pairs)),
   ];
+}
+
+function leakageView(state) {
+  const sections = overlapsOf(state).map((overlap) => overlapSection(overlap, state));
+  return sections.length ? sections : note("No overlap passes these filters.");
 }
 
 function noPairs() {
   const verdict = document.querySelector("#section-leakage + ul")?.textContent;
-  return !DATA.leakage?.pairs.length && h("p", {}, verdict ?? "Leakage was not checked.");
+  return !DATA.leakage?.length && h("p", {}, verdict ?? "Leakage was not checked.");
 }
 
 addView("leakage", {
@@ -58,6 +66,7 @@ addView("leakage", {
   place: "good",
   draw: leakageView,
   off: noPairs,
-  samples: (state) => [...new Set(leaksOf(state).flatMap(([sample, match]) => [sample, match]))],
-  samplesAre: "samples, each beside its match",
+  filters: ["dataset", "subgroup", "other"],
+  samples: (state) => overlapsOf(state).flatMap((each) => pairsOf(each, state).map(([i]) => i)),
+  samplesAre: "samples with a match",
 });

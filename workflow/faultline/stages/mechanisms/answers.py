@@ -11,6 +11,7 @@ from faultline.stages.mechanisms.concepts import Concept, make_concept
 from faultline.stages.mechanisms.config import CHOICES, Operation
 
 CANNOT_TELL = "cannot tell"
+MODEL_SOURCE = "model"  # of the vision-language model's answers
 CONFIDENCE = {"sure": 1.0, "fairly sure": 0.7, "guessing": 0.3}
 
 Word = Annotated[str, StringConstraints(max_length=200)]
@@ -54,7 +55,7 @@ class Answer:
     value: Value
     confidence: float = 1.0
     price: Decimal = Decimal(0)
-    source: str = "page"  # or label_studio, seca, simulated
+    source: str = "page"  # or label_studio, seca, simulated, model
     time: str = ""
     # With no model, the true and predicted class come with the answer.
     labels: tuple[str, str] | None = None

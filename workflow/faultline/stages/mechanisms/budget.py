@@ -7,6 +7,7 @@ from decimal import Decimal
 import pandas as pd
 
 from faultline.auditing.tables import frame_of
+from faultline.errors import counted
 from faultline.stages.mechanisms.config import Operation, StudySettings
 from faultline.stages.mechanisms.images import ImageSet, StudyImage
 
@@ -51,9 +52,10 @@ class BudgetPlan:
         annotations_cost = len(self.images) * _cost_per_image(settings)
         return (
             f"For the goal “{settings.goal}”, a budget of {format_money(settings.budget)} buys "
-            f"expectations for {len(self.classes)} classes ({format_money(expectations_cost)}) and "
-            f"annotations of up to {len(self.images)} images ({format_money(annotations_cost)}) in "
-            f"{len(self.wave_ends)} wave(s). The rest is kept for checks."
+            f"expectations for {counted(len(self.classes), 'class', 'classes')} "
+            f"({format_money(expectations_cost)}) and annotations of up to "
+            f"{counted(len(self.images), 'image')} ({format_money(annotations_cost)}) in "
+            f"{counted(len(self.wave_ends), 'wave')}. The rest is kept for checks."
         )
 
     def _row(self, operation: Operation, item: str, wave: int, n_answers: int) -> _PlanRow:
@@ -116,7 +118,7 @@ def format_money(amount: Decimal | float) -> str:
 
 def more_workers_advice(n_tasks: int, n_workers: int) -> str:
     return (
-        f"{n_tasks} open task(s) need another person, since all {n_workers} who took part have "
-        "answered them. Give a link to somebody new, or set “mechanisms.workers.most” to "
+        f"Everybody who took part has answered {counted(n_tasks, 'open task')}, so another person "
+        "is needed. Give a link to somebody new, or set “mechanisms.workers.most” to "
         f"{n_workers} to decide on the answers so far."
     )

@@ -8,7 +8,6 @@ import pandas as pd
 
 from faultline.auditing.interventions.flips import InterventionResult
 from faultline.stages.mechanisms.answers import Task
-from faultline.stages.mechanisms.association import SCORES, association_scores
 from faultline.stages.mechanisms.concept_matrix import ConceptMatrix
 from faultline.stages.mechanisms.concepts import (
     ANYTHING,
@@ -20,6 +19,7 @@ from faultline.stages.mechanisms.concepts import (
 from faultline.stages.mechanisms.config import Operation, StudySettings
 from faultline.stages.mechanisms.learned import is_ruled_out
 from faultline.stages.mechanisms.votes import Consensus
+from faultline.stats.association import SCORES, association_scores
 
 # Worst first.
 VERDICTS = ("unexpected", "missing", "undecided", "unused", "coarser", "finer", "matched")
@@ -80,6 +80,8 @@ class ClassComparer:
     class_name: str
     expected: list[Mechanism]
     expected_is_settled: bool
+    object_concepts: list[Concept]  # the class's own object and its parts, by the model worker
+    is_model_labelled: bool  # most images are, so only terms of its vocabulary can be named
     matrix: ConceptMatrix
     hierarchy: Hierarchy
     consensus: dict[Task, Consensus]
@@ -103,6 +105,8 @@ class ClassComparer:
         }
         for candidate in candidates:
             if candidate.mechanism in self.expected or candidate.ruled_out:
+                continue
+            if set(candidate.mechanism) <= set(self.object_concepts):
                 continue
             # Once "water" is named, "water (blue)" and "water & sky" add nothing to the verdict.
             if unrelated_concepts & _simpler_concepts(candidate.mechanism):
@@ -153,6 +157,9 @@ class ClassComparer:
                 yield replace(comparison, verdict="matched")
             elif tasks := self.relate_tasks(usual_elements):
                 yield comparison.waiting("relate", tasks)
+            elif self.is_model_labelled and not scores["images"]:
+                note = "never named; add it to `describe.terms`"
+                yield replace(comparison, note=note).waiting("annotate")
             elif ruled_out[index] and scores["coverage_high"] < _MAX_COVERAGE_IF_MISSING:
                 yield replace(comparison, verdict="missing")
             else:

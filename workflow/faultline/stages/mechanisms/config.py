@@ -96,7 +96,7 @@ class Simulated(ErrorRates):
     path_keys = ("truth",)
 
     truth: str
-    """The file of known masks that they read. See docs/annotation.md."""
+    """The file of known masks that they read. See docs/reference/annotation.md."""
 
 
 class SaliencySettings(Section):

@@ -7,16 +7,37 @@ from scipy.special import ndtr
 
 from faultline.auditing import grading
 from faultline.auditing.findings import Chart, Effect, Finding, NotChecked, evidence
+from faultline.auditing.harm.evidence import effect_in
 from faultline.auditing.interventions.findings import describe_flips, flip_chart, flip_effect
+from faultline.auditing.links import LISTED
 from faultline.auditing.results import Results
-from faultline.errors import joined
+from faultline.errors import counted, joined
 from faultline.stages.mechanisms.concepts import as_query, has_attribute, readable
-from faultline.stages.mechanisms.stage import grade_saliency_outside, grade_unexpected_mechanism
+from faultline.stages.mechanisms.stage import (
+    grade_model_labelled_mechanism,
+    grade_saliency_outside,
+    grade_unexpected_mechanism,
+)
 from faultline.stats.multiple_testing import discoveries
 
 _MAX_NAMED = 3
 _MIN_MARKED_IMAGES = 10
-_SIMULATED = " Simulated workers gave the answers."
+
+
+def is_model_labelled(status: pd.Series) -> bool:
+    return bool(2 * status["model_labelled"] > status["annotated"])
+
+
+def answers_remark(status: pd.Series) -> str:
+    """Who answered, where that was not people alone. It starts with a space."""
+    if status["simulated"]:
+        return " Simulated workers gave the answers."
+    if not status["model_labelled"]:
+        return ""
+    return (
+        f" The names in {status['model_labelled']:,} of {counted(status['annotated'], 'image')} "
+        "are model-labelled."
+    )
 
 
 def findings(results: Results) -> Iterator[Finding | NotChecked]:
@@ -36,7 +57,9 @@ def findings(results: Results) -> Iterator[Finding | NotChecked]:
 
 def _unexpected_mechanisms(results: Results, rows: pd.DataFrame) -> Finding:
     """Of one class. The finding is about the first, and names the others."""
+    rows = rows.sort_values("experiment", key=lambda verdict: verdict != "used", kind="stable")
     row = rows.iloc[0]
+    status = results.table("mechanisms/status").iloc[0]
     class_name = row["class"]
     mechanism = readable(row["mechanism"])
     others = [f"“{readable(other)}”" for other in rows["mechanism"].iloc[1:]]
@@ -57,13 +80,15 @@ def _unexpected_mechanisms(results: Results, rows: pd.DataFrame) -> Finding:
         summary += f" {describe_flips(row)}"
     if others:
         summary += f" Also unexpected: {joined(others, _MAX_NAMED)}."
-    if row["simulated"]:
-        summary += _SIMULATED
+    summary += answers_remark(status)
     next_step = "If it is no fair reason, remove it from the training data, or balance it."
     if not is_shown_used:
         test = "Test the model on images that lack it, or that show it with another class."
         next_step = f"{test} {next_step}"
 
+    severity = grade_unexpected_mechanism(typicality, is_untested_attribute=is_untested_attribute)
+    if is_model_labelled(status):
+        severity = grade_model_labelled_mechanism(is_shown_used=is_shown_used)
     all_named = joined([f"“{mechanism}”", *others], _MAX_NAMED)
     bars = [
         (f"predicted “{class_name}”", row["coverage"]),
@@ -71,9 +96,7 @@ def _unexpected_mechanisms(results: Results, rows: pd.DataFrame) -> Finding:
     ]
     return Finding(
         kind="shortcut",
-        severity=grade_unexpected_mechanism(
-            typicality, is_untested_attribute=is_untested_attribute
-        ),
+        severity=severity,
         title=f"The model looks at {all_named} when it predicts “{class_name}”, which nobody "
         "expected",
         subject=mechanism,
@@ -97,7 +120,12 @@ def _unexpected_mechanisms(results: Results, rows: pd.DataFrame) -> Finding:
         ],
         next_step=next_step,
         dataset=results.reference,
-        cause=f"shortcut for {class_name}",
+        cause=f"saliency for {class_name}",
+        about=f"“{mechanism}” for {class_name}",
+        covers=[
+            effect_in(each, "typicality", f"typicality of “{each['mechanism']}” for {class_name}")
+            for _, each in rows.iterrows()
+        ],
     )
 
 
@@ -109,14 +137,14 @@ def _coverage_of_other_classes(results: Results, row: pd.Series) -> float:
 
 
 def _unused_mechanism(results: Results, row: pd.Series) -> Finding:
+    status = results.table("mechanisms/status").iloc[0]
     class_name = row["class"]
     mechanism = readable(row["mechanism"])
     summary = (
         f"“{mechanism}” lies under the saliency in {row['coverage']:.0%} of the annotated images "
         f"that are called “{class_name}”. {describe_flips(row)}"
     )
-    if row["simulated"]:
-        summary += _SIMULATED
+    summary += answers_remark(status)
     return Finding(
         kind="shortcut",
         severity=grading.IGNORED,
@@ -137,6 +165,7 @@ def _unused_mechanism(results: Results, row: pd.Series) -> Finding:
         ],
         next_step="This model needs nothing. Another that is trained on such data may learn it.",
         dataset=results.reference,
+        about=f"“{mechanism}” for {class_name}",
     )
 
 
@@ -167,10 +196,15 @@ def _saliency_outside(results: Results) -> Iterator[Finding]:
             chart=Chart("saliency outside the marked regions", bars),
             evidence=[
                 evidence(
-                    "See the maps", "mechanisms/outside.csv", "images", predicted=name, mapped=1
+                    "See the maps",
+                    "mechanisms/outside.csv",
+                    LISTED,
+                    of="mechanisms",
+                    predicted=name,
                 )
             ],
             next_step="Look at what lies under the hot areas, or ask people to name it.",
             dataset=results.reference,
-            cause=f"shortcut for {name}",
+            cause=f"saliency for {name}",
+            about=f"saliency outside the marks, for {name}",
         )

@@ -6,9 +6,9 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 
 import numpy as np
-from pydantic import TypeAdapter
 
 from faultline.arrays import Array
+from faultline.auditing.marked_regions import marked_region
 from faultline.auditing.tables import TableFile
 from faultline.data.samples import Samples, load_samples
 from faultline.data.shards import NpyWriter, Span, join_arrays
@@ -22,7 +22,6 @@ from faultline.models.spec import load_spec
 from faultline.parallel import ordered_map
 from faultline.stages.mechanisms.annotation.store import read_answers
 from faultline.stages.mechanisms.answers import Answer
-from faultline.stages.mechanisms.association import typicality_table
 from faultline.stages.mechanisms.budget import plan_budget
 from faultline.stages.mechanisms.config import SaliencySettings, StudySettings
 from faultline.stages.mechanisms.images import (
@@ -34,10 +33,12 @@ from faultline.stages.mechanisms.images import (
     select_images,
 )
 from faultline.stages.mechanisms.interventions import InterventionExperiment
+from faultline.stages.mechanisms.model_worker import load_answers
 from faultline.stages.mechanisms.proposals import ExamplePatch, factorise_patches, salient_patches
-from faultline.stages.mechanisms.saliency import Explainer, Saliency, marked_region, shares_outside
+from faultline.stages.mechanisms.saliency import Explainer, Saliency, shares_outside
 from faultline.stages.mechanisms.study import Study
 from faultline.stages.mechanisms.tables import study_tables
+from faultline.stats.association import typicality_table
 from faultline.stats.sampling import derive_seed
 
 _IMAGES_FOR_FILL = 50
@@ -254,17 +255,15 @@ def compare_mechanisms(
     store: Path | None,
     image_set: list[Path],
     simulated: list[Path],
+    by_model: list[Path],
     decision: Decision | None,
     spec: list[Path],
     pictures: list[Path],
     tables: list[TableFile],
     threads: int,
 ) -> None:
-    """Each list of paths has one file, or none where the audit has no model or no simulation."""
-    if simulated:
-        answers = TypeAdapter(list[Answer]).validate_json(simulated[0].read_bytes())
-    else:
-        answers = read_answers(store) if store else []
+    """Each list of paths has one file, or none where the audit has no such thing."""
+    answers = load_answers(simulated + by_model) + (read_answers(store) if store else [])
     study = Study(_images_under_study(image_set, answers, settings), answers, settings)
     if decision and any(row.verdict == "unexpected" for row in study.comparison):
         predict = make_predictor(load_spec(spec[0]), decision, threads)

@@ -9,16 +9,16 @@ import numpy as np
 import pandas as pd
 
 from faultline.arrays import Array
-from faultline.stages.mechanisms.association import (
+from faultline.stages.mechanisms.concept_matrix import ConceptMatrix
+from faultline.stages.mechanisms.concepts import ANYTHING, Concept
+from faultline.stages.mechanisms.config import StudySettings
+from faultline.stats.association import (
     SCORES,
     association_scores,
     fisher_p_values,
     typicality_table,
     with_q_values,
 )
-from faultline.stages.mechanisms.concept_matrix import ConceptMatrix
-from faultline.stages.mechanisms.concepts import ANYTHING, Concept
-from faultline.stages.mechanisms.config import StudySettings
 
 CONTRAST_GOALS = ("errors", "confusion", "subgroups")  # the goals that compare groups of images
 # A concept is ruled out once it is clearly below `min_typicality` plus this. With no such margin,

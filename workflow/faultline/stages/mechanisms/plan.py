@@ -37,9 +37,10 @@ class MechanismsPlan:
     def simulated_answer_files(self) -> list[str]:
         return [f"{self.folder}/simulated.json"] if self.settings.simulated else []
 
-    def mask_files(self) -> list[str]:
-        samples = self._plan.samples_with_digests(self.audit.reference)
-        return [path for path in samples.masks or [] if path] if samples else []
+    def model_answer_files(self) -> list[str]:
+        """The vision-language model's, which never mix with simulated ones."""
+        takes_part = getattr(self.audit, "describe", None) and not self.settings.simulated
+        return [f"{self.folder}/model_answers.json"] if takes_part else []
 
     def saliency_settings(self) -> SaliencySettings:
         values = {key: getattr(self.settings, key) for key in SaliencySettings.model_fields}

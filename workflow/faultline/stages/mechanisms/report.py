@@ -8,7 +8,6 @@ from faultline.auditing.blocks import (
     Block,
     Cell,
     Section,
-    counted,
     decimals,
     linked,
     number,
@@ -19,13 +18,17 @@ from faultline.auditing.blocks import (
     yes_no,
 )
 from faultline.auditing.explorer import Explorer, records
+from faultline.auditing.links import LISTED, Link, Selected
 from faultline.auditing.population import Population
 from faultline.auditing.results import Results
 from faultline.data.samples import Samples
-from faultline.errors import joined
+from faultline.errors import counted, joined
+from faultline.models.predictions import PredictionFiles
+from faultline.stages.mechanisms.answers import MODEL_SOURCE
 from faultline.stages.mechanisms.budget import format_money, more_workers_advice
 from faultline.stages.mechanisms.concepts import as_query, has_attribute, readable
 from faultline.stages.mechanisms.config import Mechanisms, Prices
+from faultline.stages.mechanisms.findings import answers_remark, is_model_labelled
 from faultline.stats.intervals import Estimate
 
 Columns = dict[str, str | Cell]
@@ -80,16 +83,14 @@ def section(results: Results) -> Section:
     if status["simulated"]:
         title += " (simulated workers)"
         lead.append("Simulated workers named what the model looks at.")
+    elif is_model_labelled(status):
+        title += " (model-labelled)"
     return Section(title, verdicts + progress.sentences, blocks, warnings, lead=lead)
-
-
-def _simulation_remark(status: pd.Series) -> str:
-    return " Simulated workers gave the answers." if status["simulated"] else ""
 
 
 def _contrasts_block(results: Results, status: pd.Series) -> Block:
     rows = results.table("mechanisms/contrasts")
-    remark = _simulation_remark(status)
+    remark = answers_remark(status)
     sentences = [
         f"Among the images {row['among']}, “{readable(row['concept'])}” goes with "
         f"“{row['group']}”, at a typicality of {_TYPICALITY(row)}.{remark}"
@@ -145,7 +146,7 @@ def _comparison_note(row: pd.Series) -> str:
 
 
 def _verdict_sentences(rows: pd.DataFrame, status: pd.Series) -> list[str]:
-    remark = _simulation_remark(status)
+    remark = answers_remark(status)
     sentences = []
     for verdict, phrase in _VERDICT_PHRASES.items():
         for name, class_rows in rows[rows["verdict"] == verdict].groupby("class", sort=False):
@@ -176,8 +177,9 @@ def _implicit_errors_block(results: Results) -> Block | None:
     if rows.empty:
         return None
     sentence = (
-        f"An unexpected mechanism is hot in {counted(len(rows), 'rightly classified image')}. In "
-        f"{(~rows['also_expected']).sum()} of them, nothing expected is."
+        f"An unexpected mechanism lies under the saliency in "
+        f"{counted(len(rows), 'rightly classified image')}. Nothing expected does in "
+        f"{(~rows['also_expected']).sum()} of {len(rows)}."
     )
     columns: Columns = {
         "Image": "image",
@@ -217,7 +219,9 @@ def _rules_block(results: Results) -> Block | None:
     rules = results.table("mechanisms/rules")
     if rules.empty:
         return None
-    sentence = f"In {counted(len(rules), 'rule')}, each concept adds to the others."
+    sentence = (
+        f"The search found {counted(len(rules), 'rule')} in which each concept adds to the rest."
+    )
     columns: Columns = {
         "Class": "class",
         "Rule": "mechanism",
@@ -303,7 +307,7 @@ def _progress_sentence(
 
 def _how_to_get_answers(waiting: pd.DataFrame, ledger: pd.DataFrame) -> str:
     """A task that everybody who took part has answered already needs somebody new."""
-    answers = ledger[ledger["source"] != "seca"]
+    answers = ledger[~ledger["source"].isin(["seca", MODEL_SOURCE])]
     n_workers = answers["worker"].nunique()
     used_answers = answers[answers["used"].astype(bool)]
     workers_by_task = used_answers.groupby(["operation", "item"])["worker"].nunique().to_dict()
@@ -328,7 +332,7 @@ def _saliency_block(results: Results, gain: Estimate) -> Block:
     rows = results.table("mechanisms/saliency")
     text = f"{counted(len(rows), 'image')} got a saliency map by {rows['method'].iloc[0]}."
     if n_flat := rows["flat"].sum():
-        text += f" {n_flat} are flat, and count as no evidence."
+        text += f" That includes {counted(n_flat, 'flat map')}, and such a map is no evidence."
     text += (
         " As the hottest pixels are removed, the predicted class keeps a mean probability of "
         f"{rows['deletion'].mean():.2f}, against {rows['random_deletion'].mean():.2f} for a random "
@@ -369,8 +373,8 @@ def _proposals_block(results: Results, level: float) -> Block:
     rows = results.table("mechanisms/proposals")
     typical = rows[rows["q_value"] <= level]
     sentence = (
-        f"{typical['concept'].nunique()} of "
-        f"{counted(rows['concept'].nunique(), 'proposed concept')} go with a predicted class. "
+        f"Proposed concepts that go with a predicted class: {typical['concept'].nunique()} of "
+        f"{rows['concept'].nunique()}. "
         "They come from the model's own features, so that is to be expected: what matters is "
         "whether the patches show a valid reason."
     )
@@ -413,7 +417,7 @@ def view(results: Results, explorer: Explorer) -> dict[str, object]:
         "concepts": [[concept, sorted(showing)] for concept, showing in by_concept if concept],
         "rules": list(results.table("mechanisms/rules")["mechanism"].unique()[:_MAX_RULES_IN_VIEW]),
         "verdicts": records(verdicts),
-        "simulated": bool(results.scope.settings(Mechanisms).simulated),
+        "whoNamed": answers_remark(results.table("mechanisms/status").iloc[0]).strip(),
     }
 
 
@@ -426,3 +430,17 @@ def _population_of_annotations(concepts: pd.DataFrame, dataset: str) -> Populati
     samples = Samples("", list(range(1, len(images) + 1)), list(images["image"]))
     confidence = np.full(len(images), np.nan)
     return Population(classes, None, {dataset: samples}, y_true, y_pred, confidence)
+
+
+def select(results: Results, _: PredictionFiles, link: Link) -> Selected | None:
+    """A class's images with marked regions, or those that show an unexpected mechanism."""
+    name = link["predicted"]
+    if link["view"] == LISTED:
+        images = results.table("mechanisms/outside")
+        rows = images["row"][images["predicted_class"] == name]
+        description = f"These images have marked regions, and the model calls them “{name}”."
+        return Selected(results.reference, rows.tolist(), description)
+    errors = results.table("mechanisms/implicit_errors")
+    is_linked = (errors["class"] == name) & (errors["mechanism"].map(as_query) == link.get("query"))
+    rows = errors["row"][is_linked].dropna().astype(int)
+    return Selected(results.reference, rows.tolist()) if len(rows) else None

@@ -1,7 +1,6 @@
 """The mechanisms stage: what it needs, what it writes, and how its findings are graded."""
 
 from collections.abc import Iterator
-from pathlib import Path
 
 from faultline.auditing.findings import Effect, Severity
 from faultline.auditing.interventions.flips import FLIP_COLUMNS
@@ -13,7 +12,12 @@ from faultline.stages.mechanisms.config import Mechanisms
 with deferred_imports():
     from faultline.stages.mechanisms.findings import findings
     from faultline.stages.mechanisms.plan import preview
-    from faultline.stages.mechanisms.report import section, view
+    from faultline.stages.mechanisms.report import section, select, view
+
+
+def grade_model_labelled_mechanism(*, is_shown_used: bool) -> Severity:
+    """The vision-language model may misname a thing, or not know it for a part of the object."""
+    return "medium" if is_shown_used else "low"
 
 
 def grade_unexpected_mechanism(typicality: Effect, *, is_untested_attribute: bool) -> Severity:
@@ -35,7 +39,7 @@ def _needs(scope: Scope) -> str:
 def _problems(scope: Scope) -> Iterator[str]:
     settings = scope.settings(Mechanisms)
     reference = scope.audit.reference
-    if Path(settings.answers).resolve().is_relative_to(Path(scope.config.results).resolve()):
+    if scope.config.is_in_results(settings.answers):
         yield (
             "mechanisms.answers: lies inside `results`, where a clean-up would delete people's "
             "work. Move one of them."
@@ -79,7 +83,7 @@ STUDY_TABLES = {
     "terms": "raw:text term:text mentions within:text",
     "waiting": f"{_TASK} answers",
     "ledger": f"time source:text worker:text {_TASK} answer:text confidence gold used price spent",
-    "status": "goal decided annotated budget spent",
+    "status": "goal decided annotated model_labelled budget spent",
 }
 
 
@@ -124,5 +128,6 @@ STAGE = Stage(
     preview=preview,
     findings=findings,
     section=section,
+    select=select,
     view=view,
 )

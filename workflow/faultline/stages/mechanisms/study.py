@@ -6,11 +6,10 @@ from functools import cached_property
 
 import pandas as pd
 
-from faultline.stages.mechanisms.answers import Answer, Task, latest_by_task
-from faultline.stages.mechanisms.association import association_scores
+from faultline.stages.mechanisms.answers import MODEL_SOURCE, Answer, Task, latest_by_task
 from faultline.stages.mechanisms.budget import more_workers_advice, plan_budget
 from faultline.stages.mechanisms.comparison import VERDICTS, ClassComparer, Comparison
-from faultline.stages.mechanisms.concept_matrix import ConceptMatrix, find_expectation
+from faultline.stages.mechanisms.concept_matrix import ConceptMatrix, Expectation, find_expectation
 from faultline.stages.mechanisms.concepts import Concept, Hierarchy, Relation, relations_of
 from faultline.stages.mechanisms.config import CHOICES, StudySettings
 from faultline.stages.mechanisms.images import ImageSet
@@ -22,6 +21,7 @@ from faultline.stages.mechanisms.learned import (
     score_single_concepts,
 )
 from faultline.stages.mechanisms.votes import find_consensus, gold_questions
+from faultline.stats.association import association_scores
 
 _MISSPELLING_SIMILARITY = 0.85
 
@@ -45,10 +45,7 @@ class Study:
             if task.operation == "relate" and votes.answer and votes.settled
         ]
         self.hierarchy = Hierarchy(relations_of(settings.terms) + voted_relations)
-        self.expectations = {
-            name: find_expectation(name, self._expect_answers(name), self.hierarchy, settings)
-            for name in self.classes
-        }
+        self.expectations = {name: self._expectation(name) for name in self.classes}
         expected_concepts = [
             concept for expected in self.expectations.values() for concept in expected.concepts
         ]
@@ -119,7 +116,7 @@ class Study:
             answer.worker
             for answers in self.answers.values()
             for answer in answers
-            if answer.source != "seca"
+            if answer.source not in ("seca", MODEL_SOURCE)
         }
         if not workers or not self.wanted:
             return ""
@@ -135,6 +132,8 @@ class Study:
                 class_name=name,
                 expected=expectation.mechanisms,
                 expected_is_settled=expectation.settled or self._is_disputed(name),
+                object_concepts=self._object_concepts(name),
+                is_model_labelled=2 * self.n_model_labelled > len(self.matrix.images),
                 matrix=self.matrix,
                 hierarchy=self.hierarchy,
                 consensus=self.consensus,
@@ -145,7 +144,29 @@ class Study:
         ]
 
     def _expect_answers(self, class_name: str) -> list[Answer]:
-        return self.answers.get(Task("expect", (class_name,)), [])
+        answers = self.answers.get(Task("expect", (class_name,)), [])
+        return [answer for answer in answers if answer.source != MODEL_SOURCE]
+
+    def _object_concepts(self, class_name: str) -> list[Concept]:
+        """What the vision-language model calls the class's own object, and then its parts."""
+        return [
+            self.hierarchy.canonical_concept(mention.as_concept())
+            for answer in self.answers.get(Task("expect", (class_name,)), [])
+            if answer.source == MODEL_SOURCE
+            for mention in answer.mentions
+        ]
+
+    def _expectation(self, class_name: str) -> Expectation:
+        answers = self._expect_answers(class_name)
+        mechanisms, settled = find_expectation(class_name, answers, self.hierarchy, self.settings)
+        own_object = [(concept,) for concept in self._object_concepts(class_name)[:1]]
+        return Expectation(list(dict.fromkeys([*mechanisms, *own_object])), settled)
+
+    @cached_property
+    def n_model_labelled(self) -> int:
+        """The annotated images that no person has answered on."""
+        by_image = (self.answers[Task("annotate", (image.key,))] for image in self.matrix.images)
+        return sum(all(answer.source == MODEL_SOURCE for answer in each) for each in by_image)
 
     def _is_disputed(self, class_name: str) -> bool:
         """Whether several workers have said what they expect, all in different words.

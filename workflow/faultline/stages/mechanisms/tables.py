@@ -13,11 +13,11 @@ from sklearn.tree import DecisionTreeClassifier
 from faultline.auditing.interventions.flips import FLIP_COLUMNS
 from faultline.auditing.tables import frame_of
 from faultline.stages.mechanisms.answers import Answer, Task, Value
-from faultline.stages.mechanisms.association import SCORES
 from faultline.stages.mechanisms.concept_matrix import ConceptMatrix
 from faultline.stages.mechanisms.concepts import format_mechanism, normalise_term
 from faultline.stages.mechanisms.study import Study
 from faultline.stages.mechanisms.votes import gold_questions
+from faultline.stats.association import SCORES
 from faultline.stats.proportions import proportion_interval
 
 if TYPE_CHECKING:
@@ -34,6 +34,7 @@ def study_tables(study: Study, answers: list[Answer]) -> dict[str, pd.DataFrame]
         goal=study.settings.goal,
         decided=study.is_decided(),
         annotated=len(study.matrix.images),
+        model_labelled=study.n_model_labelled,
         budget=float(study.settings.budget),
         spent=float(sum(answer.price for answer in answers)),
     )
@@ -66,6 +67,7 @@ class _Status:
     goal: str
     decided: bool
     annotated: int
+    model_labelled: int
     budget: float
     spent: float
 

@@ -6,41 +6,30 @@ from dataclasses import replace
 import pandas as pd
 
 from faultline.auditing import grading, performance_text
-from faultline.auditing.blocks import counted
-from faultline.auditing.findings import Finding, NotChecked
+from faultline.auditing.findings import Chart, Finding, NotChecked, evidence
 from faultline.auditing.harm.verdict import MEND_ONGOING_HARM, explain_low_grade
+from faultline.auditing.links import LISTED
 from faultline.auditing.results import Results
-from faultline.stages.monitor.signs import TIMELINE, latest_signs, with_outliers_over
+from faultline.errors import counted
+from faultline.stages.monitor.signs import TIMELINE, latest_signs, period_link, with_outliers_over
 from faultline.stages.monitor.stage import DRIFT
 
-# These judge a candidate as a whole, so harm over time may be their cause.
-_KINDS_OF_THE_WHOLE = (
-    "shift",
-    "score_shift",
-    "outliers",
-    "weak_class",
-    "disparity",
-    "weak_subgroup",
-    "weak_slice",
-    "miscalibrated",
-    "requirement",
-    "wrong_labels",
-)
+_KINDS_OF_CHANGE = ("drift", "shift", "score_shift", "outliers")
 
 
 def findings(results: Results) -> Iterator[Finding | NotChecked]:
     """A candidate gets one, for its latest episode."""
     for _, episodes in results.table("monitor/episodes").groupby("candidate", sort=False):
         yield _drift_finding(episodes.iloc[-1], len(episodes) - 1)
+    groups = results.table("monitor/weak_groups").drop_duplicates(["column", "value"], keep="last")
+    yield from (_weak_group_finding(row, results.reference) for _, row in groups.iterrows())
     for _, windows in results.table("monitor/windows").groupby("candidate", sort=False):
         yield from latest_signs(results, windows)
     n_dated = results.table("monitor/windows").groupby("candidate")["n"].sum()
     for name in results.scope.audit.candidates:
         if n_undated := results.n_samples[name] - n_dated.get(name, 0):
-            yield NotChecked(
-                f"Changes over time in {counted(n_undated, 'sample')} of {name}, which have no "
-                "date."
-            )
+            undated = counted(n_undated, "sample")
+            yield NotChecked(f"Changes over time in the {undated} of {name} with no date.")
 
 
 def _drift_finding(episode: pd.Series, n_earlier: int) -> Finding:
@@ -65,9 +54,40 @@ def _drift_finding(episode: pd.Series, n_earlier: int) -> Finding:
         summary=summary,
         effect=performance_text.gap_effect(episode, "fall"),
         chart=performance_text.gap_chart(episode, "the worst window", "the reference"),
-        evidence=[TIMELINE],
+        evidence=[period_link(name, episode["onset"], episode["end"]), TIMELINE],
         next_step=next_step,
         dataset=name,
+        about=f"the episode from {episode['onset']}",  # so that accepting one lets no later pass
+    )
+
+
+def _weak_group_finding(row: pd.Series, reference: str) -> Finding:
+    """Unlike the harm that it did, the weakness does not end with an episode."""
+    group = f"samples where {row['column']} is “{row['value']}”"
+    fault = performance_text.describe_errors(row["measure"], row["class"])
+    harm = {"dataset": reference, "candidate": row["candidate"], "onset": row["onset"]}
+    errors = evidence("See its errors", "monitor/weak_errors.csv", LISTED, of="monitor", **harm)
+    measure = performance_text.describe_recall(row["measure"], row["class"])
+    return Finding(
+        kind="weak_slice",
+        severity=grading.labelled_shift(row["gap"], row["gap_low"], one_class=bool(row["class"])),
+        title=f"The model {fault} among {group}, and those became common from {row['onset']}",
+        subject=f"{row['column']}={row['value']}",
+        summary=(
+            f"The {group} were {row['share']:.0%} of {row['candidate']} while it was harmed, from "
+            f"{row['onset']}, and are {row['reference_share']:.0%} of {reference}. There too, "
+            f"their {measure} is {row['recall']:.1%}, against {row['others_recall']:.1%} in the "
+            f"rest. So the harm will return whenever they do."
+        ),
+        effect=performance_text.gap_effect(row, "gap"),
+        chart=Chart(
+            row["measure"], [("this group", row["recall"]), ("the rest", row["others_recall"])]
+        ),
+        evidence=[errors, TIMELINE],
+        next_step="Give this group a threshold or a model of its own, or train on more of it.",
+        dataset=reference,
+        cause=f"drift in {row['candidate']}",
+        cost=row["gap"] * row["share"],
     )
 
 
@@ -96,13 +116,16 @@ def revise(results: Results, all_findings: list[Finding]) -> Iterator[Finding]:
     for finding in all_findings:
         if finding.kind == "outliers":
             finding = with_outliers_over(results, finding)
-        if finding.dataset in ends.index and finding.kind in (*_KINDS_OF_THE_WHOLE, DRIFT.name):
-            finding = replace(finding, cause=f"drift in {finding.dataset}")
-            if finding.severity != "low" and _is_over(results, finding):
+        if finding.dataset in ends.index:
+            cause = f"drift in {finding.dataset}"
+            if finding.kind in _KINDS_OF_CHANGE:
+                finding = replace(finding, cause=cause)
+            elif finding.severity != "low" and _is_over(results, finding):
                 finding = replace(
                     finding,
                     severity=DRIFT.grade(ongoing=False),
                     summary=f"{finding.summary} {explain_low_grade(ends[finding.dataset])}",
+                    cause=cause,
                 )
         yield finding
 

@@ -40,6 +40,7 @@ from faultline.stages.monitor.timeline import (
     judge_windows,
     outputs_of,
 )
+from faultline.stages.monitor.weak_groups import FoundGroup, WeakGroup, find_weak_group
 from faultline.stats.estimation.estimator import ModelOutputs
 from faultline.stats.sampling import subsample
 
@@ -80,10 +81,26 @@ class EpisodeRow:
 
 
 @dataclass(frozen=True)
+class WeakGroupRow:
+    candidate: str
+    onset: str
+    class_: str
+    measure: str
+    group: WeakGroup
+
+
+@dataclass(frozen=True)
 class RecoveryRow:
     candidate: str
     since: str
     recovery: Recovery
+
+
+@dataclass(frozen=True)
+class WeakErrorRow:
+    candidate: str
+    onset: str
+    row: int  # of the reference
 
 
 @dataclass(frozen=True)
@@ -105,6 +122,8 @@ def watch_windows(
     windows_table: TableFile,
     episodes_table: TableFile,
     recovery_table: TableFile,
+    weak_groups_table: TableFile,
+    weak_errors_table: TableFile,
     threads: int,
 ) -> None:
     """The reference comes first. `columns` are the features that stand in for embeddings, if any.
@@ -138,6 +157,8 @@ def watch_windows(
     windows: list[WindowRow] = []
     harms = []
     recoveries = []
+    weak_groups: list[WeakGroupRow] = []
+    weak_errors: list[WeakErrorRow] = []
     for candidate in datasets:
         task = candidate.task
         embed = embedder(candidate)
@@ -150,6 +171,16 @@ def watch_windows(
             harmed = [timeline[position] for position in episode.harmed]
             changed = _describe_change(reference, candidate, harmed)
             harms.append(episode_row(candidate.name, timeline, episode, changed))
+            if found := _weak_group(reference, candidate, harmed, episode.worst):
+                onset = harmed[0].window.start
+                drop = episode.worst.drop
+                weak_groups.append(
+                    WeakGroupRow(candidate.name, onset, drop.class_, drop.measure, found.group)
+                )
+                reference_rows = reference.task.samples.rows
+                weak_errors += [
+                    WeakErrorRow(candidate.name, onset, reference_rows[i]) for i in found.errors
+                ]
         if episodes and episodes[-1].end is not None:
             since = cut[episodes[-1].end :]
             rows = np.concatenate([window.rows for window in since])
@@ -162,6 +193,8 @@ def watch_windows(
     windows_table.write(windows)
     episodes_table.write(harms)
     recovery_table.write(recoveries)
+    weak_groups_table.write(weak_groups)
+    weak_errors_table.write(weak_errors)
 
 
 def _load_datasets(
@@ -210,6 +243,16 @@ def episode_row(
         worst=episode.worst,
         changed=changed,
     )
+
+
+def _weak_group(
+    reference: _Dataset, candidate: _Dataset, harmed: list[JudgedWindow], worst: WindowDrop
+) -> FoundGroup | None:
+    task = reference.task
+    name = worst.drop.class_
+    in_class = task.truth == task.classes.index(name) if name else task.truth >= 0
+    rows = np.concatenate([judged.window.rows for judged in harmed])
+    return find_weak_group(task, reference.traits(), candidate.traits().iloc[rows], in_class)
 
 
 def _describe_change(reference: _Dataset, candidate: _Dataset, harmed: list[JudgedWindow]) -> str:

@@ -1,9 +1,9 @@
 """What `faultline check` says of the monitor."""
 
-from faultline.auditing.blocks import counted
 from faultline.auditing.plan import Plan
 from faultline.auditing.stage import Preview
 from faultline.config.scope import Scope
+from faultline.errors import counted
 from faultline.models.spec import ModelSpec
 from faultline.stages.monitor.stage import Monitor
 from faultline.stages.monitor.timeline import cut_windows

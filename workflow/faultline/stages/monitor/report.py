@@ -2,11 +2,16 @@
 
 import pandas as pd
 
-from faultline.auditing.blocks import Block, Cell, Section, counted, percent, shown, table
+from faultline.auditing.blocks import Block, Cell, Section, percent, shown, table
 from faultline.auditing.harm.verdict import judge_harm
+from faultline.auditing.links import LISTED, Link, Selected
 from faultline.auditing.results import Results
+from faultline.data.samples import load_samples
+from faultline.errors import counted
+from faultline.models.predictions import PredictionFiles
 from faultline.stages.monitor.findings import describe_episode
 from faultline.stages.monitor.stage import Monitor
+from faultline.stages.monitor.timeline import cut_windows
 
 _MAX_EPISODES = 6
 _MAX_SUMMARY_LINES = 2
@@ -54,4 +59,27 @@ def _describe_windows(candidate: str, windows: pd.DataFrame) -> str:
     return (
         f"{candidate} has {counted(len(windows), 'window')}: {counts}. The latest, from "
         f"{latest['start']}, {outcome}."
+    )
+
+
+def select(results: Results, predictions: PredictionFiles, link: Link) -> Selected | None:
+    """The errors of a weak group, or else the samples of some windows."""
+    if link["view"] != LISTED:
+        return None
+    dataset = link["dataset"]
+    if "onset" in link:
+        errors = results.table("monitor/weak_errors")
+        is_linked = (errors["candidate"] == link["candidate"]) & (errors["onset"] == link["onset"])
+        description = f"These are the group's errors in {dataset}."
+        return Selected(dataset, errors["row"][is_linked].tolist(), description)
+
+    samples = load_samples(predictions.files[dataset][0])
+    windows = cut_windows(samples, results.scope.settings(Monitor).every)
+    starts = [window.start for window in windows]
+    end = starts.index(link["before"]) if "before" in link else None
+    chosen = windows[starts.index(link["since"]) : end]
+    rows = [samples.rows[index] for window in chosen for index in window.rows]
+    ending = f" until {link['before']}" if "before" in link else " on"
+    return Selected(
+        dataset, rows, f"These are the samples of {dataset} from {link['since']}{ending}."
     )

@@ -6,11 +6,21 @@ from dataclasses import replace
 import pandas as pd
 
 from faultline.auditing import grading
-from faultline.auditing.findings import Chart, Finding, evidence
+from faultline.auditing.findings import Chart, Evidence, Finding, evidence
 from faultline.auditing.harm.evidence import CandidateEvidence, effect_in
+from faultline.auditing.links import LISTED
 from faultline.auditing.results import Results
+from faultline.auditing.tracking import problem_name
 
 TIMELINE = evidence("See the timeline", "monitor/windows.csv", "stages", to="monitor")
+
+
+def period_link(candidate: str, since: str, before: str = "") -> Evidence:
+    """To the samples of the windows from the one that starts on `since`."""
+    period = {"dataset": candidate, "since": since, "before": before}
+    return evidence(
+        "See that time's samples", "monitor/windows.csv", LISTED, of="monitor", **period
+    )
 
 
 def latest_signs(results: Results, windows: pd.DataFrame) -> Iterator[Finding]:
@@ -37,6 +47,7 @@ def _score_shift(latest: pd.Series, onset: str) -> Finding:
     change = effect_in(latest, "flagged_change", "change in the share flagged")
     before = latest["flagged"] - change.value
     direction = "more" if change.value > 0 else "fewer"
+    size = change if change.value > 0 else change.subtracted_from(0, change.measure)
     return Finding(
         kind="score_shift",
         severity=grading.graded(high=False, medium=latest["state"] == "harmed"),
@@ -50,13 +61,15 @@ def _score_shift(latest: pd.Series, onset: str) -> Finding:
         chart=Chart(
             "share flagged", [("the latest window", latest["flagged"]), ("the reference", before)]
         ),
-        evidence=[TIMELINE],
+        evidence=[period_link(name, onset), TIMELINE],
         next_step=(
             "Find out what changed then. With `where`, make the rows since then a candidate of "
             "their own, and the audit gives a threshold for them."
         ),
         dataset=name,
         cost=0,  # the finding on drift bears it
+        about="the latest windows",
+        covers=[size.named(problem_name(f"change to {direction} flagged samples", "", name))],
     )
 
 
@@ -74,10 +87,11 @@ def _outliers(latest: pd.Series, onset: str) -> Finding:
         ),
         effect=excess,
         chart=Chart(excess.measure, [("the latest window", excess.value)]),
-        evidence=[TIMELINE],
+        evidence=[period_link(name, onset), TIMELINE],
         next_step="Look at the strangest samples, and find out where they come from.",
         dataset=name,
         cost=excess.value,
+        about="the latest windows",
     )
 
 

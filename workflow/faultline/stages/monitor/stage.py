@@ -15,7 +15,7 @@ from faultline.deferred import deferred_imports
 with deferred_imports():
     from faultline.stages.monitor.findings import findings, revise
     from faultline.stages.monitor.plan import preview
-    from faultline.stages.monitor.report import section
+    from faultline.stages.monitor.report import section, select
 
 Every = Literal["day", "week", "month", "quarter", "year"] | PositiveInt
 
@@ -41,7 +41,13 @@ def _problems(scope: Scope) -> Iterator[str]:
 
 _DROP = f"basis:text class:text measure:text value others_value {with_interval('gap')}"
 
-DRIFT = FindingKind(name="drift", question="new", priority=60, grade=grading.drift)
+DRIFT = FindingKind(
+    name="drift",
+    question="new",
+    priority=60,
+    grade=grading.drift,
+    explains=("weak_class", "miscalibrated"),
+)
 
 STAGE = Stage(
     name="monitor",
@@ -67,6 +73,13 @@ STAGE = Stage(
             "candidate:text since:text n labelled as_before finds_missed_classes "
             "calibration_error calibration_error_low",
         ),
+        Table(
+            "monitor/weak_groups",
+            "candidate:text onset:text class:text measure:text column:text value:text share "
+            f"reference_share recall others_recall {with_interval('gap')} n",
+            shareable=True,
+        ),
+        Table("monitor/weak_errors", "candidate:text onset:text row"),
         Figure("monitor/timeline", shareable=True),
     ],
     kinds=[DRIFT],
@@ -74,4 +87,5 @@ STAGE = Stage(
     findings=findings,
     revise=revise,
     section=section,
+    select=select,
 )

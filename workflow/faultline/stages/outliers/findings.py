@@ -5,11 +5,11 @@ from collections.abc import Iterator
 import pandas as pd
 
 from faultline.auditing import grading
-from faultline.auditing.blocks import counted
 from faultline.auditing.findings import Chart, Finding, NotChecked, evidence
 from faultline.auditing.harm.evidence import effect_in
 from faultline.auditing.harm.verdict import HarmVerdict, judge_harm
 from faultline.auditing.results import Results
+from faultline.errors import counted
 from faultline.stages.outliers.stage import FALSE_DISCOVERIES, OUTLIERS
 from faultline.stats.novelty import MIN_GROUPS
 

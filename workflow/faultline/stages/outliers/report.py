@@ -1,8 +1,12 @@
 """The report's section on outliers, and the data for its view of the strangest samples."""
 
+import pandas as pd
+
 from faultline.auditing.blocks import Block, Cell, Section, linked, percent, shown, table, yes_no
 from faultline.auditing.explorer import Explorer
+from faultline.auditing.links import Link, Selected
 from faultline.auditing.results import Results
+from faultline.models.predictions import PredictionFiles
 from faultline.stages.outliers.findings import describe_excess
 
 _MAX_LISTED = 200
@@ -36,12 +40,23 @@ def section(results: Results) -> Section | None:
     return Section("Outliers", verdicts or ["No candidate has clearly more outliers."], [block])
 
 
+def _strangest(rows: pd.DataFrame) -> pd.Series:
+    """Of one candidate's rows, those that are named as outliers, or else the first."""
+    named = rows["row"][rows["outlier"].astype(bool)]
+    return named if len(named) else rows["row"].head(_MAX_LISTED)
+
+
+def select(results: Results, _: PredictionFiles, link: Link) -> Selected:
+    rows = results.table("outliers")
+    return Selected(link["dataset"], _strangest(rows[rows["dataset"] == link["dataset"]]).tolist())
+
+
 def view(results: Results, explorer: Explorer) -> dict[str, dict[str, object]]:
     """By candidate: its strangest samples, and how many of them are named as outliers."""
     shares = results.table("outlier_shares").set_index("candidate")
     views: dict[str, dict[str, object]] = {}
     for name, rows in results.table("outliers").groupby("dataset", sort=False):
-        strangest = rows["row"].head(_MAX_LISTED)
+        strangest = _strangest(rows)
         if shares["clear"][name]:
             explorer.show(strangest.head(_MAX_PICTURED), name)
         samples = explorer.indices(strangest, name)

@@ -8,7 +8,7 @@ from faultline.deferred import deferred_imports
 
 with deferred_imports():
     from faultline.stages.outliers.findings import findings
-    from faultline.stages.outliers.report import section, view
+    from faultline.stages.outliers.report import section, select, view
 
 FALSE_DISCOVERIES = 0.1  # the share of the named outliers that may be ordinary samples
 
@@ -42,5 +42,6 @@ STAGE = Stage(
     kinds=[OUTLIERS],
     findings=findings,
     section=section,
+    select=select,
     view=view,
 )

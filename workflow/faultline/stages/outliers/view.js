@@ -11,9 +11,12 @@ function strangest({ dataset, subgroup }) {
 }
 
 function outliersView(state) {
-  const named = counted(DATA.outliers[state.dataset].named, "outlier");
+  const { named } = DATA.outliers[state.dataset];
+  const opening = named
+    ? `outliers.csv names ${counted(named, "outlier")} here.`
+    : "No single sample is surely an outlier.";
   return [
-    h("p", {}, `The strangest samples come first. outliers.csv names ${named} here.`),
+    h("p", {}, `${opening} The strangest samples come first.`),
     gallery(strangest(state), 24),
   ];
 }

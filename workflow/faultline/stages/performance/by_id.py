@@ -8,11 +8,14 @@ from faultline.auditing import grading
 from faultline.auditing.blocks import Block, Cell, decimals, table, with_bounds
 from faultline.auditing.findings import Chart, Finding, evidence
 from faultline.auditing.harm.evidence import effect_in
+from faultline.auditing.links import errors_link
 from faultline.auditing.results import Results
+from faultline.auditing.tracking import problem_name
 from faultline.stages.performance.stage import WEAK_CLASS
 
 _RULES = {"max": "any of its rows is", "mean": "its mean score is over the threshold"}
 _MAX_SENTENCES = 8
+_FILE = "per_id/classes.csv"
 
 
 def _positive_rows(results: Results) -> pd.DataFrame:
@@ -29,16 +32,25 @@ def weak_classes_by_id(results: Results) -> Iterator[Finding]:
     for column, measure in (("recall", "sensitivity"), ("specificity", "specificity")):
         weak = whole[whole[f"{column}_high"] < grading.MOSTLY]
         if len(weak) and measure not in by_row:
-            yield _weak_class(results, weak.iloc[0], column, measure)
+            yield _weak_class(results, weak, column, measure)
 
 
-def _weak_class(results: Results, row: pd.Series, column: str, measure: str) -> Finding:
+def _weak_class(results: Results, rows: pd.DataFrame, column: str, measure: str) -> Finding:
+    row = rows.iloc[0]
     dataset = row["dataset"]
     recall = effect_in(row, column, f"{measure} by id")
     if measure == "sensitivity":
         title = f"The model misses most ids with “{row['class']}” in {dataset}"
+        errors = errors_link(results, _FILE, dataset, missed=row["class"], counting="ids")
     else:
         title = f"Most ids with no “{row['class']}” get a false alarm in {dataset}"
+        errors = errors_link(results, _FILE, dataset, taken_for=row["class"], counting="ids")
+    covers = [
+        effect_in(each, column, measure).subtracted_from(
+            1, problem_name(f"shortfall in {recall.measure}", f"“{each['class']}”", each["dataset"])
+        )
+        for _, each in rows.iterrows()
+    ]
     return Finding(
         kind=WEAK_CLASS.name,
         severity=WEAK_CLASS.grade(traded=results.scope.model.choice is not None),
@@ -46,11 +58,16 @@ def _weak_class(results: Results, row: pd.Series, column: str, measure: str) -> 
         subject=row["class"],
         summary=f"{_describe(row)} {_explain_rule(results)} Counting rows hides this.",
         effect=recall,
-        evidence=[evidence("Move the threshold", "thresholds.csv", "threshold", dataset=dataset)],
+        evidence=[
+            errors,
+            evidence("Move the threshold", "thresholds.csv", "threshold", dataset=dataset),
+        ],
         chart=Chart(recall.measure, [(dataset, recall.value)]),
         next_step="Choose the threshold by what it gives for ids, and not for rows.",
         dataset=dataset,
         cost=1 - recall.value,
+        about=f"{recall.measure} for {row['class']}",
+        covers=covers,
     )
 
 
@@ -89,5 +106,5 @@ def by_id_block(results: Results) -> Block:
     return Block(
         "How good is one decision for each id?",
         [f"{_explain_rule(results)} {explanation}"],
-        table=table("per_id/classes.csv", _positive_rows(results), columns),
+        table=table(_FILE, _positive_rows(results), columns),
     )

@@ -15,10 +15,12 @@ from faultline.auditing.findings import (
 )
 from faultline.auditing.harm.evidence import effect_in
 from faultline.auditing.results import Results
+from faultline.auditing.tracking import problem_name
 from faultline.errors import joined
 from faultline.stages.performance.stage import (
     MISCALIBRATED,
 )
+from faultline.stages.performance.views import has_calibration_view
 
 _MAX_NAMES = 8  # of further datasets in a summary
 
@@ -47,7 +49,17 @@ def miscalibration(results: Results) -> Iterator[Finding]:
     if others := [name for name in grades if name != dataset]:
         summary = f"{finding.summary} It is also off on {joined(others, _MAX_NAMES)}."
         finding = replace(finding, summary=summary)
-    yield finding
+    covers = [
+        effect_in(tests.loc[name], "error", problem_name("calibration error", "", name))
+        for name, grade in grades.items()
+        if grade == severity
+    ]
+    if has_calibration_view(results):
+        link = evidence("See its samples", "calibration.csv", "calibration", dataset=dataset)
+    else:
+        labelled = {"dataset": dataset, "outcome": "labelled"}
+        link = evidence("See its samples", "calibration_error.csv", "images", **labelled)
+    yield replace(finding, covers=covers, evidence=[link, *finding.evidence])
 
 
 def _errs_in_the_large(risk: pd.Series, test: pd.Series) -> bool:

@@ -14,7 +14,9 @@ from faultline.auditing.findings import (
     evidence,
 )
 from faultline.auditing.harm.evidence import effect_in
+from faultline.auditing.links import errors_link
 from faultline.auditing.results import Results
+from faultline.auditing.tracking import problem_name
 from faultline.config.models import ThresholdRule
 from faultline.errors import joined
 from faultline.stages.performance.by_id import weak_classes_by_id
@@ -88,11 +90,11 @@ def _not_checked(results: Results) -> Iterator[NotChecked]:
             "only predicted classes."
         )
     if unlabelled := unlabelled_datasets(results):
-        yield NotChecked(f"Accuracy on {', '.join(unlabelled)}: it has no labels.")
+        yield NotChecked(f"Accuracy on {joined(unlabelled)}: there are no labels.")
     labelled = performance.query("subgroup == 'all' and n > 0")["dataset"]
     with_subgroups = set(performance.query("subgroup != 'all'")["dataset"])
     if undivided := [dataset for dataset in labelled if dataset not in with_subgroups]:
-        yield NotChecked(f"Subgroups of {', '.join(undivided)}: set `columns.subgroups`.")
+        yield NotChecked(f"Subgroups of {joined(undivided)}: set `columns.subgroups`.")
 
 
 # Wiring
@@ -128,7 +130,11 @@ def _wrong_wiring(results: Results, faults: list[WiringNote]) -> Finding:
         subject=reference,
         summary=" ".join(note.text for note in faults),
         effect=score,
-        evidence=[evidence("See its predictions", "performance.csv", "matrix", dataset=reference)],
+        evidence=[
+            errors_link(results, "predictions.csv", reference),
+            evidence("See its predictions", "performance.csv", "matrix", dataset=reference),
+        ],
+        covers=[score.subtracted_from(1, problem_name("balanced error rate", "", reference))],
         chart=Chart(score.measure, [(reference, score.value)]),
         next_step=(
             "Correct the config first, as the details say. Every other result may be about a "
@@ -148,7 +154,11 @@ def _poor_threshold(results: Results, note: WiringNote) -> Finding:
         subject=reference,
         summary=note.text,
         effect=score,
-        evidence=[evidence("See the curves", "curves.csv", "stages", to="performance")],
+        evidence=[
+            errors_link(results, "predictions.csv", reference),
+            evidence("See the curves", "curves.csv", "stages", to="performance"),
+        ],
+        covers=[score.subtracted_from(1, problem_name("balanced error rate", "", reference))],
         chart=Chart(score.measure, [(reference, score.value)]),
         next_step=(
             "Choose the threshold on separate data, as in `threshold: {recall: 0.9, dataset: "
@@ -172,14 +182,18 @@ def _weak_classes(results: Results, *, is_miswired: bool) -> Iterator[Finding]:
     clear = tests[tests["clear"].astype(bool)]
     by_class = [rows for _, rows in clear.groupby("class", sort=False)]
     by_class.sort(key=lambda rows: rows["recall_high"].iloc[0])
-    left_out = [f"“{rows['class'].iloc[0]}”" for rows in by_class[_MAX_WEAK_CLASSES:]]
     for position, rows in enumerate(by_class[:_MAX_WEAK_CLASSES], start=1):
-        other_classes = left_out if position == _MAX_WEAK_CLASSES else []
-        yield _weak_class(results, rows, other_classes, is_miswired=is_miswired)
+        left_out = by_class[_MAX_WEAK_CLASSES:] if position == _MAX_WEAK_CLASSES else []
+        yield _weak_class(results, rows, left_out, is_miswired=is_miswired)
+
+
+def _miss_rate(row: pd.Series) -> Effect:
+    name = problem_name("share missed", f"“{row['class']}”", row["dataset"])
+    return effect_in(row, "recall", "recall").subtracted_from(1, name)
 
 
 def _weak_class(
-    results: Results, rows: pd.DataFrame, other_classes: list[str], *, is_miswired: bool
+    results: Results, rows: pd.DataFrame, left_out: list[pd.DataFrame], *, is_miswired: bool
 ) -> Finding:
     row = rows.iloc[0]
     class_name = row["class"]
@@ -213,17 +227,10 @@ def _weak_class(
         sentences.append(f"It is the same on {joined(other_datasets, _MAX_NAMES)}.")
     if diagnosis.cause:
         sentences.append(diagnosis.cause)
-    if other_classes:
+    if other_classes := [f"“{other['class'].iloc[0]}”" for other in left_out]:
         sentences.append(f"It also mostly misses {joined(other_classes, _MAX_NAMES)}.")
 
-    errors = evidence(
-        "See its errors",
-        "predictions.csv",
-        "images",
-        dataset=dataset,
-        outcome="wrong",
-        truth=results.class_filter(class_name),
-    )
+    errors = errors_link(results, "weak_classes.csv", dataset, missed=class_name)
     confusions = evidence("See what it confuses", "classes.csv", "matrix", dataset=dataset)
     return Finding(
         kind=WEAK_CLASS.name,
@@ -237,6 +244,7 @@ def _weak_class(
         next_step=diagnosis.next_step,
         dataset=dataset,
         cost=1 - recall.value,
+        covers=[_miss_rate(each) for _, each in pd.concat([rows, *left_out]).iterrows()],
     )
 
 

@@ -2,9 +2,11 @@
 
 import pandas as pd
 
-from faultline.auditing.findings import Chart, Finding, evidence
+from faultline.auditing.findings import Chart, Finding
 from faultline.auditing.harm.evidence import effect_in
+from faultline.auditing.links import errors_link
 from faultline.auditing.results import Results
+from faultline.auditing.tracking import problem_name
 from faultline.data.subgroups import splits
 from faultline.stages.performance.stage import DISPARITY, WEAK_SUBGROUP
 
@@ -15,8 +17,9 @@ _RECALL_NAMES = {"fpr": "specificity", "fnr": "sensitivity"}
 def with_intersections(results: Results, findings: list[Finding]) -> list[Finding]:
     """A dataset gets one for each kind of error, where only the combination accounts for it."""
     rows = results.table("intersections").query("clear == True and alone == True")
-    for _, row in rows.drop_duplicates(["dataset", "error"]).iterrows():
-        finding = _finding(row)
+    for _, alike in rows.groupby(["dataset", "error"], sort=False):
+        row = alike.iloc[0]
+        finding = _finding(results, alike)
         if finding.severity != "low":
             findings = [other for other in findings if not _is_diluted(other, finding, row)]
             findings.append(finding)
@@ -35,21 +38,27 @@ def _is_diluted(other: Finding, finding: Finding, row: pd.Series) -> bool:
     )
 
 
-def _finding(row: pd.Series) -> Finding:
+def _finding(results: Results, rows: pd.DataFrame) -> Finding:
+    """About the first of the rows."""
+    row = rows.iloc[0]
     subgroup = row["subgroup"]
     dataset = row["dataset"]
     rate_name = ERROR_NAMES[row["error"]]
     errors = "false alarms" if row["error"] == "fpr" else "misses"
     gap = effect_in(row, "gap", f"gap in the {rate_name}")
-    link = evidence(
-        f"See its {errors}",
+    link = errors_link(
+        results,
         "intersections.csv",
-        "images",
-        dataset=dataset,
+        dataset,
         subgroup=subgroup,
-        outcome="wrong",
-        truth=row["class"],
+        missed=row["class"],
+        label=f"See its {errors}",
     )
+    covers = [
+        effect_in(each, "gap", problem_name(gap.measure, each["subgroup"], dataset))
+        for _, each in rows.iterrows()
+        if DISPARITY.grade(each["gap"], each["sure_gap"]) != "low"
+    ]
     return Finding(
         kind=DISPARITY.name,
         severity=DISPARITY.grade(gap.value, row["sure_gap"]),
@@ -66,4 +75,7 @@ def _finding(row: pd.Series) -> Finding:
         next_step="Check this combination's labels, and how much of it the training data has.",
         dataset=dataset,
         cost=gap.value * row["n"] / (row["n"] + row["others_n"]),
+        cause=f"{errors} of {subgroup}",
+        about=f"{errors} of {subgroup}",
+        covers=covers,
     )

@@ -15,7 +15,6 @@ from faultline.auditing.blocks import (
     Cell,
     Section,
     Table,
-    counted,
     decimals,
     linked,
     percent,
@@ -25,9 +24,10 @@ from faultline.auditing.blocks import (
     with_bounds,
     yes_no,
 )
+from faultline.auditing.grading import NOTABLE_DROP
 from faultline.auditing.performance_text import describe_recall
 from faultline.auditing.results import Results
-from faultline.errors import joined
+from faultline.errors import counted, joined
 from faultline.stages.performance.by_id import by_id_block, describe_by_id
 from faultline.stages.performance.findings import (
     has_logged_decisions,
@@ -39,6 +39,7 @@ from faultline.stats.intervals import Estimate
 
 _MAX_CHART_DATASETS = 8
 _MAX_PRINTED_ROWS = 24
+_MAX_LOSSES = 3
 _INTERVALS = "Brackets hold 95 % confidence intervals."
 _PAPER_CAPTIONS = {
     "disparities.csv": "Error rates of each two subgroups, counting rows.",
@@ -113,6 +114,7 @@ def section(results: Results) -> Section | None:
         blocks,
         warnings,
         lead=headline + remarks,
+        losses=_describe_losses(results),
         measures=measures,
         signed=key_metrics.printed_table(),
         paper=paper,
@@ -175,6 +177,25 @@ def _describe_weakest_class(row: pd.Series, thresholds: pd.Series) -> str:
         f"Of the classes in {row['dataset']}, the most clearly weak has a {measure} of "
         f"{with_bounds('recall')(row)}{at_threshold}."
     )
+
+
+def _describe_losses(results: Results) -> list[str]:
+    """A sentence for each class whose recall has clearly and notably fallen on a whole dataset."""
+    gaps = results.table("class_gaps").query(
+        "subgroup == 'all' and clear == True and `class` != ''"
+    )
+    falls = gaps[gaps["gap"] >= NOTABLE_DROP].sort_values("gap", ascending=False, kind="stable")
+    sentences = []
+    for (class_name, measure), rows in falls.groupby(["class", "measure"], sort=False):
+        values = [f"{row.value:.1%} in {row.dataset}" for row in rows.itertuples()]
+        sentences.append(
+            f"The {describe_recall(measure, class_name)} falls from "
+            f"{rows['others_value'].iloc[0]:.1%} in the reference to "
+            f"{joined(values, _MAX_CHART_DATASETS)}."
+        )
+    if n_more := len(sentences[_MAX_LOSSES:]):
+        sentences[_MAX_LOSSES:] = [f"It also falls for {counted(n_more, 'class', 'classes')}."]
+    return sentences
 
 
 def _describe_unlabelled(results: Results) -> list[str]:
@@ -443,12 +464,15 @@ class _KeyMetrics:
         upper_bounds = [f"{column}_high" for column in self.metrics.values()][:2]
         is_whole = self.rows["subgroup"] == "all"
         priority = self.rows[upper_bounds].min(axis=1) - is_whole
-        printed = self.rows.loc[sorted(priority.nsmallest(_MAX_PRINTED_ROWS).index)]
+        n_printed = max(_MAX_PRINTED_ROWS, is_whole.sum())
+        printed = self.rows.loc[sorted(priority.nsmallest(n_printed).index)]
         columns: dict[str, str | Cell] = {
             "Dataset": "dataset",
             "Subgroup": "subgroup",
             self.size_heading: lambda row: f"{row[self.size_column]:,}",
             **{heading: with_bounds(column) for heading, column in self.metrics.items()},
-            "AUC": lambda row: decimals(row["auc"], 3),
         }
+        if "npv" in printed:
+            columns["NPV"] = with_bounds("npv")
+        columns["AUC"] = lambda row: decimals(row["auc"], 3)
         return replace(table(self.source, printed, columns), total=len(self.rows))

@@ -11,6 +11,7 @@ from faultline.deferred import deferred_imports
 with deferred_imports():
     from faultline.stages.performance.findings import findings
     from faultline.stages.performance.report import section
+    from faultline.stages.performance.views import select, view
 
 
 def grade_weak_subgroup(gap: float, sure_gap: float, n_subgroups: int) -> Severity:
@@ -38,7 +39,8 @@ PREPROCESSING = FindingKind(
     question="good",
     priority=10,
     grade=lambda: "high",
-    explains=("weak_class", "requirement", "preferred_class", "regression"),
+    explains=("weak_class", "preferred_class", "regression"),
+    within="audit",
 )
 WEAK_CLASS = FindingKind(
     name="weak_class", question="where", priority=80, by_cost=True, grade=grading.weak_class
@@ -175,4 +177,7 @@ STAGE = Stage(
     kinds=[PREPROCESSING, WEAK_CLASS, THRESHOLD, DISPARITY, WEAK_SUBGROUP, MISCALIBRATED],
     findings=findings,
     section=section,
+    view=view,
+    select=select,
+    scripts=["calibration.js", "error_rates.js"],
 )

@@ -10,11 +10,13 @@ from faultline.auditing.blocks import percent
 from faultline.auditing.findings import (
     SEVERITIES,
     Chart,
+    Effect,
     Evidence,
     Finding,
     evidence,
 )
 from faultline.auditing.harm.evidence import effect_in
+from faultline.auditing.links import errors_link
 from faultline.auditing.performance_text import (
     describe_accuracy_gap,
     describe_errors,
@@ -22,10 +24,12 @@ from faultline.auditing.performance_text import (
     describe_recall,
     gap_chart,
     gap_effect,
+    lasting_gap,
     mix_chart,
 )
 from faultline.auditing.results import Results
-from faultline.errors import joined
+from faultline.auditing.tracking import problem_name
+from faultline.errors import counted, joined
 from faultline.stages.performance.intersection_findings import with_intersections
 from faultline.stages.performance.stage import (
     DISPARITY,
@@ -55,7 +59,9 @@ def _without_aliases(findings: list[Finding], overlaps: pd.DataFrame) -> list[Fi
             )
             if is_alias and is_alike:
                 remark = f"{finding.subject} is nearly the same samples, and shows the same."
-                kept[position] = replace(first, summary=f"{first.summary} {remark}")
+                summary = f"{first.summary} {remark}"
+                covers = first.covers + finding.covers
+                kept[position] = replace(first, summary=summary, covers=covers)
                 break
         else:
             kept.append(finding)
@@ -81,7 +87,7 @@ def _findings_by_attribute(results: Results) -> Iterator[Finding]:
     n_labelled = gaps.groupby(keys)["n"].sum().groupby("dataset").max()
     traded = set()
     for key, rows in pairs.loc[is_trade].groupby(keys, sort=False):
-        finding = _disparity(rows, n_labelled[key[0]])
+        finding = _disparity(results, rows, n_labelled[key[0]])
         if finding.severity != "low":
             traded.add(key)
             yield finding
@@ -97,10 +103,18 @@ def _findings_by_attribute(results: Results) -> Iterator[Finding]:
         elif (rows["verdict"] == "lower").any():
             yield _lower_recall(results, by_attribute.get_group(key), n_subgroups[key])
         else:
-            yield _lower_accuracy(rows.loc[rows["gap_low"].idxmax()])
+            yield _lower_accuracy(results, rows.loc[rows["gap_low"].idxmax()])
 
 
-def _disparity(pairs: pd.DataFrame, n_labelled: int) -> Finding:
+def _pair_gaps(row: pd.Series) -> list[Effect]:
+    pair = f"{row['subgroup']} against {row['other_subgroup']}"
+    return [
+        effect_in(row, column, problem_name(f"gap in {errors}", pair, row["dataset"]))
+        for column, errors in (("fpr_gap", "false alarms"), ("fnr_gap", "misses"))
+    ]
+
+
+def _disparity(results: Results, pairs: pd.DataFrame, n_labelled: int) -> Finding:
     """Of an attribute's clear pairs, the most severe that affects most samples."""
     gaps = pairs[["fpr_gap", "fnr_gap"]].max(axis=1)
     grades = list(map(DISPARITY.grade, gaps, pairs["sure_gap"]))
@@ -114,21 +128,25 @@ def _disparity(pairs: pd.DataFrame, n_labelled: int) -> Finding:
         f"“{row['class']}”, against {row['other_fpr']:.1%} in {second}.",
         f"It misses {row['other_fnr']:.1%} of the positives in {second}, against {row['fnr']:.1%} "
         f"in {first}.",
-        f"Among as many samples as both have, the gaps amount to {row['affected']:,.0f} errors.",
+        "Among as many samples as both have, the gaps amount to "
+        f"{counted(row['affected'], 'error')}.",
         f"The base rates are {row['base_rate']:.1%} and {row['other_base_rate']:.1%}, and the "
         f"precisions {percent(row['precision'])} and {percent(row['other_precision'])}.",
     ]
     if len(pairs) > 1:
-        sentences.append(f"disparities.csv has {len(pairs) - 1} more such pair(s).")
-    false_positives = evidence(
-        "See its false alarms",
-        "disparities.csv",
-        "images",
-        dataset=dataset,
-        subgroup=first,
-        outcome="wrong",
-        predicted=row["class"],
-    )
+        sentences.append(f"disparities.csv has {counted(len(pairs) - 1, 'more such pair')}.")
+    file = "disparities.csv"
+    positive = row["class"]
+    links = [
+        errors_link(
+            results, file, dataset, subgroup=first, taken_for=positive, label="See the false alarms"
+        ),
+        errors_link(
+            results, file, dataset, subgroup=second, missed=positive, label="See the misses"
+        ),
+        evidence("See the error rates", file, "rates", dataset=dataset),
+    ]
+    serious = pairs[[grade != "low" for grade in grades]]
     return Finding(
         kind=DISPARITY.name,
         severity=severity,
@@ -136,7 +154,7 @@ def _disparity(pairs: pd.DataFrame, n_labelled: int) -> Finding:
         subject=first,
         summary=" ".join(sentences),
         effect=effect_in(row, "fpr_gap", "gap in the false-positive rate"),
-        evidence=[false_positives, _confusions_link(row)],
+        evidence=links,
         chart=Chart("false-positive rate", [(first, row["fpr"]), (second, row["other_fpr"])]),
         next_step=(
             "Decide which errors must be equal. Where base rates differ, equal error rates and "
@@ -145,6 +163,9 @@ def _disparity(pairs: pd.DataFrame, n_labelled: int) -> Finding:
         ),
         dataset=dataset,
         cost=max(row["fpr_gap"] * row["n"], row["fnr_gap"] * row["other_n"]) / n_labelled,
+        cause=f"disparity of {first} and {second}",
+        about=f"{first} against {second}",
+        covers=[gap for _, pair in serious.iterrows() for gap in _pair_gaps(pair)],
     )
 
 
@@ -177,15 +198,12 @@ def _lower_recall(results: Results, class_gaps: pd.DataFrame, n_subgroups: int) 
     subgroup = worst["subgroup"]
     dataset = worst["dataset"]
     fault = describe_errors(worst["measure"], worst["class"])
-    errors = evidence(
-        "See its errors",
-        "class_gaps.csv",
-        "images",
-        outcome="wrong",
-        truth=results.class_filter(worst["class"]),
-        dataset=dataset,
-        subgroup=subgroup,
+    errors = errors_link(
+        results, "class_gaps.csv", dataset, subgroup=subgroup, missed=worst["class"]
     )
+    covered = clear[
+        (clear["severity_rank"] < SEVERITIES.index("low")) | (clear.index == worst.name)
+    ]
     return Finding(
         kind=WEAK_SUBGROUP.name,
         severity=grading.worst(grades),
@@ -198,6 +216,8 @@ def _lower_recall(results: Results, class_gaps: pd.DataFrame, n_subgroups: int) 
         next_step="Check this subgroup's labels. If they are right, train on more of it.",
         dataset=dataset,
         cost=worst["gap"] * worst["n"] / (worst["n"] + worst["others_n"]),
+        cause=f"{subgroup} {fault}",
+        covers=[lasting_gap(row, "gap") for _, row in covered.iterrows()],
     )
 
 
@@ -226,7 +246,7 @@ def _describe_gaps(clear: pd.DataFrame, class_gaps: pd.DataFrame) -> Iterator[st
         yield f"It is also weak on {joined(remaining, _MAX_SUBGROUP_NAMES)}."
 
 
-def _lower_accuracy(row: pd.Series) -> Finding:
+def _lower_accuracy(results: Results, row: pd.Series) -> Finding:
     """For a row of gaps.csv where accuracy is lower, though no class's recall clearly is."""
     where = f"{row['subgroup']} in {row['dataset']}"
     if row["verdict"] == "class_mix":
@@ -235,6 +255,7 @@ def _lower_accuracy(row: pd.Series) -> Finding:
     else:
         title = f"{where} has a lower accuracy, which its classes may explain"
         next_step = "Label more samples of the classes that both sides have."
+    errors = errors_link(results, "gaps.csv", row["dataset"], subgroup=row["subgroup"])
     return Finding(
         kind=WEAK_SUBGROUP.name,
         severity="low",
@@ -242,7 +263,7 @@ def _lower_accuracy(row: pd.Series) -> Finding:
         subject=row["subgroup"],
         summary=describe_accuracy_gap(row, f"For {where}", "the rest"),
         effect=effect_in(row, "gap", "gap in accuracy"),
-        evidence=[_confusions_link(row)],
+        evidence=[errors, _confusions_link(row)],
         chart=mix_chart(row, row["subgroup"], "the rest"),
         next_step=next_step,
         dataset=row["dataset"],

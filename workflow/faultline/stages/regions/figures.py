@@ -12,7 +12,6 @@ from matplotlib.tri import LinearTriInterpolator, Triangulation, UniformTriRefin
 from scipy.special import expit
 
 from faultline.arrays import Array
-from faultline.auditing.blocks import counted
 from faultline.auditing.plotting import (
     BLUE,
     COLOURS,
@@ -30,6 +29,7 @@ from faultline.auditing.plotting import (
     show_message,
 )
 from faultline.auditing.tables import TableFile
+from faultline.errors import counted
 from faultline.stages.regions.maps import SHEET_CORNERS, WEIGHT_COLUMNS
 
 _CLASS_COLOURS = (*COLOURS, "#332288", "#882255", "#555555")

@@ -29,7 +29,10 @@ def findings(results: Results) -> Iterator[Finding]:
                 "share of the blends between samples",
                 [(f"“{name}”", row["share"]), ("an even share", even_share)],
             ),
-            evidence=[evidence("See the regions", "regions/preferred.csv", "regions")],
+            evidence=[
+                evidence("See the regions", "regions/maps.csv", "regions"),
+                evidence("See each class's share", "regions/preferred.csv", "stages", to="regions"),
+            ],
             next_step="This class is more likely than not to be over-predicted on unfamiliar data. "
             "Check the threshold there.",
         )

@@ -1,5 +1,7 @@
 """The report's section on decision regions, and the data of its view of region maps."""
 
+from collections.abc import Iterator
+
 import numpy as np
 import pandas as pd
 
@@ -7,7 +9,6 @@ from faultline.auditing.blocks import (
     Block,
     Cell,
     Section,
-    counted,
     linked,
     percent,
     points,
@@ -16,10 +17,13 @@ from faultline.auditing.blocks import (
     table,
     yes_no,
 )
+from faultline.auditing.cases import Case, SampleFile
 from faultline.auditing.explorer import Explorer, records
+from faultline.auditing.findings import Finding
 from faultline.auditing.media import thumbnail_url
+from faultline.auditing.plan import Plan
 from faultline.auditing.results import Results
-from faultline.errors import listing
+from faultline.errors import counted, listing
 from faultline.stages.regions.maps import SHEET_CORNERS, WEIGHT_COLUMNS
 from faultline.stages.regions.stage import VIRTUAL_IMAGES_FILE, Regions
 
@@ -146,8 +150,8 @@ def _groups_block(results: Results) -> Block:
     n_scored = summary["triplets"].iloc[-1]  # the last rows are the overall ones
     if n_scored < n_drawn:
         sentence = (
-            f"The preferred class was settled after {n_scored:,} triplets, so the other "
-            f"{n_drawn - n_scored:,} were not run."
+            f"The preferred class was settled after {counted(n_scored, 'triplet')}, which spared "
+            f"the other {n_drawn - n_scored:,}."
         )
         if unscored := list(used["group"][~used["group"].isin(summary["group"])]):
             sentence += f" None was run for {listing(unscored)}."
@@ -194,7 +198,7 @@ def _sheet_block(results: Results) -> Block:
     n_wrong = (mixtures["class"] != mixtures["true_class"]).sum()
     return Block(
         "What does the model see between the samples?",
-        [f"{n_wrong} of the {len(mixtures)} example mixtures get a class other than the true one."],
+        [f"The model gives a wrong class to {n_wrong} of the {len(mixtures)} example mixtures."],
         results.figure("regions/virtual_images"),
         "The same triplets as in the maps. They lean to the worst cases, so this is no error rate.",
     )
@@ -205,10 +209,28 @@ def view(results: Results, explorer: Explorer) -> list[dict[str, object]]:
     triplets = results.table("regions/virtual_images")["triplet"].unique()
     sheet_images = np.load(str(results.cache_file(VIRTUAL_IMAGES_FILE)))
     corner_images = dict(zip(triplets, sheet_images[:, SHEET_CORNERS], strict=True))
+    shares = results.table("regions/composition").sort_values("share", kind="stable")
+    winners = shares.drop_duplicates("triplet", keep="last").set_index("triplet")
+    corners = results.table("regions/triplets").sort_values("corner").groupby("triplet")["row"]
     examples = []
     for triplet, rows in results.table("regions/maps").groupby("triplet", sort=False):
         (example,) = records(rows[["group", "true_class", "example", "share"]].head(1))
         example["points"] = rows[[*WEIGHT_COLUMNS, "score", "class"]].to_numpy().tolist()
         example["corners"] = [thumbnail_url(image) for image in corner_images[triplet]]
+        example["samples"] = explorer.show(corners.get_group(triplet), results.reference)
+        example["winner"] = winners["class"][triplet]
+        example["winner_share"] = float(winners["share"][triplet])
         examples.append(example)
     return examples
+
+
+def edited_cases(_: Plan, results: Results, finding: Finding) -> Iterator[Case]:
+    """The example blends of another class that the model gives to the preferred one."""
+    if results.scope.settings(Regions).mix_classes:
+        return  # such a blend has no right class
+    sheet = results.table("regions/virtual_images")
+    images = np.load(str(results.cache_file(VIRTUAL_IMAGES_FILE)))
+    for (_, row), image in zip(sheet.iterrows(), np.concatenate(images), strict=True):
+        if row["class"] == finding.subject != row["true_class"]:
+            edited = SampleFile.of(image)
+            yield Case(dataset=results.reference, class_=row["true_class"], edited=edited)

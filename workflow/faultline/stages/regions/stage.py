@@ -15,7 +15,7 @@ from faultline.deferred import deferred_imports
 with deferred_imports():
     from faultline.stages.regions.findings import findings
     from faultline.stages.regions.plan import preview
-    from faultline.stages.regions.report import section, view
+    from faultline.stages.regions.report import edited_cases, section, view
 
 VIRTUAL_IMAGES_FILE = "virtual_images.npy"
 
@@ -114,5 +114,6 @@ STAGE = Stage(
     preview=preview,
     findings=findings,
     section=section,
+    edited_cases=edited_cases,
     view=view,
 )

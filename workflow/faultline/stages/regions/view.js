@@ -1,8 +1,9 @@
-import { DATA } from "../../report/explorer/data.js";
+import { DATA, placeOf } from "../../report/explorer/data.js";
 import { h, note, off, percent } from "../../report/explorer/dom.js";
-import { addView } from "../../report/explorer/state.js";
+import { addView, to } from "../../report/explorer/state.js";
 
 const REGION_CORNERS = [[14, 226], [266, 226], [140, 14]];
+const REGION_CORNER_NAMES = ["left corner", "right corner", "top corner"];
 const REGION_CENTRE = [140, 155];
 const REGION_STEPS = { ArrowLeft: [-15, 0], ArrowRight: [15, 0], ArrowUp: [1, -13], ArrowDown: [-1, 13] };
 const REGION_MIXTURE_SIZE = 128;
@@ -43,6 +44,18 @@ function drawRegionMixture(canvas, images, weights) {
     context.globalAlpha = weights[k] / weightSoFar;
     context.drawImage(image, 0, 0, REGION_MIXTURE_SIZE, REGION_MIXTURE_SIZE);
   });
+}
+
+function describeWinner({ winner, winner_share, true_class, share }) {
+  const wins = `“${winner}” wins ${percent(winner_share)} of this triangle.`;
+  if (winner === true_class) return `${wins} That is the class of the left corner.`;
+  return `${wins} “${true_class}”, the class of the left corner, keeps ${percent(share)}.`;
+}
+
+function cornerTile({ corners, samples }, k) {
+  const image = h("img", { className: "sample", src: corners[k], alt: placeOf(samples[k]) });
+  const href = to("sample", { sample: samples[k] });
+  return h("a", { className: "tile", href }, image, h("span", {}, REGION_CORNER_NAMES[k]));
 }
 
 function regionMap(triplet) {
@@ -94,7 +107,8 @@ function regionMap(triplet) {
     "section",
     {},
     h("h3", {}, `${triplet.group} (${triplet.example})`),
-    note(`“${triplet.true_class}”, the class of the left corner, keeps ${percent(triplet.share)}.`),
+    h("p", {}, describeWinner(triplet)),
+    h("div", { className: "corners" }, triplet.corners.map((_, k) => cornerTile(triplet, k))),
     h("div", { className: "controls" }, map, mixture),
     caption,
   );

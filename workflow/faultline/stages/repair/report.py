@@ -8,8 +8,8 @@ from faultline.auditing.blocks import (
     Block,
     Cell,
     Section,
-    counted,
     decimals,
+    number,
     percent,
     points,
     ranged,
@@ -18,7 +18,7 @@ from faultline.auditing.blocks import (
     yes_no,
 )
 from faultline.auditing.results import Results
-from faultline.errors import joined
+from faultline.errors import counted, joined
 from faultline.stages.repair.evaluation import ONE_SIDED_LEVEL
 from faultline.stages.repair.sites_report import describe_sites, sites_block
 from faultline.stages.repair.stage import DELIVERY_FILE, Delivery
@@ -54,6 +54,7 @@ def section(results: Results) -> Section:
     else:
         headline = " ".join([_describe_repair(targets, kept.iloc[0]), *_describe_files(results)])
         changes = _describe_changes(targets, results.table("repair/results"))
+        changes.append(_describe_basis(results))
         blocks = [_findings_block(results), _datasets_block(results)]
     if not attempts.empty:
         blocks.append(_attempts_block(attempts))
@@ -101,10 +102,10 @@ def _explain_no_repair(
 def _request_labels(targets: pd.DataFrame) -> Iterator[str]:
     for _, row in targets[targets["more_labels"] > 0].head(_MAX_LISTED).iterrows():
         n_more = int(row["more_labels"])
-        opening = f"{_subset_name(row)} has {counted(row['labelled'], 'label')}"
+        opening = f"The repair has {counted(row['labelled'], 'label')} for {_subset_name(row)}"
         if row["verdict"] == "too_few_labels":
             more_ids = counted(n_more, "more id")
-            yield f"{opening}, and a repair needs labels for at least {more_ids} there."
+            yield f"{opening}, and needs labels for at least {more_ids} there."
         else:
             yield (
                 f"{opening}. About {n_more:,} more would show whether the gain seen there is real."
@@ -127,12 +128,32 @@ def _describe_repair(targets: pd.DataFrame, kept: pd.Series) -> str:
     )
 
 
+def _describe_basis(results: Results) -> str:
+    """What the repair was fitted on, and what its figures were measured on."""
+    fitted = results.table("repair/fitted")["dataset"].value_counts(sort=False)
+    sources = [f"{count:,} of {dataset}" for dataset, count in fitted.items()]
+    changes = results.table("repair/results")
+    final = list(changes["dataset"][changes["judged"] == "final_test"].unique())
+    ending = (
+        "There was no final test, so those ids also chose the repair, and may flatter it. For one, "
+        "name a labelled candidate in `repair.hold_out`."
+    )
+    if final:
+        ending = (
+            f"The final test, which had no part in choosing it, was {joined(final, _MAX_LISTED)}."
+        )
+    return (
+        f"It was fitted on {counted(fitted.sum(), 'sample')}: {joined(sources, 2 * _MAX_LISTED)}. "
+        f"The figures are from ids that the fit did not see. {ending}"
+    )
+
+
 def _describe_files(results: Results) -> Iterator[str]:
     delivery = Delivery.load(results.cache / DELIVERY_FILE)
     if delivery.model:
         companions = ""
         if delivery.beside:
-            companions = f", with {joined(delivery.beside, len(delivery.beside))} beside it"
+            companions = f", with {joined(delivery.beside)} beside it"
         yield f"The repaired model is repair/model.onnx{companions}."
         return
     if delivery.problem:
@@ -178,7 +199,8 @@ def _list_changes(rows: pd.DataFrame) -> str:
     phrases = []
     previous_metric = ""
     for _, row in rows.iterrows():
-        phrase = f"on {_subset_name(row)} (from {_format_before(row)} to {_format_after(row)})"
+        change = f"from {_format_before(row)} to {_format_after(row)}"
+        phrase = f"on {_subset_name(row)} ({change} in {counted(row['n'], 'sample')})"
         metric = _metric_name(row)
         phrases.append(phrase if metric == previous_metric else f"{metric} {phrase}")
         previous_metric = metric
@@ -218,6 +240,7 @@ def _format_verdict_on_finding(row: pd.Series) -> str:
 
 _CHANGE_COLUMNS: dict[str, str | Cell] = {
     "Measure": _metric_name,
+    "Samples": shown("n", number),
     "Before": _format_before,
     "After": _format_after,
     "Gain, in points": ranged("difference", "difference_low", "difference_high", points),

@@ -6,8 +6,10 @@ import numpy as np
 import pandas as pd
 
 from faultline.auditing.findings import Chart, Effect, Evidence, Finding, evidence
+from faultline.auditing.links import Counting, errors_link
 from faultline.auditing.results import Results
-from faultline.errors import joined
+from faultline.auditing.tracking import problem_name
+from faultline.errors import counted, joined
 from faultline.stages.requirements.report import (
     bounds_of,
     describe_bounds,
@@ -18,6 +20,8 @@ from faultline.stages.requirements.report import (
 from faultline.stages.requirements.stage import ANY_OTHER, REQUIREMENT
 
 _MAX_NAMES = 6
+_LOWERED_BY_MISSES = ("recall", "sensitivity", "npv")
+_LOWERED_BY_FALSE_ALARMS = ("specificity", "precision", "ppv")
 
 
 def findings(results: Results) -> Iterator[Finding]:
@@ -71,7 +75,27 @@ def _finding(results: Results, rows: pd.DataFrame) -> Finding:
         evidence=_links(results, row, subgroup),
         next_step=next_step,
         dataset=row["dataset"],
+        about=f"{row['verdict']}: {metric} of {describe_bounds(row)}",
+        covers=[_shortfall(each) for _, each in rows.iterrows()],
     )
+
+
+def requirement_names(rows: pd.DataFrame) -> set[str]:
+    """The names under which a finding would cover these rows, whether or not they are met."""
+    return {_shortfall(row).measure for _, row in rows.iterrows()}
+
+
+def _shortfall(row: pd.Series) -> Effect:
+    """How far the value lies beyond the nearer bound. It is negative within the bounds."""
+    required = f"shortfall in {describe_metric(row)} from {describe_bounds(row)}"
+    name = problem_name(required, row["subgroup"], row["dataset"])
+    value, low, high = row[["value", "value_low", "value_high"]].astype(float)
+    if not np.isfinite([value, low, high]).all():
+        return Effect(name, 0, 0, 0)
+    ceiling = row["at_most"]
+    if pd.isna(ceiling) or row["at_least"] - value > value - ceiling:
+        return Effect(name, value, low, high).subtracted_from(row["at_least"], name)
+    return Effect(name, value - ceiling, low - ceiling, high - ceiling)
 
 
 def _other_places(rows: pd.DataFrame) -> list[str]:
@@ -98,9 +122,9 @@ def _how_to_settle(row: pd.Series) -> str:
         )
     if pd.isna(row["more_labels"]):
         return "No number of labels would settle it, if the value stays so close to the bar."
-    noun = "ids" if row["unit"] == "id" else "samples"
+    noun = "more labelled id" if row["unit"] == "id" else "more labelled sample"
     return (
-        f"About {row['more_labels']:,.0f} more labelled {noun} would settle it, beside the "
+        f"About {counted(row['more_labels'], noun)} would settle it, beside the "
         f"{row['n']:,} so far, if the value holds.{_describe_make_up(row)}"
     )
 
@@ -108,24 +132,26 @@ def _how_to_settle(row: pd.Series) -> str:
 def _describe_make_up(row: pd.Series) -> str:
     parts = []
     if pd.notna(row["more_positives"]):
-        of_class = f"“{row['class']}”" if row["class"] else "positives"
-        parts.append(f"hold about {row['more_positives']:,.0f} {of_class}")
+        positives = counted(row["more_positives"], "positive")
+        if row["class"]:
+            positives = f"{row['more_positives']:,.0f} “{row['class']}”"
+        parts.append(f"hold about {positives}")
     if row["more_ids"] < row["more_labels"]:
-        parts.append(f"come from about {row['more_ids']:,.0f} ids")
+        parts.append(f"come from about {counted(row['more_ids'], 'id')}")
     return f" They would {', and '.join(parts)}." if parts else ""
 
 
 def _links(results: Results, row: pd.Series, subgroup: str) -> list[Evidence]:
-    is_recall = row["metric"] in ("recall", "sensitivity")
-    return [
-        evidence("See all requirements", "requirements.csv", "stages", to="requirements"),
-        evidence(
-            "See its errors",
-            "predictions.csv",
-            "images",
-            dataset=row["dataset"],
-            subgroup=subgroup,
-            outcome="wrong",
-            truth=results.class_filter(row["class"]) if is_recall else "",
-        ),
-    ]
+    """The errors are those that lower the measure."""
+    counting: Counting = "ids" if row["unit"] == "id" else "rows"
+    errors = errors_link(
+        results,
+        "requirements.csv",
+        row["dataset"],
+        subgroup=subgroup,
+        missed=row["class"] if row["metric"] in _LOWERED_BY_MISSES else "",
+        taken_for=row["class"] if row["metric"] in _LOWERED_BY_FALSE_ALARMS else "",
+        counting="chosen labels" if row["chosen_labels"] else counting,
+    )
+    listing = evidence("See all requirements", "requirements.csv", "stages", to="requirements")
+    return [errors, listing] if row["n"] else [listing]

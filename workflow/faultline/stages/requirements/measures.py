@@ -35,6 +35,7 @@ class Measurement:
     n_labelled: int
     unit: str = "row"
     prevalence: float | None = None
+    is_by_chosen_labels: bool = False
 
 
 Rows = dict[Key, dict[str, float]]
@@ -109,7 +110,8 @@ class Measures:
 
     def by_chosen_labels(self, metric: str, key: Key) -> Measurement:
         n_labelled = _size(self._chosen, key.of_all_classes)
-        return Measurement(_estimate(self._chosen, key, metric), n_labelled)
+        estimate = _estimate(self._chosen, key, metric)
+        return Measurement(estimate, n_labelled, is_by_chosen_labels=True)
 
     def positive_share(self, key: Key) -> float:
         """Of the labelled samples: the key's class, or else a binary model's positive one."""

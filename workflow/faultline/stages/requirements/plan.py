@@ -3,13 +3,12 @@
 import math
 from typing import NamedTuple
 
-from faultline.auditing.blocks import counted
 from faultline.auditing.plan import Plan
 from faultline.auditing.stage import Preview
 from faultline.config.scope import Scope
 from faultline.config.verdicts import CASES_BY_METRIC, UNBOUNDED_METRICS, Requirement
 from faultline.data.cells import fold
-from faultline.errors import FaultlineError, suggestion
+from faultline.errors import FaultlineError, counted, suggestion
 from faultline.models.decision import Decision
 from faultline.models.spec import ModelSpec
 from faultline.stats.sample_size import POWER, size_for_power

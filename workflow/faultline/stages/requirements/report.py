@@ -1,8 +1,20 @@
 """The report's section on requirements, and a row of requirements.csv in words."""
 
+from functools import partial
+
 import pandas as pd
 
-from faultline.auditing.blocks import Block, Cell, Section, decimals, number, ranged, shown, table
+from faultline.auditing.blocks import (
+    Block,
+    Cell,
+    Section,
+    decimals,
+    number,
+    percent,
+    shown,
+    table,
+    with_bounds,
+)
 from faultline.auditing.results import Results
 from faultline.config.verdicts import UNBOUNDED_METRICS
 from faultline.errors import joined
@@ -40,10 +52,8 @@ def _describe_basis(row: pd.Series) -> str:
 
 
 def describe_value(row: pd.Series) -> str:
-    columns = ("value", "value_low", "value_high")
-    if not is_percentage(row):
-        return ranged(*columns, lambda value: decimals(value, 3))(row)
-    return ranged(*columns)(row)
+    style = percent if is_percentage(row) else partial(decimals, places=3)
+    return style(row["value"]) if row["exact"] else with_bounds("value", style)(row)
 
 
 def bounds_of(row: pd.Series) -> list[tuple[str, float]]:
@@ -71,6 +81,8 @@ def _summarise(rows: pd.DataFrame) -> tuple[str, str]:
     attributes = dict.fromkeys(name.partition("=")[0] for name in rows["subgroup"] if name != "all")
     if attributes:
         text += f", by {' and '.join(attributes)}"
+    if first["exact"]:
+        text += ", on these very samples"
     counts = rows["verdict"].value_counts()
     verdicts = [verdict for verdict in _WORST_FIRST if verdict in counts]
     if len(verdicts) > 1:
@@ -99,7 +111,7 @@ def section(results: Results) -> Section:
     )
     explanation = (
         "A requirement is met or unmet only where the whole 95 % interval lies on one side of the "
-        "bar."
+        "bar. An exact one goes by the value alone."
     )
     block = Block(
         "Does it meet your requirements?",

@@ -65,7 +65,8 @@ STAGE = Stage(
         Table(
             "requirements",
             "requirement metric class:text dataset:text subgroup:text at_least at_most n "
-            f"{with_interval('value')} verdict more_labels more_positives more_ids unit prevalence",
+            f"{with_interval('value')} verdict more_labels more_positives more_ids unit prevalence "
+            "exact chosen_labels",
             shareable=True,
         )
     ],

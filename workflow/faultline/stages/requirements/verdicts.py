@@ -1,8 +1,8 @@
-"""A requirement is met or unmet only if the whole 95 % interval says so."""
+"""A requirement is met or unmet only if the whole 95 % interval says so, unless it is exact."""
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import product
 
 import numpy as np
@@ -39,6 +39,8 @@ class RequirementCheck:
     more_ids: float
     unit: str  # `row` or `id`: what the value and `n` count
     prevalence: float | None  # that is stated for the value, if it depends on one
+    exact: bool
+    chosen_labels: bool  # whether those gave the value
 
 
 def check_requirements(
@@ -52,9 +54,10 @@ def check_requirements(
             verdict = _verdict(measurement.estimate, requirement)
             more_labels = math.nan
             like = key  # the samples that further ones are taken to resemble
-            if verdict == "undecided" and measurement.n_labelled:
+            may_be_settled = verdict == "undecided" and not requirement.exact
+            if may_be_settled and measurement.n_labelled:
                 more_labels = _labels_to_settle(measurement, requirement) - measurement.n_labelled
-            elif verdict == "undecided":
+            elif may_be_settled:
                 like = key._replace(dataset=basis.reference)
                 more_labels = _labels_to_plan(requirement, measures, like, basis)
             ids_per_label = 1 if measurement.unit == "id" else measures.ids_per_row(like)
@@ -74,6 +77,8 @@ def check_requirements(
                 more_ids=np.ceil(more_labels * ids_per_label),
                 unit=measurement.unit,
                 prevalence=measurement.prevalence,
+                exact=requirement.exact,
+                chosen_labels=measurement.is_by_chosen_labels,
             )
 
 
@@ -91,6 +96,9 @@ def _measure(requirement: Requirement, measures: Measures, key: Key, basis: Basi
     Its interval can be wider, and that alone must not clear an unmet requirement.
     """
     plain = measures.plain(requirement.metric, key, basis)
+    if requirement.exact:
+        value = plain.estimate.value
+        return replace(plain, estimate=Estimate(value, value, value))
     weighted = measures.by_chosen_labels(requirement.metric, key)
     if math.isnan(weighted.estimate.value) or plain.unit == "id" or plain.prevalence:
         return plain

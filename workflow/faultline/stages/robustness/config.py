@@ -3,12 +3,13 @@
 from collections.abc import Iterator
 from typing import Annotated, Literal, Self
 
-from pydantic import Field, model_validator
+from pydantic import Field, field_validator, model_validator
 
 from faultline.config.inputs import Kind
 from faultline.config.section import Distinct, Name, OneOrMore, Section, Text
 from faultline.errors import suggestion
 from faultline.stages.robustness.perturbators import NOT_BY_DEFAULT, PERTURBATORS
+from faultline.user_code import FUNCTION_PATTERN, check_names
 
 Severity = Annotated[int, Field(ge=1, le=5)]
 
@@ -16,7 +17,7 @@ Severity = Annotated[int, Field(ge=1, le=5)]
 class Custom(Section):
     path_keys = ("function",)
 
-    function: str | None = Field(default=None, pattern=r".+:\w+$")
+    function: str | None = Field(default=None, pattern=FUNCTION_PATTERN)
     """Your own perturbator, as `FILE.py:NAME` or `MODULE:NAME`. The workflow runs this code."""
     chain: OneOrMore[Text] = []
     """In place of `function`: built-in perturbators or your functions, applied in this order."""
@@ -59,6 +60,14 @@ class Criteria(Section):
     """The k of top-k patterns."""
     margin: float = Field(default=1e-4, ge=0, le=1)
     """How far outside its bounds a value must lie, as a share of its layer's largest."""
+    custom: Distinct[str] = []
+    """Your own measures, each as `FILE.py:NAME` or `MODULE:NAME`. The workflow runs this code."""
+
+    @field_validator("custom")
+    @classmethod
+    def _check_functions(cls, functions: list[str]) -> list[str]:
+        check_names(functions, built_in=[], noun="measure")
+        return functions
 
 
 class Coverage(Criteria, Layers):
@@ -83,7 +92,7 @@ class Robustness(Section):
     dataset_keys = ("bounds",)
 
     perturbations: Distinct[Text] | None = Field(default=None, min_length=1)
-    """Names from docs/perturbations.md or `custom`. Inferred: the usual ones that suit."""
+    """Names from docs/reference/edits.md or `custom`. Inferred: the usual ones that suit."""
     severities: Distinct[Severity] = Field(default=[1, 2, 3, 4, 5], min_length=1)
     """The severities to run."""
     samples: int = Field(default=500, ge=1)

@@ -18,6 +18,7 @@ from numpy.typing import ArrayLike
 from faultline.arrays import Array
 from faultline.errors import FaultlineError, suggestion
 
+CUSTOM = "custom_"  # starts the column of each of the user's own measures
 Unit = Literal["channel", "element"]
 
 
@@ -284,6 +285,29 @@ class TopKPatterns(TopKCoverage):
         return len(state), None
 
 
+class CustomCoverage(_BoundedCalculator):
+    """The user's `function(values, low, high)` says which things each sample covers."""
+
+    def __init__(
+        self, bounds: Bounds, function: Callable[[Array, Array, Array], ArrayLike]
+    ) -> None:
+        self.name = getattr(function, "__name__", "given")
+        super().__init__(bounds, self.name)
+        self.function = function
+
+    def covered_by(self, batch: Neurons) -> Array:
+        try:
+            flags = np.asarray(self.function(batch.values.copy(), self.low, self.high))
+        except Exception as error:  # users' own code can raise anything
+            raise FaultlineError(f"The measure {self.name} failed: {error!r}. Mend it.") from error
+        if flags.dtype != bool or flags.ndim != 2 or len(flags) != len(batch.values):
+            raise FaultlineError(
+                f"The measure {self.name} gave {flags.dtype} of the shape {flags.shape} for "
+                f"{len(batch.values)} samples. Return True or False as (samples, things to cover)."
+            )
+        return np.asarray(flags.any(axis=0))
+
+
 def _require_positive(k: int) -> int:
     if k < 1:
         raise FaultlineError(f"k is {k}. It must be at least 1.")
@@ -298,6 +322,12 @@ CALCULATORS: dict[str, Callable[..., Calculator]] = {
     "tknc": TopKCoverage,
     "tknp": TopKPatterns,
 }
+
+
+def custom_criteria(columns: Iterable[str]) -> list[str]:
+    """Among a summary's columns."""
+    names = [name for name in columns if name.startswith(CUSTOM)]
+    return [name for name in names if f"{name}_joined" in names]
 
 
 def calculator(criterion: str, bounds: Bounds | None = None, **setting: float) -> Calculator:

@@ -29,6 +29,7 @@ from faultline.auditing.plotting import (
 from faultline.auditing.tables import TableFile
 from faultline.data.kinds import IMAGES, SOUNDS, AnyKind, Sample, kind_of_sample, load_saved
 from faultline.data.sounds import Sound, log_mel, mel_filters
+from faultline.stages.robustness.coverage import CUSTOM, custom_criteria
 from faultline.stages.robustness.outcomes import ALL, CLEAN
 from faultline.stages.robustness.summary import perturbed_rows
 
@@ -222,15 +223,16 @@ def coverage_figure(summary: pd.DataFrame) -> Figure:
 
     unit = "a channel" if clean["unit"] == "channel" else "an element"
     title = f"Coverage that severity {severity:g} adds to the clean data's (a neuron is {unit})"
-    figure = new_figure(title, 9.5, 1.8 + 0.22 * len(bars))
-    grid = panels(figure, 1, len(_CRITERION_MEANINGS), sharey=True)[0]
+    meanings = _CRITERION_MEANINGS | dict.fromkeys(custom_criteria(summary.columns), "your own")
+    figure = new_figure(title, 2 + 1.25 * len(meanings), 1.8 + 0.22 * len(bars))
+    grid = panels(figure, 1, len(meanings), sharey=True)[0]
     positions = np.arange(len(bars))
-    for axes, (criterion, meaning) in zip(grid, _CRITERION_MEANINGS.items(), strict=True):
+    for axes, (criterion, meaning) in zip(grid, meanings.items(), strict=True):
         gained = bars[f"{criterion}_joined"] - clean[criterion]
         axes.barh(positions, clean[criterion], color=GREY, label="clean data")
         axes.barh(positions, gained, left=clean[criterion], color=BLUE, label="gained")
         label_rows(axes, labels)
-        axes.set(title=criterion, xlabel=meaning)
+        axes.set(title=criterion.removeprefix(CUSTOM), xlabel=meaning)
         if criterion == "tknp":
             axes.xaxis.set_major_formatter("{x:,.0f}")
             axes.locator_params(axis="x", nbins=2)

@@ -7,6 +7,7 @@ from scipy.special import ndtr
 
 from faultline.auditing import grading
 from faultline.auditing.findings import Chart, Effect, Finding, NotChecked, evidence
+from faultline.auditing.harm.evidence import effect_in
 from faultline.auditing.results import Results
 from faultline.errors import joined
 from faultline.stages.robustness.stage import FRAGILE, MILD_SEVERITY
@@ -64,9 +65,19 @@ def _fragile(results: Results, sets: pd.DataFrame, *, is_unnoticed: bool) -> Fin
         summary += f" So it is with {joined(other_names, _MAX_NAMED)}."
 
     bars = [(f"at {severity}", clean_accuracy - drop.value), ("unchanged", clean_accuracy)]
-    link = evidence(
-        "See the curves and the failures", "robustness/noticed.csv", "stages", to="robustness"
-    )
+    chosen_set = {"perturbation": name, "severity": f"{worst['severity']:g}"}
+    links = [
+        evidence("See the failures", "robustness/failures.csv", "perturbations", **chosen_set),
+        evidence("See the curves", "robustness/noticed.csv", "stages", to="robustness"),
+    ]
+    covers = [
+        effect_in(
+            row, "drop", f"fall in accuracy with {row['perturbation']} at {row['severity']:g}"
+        )
+        for label, row in sets.iterrows()
+        if label == worst.name
+        or FRAGILE.grade(effect_in(row, "drop", ""), unnoticed=is_unnoticed) != "low"
+    ]
     return Finding(
         kind=FRAGILE.name,
         severity=FRAGILE.grade(drop, unnoticed=is_unnoticed),
@@ -75,7 +86,9 @@ def _fragile(results: Results, sets: pd.DataFrame, *, is_unnoticed: bool) -> Fin
         summary=summary,
         effect=drop,
         chart=Chart("accuracy", bars),
-        evidence=[link],
+        evidence=links,
         next_step="If this can happen in use, check the input for it, or train with it.",
         dataset=results.reference,
+        about=f"{name}, unnoticed" if is_unnoticed else name,
+        covers=covers,
     )

@@ -21,7 +21,9 @@ from faultline.models.spec import Input, ModelSpec
 from faultline.stages.robustness.config import Criteria
 from faultline.stages.robustness.coverage import (
     CALCULATORS,
+    CUSTOM,
     Bounds,
+    CustomCoverage,
     Layout,
     Neurons,
     Unit,
@@ -30,6 +32,7 @@ from faultline.stages.robustness.coverage import (
     neurons,
 )
 from faultline.stages.robustness.outcomes import Calculators
+from faultline.user_code import load_function, short_name
 
 _GATES = {"Erf", "Tanh", "Sigmoid", "HardSigmoid", "Clip"}  # they may be part of a longer formula
 _ACTIVATIONS = _GATES | {
@@ -220,4 +223,7 @@ class LayerBounds:
         by_criterion = {
             name: calculator(name, bounds, **settings.get(name, {})) for name in CALCULATORS
         }
+        for function in criteria.custom:
+            name = CUSTOM + short_name(function)
+            by_criterion[name] = CustomCoverage(bounds, load_function(function))
         return Calculators(by_criterion, self.extremes.layout)

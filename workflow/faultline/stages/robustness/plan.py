@@ -1,6 +1,7 @@
 """The settings of each robustness job, and the work and files that they depend on."""
 
 from functools import partial
+from pathlib import Path
 
 from faultline import limits
 from faultline.auditing.plan import Plan
@@ -12,8 +13,9 @@ from faultline.models.spec import ModelSpec
 from faultline.stages.robustness.adaptive import SamplingDesign
 from faultline.stages.robustness.config import Criteria, Layers, Robustness
 from faultline.stages.robustness.outcomes import CLEAN
-from faultline.stages.robustness.selection import PerturbationSpecs, SampleSelector, load_function
+from faultline.stages.robustness.selection import PerturbationSpecs, SampleSelector
 from faultline.stages.robustness.stage import MILD_SEVERITY
+from faultline.user_code import load_function, source_file
 
 
 class RobustnessPlan:
@@ -67,6 +69,9 @@ class RobustnessPlan:
         coverage = self.settings.coverage
         return Criteria(**{key: getattr(coverage, key) for key in Criteria.model_fields})
 
+    def criteria_files(self) -> list[Path]:
+        return [source_file(function) for function in self.settings.coverage.custom]
+
     def specs(self, perturbation: str | None = None) -> PerturbationSpecs:
         """Of one perturbation, or of all."""
         names = [perturbation] if perturbation else self.perturbations
@@ -106,8 +111,9 @@ def preview(plan: Plan, scope: Scope, _: ModelSpec | None) -> Preview:
     robustness = RobustnessPlan(plan, scope)
     specs = robustness.specs()
     specs.files()  # raises if any is missing
+    robustness.criteria_files()
     if plan.inspecting:
-        for function in specs.functions:
+        for function in (*specs.functions, *robustness.settings.coverage.custom):
             load_function(function)
     datasets = [scope.audit.reference, robustness.bounds_dataset]
     calls = 0 if any(map(plan.is_pending, datasets)) else robustness.model_calls()

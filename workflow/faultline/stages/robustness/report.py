@@ -9,7 +9,6 @@ from faultline.auditing.blocks import (
     Card,
     Cell,
     Section,
-    counted,
     decimals,
     number,
     percent,
@@ -21,8 +20,9 @@ from faultline.auditing.blocks import (
 from faultline.auditing.media import load_media
 from faultline.auditing.results import Results
 from faultline.data.kinds import IMAGES
+from faultline.errors import counted, joined
 from faultline.stages.robustness.config import Robustness
-from faultline.stages.robustness.coverage import CALCULATORS
+from faultline.stages.robustness.coverage import CALCULATORS, CUSTOM, custom_criteria
 from faultline.stages.robustness.outcomes import ALL
 from faultline.stages.robustness.perturbators import IMAGENET_C
 from faultline.stages.robustness.summary import perturbed_rows
@@ -142,7 +142,7 @@ def _describe_breaking_points(points: pd.DataFrame, max_drop: float) -> str:
     total = counted(len(points), "perturbation")
     if broken.empty:
         worst = _list_drops(points.head(1))
-        text = f"Accuracy falls by {amount} under none of {total}. At worst, {worst}."
+        text = f"No perturbation costs {amount} of accuracy. At worst, {worst}."
         if (points["drop_high"] > max_drop).any():
             text += " The samples are too few to rule out a larger fall."
         return text
@@ -174,11 +174,17 @@ def _describe_accuracy(summary: pd.DataFrame) -> str:
 
 def _describe_sampling(sets: pd.DataFrame) -> str:
     counts = sets["status"].value_counts().reindex(list(_STATUS_LABELS), fill_value=0)
+    phrases = {
+        "complete": "ran on all samples",
+        "decided": "stopped with a clear verdict",
+        "open": "stopped with the verdict still open",
+        "not_run": "did not run",
+    }
+    parts = [f"{counts[status]} {phrase}" for status, phrase in phrases.items() if counts[status]]
     return (
-        f"Sampling was adaptive. Of {counted(len(sets), 'set')}, {counts['complete']} ran on all "
-        f"samples, {counts['decided']} stopped with a clear verdict, {counts['open']} stopped with "
-        f"it still open, and {counts['not_run']} were not run. An open breaking point may lie at "
-        "another severity. For the mean over all sets, each sample had one set at random."
+        f"Sampling was adaptive. Of {counted(len(sets), 'set')}, {joined(parts)}. An "
+        "open breaking point may lie at another severity. For the mean over all sets, each sample "
+        "had one set at random."
     )
 
 
@@ -269,7 +275,7 @@ def _examples_block(results: Results) -> Block:
     )
 
 
-def _failure_card(failure: pd.Series, folder: Path) -> Card:
+def failure_card(failure: pd.Series, folder: Path) -> Card:
     before = folder / failure["before"]
     after = folder / failure["after"]
     return Card(
@@ -289,7 +295,7 @@ def _failures_block(results: Results) -> Block:
     saved = saved.drop_duplicates(["perturbation", "row"])
     rank_in_perturbation = saved.groupby("perturbation").cumcount()
     picked = saved.loc[rank_in_perturbation.sort_values(kind="stable").index[:_MAX_CARDS]]
-    cards = [_failure_card(row, results.folder / "robustness") for _, row in picked.iterrows()]
+    cards = [failure_card(row, results.folder / "robustness") for _, row in picked.iterrows()]
     pointer = (
         f"Here are {len(cards)}, the mildest of each perturbation first. robustness/failures.csv "
         "lists them all, with their seeds."
@@ -355,6 +361,8 @@ def _coverage_block(results: Results, summary: pd.DataFrame) -> Block:
     }
     for criterion in CALCULATORS:
         columns[criterion] = shown(criterion, number if criterion == "tknp" else percent)
+    for criterion in custom_criteria(summary.columns):
+        columns[criterion.removeprefix(CUSTOM)] = shown(criterion, percent)
     return Block(
         "How much of the network do they reach?",
         [

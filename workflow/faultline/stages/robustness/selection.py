@@ -3,9 +3,6 @@
 A config's perturbations are built in, chained, or the user's own functions.
 """
 
-import importlib.util
-import pkgutil
-import runpy
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import partial
@@ -17,7 +14,7 @@ from faultline.arrays import Array
 from faultline.data.kinds import Sample
 from faultline.data.samples import Samples
 from faultline.data.sounds import Sound, read_sound, sound_files
-from faultline.errors import FaultlineError, suggestion
+from faultline.errors import FaultlineError
 from faultline.models.audio_input import AudioInput
 from faultline.models.decision import Decision
 from faultline.models.row_input import RowInput
@@ -25,8 +22,9 @@ from faultline.models.spec import Input
 from faultline.stages.robustness.config import Custom
 from faultline.stages.robustness.outcomes import CLEAN, sample_seed
 from faultline.stages.robustness.perturbation import NO_PERTURBATION, Perturbation, Step
-from faultline.stages.robustness.perturbators import PERTURBATORS, Perturbator
+from faultline.stages.robustness.perturbators import PERTURBATORS
 from faultline.stats.sampling import derive_seed
+from faultline.user_code import load_function, short_name, source_file
 
 _RECORDING_SECONDS = 60  # of each file, since all are held in memory
 
@@ -113,8 +111,7 @@ def build_perturbation(
 
     definition = custom[name]
     if definition.function:
-        function_name = definition.function.rpartition(":")[2]
-        step = Step(function_name, load_function(definition.function))
+        step = Step(short_name(definition.function), load_function(definition.function))
         return Perturbation((step,), definition.probability)
 
     steps = []
@@ -147,36 +144,3 @@ def _load_recordings(folder: Path, rate: int) -> list[Sound]:
             raise FaultlineError(f"{path}: {error}. Remove it from the recordings.") from error
         sounds.append(sound)
     return sounds
-
-
-def source_file(function: str) -> Path:
-    """The file that defines `FILE.py:NAME` or `MODULE:NAME`."""
-    source = function.rpartition(":")[0]
-    try:
-        module = None if source.endswith(".py") else importlib.util.find_spec(source)
-    except (ImportError, ValueError):
-        module = None
-    path = Path(module.origin if module and module.origin else source)
-    if not path.is_file():
-        raise FaultlineError(
-            f"{function}: {source} is neither a file nor an installed module. Write it as "
-            "FILE.py:NAME, relative to the working directory."
-        )
-    return path
-
-
-def load_function(function: str) -> Perturbator:
-    """Run the file or import the module of `FILE.py:NAME` or `MODULE:NAME`."""
-    source_file(function)  # raises if there is none
-    source, _, name = function.rpartition(":")
-    try:
-        if source.endswith(".py"):
-            namespace = runpy.run_path(source)
-        else:
-            namespace = vars(pkgutil.resolve_name(source))
-    except Exception as error:  # users' own code can raise anything
-        raise FaultlineError(f"{source} failed to load: {error!r}. Mend it.") from error
-    if not callable(namespace.get(name)):
-        functions = [key for key, value in namespace.items() if callable(value)]
-        raise FaultlineError(f"{source} has no function {name!r}. {suggestion(name, functions)}")
-    return namespace[name]

@@ -8,9 +8,10 @@ from faultline.auditing.stage import Figure, Stage, Table, with_interval
 from faultline.config.scope import Scope
 from faultline.deferred import deferred_imports
 from faultline.stages.robustness.config import Robustness
-from faultline.stages.robustness.coverage import CALCULATORS
+from faultline.stages.robustness.coverage import CALCULATORS, CUSTOM
 
 with deferred_imports():
+    from faultline.stages.robustness.failures import edited_cases, view
     from faultline.stages.robustness.findings import findings
     from faultline.stages.robustness.plan import preview
     from faultline.stages.robustness.report import section
@@ -41,7 +42,7 @@ def _problems(scope: Scope) -> Iterator[str]:
 
 _SET = "perturbation:text severity"
 _DROP = with_interval("drop")
-_COVERAGE = " ".join(f"{name} {name}_joined" for name in CALCULATORS)
+_COVERAGE = " ".join(f"{name} {name}_joined" for name in CALCULATORS) + f" {CUSTOM}*"
 _SCORES = (
     f"n {with_interval('accuracy')} {_DROP} flip_rate robustness_score macro_precision "
     f"macro_recall macro_f1 weighted_precision weighted_recall weighted_f1 unit {_COVERAGE}"
@@ -90,4 +91,7 @@ STAGE = Stage(
     preview=preview,
     findings=findings,
     section=section,
+    view=view,
+    edited_cases=edited_cases,
+    scripts=["view.js"],
 )

@@ -20,6 +20,7 @@ _MIX_SUBSAMPLE = 750
 _N_ANCHORS = 1000
 _MAX_SCORED = 20_000
 _KEPT_PER_SUBGROUP = 24
+FLAT = 1e-6  # a map's second component that explains no more is only rounding
 _MAPPED_PER_SET = 1000
 
 
@@ -138,6 +139,13 @@ def top_with_every_subgroup(candidate: Samples, ranked: Array, count: int) -> Ar
     for _, members in subgroup_rows(candidate.take(ranked.tolist()).subgroups, len(ranked)):
         is_kept[members[:_KEPT_PER_SUBGROUP]] = True
     return ranked[is_kept]
+
+
+def spread_if_flat(points: pd.DataFrame) -> pd.DataFrame:
+    """A map of one dimension, as of two classes' scores, would be a line. Its points get random
+    heights, so that they can be told apart."""
+    heights = np.random.default_rng(0).random(len(points))
+    return points.assign(y=points["y"].where(points["y_explained"] > FLAT, heights))
 
 
 def project(x: Array, y: Array, x_rows: Array, y_rows: Array, seed: int) -> pd.DataFrame:

@@ -8,7 +8,13 @@ from numpy.typing import ArrayLike
 
 from faultline.arrays import Array
 from faultline.errors import FaultlineError
-from faultline.stages.shift.distances import between, distance_named, energy
+from faultline.stages.shift.distances import (
+    CustomDistance,
+    OfPoints,
+    between,
+    energy,
+    find_distance,
+)
 from faultline.stages.shift.points import as_sets, standardiser
 from faultline.stages.shift.pool import Pairing, effect_size, make_pool
 from faultline.stats.intervals import UNKNOWN, Estimate
@@ -62,7 +68,7 @@ class Comparison:
         y: ArrayLike,
         ids: tuple[ArrayLike | None, ArrayLike | None],
         *,
-        distance: str = "energy",
+        distance: str | OfPoints = "energy",
         calibration: str = "permutation",
         subsample: int,
         level: float = 0.05,
@@ -73,7 +79,7 @@ class Comparison:
         if not 0 < level < 1 or subsample < 2:
             raise FaultlineError("level must lie between 0 and 1, and subsample be at least 2.")
         self.x, self.y = as_sets(x, y)
-        self.distance = distance_named(distance)
+        self.distance = find_distance(distance)
         self.level = level
         self.standardise = standardiser(self.x, self.y)
         self.rng = np.random.default_rng(seed)
@@ -82,6 +88,10 @@ class Comparison:
 
     def distances(self, pairing: Pairing, counts: list[int], n_pairs: int) -> Array:
         first, second = self.pool.draw(pairing, counts, n_pairs, self.rng)
+        if isinstance(self.distance, CustomDistance):
+            points = self.pool.points
+            pairs = zip(first, second, strict=True)
+            return np.array([self.distance(points[a], points[b]) for a, b in pairs])
         return self.distance(self.pool.matrix, first, second)
 
     def null_distances(self, counts: list[int], permutations: int) -> Array:

@@ -1,12 +1,13 @@
 """An audit's `shift` section."""
 
+from pathlib import Path
 from typing import Literal
 
 from pydantic import Field, field_validator
 
 from faultline.config.section import Distinct, Section
-from faultline.errors import suggestion
 from faultline.stages.shift.distances import DISTANCES
+from faultline.user_code import check_names, is_function, short_name, source_file
 
 Test = Literal["subsample", "perturbation"]
 
@@ -17,7 +18,8 @@ class Shift(Section):
     tests: Distinct[Test] = Field(default=["subsample", "perturbation"], min_length=1)
     """The tests to run on each candidate."""
     distances: Distinct[str] = Field(default=["energy"], min_length=1)
-    """Any of `energy`, `local_energy` and `persistence`."""
+    """Any of `energy`, `local_energy` and `persistence`, or a function `(x, y) -> float` of your
+    own, as `FILE.py:NAME` or `MODULE:NAME`. The workflow runs this code."""
     calibration: Literal["permutation", "published"] = "permutation"
     """`published` reproduces the paper, and raises far more false alarms than `level`."""
     level: float = Field(default=0.05, ge=0.001, le=0.5)
@@ -39,10 +41,17 @@ class Shift(Section):
     @field_validator("distances")
     @classmethod
     def _registered(cls, names: list[str]) -> list[str]:
-        for name in names:
-            if name not in DISTANCES:
-                raise ValueError(f"there is no distance {name!r}. {suggestion(name, DISTANCES)}")
+        check_names(names, DISTANCES, "distance")
         return names
+
+    def distances_by_name(self) -> dict[str, str]:
+        """By what the results call them."""
+        return {short_name(distance): distance for distance in self.distances}
+
+    def user_files(self, name: str | None = None) -> list[Path]:
+        """The user's code for one distance, or for all."""
+        distances = [self.distances_by_name()[name]] if name else self.distances
+        return [source_file(distance) for distance in distances if is_function(distance)]
 
     def is_usual(self) -> bool:
         """Whether it notices at least what an energy test at about 5 % does, and little more."""

@@ -1,10 +1,12 @@
 """Distances between two sets of points: energy, local energy and persistence.
 
 Each takes one pooled matrix of distances and many pairs of sets, as rows of indices into it, so
-that one matrix serves every subsample and relabelling. To add one, list it in DISTANCES.
+that one matrix serves every subsample and relabelling. To add one, list it in DISTANCES. A user's
+own distance takes the points themselves.
 """
 
 from collections.abc import Callable
+from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -13,8 +15,10 @@ from faultline.arrays import Array
 from faultline.errors import FaultlineError, suggestion
 from faultline.parallel import batches
 from faultline.stages.shift.points import as_sets, check_count, pairwise, squared_blocks
+from faultline.user_code import is_function, load_function
 
 Distance = Callable[[Array, Array, Array], Array]  # (n, n), (pairs, a), (pairs, b) -> (pairs,)
+OfPoints = Callable[[Array, Array], float]  # (a, dimensions), (b, dimensions)
 
 _DIRECTIONS = np.pi * (0.5 + np.arange(50)[:, None] / 50)
 # In each direction, how far a bar of length 1 projects, and its image on the diagonal.
@@ -218,22 +222,50 @@ DISTANCES: dict[str, Distance] = {
 }
 
 # Quicker ways to the same value, where one pair of sets is all that is asked for.
-_FOR_ONE_PAIR: dict[Distance, Callable[[Array, Array], float]] = {
+_FOR_ONE_PAIR: dict[Distance, OfPoints] = {
     energy: _energy_between,
     local_energy: _local_energy_between,
     persistence: _persistence_between,
 }
 
 
-def distance_named(name: str) -> Distance:
-    if name not in DISTANCES:
-        raise FaultlineError(f"There is no distance {name!r}. {suggestion(name, DISTANCES)}")
-    return DISTANCES[name]
+@dataclass(frozen=True)
+class CustomDistance:
+    function: OfPoints
+
+    def __call__(self, x: Array, y: Array) -> float:
+        name = getattr(self.function, "__name__", "given")
+        try:
+            value = float(self.function(x.copy(), y.copy()))
+        except Exception as error:  # users' own code can raise anything
+            raise FaultlineError(
+                f"The distance {name} failed: {error!r}. It must take two arrays of the shape "
+                "(points, dimensions), and return one number."
+            ) from error
+        if not np.isfinite(value):
+            raise FaultlineError(
+                f"The distance {name} gave {value}. Make it return a finite number."
+            )
+        return value
 
 
-def between(distance: Distance, x: Array, y: Array) -> float:
+def find_distance(distance: str | OfPoints) -> Distance | CustomDistance:
+    """A built-in one by its name, or the user's function, itself or as `FILE.py:NAME`."""
+    if callable(distance):
+        return CustomDistance(distance)
+    if is_function(distance):
+        return CustomDistance(load_function(distance))
+    if distance not in DISTANCES:
+        remedy = suggestion(distance, DISTANCES)
+        raise FaultlineError(f"There is no distance {distance!r}. {remedy}")
+    return DISTANCES[distance]
+
+
+def between(distance: Distance | CustomDistance, x: Array, y: Array) -> float:
     """One distance between two whole sets."""
     check_count(len(x) + len(y))
+    if isinstance(distance, CustomDistance):
+        return distance(x, y)
     if distance in _FOR_ONE_PAIR:
         return _FOR_ONE_PAIR[distance](x, y)
     indices = np.arange(len(x) + len(y))[None]

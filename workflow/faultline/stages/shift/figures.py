@@ -24,6 +24,7 @@ from faultline.auditing.plotting import (
     show_message,
 )
 from faultline.auditing.tables import TableFile
+from faultline.stages.shift.attribution import FLAT, spread_if_flat
 
 _MAX_CANDIDATES = 12
 _CRITERIA = {"knn_recall": "Neighbours kept (share)", "accuracy": "Accuracy kept (share)"}
@@ -108,12 +109,9 @@ def distances_figure(tests: pd.DataFrame, draws: pd.DataFrame) -> Figure:
 
 
 def _plot_curve(axes: Axes, rows: pd.DataFrame, column: str, colour: str, label: str) -> None:
-    import seaborn  # slow to import, and only this figure needs it
-
-    summary = {"estimator": "median", "errorbar": ("pi", 100), "legend": False}
-    seaborn.lineplot(
-        rows, x="noise", y=column, color=colour, marker="o", label=label, ax=axes, **summary
-    )
+    by_noise = rows.groupby("noise")[column].agg(["median", "min", "max"])
+    axes.plot(by_noise["median"], "o-", color=colour, markeredgecolor="white", label=label)
+    axes.fill_between(by_noise.index, by_noise["min"], by_noise["max"], color=colour, alpha=0.2)
     log_scale(axes, "x")
     axes.set_xlabel("Noise (sd units)")
 
@@ -146,7 +144,7 @@ def noise_figure(tests: pd.DataFrame, noise: pd.DataFrame, criterion: str) -> Fi
 
 
 def map_figure(points: pd.DataFrame) -> Figure:
-    points, remark = _first_candidates(points)
+    points, remark = _first_candidates(spread_if_flat(points))
     candidates = list(points.groupby("candidate", sort=False))
     n_columns = min(len(candidates), 2 if len(candidates) <= 4 else 3)
     n_rows = math.ceil(len(candidates) / n_columns)
@@ -164,6 +162,8 @@ def map_figure(points: pd.DataFrame) -> Figure:
         axes.set_title(shorten(str(candidate)))
         axes.set_xlabel(f"Component 1 ({x_explained:.0%} of the variance)")
         axes.set_ylabel(f"Component 2 ({y_explained:.0%})")
+        if y_explained <= FLAT:
+            axes.set(ylabel="One dimension, spread out to be seen", yticks=[])
     for axes in grid[len(candidates) :]:
         axes.set_axis_off()
     legend_below(figure)

@@ -10,6 +10,7 @@ from faultline.auditing.findings import SEVERITIES, Effect, Evidence, Finding, N
 from faultline.auditing.harm.evidence import UNSIZED_SHIFT, Assessment, CandidateEvidence
 from faultline.auditing.harm.scores import assess_scores
 from faultline.auditing.harm.verdict import HarmVerdict, explain_low_grade, judge_harm
+from faultline.auditing.links import errors_link
 from faultline.auditing.results import Results
 from faultline.errors import joined
 from faultline.stages.shift.stage import SCORE_SHIFT, SHIFT
@@ -83,7 +84,7 @@ def _further_score_shift(verdict: HarmVerdict, assessment: Assessment) -> Findin
         subject=name,
         summary=" ".join([*assessment.sentences, verdict.sentence]),
         effect=assessment.effect,
-        evidence=[evidence("See its predictions", "score_shifts.csv", "matrix", dataset=name)],
+        evidence=list(_links(verdict.evidence, assessment)),
         chart=assessment.chart,
         next_step=assessment.next_step,
         dataset=name,
@@ -127,6 +128,7 @@ def _finding(verdict: HarmVerdict, assessment: Assessment) -> Finding:
         sentences.append(direction)
     if verdict.ended_on:
         sentences.append(explain_low_grade(verdict.ended_on))
+    origin = candidate.shifted_subgroup if candidate.shift else None
     return Finding(
         kind=SCORE_SHIFT.name if assessment.basis == "scores" else SHIFT.name,
         severity=verdict.severity,
@@ -134,12 +136,14 @@ def _finding(verdict: HarmVerdict, assessment: Assessment) -> Finding:
         subject=name,
         summary=" ".join(sentences),
         effect=assessment.effect,
-        evidence=list(_links(candidate, assessment.missed_class)),
+        evidence=list(_links(candidate, assessment)),
         chart=assessment.chart,
         next_step=assessment.next_step,
         dataset=name,
         cause=verdict.cause,
+        origin="" if origin is None else origin["subgroup"],
         cost=assessment.cost,
+        covers=assessment.covers,
     )
 
 
@@ -148,13 +152,19 @@ def _repeats_scores(candidate: CandidateEvidence, assessment: Assessment) -> boo
     return assessment.basis == "scores" and candidate.results.scope.embedding == "scores"
 
 
-def _links(candidate: CandidateEvidence, missed_class: str | None) -> Iterator[Evidence]:
+def _links(candidate: CandidateEvidence, assessment: Assessment) -> Iterator[Evidence]:
     name = candidate.name
-    if missed_class is not None:
-        truth = candidate.results.class_filter(missed_class)
-        yield evidence(
-            "See its errors", "class_gaps.csv", "images", dataset=name, outcome="wrong", truth=truth
-        )
+    results = candidate.results
+    missed = assessment.missed_class
+    if missed is not None and assessment.basis == "chosen labels":
+        file = "labelled_samples.csv"
+        yield errors_link(results, file, name, missed=missed, counting="chosen labels")
+    elif missed is not None and candidate.table_labels is not None:
+        yield errors_link(results, "class_gaps.csv", name, missed=missed)
+    row = candidate.score_shift
+    if assessment.basis == "scores" and row is not None and results.scope.one_task:
+        flagged = {"dataset": name, "predicted": row["target"]}
+        yield evidence("See what it flags", "score_shifts.csv", "images", **flagged)
     if candidate.shift:
         yield evidence("See what accounts for it", "shift_samples.csv", "shift", dataset=name)
     if len(candidate.rows("performance")):

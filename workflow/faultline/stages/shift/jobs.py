@@ -37,6 +37,7 @@ from faultline.stages.shift.subsample import subsample_test
 from faultline.stages.shift.tables import ResultRows, ShiftTest, decide, result_rows, summary_table
 from faultline.stats.intervals import Estimate
 from faultline.stats.sampling import derive_seed, split_clean_and_perturbed
+from faultline.user_code import short_name
 
 _MIN_LABELS = 20  # in the reference, to estimate a mix of its classes
 _N_SAMPLES_LISTED = 100
@@ -65,7 +66,8 @@ def _naming_in_errors(candidate: str) -> Iterator[None]:
 
 
 def _run_test(
-    test: ShiftTest,
+    test: str,
+    distance: str,
     settings: Shift,
     x: Array,
     y: Array,
@@ -77,14 +79,14 @@ def _run_test(
     shared = settings.model_dump(
         include={"calibration", "level", "subsample", "repeats", "permutations"}
     )
-    if test.test == "subsample":
+    if test == "subsample":
         return subsample_test(
-            x, y, test.distance, seed, x_ids=x_ids, y_ids=y_ids, pairs=settings.pairs, **shared
+            x, y, distance, seed, x_ids=x_ids, y_ids=y_ids, pairs=settings.pairs, **shared
         )
     return perturbation_test(
         x,
         y,
-        test.distance,
+        distance,
         seed,
         x_ids=x_ids,
         y_ids=y_ids,
@@ -113,12 +115,12 @@ def run_shift_test(
     ids = _groups(x_samples), _groups(y_samples)
     labels = _classes(x_samples, naming)[0] if settings.criterion == "accuracy" else None
     settings = settings.model_copy(update={"permutations": permutations})
-    shift_test = ShiftTest(candidate, test, distance, settings.calibration)
+    shift_test = ShiftTest(candidate, test, short_name(distance), settings.calibration)
     # One seed for all of a candidate's tests, so that they agree on its effect size.
     candidate_seed = derive_seed(seed, "shift", candidate)
     started = time.perf_counter()
     with _naming_in_errors(candidate):
-        outcome = _run_test(shift_test, settings, x, y, ids, labels, candidate_seed)
+        outcome = _run_test(test, distance, settings, x, y, ids, labels, candidate_seed)
     rows = replace(result_rows(shift_test, outcome), seconds=time.perf_counter() - started)
     result.write_bytes(_RESULT_JSON.dump_json(rows))
 
@@ -314,15 +316,15 @@ def run_on_perturbed(
             (groups[in_x], groups[positions[ran]][in_y]) if reference_samples.ids else (None, None)
         )
         labels = decision.truth(reference_samples)[in_x] if needs_labels else None
-        for distance in shift.distances:
-            shift_test = ShiftTest("", test, distance, shift.calibration)
-            result = _run_test(shift_test, shift, x, y, ids, labels, set_seed)
+        for name, distance in shift.distances_by_name().items():
+            shift_test = ShiftTest("", test, name, shift.calibration)
+            result = _run_test(test, distance, shift, x, y, ids, labels, set_seed)
             summary = summary_table([result_rows(shift_test, result)])
             verdict = decide(summary, shift.level, len(shift.distances))["verdict"].item()
             detection["noticed"] = None if verdict == "undecided" else verdict == "shifted"
             detection["effect_size"] = result.effect_size.value
             if detection["noticed"]:
-                detection["distance"] = distance
+                detection["distance"] = name
                 break
         return detection
 

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 from faultline.arrays import Array
 from faultline.errors import FaultlineError
 from faultline.stages.shift.comparison import Comparison, ShiftResult, p_values
-from faultline.stages.shift.distances import between
+from faultline.stages.shift.distances import OfPoints, between
 from faultline.stages.shift.points import pairwise
 
 # What noise must preserve. Prepared on a clean subsample, it scores noisy copies from 0 to 1.
@@ -50,7 +50,7 @@ class _NoiseCurve:
 def perturbation_test(
     x: ArrayLike,
     y: ArrayLike,
-    distance: str = "energy",
+    distance: str | OfPoints = "energy",
     seed: int = 0,
     *,
     x_ids: ArrayLike | None = None,

@@ -8,6 +8,7 @@ from faultline.config.scope import Scope
 from faultline.models.decision import Decision
 from faultline.models.spec import ModelSpec
 from faultline.stages.shift.config import Shift
+from faultline.stages.shift.distances import find_distance
 
 
 def settings_of_test(scope: Scope, test: str) -> Shift:
@@ -41,11 +42,16 @@ def result_files(plan: Plan, scope: Scope) -> list[str]:
         f"{plan.layout.work(scope.name)}/shift/{candidate}/{test}-{distance}.json"
         for candidate in scope.audit.candidates
         for test in shift.tests
-        for distance in shift.distances
+        for distance in shift.distances_by_name()
     ]
 
 
 def preview(plan: Plan, scope: Scope, _: ModelSpec | None) -> Preview:
     if not scope.has(Shift):
         return Preview()
+    shift = scope.settings(Shift)
+    shift.user_files()  # raises if any is missing
+    if plan.inspecting:
+        for distance in shift.distances:
+            find_distance(distance)
     return Preview(work=f"{len(result_files(plan, scope))} shift tests")

@@ -230,9 +230,12 @@ def _resample(
     resamples = rng.multinomial(n_groups, np.full(n_groups, 1 / n_groups), _N_RESAMPLES)
     repeats = np.vstack([np.ones(n_groups), resamples])
     weights = np.zeros((len(repeats), len(matrix)))
-    weights[:, np.concatenate(groups)] = np.repeat(repeats, list(map(len, groups)), axis=1)
+    members = np.concatenate(groups)
+    weights[:, members] = np.repeat(repeats, list(map(len, groups)), axis=1)
     weights *= masses
-    distance_sums = np.hstack([weights @ matrix[block].T for block in batches(len(matrix), 512)])
+    distance_sums = np.zeros_like(weights)
+    for block in batches(len(members), 512):
+        distance_sums += weights[:, members[block]] @ matrix[members[block]].astype(np.float64)
 
     # Pairs of one id's rows are left out.
     group_masses = np.concatenate([masses[stratum].sum(axis=1) for stratum in strata])

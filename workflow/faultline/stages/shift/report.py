@@ -10,7 +10,6 @@ from faultline.auditing.blocks import (
     Block,
     Cell,
     Section,
-    counted,
     decimals,
     linked,
     number,
@@ -22,8 +21,11 @@ from faultline.auditing.blocks import (
 )
 from faultline.auditing.explorer import Explorer, records
 from faultline.auditing.harm.verdict import judge_harm
+from faultline.auditing.links import Link, Selected
 from faultline.auditing.results import Results
-from faultline.errors import joined
+from faultline.errors import counted, joined
+from faultline.models.predictions import PredictionFiles
+from faultline.stages.shift.attribution import spread_if_flat
 from faultline.stages.shift.findings import describe_moved_columns, is_published
 
 _N_PICTURED = 24
@@ -185,6 +187,13 @@ def _map_block(results: Results) -> Block:
     )
 
 
+def select(results: Results, _: PredictionFiles, link: Link) -> Selected | None:
+    if link["view"] != "shift":
+        return None
+    rows = results.table("shift_samples")
+    return Selected(link["dataset"], rows["row"][rows["candidate"] == link["dataset"]].tolist())
+
+
 def view(results: Results, explorer: Explorer) -> dict[str, dict[str, object]] | None:
     if not results.has("shift/map"):
         return None
@@ -192,7 +201,7 @@ def view(results: Results, explorer: Explorer) -> dict[str, dict[str, object]] |
     subgroups = results.table("shift_subgroups")
     rankings = json.loads(Path(str(results.cache_file("shift_strangest.json"))).read_bytes())
     # Not in the rows' order, which an anonymous report hides.
-    points = results.table("shift/map").sort_values("y")
+    points = spread_if_flat(results.table("shift/map")).sort_values("y")
     points["is_candidate"] = points["set"] == "candidate"
     datasets = points["candidate"].where(points["is_candidate"], results.reference)
     points["index"] = explorer.indices(points["row"], datasets)
@@ -202,12 +211,13 @@ def view(results: Results, explorer: Explorer) -> dict[str, dict[str, object]] |
         name = row["candidate"]
         is_shifted = row["verdict"] == "shifted"
         mapped = points[points["candidate"] == name][["x", "y", "is_candidate", "index"]]
-        explorer.show(rankings[name][:_N_PICTURED] if is_shifted else [], name)
+        strangest = rankings.get(name, [])  # none where the reference is its own candidate
+        explorer.show(strangest[:_N_PICTURED] if is_shifted else [], name)
         views[name] = {
             "verdict": _describe_verdict(row, tests),
             "size": float(np.nan_to_num(row["effect_size"], nan=1e9)) if is_shifted else None,
             "points": json.loads(mapped.to_json(orient="values", double_precision=3)),
-            "samples": explorer.indices(rankings[name], name),
+            "samples": explorer.indices(strangest, name),
             "subgroups": records(subgroups[subgroups["candidate"] == name]),
         }
     return views

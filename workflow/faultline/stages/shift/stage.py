@@ -12,7 +12,7 @@ from faultline.stages.shift.config import Shift
 with deferred_imports():
     from faultline.stages.shift.findings import findings
     from faultline.stages.shift.plan import preview
-    from faultline.stages.shift.report import section, view
+    from faultline.stages.shift.report import section, select, view
 
 
 def _runs_tests(scope: Scope) -> bool:
@@ -48,14 +48,7 @@ _TEST = "candidate:text test distance calibration"
 _SIZE = "effect_size effect_low effect_high"
 _RANGES = " ".join(f"{name}_low {name}_median {name}_high" for name in ("d_xx", "d_xy", "p"))
 
-_EFFECTS = (
-    "weak_class",
-    "disparity",
-    "weak_subgroup",
-    "weak_slice",
-    "requirement",
-    "miscalibrated",
-)
+_EFFECTS = ("weak_class", "disparity", "weak_subgroup", "miscalibrated")
 
 # Its severity is that of the verdict on harm, which grades each source of evidence in its own way.
 SHIFT = FindingKind(
@@ -137,5 +130,6 @@ STAGE = Stage(
     preview=preview,
     findings=findings,
     section=section,
+    select=select,
     view=view,
 )

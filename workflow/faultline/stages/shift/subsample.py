@@ -10,12 +10,13 @@ from numpy.typing import ArrayLike
 from faultline.arrays import Array
 from faultline.errors import FaultlineError
 from faultline.stages.shift.comparison import Comparison, ShiftResult, p_values
+from faultline.stages.shift.distances import OfPoints
 
 
 def subsample_test(
     x: ArrayLike,
     y: ArrayLike,
-    distance: str = "energy",
+    distance: str | OfPoints = "energy",
     seed: int = 0,
     *,
     x_ids: ArrayLike | None = None,
@@ -30,7 +31,7 @@ def subsample_test(
     """Test whether the candidate `y` (m, d) differs from the reference `x` (n, d).
 
     After Betthauser et al., arXiv 2202.02339. Rows that share an id move together. The options
-    are those of the config's `shift` section.
+    are those of the config's `shift` section, and `distance` may be a function `(x, y) -> float`.
 
     >>> points = np.random.default_rng(0).normal(size=(200, 8))
     >>> subsample_test(points[:100], points[100:] + 1).shifted

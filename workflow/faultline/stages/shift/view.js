@@ -172,7 +172,7 @@ function subgroupShares(dataset, subgroup, isShifted) {
   const lazyRows = rows.map((row) => () => cellsOf(row));
   return [
     h("h3", {}, "By subgroup"),
-    table(header, lazyRows),
+    table("shift by subgroup", header, lazyRows),
     isShifted && note("A share below zero pulls the sets together."),
   ];
 }

@@ -1,7 +1,7 @@
 """A feature that may be a shortcut, and how closely it goes with a class."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import KW_ONLY, dataclass
 from typing import Any, Generic, NamedTuple, TypeAlias
 
 import numpy as np
@@ -15,14 +15,26 @@ MIN_SUPPORT = 8  # samples with a feature, before it is proposed
 Intervention: TypeAlias = Callable[[SampleT, np.random.Generator], tuple[SampleT, SampleT]]
 
 
+SCENE = "scene"  # the kind of the whole background behind an object
+
+
 @dataclass(frozen=True, eq=False)
-class Feature(Generic[SampleT]):
+class Named:
+    """How a feature is spoken of."""
+
     name: str  # it can follow "The model relies on"
     kind: str
+    _: KW_ONLY
+    terms: tuple[str, ...] = ()  # beside its kind, the words by which a user may expect it
+
+
+@dataclass(frozen=True, eq=False)
+class Feature(Named, Generic[SampleT]):
+    """One that can be seen in a single sample, and added to it or removed."""
+
     has: Callable[[SampleT], bool]
     add: Intervention[SampleT]
     remove: Intervention[SampleT]
-    terms: tuple[str, ...] = ()  # beside its kind, the words by which a user may expect it
 
 
 AnyFeature: TypeAlias = Feature[Any]

@@ -18,8 +18,14 @@ from faultline.auditing.blocks import (
     shown,
     table,
 )
+from faultline.auditing.cases import Case, load_cases
 from faultline.auditing.explorer import Explorer
+from faultline.auditing.findings import Finding
+from faultline.auditing.links import Link, Selected
+from faultline.auditing.plan import Plan
 from faultline.auditing.results import Results
+from faultline.models.predictions import PredictionFiles
+from faultline.stages.shortcuts.features import SCENE
 from faultline.stages.shortcuts.findings import describe_trial
 from faultline.stages.shortcuts.proposals import SEARCHES
 
@@ -31,6 +37,7 @@ _VERDICTS = {
     "unused": "The model ignores {feature}, which goes with “{class}”.",
     "undecided": "It is not clear whether the model uses {feature} for “{class}”.",
 }
+_BACKGROUND_VERDICTS = _VERDICTS | {"unused": "The model does not need {feature} for “{class}”."}
 
 
 @dataclass(frozen=True)
@@ -52,7 +59,8 @@ def load_examples(path: Path | None) -> list[Example]:
 
 
 def _verdict(row: pd.Series) -> str:
-    verdict = _VERDICTS[row["verdict"]].format_map(row)
+    templates = _BACKGROUND_VERDICTS if row["kind"] == SCENE else _VERDICTS
+    verdict = templates[row["verdict"]].format_map(row)
     return f"{verdict} You expected that." if row["expected"] else verdict
 
 
@@ -102,6 +110,11 @@ class FeatureView(TypedDict):
     sentences: list[str]
     examples: list[dict[str, object]]
     having: list[int]  # the samples of the explorer that have the feature
+    flipped: list[int]  # those whose prediction a change turned, once for each such change
+
+
+def _rows_with(samples: pd.DataFrame, feature: str) -> list[int]:
+    return samples["row"][(samples["feature"] == feature) & samples["present"]].unique().tolist()
 
 
 def view(results: Results, explorer: Explorer) -> list[FeatureView]:
@@ -109,7 +122,8 @@ def view(results: Results, explorer: Explorer) -> list[FeatureView]:
     all_examples = load_examples(results.cache_file("shortcuts/examples.json"))
     views = []
     for feature, trials in results.table("shortcuts/features").groupby("feature", sort=False):
-        rows = samples["row"][(samples["feature"] == feature) & samples["present"]].unique()
+        rows = _rows_with(samples, feature)
+        flipped = samples[(samples["feature"] == feature) & samples["flipped"].isin([True])]
         explorer.show(rows[:_MAX_PICTURED], results.reference)
         examples = [example for example in all_examples if example.feature == feature]
         feature_view = FeatureView(
@@ -118,6 +132,16 @@ def view(results: Results, explorer: Explorer) -> list[FeatureView]:
             sentences=[describe_trial(row) for _, row in trials.iterrows()],
             examples=EXAMPLES_FORMAT.dump_python(examples[:_MAX_EXAMPLES]),
             having=sorted(explorer.indices(rows, results.reference)),
+            flipped=explorer.indices(flipped["row"], results.reference),
         )
         views.append(feature_view)
     return views
+
+
+def select(results: Results, _: PredictionFiles, link: Link) -> Selected:
+    rows = _rows_with(results.table("shortcuts/samples"), link["feature"])
+    return Selected(results.reference, rows)
+
+
+def edited_cases(_: Plan, results: Results, finding: Finding) -> list[Case]:
+    return load_cases(results.cache_file("shortcuts/failures.json")).get(finding.subject, [])

@@ -7,16 +7,16 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
-from faultline.auditing.blocks import Media
+from faultline.auditing.cases import Case
 from faultline.auditing.interventions.flips import Verdict
-from faultline.auditing.media import as_media
+from faultline.auditing.media import captioned
 from faultline.auditing.tables import cells_of
-from faultline.data.kinds import Sample
 from faultline.data.texts import split_words
 from faultline.models.predictions import Predictions
-from faultline.stages.shortcuts.experiment import Experiments, Trial
-from faultline.stages.shortcuts.features import AnyFeature
+from faultline.stages.shortcuts.experiment import Trial
+from faultline.stages.shortcuts.features import Named
 from faultline.stages.shortcuts.report import Example
+from faultline.stages.shortcuts.search import Experiments
 
 _VERDICT_ORDER = ("used", "undecided", "unused")
 
@@ -57,7 +57,7 @@ class ClassRow:
 def rank_trials(trials: list[Trial]) -> list[Trial]:
     """The most used feature comes first. Features that would share a name get a number."""
     name_counts = Counter[str]()
-    renamed: dict[AnyFeature, AnyFeature] = {}
+    renamed: dict[Named, Named] = {}
     for feature in dict.fromkeys(trial.feature for trial in trials):
         name_counts[feature.name] += 1
         number = name_counts[feature.name]
@@ -82,7 +82,7 @@ def feature_table(
 ) -> pd.DataFrame:
     records = []
     for trial in experiments.trials:
-        in_class = task.predicted[experiments.inspected] == trial.class_index
+        in_class = task.predicted[trial.inspected] == trial.class_index
         row = FeatureRow(
             feature=trial.feature.name,
             class_=task.classes[trial.class_index],
@@ -103,7 +103,7 @@ def sample_rows(experiments: Experiments, task: Predictions) -> Iterator[SampleR
         class_name = task.classes[trial.class_index]
         rows = {
             index: SampleRow(trial.feature.name, class_name, task.samples.rows[index], is_present)
-            for index, is_present in zip(experiments.inspected, trial.has_feature, strict=True)
+            for index, is_present in zip(trial.inspected, trial.has_feature, strict=True)
         }
         for change, arm in trial.arms.items():
             for position, index in enumerate(arm.indices):
@@ -121,13 +121,6 @@ def class_rows(experiments: Experiments, task: Predictions) -> Iterator[ClassRow
         yield ClassRow(task.classes[label], count, label in experiments.classes)
 
 
-def _captioned(sample: Sample, title: str, predicted_class: str) -> Media:
-    if isinstance(sample, np.ndarray):
-        pixels = sample.round().astype(np.uint8)
-        sample = pixels[..., 0] if pixels.shape[2] == 1 else pixels
-    return as_media(sample, f"{title}: “{predicted_class}”")
-
-
 def examples_of(trial: Trial, task: Predictions) -> Iterator[Example]:
     classes = task.classes
     n_examples = 2 if trial.outcome.verdict == "used" else 1
@@ -137,9 +130,15 @@ def examples_of(trial: Trial, task: Predictions) -> Iterator[Example]:
             index = arm.indices[position]
             new_class = classes[arm.logits[position].argmax()]
             items = [
-                _captioned(example.original, "As it is", classes[task.predicted[index]]),
-                _captioned(example.changed, f"Feature {change}", new_class),
-                _captioned(example.sham, "Sham change", classes[arm.sham_predicted[position]]),
+                captioned(example.original, "As it is", classes[task.predicted[index]]),
+                captioned(example.changed, f"Feature {change}", new_class),
+                captioned(example.sham, "Sham change", classes[arm.sham_predicted[position]]),
             ]
             row = task.samples.rows[index]
             yield Example(trial.feature.name, classes[trial.class_index], change, row, items)
+
+
+def failed_cases(trial: Trial, task: Predictions, dataset: str) -> Iterator[Case]:
+    for arm in trial.arms.values():
+        for index, edited in zip(arm.indices[arm.flipped], arm.failures, strict=True):
+            yield Case(dataset=dataset, row=task.samples.rows[index], expect="same", edited=edited)

@@ -1,3 +1,4 @@
+import { beforeAndAfter } from "../../report/explorer/cards.js";
 import { DATA } from "../../report/explorer/data.js";
 import { controls, h, off } from "../../report/explorer/dom.js";
 import { gallery } from "../../report/explorer/gallery.js";
@@ -5,21 +6,6 @@ import { addView, choice } from "../../report/explorer/state.js";
 
 function featureOf(state) {
   return DATA.shortcuts.find((feature) => feature.name === state.feature) ?? DATA.shortcuts[0];
-}
-
-function exampleMedia({ kind, content, label }) {
-  if (kind === "text") return h("blockquote", {}, content);
-  if (kind === "sound") {
-    return h("audio", { controls: true, preload: "none", src: `data:audio/wav;base64,${content}` });
-  }
-  return h("img", { className: "sample", alt: label, src: `data:image/png;base64,${content}` });
-}
-
-function beforeAndAfter(example) {
-  const tiles = example.items.map((item) =>
-    h("div", { className: "tile" }, exampleMedia(item), h("span", {}, item.label)),
-  );
-  return h("div", { className: `tiles changes ${DATA.kind}` }, tiles);
 }
 
 function shortcutsView(state) {
@@ -32,13 +18,16 @@ function shortcutsView(state) {
       h("h4", {}, `Row ${example.row}, with the feature ${example.change}`),
       beforeAndAfter(example),
     ]),
+    h("h4", {}, "Samples whose prediction a change turned, as they were before it"),
+    gallery(feature.flipped, 12),
     h("h4", {}, "Samples that were found to have it"),
-    gallery(feature.having, 24),
+    gallery(feature.having, 12),
   ];
 }
 
 function noFeatures() {
-  if (!DATA.shortcuts) return off("The experiments on shortcuts were not run.", "shortcuts: {}");
+  const reason = "The experiments were not run. They need a model file for images, sounds or texts.";
+  if (!DATA.shortcuts) return off(reason, "shortcuts: {}");
   return !DATA.shortcuts.length && h("p", {}, "No feature that goes with a class was found.");
 }
 

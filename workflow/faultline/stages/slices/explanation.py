@@ -1,21 +1,31 @@
 """What a slice is: its description, its errors beside similar samples, and any known cause."""
 
+from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Literal
 
 import numpy as np
 import pandas as pd
+import scipy
 
 from faultline.arrays import Array
-from faultline.auditing.traits import COMPARATIVES, describe_differences
+from faultline.auditing.traits import COMPARATIVES, describe_differences, leading_difference
 from faultline.data.kinds import ROWS, kind_of_dataset
+from faultline.models.predictions import Predictions
 from faultline.stages.slices.search import MIN_MEMBERS, Group, meets_all
+from faultline.stages.slices.stage import NO_TRAIT
 from faultline.stats.components import nearest_neighbours
+from faultline.stats.sampling import subsample
 
 _MAX_PAIRS = 24
+_MAX_QUERIES = 500
+_N_NEIGHBOURS = 5
+_SCORE_BIN_SIZE = 25
+_MIN_EXCESS_ERRORS = 0.07  # among those neighbours, beyond the rate at such scores
 _MOST = 0.75  # the share of a slice's errors that a cause must cover
 _CALIBRATION_TOLERANCE = 0.05
+_MAX_OVERCONFIDENCE = 0.25
 _WRONG_LABEL_SCORE = 0.4  # the mean over a slice's errors, from which its labels are to blame
 
 
@@ -33,15 +43,35 @@ def _samples_where(group: Group, conditions: Iterable[str]) -> str:
     return f"{_noun(group)} where {' and '.join(conditions)}"
 
 
-def _describe_cluster(group: Group, traits: pd.DataFrame, *, with_words: bool) -> str:
-    """By two ways in which it differs from the rest of its stratum, or "" if there are none."""
+def _sides(
+    group: Group, traits: pd.DataFrame, *, with_words: bool
+) -> tuple[pd.DataFrame, pd.DataFrame, tuple[list[str], list[str]] | None]:
+    """The traits of its members and of the rest of its stratum, and any texts of both."""
     samples = group.stratum.task.samples
     members = group.indices
     rest = group.stratum.indices[~group.is_member]
     texts = None
     if samples.text and with_words:
         texts = [samples.sources[i] for i in members], [samples.sources[i] for i in rest]
-    phrases = describe_differences(traits.iloc[members], traits.iloc[rest], texts)[:2]
+    return traits.iloc[members], traits.iloc[rest], texts
+
+
+def lasting_name(group: Group, traits: pd.DataFrame) -> str:
+    """What a later search would know it by: the class of most of its errors, and its leading trait.
+
+    Its cut points and its further conditions change with the samples, so they are left out.
+    """
+    task = group.stratum.task
+    errors = group.error_indices
+    (commonest, n_commonest), *_ = Counter(task.truth[errors].tolist()).most_common()
+    noun = f"“{task.classes[commonest]}”" if n_commonest >= _MOST * len(errors) else "samples"
+    trait = leading_difference(*_sides(group, traits, with_words=not group.conditions))
+    return f"{noun} with {trait or NO_TRAIT}"
+
+
+def _describe_cluster(group: Group, traits: pd.DataFrame, *, with_words: bool) -> str:
+    """By two ways in which it differs from the rest of its stratum, or "" if there are none."""
+    phrases = describe_differences(*_sides(group, traits, with_words=with_words))[:2]
     return f"similar {_noun(group)} that are {' and '.join(phrases)}" if phrases else ""
 
 
@@ -105,7 +135,15 @@ class KnownProblems:
 
 @dataclass(frozen=True)
 class Cause:
-    kind: Literal["", "wrong_labels", "shortcut_absent", "shortcut_present", "subgroup", "foreseen"]
+    kind: Literal[
+        "",
+        "wrong_labels",
+        "shortcut_absent",
+        "shortcut_present",
+        "subgroup",
+        "foreseen",
+        "scattered",
+    ]
     name: str = ""  # of the shortcut or the subgroup
 
 
@@ -129,6 +167,18 @@ def _is_explained_by(group: Group, has_cause: Array, is_inspected: Array) -> boo
     return bool(excess_outside >= excess_inside / 4)
 
 
+def _probabilities(task: Predictions, indices: Array) -> Array:
+    """Grades are no probabilities, so each stands for the share of positives that it has."""
+    if task.has_probabilities:
+        blocks = task.iter_log_probabilities(indices)
+        return np.concatenate([np.exp(log_proba) for _, log_proba in blocks])
+    labelled = np.flatnonzero(task.truth >= 0)
+    by_grade = pd.Series(task.truth[labelled]).groupby(task.margins[labelled]).agg(["mean", "size"])
+    shares = scipy.optimize.isotonic_regression(by_grade["mean"], weights=by_grade["size"]).x
+    positive = np.interp(task.margins[indices], by_grade.index, shares)
+    return np.column_stack([1 - positive, positive])
+
+
 def _is_calibrated(group: Group, features: pd.DataFrame) -> bool:
     """Whether the model's probabilities are true where the group's conditions hold.
 
@@ -138,13 +188,49 @@ def _is_calibrated(group: Group, features: pd.DataFrame) -> bool:
     if not task.scored:
         return False
     indices = np.flatnonzero(meets_all(group.conditions, features) & (task.truth >= 0))
-    sums = [np.exp(log_proba).sum(axis=0) for _, log_proba in task.iter_log_probabilities(indices)]
-    expected = np.sum(sums, axis=0) / len(indices)
-    observed = np.bincount(task.truth[indices], minlength=len(expected)) / len(indices)
-    return bool(np.abs(observed - expected).max() < _CALIBRATION_TOLERANCE)
+    y_proba = _probabilities(task, indices)
+    y_true = task.truth[indices]
+    observed = np.bincount(y_true, minlength=y_proba.shape[1]) / len(indices)
+    # Errors in both directions cancel out in the means, however sure of them the model is.
+    overconfidence = y_proba.max(axis=1).mean() - np.mean(y_proba.argmax(axis=1) == y_true)
+    is_true_on_average = np.abs(observed - y_proba.mean(axis=0)).max() < _CALIBRATION_TOLERANCE
+    return bool(is_true_on_average and overconfidence < _MAX_OVERCONFIDENCE)
 
 
-def find_cause(group: Group, problems: KnownProblems, features: pd.DataFrame | None) -> Cause:
+def _error_rates_by_score(task: Predictions, labelled: Array) -> pd.Series:
+    """By index: how often the other samples with about the same prediction and confidence err."""
+    is_error = pd.Series((task.truth != task.predicted)[labelled], labelled)
+    y_pred = task.predicted[labelled]
+    confidence = pd.Series(np.nan_to_num(task.confidence()[labelled]), labelled)
+    bins = confidence.groupby(y_pred).rank(method="min") // _SCORE_BIN_SIZE
+    alike = is_error.groupby([y_pred, bins])
+    return (alike.transform("sum") - is_error) / (alike.transform("size") - 1).clip(lower=1)
+
+
+def is_scattered(group: Group, points: Array | None) -> bool:
+    """Whether the samples around a cluster's errors are wrong no more than their scores foretell.
+
+    The errors of a class look like another class to the model, and so form a cluster within their
+    own. That is no kind of sample: without its label, nobody could tell a member.
+    """
+    if group.conditions or points is None:
+        return False
+    task = group.stratum.task
+    errors = subsample(group.error_indices, _MAX_QUERIES, np.random.default_rng(0))
+    labelled = np.flatnonzero(task.truth >= 0)
+    neighbours = labelled[nearest_neighbours(points[errors], points[labelled], _N_NEIGHBOURS + 1)]
+    of_other_ids = neighbours[task.ids[neighbours] != task.ids[errors][:, None]]
+    if not len(of_other_ids):
+        return False
+    observed = np.mean(task.truth[of_other_ids] != task.predicted[of_other_ids])
+    return bool(
+        observed < _error_rates_by_score(task, labelled)[errors].mean() + _MIN_EXCESS_ERRORS
+    )
+
+
+def find_cause(
+    group: Group, problems: KnownProblems, features: pd.DataFrame | None, points: Array | None
+) -> Cause:
     """The first known problem that the slice only repeats. `features` are a tabular model's."""
     samples = group.stratum.task.samples
     indices = group.stratum.indices
@@ -169,4 +255,4 @@ def find_cause(group: Group, problems: KnownProblems, features: pd.DataFrame | N
             return Cause("subgroup", subgroup)
     if features is not None and group.conditions and _is_calibrated(group, features):
         return Cause("foreseen")
-    return Cause("")
+    return Cause("scattered" if is_scattered(group, points) else "")

@@ -5,10 +5,11 @@ from collections.abc import Iterator
 
 import pandas as pd
 
-from faultline.auditing.blocks import counted
 from faultline.auditing.findings import SEVERITIES, Chart, Effect, Finding, NotChecked, evidence
 from faultline.auditing.results import Results
-from faultline.stages.slices.stage import WEAK_SLICE
+from faultline.auditing.tracking import problem_name
+from faultline.errors import counted
+from faultline.stages.slices.stage import NO_TRAIT, WEAK_SLICE
 
 _HIGH_CONFIDENCE = 0.9
 _NUMBERS_IN_BRACKETS = re.compile(r" \((median )?[-+.\de]+%? against [-+.\de]+%?\)")
@@ -18,7 +19,9 @@ _CAUSES = {
     "shortcut_present": "These samples have {}, a shortcut that has a finding of its own.",
     "wrong_labels": "Most of these errors look like wrong labels, which have a finding of their "
     "own.",
-    "foreseen": "The model's probabilities are true for such rows, so its features allow little "
+    "scattered": "They have only their errors in common: the samples around them fail no more "
+    "than others with such scores.",
+    "foreseen": "The model's scores match the outcomes of such rows, so its features allow little "
     "better.",
 }
 _IF_FORESEEN = (
@@ -30,14 +33,38 @@ _IF_UNEXPLAINED = (
 )
 
 
+def load_slices(results: Results) -> pd.DataFrame:
+    """slices.csv with the column `shows`: a sentence on what the vision-language model saw.
+
+    Its words also describe a slice that no measured trait does.
+    """
+    slices = results.table("slices/slices").assign(shows="")
+    if not results.has("describe/slices"):
+        return slices
+    for number, rows in results.table("describe/slices").groupby("slice"):
+        (index,) = slices.index[slices["slice"] == number]
+        shares = ", ".join(
+            f"{row.concept} in {row.in_slice:.0%} of them against {row.elsewhere:.0%}"
+            for row in rows.itertuples()
+        )
+        slices.loc[index, "shows"] = f"A vision-language model sees {shares}."
+        if " where " not in slices["description"][index]:
+            name = slices["class"][index]
+            images = f"“{name}” images" if name else "images"
+            slices.loc[index, "description"] = f"{images} that show {', '.join(rows['concept'])}"
+    return slices
+
+
 def findings(results: Results) -> Iterator[Finding | NotChecked]:
-    slices = results.table("slices/slices")
+    slices = load_slices(results)
     growth = results.table("slices/growth")
     n_labelled = results.table("slices/searched").set_index("dataset")["labelled"]
     without_other_finding = slices[slices["cause"].isin(["", "foreseen"])]
-    for _, rows in without_other_finding.groupby("dataset", sort=False):
-        worst = rows.iloc[rows["severity"].map(SEVERITIES.index).argmin()]
-        yield _slice_finding(worst, len(rows) - 1, growth, n_labelled[worst["dataset"]])
+    for dataset, rows in without_other_finding.groupby("dataset", sort=False):
+        rows = rows.sort_values(
+            "severity", key=lambda grades: grades.map(SEVERITIES.index), kind="stable"
+        )
+        yield _slice_finding(rows, growth, n_labelled[dataset])
     for row in results.table("slices/searched").itertuples():
         if not row.labelled:
             yield NotChecked(f"Weak slices of {row.dataset}: it has no labels.")
@@ -58,7 +85,7 @@ def describe_cause(row: pd.Series) -> str:
 
 
 def summarise_slice(row: pd.Series, growth: pd.DataFrame) -> str:
-    """A paragraph on a row of slices.csv."""
+    """A paragraph on a row of `load_slices`."""
     name = row["class"]
     rest = f"the other “{name}” samples" if name else "other samples of their classes"
     sentences = [
@@ -68,6 +95,8 @@ def summarise_slice(row: pd.Series, growth: pd.DataFrame) -> str:
         f"On the {row['held_out']:,} whose ids the search did not see, the gap is "
         f"{_gap_effect(row).in_points()}.",
     ]
+    if row["shows"]:
+        sentences.append(row["shows"])
     if row["confidence"] >= _HIGH_CONFIDENCE:
         sentences.append(
             "It is confidently wrong there: it gives its errors a median probability of "
@@ -84,9 +113,11 @@ def summarise_slice(row: pd.Series, growth: pd.DataFrame) -> str:
     return " ".join(sentences)
 
 
-def _slice_finding(
-    row: pd.Series, n_other_slices: int, growth: pd.DataFrame, n_labelled: int
-) -> Finding:
+def _slice_finding(rows: pd.DataFrame, growth: pd.DataFrame, n_labelled: int) -> Finding:
+    """About the first of a dataset's slices."""
+    row = rows.iloc[0]
+    n_other_slices = len(rows) - 1
+    covered = rows[(rows["severity"] != "low") | (rows.index == row.name)]
     short_description = _NUMBERS_IN_BRACKETS.sub("", row["description"])
     summary = summarise_slice(row, growth)
     if n_other_slices:
@@ -103,6 +134,11 @@ def _slice_finding(
         evidence=[evidence("See the slice", "slices/members.csv", "slices", slice=row["slice"])],
         next_step=_IF_FORESEEN if row["cause"] == "foreseen" else _IF_UNEXPLAINED,
         dataset=row["dataset"],
-        cause=f"slice of {row['class'] or 'all classes'}",
+        cause="" if row["lasting_name"].endswith(NO_TRAIT) else row["lasting_name"],
+        about=row["lasting_name"],
+        covers=[
+            _gap_effect(each).named(problem_name("gap", each["lasting_name"], each["dataset"]))
+            for _, each in covered.drop_duplicates("lasting_name").iterrows()
+        ],
         cost=row["gap"] * row["n"] / n_labelled,
     )

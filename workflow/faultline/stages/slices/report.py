@@ -8,7 +8,6 @@ from faultline.auditing.blocks import (
     Block,
     Cell,
     Section,
-    counted,
     linked,
     percent,
     points,
@@ -18,8 +17,11 @@ from faultline.auditing.blocks import (
     yes_no,
 )
 from faultline.auditing.explorer import Explorer
+from faultline.auditing.links import Link, Selected
 from faultline.auditing.results import Results
-from faultline.stages.slices.findings import describe_cause, summarise_slice
+from faultline.errors import counted
+from faultline.models.predictions import PredictionFiles
+from faultline.stages.slices.findings import describe_cause, load_slices, summarise_slice
 
 _MAX_SUMMARISED = 3
 _MAX_PAIRS = 8
@@ -71,7 +73,7 @@ def _growth_block(growth: pd.DataFrame) -> Block:
 
 
 def section(results: Results) -> Section | None:
-    slices = results.table("slices/slices")
+    slices = load_slices(results)
     growth = results.table("slices/growth")
     searched = results.table("slices/searched")
     n_slices = slices["dataset"].value_counts()
@@ -101,7 +103,7 @@ def view(results: Results, explorer: Explorer) -> list[SliceView]:
     all_members = results.table("slices/members")
     growth = results.table("slices/growth")
     views = []
-    for _, row in results.table("slices/slices").iterrows():
+    for _, row in load_slices(results).iterrows():
         dataset = row["dataset"]
         members = all_members[all_members["slice"] == row["slice"]]
         paired_rows = members[["row", "similar_row"]].dropna().astype(int).head(_MAX_PAIRS)
@@ -116,3 +118,9 @@ def view(results: Results, explorer: Explorer) -> list[SliceView]:
         )
         views.append(slice_view)
     return views
+
+
+def select(results: Results, _: PredictionFiles, link: Link) -> Selected:
+    members = results.table("slices/members")
+    members = members[members["slice"] == int(link["slice"])]
+    return Selected(members["dataset"].iloc[0], members["row"].tolist())

@@ -9,8 +9,9 @@ from faultline.stats.intervals import Estimate
 
 with deferred_imports():
     from faultline.stages.slices.findings import findings
-    from faultline.stages.slices.report import section, view
+    from faultline.stages.slices.report import section, select, view
 
+NO_TRAIT = "no leading trait"  # ends the lasting name of such a slice
 MIN_GAP = 0.1  # in accuracy, between a slice and the rest of its classes
 
 
@@ -41,7 +42,7 @@ STAGE = Stage(
             "slices/slices",
             "slice dataset:text n accuracy description:text class:text others_accuracy "
             f"share_of_errors confidence held_out {with_interval('gap')} p_value severity "
-            "cause:text cause_name:text anonymous_description:text",
+            "cause:text cause_name:text anonymous_description:text lasting_name:text",
             shareable=True,
         ),
         Table("slices/members", "slice dataset:text row right similar_row"),
@@ -57,5 +58,6 @@ STAGE = Stage(
     kinds=[WEAK_SLICE],
     findings=findings,
     section=section,
+    select=select,
     view=view,
 )

@@ -4,7 +4,6 @@ from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 
 import numpy as np
-import pandas as pd
 
 from faultline.arrays import Array
 from faultline.auditing.findings import SEVERITIES, Severity
@@ -22,6 +21,7 @@ from faultline.stages.slices.explanation import (
     describe,
     describe_anonymously,
     find_cause,
+    lasting_name,
     nearest_correct,
 )
 from faultline.stages.slices.growth import Prevalence, SearchData, measure_prevalence
@@ -54,6 +54,7 @@ class SliceSummary:
     cause: str
     cause_name: str
     anonymous_description: str
+    lasting_name: str
 
 
 @dataclass(frozen=True)
@@ -124,14 +125,15 @@ def _is_error(task: Predictions) -> Array:
 
 
 def _summarise(
-    dataset: str, weak_slice: Slice, traits: pd.DataFrame, problems: KnownProblems, is_tabular: bool
+    dataset: str, weak_slice: Slice, data: SearchData, problems: KnownProblems, is_tabular: bool
 ) -> SliceSummary:
+    traits = data.traits
     group = weak_slice.group
     task = group.stratum.task
     errors = group.error_indices
     accuracies = compare_with_rest(group, np.arange(len(group.is_member)))
     share_of_errors = len(errors) / np.sum(_is_error(task))
-    cause = find_cause(group, problems, traits if is_tabular else None)
+    cause = find_cause(group, problems, traits if is_tabular else None, data.points)
     severity = WEAK_SLICE.grade(weak_slice.gap, share_of_errors)
     return SliceSummary(
         dataset=dataset,
@@ -145,10 +147,11 @@ def _summarise(
         held_out=weak_slice.n_held_out,
         gap=weak_slice.gap,
         p_value=weak_slice.p_value,
-        severity="low" if cause.kind == "foreseen" else severity,
+        severity="low" if cause.kind in ("foreseen", "scattered") else severity,
         cause=cause.kind,
         cause_name=cause.name,
         anonymous_description=describe_anonymously(group, traits),
+        lasting_name=lasting_name(group, traits),
     )
 
 
@@ -219,7 +222,7 @@ def slice_tables(
         slices = find_slices(data.tasks, data.points, data.traits, derive_seed(seed, "slices"))
         return {
             weak_slice.group: _DescribedSlice(
-                _summarise(name, weak_slice, data.traits, known_problems, is_tabular),
+                _summarise(name, weak_slice, data, known_problems, is_tabular),
                 list(_list_members(name, weak_slice.group, data.points)),
             )
             for weak_slice in slices

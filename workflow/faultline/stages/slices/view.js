@@ -32,7 +32,7 @@ function slicesView(state) {
 
 function noSlices() {
   if (!DATA.slices) return off("The search for slices was not run.", "slices: {}");
-  return !DATA.slices.length && h("p", {}, "No weak slice was confirmed.");
+  return !DATA.slices.length && h("p", {}, "No weak slice was confirmed. “Not checked” names any dataset that could not be searched.");
 }
 
 addView("slices", {

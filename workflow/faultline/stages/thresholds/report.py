@@ -10,6 +10,7 @@ from faultline.auditing.blocks import (
     Section,
     Table,
     decimals,
+    number,
     percent,
     probability,
     shown,
@@ -46,9 +47,10 @@ def section(results: Results) -> Section | None:
 
 def _describe_counts(row: pd.Series) -> str:
     text = (
-        f"Of 1,000 {row['unit']}s like those in {row['dataset']}, {1000 * row['prevalence']:.3g} "
-        f"are “{row['class']}”. At {probability(row['threshold'])}, the model finds "
-        f"{row['tp_per_1000']:.3g} of them, with {row['fp_per_1000']:.3g} false alarms."
+        f"Of 1,000 {row['unit']}s like those in {row['dataset']}, "
+        f"{number(1000 * row['prevalence'])} are “{row['class']}”. At "
+        f"{probability(row['threshold'])}, the model finds {number(row['tp_per_1000'])} of them, "
+        f"and wrongly flags {number(row['fp_per_1000'])}."
     )
     alternative = max(row["net_benefit_of_all"], 0)
     if row["net_benefit_high"] < alternative:

@@ -26,6 +26,8 @@ const MEASURES = {
   "Net benefit, per 1,000": (row) => withInterval(row, "net_benefit", perThousand),
 };
 
+const csvRows = (rows) => [Object.keys(rows[0]), ...rows.map(Object.values)];
+
 // The numbers are redrawn in place, so that the slider keeps the pointer and the focus.
 function thresholdView({ dataset, positive, threshold }) {
   const rows = SWEEP.filter((row) => row.dataset === dataset && row.class === positive);
@@ -50,7 +52,7 @@ function thresholdView({ dataset, positive, threshold }) {
     slider.setAttribute("aria-valuetext", row.threshold);
     const header = ["Measure", `At ${row.threshold}`, `At ${inForce.threshold}, in force`];
     const cells = Object.entries(MEASURES).map(([name, of]) => () => [name, of(row), of(inForce)]);
-    numbers.replaceChildren(...table(header, cells));
+    numbers.replaceChildren(...table(`threshold ${dataset}`, header, cells, cells.length, () => csvRows([row, inForce])));
   }
 
   show(start);
@@ -64,7 +66,10 @@ function thresholdView({ dataset, positive, threshold }) {
       h("label", {}, "Threshold ", slider),
     ),
     numbers,
-    note(`These count ${inForce.unit}s. ${basis} Moving the threshold changes nothing else here.`),
+    note(
+      `These count ${inForce.unit}s. ${basis} Moving the threshold changes nothing else here. ` +
+        "Where ids repeat, these intervals are rougher than the summary's, so go by those.",
+    ),
   ];
 }
 

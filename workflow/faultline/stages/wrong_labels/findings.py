@@ -4,10 +4,10 @@ from collections.abc import Iterator
 
 import pandas as pd
 
-from faultline.auditing.blocks import counted, ranged
+from faultline.auditing.blocks import ranged
 from faultline.auditing.findings import Chart, Effect, Finding, NotChecked, evidence
 from faultline.auditing.results import Results
-from faultline.errors import joined
+from faultline.errors import counted, joined
 from faultline.stages.wrong_labels.stage import NOTABLE_NOISE, WRONG_LABELS
 from faultline.stats.intervals import binomial_interval
 

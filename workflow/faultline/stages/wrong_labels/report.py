@@ -6,8 +6,10 @@ import pandas as pd
 
 from faultline.auditing.blocks import Block, Cell, Section, linked, percent, shown, table
 from faultline.auditing.explorer import Explorer
+from faultline.auditing.links import Link, Selected
 from faultline.auditing.results import Results
 from faultline.errors import joined
+from faultline.models.predictions import PredictionFiles
 from faultline.stages.wrong_labels.findings import HOW_TO_REVIEW, describe_noise, format_share
 
 _MAX_VERDICTS = 8
@@ -60,7 +62,7 @@ def section(results: Results) -> Section | None:
 
 class SuspectsView(TypedDict):
     suspects: list[tuple[object, ...]]  # a sample of the explorer, and then its `_VIEW_COLUMNS`
-    total: int
+    totals: dict[str, int]  # by dataset
 
 
 def view(results: Results, explorer: Explorer) -> SuspectsView:
@@ -70,4 +72,12 @@ def view(results: Results, explorer: Explorer) -> SuspectsView:
         explorer.show(rows["row"].head(_MAX_PICTURED), dataset)
     indices = explorer.indices(listed["row"], listed["dataset"])
     columns = [listed[name].tolist() for name in _VIEW_COLUMNS]
-    return SuspectsView(suspects=list(zip(indices, *columns, strict=True)), total=len(suspects))
+    totals = suspects["dataset"].value_counts().to_dict()
+    return SuspectsView(suspects=list(zip(indices, *columns, strict=True)), totals=totals)
+
+
+def select(results: Results, _: PredictionFiles, link: Link) -> Selected:
+    """Without their labels, which are in doubt."""
+    suspects = results.table("wrong_labels").query("applied == ''")
+    rows = suspects["row"][suspects["dataset"] == link["dataset"]].unique().tolist()
+    return Selected(link["dataset"], rows, labels=[""] * len(rows))

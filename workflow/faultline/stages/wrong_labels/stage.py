@@ -9,7 +9,7 @@ from faultline.deferred import deferred_imports
 with deferred_imports():
     from faultline.stages.wrong_labels.findings import findings
     from faultline.stages.wrong_labels.plan import preview
-    from faultline.stages.wrong_labels.report import section, view
+    from faultline.stages.wrong_labels.report import section, select, view
 
 NOTABLE_NOISE = 0.02  # the share of wrong labels that must be certain before it is a finding
 
@@ -60,5 +60,6 @@ STAGE = Stage(
     preview=preview,
     findings=findings,
     section=section,
+    select=select,
     view=view,
 )

@@ -30,24 +30,25 @@ function suspectsForDownload(suspects) {
 function labelsView(state) {
   const suspects = suspectsOf(state);
   const listed = counted(suspects.length, "suspect");
-  const total = count(DATA.wrong_labels.total);
+  const totals = Object.entries(DATA.wrong_labels.totals);
+  const chosen = totals.filter(([dataset]) => !state.dataset || dataset === state.dataset);
+  const total = count(chosen.reduce((sum, [, n]) => sum + n, 0));
+  const where = state.dataset ? `for ${state.dataset}` : "in all";
   const header = ["Sample", "Label", "Suggested", "Chance that the label is wrong"];
   const rows = suspects.map((suspect) => () => suspectCells(suspect));
   return [
-    h("p", {}, `${listed}, the likeliest first. wrong_labels.csv has ${total} in all.`),
+    h("p", {}, `${listed}, the likeliest first. wrong_labels.csv has ${total} ${where}.`),
     note(
       "A suspect may be the model's error and not the label's. " +
         "Many that look alike point at the model.",
     ),
-    table(header, rows, 24, () => suspectsForDownload(suspects)),
+    table("suspect labels", header, rows, 24, () => suspectsForDownload(suspects)),
   ];
 }
 
 function noSuspects() {
   if (!DATA.wrong_labels) return off("The labels were not reviewed.", "wrong_labels: {}");
-  const { suspects, total } = DATA.wrong_labels;
-  const reason = total ? "This report leaves out the samples themselves." : "No label is suspect.";
-  return !suspects.length && h("p", {}, reason);
+  return !DATA.wrong_labels.suspects.length && h("p", {}, "No label is suspect.");
 }
 
 addView("labels", {

@@ -53,12 +53,17 @@ class TemperatureScaling:
 
 
 def match_priors(logits: Array, priors: Array) -> Array:
-    """Probabilities whose means are `priors`: a cheap form of Lu et al. (2023)."""
-    y_proba = scipy.special.softmax(logits, axis=1) + 1e-30
+    """Probabilities whose means are `priors`: a cheap form of Lu et al. (2023).
+
+    Sinkhorn's iteration finds a factor for each class and each sample.
+    """
+    y_proba = scipy.special.softmax(logits, axis=1).astype(np.float64) + 1e-30
+    by_class = np.ascontiguousarray(y_proba.T)  # products along the samples are quickest so
+    sample_factors = np.ones(len(y_proba))
     for _ in range(_N_ITERATIONS):
-        y_proba *= priors / (y_proba.mean(axis=0) + 1e-30)
-        y_proba /= y_proba.sum(axis=1, keepdims=True)
-    return y_proba
+        class_factors = priors * len(y_proba) / (by_class @ sample_factors)
+        sample_factors = 1 / (class_factors @ by_class)
+    return sample_factors[:, None] * y_proba * class_factors
 
 
 def adapt_to_label_shift(logits: Array, reference_priors: Array) -> Array:

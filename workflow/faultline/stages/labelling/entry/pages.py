@@ -5,7 +5,7 @@ from functools import lru_cache
 from faultline.annotation.tasks import LABEL_STUDIO, Expired, Media, Progress
 from faultline.data.identity import format_key
 from faultline.data.kinds import IMAGES, ROWS, SOUNDS, TEXTS
-from faultline.errors import FaultlineError
+from faultline.errors import FaultlineError, counted
 from faultline.stages.labelling.entry.batch import Batch, show_sample
 from faultline.stages.labelling.store import CANNOT_TELL, open_store
 
@@ -70,7 +70,12 @@ class LabelTasks:
         )
         exported = sum(holders.get(key) == LABEL_STUDIO for key in waiting)
         faults = [self._faults[key] for key in waiting if key in self._faults]
-        remark = f"{len(faults)} sample(s) cannot be shown. {faults[0]}" if faults else ""
+        remark = f"{counted(len(faults), 'sample')} cannot be shown. {faults[0]}" if faults else ""
+        if not waiting:
+            remark = (
+                "The budget of labels is spent. Whoever runs this audit can now run it again, or "
+                "raise “labelling.budget”."
+            )
         return Progress(done, len(waiting), exported, remark)
 
     def submit(self, worker: str, task: int | str, value: object, confidence: float) -> bool:

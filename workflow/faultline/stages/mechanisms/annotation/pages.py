@@ -11,9 +11,11 @@ from PIL import Image
 from faultline.annotation.tasks import LABEL_STUDIO, Media, Progress
 from faultline.arrays import Array
 from faultline.data.images import render_image
-from faultline.stages.mechanisms.annotation.store import transaction
+from faultline.errors import counted
+from faultline.stages.mechanisms.annotation.store import Store, transaction
 from faultline.stages.mechanisms.annotation.task_queue import TaskQueue
 from faultline.stages.mechanisms.answers import CONFIDENCE, Task
+from faultline.stages.mechanisms.budget import format_money
 from faultline.stages.mechanisms.concepts import normalise_term, parse_mechanism, readable
 from faultline.stages.mechanisms.config import CHOICES
 from faultline.stages.mechanisms.images import Box, StudyImage, salient_areas
@@ -135,12 +137,30 @@ class MechanismTasks:
         with transaction(self.queue.path) as store:
             study = self.queue.study(store)
             exported = {lease.task for lease in store.open_leases() if lease.worker == LABEL_STUDIO}
+            remark = self.explain_standstill(store)
         return Progress(
             done=len(self.queue.tasks_done_by(worker)),
             waiting=sum(study.wanted.values()),
             exported=len(exported),
-            remark=study.advice_if_stuck(),
+            remark=remark,
         )
+
+    def explain_standstill(self, store: Store) -> str:
+        """Why open tasks get no answer, if that is so, and what would mend it."""
+        if self.queue.is_budget_spent(store):
+            return (
+                f"The budget of {format_money(self.queue.settings.budget)} is spent. Whoever runs "
+                "this audit can now run it again, or raise “mechanisms.budget”."
+            )
+        if advice := self.queue.study(store).advice_if_stuck():
+            return advice
+        if n_stuck := self.queue.needs_somebody_new(store):
+            return (
+                f"Everybody who still has a link has answered {counted(n_stuck, 'open task')}, so "
+                "somebody new is needed. Whoever runs this audit can add a person: faultline "
+                "annotate CONFIG --worker NAME"
+            )
+        return ""
 
     def submit(self, worker: str, task: int | str, value: object, confidence: float) -> bool:
         if not isinstance(task, int):  # it is another stage's

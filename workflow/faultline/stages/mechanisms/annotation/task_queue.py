@@ -2,6 +2,7 @@
 
 import json
 from collections import Counter, defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from decimal import Decimal
 from pathlib import Path
@@ -27,10 +28,18 @@ class ImportedAnswer:
 class TaskQueue:
     """Every decision is made inside a transaction, so threads and processes can share a store.
 
-    With no `image_set`, the images are those that imported answers describe.
+    With no `image_set`, the images are those that imported answers describe. People are not
+    asked what is among `model_answers`.
     """
 
-    def __init__(self, path: Path, image_set: ImageSet | None, settings: StudySettings) -> None:
+    def __init__(
+        self,
+        path: Path,
+        image_set: ImageSet | None,
+        settings: StudySettings,
+        model_answers: Sequence[Answer] = (),
+    ) -> None:
+        self._model_answers = model_answers
         self.path = path
         self.image_set = image_set
         self.settings = settings
@@ -46,7 +55,7 @@ class TaskQueue:
         answers = self._all_answers(store)
         if self._study is None:
             image_set = self.image_set or image_set_from_answers(answers, self.settings)
-            self._study = Study(image_set, answers, self.settings)
+            self._study = Study(image_set, [*self._model_answers, *answers], self.settings)
         return self._study
 
     def price(self, task: Task) -> Decimal:
@@ -54,6 +63,20 @@ class TaskQueue:
 
     def tasks_done_by(self, worker: str) -> set[Task]:
         return {answer.task for answer in self._answers if answer.worker == worker}
+
+    def is_budget_spent(self, store: Store) -> bool:
+        """Whether what is left pays for no wanted answer. The study wants none that it cannot
+        pay."""
+        prices = [self.price(task) for task in self.study(store).wanted]
+        cheapest = min(prices, default=self.settings.prices.of("annotate"))
+        return cheapest > self._free_budget(store, leases=[])
+
+    def needs_somebody_new(self, store: Store) -> int:
+        """How many of the wanted tasks have been answered by everybody who still has a link."""
+        workers = [name for (name,) in store.connection.execute("SELECT name FROM workers")]
+        wanted = self.study(store).wanted
+        done = [self.tasks_done_by(name) for name in workers]
+        return sum(all(task in tasks for tasks in done) for task in wanted) if workers else 0
 
     def next_task(self, worker: str) -> tuple[Lease | None, Study]:
         """The task that the worker holds already, or else the most urgent one that is free."""

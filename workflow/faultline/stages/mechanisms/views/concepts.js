@@ -2,7 +2,7 @@
 import { CLASS, CONCEPTS, DATA, className, groupBy, select } from "../../../report/explorer/data.js";
 import { controls, count, note } from "../../../report/explorer/dom.js";
 import { table } from "../../../report/explorer/tables.js";
-import { SCORES, annotatedAmong, associationScores, bySimulation, noConcepts } from "./scores.js";
+import { SCORES, annotatedAmong, associationScores, whoNamed, noConcepts } from "./scores.js";
 import { noImagePassesNote, quoted, readable, scoreCells, splitMechanism } from "./scores.js";
 import { addView, choice, link } from "../../../report/explorer/state.js";
 
@@ -60,8 +60,8 @@ function conceptsView({ dataset, subgroup, outcome, predicted, rank }) {
       `Concepts and rules in at least ${MIN_IMAGES_OF_CONCEPT} of ${count(images.length)} ` +
         "annotated images. Only the verdicts are tested, on all annotated images.",
     ),
-    table([...headings, ...Object.keys(SCORES)], rows.map((row) => () => cellsOf(row)), 25),
-    bySimulation(),
+    table("concepts", [...headings, ...Object.keys(SCORES)], rows.map((row) => () => cellsOf(row)), 25),
+    whoNamed(),
   ];
 }
 

@@ -4,7 +4,7 @@ import { h, note } from "../../../report/explorer/dom.js";
 import { gallery } from "../../../report/explorer/gallery.js";
 import { notebookFiles } from "../../../report/explorer/exchange.js";
 import { editText, notebook } from "../../../report/explorer/notebook.js";
-import { bySimulation } from "./scores.js";
+import { whoNamed } from "./scores.js";
 import { addView } from "../../../report/explorer/state.js";
 
 // The class's entry in the notes, which is added if there is none.
@@ -46,7 +46,7 @@ function knowledgeView({ dataset, subgroup, truth: name }) {
       : note(`No sample labelled “${name}” passes these filters.`),
     mechanismList("Expected in this run: ", expected),
     mechanismList("To ask an expert, whether these are valid reasons: ", doubtful),
-    verdicts.length > 0 && bySimulation(),
+    verdicts.length > 0 && whoNamed(),
     knowledgeField(name, "description", "Description"),
     knowledgeField(name, "expected", "Expected concepts, one a line, such as: fin (grey) & tail"),
     knowledgeField(name, "questions", "Open questions for a domain expert"),

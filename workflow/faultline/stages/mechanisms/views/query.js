@@ -5,7 +5,7 @@ import { table } from "../../../report/explorer/tables.js";
 import { SAMPLE_FILTERS } from "../../../report/explorer/cell.js";
 import { gallery } from "../../../report/explorer/gallery.js";
 import { matrixTable, selectCell, shownClasses } from "../../../report/explorer/matrix.js";
-import { SCORES, annotatedAmong, associationScores, bySimulation, noConcepts } from "./scores.js";
+import { SCORES, annotatedAmong, associationScores, whoNamed, noConcepts } from "./scores.js";
 import { noImagePassesNote, quoted, readable, scoreCells, splitMechanism } from "./scores.js";
 import { addView, changed, link } from "../../../report/explorer/state.js";
 
@@ -132,7 +132,7 @@ function queryResult(state) {
     h("h3", {}, "Scores"),
     inCell.length < images.length &&
       note(`These and the matrix cover every class: ${count(images.length)} annotated images.`),
-    table(["Predicted", "Matches", ...Object.keys(SCORES)], rows),
+    table("query scores", ["Predicted", "Matches", ...Object.keys(SCORES)], rows),
     h("h3", {}, "Matches in each cell"),
     matrixTable(matches, codes, "", queryLink),
   ];
@@ -167,7 +167,7 @@ function queryView(state) {
     h("form", { className: "controls", onsubmit }, field, h("button", {}, "Ask")),
     controls(buttons),
     result,
-    bySimulation(),
+    whoNamed(),
   ];
 }
 

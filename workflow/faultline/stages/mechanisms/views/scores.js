@@ -63,8 +63,8 @@ export function noImagePassesNote() {
   );
 }
 
-export const bySimulation = () =>
-  DATA.mechanisms?.simulated && note("Simulated workers named these concepts.");
+// Who named the concepts, where that was not people alone.
+export const whoNamed = () => DATA.mechanisms?.whoNamed && note(DATA.mechanisms.whoNamed);
 
 // Why the views of concepts are off, if they are.
 export function noConcepts() {

@@ -1,0 +1,1 @@
+"""Twelve real models with published faults, and whether Faultline finds them."""

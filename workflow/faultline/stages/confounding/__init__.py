@@ -1,0 +1,1 @@
+"""Attributes, sources and columns that give the label away."""

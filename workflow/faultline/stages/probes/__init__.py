@@ -1,0 +1,1 @@
+"""Behavioural tests: edits whose right effect on the prediction is known."""

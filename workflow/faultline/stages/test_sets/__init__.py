@@ -1,0 +1,1 @@
+"""Earlier failures as a requirement, which is judged on those very samples."""

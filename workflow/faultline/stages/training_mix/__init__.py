@@ -1,0 +1,1 @@
+"""Classes and subgroups that the training data nearly lacks."""
