@@ -3,8 +3,12 @@
 import io
 import json
 from contextlib import redirect_stderr
+from pathlib import Path
 
-from builders import call, write_config
+import numpy as np
+import pandas as pd
+
+from builders import ROOT, call, write_config
 from faultline.runner.launch import TimeLeft, follow_run
 from faultline.runner.messages import EVENT
 
@@ -60,3 +64,37 @@ def test_performance_requirements_and_shift_are_told_before_a_costly_stage_start
     early, later = after.split("The other stages are still running")
     assert "sample_regions" in later and "sample_regions" not in before
     assert "High: " in early and "accuracy" in early
+
+
+def test_a_log_gets_its_first_findings_before_the_costly_stages_and_the_figures(
+    tmp_path, monkeypatch
+):
+    monkeypatch.chdir(tmp_path)
+    rng = np.random.default_rng(0)
+    labels = rng.integers(2, size=400)
+    pd.DataFrame({"label": labels, "p": 0.2 + 0.1 * rng.random(400)}).to_csv("log.csv", index=False)
+    config = {
+        "models": {"m": {"predictions": {"scores": ["p"]}, "classes": ["0", "1"]}},
+        "datasets": {"log": {"table": "log.csv", "columns": {"label": "label"}}},
+        "audits": {"audit": {"model": "m", "reference": "log", "wrong_labels": {}}},
+    }
+    done = call("faultline", "run", write_config(config), "--cores", "1")
+    before, after = done.stderr.split("So far, in the audit audit:")
+    early, later = after.split("The other stages are still running")
+    assert "High: " in early
+    assert "review_labels" in later and "plot_" not in before
+
+
+def test_no_timer_of_snakemakes_is_left_to_delay_the_end(config):
+    """It starts one with each job while a limit on jobs a second is in force."""
+    Path("Snakefile").write_text(
+        f"include: {str(ROOT / 'workflow/Snakefile')!r}\n"
+        "import threading\n"
+        "onsuccess:\n"
+        "    n_timers = sum(isinstance(each, threading.Timer) for each in threading.enumerate())\n"
+        "    print('timers:', n_timers)\n"
+    )
+    flags = ["--configfile", write_config(config), "--cores", "1", "--until", "embed"]
+    assert "timers: 0" in call("snakemake", *flags).stdout
+    limited = call("snakemake", *flags, "--forceall", "--max-jobs-per-timespan", "50/1s")
+    assert "timers: 0" not in limited.stdout and "timers:" in limited.stdout

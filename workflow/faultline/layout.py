@@ -62,6 +62,9 @@ class Layout:
         """The folder of what an audit's jobs hand on."""
         return f"{self.cache}/audits/{audit}"
 
+    def first_results(self, audit: str) -> str:
+        return f"{self.work(audit)}/first_results.json"
+
     def verdicts(self, audit: str) -> str:
         return f"{self.work(audit)}/verdicts.json"
 

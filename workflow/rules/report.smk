@@ -5,12 +5,13 @@ from faultline.deferred import Function
 from faultline.auditing.stage import CacheFile, Figure, Sheet, Table
 from faultline.layout import ANONYMOUS_FINDINGS
 from faultline.runner.code_digest import package_versions
-from faultline.runner.outputs import omitted_stages, output_paths
+from faultline.runner.outputs import first_stages, omitted_stages, output_paths
 
 with deferred_imports():
     from faultline.report.findings import collect_findings
     from faultline.report.jobs import write_report
     from faultline.report.provenance import record_provenance
+    from faultline.report.summary import summarise_first_results
 
 
 include: "functions/report.smk"
@@ -51,6 +52,31 @@ rule record_provenance:
         SHELL
 
 
+rule summarise_first_results:
+    input:
+        provenance=result("provenance.json"),
+        tables=first_outputs(Table),
+        files=first_outputs(CacheFile),
+    output:
+        summary=LAYOUT.first_results("{audit}"),
+    log:
+        f"{LOGS}/summarise_first_results/{{audit}}.log",
+    priority: FIRST
+    conda:
+        ENVIRONMENT
+    resources:
+        mem_mb=1000,
+    params:
+        job=job(
+            summarise_first_results,
+            also_runs=stage_functions(cheap_stages, "findings", "revise", "section"),
+        ),
+        running=lambda w: [stage.name for stage in cheap_stages(w)],
+        cache=lambda w: LAYOUT.work(w.audit),
+    shell:
+        SHELL
+
+
 rule collect_findings:
     input:
         provenance=result("provenance.json"),
@@ -66,7 +92,7 @@ rule collect_findings:
     resources:
         mem_mb=1000,
     params:
-        job=job(collect_findings, also_runs=stage_functions("findings", "revise")),
+        job=job(collect_findings, also_runs=stage_functions(running_stages, "findings", "revise")),
         running=lambda w: [stage.name for stage in running_stages(w)],
         cache=lambda w: LAYOUT.work(w.audit),
         omitted=lambda w: list(omitted_stages(scope_of(w))),
@@ -84,7 +110,7 @@ rule write_report:
         findings=result("findings.json"),
         collected=COLLECTED_FINDINGS,
         logged_features=logged_features,
-        after=lambda w: both_models_paths(w) + list(unscored_samples(w).values()),
+        after=lambda w: [*both_models_paths(w), *unscored_samples(w).values(), *first_summary(w)],
     output:
         report=report(
             LAYOUT.report("{audit}"),
@@ -108,7 +134,7 @@ rule write_report:
     resources:
         mem_mb=2000,
     params:
-        job=job(write_report, also_runs=stage_functions(*REPORTING)),
+        job=job(write_report, also_runs=stage_functions(running_stages, *REPORTING)),
         running=lambda w: [stage.name for stage in running_stages(w)],
         cache=lambda w: LAYOUT.work(w.audit),
         omitted=lambda w: list(omitted_stages(scope_of(w))),

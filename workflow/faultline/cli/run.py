@@ -1,10 +1,8 @@
 """`faultline run`: start the workflow, and end with the verdicts and the gate."""
 
 import sys
-from contextlib import suppress
 from pathlib import Path
 
-from pydantic import TypeAdapter
 from rich.console import Console
 
 from faultline.auditing.findings import FORMAT, Finding, Severity, is_at_least
@@ -13,7 +11,7 @@ from faultline.cli.terminal import plain_console, printable, show
 from faultline.config.reading import read_yaml
 from faultline.errors import FaultlineError, counted
 from faultline.layout import ANONYMOUS_FINDINGS, ANONYMOUS_REPORT
-from faultline.runner.launch import AuditSummary, Outcome, launch
+from faultline.runner.launch import AuditSummary, Outcome, Summary, launch
 
 _GATE_FAILED = 3
 
@@ -73,16 +71,10 @@ def _apply_gate(audits: dict[str, list[Finding]], fail_on: Severity) -> int:
     return _GATE_FAILED if failing else 0
 
 
-def _show_first_results(
-    console: Console, audit: str, results: dict[str, object], time_left: str
-) -> None:
-    from faultline.report.summary import FirstResults  # slow, and an idle run needs none
-
-    with suppress(Exception):  # the report's job meets the same error, and logs it
-        warnings, lines = TypeAdapter(FirstResults).validate_python(results).lines()
-        show(console, f"So far, in the audit {audit}:", warnings, lines)
-        ending = f", with {time_left}" if time_left else ""
-        console.print(f"The other stages are still running{ending}.\n")
+def _show_first_results(console: Console, audit: str, summary: Summary, time_left: str) -> None:
+    show(console, f"So far, in the audit {audit}:", summary.warnings, summary.lines)
+    ending = f", with {time_left}" if time_left else ""
+    console.print(f"The other stages are still running{ending}.\n")
 
 
 def _show_summary(audit: str, summary: AuditSummary) -> None:

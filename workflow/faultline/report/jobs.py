@@ -25,7 +25,7 @@ from faultline.report.findings import (
 )
 from faultline.report.page import build_page
 from faultline.report.rendering import render
-from faultline.report.summary import markdown, terminal_lines
+from faultline.report.summary import markdown, write_terminal_summary
 
 
 def write_report(
@@ -78,7 +78,7 @@ def write_report(
         data = explorer_data(results, stages, explorer, page.findings, prediction_files, features)
         html = render(page, results, datasets, data)
     report.write_text(html, "utf-8")
-    verdicts.write_text(json.dumps({"warnings": page.warnings, "lines": terminal_lines(page)}))
+    write_terminal_summary(page, verdicts)
 
     inputs = [provenance, findings, *(table.path for table in tables), *files]
     reports = {"report.html": report, ANONYMOUS_REPORT: anonymous_report, "summary.md": summary}

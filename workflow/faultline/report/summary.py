@@ -1,6 +1,6 @@
 """The summary as plain lines for the terminal, and as Markdown for a pull request."""
 
-from dataclasses import dataclass
+import json
 from pathlib import Path
 from typing import NamedTuple
 
@@ -67,28 +67,28 @@ def _finding_lines(page: Page) -> list[TerminalLine]:
     return lines
 
 
-@dataclass(frozen=True)
-class FirstResults:
-    """The files of the cheap stages, which the terminal summarises while the others still run."""
+def write_terminal_summary(page: Page, path: Path) -> None:
+    path.write_text(json.dumps({"warnings": page.warnings, "lines": terminal_lines(page)}))
 
-    stages: list[str]
-    provenance: Path
-    cache: Path
-    tables: list[TableFile]
-    files: list[Path]
 
-    def lines(self) -> tuple[list[str], list[tuple[str, str]]]:
-        """Warnings, and the terminal's lines. The code that makes the final ones makes these."""
-        results = load_results(self.provenance, self.cache, self.tables, self.files)
-        stages = stages_named(self.stages)
-        findings = gather_findings(results, stages, omitted=[]).findings
-        parts = {question: Part(title, [], [], []) for question, title in QUESTIONS.items()}
-        for stage in stages:
-            section = stage.section(results) if stage.section else None
-            if section:
-                parts[stage.question].sections.append(section)
-        page = Page(findings, parts)
-        return page.warnings, list(terminal_lines(page))
+def summarise_first_results(
+    running: list[str],
+    cache: Path,
+    provenance: Path,
+    tables: list[TableFile],
+    files: list[Path],
+    summary: Path,
+) -> None:
+    """The job that words the cheap stages' findings, with the code that words the final ones."""
+    results = load_results(provenance, cache, tables, files)
+    stages = stages_named(running)
+    findings = gather_findings(results, stages, omitted=[]).findings
+    parts = {question: Part(title, [], [], []) for question, title in QUESTIONS.items()}
+    for stage in stages:
+        section = stage.section(results) if stage.section else None
+        if section:
+            parts[stage.question].sections.append(section)
+    write_terminal_summary(Page(findings, parts), summary)
 
 
 def markdown(name: str, page: Page) -> str:

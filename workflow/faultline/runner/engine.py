@@ -62,7 +62,6 @@ def start(workflow: Workflow, config: Mapping[str, object]) -> Plan:
         runs_jobs_here=not uses_conda(workflow),
     )
     if workflow.is_main_process:
-        _lift_default_rate_limit(workflow.scheduling_settings)
         _install_hook()
         _JUDGES.append(_Judge(plan))
     return plan
@@ -75,7 +74,7 @@ def uses_conda(workflow: Workflow) -> bool:
 
 def _lift_default_rate_limit(settings: SchedulingSettings | None) -> None:
     """Under a limit, Snakemake starts a timer with each job and renews it for ever, until they
-    take a whole core. A limit that the user has set is kept."""
+    take a whole core, and it waits for the last before it exits. A user's own limit is kept."""
     limit = settings and settings.max_jobs_per_timespan
     if settings and limit and (limit.max_jobs, limit.timespan) == (100, 1):
         settings.max_jobs_per_timespan = None
@@ -144,6 +143,8 @@ class _Judge:
             self._supervisor.issue(needed, list(self._orders.values()), self._current)
 
     def _supervise(self, dag: DAG) -> None:
+        # The settings are not yet there while the Snakefile is read.
+        _lift_default_rate_limit(dag.workflow.scheduling_settings)
         can_fork = dag.workflow.local_exec and not uses_conda(dag.workflow)
         self._supervisor = Supervisor(self._plan, can_fork=can_fork)
         # `onsuccess` and `onerror` run neither in a module nor where there is nothing to do.

@@ -26,17 +26,25 @@ from faultline.runner.messages import ERROR, EVENT, LAUNCHED
 
 _SLURM_PROFILE = "workflow/profiles/slurm"
 _CORE_FLAGS = re.compile(r"--(cores|jobs|profile)(=.*)?|-[cj].*")
-# Shows an audit's first results, given its name, the fields of `FirstResults` and the time left.
-ShowFirst = Callable[[Console, str, dict[str, object], str], None]
 
 
 @dataclass(frozen=True)
-class AuditSummary:
-    """What the terminal shows of a finished audit."""
+class Summary:
+    """What the terminal shows of an audit."""
 
-    folder: str
     warnings: list[str]
     lines: list[tuple[str, str]]  # each after its severity, or after nothing
+
+
+@dataclass(frozen=True)
+class AuditSummary(Summary):
+    """Of a finished one."""
+
+    folder: str
+
+
+# Shows an audit's first results, given its name, their summary and the time left.
+ShowFirst = Callable[[Console, str, Summary, str], None]
 
 
 @dataclass
@@ -128,8 +136,8 @@ def _handle(event: object, display: "_Display", outcome: Outcome, first: ShowFir
             display.show_progress(job, done, total)
         case {"step": {"done": done, "total": total, "rule": rule, "job": job}}:
             display.show_step(job, rule, done, total)
-        case {"first": {"audit": audit, "results": results}} if first:
-            first(display.console, audit, results, str(display.time_left))
+        case {"first": {"audit": audit, "summary": summary}} if first:
+            first(display.console, audit, Summary(**summary), str(display.time_left))
         case {"notice": {"text": text}}:
             display.console.print(text)
         case {"verdicts": {"audits": audits, "whole": is_whole}}:

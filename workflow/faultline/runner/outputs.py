@@ -56,32 +56,10 @@ def output_paths(
     return [path for output in chosen for path in _paths(scope, output)]
 
 
-@dataclass(frozen=True)
-class FirstResults:
-    """The files of the cheap stages, whose findings the terminal shows while the others run."""
-
-    stages: list[str]
-    provenance: str
-    cache: str
-    tables: list[TableDeclaration]
-    files: list[str]
-
-    def paths(self) -> set[str]:
-        return {self.provenance, *(table.path for table in self.tables), *self.files}
-
-
-def first_results(plan: Plan, audit: str) -> FirstResults:
-    scope = Scope(plan.config, audit)
+def first_stages(scope: Scope) -> list[Stage]:
+    """The cheap stages, whose findings the terminal shows while the others run."""
     # A stage that revises others' findings must be among them, or those would change later.
-    stages = [stage for stage in STAGES if (stage.first or stage.revise) and stage.runs(scope)]
-    tables = [table_declaration(plan, path) for path in output_paths(scope, Table, stages=stages)]
-    return FirstResults(
-        stages=[stage.name for stage in stages],
-        provenance=f"{plan.layout.results}/{audit}/provenance.json",
-        cache=plan.layout.work(audit),
-        tables=[table for table in tables if table],
-        files=output_paths(scope, CacheFile, stages=stages),
-    )
+    return [stage for stage in STAGES if (stage.first or stage.revise) and stage.runs(scope)]
 
 
 def remove_leftovers(scope: Scope) -> None:

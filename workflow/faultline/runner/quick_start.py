@@ -1,11 +1,17 @@
-"""Starts Snakemake as `python -m snakemake` does, but with fewer searches for garbage.
+"""Starts Snakemake as `python -m snakemake` does, while another core loads the jobs' libraries."""
 
-Nearly all that it makes while importing and planning lives on, so those searches find nothing.
-"""
-
+import atexit
 import gc
+import os
 import runpy
+from contextlib import nullcontext
+
+from faultline.runner.warm import kept_warm
 
 if __name__ == "__main__":
+    # Nearly all that Snakemake makes while importing and planning lives on, and is no garbage.
     gc.set_threshold(200_000)
-    runpy.run_module("snakemake", run_name="__main__", alter_sys=True)
+    atexit.register(gc.freeze)  # or Python searches it once more before it exits
+    # On one core, a run with nothing to do would wait for libraries that it never uses.
+    with kept_warm() if (os.cpu_count() or 1) > 1 else nullcontext():
+        runpy.run_module("snakemake", run_name="__main__", alter_sys=True)

@@ -2,6 +2,7 @@
 
 import csv
 import json
+import os
 import sys
 import time
 from collections.abc import Iterator
@@ -9,19 +10,17 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 from filelock import FileLock, Timeout
-from pydantic_core import to_jsonable_python
 
 from faultline.auditing.plan import Plan
 from faultline.config.scope import Scope
 from faultline.errors import unwritable
 from faultline.runner.execution import read_receipt
 from faultline.runner.jobs import Order, all_paths
-from faultline.runner.messages import failures, job_label, tell
-from faultline.runner.outputs import first_results, remove_leftovers
+from faultline.runner.messages import WARM, failures, job_label, tell
+from faultline.runner.outputs import remove_leftovers
 from faultline.runner.warm import kept_warm
 
 _LOCKED: set[Path] = set()  # a workflow may import ours twice, with one results folder
-_ALWAYS_NEEDED = ("pandas", "scipy.stats", "matplotlib.figure")
 _UNMEASURED = ("max_vms", "max_uss", "max_pss", "io_in", "io_out")
 
 
@@ -55,9 +54,9 @@ class Supervisor:
         if results not in _LOCKED:
             self._resources.enter_context(locked(plan.layout.results))
             _LOCKED.add(results)
-        if can_fork:
-            is_first_run = not Path(plan.layout.logs).exists()  # a later one may have nothing to do
-            self._resources.enter_context(kept_warm(_ALWAYS_NEEDED if is_first_run else ()))
+        self._can_fork = can_fork
+        if not can_fork:
+            os.environ[WARM] = ""  # a cluster's job may start on this very machine
         for audit in plan.config.audits:
             remove_leftovers(Scope(plan.config, audit))
 
@@ -66,14 +65,14 @@ class Supervisor:
         self._current: set[Order] = set()  # when the run started
         self._issued: set[Order] = set()
         self._n_finished = 0
-        self._calling_model: set[Order] = set()  # those that have not finished
-        self._awaited: dict[str, set[Order]] = {}  # by audit, the jobs of its first results
 
     def issue(self, needed: list[Order], orders: list[Order], current: set[Order]) -> None:
         """`needed` are those of the `orders` that Snakemake will run."""
         self._orders = orders
         self._current = current
         new = [order for order in needed if order not in self._issued]
+        if new and self._can_fork:
+            self._resources.enter_context(kept_warm())
         try:
             for order in new:
                 order.issue()
@@ -83,14 +82,13 @@ class Supervisor:
             raise unwritable(error, self._plan.layout.results) from error
         self._issued.update(new)
 
-        calls = {}
-        for order in new:
-            if order.job.model_calls:
-                calls[job_label(order.log)] = order.job.model_calls(order.wildcards)
-                self._calling_model.add(order)
+        calls = {
+            job_label(order.log): order.job.model_calls(order.wildcards)
+            for order in new
+            if order.job.model_calls
+        }
         if calls:
             tell("work", calls=calls)
-            self._await_first_results(needed)
 
     def job_finished(self, order: Order | None, rule: str, n_jobs: int) -> None:
         """`order` is None for a job that is not ours."""
@@ -98,10 +96,7 @@ class Supervisor:
         label = job_label(order.log) if order else ""
         tell("step", done=self._n_finished, total=n_jobs, rule=rule, job=label)
         if order:
-            self._calling_model.discard(order)
-            for awaited in self._awaited.values():
-                awaited.discard(order)
-            self._tell_first_results()
+            self._tell_first_results(order)
 
     def finish(self) -> None:
         with self._resources:
@@ -123,21 +118,12 @@ class Supervisor:
                 current.add(order)
         return {path for order in current for path in all_paths(order.outputs)}
 
-    def _await_first_results(self, needed: list[Order]) -> None:
-        for audit in self._plan.reported:
-            paths = first_results(self._plan, audit).paths()
-            self._awaited[audit] = {
-                order for order in needed if not paths.isdisjoint(all_paths(order.outputs))
-            }
-        self._tell_first_results()
-
-    def _tell_first_results(self) -> None:
-        """Only while the model still has work to do, since the report follows soon otherwise."""
-        for audit in [audit for audit, awaited in self._awaited.items() if not awaited]:
-            del self._awaited[audit]
-            results = first_results(self._plan, audit)
-            if self._calling_model and results.stages and results.paths() <= self._current_files():
-                tell("first", audit=audit, results=to_jsonable_python(results))
+    def _tell_first_results(self, finished: Order) -> None:
+        """If that is the job which summarises them."""
+        audit = finished.wildcards.get("audit")
+        file = self._plan.layout.first_results(audit)
+        if file in all_paths(finished.outputs):
+            tell("first", audit=audit, summary=json.loads(Path(file).read_bytes()))
 
     def _tell_verdicts(self) -> None:
         """Those that are current, and whether they are all."""

@@ -1,6 +1,7 @@
 """The warm process: it imports each job's libraries once, and forks the jobs of a local run.
 
-Importing takes longer than most jobs' work. It lives until its standard input is closed.
+Importing takes longer than most jobs' work. If the run is killed, that closes its standard input,
+and so ends it.
 """
 
 import dis
@@ -16,7 +17,7 @@ import subprocess
 import sys
 import tempfile
 import threading
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -26,6 +27,14 @@ from faultline.runner.execution import load_function, run_logged, use_one_thread
 from faultline.runner.messages import WARM
 
 _LONGEST_ADDRESS = 100  # bytes in a socket's path
+# What nearly every run needs, in the order in which it does.
+_PRELOADED = (
+    "pandas",
+    "faultline.data.jobs",
+    "scipy.stats",
+    "sklearn.neighbors",
+    "matplotlib.figure",
+)
 # For each module, what jobs would otherwise each import on first use.
 _IMPORTED_ON_USE = {
     "matplotlib": ["matplotlib.backends.backend_agg", "matplotlib.backends.backend_pdf"],
@@ -46,10 +55,10 @@ class _Request:
 
 
 @contextmanager
-def kept_warm(preload: Sequence[str] = ()) -> Iterator[subprocess.Popen[bytes] | None]:
+def kept_warm() -> Iterator[subprocess.Popen[bytes] | None]:
     """Starts the process. Only on Linux, since macOS's libraries do not survive a fork.
 
-    It imports the modules in `preload` while the run is still being planned.
+    Until the first job comes, it imports the usual libraries.
     """
     with tempfile.TemporaryDirectory(prefix="faultline-") as folder:  # only its owner can enter
         address = Path(folder, "jobs")
@@ -60,14 +69,14 @@ def kept_warm(preload: Sequence[str] = ()) -> Iterator[subprocess.Popen[bytes] |
             listener.bind(str(address))
             listener.listen(socket.SOMAXCONN)
             command = [sys.executable, "-P", "-m", "faultline.runner.warm", str(listener.fileno())]
-            command += preload
             process = subprocess.Popen(command, stdin=subprocess.PIPE, pass_fds=[listener.fileno()])
         os.environ[WARM] = str(address)
         try:
-            with process:  # it ends when its input is closed
-                yield process
+            yield process
         finally:
             del os.environ[WARM]
+            with process:
+                process.terminate()  # it may be in the middle of an import
 
 
 def _import_for(request: _Request) -> None:
@@ -101,11 +110,13 @@ def _run_forked(client: socket.socket, request: _Request) -> NoReturn:
         os._exit(0)
 
 
-def _serve(listener: socket.socket, preload: list[str]) -> None:
+def _serve(listener: socket.socket) -> None:
     use_one_thread()
     gc.disable()  # what is imported lives on, so looking for garbage in it is wasted
     signal.signal(signal.SIGCHLD, signal.SIG_IGN)  # clients report how their jobs end
-    for module in preload:
+    for module in _PRELOADED:
+        if select.select([listener, sys.stdin], [], [], 0)[0]:
+            break
         importlib.import_module(module)
     while sys.stdin not in select.select([listener, sys.stdin], [], [])[0]:
         with listener.accept()[0] as client, client.makefile("rb") as lines:
@@ -123,6 +134,6 @@ def _serve(listener: socket.socket, preload: list[str]) -> None:
 if __name__ == "__main__":
     inherited = socket.socket(fileno=int(sys.argv[1]))
     with suppress(KeyboardInterrupt):
-        _serve(inherited, sys.argv[2:])
-    shutil.rmtree(Path(inherited.getsockname()).parent, ignore_errors=True)  # if the run was killed
-    os._exit(0)  # the launcher waits for this process, and unloading the libraries is slow
+        _serve(inherited)
+    shutil.rmtree(Path(inherited.getsockname()).parent, ignore_errors=True)
+    os._exit(0)  # unloading the libraries is slow

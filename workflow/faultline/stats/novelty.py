@@ -26,6 +26,8 @@ _MIN_DIMENSIONS_FOR_ANGLES = 16
 _TAILS = (0, 0.01, 0.025, 0.05)  # of the reference, in which the candidate's share is tested
 _MIN_ENRICHMENT = 1.3
 _MIN_EXCESS = 0.01
+_MAX_SEARCHED = 1000
+_QUICK_LEVEL = 0.002  # strict, since a monitor looks at window after window
 
 
 class _Neighbourhood:
@@ -119,3 +121,9 @@ class NoveltyDetector:
             tests.append((p_value, before, after))
         p_value, before, after = min(tests, key=lambda test: test[0])
         return Excess(before.share, after.share, difference_interval(after, before), p_value)
+
+    def clear_excess(self, embeddings: Array, groups: Array) -> Estimate | None:
+        """A quick look at some of the samples: the excess share of distant ones, if it is clear."""
+        rows = subsample(np.arange(len(groups)), _MAX_SEARCHED, np.random.default_rng(0))
+        excess = self.excess(self.scores(embeddings[rows]), groups[rows])
+        return excess.excess if excess.is_clear(_QUICK_LEVEL) else None

@@ -10,6 +10,7 @@ from faultline.models.predictions import Predictions, apply_by_row, row_logsumex
 from faultline.stages.estimate.discrepancy import disagreement_discrepancy, separability
 from faultline.stats.estimation.estimator import AccuracyEstimator, ModelOutputs
 from faultline.stats.intervals import UNKNOWN, Estimate, effective_n_groups
+from faultline.stats.novelty import MIN_GROUPS, NoveltyDetector
 from faultline.stats.proportions import proportion_interval
 
 _MIN_LABELS = 20  # in the reference
@@ -75,8 +76,11 @@ def estimate_accuracy(
     estimator = AccuracyEstimator(source, standardise)
     fit = estimator.estimate(target, may_be_mix=may_be_mix)
     before = proportion_interval(hits, groups)
+    accuracy = fit.accuracy
+    if standardise and fit.method == "shift" and _is_within(source, target):
+        accuracy = estimator.accuracy_under_covariate_shift(target) or accuracy
     # The estimator saw a subsample of the reference, so only its change in accuracy is taken.
-    value = float(np.clip(fit.accuracy + before.value - estimator.accuracy, 0, 1))
+    value = float(np.clip(accuracy + before.value - estimator.accuracy, 0, 1))
     discrepancy = disagreement_discrepancy(source, target, fit.components)
     estimate = _interval(value, fit.method, before, discrepancy, effective_n_groups(candidate.ids))
     margin = np.hypot(before.value - before.low, discrepancy.high - discrepancy.value)
@@ -92,6 +96,14 @@ def estimate_accuracy(
         method=fit.method,
         fits_class_mix=fit.method == "class_mix" if estimator.has_enough_labels else None,
     )
+
+
+def _is_within(reference: ModelOutputs, candidate: ModelOutputs) -> bool:
+    """Whether a table's rows are of kinds that the reference has."""
+    if len(np.unique(reference.ids)) < MIN_GROUPS:
+        return False
+    detector = NoveltyDetector(reference.embeddings, reference.ids, is_tabular=True)
+    return detector.clear_excess(candidate.embeddings, candidate.ids) is None
 
 
 def _interval(

@@ -45,10 +45,10 @@ def fit_encoder(reference: pd.DataFrame) -> Callable[[pd.DataFrame], Array]:
             texts = np.array([_as_text(value) for value in values])
             columns += [(texts == _as_text(level))[codes] for level in levels]
         for name, (mean, deviation) in moments.items():
-            numbers = pd.to_numeric(rows[name].astype(object), errors="coerce")
-            standardised = ((numbers - mean) / deviation).fillna(0).clip(-5, 5)
-            columns += [standardised, numbers.isna()]
-        return np.column_stack(columns).astype(np.float32)
+            numbers = pd.to_numeric(rows[name].astype(object), errors="coerce").to_numpy(float)
+            standardised = np.nan_to_num((numbers - mean) / deviation)
+            columns += [standardised.clip(-5, 5), np.isnan(numbers)]
+        return np.ascontiguousarray(np.array(columns, np.float32).T)
 
     return encode
 
@@ -62,6 +62,21 @@ class WindowShift(NamedTuple):
     size: float  # the largest move of any signal, in standard deviations
 
 
+class _Ranking:
+    """Gives values their midranks among the reference's, from 0 to 1."""
+
+    def __init__(self, reference: Array) -> None:
+        self._levels, counts = np.unique(reference, return_counts=True)
+        # The share below each level, and then 1. Most signals have only two levels to search.
+        self._shares_below = np.append(0, np.cumsum(counts)) / len(reference)
+
+    def __call__(self, values: Array) -> Array:
+        below = np.searchsorted(self._levels, values)
+        is_tied = self._levels.take(below, mode="clip") == values
+        midranks = (self._shares_below[below] + self._shares_below[below + is_tied]) / 2
+        return midranks.astype(np.float32)
+
+
 class ShiftDetector:
     """A table's features are signals as they are, and other embeddings give their components."""
 
@@ -73,7 +88,7 @@ class ShiftDetector:
         width = logits.shape[1] + embeddings.shape[1]
         blocks = (rows[block] for block in row_blocks(len(rows), width))
         signals = np.vstack([self._signals(logits[block], embeddings[block]) for block in blocks])
-        self._sorted = np.sort(signals.T, axis=1)
+        self._rankings = [_Ranking(signal) for signal in signals.T]
         ranks = self._ranks(signals)
         self._mean = ranks.mean(axis=0)
         self._variance = ranks.var(axis=0)
@@ -92,12 +107,8 @@ class ShiftDetector:
         return np.column_stack(columns).astype(np.float32)
 
     def _ranks(self, signals: Array) -> Array:
-        """Midranks among the reference, from 0 to 1."""
-        doubled = [
-            np.searchsorted(reference, values, "left") + np.searchsorted(reference, values, "right")
-            for reference, values in zip(self._sorted, signals.T, strict=True)
-        ]
-        return np.column_stack(doubled).astype(np.float32) / (2 * self._sorted.shape[1])
+        pairs = zip(self._rankings, np.ascontiguousarray(signals.T), strict=True)
+        return np.array([ranking(signal) for ranking, signal in pairs]).T
 
     def test(self, window: ModelOutputs, level: float) -> WindowShift:
         ranks = self._ranks(self._signals(window.logits, window.embeddings))

@@ -8,7 +8,6 @@ from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
 import numpy as np
-import scipy
 
 from faultline.arrays import Array
 from faultline.auditing import grading
@@ -29,13 +28,12 @@ State = Literal["steady", "shifted", "harmed", "undecided"]
 
 # The tests of shift and of labels share the level, over 100 windows.
 _LEVEL = grading.LEVEL / 100 / 2
-_OUTLIER_LEVEL = 0.002  # a finding is made of the latest window alone
-_MAX_SEARCHED = 1000  # samples of a window, for outliers
 _MIN_LABELS = 30
 _MIN_ROWS = 30
 _MIN_REFERENCE_LABELS = 20
 _MAX_CLASSES = 10  # whose recalls are estimated without labels
 _METHOD_ERROR = {"accuracy": 0.04, "recall": 0.03}
+_SAME_ESTIMATE = 0.01
 
 
 class Labels(NamedTuple):
@@ -139,7 +137,8 @@ class HarmDetector:
                 window.truth[labelled], window.predicted[labelled], window.ids[labelled]
             )
         shift = self._shift.test(window, _LEVEL)
-        estimated = self._estimate(window, shift.shifted)
+        outliers = self._outliers(window)
+        estimated = self._estimate(window, shift.shifted, has_outliers=outliers is not None)
         scores = self._unexplained_scores(window)
         # New features can explain new scores, and then the estimate from the scores stands.
         if scores and scores.moved_scores and not (estimated.suggests_harm or self._features):
@@ -178,7 +177,7 @@ class HarmDetector:
             signs=WindowSigns(
                 flagged=window.predicted.mean() if self._scores else None,
                 flagged_change=scores.change if scores else None,
-                outliers=self._outliers(window),
+                outliers=outliers,
             ),
         )
 
@@ -189,13 +188,7 @@ class HarmDetector:
         return shift if shift.p_value <= _LEVEL and not shift.is_explained else None
 
     def _outliers(self, window: ModelOutputs) -> Estimate | None:
-        if not self._novelty:
-            return None
-        rows = subsample(np.arange(len(window.ids)), _MAX_SEARCHED, np.random.default_rng(0))
-        excess = self._novelty.excess(
-            self._novelty.scores(window.embeddings[rows]), window.ids[rows]
-        )
-        return excess.excess if excess.is_clear(_OUTLIER_LEVEL) else None
+        return self._novelty.clear_excess(window.embeddings, window.ids) if self._novelty else None
 
     def is_as_before(self, outputs: ModelOutputs, labels: Labels) -> bool:
         """Whether labels rule out harm or, where they are too few, the samples have not moved."""
@@ -220,7 +213,9 @@ class HarmDetector:
         rules_out_harm = drops[0].size.high < self._tolerance + grading.HARM and not intolerable
         return _LabelEvidence(Drop.of(worst), bool(clear), rules_out_harm)
 
-    def _estimate(self, window: ModelOutputs, shifted: bool) -> _EstimateEvidence:
+    def _estimate(
+        self, window: ModelOutputs, shifted: bool, *, has_outliers: bool
+    ) -> _EstimateEvidence:
         estimator = self._estimator
         if not estimator:
             return _EstimateEvidence()
@@ -228,20 +223,37 @@ class HarmDetector:
         window = ModelOutputs(
             window.logits[rows], window.embeddings[rows], window.ids[rows], window.truth[rows]
         )
+        if_class_mix = estimator.p_correct_under_label_shift(window).mean()
         if not shifted:
-            return _EstimateEvidence(estimator.p_correct_under_label_shift(window).mean())
-        fit = estimator.estimate(window)
+            return _EstimateEvidence(if_class_mix)
         n_groups = effective_n_groups(window.ids)
         if constant := estimator.constant_scores(window):
             lost_recall = self._lost_recall(estimator, constant, n_groups)
-            return _EstimateEvidence(fit.accuracy, lost_recall, suggests_harm=True)
+            accuracy = estimator.accuracy_if_constant(constant)
+            return _EstimateEvidence(accuracy, lost_recall, suggests_harm=True)
+
+        by_scores = None
+        if self._features and self._novelty and not has_outliers:
+            by_scores = estimator.accuracy_under_covariate_shift(window)
+        if by_scores is not None and abs(by_scores - if_class_mix) <= _SAME_ESTIMATE:
+            # Where both readings agree, the slow test of which one holds would change nothing.
+            evidence = self._evidence_of(by_scores, estimator, window, n_groups)
+            if not evidence.suggests_harm:
+                return evidence
+        fit = estimator.estimate(window)
         if fit.method != "shift":
             return _EstimateEvidence(fit.accuracy)
-        drops = [_estimated_drop("", "accuracy", estimator.accuracy, fit.accuracy, n_groups)]
+        accuracy = fit.accuracy if by_scores is None else by_scores
+        return self._evidence_of(accuracy, estimator, window, n_groups)
+
+    def _evidence_of(
+        self, accuracy: float, estimator: AccuracyEstimator, window: ModelOutputs, n_groups: float
+    ) -> _EstimateEvidence:
+        drops = [_estimated_drop("", "accuracy", estimator.accuracy, accuracy, n_groups)]
         if self._estimates_recalls:
             drops += self._recall_drops(estimator, window, n_groups)
         worst = max(drops, key=lambda drop: drop.gap.low)
-        return _EstimateEvidence(fit.accuracy, worst, worst.gap.low > self._tolerance)
+        return _EstimateEvidence(accuracy, worst, worst.gap.low > self._tolerance)
 
     def _recall_drops(
         self, estimator: AccuracyEstimator, window: ModelOutputs, n_groups: float
@@ -271,7 +283,7 @@ class HarmDetector:
 
 def _expected_recalls(estimator: AccuracyEstimator, outputs: ModelOutputs) -> tuple[Array, Array]:
     """As the calibrated scores have them, and each class's expected number of samples."""
-    y_proba = scipy.special.softmax(estimator.calibration(outputs.logits), axis=1)
+    y_proba = estimator.probabilities(outputs)
     class_sizes = y_proba.sum(axis=0)
     hits = np.bincount(outputs.predicted, outputs.p_correct(y_proba), len(class_sizes))
     return hits / (class_sizes + 1e-9), class_sizes

@@ -16,7 +16,6 @@ from numpy.typing import ArrayLike
 
 from faultline.arrays import Array
 from faultline.errors import FaultlineError
-from faultline.parallel import batches
 from faultline.stages.shift.points import pairwise
 from faultline.stats.intervals import UNKNOWN, Estimate
 
@@ -234,8 +233,9 @@ def _resample(
     weights[:, members] = np.repeat(repeats, list(map(len, groups)), axis=1)
     weights *= masses
     distance_sums = np.zeros_like(weights)
-    for block in batches(len(members), 512):
-        distance_sums += weights[:, members[block]] @ matrix[members[block]].astype(np.float64)
+    for stratum in strata:
+        rows = slice(stratum.min(), stratum.max() + 1)  # a side of a stratum has no gaps
+        distance_sums += weights[:, rows].astype(np.float32) @ matrix[rows]
 
     # Pairs of one id's rows are left out.
     group_masses = np.concatenate([masses[stratum].sum(axis=1) for stratum in strata])

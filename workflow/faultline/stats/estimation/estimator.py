@@ -15,6 +15,7 @@ import scipy
 from faultline.arrays import Array
 from faultline.stats.components import PrincipalComponents, nearest_neighbours
 from faultline.stats.estimation.constant_scores import ConstantScores, find_constant_scores
+from faultline.stats.estimation.covariate_shift import ScoreSurrogate
 from faultline.stats.estimation.label_shift import Observed, fits_class_mix
 from faultline.stats.estimation.probabilities import (
     TemperatureScaling,
@@ -33,6 +34,7 @@ _N_FOLDS = 5
 _MIN_SAMPLES_PER_CLASS = 5
 _DROP_FACTOR = 1.25  # the three methods see only part of a drop
 _MAX_RISE = 0.02
+_MAX_SURROGATE_CLASSES = 20
 
 
 class _Indexable(Protocol):
@@ -116,7 +118,7 @@ class AccuracyEstimator:
 
         p_correct = np.mean(by_method, axis=0)
         if constant:
-            accuracy = self._accuracy_if_constant(constant)
+            accuracy = self.accuracy_if_constant(constant)
             return EstimatedAccuracy("constant", accuracy, p_correct, components)
         drop = max(_DROP_FACTOR * (np.mean(on_reference) - np.mean(by_method)), -_MAX_RISE)
         accuracy = float(np.clip(self.accuracy - drop, 0, 1))
@@ -126,6 +128,29 @@ class AccuracyEstimator:
         """The probability that each prediction is right, if only the mix of classes has changed."""
         y_proba = adapt_to_label_shift(self.calibration(candidate.logits), self.priors)
         return candidate.p_correct(y_proba)
+
+    def probabilities(self, outputs: ModelOutputs) -> Array:
+        """Calibrated on the reference."""
+        return scipy.special.softmax(self.calibration(outputs.logits), axis=1)
+
+    def accuracy_under_covariate_shift(self, candidate: ModelOutputs) -> float | None:
+        """For a table with no outliers. None unless its features explain its scores as before."""
+        if not self.has_enough_labels or len(self.priors) > _MAX_SURROGATE_CLASSES:
+            return None
+        y_proba = self.probabilities(candidate)
+        if not self._surrogate.explains(candidate.embeddings, y_proba):
+            return None
+        expected_before = self.reference.p_correct(self._reference_probabilities).mean()
+        change = candidate.p_correct(y_proba).mean() - expected_before
+        return float(np.clip(self.accuracy + change, 0, 1))
+
+    @cached_property
+    def _reference_probabilities(self) -> Array:
+        return self.probabilities(self.reference)
+
+    @cached_property
+    def _surrogate(self) -> ScoreSurrogate:
+        return ScoreSurrogate(self.reference.embeddings, self._reference_probabilities)
 
     def constant_scores(self, candidate: ModelOutputs) -> ConstantScores | None:
         reference = self.reference
@@ -172,7 +197,7 @@ class AccuracyEstimator:
             np.add.at(votes, (indices[:, None], labels), 1 / labels.shape[1])
         return votes
 
-    def _accuracy_if_constant(self, constant: ConstantScores) -> float:
+    def accuracy_if_constant(self, constant: ConstantScores) -> float:
         """A constant answer is right as often as its class occurs, here at the reference's mix."""
         on_the_rest = (1 - constant.share) * self.accuracy
         return float(on_the_rest + constant.share * self.priors[constant.predicted])

@@ -73,12 +73,12 @@ def adapt_to_label_shift(logits: Array, reference_priors: Array) -> Array:
     were calibrated at `reference_priors`.
     """
     likelihoods = scipy.special.softmax(logits, axis=1) / np.maximum(reference_priors, 1e-9)
+    by_class = np.ascontiguousarray(likelihoods.T) + 1e-30  # as in `match_priors`
     priors = reference_priors
-    for _ in range(_N_ITERATIONS):
-        y_proba = likelihoods * priors + 1e-30
-        y_proba /= y_proba.sum(axis=1, keepdims=True)
-        priors = y_proba.mean(axis=0)
-    return y_proba
+    for _ in range(_N_ITERATIONS - 1):
+        priors = priors * (by_class @ (1 / (priors @ by_class))) / len(logits)
+    y_proba = likelihoods * priors + 1e-30
+    return y_proba / y_proba.sum(axis=1, keepdims=True)
 
 
 def fit_class_gaussians(points: Array, y_proba: Array) -> tuple[Array, Array]:
