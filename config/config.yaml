@@ -33,6 +33,7 @@ audits:
     regions: {triplets: 60}
     shift: {distances: [energy]} # or local_energy, persistence
     robustness:
+      sampling: full # whole curves, which cost little on so small a model
       perturbations: [gaussian_noise, contrast, jpeg, translation]
       samples: 300
       search: {samples: 12, budget: 40, guides: [margin, coverage]}

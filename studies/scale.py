@@ -65,10 +65,10 @@ def _images(folder: Path, n_samples: int) -> pd.DataFrame:
         pd.DataFrame({"path": paths, "label": digits[rows]}).to_csv(folder / f"{name}.csv")
         datasets[name] = {"table": f"{name}.csv", "columns": {"label": "label"}}
     stages = {
-        "regions": {"triplets": 10},
+        "regions": {"sampling": "full", "triplets": 10},
         "shift": {},
         "mechanisms": {},
-        "robustness": {"perturbations": ["gaussian_noise", "rotation"]},
+        "robustness": {"sampling": "full", "perturbations": ["gaussian_noise", "rotation"]},
     }
     config = {
         "models": {"m": {"path": "model.onnx", "classes": list(range(10))}},

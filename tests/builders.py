@@ -99,7 +99,7 @@ def write_digits(folder):
                 "model": "parity",
                 "reference": "old",
                 "candidates": ["new"],
-                "regions": {"triplets": 5},
+                "regions": {"sampling": "full", "triplets": 5},
                 "shift": {"tests": ["subsample"]},
             }
         },

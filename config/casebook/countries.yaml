@@ -27,4 +27,4 @@ audits:
     wrong_labels: {}
     shortcuts: {}
     probes: {builtin: [names, countries, groups, negation]}
-    robustness: {sampling: adaptive}
+    robustness: {}

@@ -29,5 +29,5 @@ audits:
     wrong_labels: {}
     shortcuts: {}
     probes: {builtin: [writing]}
-    regions: {sampling: adaptive, triplets: 50}
-    robustness: {sampling: adaptive}
+    regions: {triplets: 50}
+    robustness: {}

@@ -28,4 +28,4 @@ audits:
     wrong_labels: {}
     shortcuts: {}
     probes: {builtin: [names, countries, groups, negation], pairs: review_pairs}
-    robustness: {sampling: adaptive}
+    robustness: {}

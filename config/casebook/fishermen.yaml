@@ -24,5 +24,5 @@ audits:
     shortcuts: {objects: "hf://facebook/dinov2-small"}
     probes: {builtin: [writing]}
     describe: {}
-    robustness: {sampling: adaptive}
+    robustness: {}
     mechanisms: {}

@@ -25,5 +25,5 @@ audits:
     wrong_labels: {}
     shortcuts: {}
     probes: {builtin: [writing]}
-    regions: {sampling: adaptive, triplets: 1}
-    robustness: {sampling: adaptive}
+    regions: {triplets: 1}
+    robustness: {}

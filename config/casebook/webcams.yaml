@@ -32,7 +32,7 @@ audits:
     shortcuts: {objects: "hf://facebook/dinov2-small"}
     probes: {builtin: [writing]}
     describe: {}
-    regions: {sampling: adaptive, triplets: 50}
-    robustness: {sampling: adaptive}
+    regions: {triplets: 50}
+    robustness: {}
     mechanisms: {}
     shift: {}

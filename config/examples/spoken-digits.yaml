@@ -28,6 +28,7 @@ audits:
     candidates: [new_speaker]
     shift: {}
     robustness:
+      sampling: full # for whole curves
       bounds: speech_train
       custom:
         phone_call: {chain: [background_noise, clipping, mp3]}

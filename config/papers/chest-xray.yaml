@@ -42,13 +42,13 @@ audits:
     model: sex
     reference: nih_sex
     candidates: [hannover_sex]
-    regions: {}
+    regions: {sampling: full}
     shift: &shift {distances: [energy, local_energy, persistence]}
   view:
     model: view
     reference: nih_view
     candidates: [hannover_view]
-    regions: {}
+    regions: {sampling: full}
     shift: *shift
   new_hospital:
     model: view

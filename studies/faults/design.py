@@ -164,7 +164,7 @@ def design_faults(experiment: FaultsExperiment, first_seed: int) -> Design:
             "compare": f"{name}.other" if planted.has_second_model else None,
             "reference": f"{name}.reference",
             "candidates": [f"{name}.candidate"],
-            "regions": {"triplets": 150, "mix_subgroups": True},
+            "regions": {"sampling": "full", "triplets": 150, "mix_subgroups": True},
             "shift": {},
             "mechanisms": {
                 "budget": 30,

@@ -35,8 +35,13 @@ def _add_audit(design: Design, name: str, case: Case, roles: list[str], triplets
         "model": name,
         "reference": f"{name}.reference",
         "candidates": [f"{name}.{role}" for role in roles],
-        "regions": {"triplets": triplets, "tolerance": _TOLERANCE},
+        "regions": _in_full(triplets),
     }
+
+
+def _in_full(n_triplets: int) -> Keys:
+    """The paper's figures need every triplet's composition."""
+    return {"sampling": "full", "triplets": n_triplets, "tolerance": _TOLERANCE}
 
 
 def _add_xray_model(design: Design, experiment: RegionsExperiment, task: str, seed: int) -> None:
@@ -124,7 +129,7 @@ def design_regions(experiment: RegionsExperiment, config: Config) -> Design:
     for name in suitable_audits(config):
         audit = config.audits[name]
         has_settings = "regions" in audit.model_fields_set
-        regions = {"triplets": experiment.xray_triplets, "tolerance": _TOLERANCE}
+        regions = _in_full(experiment.xray_triplets)
         design.extended_audits[name] = {} if has_settings else {"regions": regions}
     first_seed = config.seed
     for seed in range(first_seed, first_seed + experiment.xray_seeds):

@@ -41,7 +41,7 @@ def test_init_samples_adaptively_unless_even_that_takes_too_long(project, monkey
     assert main([*INIT, "--label", "odd"]) == 0
     audit, text = written().audits["model"], Path("faultline.yaml").read_text()
     for name in ("regions", "robustness"):
-        assert f"{name}: {{sampling: adaptive" in text
+        assert f"{name}: {{" in text and "sampling" not in text
         assert bool(getattr(audit, name)) == (seconds < 1)
 
 

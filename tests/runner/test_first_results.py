@@ -58,7 +58,7 @@ def test_without_a_terminal_the_steps_tell_the_time_left_only_when_it_changes():
 def test_performance_requirements_and_shift_are_told_before_a_costly_stage_starts(config):
     audit = config["audits"]["audit"]
     audit["require"] = [{"metric": "accuracy", "at_least": 0.999}]
-    audit["regions"] = {"triplets": 4, "sampling": "adaptive"}
+    audit["regions"] = {"triplets": 4}
     done = call("faultline", "run", write_config(config), "--cores", "1")
     before, after = done.stderr.split("So far, in the audit audit:")
     early, later = after.split("The other stages are still running")

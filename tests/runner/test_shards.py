@@ -76,8 +76,13 @@ def test_shards_change_no_table_and_new_rows_cost_only_their_own(tmp_path, monke
     save_model("m.onnx", nodes, {"x": ("f", ["n", 1, 8, 8])}, {"y": ("f", ["n", 2])}, weights)
     columns = {"label": "odd", "subgroups": ["site"]}
     stages = {
-        "regions": {"triplets": 4},
-        "robustness": {"perturbations": ["gaussian_noise"], "severities": [3], "samples": 300},
+        "regions": {"sampling": "full", "triplets": 4},
+        "robustness": {
+            "sampling": "full",
+            "perturbations": ["gaussian_noise"],
+            "severities": [3],
+            "samples": 300,
+        },
         "mechanisms": {"images": 20},
     }
     config = {

@@ -117,7 +117,8 @@ def test_a_multi_label_model_with_mixed_classes(project):
     write_table("old.csv", [["path", "y"], *((f"images/{i}.png", y) for i, y in enumerate(labels))])
     project["models"]["parity"].update(classes=["digit", "even", "odd"], multi_label=True)
     project["datasets"]["old"]["columns"] = {"label": "y"}
-    regions = {"mix_classes": True, "grid": "lattice", "steps": 4, "triplets": 30}
+    regions = {"sampling": "full", "mix_classes": True, "grid": "lattice", "steps": 4}
+    regions["triplets"] = 30
     project["audits"]["audit"] = {
         "model": "parity",
         "target": "odd",

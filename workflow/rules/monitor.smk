@@ -8,7 +8,8 @@ with deferred_imports():
 rule watch_windows:
     input:
         after=prediction_paths,
-        embeddings=embeddings_of(lambda w: scope_of(w).scored),
+        # It encodes a log's features itself, by the reference alone.
+        embeddings=embeddings_of(lambda w: [] if logged_features(w) else scope_of(w).scored),
         features=logged_features,
     output:
         windows_table=table("monitor/windows"),

@@ -162,6 +162,7 @@ def test_the_stage_with_a_users_function_and_a_chain(project):
     custom = {"negative": {"function": "own.py:invert"}, "worn": {"chain": ["rotation", "jpeg"]}}
     stage = {"perturbations": list(custom), "custom": custom, "severities": [4, 1]}
     stage |= {
+        "sampling": "full",
         "search": {"samples": 4, "budget": 9},
         "coverage": {"layers": ["flat"], "custom": ["measure.py:above"]},
     }

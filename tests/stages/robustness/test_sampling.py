@@ -200,9 +200,10 @@ def test_few_samples_are_one_look_with_the_usual_intervals(count):
 
 
 def test_adaptive_sampling_changes_only_the_defaults_that_were_not_given():
-    search = Robustness(sampling="adaptive", search={"samples": 30}).search
-    assert (search.samples, search.budget, Robustness().search.budget) == (30, 40, 100)
-    tolerances = ({}, {"sampling": "adaptive"}, {"sampling": "adaptive", "tolerance": 0.01})
+    search = Robustness(search={"samples": 30}).search
+    in_full = Robustness(sampling="full").search
+    assert (search.samples, search.budget, in_full.budget) == (30, 40, 100)
+    tolerances = ({"sampling": "full"}, {}, {"tolerance": 0.01})
     assert [Regions(**keys).tolerance for keys in tolerances] == [0.01, 0.05, 0.01]
 
 

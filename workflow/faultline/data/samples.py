@@ -182,9 +182,10 @@ class Samples:
 
     def relocated(self, move: Callable[[str], str]) -> Self:
         """A copy with `move` applied to every path."""
+        has_files = not self.text and any(self.sources)
         return replace(
             self,
-            sources=self.sources if self.text else list(map(move, self.sources)),
+            sources=list(map(move, self.sources)) if has_files else self.sources,
             table=move(self.table),
             root=move(self.root),
             masks=self.masks and list(map(move, self.masks)),

@@ -185,7 +185,7 @@ def _plan_regions(
         n_groups *= 2 * len(draft.targets)
         n_classes = 2
     triplets = max(1, min(50, 500 // len(set(labels))))
-    calls_per_triplet = virtual_image_count(1, Regions(sampling="adaptive"), n_classes)
+    calls_per_triplet = virtual_image_count(1, Regions(), n_classes)
     minutes = n_groups * triplets * calls_per_triplet * call_seconds / 60
     why_off = ""
     if not (samples.labels and n_groups):

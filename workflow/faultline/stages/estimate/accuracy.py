@@ -77,8 +77,8 @@ def estimate_accuracy(
     fit = estimator.estimate(target, may_be_mix=may_be_mix)
     before = proportion_interval(hits, groups)
     accuracy = fit.accuracy
-    if standardise and fit.method == "shift" and _is_within(source, target):
-        accuracy = estimator.accuracy_under_covariate_shift(target) or accuracy
+    if standardise and fit.method == "shift":
+        accuracy = _under_covariate_shift(estimator, target) or accuracy
     # The estimator saw a subsample of the reference, so only its change in accuracy is taken.
     value = float(np.clip(accuracy + before.value - estimator.accuracy, 0, 1))
     discrepancy = disagreement_discrepancy(source, target, fit.components)
@@ -98,12 +98,13 @@ def estimate_accuracy(
     )
 
 
-def _is_within(reference: ModelOutputs, candidate: ModelOutputs) -> bool:
-    """Whether a table's rows are of kinds that the reference has."""
+def _under_covariate_shift(estimator: AccuracyEstimator, candidate: ModelOutputs) -> float | None:
+    reference = estimator.reference
     if len(np.unique(reference.ids)) < MIN_GROUPS:
-        return False
+        return None
     detector = NoveltyDetector(reference.embeddings, reference.ids, is_tabular=True)
-    return detector.clear_excess(candidate.embeddings, candidate.ids) is None
+    outliers = detector.clear_excess(candidate.embeddings, candidate.ids)
+    return estimator.accuracy_under_covariate_shift(candidate, outliers)
 
 
 def _interval(

@@ -4,7 +4,7 @@ import json
 from collections.abc import Callable, Iterator
 from dataclasses import asdict, dataclass
 from functools import cache, partial
-from itertools import repeat
+from itertools import zip_longest
 from pathlib import Path
 
 import numpy as np
@@ -107,7 +107,7 @@ class WeakErrorRow:
 class _Dataset:
     name: str
     task: Predictions
-    embeddings: Array
+    embeddings: Array  # empty for a log's features
     traits: Callable[[], pd.DataFrame]  # measured on first use, since that may read every file
 
 
@@ -201,10 +201,12 @@ def _load_datasets(
     prediction_files: PredictionFiles, embeddings: list[Path], features: list[Path], threads: int
 ) -> Iterator[_Dataset]:
     model_input = load_spec(prediction_files.spec).input if prediction_files.spec else None
-    files = zip(prediction_files.items(), embeddings, features or repeat(None), strict=False)
-    for (name, tasks), embeddings_file, features_file in files:
+    for (name, tasks), embeddings_file, features_file in zip_longest(
+        prediction_files.items(), embeddings, features
+    ):
         traits = partial(sample_traits, tasks[0].samples, model_input, features_file, threads)
-        yield _Dataset(name, tasks[0], np.load(embeddings_file, mmap_mode="r"), cache(traits))
+        vectors = np.load(embeddings_file, mmap_mode="r") if embeddings_file else np.empty(0)
+        yield _Dataset(name, tasks[0], vectors, cache(traits))
 
 
 def window_rows(

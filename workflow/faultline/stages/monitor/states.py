@@ -138,7 +138,7 @@ class HarmDetector:
             )
         shift = self._shift.test(window, _LEVEL)
         outliers = self._outliers(window)
-        estimated = self._estimate(window, shift.shifted, has_outliers=outliers is not None)
+        estimated = self._estimate(window, shift.shifted, outliers)
         scores = self._unexplained_scores(window)
         # New features can explain new scores, and then the estimate from the scores stands.
         if scores and scores.moved_scores and not (estimated.suggests_harm or self._features):
@@ -214,7 +214,7 @@ class HarmDetector:
         return _LabelEvidence(Drop.of(worst), bool(clear), rules_out_harm)
 
     def _estimate(
-        self, window: ModelOutputs, shifted: bool, *, has_outliers: bool
+        self, window: ModelOutputs, shifted: bool, outliers: Estimate | None
     ) -> _EstimateEvidence:
         estimator = self._estimator
         if not estimator:
@@ -233,8 +233,8 @@ class HarmDetector:
             return _EstimateEvidence(accuracy, lost_recall, suggests_harm=True)
 
         by_scores = None
-        if self._features and self._novelty and not has_outliers:
-            by_scores = estimator.accuracy_under_covariate_shift(window)
+        if self._features and self._novelty:
+            by_scores = estimator.accuracy_under_covariate_shift(window, outliers)
         if by_scores is not None and abs(by_scores - if_class_mix) <= _SAME_ESTIMATE:
             # Where both readings agree, the slow test of which one holds would change nothing.
             evidence = self._evidence_of(by_scores, estimator, window, n_groups)

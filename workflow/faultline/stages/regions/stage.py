@@ -44,8 +44,8 @@ class Grid(Section):
 class Regions(Grid, Drawing):
     """Runs the decision-region stage; `{}` takes the defaults."""
 
-    sampling: Literal["full", "adaptive"] = "full"
-    """`adaptive` stops scoring triplets once the preferred class is settled."""
+    sampling: Literal["full", "adaptive"] = "adaptive"
+    """`adaptive` stops scoring triplets once the preferred class is settled. `full` scores all."""
 
     @model_validator(mode="after")
     def _default_to_coarser_grid(self) -> Self:

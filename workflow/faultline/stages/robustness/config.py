@@ -97,8 +97,9 @@ class Robustness(Section):
     """The severities to run."""
     samples: int = Field(default=500, ge=1)
     """The most labelled samples of the reference to perturb, drawn at random."""
-    sampling: Literal["full", "adaptive"] = "full"
-    """`adaptive` searches the severities, and stops a set once its verdict is clear."""
+    sampling: Literal["full", "adaptive"] = "adaptive"
+    """`adaptive` searches the severities, and stops a set once its verdict is clear. `full` gives
+    whole curves, for about five times the model calls."""
     max_drop: float = Field(default=0.05, ge=0, lt=1)
     """A larger fall in accuracy is harm. The first severity with one is the breaking point."""
     saved_failures: int = Field(default=10, ge=0)

@@ -23,6 +23,7 @@ from faultline.stats.estimation.probabilities import (
     blended_logits,
     match_priors,
 )
+from faultline.stats.intervals import Estimate
 from faultline.stats.sampling import group_folds, subsample
 
 Method = Literal["class_mix", "shift", "constant"]
@@ -35,6 +36,7 @@ _MIN_SAMPLES_PER_CLASS = 5
 _DROP_FACTOR = 1.25  # the three methods see only part of a drop
 _MAX_RISE = 0.02
 _MAX_SURROGATE_CLASSES = 20
+_FEW_OUTLIERS = 0.1  # a part of the reference's own population may have this many more
 
 
 class _Indexable(Protocol):
@@ -133,8 +135,13 @@ class AccuracyEstimator:
         """Calibrated on the reference."""
         return scipy.special.softmax(self.calibration(outputs.logits), axis=1)
 
-    def accuracy_under_covariate_shift(self, candidate: ModelOutputs) -> float | None:
-        """For a table with no outliers. None unless its features explain its scores as before."""
+    def accuracy_under_covariate_shift(
+        self, candidate: ModelOutputs, outliers: Estimate | None
+    ) -> float | None:
+        """For a table. None where many of its rows are `outliers`, which is their excess share, or
+        where its features no longer explain its scores."""
+        if outliers and outliers.low > _FEW_OUTLIERS:
+            return None
         if not self.has_enough_labels or len(self.priors) > _MAX_SURROGATE_CLASSES:
             return None
         y_proba = self.probabilities(candidate)
