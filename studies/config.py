@@ -1,8 +1,8 @@
 """A config's section `experiments`, which has a key for each study."""
 
-from typing import Annotated, ClassVar, Literal, get_args
+from typing import Annotated, ClassVar, Literal, Self, get_args
 
-from pydantic import Field, field_validator
+from pydantic import Field, field_validator, model_validator
 
 from faultline.config.section import DefaultsIfBare, Distinct, Name, Section, Text
 from faultline.errors import suggestion
@@ -21,12 +21,14 @@ PeerRow = Literal[
     "persistence",
     "permutation",
     "fixed_batch",
-    "rerun",
 ]
 ScaleWorkload = Literal["embeddings", "images", "classes", "triplets"]
 StageWorkload = Literal["causes", "shortcuts", "new_data", "repair", "monitor"]
 RecordedDomain = Literal["xrays", "photos", "sentences"]
 PeerTool = Literal["datalab", "deepchecks", "evidently"]
+Wait = Literal[
+    "first_findings", "second_run", "growth", "new_window", "census", "scoreboard", "xrays"
+]
 Fraction = Annotated[float, Field(gt=0, le=1)]
 
 FIXED_WORKERS = 5  # the answers to each item in the mechanisms study's baseline
@@ -210,16 +212,6 @@ class Peers(Benchmark):
         return names
 
 
-class MonitorPeer(Benchmark):
-    module = "studies.monitor_peer"
-
-    python: str
-    """The Python of an environment that has `nannyml` and `statsmodels`."""
-
-    def data_sets(self) -> list[str]:
-        return DOMAIN_SETS["census"]
-
-
 class Scale(Benchmark):
     module = "studies.scale"
 
@@ -252,10 +244,30 @@ class LogCheck(Benchmark):
 
 
 class Waiting(Benchmark):
-    module = "studies.waiting"
+    module = "studies.waiting.comparison"
 
-    rows: Distinct[Annotated[int, Field(ge=200)]] = [5000, 50_000, 500_000]
-    """The sizes of the logs."""
+    work: Distinct[Wait] = Field(default=list(get_args(Wait)), min_length=1)
+    """The pieces of work to time."""
+    rounds: int = Field(default=5, ge=1, le=100)
+    """Turns of each side in the short ones, and cases of the scoreboard."""
+    log_rows: int = Field(default=1_000_000, ge=10_000, multiple_of=100)
+    """Of the monitored log. The largest audited one has half as many."""
+    pixels: int = Field(default=224, ge=32, le=1024)
+    """The side of the X-ray model's input."""
+    pythons: dict[PeerTool | Literal["nannyml"], str] = {}
+    """For each tool to compare with, the Python of an environment that has it."""
+
+    @model_validator(mode="after")
+    def _has_peers(self) -> Self:
+        if "census" in self.work and "nannyml" not in self.pythons:
+            raise ValueError("`census` needs `pythons.nannyml`")
+        if "scoreboard" in self.work and not self.pythons.keys() & get_args(PeerTool):
+            raise ValueError("`scoreboard` needs one of its tools under `pythons`")
+        return self
+
+    def data_sets(self) -> list[str]:
+        needs = DOMAIN_SETS | {"scoreboard": Scoreboard().data_sets()}
+        return [name for work in self.work for name in needs.get(work, [])]
 
 
 class CoverageCost(Benchmark):
@@ -276,16 +288,6 @@ class Sampling(Benchmark):
 
     def data_sets(self) -> list[str]:
         return [name for domain in self.domains for name in DOMAIN_SETS[domain]]
-
-
-class FirstAudit(Benchmark):
-    module = "studies.first_audit"
-
-    pixels: int = Field(default=224, ge=32, le=1024)
-    """The side of the model's input."""
-
-    def data_sets(self) -> list[str]:
-        return DOMAIN_SETS["xrays"]
 
 
 class FalseAlarms(Benchmark):
@@ -354,8 +356,6 @@ class Experiments(Section):
     """Gives the same tools twelve real models with published faults."""
     peers: Annotated[Peers | None, DefaultsIfBare] = None
     """Times distances and passes over a model, beside other libraries."""
-    monitor_peer: Annotated[MonitorPeer | None, DefaultsIfBare] = None
-    """Sets the monitor beside NannyML, on the census."""
     scale: Annotated[Scale | None, DefaultsIfBare] = None
     """Measures the time and memory of whole audits of up to a million samples."""
     stage_costs: Annotated[StageCosts | None, DefaultsIfBare] = None
@@ -365,15 +365,13 @@ class Experiments(Section):
     log_check: Annotated[LogCheck | None, DefaultsIfBare] = None
     """Times `faultline check` on a large log, beside pandas."""
     waiting: Annotated[Waiting | None, DefaultsIfBare] = None
-    """Times the first audit of logs of several sizes, beside importing the libraries."""
+    """Times whole commands from a cold start, each beside a peer."""
     coverage_cost: Annotated[CoverageCost | None, DefaultsIfBare] = None
     """Measures what the coverage calculators add to ResNet-18's time and memory."""
     report_speed: Annotated[ReportSpeed | None, DefaultsIfBare] = None
     """Times a report of 50,000 samples in Chromium."""
     sampling: Annotated[Sampling | None, DefaultsIfBare] = None
     """Compares the findings and model calls of adaptive runs with those of full ones."""
-    first_audit: Annotated[FirstAudit | None, DefaultsIfBare] = None
-    """Counts the model calls and seconds of `faultline init` and a first run."""
     false_alarms: Annotated[FalseAlarms | None, DefaultsIfBare] = None
     """Simulates how often sound models get a finding, and how often intervals hold."""
     risk_models: Annotated[RiskModels | None, DefaultsIfBare] = None

@@ -1,6 +1,5 @@
 """Does the monitor mark the census's real event, in which all the people live in group quarters?"""
 
-import time
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -28,7 +27,6 @@ def monitor_census(folder: Path, window_size: int, *, labelled: bool) -> list[Ro
     reference = np.flatnonzero(table["year"] == 2015)
     later = np.flatnonzero(table["year"] != 2015)
 
-    start = time.process_time()
     encode = feature_encoder(features.iloc[reference])
     predictions = make_predictions(y_true[reference], logits[reference])
     monitor = WindowMonitor(Outputs(predictions, encode(features.iloc[reference])), tabular=True)
@@ -48,8 +46,7 @@ def monitor_census(folder: Path, window_size: int, *, labelled: bool) -> list[Ro
                 "error": abs(outcome.estimated_accuracy - accuracy),
             }
         )
-    seconds = time.process_time() - start
-    return [row | {"seconds": seconds} for row in rows]
+    return rows
 
 
 def run_trials(folder: Path) -> Iterator[Row]:
@@ -70,7 +67,7 @@ def summarise(runs: pd.DataFrame) -> pd.DataFrame:
         "others": ~in_event & ~at_edge & runs["harmed"],
     }
     groups = runs.assign(**flags).groupby(["window", "labelled"])
-    table = groups.agg(dict.fromkeys(flags, "sum") | {"error": "mean", "seconds": "max"})
+    table = groups.agg(dict.fromkeys(flags, "sum") | {"error": "mean"})
     return table.assign(windows=groups.size()).reset_index()
 
 

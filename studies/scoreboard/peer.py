@@ -12,6 +12,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from studies.scoreboard import WRITES_REPORTS
+
 # Or they would look for updates, and report their use to their makers.
 os.environ["DO_NOT_TRACK"] = "1"
 os.environ["HF_HUB_OFFLINE"] = "1"
@@ -31,6 +33,10 @@ class Split(NamedTuple):
 class Alarm(NamedTuple):
     check: str
     subjects: Sequence[int | str] = ()  # the rows or the names that it points at
+
+
+def wants_report() -> bool:
+    return WRITES_REPORTS in os.environ
 
 
 def read_split(folder: Path, role: str) -> Split:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from studies.scoreboard.peer import Alarm, Split, check_cases
+from studies.scoreboard.peer import Alarm, Split, check_cases, wants_report
 
 # isort: split
 from cleanlab import Datalab
@@ -34,6 +34,8 @@ def _check_labelled(role: str, split: Split) -> Iterator[Alarm]:
     data = Dataset.from_dict({"image": split.table["path"], "label": split.table["label"]})
     lab = Datalab(data.cast_column("image", Image()), label_name="label", image_key="image")
     lab.find_issues(pred_probs=split.y_proba, features=split.embeddings)
+    if wants_report():
+        lab.report()
     for column, flags in lab.get_issues().filter(regex="^is_.*_issue$").items():
         if flags.any():
             issue = column.removeprefix("is_").removesuffix("_issue")

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from studies.scoreboard.peer import Alarm, Split, check_cases
+from studies.scoreboard.peer import Alarm, Split, check_cases, wants_report
 
 # isort: split
 from deepchecks import tabular, vision
@@ -49,7 +49,10 @@ def check(train: Split, reference: Split, candidate: Split) -> Iterator[Alarm]:
     drift = LabelDrift().add_condition_drift_score_less_than()
     if not drift.run(_as_table(train), _as_table(reference)).passed_conditions():
         yield Alarm("train LabelDrift")
-    results = full_suite().run(_as_images(reference), _as_images(candidate), with_display=False)
+    images = _as_images(reference), _as_images(candidate)
+    results = full_suite().run(*images, with_display=wants_report())
+    if wants_report():
+        results.save_as_html("deepchecks.html")
     for failed in results.get_not_passed_checks():
         details = [condition.details for condition in failed.conditions_results]
         yield Alarm(type(failed.check).__name__, details)

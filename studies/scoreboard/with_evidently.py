@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 import pandas as pd
 
-from studies.scoreboard.peer import Alarm, Split, check_cases
+from studies.scoreboard.peer import Alarm, Split, check_cases, wants_report
 
 # isort: split
 from evidently import BinaryClassification, DataDefinition, Dataset, Report
@@ -21,6 +21,8 @@ def failed_tests(
     reference_data = Dataset.from_pandas(reference, DataDefinition(**definition))
     current_data = Dataset.from_pandas(current, DataDefinition(**definition))
     result = Report([preset], include_tests=True).run(current_data, reference_data)
+    if wants_report():
+        result.save_html("evidently.html")
     return [test["name"] for test in result.dict()["tests"] if test["status"] == "FAIL"]
 
 

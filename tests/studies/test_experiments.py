@@ -78,7 +78,7 @@ def test_an_experiment_does_not_overwrite_the_users_names():
         ({"causes": {"parts": ["slice"]}}, "experiments.causes.parts: 'slice' is unknown.*slices"),
         ({"shift": {}}, "experiments.shift: needs `audits`"),
         ({"shift": {"folder": "f", "ablation": "a"}}, "ablation: 'a' is not defined"),
-        ({"monitor_peer": {}}, "experiments.monitor_peer.python: missing"),
+        ({"waiting": {}}, "experiments.waiting: `census` needs `pythons.nannyml`"),
     ],
 )
 def test_a_faulty_study_is_named(experiments, message):

@@ -2,6 +2,7 @@
 
 import os
 import time
+from collections.abc import Iterator
 from pathlib import Path
 
 import onnx
@@ -11,10 +12,10 @@ from faultline.models.training import export_head, fit_head
 from faultline.parallel import batches
 from studies.common.datasets import main_file
 from studies.common.models import bare_session, image_input
-from studies.common.results import Measurements
 from studies.common.timing import CHECKOUT, FAULTLINE, Workspace, time_command
-from studies.config import FirstAudit
+from studies.config import Waiting
 from studies.sampling.recording import N_AUDITED, Recording
+from studies.waiting.costs import CORES, RUN, Cost
 
 _CALL_COUNTER = CHECKOUT / "studies/common/counting"
 
@@ -30,7 +31,7 @@ def _bare_seconds(recording: Recording) -> float:
     spec = recording.spec
     files = recording.table["source"]
     start = time.perf_counter()
-    session = bare_session(spec.path, 1)
+    session = bare_session(spec.path, CORES)
     for part in batches(len(files), spec.batch):
         session.run(
             None, spec.input.feed([image_input(spec).load(str(file)) for file in files[part]])
@@ -38,7 +39,7 @@ def _bare_seconds(recording: Recording) -> float:
     return time.perf_counter() - start
 
 
-def measure(settings: FirstAudit, workspace: Workspace) -> Measurements:
+def default_audit(settings: Waiting, workspace: Workspace) -> Iterator[Cost]:
     folder = workspace.scratch
     recording = Recording("xrays", workspace.folders, folder, settings.pixels)
     _save_view_model(recording, folder / "view.onnx")
@@ -52,20 +53,16 @@ def measure(settings: FirstAudit, workspace: Workspace) -> Measurements:
         *("--candidate", main_file(workspace.folders, "cxr_hannover")),
         *("--set", f"preprocess.size=[{settings.pixels}, {settings.pixels}]"),
     ]
-    seconds = time_command([*FAULTLINE, *init], folder, counting)
-    seconds += time_command([*FAULTLINE, "run", "faultline.yaml", "--cores", 1], folder, counting)
+    time_command([*FAULTLINE, *init], folder)
+    print((folder / "faultline.yaml").read_text())
+    bare = _bare_seconds(recording)
+    seconds = time_command(RUN, folder, counting)
+    bare = (bare + _bare_seconds(recording)) / 2
 
     calls = pd.read_csv(calls_file, sep="\t", names=["log", "calls"])
-    # The output of `init` goes to this benchmark's log, which lies outside the audit's folder.
-    in_audit = calls["log"].str.startswith(str(folder.resolve()))
-    calls["rule"] = calls["log"].str.extract(r"/_logs/(\w+)/")[0].where(in_audit).fillna("init")
-    table = calls.groupby("rule")["calls"].sum().sort_values(ascending=False).reset_index()
-    n_calls = table["calls"].sum()
+    rules = calls["log"].str.extract(r"/_logs/(\w+)/")[0]
+    print(calls.groupby(rules)["calls"].sum().sort_values(ascending=False).to_string())
     n_xrays = len(recording.table)
-    bare = _bare_seconds(recording)
-    verdicts = [
-        f"{n_calls:,} calls are {n_calls / n_xrays:.1f} times a bare prediction of "
-        f"{n_xrays} X-rays.",
-        f"{seconds:,.0f} s are {seconds / bare:.1f} times its {bare:.0f} s, on one core each.",
-    ]
-    return Measurements(table, verdicts)
+    work = f"The default audit of {n_xrays} X-rays"
+    yield Cost(work, "predicting them once", "s", seconds, bare, goal=15)
+    yield Cost(work, "predicting them once", "model calls", calls["calls"].sum(), n_xrays)

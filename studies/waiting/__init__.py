@@ -1,0 +1,1 @@
+"""How long a user waits, from the command to the answer. Every command starts cold."""
