@@ -24,7 +24,7 @@ rule watch_windows:
     priority: FIRST
     conda:
         ENVIRONMENT
-    threads: lambda w: MODEL_THREADS if scope_of(w).reads_files else 1
+    threads: MODEL_THREADS
     resources:
         mem_mb=2000,
     params:

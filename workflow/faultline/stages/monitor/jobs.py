@@ -1,6 +1,7 @@
 """The job that tests each window, and the rows of the monitor's tables."""
 
 import json
+import threading
 from collections.abc import Callable, Iterator
 from dataclasses import asdict, dataclass
 from functools import cache, partial
@@ -138,14 +139,19 @@ def watch_windows(
     def embedder(dataset: _Dataset) -> Embed:
         if encode is None:
             return dataset.embeddings.__getitem__
-        return lambda rows: encode(dataset.traits()[columns].iloc[rows])
+        table = dataset.traits()[columns]
+        return lambda rows: encode(table.iloc[rows])
 
     @cache
     def detector() -> HarmDetector:  # not fitted where every window is in the memo
         return HarmDetector(reference.task, x, settings.tolerance, features=bool(columns))
 
+    fitting = threading.Lock()
+
     def judge(outputs: ModelOutputs, labels: Labels) -> WindowVerdict:
-        return detector().judge(outputs, labels)
+        with fitting:
+            fitted = detector()
+        return fitted.judge(outputs, labels)
 
     content = digest_arrays(reference.task.logits, reference.task.truth, reference.task.ids, x)
     memo_key = text_digest([code, settings.tolerance, reference.task.classes, content])
@@ -163,7 +169,7 @@ def watch_windows(
         task = candidate.task
         embed = embedder(candidate)
         cut = cut_windows(task.samples, settings.every)
-        timeline = judge_windows(task, embed, cut, judge, verdicts)
+        timeline = judge_windows(task, embed, cut, judge, verdicts, threads)
         in_use |= {judged.key: asdict(judged.verdict) for judged in timeline}
         episodes = find_episodes(timeline, task.classes)
         windows += window_rows(candidate.name, task, timeline, episodes)

@@ -16,7 +16,7 @@ from faultline.arrays import Array
 from faultline.data.samples import Samples
 from faultline.errors import FaultlineError
 from faultline.models.predictions import HELD_CELLS, Logits, Predictions, row_blocks
-from faultline.parallel import batches
+from faultline.parallel import batches, ordered_map
 from faultline.stages.monitor.stage import Every
 from faultline.stages.monitor.states import Labels, WindowDrop, WindowVerdict
 from faultline.stats.estimation.estimator import ModelOutputs
@@ -96,18 +96,20 @@ def judge_windows(
     windows: list[Window],
     judge: Callable[[ModelOutputs, Labels], WindowVerdict],
     memo: MutableMapping[str, WindowVerdict],
+    threads: int = 1,
 ) -> list[JudgedWindow]:
     """A window whose content is in `memo` is not tested again."""
-    timeline = []
-    for window in windows:
+
+    def judge_window(window: Window) -> JudgedWindow:
         outputs = outputs_of(task, embed, window.pooled)
         labels = Labels.of(task, window.pooled)
         labels = labels._replace(groups=_renumber(labels.groups))
         key = digest_arrays(outputs.logits, outputs.embeddings, outputs.ids, *labels)
         if key not in memo:
             memo[key] = judge(outputs, labels)
-        timeline.append(JudgedWindow(window, key, memo[key], Labels.of(task, window.rows)))
-    return timeline
+        return JudgedWindow(window, key, memo[key], Labels.of(task, window.rows))
+
+    return list(ordered_map(judge_window, windows, threads))
 
 
 @dataclass
