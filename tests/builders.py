@@ -134,7 +134,7 @@ def rules_to_run(config, *flags, **options):
     listed = re.findall(
         r"^rule (\w+):", snakemake(config, "-n", *flags, **options).stdout, re.MULTILINE
     )
-    always = "all write_report record_provenance collect_findings"
+    always = "all write_report record_provenance collect_findings summarise_first_results"
     return set(listed) - set(always.split())
 
 

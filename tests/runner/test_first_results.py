@@ -94,7 +94,16 @@ def test_no_timer_of_snakemakes_is_left_to_delay_the_end(config):
         "    n_timers = sum(isinstance(each, threading.Timer) for each in threading.enumerate())\n"
         "    print('timers:', n_timers)\n"
     )
-    flags = ["--configfile", write_config(config), "--cores", "1", "--until", "embed"]
+    flags = [
+        "all",
+        "--configfile",
+        write_config(config),
+        "--cores",
+        "1",
+        "--until",
+        "describe_cohort",
+    ]
+    flags += ["--forcerun", "describe_cohort"]
     assert "timers: 0" in call("snakemake", *flags).stdout
-    limited = call("snakemake", *flags, "--forceall", "--max-jobs-per-timespan", "50/1s")
+    limited = call("snakemake", *flags, "--max-jobs-per-timespan", "50/1s")
     assert "timers: 0" not in limited.stdout and "timers:" in limited.stdout
