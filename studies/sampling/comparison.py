@@ -14,7 +14,7 @@ from studies.config import Sampling
 from studies.sampling.recording import Recording
 from studies.sampling.replay import MAX_DROP, Mode, ReplayedAudit, breaking_point_table
 
-_FIRST_SEED = 1000  # the sampler was tuned on lower ones
+_FIRST_SEED = 2000  # the sampler was tuned on lower ones
 _N_REGION_HEADS = 3  # each head asks for its own virtual images, which take a minute to record
 _SAME = "same"
 _WITHIN_NOISE = "within noise"

@@ -99,10 +99,11 @@ def graded(summary, noticed):
 
 
 @pytest.mark.parametrize("total", [1, 32, 42, 43, 500, 10_000])
-def test_the_looks_end_at_the_whole_and_share_one_error(total):
+def test_the_looks_end_at_the_whole_and_the_early_ones_add_little_error(total):
     sizes = sequential_sizes(32, total)
     assert sizes == sorted(set(sizes)) and sizes[-1] == total
-    assert sum(alpha_share(look, len(sizes)) for look in range(len(sizes))) == pytest.approx(1)
+    *early, last = (alpha_share(look, len(sizes)) for look in range(len(sizes)))
+    assert last == 1 and sum(early) == pytest.approx(0.2 if early else 0)
 
 
 def test_a_first_look_is_spread_out_and_favours_no_sample():
@@ -163,7 +164,7 @@ def test_the_mean_over_all_sets_is_not_that_of_the_sets_that_were_run(planted):
 def test_intervals_cover_wherever_a_set_stops_and_a_sound_model_is_not_accused():
     """Falls near the bar are those at which stopping depends most on luck."""
     rows = []
-    wider = []
+    widened_if_early = []
     accused = 0
     for seed in range(60):
         drops = {"a": [0.04, 0.07], "b": [0.02, 0.1], "c": [0, 0.05]}
@@ -176,13 +177,14 @@ def test_intervals_cover_wherever_a_set_stops_and_a_sound_model_is_not_accused()
                 y_pred[outcome.indices] == model.y_true[outcome.indices]
                 for y_pred in (model.clean, np.array(outcome.y_pred))
             )
-            wider.append(high > paired_difference(*hits, outcome.indices).high)
+            is_wider = high > paired_difference(*hits, outcome.indices).high + 1e-9
+                widened_if_early.append(is_wider == (outcome.status != "complete"))
         sound = Simulated(seed, {name: [0, 0] for name in "ab"}, count=100, churn=0.09)
         accused += bool(graded(*sound.tables(sound.sampled(with_forecast=False))))
     table = pd.concat(rows)
     covered = table["true"].between(table["drop_low"], table["drop_high"])
     assert covered.groupby(table["status"] == "complete").mean().min() >= 0.95
-    assert table["n"].nunique() == 4 and all(wider) and accused <= 3
+    assert table["n"].nunique() == 4 and all(widened_if_early) and accused <= 3
 
 
 def test_without_a_forecast_every_set_that_does_harm_runs_on_all_samples():
@@ -238,7 +240,7 @@ def test_the_preferred_class_is_covered_wherever_the_triplets_stop(lean):
     table = pd.concat(map(preference, stops)).query("`class` == 'b'")
     assert ((table["low"] <= 0.5 + lean) & (table["high"] >= 0.5 + lean)).mean() >= 0.95
     assert table["preferred"].mean() >= 0.9 if lean else table["preferred"].mean() <= 0.05
-    assert all(scored.alpha_share < 1 for scored in stops)
+    assert all((scored.alpha_share < 1) == (len(scored.shares) < 200) for scored in stops)
 
 
 def test_a_clear_preference_stops_early_and_the_other_triplets_are_blank():
@@ -271,7 +273,7 @@ def test_the_sets_that_a_run_completes_equal_the_full_runs(project):
     full, ours = (table[:-1] for table in both("robustness/summary"))
     complete = ours["status"] == "complete"
     assert set(full["status"]) == {"complete"} and "not_run" in set(ours["status"])
-    columns = ["n", "accuracy", "macro_f1", "nc", "tknp"]
+    columns = ["n", "accuracy", "drop_low", "macro_f1", "nc", "tknp"]
     assert complete.sum() > 1 and np.allclose(ours[complete][columns], full[complete][columns])
     full, ours = (
         {*table[["perturbation", "severity", "row"]].itertuples(False)}

@@ -1,7 +1,7 @@
 """Error control over many tests, and over repeated analyses of a growing sample.
 
-The latter gives repeated confidence intervals (Jennison and Turnbull, 1989), which hold wherever
-the sampling stops. The last analysis keeps most of the error, as in Haybittle's and Peto's rule.
+The latter follows Haybittle (1971) and Peto et al. (1976). Early analyses get wide intervals, so
+that they hold wherever the sampling stops, and the last gets the ordinary one.
 """
 
 import numpy as np
@@ -35,9 +35,11 @@ def sequential_sizes(first: int, total: int) -> list[int]:
 
 
 def alpha_share(analysis: int, n_analyses: int) -> float:
-    """The share of the error rate that an analysis, counted from 0, may spend. They sum to 1."""
-    if n_analyses == 1:
-        return 1.0
+    """The share of the error rate that an analysis, counted from 0, may spend.
+
+    The last has all of it, so that sampling which runs to the end agrees with full sampling. The
+    earlier ones together add at most `_INTERIM_ALPHA_SHARE`.
+    """
     if analysis == n_analyses - 1:
-        return 1 - _INTERIM_ALPHA_SHARE
+        return 1.0
     return _INTERIM_ALPHA_SHARE / (n_analyses - 1)

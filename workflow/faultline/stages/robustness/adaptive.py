@@ -22,7 +22,6 @@ from faultline.stats.sampling import derive_seed, split_clean_and_perturbed
 _FIRST_ROUND_SIZE = 32
 _BUDGET = 0.1  # of the calls of full sampling. Past it, only the findings get more
 _Z = 2.0  # the standard errors in a margin
-_TIE = 0.02  # a drop within this of the worst one would make the same finding
 
 # The forecast's p-values at which a set is plainly shifted, probably noticed, and probably not.
 _P_PLAINLY_SHIFTED = 0.005
@@ -220,7 +219,7 @@ class _Allocation:
 
     def _challenger(self, trials: Iterable[_Trial], leaders: list[_Trial]) -> list[_Trial]:
         """The unfinished set that is likeliest to be worse than the leaders, if any could be."""
-        drop_to_beat = max([self._max_drop, *(leader.drop + _TIE for leader in leaders)])
+        drop_to_beat = max([self._max_drop, *(leader.drop for leader in leaders)])
         expected_drops = {}
         for trial in trials:
             if trial.is_complete:
