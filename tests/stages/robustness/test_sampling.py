@@ -178,7 +178,7 @@ def test_intervals_cover_wherever_a_set_stops_and_a_sound_model_is_not_accused()
                 for y_pred in (model.clean, np.array(outcome.y_pred))
             )
             is_wider = high > paired_difference(*hits, outcome.indices).high + 1e-9
-                widened_if_early.append(is_wider == (outcome.status != "complete"))
+            widened_if_early.append(is_wider == (outcome.status != "complete"))
         sound = Simulated(seed, {name: [0, 0] for name in "ab"}, count=100, churn=0.09)
         accused += bool(graded(*sound.tables(sound.sampled(with_forecast=False))))
     table = pd.concat(rows)
