@@ -67,6 +67,7 @@ groups:
   search_slices: slices
   plot_slices: slices
   record_provenance: report
+  summarise_first_results: report
   collect_findings: report
   repair_model: report
   plot_repair: report
