@@ -10,6 +10,8 @@ pyproject.toml pins the versions that it was tried on.
 import atexit
 import logging
 import sys
+import threading
+import time
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from functools import cache
@@ -72,12 +74,22 @@ def uses_conda(workflow: Workflow) -> bool:
     return bool(settings and DeploymentMethod.CONDA in settings.deployment_method)
 
 
-def _lift_default_rate_limit(settings: SchedulingSettings | None) -> None:
+def _lift_default_rate_limit(workflow: Workflow) -> None:
     """Under a limit, Snakemake starts a timer with each job and renews it for ever, until they
     take a whole core, and it waits for the last before it exits. A user's own limit is kept."""
+    settings: SchedulingSettings | None = workflow.scheduling_settings
     limit = settings and settings.max_jobs_per_timespan
     if settings and limit and (limit.max_jobs, limit.timespan) == (100, 1):
         settings.max_jobs_per_timespan = None
+        threading.Thread(target=_keep_waking_scheduler, args=[workflow], daemon=True).start()
+
+
+def _keep_waking_scheduler(workflow: Workflow) -> None:
+    """As those timers did. Otherwise it can sleep through a SIGTERM, and hold the lock for ever."""
+    while True:
+        time.sleep(1)
+        if workflow.scheduler:
+            workflow.scheduler._open_jobs.release()
 
 
 @cache
@@ -144,7 +156,7 @@ class _Judge:
 
     def _supervise(self, dag: DAG) -> None:
         # The settings are not yet there while the Snakefile is read.
-        _lift_default_rate_limit(dag.workflow.scheduling_settings)
+        _lift_default_rate_limit(dag.workflow)
         can_fork = dag.workflow.local_exec and not uses_conda(dag.workflow)
         self._supervisor = Supervisor(self._plan, can_fork=can_fork)
         # `onsuccess` and `onerror` run neither in a module nor where there is nothing to do.
