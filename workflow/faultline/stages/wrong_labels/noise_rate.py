@@ -71,10 +71,14 @@ def _class_offsets(evidence: ClassEvidence) -> Array:
     return np.array([0, -most_accurate_cut(log_odds, evidence.labels == 1)])
 
 
-def rank_by_uncertainty(evidence: ClassEvidence, rng: np.random.Generator) -> tuple[Array, Array]:
+def rank_by_uncertainty(
+    evidence: ClassEvidence, rng: np.random.Generator, *, is_tabular: bool
+) -> tuple[Array, Array]:
     """The model's likeliest class, and a rank from 0 to 1.
 
     The rank is lowest where both the model and the neighbours are most confident of that class.
+    A table's features may say little of the class. Its neighbours would then pass the model's own
+    errors off as confident ones, so they are left out where the model ranks better by itself.
     """
     offsets = _class_offsets(evidence)
     classes = []
@@ -97,7 +101,11 @@ def rank_by_uncertainty(evidence: ClassEvidence, rng: np.random.Generator) -> tu
     ranks = (-confidence).groupby(groups).rank(pct=True)
     tie_breaks = 1e-9 * rng.random(len(y_pred))
     uncertainty = ranks.max(axis=1) + ranks.min(axis=1) / 2 + tie_breaks
-    return y_pred, uncertainty.groupby(groups).rank(pct=True).to_numpy()
+    by_both = uncertainty.groupby(groups).rank(pct=True).to_numpy()
+    by_model = (ranks["margin"] + tie_breaks).groupby(groups).rank(pct=True).to_numpy()
+    disagrees = y_pred != evidence.labels
+    is_model_better = disagrees[by_model <= 0.5].sum() < disagrees[by_both <= 0.5].sum()
+    return y_pred, by_model if is_tabular and is_model_better else by_both
 
 
 def _fit_floor(rates: Array, bin_size: float) -> tuple[Estimate, float]:

@@ -71,7 +71,7 @@ def review(
     rng = np.random.default_rng(seed)
     neighbours = None if points is None else labelled_neighbours(task, points, rng)
     evidence = ClassEvidence.of(task, neighbours)
-    y_pred, ranks = rank_by_uncertainty(evidence, rng)
+    y_pred, ranks = rank_by_uncertainty(evidence, rng, is_tabular=is_tabular)
     is_perception = points is not None and not is_tabular
     noise = estimate_noise_rate(evidence, y_pred, ranks, is_perception=is_perception)
 
