@@ -1,6 +1,8 @@
 """Try the common conventions of image preprocessing on labelled samples, by successive halving."""
 
 from dataclasses import dataclass, field, replace
+from functools import partial
+from itertools import product
 from pathlib import Path
 from typing import NamedTuple
 
@@ -86,22 +88,7 @@ def _conventions(configured: ImageInput) -> dict[str, ImageInput]:
     return conventions
 
 
-class _BatchScores(NamedTuple):
-    ranks: Array
-    log_losses: Array
-    log_odds: Array
-
-
-def _score_batch(y_true: Array, logits: Array) -> _BatchScores:
-    true_logits = logits[np.arange(len(y_true)), y_true][:, None]
-    with np.errstate(invalid="ignore"):
-        log_losses = np.nan_to_num(np.logaddexp.reduce(logits - true_logits, axis=1), nan=np.inf)
-        log_odds = logits[:, 1] - logits[:, 0]
-    ranks = np.sum(~(logits < true_logits), axis=1)  # ties and NaN count against the true class
-    return _BatchScores(ranks, log_losses.clip(max=_MAX_LOG_LOSS), log_odds)
-
-
-@dataclass
+@dataclass(frozen=True, eq=False)
 class Trial:
     """How one convention has done on the samples tried so far."""
 
@@ -114,12 +101,21 @@ class Trial:
     log_odds: Array = field(default_factory=lambda: np.empty(0))  # beyond a binary threshold
     total_log_loss: float = 0
 
-    def record(self, y_true: Array, scores: list[_BatchScores]) -> None:
-        self.y_true = np.append(self.y_true, y_true)
-        self.ranks = np.concatenate([self.ranks, *(batch.ranks for batch in scores)])
-        self.log_odds = np.concatenate([self.log_odds, *(batch.log_odds for batch in scores)])
-        log_losses = np.concatenate([batch.log_losses for batch in scores], dtype=float)
-        self.total_log_loss += log_losses.sum()
+    def after(self, y_true: Array, logits: Array) -> "Trial":
+        """With these further samples."""
+        true_logits = logits[np.arange(len(y_true)), y_true][:, None]
+        with np.errstate(invalid="ignore"):
+            log_losses = np.logaddexp.reduce(logits - true_logits, axis=1)
+            log_odds = logits[:, 1] - logits[:, 0]
+        log_losses = np.nan_to_num(log_losses, nan=np.inf).clip(max=_MAX_LOG_LOSS)
+        ranks = np.sum(~(logits < true_logits), axis=1)  # ties and NaN count against the true class
+        return replace(
+            self,
+            y_true=np.append(self.y_true, y_true),
+            ranks=np.append(self.ranks, ranks),
+            log_odds=np.append(self.log_odds, log_odds),
+            total_log_loss=self.total_log_loss + log_losses.sum(dtype=float),
+        )
 
     @property
     def accuracy(self) -> float:
@@ -140,45 +136,82 @@ class Trial:
         return {key: getattr(self.input, key) for key in ("channels", "divide_by", "mean", "std")}
 
     def beats(self, other: "Trial") -> bool:
-        """A sign test, strict because the best of many is being tested."""
-        wins = int(np.sum(self.ranks < other.ranks))
-        losses = int(np.sum(self.ranks > other.ranks))
+        """A sign test on the samples that both saw, strict since the best of many is tested."""
+        n_shared = min(len(self.ranks), len(other.ranks))
+        gains = other.ranks[:n_shared] - self.ranks[:n_shared]
+        wins = int(np.sum(gains > 0))
+        losses = int(np.sum(gains < 0))
         if wins <= losses:
             return False
         return scipy.stats.binomtest(wins, wins + losses, alternative="greater").pvalue < 0.01
+
+
+class _Race:
+    """Tries conventions on labelled samples. None is run on a sample twice."""
+
+    def __init__(self, spec: ModelSpec, decision: Decision, samples: Samples, threads: int) -> None:
+        self._network = Network(spec)
+        self._decision = decision
+        self._samples = samples
+        self._threads = threads
+        self._logits: dict[tuple[str, int], Array] = {}  # by convention and sample
+        self.y_true = decision.truth(samples)
+
+    def _run_batch(self, trials: list[Trial], rows: list[int]) -> None:
+        image_input = _configured(trials).input
+        images = {row: image_input.load_sample(self._samples, row) for row in rows}
+        for trial in trials:
+            if new := [row for row in rows if (trial.name, row) not in self._logits]:
+                outputs = self._network.run(trial.input.feed([images[row] for row in new]))[0]
+                logits = self._decision.logits(outputs, self._network.spec.scores)
+                self._logits.update(zip(product([trial.name], new), logits, strict=True))
+
+    def extend(self, trials: list[Trial], rows: Array) -> list[Trial]:
+        """The trials after these further samples."""
+        if not len(rows):
+            return trials
+        row_batches = [rows[part].tolist() for part in batches(len(rows), _BATCH_SIZE)]
+        list(ordered_map(partial(self._run_batch, trials), row_batches, self._threads))
+        return [
+            trial.after(
+                self.y_true[rows], np.array([self._logits[trial.name, row] for row in rows])
+            )
+            for trial in trials
+        ]
+
+    def could_be_lost(self, trials: list[Trial], rows: Array) -> bool:
+        """Whether another convention could beat the configured one by the end of these samples.
+
+        It can gain only on those that the configured one gets wrong, which are usually few.
+        """
+        (configured,) = self.extend([_configured(trials)], rows)
+        errors = rows[configured.ranks[-len(rows) :] > 1]
+        at_best = self.extend(trials, errors)
+        return any(trial.beats(_configured(at_best)) for trial in at_best)
 
 
 def rank_conventions(
     spec: ModelSpec, configured: ImageInput, decision: Decision, samples: Samples, threads: int
 ) -> list[Trial]:
     """The finalists, best first, with the configured one among them. Poor ones drop out early."""
-    y_true = decision.truth(samples)
+    race = _Race(spec, decision, samples, threads)
+    y_true = race.y_true
     shuffled = np.random.default_rng(0).permutation(np.flatnonzero(y_true >= 0))
-    network = Network(spec)
     chance = np.bincount(y_true[shuffled]).max() / len(shuffled)
     trials = [
         Trial(name, convention, chance, is_binary=len(decision.classes) == 2)
         for name, convention in _conventions(configured).items()
     ]
-
-    def score_trials(rows: Array) -> dict[str, _BatchScores]:
-        images = [configured.load_sample(samples, row) for row in rows]
-        scores = {}
-        for trial in trials:
-            outputs = network.run(trial.input.feed(images))[0]
-            scores[trial.name] = _score_batch(y_true[rows], decision.logits(outputs, spec.scores))
-        return scores
-
     n_tried = 0
     for round_ in _ROUNDS:
         rows = shuffled[n_tried : round_.n_samples]
-        if not len(rows) or (round_.only_if_close and not _is_close_race(trials)):
+        if not len(rows):
             break
-        row_batches = [rows[part] for part in batches(len(rows), _BATCH_SIZE)]
-        batch_scores = list(ordered_map(score_trials, row_batches, threads))
-        for trial in trials:
-            trial.record(y_true[rows], [scores[trial.name] for scores in batch_scores])
-        trials = _survivors(trials, round_.n_kept)
+        if round_.only_if_close and not (
+            _is_close_race(trials) and race.could_be_lost(trials, rows)
+        ):
+            break
+        trials = _survivors(race.extend(trials, rows), round_.n_kept)
         n_tried = round_.n_samples
     return trials
 
