@@ -30,7 +30,9 @@ def warm(tmp_path, monkeypatch):
 JOB = "def copy(source, table):\n    table.write_text(open(source).read())\n"
 
 
-def start(source, starter=("-m", "faultline.runner"), **environment):
+def start(
+    source, starter=("-I", "-S", ROOT / "workflow/faultline/runner/submit.py"), **environment
+):
     """Starts a job from a module of the user's own."""
     Path("jobs").mkdir(exist_ok=True)
     Path("jobs/copying.py").write_text(JOB)

@@ -3,6 +3,10 @@ from snakemake.utils import min_version
 
 min_version("9.17")
 
+from faultline.runner.garbage import collect_garbage_rarely
+
+collect_garbage_rarely()
+
 from faultline.runner.engine import plain_errors
 from faultline.layout import workflow_folder
 

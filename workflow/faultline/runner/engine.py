@@ -20,7 +20,7 @@ from typing import Any
 
 from snakemake.dag import DAG
 from snakemake.logging import logger
-from snakemake.settings.types import DeploymentMethod, SchedulingSettings
+from snakemake.settings.types import DeploymentMethod, RerunTrigger, SchedulingSettings
 from snakemake_interface_logger_plugins.common import LogEvent
 
 from faultline.auditing.plan import Plan
@@ -101,6 +101,7 @@ def _install_hook() -> None:
         with plain_errors():
             for judge in _JUDGES:
                 await judge.before_snakemake(dag)
+            _skip_comparing_params(dag)
             await update_needrun(dag, *arguments, **options)
             for judge in _JUDGES:
                 judge.after_snakemake(dag)
@@ -118,6 +119,13 @@ def _pass_earlier_stops(dag: DAG) -> None:
     last = set(named).difference(dag.bfs(dag.dependencies, *needed))
     dag.untilrules = set()
     dag.untilfiles = {file for job in last for file in job.output}
+
+
+def _skip_comparing_params(dag: DAG) -> None:
+    """Where receipts cover every job's. Snakemake would import pandas to compare them again."""
+    if all(isinstance(rule.params.get("job"), Job) for rule in dag.workflow.rules if rule.params):
+        settings = dag.workflow.dag_settings
+        settings.rerun_triggers = settings.rerun_triggers - {RerunTrigger.PARAMS}
 
 
 def _by_name(files: Any) -> Files:

@@ -39,7 +39,7 @@ class Job:
     reads: Callable[[Wildcards], Iterable[str | Path]] = lambda _: ()
     """The user's files that it opens, which count by their content."""
     unwatched: Callable[[Wildcards], Mapping[str, object]] = lambda _: {}
-    """Further arguments, too large to show or compare. `watch` stands in for them."""
+    """Further arguments that no result depends on, or for which `watch` stands in."""
     watch: Callable[[Wildcards], object] = lambda _: None
     """Anything else whose change should rerun it."""
     also_runs: Callable[[Wildcards], Iterable[Callable[..., object]]] = lambda _: ()
@@ -56,10 +56,10 @@ class Job:
 
     def __format__(self, _: str) -> str:
         """The start of its shell command."""
+        runner = location_of("faultline") / "runner"
         if self.conda_file:
-            starter = location_of("faultline") / "runner" / "in_conda.py"
-            return shlex.join(["python", "-P", str(starter)])
-        return shlex.join([sys.executable, "-P", "-m", "faultline.runner"])
+            return shlex.join(["python", "-P", str(runner / "in_conda.py")])
+        return shlex.join([sys.executable, "-I", "-S", str(runner / "submit.py")])
 
     def __str__(self) -> str:
         return format(self)

@@ -1,17 +1,14 @@
 """Starts Snakemake as `python -m snakemake` does, while another core loads the jobs' libraries."""
 
-import atexit
-import gc
 import os
 import runpy
 from contextlib import nullcontext
 
+from faultline.runner.garbage import collect_garbage_rarely
 from faultline.runner.warm import kept_warm
 
 if __name__ == "__main__":
-    # Nearly all that Snakemake makes while importing and planning lives on, and is no garbage.
-    gc.set_threshold(200_000)
-    atexit.register(gc.freeze)  # or Python searches it once more before it exits
+    collect_garbage_rarely()
     # On one core, a run with nothing to do would wait for libraries that it never uses.
     with kept_warm() if (os.cpu_count() or 1) > 1 else nullcontext():
         runpy.run_module("snakemake", run_name="__main__", alter_sys=True)

@@ -46,7 +46,7 @@ _IMPORTED_ON_USE = {
 
 @dataclass(frozen=True)
 class _Request:
-    """As `python -m faultline.runner` sends it."""
+    """As submit.py sends it."""
 
     log: str
     threads: str

@@ -128,6 +128,7 @@ class HarmDetector:
                 reference.logits, embeddings, reference.ids, reference.truth, labelled
             )
             self._estimator = AccuracyEstimator(outputs)
+            self._reference_recalls, _ = _expected_recalls(self._estimator, outputs)
 
     def judge(self, window: ModelOutputs, labels: Labels | None = None) -> WindowVerdict:
         """`labels` are needed where `window` holds only some of its rows."""
@@ -258,7 +259,7 @@ class HarmDetector:
     def _recall_drops(
         self, estimator: AccuracyEstimator, window: ModelOutputs, n_groups: float
     ) -> list[Drop]:
-        before, _ = _expected_recalls(estimator, estimator.reference)
+        before = self._reference_recalls
         after, class_sizes = _expected_recalls(estimator, window)
         drops = []
         for code, name in enumerate(self._classes):

@@ -129,7 +129,9 @@ def squared_blocks(*sets: Array) -> Iterator[tuple[slice, Array]]:
         floor = _IMPRECISE_BELOW * norms[rows]
         imprecise = np.flatnonzero(squared.min(axis=1) <= floor)
         if len(imprecise):
-            positions, columns = np.nonzero(squared[imprecise] <= floor[imprecise, None])
+            # On a matrix, `nonzero` is ten times slower.
+            flat_positions = np.flatnonzero(squared[imprecise] <= floor[imprecise, None])
+            positions, columns = np.divmod(flat_positions, squared.shape[1])
             _measure_again(squared, imprecise[positions], columns, joined()[rows.start :])
         np.fill_diagonal(squared, 0)
         yield rows, squared
