@@ -9,6 +9,7 @@ from scipy.special import expit, logit, softmax
 from faultline.auditing.plan import Plan
 from faultline.cli.main import main
 from faultline.config.reading import read_yaml
+from faultline.data.cell_cache import CellCache
 from faultline.data.jobs import import_table
 from faultline.models.jobs import choose_threshold, import_scores
 from faultline.runner.config.loading import parse_config
@@ -54,10 +55,11 @@ def read_back(config=None):
         scores = Path(plan.scores_file(audit.model, name))
         for path in (samples, scores):
             path.parent.mkdir(parents=True, exist_ok=True)
-        import_table(dataset, False, [], samples)
+        cells = CellCache(samples.with_name("cells.npz"), code="", saves=True)
+        import_table(dataset, False, [], cells, samples)
         decision = plan.decision_without_threshold(audit.model)
         outputs = [scores, scores.with_name("logits.npy"), scores.with_name("decisions.npy")]
-        import_scores(dataset, model.predictions, decision, [], samples, *outputs)
+        import_scores(dataset, model.predictions, decision, [], None, samples, *outputs)
     if plan.threshold_dataset(audit.model):
         cuts = Path(plan.threshold_file(audit.model))
         cuts.parent.mkdir(parents=True, exist_ok=True)

@@ -1,4 +1,7 @@
 # Predictions that the datasets' tables hold. No file is opened and no model is called.
+from faultline.data.cell_cache import MAX_CLASSES, CellCache
+from faultline.runner.code_digest import code_digest
+
 with deferred_imports():
     from faultline.data.jobs import encode_features, import_features, import_table
     from faultline.models.jobs import import_scores
@@ -21,7 +24,7 @@ rule import_table:
     resources:
         mem_mb=2000,
     params:
-        job=job(import_table, reads=dataset_tables),
+        job=job(import_table, reads=dataset_tables, unwatched=cells_to_save),
         dataset=lambda w: DATASETS[w.dataset],
         identify=lambda w: has_peoples_work(w.dataset),
         predictions=lambda w: (
@@ -48,7 +51,7 @@ rule import_scores:
     resources:
         mem_mb=2000,
     params:
-        job=job(import_scores, reads=prediction_tables),
+        job=job(import_scores, reads=prediction_tables, unwatched=cells_of_scores),
         dataset=lambda w: DATASETS[w.dataset],
         columns=lambda w: MODELS[w.model].predictions,
         saved=saved_predictions,
@@ -72,7 +75,7 @@ rule import_features:
     resources:
         mem_mb=2000,
     params:
-        job=job(import_features, reads=dataset_tables),
+        job=job(import_features, reads=dataset_tables, unwatched=saved_cells),
         dataset=lambda w: DATASETS[w.dataset],
     shell:
         SHELL

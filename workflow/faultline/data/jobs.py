@@ -11,7 +11,8 @@ import numpy as np
 
 from faultline.config.datasets import Dataset
 from faultline.data.availability import find_unavailable, refuse_unavailable, skip_samples
-from faultline.data.datasets import read_samples
+from faultline.data.cell_cache import CellCache
+from faultline.data.datasets import read_dataset_table, read_samples
 from faultline.data.features import FEATURES_JSON, feature_matrix, read_feature
 from faultline.data.images import image_remarks
 from faultline.data.joins import TableReader
@@ -65,15 +66,18 @@ def import_embeddings(dataset: Dataset, embeddings: Path, samples: Path) -> None
     kept_samples.save(samples)
 
 
-def import_table(dataset: Dataset, identify: bool, predictions: list[str], samples: Path) -> None:
+def import_table(
+    dataset: Dataset, identify: bool, predictions: list[str], cells: CellCache, samples: Path
+) -> None:
     """Save the rows of logged predictions. With `identify`, people's labels can follow them."""
-    logged = read_samples(dataset, files=False, identify=identify)
+    table = read_dataset_table(dataset, TableReader(dataset, cells), files=False)
+    logged = read_samples(dataset, table, files=False, identify=identify)
     logged.with_predictions_in(predictions).save(samples)
 
 
-def import_features(dataset: Dataset, samples: Path, features: Path) -> None:
+def import_features(dataset: Dataset, cells: CellCache, samples: Path, features: Path) -> None:
     names = dataset.columns.features
-    table = TableReader(dataset).read(names).with_rows(load_samples(samples).rows)
+    table = TableReader(dataset, cells).read(names).with_rows(load_samples(samples).rows)
     columns = {name: read_feature(table, dataset, name) for name in names}
     features.write_bytes(FEATURES_JSON.dump_json(columns))
 

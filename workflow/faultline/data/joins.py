@@ -5,15 +5,17 @@ from dataclasses import replace
 from pathlib import Path
 
 from faultline.config.datasets import Dataset, Join
+from faultline.data.cell_cache import CellCache
 from faultline.data.cells import comparable_ids, fold, fold_header
-from faultline.data.tables import Table, locate_columns, open_table, read_table
+from faultline.data.tables import Table, locate_columns, open_table, present_columns, read_table
 from faultline.errors import FaultlineError
 
 
 class TableReader:
     """Reads a dataset's columns. It keeps them, so that a file is not parsed twice for one."""
 
-    def __init__(self, dataset: Dataset) -> None:
+    def __init__(self, dataset: Dataset, cache: CellCache | None = None) -> None:
+        self.cache = cache
         self.path = Path(str(dataset.table))
         self.sheet = dataset.sheet
         self.join = dataset.join
@@ -46,8 +48,7 @@ class TableReader:
 
     def read(self, wanted: Sequence[str], optional: Sequence[str] = ()) -> Table:
         """The wanted columns, and those of the optional ones that are there."""
-        present = set(map(fold_header, self.header(wanted)))
-        names = [*wanted, *(name for name in optional if name and fold_header(name) in present)]
+        names = present_columns(self.header(wanted), wanted, optional)
         if self._table is None or not self.has_read(names):
             self.check_columns(names)
             earlier = self._table.columns if self._table else {}
@@ -57,10 +58,11 @@ class TableReader:
         return replace(self._table, columns=columns, remarks=list(self._table.remarks))
 
     def _read_files(self, wanted: Sequence[str], names: Sequence[str]) -> Table:
+        read_own_table = self.cache.read_table if self.cache else read_table
         if not self.join:
-            return read_table(self.path, wanted, sheet=self.sheet, optional=names)
+            return read_own_table(self.path, wanted, sheet=self.sheet, optional=names)
         key = [self.join.key]
-        table = read_table(self.path, key, sheet=self.sheet, optional=names)
+        table = read_own_table(self.path, key, sheet=self.sheet, optional=names)
         second = read_table(Path(self.join.table), key, sheet=self.join.sheet, optional=names)
         return join_tables(table, second, self.join)
 

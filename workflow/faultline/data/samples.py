@@ -106,8 +106,10 @@ class Samples:
         """Group numbers (n_samples,), equal for rows of one id. A row with no id stands alone."""
         if not self.ids:
             return np.arange(len(self))
-        codes: dict[str | int, int] = {}
         ids = comparable_ids(self.ids)
+        if len(set(ids)) == len(ids):  # as in most logs, and far quicker to see
+            return np.arange(len(self))
+        codes: dict[str | int, int] = {}
         groups = (sample_id or index for index, sample_id in enumerate(ids))
         return np.array([codes.setdefault(group, len(codes)) for group in groups])
 

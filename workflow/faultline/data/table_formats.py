@@ -152,11 +152,16 @@ def _open(path: Path, mode: str, **options: str) -> Iterator[IO[Any]]:
 # Delimited text
 
 
-def read_delimited(path: Path, wanted: Sequence[str]) -> Iterator[Block]:
-    """The rows, split at whichever common separator fits best."""
+class Dialect(NamedTuple):
+    separator: str
+    quoted: bool  # whether quotation marks enclose cells, or are part of them
+
+
+def find_dialect(path: Path, wanted: Sequence[str]) -> Dialect:
+    """With whichever common separator fits best."""
 
     def score(separator: str) -> tuple[int, bool, int]:
-        records = each_record(_delimited_blocks(path, separator, strict=False))
+        records = each_record(read_delimited(path, Dialect(separator, quoted=True), strict=False))
         first_records = list(islice(records, HEADER_SEARCH_ROWS))
         header = find_header(first_records, wanted)
         widths = {len(record.cells) for record in first_records}
@@ -165,8 +170,7 @@ def read_delimited(path: Path, wanted: Sequence[str]) -> Iterator[Block]:
 
     separator = max(_SEPARATORS, key=score)
     _check_row_limit(path, separator)
-    quoted = separator != "\t" or _tsv_uses_quotes(path)
-    return _delimited_blocks(path, separator, strict=True, quoted=quoted)
+    return Dialect(separator, quoted=separator != "\t" or _tsv_uses_quotes(path))
 
 
 def _check_row_limit(path: Path, separator: str) -> None:
@@ -202,24 +206,26 @@ def _tsv_uses_quotes(path: Path) -> bool:
     return not has_stray_quote
 
 
-def _delimited_blocks(
-    path: Path, separator: str, *, strict: bool, quoted: bool = True
+def read_delimited(
+    path: Path, dialect: Dialect, *, strict: bool = True, n_lines_skipped: int = 0
 ) -> Iterator[Block]:
     """Unless `strict`, it ends in silence at a row that cannot be parsed."""
+    separator, quoted = dialect
     with _open(path, "rt", encoding="utf-8-sig", newline="") as file:
-        lines, raw_lines = tee(chain(file, [_END_OF_FILE]))
+        lines, raw_lines = tee(chain(islice(file, n_lines_skipped, None), [_END_OF_FILE]))
         # csv's own strict mode would also refuse a space after a closing quote.
         quoting: Literal[0, 3] = csv.QUOTE_MINIMAL if quoted else csv.QUOTE_NONE
         reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, quoting=quoting)
         failure = None
         while not failure:
-            first_row = reader.line_num + 1
+            n_lines_read = reader.line_num
+            first_row = n_lines_skipped + n_lines_read + 1
             cells: list[list[str]] = []
             try:
                 cells.extend(islice(reader, _BLOCK_ROWS))
             except csv.Error as error:
                 failure = error
-            block_lines = list(islice(raw_lines, reader.line_num + 1 - first_row))
+            block_lines = list(islice(raw_lines, reader.line_num - n_lines_read))
             if not block_lines:
                 return
             rows = _first_rows(cells, first_row, len(block_lines), is_whole=not failure)

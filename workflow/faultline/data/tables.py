@@ -19,6 +19,7 @@ from faultline.data.table_formats import (
     Block,
     Record,
     each_record,
+    find_dialect,
     find_header,
     format_suffix,
     in_blocks,
@@ -30,6 +31,8 @@ from faultline.data.table_formats import (
 )
 from faultline.errors import FaultlineError, listing, suggestion
 
+_PARQUET_SUFFIXES = (".parquet", ".pq")
+_JSON_SUFFIXES = (".jsonl", ".ndjson", ".json")
 _WORKBOOK_SUFFIXES = (".xlsx", ".xlsm")
 
 
@@ -68,22 +71,35 @@ def read_table(
     sheet: str | None = None,
     everything: bool = False,
     optional: Sequence[str] = (),
+    first_row: int | None = None,
 ) -> Table:
     """The wanted columns, and any of the optional ones, under the names asked for.
 
     With `everything`, all named columns are read, and `wanted` only helps to find the header.
+    Delimited text can be read from a `first_row` on.
     """
     remarks: list[str] = []
-    header, blocks = open_table(path, wanted, sheet, remarks)
+    header, blocks = open_table(path, wanted, sheet, remarks, first_row)
     if everything:
         positions = {name: header.index(name) for name in header if name}
     else:
-        folded_header = set(map(fold_header, header))
-        present = [name for name in optional if fold_header(name) in folded_header]
-        positions = locate_columns(path, header, [*wanted, *present])
+        positions = locate_columns(path, header, present_columns(header, wanted, optional))
     table = _collect_columns(path, blocks, positions)
     _refuse_formulas(table, wanted if everything else list(positions))
     return replace(table, remarks=remarks)
+
+
+def present_columns(
+    header: Sequence[str], wanted: Sequence[str], optional: Sequence[str]
+) -> list[str]:
+    """The wanted names, and those of the optional ones that the header has."""
+    folded_header = set(map(fold_header, header))
+    return [*wanted, *(name for name in optional if name and fold_header(name) in folded_header)]
+
+
+def is_delimited(path: Path) -> bool:
+    other_suffixes = (*_PARQUET_SUFFIXES, *_JSON_SUFFIXES, *_WORKBOOK_SUFFIXES)
+    return path.is_file() and format_suffix(path) not in other_suffixes
 
 
 def read_table_chunks(
@@ -161,7 +177,11 @@ def locate_columns(path: Path, header: Sequence[str], wanted: Iterable[str]) -> 
 
 
 def open_table(
-    path: Path, wanted: Sequence[str], sheet: str | None = None, remarks: list[str] | None = None
+    path: Path,
+    wanted: Sequence[str],
+    sheet: str | None = None,
+    remarks: list[str] | None = None,
+    first_row: int | None = None,
 ) -> OpenTable:
     """The header, and the filled rows below it, each as wide as the header.
 
@@ -176,9 +196,9 @@ def open_table(
     suffix = format_suffix(path)
     if path.is_dir():
         table = _take_header(path, read_folder(path, remarks))
-    elif suffix in (".parquet", ".pq"):
+    elif suffix in _PARQUET_SUFFIXES:
         table = _take_header(path, read_parquet(path))
-    elif suffix in (".jsonl", ".ndjson", ".json"):
+    elif suffix in _JSON_SUFFIXES:
         table = _take_header(path, read_json(path))
     elif suffix in _WORKBOOK_SUFFIXES:
         blocks = in_blocks(read_workbook(path, wanted, sheet))
@@ -188,7 +208,11 @@ def open_table(
     elif suffix in (".zst", ".7z", ".rar", ".tar", ".tgz"):
         raise FaultlineError(f"{path} is compressed in a way that is not read. Unpack it.")
     else:
-        table = _detect_header(path, read_delimited(path, wanted), wanted, remarks)
+        dialect = find_dialect(path, wanted)
+        table = _detect_header(path, read_delimited(path, dialect), wanted, remarks)
+        if first_row:
+            later_blocks = read_delimited(path, dialect, n_lines_skipped=first_row - 1)
+            table = OpenTable(table.header, later_blocks)
     return OpenTable(table.header, _pad_to_header(path, table.header, table.blocks))
 
 

@@ -13,6 +13,7 @@ import numpy as np
 from faultline.config.datasets import Dataset
 from faultline.config.models import LoggedPredictions, ThresholdRule, Train, Wiring
 from faultline.data.availability import load_shard
+from faultline.data.cell_cache import CellCache
 from faultline.data.joins import TableReader
 from faultline.data.labels import class_indices
 from faultline.data.samples import Samples, load_samples
@@ -131,6 +132,7 @@ def import_scores(
     columns: LoggedPredictions,
     decision: Decision,
     saved: list[Path],
+    cells: CellCache | None,
     samples: Path,
     scores: Path,
     logits: Path,
@@ -144,7 +146,7 @@ def import_scores(
     if saved:
         parts = read_saved(saved[0], columns, decision, logged_samples)
     else:
-        parts = read_logged(TableReader(dataset), columns, decision, logged_samples)
+        parts = read_logged(TableReader(dataset, cells), columns, decision, logged_samples)
     writers = [NpyWriter(path, len(logged_samples)) for path in (scores, logits, decisions)]
     for part in parts:
         for writer, values in zip(writers, (part.y_proba, part.logits, part.y_pred), strict=True):

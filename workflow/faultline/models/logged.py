@@ -80,7 +80,7 @@ def predictions_from(
 def _read_parts(
     reader: TableReader, names: list[str], rows: list[int], size: int
 ) -> Iterator[Table]:
-    if not (reader.join or reader.has_read(names)):
+    if not (reader.join or reader.cache or reader.has_read(names)):
         yield from read_table_chunks(reader.path, names, reader.sheet, set(rows), size)
         return
     table = reader.read(names).with_rows(rows)
