@@ -55,11 +55,13 @@ def read_back(config=None):
         scores = Path(plan.scores_file(audit.model, name))
         for path in (samples, scores):
             path.parent.mkdir(parents=True, exist_ok=True)
-        cells = CellCache(samples.with_name("cells.npz"), code="", saves=True)
+        cells = CellCache(samples.with_name("cells.npz"), saves=True)
         import_table(dataset, False, [], cells, samples)
         decision = plan.decision_without_threshold(audit.model)
         outputs = [scores, scores.with_name("logits.npy"), scores.with_name("decisions.npy")]
-        import_scores(dataset, model.predictions, decision, [], None, samples, *outputs)
+        import_scores(
+            dataset, model.predictions, decision, [], CellCache(cells.file), samples, *outputs
+        )
     if plan.threshold_dataset(audit.model):
         cuts = Path(plan.threshold_file(audit.model))
         cuts.parent.mkdir(parents=True, exist_ok=True)

@@ -1,6 +1,5 @@
 # Predictions that the datasets' tables hold. No file is opened and no model is called.
 from faultline.data.cell_cache import MAX_CLASSES, CellCache
-from faultline.runner.code_digest import code_digest
 
 with deferred_imports():
     from faultline.data.jobs import encode_features, import_features, import_table
@@ -51,7 +50,7 @@ rule import_scores:
     resources:
         mem_mb=2000,
     params:
-        job=job(import_scores, reads=prediction_tables, unwatched=cells_of_scores),
+        job=job(import_scores, reads=prediction_tables, unwatched=saved_cells),
         dataset=lambda w: DATASETS[w.dataset],
         columns=lambda w: MODELS[w.model].predictions,
         saved=saved_predictions,

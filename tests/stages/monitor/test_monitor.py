@@ -176,6 +176,7 @@ def test_a_scheduled_run_fails_on_harm_that_goes_on_and_passes_once_it_is_over(h
     rng = np.random.default_rng(5)
     pd.concat([month(rng, "") for _ in range(2)]).to_csv("old.csv", index=False)
     months = [month(rng, f"15.{n}.2024", harmed=n == 2) for n in (1, 2, 3)]
+    months[0] = pd.concat([months[0], month(rng, "16.1.2024")])
     columns = {"label": "truth", "features": ["dose"]}
     path = write_config(
         {
@@ -193,6 +194,7 @@ def test_a_scheduled_run_fails_on_harm_that_goes_on_and_passes_once_it_is_over(h
         pd.concat(months[:count]).to_csv("new.csv", index=False)
         done = call("faultline", "run", path, "--fail-on", "medium", check=False)
         assert done.returncode == code, done.stdout + done.stderr
+    assert "the cells of 1,200 rows" in Path("results/_logs/import_table/new.log").read_text()
     assert "Tested 1 of 3 windows" in Path("results/_logs/watch_windows/a.log").read_text()
     audit = faultline.load("results/a")
     assert list(audit.table("monitor/windows")["state"]) == ["steady", "harmed", "steady"]

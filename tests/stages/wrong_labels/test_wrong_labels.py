@@ -173,3 +173,13 @@ def test_an_outcome_that_is_partly_chance_is_not_called_wrong(model):
     rngs = map(np.random.default_rng, range(8))
     n_claims = sum(review(outcomes(rng, model), None, 0).severity != "low" for rng in rngs)
     assert n_claims >= 7 if model == "planted" else n_claims == 0
+
+
+def test_features_that_say_nothing_of_the_class_feign_no_wrong_labels():
+    rng = np.random.default_rng(2)
+    shares = []
+    for _ in range(10):
+        predictions, _, _ = blobs(rng, 2500, 2, skill=1.2)
+        features = rng.normal(size=(2500, 3))
+        shares.append(review(predictions, features, 0, is_tabular=True).noise.share.value)
+    assert np.mean(shares) < 0.02

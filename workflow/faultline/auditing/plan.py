@@ -9,6 +9,7 @@ from typing import Any, TypeVar, cast
 from faultline.auditing.acceptance import Entry, read_accepted
 from faultline.config.models import Wiring
 from faultline.config.schema import Config
+from faultline.data.cell_cache import CellCache
 from faultline.data.corrections import follow_renamed_datasets
 from faultline.data.datasets import read_dataset_table, read_samples
 from faultline.data.joins import TableReader
@@ -102,8 +103,12 @@ class Plan:
 
     def reader(self, dataset: str) -> TableReader:
         """Datasets that filter the same table share one, and so parse it once."""
-        reader = TableReader(self.config.datasets[dataset])
+        reader = TableReader(self.config.datasets[dataset], self.cell_cache(dataset))
         return self.once(("reader", reader.source), lambda: reader)
+
+    def cell_cache(self, dataset: str) -> CellCache:
+        """Only a log's job saves one."""
+        return CellCache(Path(self.layout.cache, "tables", dataset, "cells.npz"))
 
     def samples(self, dataset: str) -> Samples:
         """The dataset's rows, read from its table. No sample's file is opened."""

@@ -5,6 +5,7 @@ every run, so the result is always that of reading the whole file.
 """
 
 import hashlib
+import inspect
 import io
 import zipfile
 from collections.abc import Sequence
@@ -19,7 +20,7 @@ from faultline.arrays import Array
 from faultline.data.cells import fold_header
 from faultline.data.table_formats import find_dialect
 from faultline.data.tables import Table, is_delimited, open_table, present_columns, read_table
-from faultline.digests import stamp, text_digest, write_whole
+from faultline.digests import file_digest, stamp, text_digest, write_whole
 
 MAX_CLASSES = 10  # the scores of more are too large to hold as text
 _MIN_ROWS = 1000  # far more than are searched for the header
@@ -33,7 +34,6 @@ class CellCache:
     """One job of a dataset saves the cells. Those that follow it only read them."""
 
     file: Path
-    code: str  # a digest of the code that parses tables
     saves: bool = False
     also_keeps: list[str] = field(default_factory=list)  # columns for the jobs that follow
 
@@ -41,7 +41,7 @@ class CellCache:
         self, path: Path, wanted: Sequence[str], *, sheet: str | None, optional: Sequence[str]
     ) -> Table:
         """As `tables.read_table` gives it."""
-        if not is_delimited(path):
+        if not (is_delimited(path) and (self.saves or self.file.exists())):
             return read_table(path, wanted, sheet=sheet, optional=optional)
         stamp_before = stamp(path)
         header = open_table(path, wanted).header
@@ -50,8 +50,10 @@ class CellCache:
         others = [name for name in self.also_keeps if folded_header.count(fold_header(name)) == 1]
         kept_names = list(dict.fromkeys([*names, *others]))
 
-        layout = text_digest([self.code, header, find_dialect(path, wanted)])
+        layout = text_digest([_parsing_code(), header, find_dialect(path, wanted)])
         earlier = self._load(path, layout, kept_names)
+        if earlier and self.saves:
+            print(f"Reusing the cells of {len(earlier.rows):,} rows of {path}.")
         table = (
             _read_on(earlier, wanted) if earlier else read_table(path, wanted, optional=kept_names)
         )
@@ -76,12 +78,16 @@ class CellCache:
         return None
 
 
+def _parsing_code() -> str:
+    """Cells that another version of it has parsed are not used."""
+    return file_digest(*map(inspect.getfile, (read_table, find_dialect, fold_header, CellCache)))
+
+
 def _read_on(earlier: Table, wanted: Sequence[str]) -> Table:
     """Extends `earlier` to the end of its file."""
     last = slice(-_N_ROWS_READ_AGAIN, None)
     first_row = earlier.rows[last][0]
     new = read_table(earlier.path, wanted, optional=list(earlier.columns), first_row=first_row)
-    print(f"Parsed {len(new.rows):,} rows of {earlier.path}, from row {first_row:,} on.")
     earlier.rows[last] = new.rows
     for name, cells in earlier.columns.items():
         cells[last] = new.columns[name]

@@ -70,6 +70,9 @@ def import_table(
     dataset: Dataset, identify: bool, predictions: list[str], cells: CellCache, samples: Path
 ) -> None:
     """Save the rows of logged predictions. With `identify`, people's labels can follow them."""
+    if dataset.where or dataset.part:  # the rows that they leave out must not reach the results
+        cells.file.unlink(missing_ok=True)
+        cells = CellCache(cells.file)
     table = read_dataset_table(dataset, TableReader(dataset, cells), files=False)
     logged = read_samples(dataset, table, files=False, identify=identify)
     logged.with_predictions_in(predictions).save(samples)

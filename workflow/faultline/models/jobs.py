@@ -132,7 +132,7 @@ def import_scores(
     columns: LoggedPredictions,
     decision: Decision,
     saved: list[Path],
-    cells: CellCache | None,
+    cells: CellCache,
     samples: Path,
     scores: Path,
     logits: Path,

@@ -9,6 +9,7 @@ import scipy
 
 from faultline.arrays import Array
 from faultline.config.models import LoggedPredictions
+from faultline.data.cell_cache import MAX_CLASSES
 from faultline.data.joins import TableReader
 from faultline.data.label_formats import NONE_LABEL
 from faultline.data.labels import LabelMatcher
@@ -41,7 +42,13 @@ def read_logged(
     """Yield the samples' predictions, a part of the table at a time."""
     rows_per_part = max(_CELLS_PER_PART // len(decision.outputs), 1)
     parser = LogParser(columns, decision, samples, reader.decimal)
-    for table in _read_parts(reader, columns.columns, samples.rows, rows_per_part):
+    is_cached = reader.cache and len(decision.outputs) <= MAX_CLASSES
+    if is_cached or reader.join or reader.has_read(columns.columns):
+        tables = _in_parts(reader.read(columns.columns).with_rows(samples.rows), rows_per_part)
+    else:
+        kept = set(samples.rows)
+        tables = read_table_chunks(reader.path, columns.columns, reader.sheet, kept, rows_per_part)
+    for table in tables:
         try:
             part = parser.parse(table)
         except FaultlineError as error:
@@ -77,15 +84,10 @@ def predictions_from(
     )
 
 
-def _read_parts(
-    reader: TableReader, names: list[str], rows: list[int], size: int
-) -> Iterator[Table]:
-    if not (reader.join or reader.cache or reader.has_read(names)):
-        yield from read_table_chunks(reader.path, names, reader.sheet, set(rows), size)
-        return
-    table = reader.read(names).with_rows(rows)
-    for part in batches(len(rows), size):
-        yield table if size >= len(rows) else table.take(range(part.start, part.stop))
+def _in_parts(table: Table, size: int) -> Iterator[Table]:
+    n_rows = len(table.rows)
+    for part in batches(n_rows, size):
+        yield table if size >= n_rows else table.take(range(part.start, part.stop))
 
 
 @dataclass(frozen=True)

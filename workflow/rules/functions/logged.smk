@@ -17,12 +17,6 @@ def prediction_tables(wildcards):
     return dataset_tables(wildcards) + saved_predictions(wildcards)
 
 
-def cell_cache(dataset, **options):
-    """No result depends on it, so no job watches it."""
-    file = Path(f"{CACHE}/tables/{dataset}/cells.npz")
-    return CellCache(file, code_digest(import_table, PLAN), **options)
-
-
 def has_few_classes(model):
     return len(PLAN.classes(model)) <= MAX_CLASSES
 
@@ -32,12 +26,9 @@ def cells_to_save(wildcards):
     models = {model for audit in audits for model in audit.models if has_few_classes(model)}
     logged = [MODELS[model].predictions for model in sorted(models)]
     columns = [column for predictions in logged if predictions for column in predictions.columns]
-    return dict(cells=cell_cache(wildcards.dataset, saves=True, also_keeps=columns))
+    cells = PLAN.cell_cache(wildcards.dataset)
+    return dict(cells=CellCache(cells.file, saves=True, also_keeps=columns))
 
 
 def saved_cells(wildcards):
-    return dict(cells=cell_cache(wildcards.dataset))
-
-
-def cells_of_scores(wildcards):
-    return saved_cells(wildcards) if has_few_classes(wildcards.model) else dict(cells=None)
+    return dict(cells=PLAN.cell_cache(wildcards.dataset))
