@@ -28,6 +28,7 @@ USES_CONDA = uses_conda(workflow)
 job = partial(Job, PLAN, Path(ENVIRONMENT) if USES_CONDA else None)
 
 FIRST = 1  # the priority of the jobs behind the first results that the terminal shows
+FIRST_AND_LONG = 2  # of the longest among them, and of their inputs. Short jobs then fill the gaps
 MANY_AUDITS = 8  # from here on, jobs side by side use the cores better than threads would
 MODEL_THREADS = 1 if len(AUDITS) >= MANY_AUDITS else 8
 NAME = r"[^\W_][\w.\-]*"

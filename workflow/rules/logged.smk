@@ -89,7 +89,7 @@ rule encode_features:
         embeddings=f"{WORK}/features/{{dataset}}.npy",
     log:
         f"{LOGS}/encode_features/{{audit}}@{{dataset}}.log",
-    priority: FIRST
+    priority: FIRST_AND_LONG
     conda:
         ENVIRONMENT
     resources:

@@ -39,7 +39,7 @@ rule run_shift_test:
         f"{LOGS}/run_shift_test/{{audit}}@{{dataset}}@{{test}}@{{distance}}.log",
     benchmark:
         f"{LOGS}/run_shift_test/{{audit}}@{{dataset}}@{{test}}@{{distance}}.tsv"
-    priority: FIRST
+    priority: FIRST_AND_LONG
     conda:
         ENVIRONMENT
     resources:

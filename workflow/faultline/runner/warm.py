@@ -27,13 +27,12 @@ from faultline.runner.execution import load_function, run_logged, use_one_thread
 from faultline.runner.messages import WARM
 
 _LONGEST_ADDRESS = 100  # bytes in a socket's path
-# What nearly every run needs, in the order in which it does.
+# What the first findings of nearly every run need, in the order in which they do.
 _PRELOADED = (
     "pandas",
     "faultline.data.jobs",
     "scipy.stats",
     "sklearn.neighbors",
-    "matplotlib.figure",
 )
 # For each module, what jobs would otherwise each import on first use.
 _IMPORTED_ON_USE = {
