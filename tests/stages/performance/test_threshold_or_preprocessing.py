@@ -57,6 +57,20 @@ def test_a_network_that_is_wrongly_fed_is_still_called_so(here, mnist):
     assert kinds_found(samples, classes="01", mean=0.5, std=0.5) == set()
 
 
+@pytest.mark.parametrize("seed", range(3))
+def test_a_network_that_ranks_well_when_wrongly_fed_is_not_given_a_threshold(here, mnist, seed):
+    pixels, odd = mnist[0][:, None], mnist[1] % 2
+    paths = [f"{index}.png" for index in range(1000)]
+    for path, image in zip(paths, mnist[0], strict=False):
+        Image.fromarray(image).save(path)
+    samples = Samples("t", list(range(1000)), paths, [str(value) for value in odd[:1000]])
+    tensors = (pixels[1000:] / 255).astype("f")
+    network = fit_network(tensors, odd[1000:], hidden=[64], epochs=15, l2=1, seed=seed)
+    onnx.save(export_network(network, (1, 28, 28)), "model.onnx")
+    assert kinds_found(samples, classes="01", mean=0.5, std=0.5) == {"preprocessing"}
+    assert "preprocessing" not in kinds_found(samples, threshold=0.97, classes="01")
+
+
 def test_races_of_unequal_length_are_compared_on_the_samples_that_both_saw():
     def trial(ranks):
         return Trial("", None, 0.5, is_binary=True, ranks=np.array(ranks))

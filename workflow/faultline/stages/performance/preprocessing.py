@@ -24,6 +24,8 @@ from faultline.stats.metrics import balanced_accuracy, roc_auc
 CONFIGURED = "as configured"
 _BATCH_SIZE = 6
 _MAX_LOG_LOSS = 10
+_MAX_LOG_ODDS = 100
+_MIN_LOSS_GAIN = 0.02  # as a share of the loss. A linear model's differ only by rounding
 _DOUBTFUL_GAIN = 0.1  # in accuracy
 _NOTABLE_GAIN = 0.02  # in balanced accuracy
 _MAX_SPREAD_RATIO = 20  # no threshold explains scores that spread this many times more, or less
@@ -96,6 +98,7 @@ class Trial:
     input: ImageInput
     chance: float  # the accuracy of always giving the commonest class
     is_binary: bool
+    cut: float = 0.0  # the threshold, as log-odds
     y_true: Array = field(default_factory=lambda: np.empty(0, int))
     ranks: Array = field(default_factory=lambda: np.empty(0))  # of the true class, from 1
     log_odds: Array = field(default_factory=lambda: np.empty(0))  # beyond a binary threshold
@@ -130,6 +133,11 @@ class Trial:
     def mean_reciprocal_rank(self) -> float:
         """It tells close conventions apart sooner than accuracy does."""
         return float(np.mean(1 / self.ranks))
+
+    def without_threshold(self) -> "Trial":
+        """Of a binary model, where it predicts the likelier class."""
+        is_right = (self.log_odds + self.cut > 0) == self.y_true
+        return replace(self, ranks=np.where(is_right, 1, 2))
 
     def settings(self) -> dict[str, object]:
         """As they are written under `preprocess`."""
@@ -199,7 +207,7 @@ def rank_conventions(
     shuffled = np.random.default_rng(0).permutation(np.flatnonzero(y_true >= 0))
     chance = np.bincount(y_true[shuffled]).max() / len(shuffled)
     trials = [
-        Trial(name, convention, chance, is_binary=len(decision.classes) == 2)
+        Trial(name, convention, chance, is_binary=len(decision.classes) == 2, cut=decision.cut)
         for name, convention in _conventions(configured).items()
     ]
     n_tried = 0
@@ -232,9 +240,12 @@ def _survivors(trials: list[Trial], n_kept: int) -> list[Trial]:
 
 
 def _is_close_race(trials: list[Trial]) -> bool:
-    """Whether another convention leads in rank or in loss, but not yet clearly."""
+    """Whether another convention leads in rank or in loss, but not yet clearly, or perhaps only
+    because it moves the scores as another threshold would."""
+    if recommend_convention(trials):
+        return _substitute_for_threshold(trials, _configured(trials)) is not None
     leaders = {trials[0].name, _lowest_loss(trials).name}
-    return leaders != {CONFIGURED} and not recommend_convention(trials)
+    return leaders != {CONFIGURED}
 
 
 def recommend_convention(trials: list[Trial]) -> str | None:
@@ -274,27 +285,44 @@ def check_convention(trials: list[Trial]) -> WiringNote | None:
 
 
 def _substitute_for_threshold(trials: list[Trial], configured: Trial) -> Trial | None:
-    """The convention whose gain a threshold would give too, if none ranks the samples better.
+    """The convention whose gain a threshold would give too, if none separates the classes better.
 
     Another mean or std moves a linear model's scores just as another threshold would.
     """
     if not configured.is_binary:
         return None
     winners = [trial for trial in trials if trial.beats(configured)]
-    if any(_ranks_better(trial, configured) for trial in winners):
+    without_threshold = configured.without_threshold()
+    if configured.cut and not any(trial.beats(without_threshold) for trial in winners):
+        return next(iter(winners), None)
+    if any(_separates_better(trial, configured) for trial in winners):
         return None
     return next((trial for trial in winners if _has_similar_spread(trial, configured)), None)
 
 
-def _ranks_better(trial: Trial, configured: Trial) -> bool:
-    """Whether a convention surely has the higher AUC, or the configured one has no skill."""
+def _separates_better(trial: Trial, configured: Trial) -> bool:
+    """Whether a convention surely tells the classes apart better, wherever the threshold lies, or
+    the configured one has no skill. The loss shows that on far fewer samples than the AUC does."""
     is_positive = configured.y_true == 1
     groups = np.arange(len(is_positive))
-    auc = roc_auc([(is_positive, np.nan_to_num(trial.log_odds))], groups)
-    configured_auc = roc_auc([(is_positive, np.nan_to_num(configured.log_odds))], groups)
-    if auc is None or configured_auc is None:
+    auc = roc_auc([(is_positive, np.nan_to_num(configured.log_odds))], groups)
+    if auc is None or auc.interval().low <= 0.5:
         return True
-    return auc.compare(configured_auc).difference.low > 0 or configured_auc.interval().low <= 0.5
+    configured_losses = _recalibrated_losses(configured)
+    gains = configured_losses - _recalibrated_losses(trial)
+    if gains.mean() < _MIN_LOSS_GAIN * configured_losses.mean():
+        return False
+    return bool(scipy.stats.ttest_1samp(gains, 0, alternative="greater").pvalue < 0.025)
+
+
+def _recalibrated_losses(trial: Trial) -> Array:
+    """Each sample's log loss after Platt scaling, which undoes a move or stretch of the scores."""
+    from sklearn.linear_model import LogisticRegression  # slow to import
+
+    log_odds = np.nan_to_num(trial.log_odds, posinf=_MAX_LOG_ODDS, neginf=-_MAX_LOG_ODDS)
+    x = ((log_odds - log_odds.mean()) / (log_odds.std() or 1))[:, None]
+    y_proba = LogisticRegression(C=100).fit(x, trial.y_true).predict_proba(x)
+    return -np.log(y_proba[np.arange(len(x)), trial.y_true].clip(np.exp(-_MAX_LOG_LOSS)))
 
 
 def _has_similar_spread(trial: Trial, configured: Trial) -> bool:
@@ -312,8 +340,8 @@ def _threshold_note(substitute: Trial, configured: Trial) -> WiringNote | None:
         return None
     return WiringNote(
         f"The `threshold` does not suit the scores. On {len(configured.y_true)} reference samples, "
-        f"balanced accuracy is {before:.1%}, and {after:.1%} once the scores are moved, though "
-        f"they rank the samples no better. Scaling the input as {substitute.name} moves them so.",
+        f"balanced accuracy is {before:.1%}, and {after:.1%} once the scores are moved. Scaling "
+        f"the input as {substitute.name} moves them so, but another threshold would do as well.",
         blames_threshold=True,
     )
 
