@@ -22,8 +22,8 @@ from faultline.models.image_input import ImageInput, require_images
 from faultline.models.inference import extract
 from faultline.models.spec import ModelSpec
 from faultline.parallel import THREADS
+from faultline.stages.performance.conventions import CONFIGURED
 from faultline.stages.performance.preprocessing import (
-    CONFIGURED,
     Trial,
     rank_conventions,
     recommend_convention,

@@ -10,7 +10,6 @@ import numpy as np
 import scipy
 
 from faultline.arrays import Array
-from faultline.config.inputs import Channels
 from faultline.data.samples import Samples, load_samples
 from faultline.models.decision import Decision
 from faultline.models.image_input import ImageInput
@@ -18,10 +17,10 @@ from faultline.models.inference import count_label_disagreements
 from faultline.models.network import Network
 from faultline.models.spec import ModelSpec, load_spec
 from faultline.parallel import batches, ordered_map
+from faultline.stages.performance.conventions import CONFIGURED, common_conventions
 from faultline.stages.performance.wiring import WiringNote, check_label_output, save_note
 from faultline.stats.metrics import balanced_accuracy, roc_auc
 
-CONFIGURED = "as configured"
 _BATCH_SIZE = 6
 _MAX_LOG_LOSS = 10
 _MAX_LOG_ODDS = 100
@@ -38,56 +37,6 @@ class _Round(NamedTuple):
 
 
 _ROUNDS = (_Round(24, 6), _Round(72, 3), _Round(200, 3), _Round(1000, 3, only_if_close=True))
-
-
-class _Scaling(NamedTuple):
-    divide_by: float
-    mean: list[float]  # in RGB order, as is `std`
-    std: list[float]
-
-
-_COMMON_SCALINGS = {
-    "0 to 1": _Scaling(255, [0], [1]),
-    "0 to 255": _Scaling(1, [0], [1]),
-    "-1 to 1": _Scaling(255, [0.5], [0.5]),
-}
-_GREY_SCALINGS = {
-    "MNIST mean and std": _Scaling(255, [0.1307], [0.3081]),
-    "-1024 to 1024": _Scaling(255, [0.5], [1 / 2048]),
-}
-_COLOUR_SCALINGS = {
-    "ImageNet mean and std": _Scaling(255, [0.485, 0.456, 0.406], [0.229, 0.224, 0.225]),
-    "0 to 255 less the ImageNet mean": _Scaling(1, [123, 117, 104], [1]),
-    "CIFAR mean and std": _Scaling(255, [0.4914, 0.4822, 0.4465], [0.247, 0.243, 0.261]),
-}
-_INTEGER_SCALINGS = {
-    "0 to 255": _Scaling(1, [0], [1]),
-    "-128 to 127": _Scaling(1, [128], [1]),
-}
-
-
-def _conventions(configured: ImageInput) -> dict[str, ImageInput]:
-    is_grey = configured.channels == "grey"
-    if "int" in configured.dtype:
-        scalings = _INTEGER_SCALINGS
-    else:
-        scalings = _COMMON_SCALINGS | (_GREY_SCALINGS if is_grey else _COLOUR_SCALINGS)
-    channel_orders: list[Channels] = ["grey"] if is_grey else ["rgb", "bgr"]
-
-    conventions = {CONFIGURED: configured}
-    for channels in channel_orders:
-        step = -1 if channels == "bgr" else 1
-        for name, scaling in scalings.items():
-            convention = replace(
-                configured,
-                channels=channels,
-                divide_by=scaling.divide_by,
-                mean=scaling.mean[::step],
-                std=scaling.std[::step],
-            )
-            if convention != configured:
-                conventions[name if is_grey else f"{channels.upper()}, {name}"] = convention
-    return conventions
 
 
 @dataclass(frozen=True, eq=False)
@@ -208,7 +157,7 @@ def rank_conventions(
     chance = np.bincount(y_true[shuffled]).max() / len(shuffled)
     trials = [
         Trial(name, convention, chance, is_binary=len(decision.classes) == 2, cut=decision.cut)
-        for name, convention in _conventions(configured).items()
+        for name, convention in common_conventions(configured).items()
     ]
     n_tried = 0
     for round_ in _ROUNDS:
