@@ -8,7 +8,7 @@ import hashlib
 import inspect
 import io
 import zipfile
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -80,7 +80,8 @@ class CellCache:
 
 def _parsing_code() -> str:
     """Cells that another version of it has parsed are not used."""
-    return file_digest(*map(inspect.getfile, (read_table, find_dialect, fold_header, CellCache)))
+    functions: list[Callable[..., object]] = [read_table, find_dialect, fold_header, _read_on]
+    return file_digest(*map(inspect.getfile, functions))
 
 
 def _read_on(earlier: Table, wanted: Sequence[str]) -> Table:
