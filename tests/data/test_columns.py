@@ -11,7 +11,7 @@ from faultline.data.datasets import read_samples
 from faultline.data.dates import EPOCH, parse_days
 from faultline.data.features import read_feature
 from faultline.data.joins import TableReader
-from faultline.data.numbers import parse_numbers
+from faultline.data.numbers import looks_like_number, parse_numbers
 from faultline.errors import FaultlineError
 
 pytestmark = pytest.mark.usefixtures("here")
@@ -29,6 +29,9 @@ def place(index):
         ["1.234,5", "1.234", "#N/A", "-0,25"],
         ["1 234,5", "1\u00a0234", "?", "-25%"],
         ["1'234.5", "1.234e3", "null", "-2.5E-1"],
+        ["$1,234.50", "$ 1,234", "", "-$0.25"],
+        ["£1234.5", "1234", "", "£-.25"],
+        ["1.234,50 €", "1.234€", "", "−0,25\u00a0€"],
     ],
 )
 def test_one_cell_tells_the_format_of_the_others(cells):
@@ -43,6 +46,13 @@ def test_numbers_that_do_not_tell_or_that_disagree_are_refused():
     assert list(parse_numbers(["987", "1,234"], "point", place)) == [987, 1234]
     with pytest.raises(FaultlineError, match="row 3: '2,5' has a decimal comma, and '1.5' a"):
         parse_numbers(["1.5", "2,5"], None, place)
+    with pytest.raises(FaultlineError, match=r"row 4: '7 €' is in another currency than '\$5'"):
+        parse_numbers(["$5", "$6", "7 €"], None, place)
+
+
+@pytest.mark.parametrize("cell", ["$", "$$", "$5-$10", "$50K", "$10+", "$5$"])
+def test_a_price_band_is_no_number(cell):
+    assert not looks_like_number(cell)
 
 
 TIMES = [datetime(2024, 3 + n // 28, 1 + n % 28, 12, tzinfo=UTC) for n in range(112)]

@@ -96,6 +96,12 @@ def test_an_estimators_own_decision_counts_in_any_order_of_classes(classifier, c
     assert auc == pytest.approx(roc_auc_score(kept["label"], model.decision_function(kept)))
 
 
+def test_prices_that_a_model_took_for_categories_reach_it_as_text(here):
+    table = patients(0).replace({"ward": {"01": "$5", "02": "$10"}})
+    model = fitted(LogisticRegression(), table)
+    assert names(predicted(model, table, here)) == list(model.predict(table))
+
+
 def test_texts_reach_a_pipeline_and_unnamed_features_need_their_order(here):
     table = patients(0).assign(other=0.0)
     model = make_pipeline(CountVectorizer(), LogisticRegression()).fit(

@@ -1,7 +1,7 @@
 """Numbers as people write them. A column has one format, which all its cells together show."""
 
 import re
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from contextlib import suppress
 from typing import Literal
 
@@ -18,6 +18,8 @@ Place = Callable[[int], str]  # describes the cell at an index, for messages
 _AGE = re.compile(r"(\d{3})([dwm])|(\d{1,3}) ?(y)(?:rs?|ears?)?")
 _UNITS_PER_YEAR = {"d": 365.25, "w": 52.18, "m": 12, "y": 1}
 _SPACE_IN_THOUSANDS = re.compile(r"(?<=\d)[ '\u00a0\u202f\u2019](?=\d{3}(?!\d))")
+# Before an amount or after it. A lone sign, or a range such as $5-$10, is a category.
+_CURRENCY = re.compile(r"(?:^|(?<=^[-−+]))[$€£¥₹]\s?(?=[-−+]?\.?\d)|(?<=\d)\s?[$€£¥₹]$")
 
 
 def _number_pattern(decimal: str, thousands: str) -> re.Pattern[str]:
@@ -58,7 +60,7 @@ def plain_numbers(cells: Sequence[str]) -> Array | None:
 
 
 def parse_numbers(cells: Sequence[str], decimal: DecimalMark | None, place: Place) -> Array:
-    """A whole column, with NaN for a missing value. `87.5%` is 0.875."""
+    """A whole column, with NaN for a missing value. `87.5%` is 0.875, and `$5` is 5."""
     if decimal != "comma" and (numbers := plain_numbers(cells)) is not None:
         return numbers
     texts = {cell: _without_signs(cell) for cell in dict.fromkeys(cells)}
@@ -66,6 +68,11 @@ def parse_numbers(cells: Sequence[str], decimal: DecimalMark | None, place: Plac
     def place_of(cell: str) -> str:
         return place(cells.index(cell))
 
+    if len(examples := list(currencies(texts).values())) > 1:
+        raise FaultlineError(
+            f"{place_of(examples[1])}: {examples[1]!r} is in another currency than "
+            f"{examples[0]!r}. Convert the column's amounts to one currency."
+        )
     mark = decimal or _infer_decimal_mark(texts, place_of)
     values = {}
     for cell, text in texts.items():
@@ -75,6 +82,15 @@ def parse_numbers(cells: Sequence[str], decimal: DecimalMark | None, place: Plac
             raise FaultlineError(f"{place_of(cell)}: {error}") from error
         values[cell] = value / 100 if cell.endswith("%") else value
     return np.array([values[cell] for cell in cells])
+
+
+def currencies(cells: Iterable[str]) -> dict[str, str]:
+    """Each currency sign on an amount, with the first cell that has it."""
+    examples: dict[str, str] = {}
+    for cell in cells:
+        if sign := _CURRENCY.search(cell):
+            examples.setdefault(sign.group().strip(), cell)
+    return examples
 
 
 def looks_like_number(cell: str) -> bool:
@@ -99,7 +115,7 @@ def has_decimal_comma(cell: str) -> bool:
 
 
 def _without_signs(cell: str) -> str:
-    text = cell.removesuffix("%").strip().replace("−", "-")
+    text = _CURRENCY.sub("", cell, count=1).removesuffix("%").strip().replace("−", "-")
     return _SPACE_IN_THOUSANDS.sub("", text)
 
 

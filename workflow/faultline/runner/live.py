@@ -16,6 +16,7 @@ from faultline.config.datasets import Dataset
 from faultline.data.datasets import read_samples
 from faultline.data.features import read_numeric_feature
 from faultline.data.joins import TableReader
+from faultline.data.numbers import currencies
 from faultline.data.samples import Samples
 from faultline.errors import FaultlineError, listing
 from faultline.parallel import batches
@@ -215,7 +216,9 @@ def _feature_table(
     as_amounts.columns.categories = []  # the model was fitted on the codes as numbers
     features = {}
     for name in names:
-        numbers = read_numeric_feature(table, as_amounts, name)
+        # pandas reads "$5" as text, so the model was most likely fitted on that.
+        is_text = bool(currencies(set(table.columns[name])))
+        numbers = None if is_text else read_numeric_feature(table, as_amounts, name)
         cells = pd.Series(table.columns[name]).replace("", np.nan)
         if numbers is not None:
             is_whole = all(cell.lstrip("-").isdecimal() for cell in set(table.columns[name]))
