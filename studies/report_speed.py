@@ -82,6 +82,7 @@ def _invent_annotations(folder: Path, rng: np.random.Generator) -> Results:
     tables = {
         "mechanisms/concepts": concepts.drop_duplicates().astype({"concept": str}),
         "mechanisms/saliency": pd.DataFrame({"row": range(_N_ANNOTATED)}),
+        "mechanisms/status": pd.DataFrame([{"simulated": True}]),
         "mechanisms/comparison": empty,
         "mechanisms/rules": empty,
         "mechanisms/implicit_errors": empty,

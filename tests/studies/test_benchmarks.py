@@ -1,6 +1,9 @@
 """A benchmark runs as any other study does."""
 
+import shutil
+
 import pandas as pd
+import pytest
 import yaml
 
 from builders import call
@@ -22,3 +25,12 @@ def test_a_benchmark_writes_its_table_and_is_measured_anew(tmp_path, monkeypatch
         dates.add(table.stat().st_mtime_ns)
     assert len(dates) == 2
     assert pd.read_csv(table)["samples"].tolist() == [10_000]
+
+
+@pytest.mark.skipif(not shutil.which("chromium"), reason="install Chromium")
+def test_the_report_of_made_up_results_opens_every_view(tmp_path, monkeypatch):
+    """That benchmark calls the report's internal functions, so a change to those can break it."""
+    monkeypatch.chdir(tmp_path)
+    call("faultline", "run", write_config(tmp_path, {"report_speed": {}}))
+    steps = pd.read_csv(tmp_path / "results/report_speed/report_speed.csv")["step"]
+    assert {"loading the report", "overview", "matrix", "images", "concepts"} <= set(steps)
