@@ -102,8 +102,14 @@ class Plan:
         return parent == self.layout.cases
 
     def reader(self, dataset: str) -> TableReader:
-        """Datasets that filter the same table share one, and so parse it once."""
+        """A reader holds its cells, so it is kept only where that saves parsing them again.
+
+        That is so for a log, which several checks read, and for a table that datasets share.
+        """
         reader = TableReader(self.config.datasets[dataset], self.cell_cache(dataset))
+        tables = [Path(each.table) for each in self.config.datasets.values() if each.table]
+        if tables.count(reader.path) < 2 and not self.config.is_bare(dataset):
+            return reader
         return self.once(("reader", reader.source), lambda: reader)
 
     def cell_cache(self, dataset: str) -> CellCache:
