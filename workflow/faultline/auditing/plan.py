@@ -102,15 +102,19 @@ class Plan:
         return parent == self.layout.cases
 
     def reader(self, dataset: str) -> TableReader:
-        """A reader holds its cells, so it is kept only where that saves parsing them again.
-
-        That is so for a log, which several checks read, and for a table that datasets share.
-        """
+        """It is kept, so that a table is parsed once for all its checks and datasets."""
         reader = TableReader(self.config.datasets[dataset], self.cell_cache(dataset))
-        tables = [Path(each.table) for each in self.config.datasets.values() if each.table]
-        if tables.count(reader.path) < 2 and not self.config.is_bare(dataset):
+        if self._reads_features_once(dataset):  # their cells would fill the memory for nothing
             return reader
         return self.once(("reader", reader.source), lambda: reader)
+
+    def _reads_features_once(self, dataset: str) -> bool:
+        """A log's checks read its features again, and so does another dataset of the table."""
+        settings = self.config.datasets[dataset]
+        if not settings.columns.features or self.config.is_bare(dataset):
+            return False
+        tables = [Path(each.table) for each in self.config.datasets.values() if each.table]
+        return tables.count(Path(str(settings.table))) < 2
 
     def cell_cache(self, dataset: str) -> CellCache:
         """Only a log's job saves one."""
